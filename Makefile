@@ -1,0 +1,30 @@
+BIN := .venv/bin
+export PYTHON ?= python3
+export ORT_DISABLE_TELEMETRY := 1
+# The query is text: make expands nothing in it, and the shell only sees it as a variable.
+override Q := $(value Q)
+export Q
+
+.PHONY: run test lint lock setup
+
+run: setup  ## index your memory, show the status, and search for Q="…"
+	@scripts/first-run
+
+test: setup
+	$(BIN)/pytest -q -n 2
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+lock: setup  ## pin the newest versions that pyproject.toml allows
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-annotate --no-header \
+		--all-extras --group dev pyproject.toml --output-file requirements.lock
+
+setup: .venv/.ready
+
+.venv/.ready: pyproject.toml requirements.lock
+	@scripts/setup
+	@touch $@

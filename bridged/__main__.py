@@ -1,0 +1,3 @@
+from bridged.daemon.main import main
+
+main()

@@ -1,0 +1,99 @@
+"""search, show and list."""
+
+from typing import Any
+
+import click
+
+from bridged.cli.command import ask, command, options
+from bridged.cli.output import age, count, dim, highlighted, paint, plain, rows, say, short_path, tell
+from bridged.protocol import Message
+
+filters = options(
+    click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug, or the end of one."),
+    click.option("--kind", type=click.Choice(["note", "pattern", "episode", "skill"]), help="Only this kind."),
+    click.option("--source", type=click.Choice(["claude-code", "auto-memory", "agentdb"]), help="Only this source."),
+    click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
+)
+
+
+def origin(memory: Message) -> str:
+    kind = [] if memory["kind"] == "note" else [memory["kind"]]
+    return " · ".join([memory["id"], *kind, memory["project"] or "global", age(memory["modified"]), memory["source"]])
+
+
+def _show_hits(result: Message) -> None:
+    for number, hit in enumerate(result["hits"], 1):
+        say(f"{number:>2}. {paint(hit['title'], bold=True)}")
+        say(highlighted(hit["snippet"], hit["highlights"], "    "))
+        if hit["path"]:
+            say("    " + paint(f"{short_path(hit['path'])}:{hit['line']}", "cyan"))
+        say("    " + dim(origin(hit)))
+        if hit["explain"]:
+            say(f"    score {hit['score']:.3f}")
+            for name, signal in hit["explain"].items():
+                if signal["value"]:
+                    say(f"      {signal['adds']:+.3f}  {name} {dim(format(signal['value'], '.3g'))}")
+        say()
+    if not result["hits"]:
+        tell("Nothing matches. Try other words or fewer filters; `bridgectl status` shows what is indexed.")
+    for notice in result["notices"]:
+        tell(notice)
+
+
+@command(
+    "search",
+    _show_hits,
+    "search why does the upload test fail in CI",
+    "search --project . --since 30d deploy",
+    "search --mode keyword -- --no-verify",
+)
+@click.argument("query", nargs=-1, required=True)
+@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many hits.")
+@filters
+@click.option(
+    "--mode",
+    type=click.Choice(["hybrid", "rrf", "semantic", "keyword"]),
+    default="hybrid",
+    show_default=True,
+    help="Meaning and keywords together, fused by score or by rank; or either alone.",
+)
+@click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
+def search(query: tuple[str, ...], **chosen: Any) -> Message:
+    """Search all memory, this project's first.
+
+    Put -- before a query that starts with a dash.
+    """
+    return ask("search", query=" ".join(query), **chosen)
+
+
+def _show_memory(memory: Message) -> None:
+    say(paint(memory["title"], bold=True))
+    rows([("about", plain(origin(memory)))] + ([("file", short_path(memory["path"]))] if memory["path"] else []))
+    say()
+    say(plain(memory["content"].rstrip()))
+
+
+@command("show", _show_memory, "show n3f9a1c27b04e")
+@click.argument("id")
+def show(id: str) -> Message:
+    """Print one memory, whole."""
+    return ask("show", id=id)
+
+
+def _show_listing(result: Message) -> None:
+    for memory in result["memories"]:
+        when, where = age(memory["modified"]).ljust(14), memory["project"] or "global"
+        say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}  {dim(where)}")
+    if not result["total"]:
+        tell("No memories here. `bridgectl status` shows where bridged looks.")
+    elif len(result["memories"]) < result["total"]:
+        tell(f"{len(result['memories']):,} of {count(result['total'], 'memory')}; use -n or --offset for more.")
+
+
+@command("list", _show_listing, "list --project .", "list --since 7d -n 200")
+@click.option("-n", "--limit", type=click.IntRange(1, 100_000), default=50, show_default=True, help="How many.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="How many to pass over first.")
+@filters
+def list_(**chosen: Any) -> Message:
+    """List memories, newest first."""
+    return ask("list", **chosen)

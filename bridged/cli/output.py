@@ -1,0 +1,93 @@
+"""How bridgectl prints. Results go to stdout and messages to stderr; colour is dropped in a pipe.
+
+A note's text is data: `plain` removes whatever a terminal would act on, and every line goes through it.
+"""
+
+import json
+import os
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+_MAX_WIDTH = 110
+
+
+def plain(text: object) -> str:
+    """Of the same length, so that highlights stay in place."""
+    return _CONTROL.sub("\ufffd", str(text))
+
+
+def paint(text: object, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    if os.environ.get("NO_COLOR") or not (colour or bold or dim):
+        return plain(text)
+    return click.style(plain(text), fg=colour, bold=bold or None, dim=dim or None)
+
+
+def dim(text: object) -> str:
+    return paint(text, dim=True)
+
+
+def say(line: str = "") -> None:
+    """For a line whose variable parts have been through `plain` or `paint`."""
+    click.echo(line)
+
+
+def tell(message: str) -> None:
+    click.echo(plain(message), err=True)
+
+
+def print_json(result: Any) -> None:
+    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(result, ensure_ascii=False)))
+
+
+def rows(pairs: Iterable[tuple[str, str]]) -> None:
+    for label, value in pairs:
+        say(f"  {dim(label.ljust(12))} {value}")
+
+
+def count(number: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def age(stamp: str) -> str:
+    seconds = time.time() - datetime.fromisoformat(stamp).timestamp()
+    for unit, length in _UNITS:
+        if abs(seconds) >= length:
+            span = count(round(abs(seconds) / length), unit)
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now" if seconds > -2 else f"in {-seconds:.0f} s"
+
+
+def short_path(path: str) -> str:
+    """With `~` for a reader; whole in a pipe, for a program."""
+    home = os.path.expanduser("~")
+    return plain("~" + path[len(home) :] if sys.stdout.isatty() and path.startswith(home + "/") else path)
+
+
+def highlighted(text: str, spans: Sequence[Sequence[int]], indent: str) -> str:
+    """Wrapped to the terminal, with the spans in colour. In a pipe it stays one line."""
+    pieces, at = [], 0
+    for start, end in spans:
+        pieces += [plain(text[at:start]), paint(text[start:end], "yellow", bold=True)]
+        at = end
+    words = "".join([*pieces, plain(text[at:])]).split(" ")
+    room = min(shutil.get_terminal_size().columns, _MAX_WIDTH) - len(indent) if sys.stdout.isatty() else sys.maxsize
+    lines: list[list[str]] = [[]]
+    used = 0
+    for word in words:
+        size = len(click.unstyle(word)) + 1
+        if used and used + size > room:
+            lines.append([])
+            used = 0
+        lines[-1].append(word)
+        used += size
+    return "\n".join(indent + " ".join(line) for line in lines)

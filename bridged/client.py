@@ -1,0 +1,134 @@
+"""The socket client."""
+
+import contextlib
+import os
+import socket
+import threading
+import time
+from typing import Any, Self
+
+from bridged import errors, protocol, service
+from bridged.errors import BadRequest, Unavailable
+from bridged.paths import Paths
+from bridged.protocol import Message
+
+
+class Client:
+    """A connection to the daemon, opened on first use and again after the daemon restarts. Safe to share.
+
+    `home` stands in for `BRIDGED_HOME`. `cwd` says which project the caller is in, and defaults to this process's
+    working directory. Every method returns the operation's result as a dict, or raises a `BridgedError`.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+        timeout: float | None = 60.0,
+        autostart: bool = True,
+    ) -> None:
+        self._paths = Paths(home)
+        self._cwd = os.path.abspath(cwd) if cwd else None
+        self._timeout = timeout
+        self._autostart = autostart
+        self._connection: socket.socket | None = None
+        self._lock = threading.Lock()
+
+    def status(self) -> Message:
+        return self.call("status")
+
+    def search(self, query: str, limit: int = 10, **options: Any) -> Message:
+        """Options: project, kind, source, mode, since, explain."""
+        return self.call("search", query=query, limit=limit, **options)
+
+    def show(self, id: str) -> Message:
+        return self.call("show", id=id)
+
+    def list(self, **options: Any) -> Message:
+        """Options: project, kind, source, since, limit, offset."""
+        return self.call("list", **options)
+
+    def import_(self, **options: Any) -> Message:
+        """Reconciles now and waits for the vectors. Options: all_projects, project, force, wait."""
+        return self._exchange("import", options, None)
+
+    def call(self, op: str, /, **args: Any) -> Message:
+        """Any operation, by its name on the wire. Arguments that are None are left out."""
+        return self._exchange(op, args, self._timeout)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _exchange(self, op: str, args: Message, timeout: float | None) -> Message:
+        if "cwd" not in args:
+            with contextlib.suppress(FileNotFoundError):  # the working directory may have been deleted
+                args["cwd"] = self._cwd or os.getcwd()
+        given = {
+            name: os.fspath(value) if isinstance(value, os.PathLike) else value
+            for name, value in args.items()
+            if value is not None
+        }
+        frame = protocol.encode({"v": protocol.VERSION, "op": op, "args": given})
+        if len(frame) - protocol.HEADER_BYTES > protocol.MAX_REQUEST_BYTES:
+            raise BadRequest(f"the request is over the limit of {protocol.MAX_REQUEST_BYTES:,} bytes; send less")
+        with self._lock:
+            try:
+                connection = self._connect()
+                connection.settimeout(timeout)
+                connection.sendall(frame)
+                reply = _receive(connection, timeout)
+            except BaseException as error:
+                self.close()  # a late reply must not be taken for the next request's
+                if isinstance(error, OSError | BadRequest):
+                    raise Unavailable(f"the daemon did not answer ({error}); try `bridgectl restart`") from None
+                raise
+        match reply:
+            case {"ok": True, "result": dict(result)}:
+                return result
+            case {"error": {"code": str(code), "message": str(message)}}:
+                raise errors.from_wire(code, message)
+        raise Unavailable("the daemon's reply makes no sense; try `bridgectl restart`")
+
+    def _connect(self) -> socket.socket:
+        if self._connection and _is_open(self._connection):
+            return self._connection
+        self.close()
+        try:
+            self._connection = service.connect(self._paths, self._timeout)
+        except OSError:
+            if not self._autostart and service.running_pid(self._paths) is None:
+                raise Unavailable("bridged is not running; start it with `bridgectl start`", "not_running") from None
+            service.start(self._paths)
+            self._connection = service.connect(self._paths, self._timeout)
+        return self._connection
+
+
+def _is_open(connection: socket.socket) -> bool:
+    """Checked before sending, because a request that may have arrived is never sent twice."""
+    connection.setblocking(False)
+    try:
+        connection.recv(1, socket.MSG_PEEK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _receive(connection: socket.socket, timeout: float | None) -> Message:
+    frames = protocol.FrameReader(protocol.MAX_REPLY_BYTES)
+    started = time.monotonic()
+    while (body := frames.next_body()) is None:
+        if timeout is not None and time.monotonic() - started > timeout:
+            raise TimeoutError("timed out")
+        if not (data := connection.recv(1 << 16)):
+            raise ConnectionError("it closed the connection")
+        frames.feed(data)
+    return protocol.decode(body, trusted=True)

@@ -1,0 +1,138 @@
+"""The daemon's parts, wired together, and the threads that run them."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import structlog
+
+from bridged import config
+from bridged.config import Config, ConfigError
+from bridged.daemon import allocator
+from bridged.daemon.schedule import Schedule
+from bridged.daemon.watch_backends import native_backend
+from bridged.daemon.watcher import Watcher
+from bridged.health import Health
+from bridged.indexing.embedding import EmbeddingQueue, cores
+from bridged.indexing.foreground import Foreground
+from bridged.indexing.indexer import Hints, Indexer
+from bridged.indexing.model_loader import ModelLoader
+from bridged.indexing.reconcile import Reconciler
+from bridged.paths import Paths
+from bridged.store.index import Index
+from bridged.store.memory_db import MemoryDb
+
+log = structlog.get_logger()
+
+_MAX_WORKERS = 8  # beyond this the one writer is the limit
+_RESTART_SECONDS = 1
+_JOIN_SECONDS = 5
+
+
+class Core:
+    def __init__(self, paths: Paths, settings: Config) -> None:
+        self.paths = paths
+        self.config = settings
+        self.started = time.time()
+        self.stopping = threading.Event()
+        self.health = Health()
+        self.foreground = Foreground()
+        self.memory = MemoryDb(paths.memory_db)
+        self.index = Index(paths, settings.index.vectors)
+        self.queue = EmbeddingQueue(self.index, self.health, self.foreground, allocator.trim)
+        self.model = ModelLoader(settings.model, self.health, self.queue.use)
+        self.hints = Hints()
+        self.watcher = Watcher(native_backend(), self.hints, self.health, paths.config)
+        self.reconciler = Reconciler(
+            paths.claude, self.index, self.memory, self.health, self.foreground, self.queue.add_indexed
+        )
+        self.indexer = Indexer(self.reconciler, self.hints, self.watcher, self.health, self._current_config)
+        self.schedule = Schedule({"rescan": self._rescan}, self.memory, self.health)
+        self._config_stamp: object = object()
+        self._users_waiting = 0
+        self._pace = threading.Lock()
+        self._threads: list[threading.Thread] = []
+
+    def start(self) -> None:
+        self._apply_config()
+        self.spawn("model", self.model.run)
+        self.spawn("indexer", self.indexer.run)
+        for number in range(min(cores(), _MAX_WORKERS)):
+            self.spawn(f"embedder-{number}", partial(self.queue.work, number))
+
+    def spawn(self, name: str, work: Callable[[], None]) -> None:
+        """A thread that is started again if it dies."""
+
+        def supervised() -> None:
+            while not self.stopping.is_set():
+                try:
+                    return work()
+                except Exception:
+                    log.exception("restarting a thread", thread=name)
+                    self.stopping.wait(_RESTART_SECONDS)
+            return None
+
+        self._threads.append(threading.Thread(target=supervised, name=name, daemon=True))
+        self._threads[-1].start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        for part in (self.schedule, self.indexer, self.queue, self.model):
+            part.stop()
+        deadline = time.monotonic() + _JOIN_SECONDS
+        for thread in self._threads:
+            if thread.name != "server":
+                thread.join(max(deadline - time.monotonic(), 0))
+        self.watcher.close()
+        self.index.close()
+        self.memory.close()
+
+    @contextlib.contextmanager
+    def at_full_speed(self) -> Iterator[None]:
+        """Background work takes half the cores at most, and all of them only while a user waits."""
+        self._set_pace(+1)
+        try:
+            yield
+        finally:
+            self._set_pace(-1)
+
+    def _set_pace(self, more_waiting: int = 0) -> None:
+        with self._pace:
+            self._users_waiting += more_waiting
+            usual = cores() if self._users_waiting else max(1, min(cores() // 2, 2))
+            self.queue.set_threads(self.config.index.threads or usual)
+
+    def _current_config(self) -> Config:
+        """Reads config.toml again if it has changed. A broken one leaves the last good settings in force."""
+        try:
+            found = os.stat(self.paths.config)
+            stamp: object = (found.st_ctime_ns, found.st_size, found.st_ino)
+        except OSError:
+            stamp = None
+        if stamp != self._config_stamp:
+            self._config_stamp = stamp
+            try:
+                settings = config.load(self.paths.config)
+            except ConfigError as error:
+                self.health.report("config", error.message, "Correct it; until then the last good settings apply")
+            else:
+                self.health.clear("config")
+                if settings != self.config:
+                    self.config = settings
+                    self._apply_config()
+        return self.config
+
+    def _apply_config(self) -> None:
+        self.model.use(self.config.model)
+        self.index.preference = self.config.index.vectors
+        self.queue.add(())  # which has it look at the vector index again
+        self.schedule.set_intervals({"rescan": self.config.schedule.rescan_seconds})
+        self._set_pace()
+
+    def _rescan(self) -> str:
+        changes = self.hints.rescan().result()
+        allocator.trim()
+        return f"{len(changes.changed)} changed, {len(changes.removed)} removed"

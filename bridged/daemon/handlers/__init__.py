@@ -1,0 +1,58 @@
+"""From a request's frame to its reply. A handler takes the core and its operation's arguments, already checked."""
+
+import sqlite3
+import typing
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import structlog
+
+from bridged import protocol
+from bridged.daemon.core import Core
+from bridged.daemon.handlers import finding, running
+from bridged.daemon.server import error_reply
+from bridged.errors import BadRequest, BridgedError
+from bridged.operations import Record
+from bridged.protocol import Message
+from bridged.validation import explain_invalid
+
+log = structlog.get_logger()
+
+HANDLERS: dict[str, Callable[[Core, Any], Record]] = {
+    "status": running.status,
+    "import": running.import_,
+    "stop": running.stop,
+    "search": finding.search,
+    "show": finding.show,
+    "list": finding.list_,
+}
+ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op, handler in HANDLERS.items()}
+
+
+def answer(core: Core, body: bytes) -> Message:
+    op = None
+    try:
+        op, args = _read(protocol.decode(body))
+        return {"ok": True, "result": msgspec.to_builtins(HANDLERS[op](core, args))}
+    except BridgedError as error:
+        return error_reply(error)
+    except Exception as error:
+        log.exception("request failed", op=op)
+        cause = str(error) if isinstance(error, sqlite3.Error | OSError) else type(error).__name__
+        return error_reply(BridgedError(f"{op} failed ({cause}); see `bridgectl logs`", "internal"))
+
+
+def _read(request: Message) -> tuple[str, Any]:
+    if request.get("v") != protocol.VERSION:
+        raise BadRequest(f'this daemon speaks version {protocol.VERSION}: send "v": {protocol.VERSION}, or upgrade it')
+    op, args = request.get("op"), request.get("args")
+    if not isinstance(op, str) or op not in HANDLERS:
+        raise BadRequest(f"unknown operation {str(op)[:80]!r}; known: {', '.join(HANDLERS)}")
+    if not isinstance(args, dict | None):
+        raise BadRequest("args must be a map")
+    try:
+        given = {name: value for name, value in (args or {}).items() if value is not None}
+        return op, msgspec.convert(given, ARGUMENTS[op])
+    except msgspec.ValidationError as error:
+        raise BadRequest(explain_invalid(error, ARGUMENTS[op], "argument")) from None

@@ -1,0 +1,138 @@
+"""Operations on the daemon itself."""
+
+import os
+import signal
+import threading
+import time
+import typing
+from collections.abc import Callable
+
+import numpy as np
+
+from bridged import __version__
+from bridged import operations as ops
+from bridged.daemon.core import Core
+from bridged.daemon.server import caller_has_left
+from bridged.errors import NotFound, Unavailable
+from bridged.indexing.embedding import Urgency
+from bridged.indexing.reconcile import Changes
+from bridged.recall.scope import Scope, project_at, project_named
+from bridged.sources.notes import printable
+
+_POLL_SECONDS = 0.02
+
+
+def status(core: Core, args: ops.Args) -> ops.Status:
+    working = core.indexer.busy or core.model.state in ("loading", "downloading") or core.queue.busy
+    problems = core.health.problems()
+    catalog = core.index.catalog
+    with core.index.lock:
+        return ops.Status(
+            version=__version__,
+            pid=os.getpid(),
+            state="degraded" if problems else "indexing" if working else "ready",
+            problems=problems,
+            projects=len(catalog.projects.counts.keys() - {None}),
+            files=_files(core, None),
+            entries={kind: catalog.kinds.counts[kind] for kind in typing.get_args(ops.Kind)},
+            vectors=_vectors(core),
+            jobs=core.schedule.status(),
+            learning={},
+            started=ops.timestamp(core.started),
+            paths={"claude": core.paths.claude, "state": core.paths.state, "config": core.paths.config},
+        )
+
+
+def _files(core: Core, project: str | None) -> ops.Files:
+    skipped = [
+        ops.Skipped(printable(note.path), reason)
+        for note, reason in core.reconciler.skipped.copy().items()
+        if project in (None, note.root.project)
+    ]
+    indexed = int(Scope(project=project, kind="note").mask(core.index.catalog).sum())
+    return ops.Files(indexed + len(skipped), indexed, sorted(skipped, key=lambda file: file.path))
+
+
+def _vectors(core: Core) -> ops.VectorCounts:
+    used = int(np.count_nonzero(core.index.catalog.uses[1:]))
+    pending = min(used, max(used - len(core.index.vectors), len(core.queue)))  # --force queues embedded texts too
+    return ops.VectorCounts(
+        done=used - pending,
+        pending=pending,
+        embedded_since_start=core.queue.embedded,
+        model=(core.model.embedder or core.model).settings.name,
+        index=core.index.vectors.name,
+        model_state=core.model.state,
+        download=core.model.download,
+    )
+
+
+def import_(core: Core, args: ops.Import) -> ops.Imported:
+    """The work is the daemon's own and goes on whether or not the caller stays for it."""
+    deadline = None if args.wait is None else time.monotonic() + args.wait
+    embedded_before = core.queue.embedded
+    queued = threading.Event()
+
+    def wait_until(condition: Callable[[], bool]) -> bool:
+        while not condition():
+            if core.stopping.wait(_POLL_SECONDS):
+                raise Unavailable("the daemon is stopping; the import will go on when it next starts")
+            if (deadline and time.monotonic() > deadline) or caller_has_left():
+                return False
+        return True
+
+    def prioritise(_: object) -> None:
+        try:
+            project = _project_to_import(core, args)
+            with core.index.lock:
+                slots = np.flatnonzero(Scope(project=project).mask(core.index.catalog)).tolist()
+                ids = [core.index.catalog.by_slot[slot].id for slot in slots]
+            core.queue.add(ids, Urgency.AWAITED if project else None, again=args.force)
+        finally:
+            queued.set()
+
+    def vectors_done() -> bool:
+        if core.model.state != "ready" or core.health.has("embedding"):
+            return core.model.state in ("ready", "failed")
+        return not (core.queue.awaits(texts) if project else core.queue.busy)
+
+    _project_to_import(core, args)  # refuses a bad name before any work
+    core.model.retry()
+    rescan = core.hints.rescan(distrust_stamps=args.force)
+    rescan.add_done_callback(prioritise)
+    with core.at_full_speed():
+        complete = wait_until(queued.is_set)
+        changes = rescan.result() if complete else Changes()
+        project = _project_to_import(core, args)
+        if complete and args.project and project not in {root.project for root in core.reconciler.roots}:
+            raise NotFound(f"Claude Code has no memory folder for {project} under {core.paths.claude}/projects")
+        with core.index.lock:
+            texts = core.index.catalog.texts_of(Scope(project=project).mask(core.index.catalog)).tolist()
+        complete = complete and wait_until(vectors_done)
+    with core.index.lock:
+        return ops.Imported(
+            complete=complete,
+            project=project,
+            projects=1 if project else len(core.index.catalog.projects.counts.keys() - {None}),
+            files=_files(core, project),
+            changed=len(changes.changed),
+            removed=len(changes.removed),
+            embedded=core.queue.embedded - embedded_before,
+            vectors=_vectors(core),
+            problems=core.health.problems(),
+        )
+
+
+def _project_to_import(core: Core, args: ops.Import) -> str | None:
+    """None for all of them, which is also what a directory with no memory of its own asks for."""
+    if args.all_projects:
+        return None
+    if args.project:
+        return project_named(args.project, args.cwd, core.paths.claude, core.index.catalog)
+    here = project_at(args.cwd)
+    return here if here in core.index.catalog.projects.counts else None
+
+
+def stop(core: Core, args: ops.Args) -> ops.Pid:
+    os.kill(os.getpid(), signal.SIGTERM)
+    return ops.Pid(os.getpid(), __version__)

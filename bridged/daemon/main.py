@@ -1,0 +1,95 @@
+"""`bridged`: takes the lock, then serves until it is told to stop.
+
+The heavy imports come after the lock, so that of twenty daemons started at once, nineteen cost almost nothing.
+"""
+
+import argparse
+import fcntl
+import os
+import signal
+import sys
+import time
+from typing import NoReturn
+
+from bridged import __version__, service
+from bridged.errors import BridgedError
+from bridged.paths import Paths
+
+_LOCK_SECONDS = 0.1  # a client that is only checking the lock holds it for an instant
+_GRACE_SECONDS = 2.0
+_SWITCH_SECONDS = 0.0005  # how long a request may wait for the GIL, each time, behind background work
+
+
+def main() -> NoReturn:
+    parser = argparse.ArgumentParser(
+        prog="bridged",
+        description="Runs the bridged daemon in the foreground. `bridgectl start` runs it in the background.",
+    )
+    parser.add_argument("--version", action="version", version=f"bridged {__version__}")
+    parser.add_argument("--detach", action="store_true", help=argparse.SUPPRESS)
+    detach = parser.parse_args().detach
+    os.umask(0o077)
+    paths = Paths()
+    if detach:
+        os.closerange(3, 1024)  # whatever the client's own parent left open
+    try:
+        paths.create()
+        lock = _take_lock(paths)
+        if detach:
+            os.dup2(os.open(paths.stderr, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 2)
+            if os.fork():
+                os._exit(0)
+        os.write(lock, f"{os.getpid()}\n".encode())
+        _serve(paths, echo=sys.stderr.isatty())
+    except (BridgedError, OSError) as error:
+        sys.exit(f"bridged: {error}")
+    os._exit(0)  # all is closed, and a thread may still be inside the model
+
+
+def _take_lock(paths: Paths) -> int:
+    lock = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                print(f"bridged: already running for {paths.state}; see `bridgectl status`", file=sys.stderr)
+                sys.exit(service.EXIT_ALREADY_RUNNING)
+            time.sleep(0.01)
+        else:
+            os.ftruncate(lock, 0)
+            return lock
+
+
+def _serve(paths: Paths, *, echo: bool) -> None:
+    # Blocked before any thread exists, so that every thread inherits that and only sigwait hears them.
+    endings = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+    signal.pthread_sigmask(signal.SIG_BLOCK, endings)
+    os.environ.update(paths.environment(), OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    os.chdir("/")
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    sys.modules["rich"] = None  # type: ignore[assignment]  # or structlog imports it, for 5 MB
+
+    import structlog
+
+    from bridged import config
+    from bridged.daemon import allocator, handlers, logs
+    from bridged.daemon.core import Core
+    from bridged.daemon.server import Server
+
+    allocator.configure()
+    logs.configure(paths.log, echo=echo)
+    log = structlog.get_logger()
+    core = Core(paths, config.load(paths.config))
+    server = Server(paths.socket, lambda body: handlers.answer(core, body))
+    core.start()
+    core.spawn("server", server.run)
+    log.info("started", version=__version__, pid=os.getpid())
+
+    ending = signal.sigwait(endings)
+    log.info("stopping", signal=signal.Signals(ending).name)
+    core.stopping.set()
+    server.close(_GRACE_SECONDS)
+    core.stop()
+    log.info("stopped")

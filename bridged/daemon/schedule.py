@@ -1,0 +1,95 @@
+"""Runs jobs at intervals, one at a time, counting from each job's stored last run.
+
+So a laptop that sleeps or restarts daily still runs a daily job, once, and a new store's first run is an interval away.
+"""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+
+import structlog
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.interval import IntervalTrigger
+
+from bridged.health import Health
+from bridged.operations import Job, timestamp
+from bridged.store.memory_db import MemoryDb
+
+log = structlog.get_logger()
+
+_TICK_SECONDS = 60  # waking from sleep does not wake APScheduler, but its next tick finds what is overdue
+
+
+class Schedule:
+    def __init__(
+        self,
+        jobs: Mapping[str, Callable[[], str]],
+        memory: MemoryDb,
+        health: Health,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._jobs = jobs
+        self._memory = memory
+        self._health = health
+        self._clock = clock
+        self._intervals: dict[str, float] = {}
+        self._runs = memory.jobs()
+        self._scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(1)},
+            job_defaults={"misfire_grace_time": None, "coalesce": True},
+        )
+        self._scheduler.add_job(lambda: None, IntervalTrigger(seconds=_TICK_SECONDS, timezone=UTC))
+        self._scheduler.start()
+
+    def set_intervals(self, intervals: Mapping[str, float]) -> None:
+        for name, seconds in intervals.items():
+            if name not in self._runs:
+                self._record(name, None, None)
+            if self._intervals.get(name) != seconds:
+                self._intervals[name] = seconds
+                self._scheduler.add_job(
+                    self._run,
+                    IntervalTrigger(seconds=seconds, timezone=UTC),
+                    args=[name],
+                    id=name,
+                    replace_existing=True,
+                    next_run_time=datetime.fromtimestamp(time.time() + self._due(name) - self._clock(), UTC),
+                )
+
+    def status(self) -> dict[str, Job]:
+        return {
+            name: Job(timestamp(last) if last else None, timestamp(self._next_run(name)), result)
+            for name, (_, last, result) in self._runs.copy().items()
+            if name in self._intervals
+        }
+
+    def stop(self) -> None:
+        self._scheduler.shutdown(wait=False)
+
+    def _next_run(self, name: str) -> float:
+        job = self._scheduler.get_job(name)
+        return job.next_run_time.timestamp() - time.time() + self._clock() if job else self._due(name)
+
+    def _due(self, name: str) -> float:
+        since, last, _ = self._runs[name]
+        now = self._clock()
+        return max(now, min(last or since, now) + self._intervals[name])  # the clock may have been set back
+
+    def _run(self, name: str) -> None:
+        try:
+            result = self._jobs[name]()
+            self._health.clear(f"job {name}")
+        except Exception as error:
+            log.exception("job failed", job=name)
+            result = f"failed: {error}"
+            self._health.report(f"job {name}", f"The {name} job {result}", "See `bridgectl logs`; it will run again")
+        self._record(name, self._clock(), result)
+
+    def _record(self, name: str, last: float | None, result: str | None) -> None:
+        self._runs[name] = run = (self._runs[name][0] if name in self._runs else self._clock(), last, result)
+        with contextlib.suppress(sqlite3.Error):  # on a full disk the job just runs again after a restart
+            self._memory.record_job(name, *run)

@@ -1,0 +1,123 @@
+"""Turns file events into hints. A hint only says where to look; reconcile decides what changed.
+
+Each folder has a watch of its own, and none is recursive: transcripts are appended to all day in the folder above each
+memory folder, and there we ask only about entries being made or removed.
+"""
+
+import errno
+import os
+from dataclasses import dataclass, field
+
+from bridged.daemon.watch_backends import Backend, Watch
+from bridged.health import Health
+from bridged.indexing.indexer import Hints
+from bridged.sources.notes import NoteFile, is_note_name
+from bridged.sources.roots import Root
+
+_EDITED_IN_PLACE = (".json", ".toml", ".md")
+
+
+@dataclass
+class _Folder:
+    path: str
+    hints: Hints
+    identity: tuple[int, int]
+    with_writes: bool = False
+    names: set[str] = field(default_factory=set)  # the entries that are expected; "*" for any
+    root: Root | None = None  # set if its notes are followed
+    watch: Watch | None = None
+    lost: bool = False
+
+    def on_change(self, name: str, is_folder: bool) -> None:
+        if name in self.names or "*" in self.names:
+            self.hints.anything()
+        elif self.root and not name.startswith("."):
+            path = os.path.join(self.path, name)
+            if is_note_name(name) and not is_folder:
+                self.hints.note(NoteFile(self.root, path))
+            elif is_folder or os.path.islink(path):
+                self.hints.anything()
+
+    def on_lost(self) -> None:
+        """The folder itself went, or events did."""
+        if self.watch:
+            self.lost = True
+            self.hints.anything()
+
+
+class Watcher:
+    """Used by the indexer's thread alone."""
+
+    def __init__(self, backend: Backend, hints: Hints, health: Health, config_path: str) -> None:
+        self.complete = True
+        self._backend = backend
+        self._hints = hints
+        self._health = health
+        self._config_path = config_path
+        self._folders: dict[str, _Folder] = {}
+        self._wanted: set[str] = set()
+        self._refusal: OSError | None = None
+
+    def __len__(self) -> int:
+        return len(self._folders)
+
+    def expect(self, path: str) -> None:
+        parent, name = os.path.split(path)
+        if not os.path.isdir(parent):
+            self.expect(parent)
+        if folder := self._watch(parent, with_writes=name.lower().endswith(_EDITED_IN_PLACE)):
+            folder.names.add(name)
+        if os.path.islink(path) and not os.path.islink(target := os.path.realpath(path)):
+            self.expect(target)
+
+    def follow(self, root: Root, folder: str) -> None:
+        if watched := self._watch(folder, with_writes=True):
+            watched.root = root
+        if os.path.islink(folder):  # removing a link is silent on the folder that it leads to
+            self.expect(folder)
+
+    def sweep(self) -> None:
+        self.expect(self._config_path)
+        for path in self._folders.keys() - self._wanted:
+            self._release(self._folders.pop(path))
+        self._wanted = set()
+        refusal, self._refusal = self._refusal, None
+        self.complete = refusal is None
+        if refusal:
+            self._health.report(
+                "watches",
+                f"Some folders can't be watched ({refusal.strerror}), so changes take a few seconds to arrive",
+                "Raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl",
+            )
+        else:
+            self._health.clear("watches")
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _watch(self, path: str, *, with_writes: bool) -> _Folder | None:
+        try:
+            found = os.stat(path)
+            old = self._folders.get(path)
+            self._wanted.add(path)
+            same = old and old.identity == (found.st_dev, found.st_ino) and not old.lost
+            if old and same and old.with_writes >= with_writes and old.watch and old.watch.alive:
+                return old
+            folder = _Folder(path, self._hints, (found.st_dev, found.st_ino), with_writes)
+            if old:
+                folder.names, folder.root = old.names, old.root
+                folder.with_writes |= old.with_writes
+            folder.watch = self._backend.watch(path, folder, with_writes=folder.with_writes)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG):
+                self._refusal = error
+            return None
+        self._folders[path] = folder
+        if old:
+            self._release(old)
+        return folder
+
+    def _release(self, folder: _Folder) -> None:
+        watch, folder.watch = folder.watch, None
+        if watch:
+            watch.cancel()

@@ -1,0 +1,196 @@
+"""The embedding queue: vectors follow keywords, the most wanted first, giving way to requests."""
+
+import heapq
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+
+import numpy as np
+import structlog
+
+from bridged.health import Health
+from bridged.indexing.foreground import Foreground
+from bridged.store.catalog import SLOT, TEXT, Ints
+from bridged.store.embedder import Embedder
+from bridged.store.index import Index
+from bridged.text.document import Document
+
+log = structlog.get_logger()
+
+_BATCH = 8  # texts to a commit
+_RETRY_SECONDS = 5
+_ID_BITS, _TIME_BITS = 32, 46
+
+
+class Urgency(IntEnum):
+    JUST_SAVED = 0
+    AWAITED = 1
+    DESCRIPTION = 2
+    BODY = 3
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class EmbeddingQueue:
+    def __init__(self, index: Index, health: Health, foreground: Foreground, on_idle: Callable[[], None]) -> None:
+        self.embedded = 0
+        self.threads = 1  # how many workers run now; `import` raises it while a user waits
+        self._index = index
+        self._health = health
+        self._foreground = foreground
+        self._on_idle = on_idle
+        self._embedder: Embedder | None = None
+        self._changed = threading.Condition()
+        # A ticket is one number, to keep a long queue small: urgency, then newest first, then the text's id.
+        self._tickets: list[int] = []
+        self._waiting: set[int] = set()
+        self._in_hand: set[int] = set()
+        self._tidy = False
+        self._stopping = False
+
+    def __len__(self) -> int:
+        with self._changed:
+            return len(self._waiting) + len(self._in_hand)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._embedder) and (len(self) > 0 or self._tidy)
+
+    def awaits(self, texts: Iterable[int]) -> bool:
+        with self._changed:
+            return any(text in self._waiting or text in self._in_hand for text in texts)
+
+    def use(self, embedder: Embedder) -> None:
+        self._index.use_model(embedder.key, embedder.dimension)
+        self._embedder = embedder
+        self.add_missing()
+
+    def set_threads(self, threads: int) -> None:
+        with self._changed:
+            self.threads = threads
+            self._changed.notify_all()
+
+    def add_missing(self) -> None:
+        with self._index.lock:
+            self._add_rows(np.arange(self._index.catalog.chunks.shape[1]), None, again=False)
+
+    def add_indexed(self, documents: list[Document]) -> None:
+        """A source that is too fresh to have a stamp was saved a moment ago."""
+        self.add((document.id for document in documents if not document.stamp), Urgency.JUST_SAVED)
+        self.add(document.id for document in documents if document.stamp)
+
+    def add(self, ids: Iterable[str], urgency: Urgency | None = None, *, again: bool = False) -> None:
+        """Queues the texts of these memories that have no vector; with `again`, all of them."""
+        with self._index.lock:
+            catalog = self._index.catalog
+            slots = np.array([catalog.by_id[id].slot for id in ids if id in catalog.by_id], np.int64)
+            self._add_rows(catalog.rows_of(slots)[0], urgency, again=again)
+
+    def _add_rows(self, rows: Ints, urgency: Urgency | None, *, again: bool) -> None:
+        catalog = self._index.catalog
+        texts = catalog.chunks[TEXT][rows]
+        rows = rows[(texts > 0) & (again | ~self._index.vectors.holds(texts))]
+        slots, texts = catalog.chunks[SLOT][rows], catalog.chunks[TEXT][rows]
+        levels = np.where(rows == catalog.first_chunk[slots], Urgency.DESCRIPTION, Urgency.BODY)
+        moments = catalog.modified[slots]
+        if urgency is not None:
+            levels[:] = urgency
+        if urgency is Urgency.JUST_SAVED:
+            moments[:] = time.time()
+        with self._changed:
+            for level, moment, text in zip(levels.tolist(), moments.tolist(), texts.tolist(), strict=True):
+                if again or text not in self._in_hand:
+                    self._waiting.add(text)
+                    place = ((level + 1) << _TIME_BITS) - int(moment * 1000) - 1
+                    heapq.heappush(self._tickets, place << _ID_BITS | text)
+            self._tidy = True
+            self._changed.notify_all()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+
+    def work(self, number: int) -> None:
+        """One worker's life. The first also tends the vector index once the queue has drained."""
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopping or self._has_work(number))
+                if self._stopping:
+                    return
+                batch = self._take()
+            try:
+                if batch:
+                    self._embed(batch)
+                else:
+                    self._settle()
+                self._health.clear("embedding")
+            except Exception as error:
+                log.exception("embedding failed")
+                fix = "Make sure that the state folder's disk has room; bridged keeps trying"
+                self._health.report("embedding", f"New vectors can't be stored ({type(error).__name__})", fix)
+                with self._changed:
+                    self._waiting.update(batch)
+                    for text in batch:
+                        heapq.heappush(self._tickets, text)
+                    self._changed.wait_for(lambda: self._stopping, _RETRY_SECONDS)
+            finally:
+                with self._changed:
+                    self._in_hand.difference_update(batch)
+                    self._changed.notify_all()
+
+    def _has_work(self, number: int) -> bool:
+        if self._embedder is None or number >= self.threads:
+            return False
+        return bool(self._waiting) or (number == 0 and self._tidy and not self._in_hand)
+
+    def _take(self) -> list[int]:
+        batch: list[int] = []
+        while self._waiting and len(batch) < _BATCH:
+            text = heapq.heappop(self._tickets) & ((1 << _ID_BITS) - 1)
+            if text in self._waiting:
+                self._waiting.remove(text)
+                batch.append(text)
+        self._in_hand.update(batch)
+        if not self._waiting:
+            self._tickets, self._waiting = [], set()  # a drained set keeps its table
+        return batch
+
+    def _embed(self, batch: list[int]) -> None:
+        embedder = self._embedder
+        assert embedder
+        with self._index.lock:
+            texts = self._index.texts_in_use(batch)
+        vectors = []
+        for text in texts.values():
+            self._foreground.give_way()
+            vectors.append(embedder.embed(text).vector)
+        if vectors:
+            self._index.put_vectors(embedder.key, np.array(list(texts)), np.array(vectors))
+            with self._changed:
+                self.embedded += len(vectors)
+
+    def _settle(self) -> None:
+        if self._index.needs_rebuild:
+            self._index.rebuild_vectors(self._between_slices)
+            self._index.save_graph()
+        self._on_idle()
+        with self._changed:
+            self._tidy = bool(self._waiting) or (self._index.needs_rebuild and not self._stopping)
+
+    def _between_slices(self) -> bool:
+        """Building a large graph takes a minute, and a note saved meanwhile does not wait for it."""
+        self._foreground.give_way()
+        with self._changed:
+            batch = self._take()
+        try:
+            if batch:
+                self._embed(batch)
+        finally:
+            with self._changed:
+                self._in_hand.difference_update(batch)
+        return not self._stopping

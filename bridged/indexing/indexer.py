@@ -1,0 +1,140 @@
+"""The thread that runs reconcile passes, one at a time, when hints say that one is due."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import structlog
+
+from bridged.config import Config
+from bridged.errors import BridgedError
+from bridged.health import Health
+from bridged.indexing.reconcile import Changes, Reconciler, Watches
+from bridged.sources.notes import NoteFile
+
+log = structlog.get_logger()
+
+# A save is several events, and both halves of a rename should meet in one pass.
+_QUIET_SECONDS = 0.03
+_MAX_DELAY_SECONDS = 0.2
+_POLL_SECONDS = 2.0  # where the system has no watches left to give
+_RETRY_SECONDS = 3.0
+
+
+class Hints:
+    """What may have changed. Any thread may add to it."""
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.notes: set[NoteFile] = set()
+        self.everything = True
+        self.distrust_stamps = False
+        self.waiting: list[Future[Changes]] = []
+        self.latest = 0.0
+
+    def __bool__(self) -> bool:
+        return self.everything or bool(self.notes)
+
+    def note(self, note: NoteFile) -> None:
+        with self.changed:
+            self.notes.add(note)
+            self.latest = time.monotonic()
+            self.changed.notify_all()
+
+    def anything(self) -> None:
+        with self.changed:
+            self.everything = True
+            self.latest = time.monotonic()
+            self.changed.notify_all()
+
+    def rescan(self, *, distrust_stamps: bool = False) -> Future[Changes]:
+        """Asks for a whole pass that starts after this call."""
+        done: Future[Changes] = Future()
+        with self.changed:
+            self.everything = True
+            self.distrust_stamps |= distrust_stamps
+            self.waiting.append(done)
+            self.changed.notify_all()
+        return done
+
+    def take_notes(self) -> set[NoteFile]:
+        with self.changed:
+            notes, self.notes = self.notes, set()
+        return notes
+
+
+class Indexer:
+    def __init__(
+        self,
+        reconciler: Reconciler,
+        hints: Hints,
+        watches: Watches,
+        health: Health,
+        current_config: Callable[[], Config],
+    ) -> None:
+        self.first_pass = threading.Event()
+        self._reconciler = reconciler
+        self._hints = hints
+        self._watches = watches
+        self._health = health
+        self._current_config = current_config
+        self._working = False
+
+    @property
+    def busy(self) -> bool:
+        with self._hints.changed:
+            return self._working or bool(self._hints)
+
+    def stop(self) -> None:
+        self._reconciler.stopping.set()
+        self._hints.anything()
+
+    def run(self) -> None:
+        hints, stopping = self._hints, self._reconciler.stopping
+        while not stopping.is_set():
+            with hints.changed:
+                if not hints.changed.wait_for(hints.__bool__, None if self._watches.complete else _POLL_SECONDS):
+                    hints.everything = True
+                latest = time.monotonic() + _MAX_DELAY_SECONDS
+                while (pause := min(hints.latest + _QUIET_SECONDS, latest) - time.monotonic()) > 0:
+                    hints.changed.wait(pause)
+                self._working = True
+                whole, hints.everything = hints.everything, False
+                distrust, hints.distrust_stamps = hints.distrust_stamps, False
+                waiting, hints.waiting = hints.waiting, []
+            try:
+                changes = self._pass(whole, distrust)
+                self._health.clear("indexing")
+            except Exception as error:
+                log.exception("reconcile failed")
+                what = f"The index can't be brought up to date: {error}"
+                fix = "Make sure that the state folder's disk is writable and has room; bridged keeps trying"
+                self._health.report("indexing", what, fix)
+                self.first_pass.set()
+                for done in waiting:
+                    done.set_exception(BridgedError(f"{what}. {fix}"))
+                stopping.wait(_RETRY_SECONDS)
+                hints.anything()
+            else:
+                self.first_pass.set()
+                self._working = False
+                for done in waiting:
+                    done.set_result(changes)
+
+    def _pass(self, whole: bool, distrust_stamps: bool) -> Changes:
+        config = self._current_config()
+
+        def saved_notes() -> None:
+            if self._hints.notes and not self._reconciler.files(config, self._hints.take_notes()):
+                self._hints.anything()
+
+        def settled_notes() -> None:
+            if time.monotonic() - self._hints.latest > _QUIET_SECONDS and not self._hints.everything:
+                saved_notes()
+
+        if not whole:
+            saved_notes()
+            return Changes()
+        self._hints.take_notes()  # the whole pass covers them, and alone can see a note move with its folder
+        return self._reconciler.everything(config, self._watches, settled_notes, distrust_stamps=distrust_stamps)

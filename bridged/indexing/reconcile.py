@@ -1,0 +1,221 @@
+"""The one pass that brings the index up to the files: at start, on file events, for `import` and for repair.
+
+Stat, then hash, then index. Additions go in before removals, and a rename is recorded before either, so a crash at
+any point loses nothing and the next pass finishes the job.
+"""
+
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import structlog
+
+from bridged.config import Config
+from bridged.health import Health
+from bridged.indexing.foreground import Foreground
+from bridged.sources.notes import NoteFile, Unreadable, Walk, is_excluded, printable
+from bridged.sources.roots import Root, discover
+from bridged.store.catalog import Entry
+from bridged.store.index import Index, Prepared, prepare
+from bridged.store.memory_db import MemoryDb
+from bridged.text.document import Document
+
+log = structlog.get_logger()
+
+_BATCH_SECONDS = 0.02  # of parsing; committing a batch holds searches off for about a tenth of that
+_BATCH_REMOVALS = 32
+_MAX_FOLDERS_NAMED = 3
+
+
+class Watches(Protocol):
+    @property
+    def complete(self) -> bool:
+        """False while some folder is unwatched, so that changes must be polled for."""
+
+    def expect(self, path: str) -> None:
+        """Asks to hear when this entry is made, removed or changed."""
+
+    def follow(self, root: Root, folder: str) -> None:
+        """Asks to hear about the notes and folders directly in this folder."""
+
+    def sweep(self) -> None:
+        """Drops the watches that were not asked for since the last sweep."""
+
+
+@dataclass
+class Changes:
+    changed: list[str] = field(default_factory=list)  # ids
+    removed: list[Entry] = field(default_factory=list)
+
+
+class Reconciler:
+    def __init__(
+        self,
+        claude: str,
+        index: Index,
+        memory: MemoryDb,
+        health: Health,
+        foreground: Foreground,
+        on_indexed: Callable[[list[Document]], None],
+    ) -> None:
+        self.roots: list[Root] = []
+        self.skipped: dict[NoteFile, str] = {}
+        self.stopping = threading.Event()
+        self._claude = claude
+        self._index = index
+        self._memory = memory
+        self._health = health
+        self._foreground = foreground
+        self._on_indexed = on_indexed
+
+    def everything(
+        self, config: Config, watches: Watches, between_batches: Callable[[], None], *, distrust_stamps: bool = False
+    ) -> Changes:
+        unreadable: dict[str, str] = {}
+        self.roots = discover(self._claude, config, watches.expect, unreadable)
+        walk = Walk(
+            config.sources.exclude,
+            {os.path.realpath(root.path) for root in self.roots},
+            watches.follow,
+            lambda link: watches.expect(os.path.realpath(link)),
+            unreadable,
+        )
+        found: dict[str, NoteFile] = {}
+        for root in self.roots:
+            self._foreground.give_way()
+            found.update((note.path, note) for note in walk.notes(root))
+        watches.sweep()
+        self._report_folders(config, unreadable)
+        self.skipped = {note: reason for note, reason in self.skipped.items() if found.get(note.path) == note}
+        with self._index.lock:
+            entries = list(self._index.catalog.by_id.values())
+        gone = [entry for entry in entries if entry.path and not _is_of(entry, found.get(entry.path))]
+        return self._update(found.values(), gone, between_batches, distrust_stamps=distrust_stamps)
+
+    def files(self, config: Config, notes: Collection[NoteFile]) -> bool:
+        """Only these files, which is all that a save needs, however many others there are.
+
+        False if one of them is no plain file in a known root, so that it takes a whole pass to place it.
+        """
+        if any(os.path.islink(note.path) or os.path.isdir(note.path) or note.root not in self.roots for note in notes):
+            return False
+        present, gone = [], []
+        for note in notes:
+            if os.path.lexists(note.path) and not is_excluded(note.path, config.sources.exclude):
+                present.append(note)
+            else:
+                self.skipped.pop(note, None)
+                if known := self._index.catalog.by_id.get(note.id):
+                    gone.append(known)
+        self._update(present, gone, lambda: None, distrust_stamps=True)
+        return True
+
+    def _update(
+        self,
+        notes: Iterable[NoteFile],
+        gone: list[Entry],
+        between_batches: Callable[[], None],
+        *,
+        distrust_stamps: bool,
+    ) -> Changes:
+        changes = Changes()
+        renames = _Renames(gone)
+        put: list[Prepared] = []
+        restamp: list[tuple[str, str]] = []
+
+        def commit() -> None:
+            if moved := [pair for item in put if (pair := renames.match(item, self._index))]:
+                self._memory.record_renames(moved)
+            if put or restamp:
+                self._index.apply(put=put, restamp=restamp)
+                changes.changed += [item.document.id for item in put]
+                self._on_indexed([item.document for item in put])
+                put.clear()
+                restamp.clear()
+
+        due = time.monotonic() + _BATCH_SECONDS
+        for note in notes:
+            if self.stopping.is_set():
+                return changes
+            self._foreground.give_way()
+            known = self._index.catalog.by_id.get(note.id)
+            try:
+                stamp = note.stamp()
+                if known and (known.stamp, known.path) == (stamp, note.path) and not distrust_stamps:
+                    continue
+                document = note.read()
+                if not known or known.digest != document.digest:
+                    put.append(prepare(document))
+                elif document.stamp != known.stamp:
+                    restamp.append((known.id, document.stamp))
+                self.skipped.pop(note, None)
+            except Exception as error:  # one bad file never holds up another
+                self._skip(note, error)
+                if known:
+                    gone.append(known)
+            if time.monotonic() > due:
+                commit()
+                between_batches()
+                due = time.monotonic() + _BATCH_SECONDS
+        commit()
+
+        # An entry that has been replaced since it went missing has come back.
+        changes.removed = [entry for entry in gone if self._index.catalog.by_id.get(entry.id) is entry]
+        for start in range(0, len(changes.removed), _BATCH_REMOVALS):
+            self._foreground.give_way()
+            self._index.apply(remove=[entry.id for entry in changes.removed[start : start + _BATCH_REMOVALS]])
+        if changes.changed or changes.removed:
+            log.info("reconciled", changed=len(changes.changed), removed=len(changes.removed))
+        return changes
+
+    def _skip(self, note: NoteFile, error: Exception) -> None:
+        if not os.path.lexists(note.path):  # deleted as we looked
+            self.skipped.pop(note, None)
+            return
+        expected = isinstance(error, Unreadable)
+        reason = str(error) if expected else f"bridged failed to parse it ({type(error).__name__}); please report this"
+        if self.skipped.get(note) != reason:
+            self.skipped[note] = reason
+            log.warning("skipped", path=printable(note.path), reason=reason, exc_info=not expected)
+
+    def _report_folders(self, config: Config, unreadable: dict[str, str]) -> None:
+        for folder in map(os.path.expanduser, config.sources.folders):
+            if not os.path.lexists(folder):
+                unreadable[folder] = "it is named in config.toml and does not exist"
+        if not unreadable:
+            self._health.clear("folders")
+            return
+        named = [f"{printable(folder)} ({why})" for folder, why in sorted(unreadable.items())[:_MAX_FOLDERS_NAMED]]
+        more = f" and {len(unreadable) - len(named)} more" if len(unreadable) > len(named) else ""
+        self._health.report(
+            "folders",
+            f"Notes are missing from search because a folder can't be read in full: {', '.join(named)}{more}",
+            "Restore the folder or its permissions, or leave it out under [sources] in config.toml",
+        )
+
+
+def _is_of(entry: Entry, note: NoteFile | None) -> bool:
+    return note is not None and note.id == entry.id
+
+
+class _Renames:
+    """Pairs content that vanished with the same content appearing elsewhere."""
+
+    def __init__(self, gone: list[Entry]) -> None:
+        self._gone: defaultdict[bytes, list[Entry]] = defaultdict(list)
+        for entry in gone:
+            self._gone[entry.fingerprint].append(entry)
+
+    def match(self, item: Prepared, index: Index) -> tuple[str, str] | None:
+        document = item.document
+        candidates = self._gone.get(document.content.fingerprint)
+        if not candidates or document.id in index.catalog.by_id:
+            return None
+        name = os.path.basename(document.path or "")
+        old = max(candidates, key=lambda entry: os.path.basename(entry.path or "") == name)
+        candidates.remove(old)
+        return old.id, document.id

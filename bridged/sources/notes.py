@@ -1,0 +1,147 @@
+"""Markdown files as documents. Files are only ever opened for reading."""
+
+import fnmatch
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass
+
+from bridged.decoding import decode
+from bridged.sources.roots import Root
+from bridged.text.document import Document, digest, parse_note, printable_time
+
+MAX_FILE_BYTES = 2 << 20
+MAX_NOTES_PER_ROOT = 50_000
+MAX_DEPTH = 32
+_RACY_SECONDS = 2  # the coarsest file clock in use: a file this fresh could change again and keep its stamp
+
+
+class Unreadable(Exception):
+    """The message is the reason that status gives."""
+
+
+def is_note_name(name: str) -> bool:
+    """Hidden files are editors' locks and other systems' metadata."""
+    return name[-3:].lower() == ".md" and not name.startswith(".")
+
+
+def is_excluded(path: str, globs: Sequence[str]) -> bool:
+    """A glob matches the whole path or any trailing part of it, such as `drafts/*` or `*.private.md`."""
+    for written in globs:
+        glob = os.path.expanduser(written).removeprefix("./").removeprefix("**/").rstrip("/")
+        if fnmatch.fnmatch(path, glob) or fnmatch.fnmatch(path, f"*/{glob}"):
+            return True
+    return False
+
+
+def printable(path: str) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+@dataclass(frozen=True, slots=True)
+class NoteFile:
+    root: Root
+    path: str
+
+    @property
+    def id(self) -> str:
+        return "n" + digest(self.root.name + self.path[len(self.root.path) :]).hex()[:12]
+
+    def stamp(self) -> str:
+        """Changes whenever the file does: ctime catches an edit that keeps the size and mtime."""
+        try:
+            found = os.stat(self.path)
+        except OSError as error:
+            dangling = isinstance(error, FileNotFoundError) and os.path.islink(self.path)
+            raise Unreadable("it is a link that leads nowhere" if dangling else _reason(error)) from error
+        if not stat.S_ISREG(found.st_mode):
+            raise Unreadable("it is not a regular file")
+        return self._stamp(found)
+
+    def _stamp(self, found: os.stat_result) -> str:
+        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino} {self.root.project or ''}"
+
+    def read(self) -> Document:
+        if printable(self.path) != self.path:
+            raise Unreadable("its name is not valid UTF-8; rename it")
+        try:
+            with open(self.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+                found = os.fstat(file.fileno())
+                data = file.read(min(found.st_size, MAX_FILE_BYTES) + 1) or b""
+        except OSError as error:
+            raise Unreadable(_reason(error)) from error
+        if len(data) > MAX_FILE_BYTES:
+            raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB; split it into smaller notes")
+        text = decode(data)
+        if "\0" in text:
+            raise Unreadable("it holds NUL bytes, so it is binary or UTF-16 without a BOM; save it as UTF-8")
+        content = parse_note(text)
+        modified = printable_time(found.st_mtime) if content.modified is None else content.modified
+        return Document(
+            id=self.id,
+            kind="note",
+            source=self.root.source,
+            project=self.root.project,
+            content=content,
+            modified=modified,
+            path=self.path,
+            file_name=os.path.basename(self.path)[:-3],
+            stamp="" if abs(time.time() - found.st_ctime) < _RACY_SECONDS else self._stamp(found),
+            digest=digest(f"{self.root.source} {self.root.project} {modified} {self.path}\0{text}"),
+        )
+
+
+def _reason(error: OSError) -> str:
+    return f"it can't be read: {(error.strerror or str(error)).lower()}"
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Finds the notes under roots."""
+
+    exclude: Sequence[str]
+    root_folders: Set[str]  # real paths; one root inside another keeps its own notes
+    on_folder: Callable[[Root, str], None]  # called before a folder is listed, so that no change falls between
+    on_link: Callable[[str], None]
+    unreadable: dict[str, str]
+
+    def notes(self, root: Root) -> Iterator[NoteFile]:
+        if is_excluded(root.path, self.exclude):
+            return
+        count = 0
+        visited: set[str] = set()
+        folders = [(root.path, 0)]
+        while folders:
+            folder, depth = folders.pop()
+            real = os.path.realpath(folder)
+            if real in visited or (depth and real in self.root_folders):
+                continue
+            visited.add(real)
+            if depth > MAX_DEPTH:
+                self.unreadable[folder] = f"it is nested more than {MAX_DEPTH} folders deep"
+                continue
+            self.on_folder(root, folder)
+            for found in self._listing(folder):
+                if found.name.startswith(".") or is_excluded(found.path, self.exclude):
+                    continue
+                linked = found.is_symlink()
+                if os.path.isdir(found.path) if linked else found.is_dir():
+                    # Links go last, so that a folder that can be reached both ways is known by its own name.
+                    folders.insert(0 if linked else len(folders), (found.path, depth + 1))
+                elif is_note_name(found.name):
+                    if (count := count + 1) > MAX_NOTES_PER_ROOT:
+                        self.unreadable[root.path] = f"only its first {MAX_NOTES_PER_ROOT:,} notes are read"
+                        return
+                    if linked:
+                        self.on_link(found.path)
+                    yield NoteFile(root, found.path)
+
+    def _listing(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as listing:
+                return sorted(listing, key=lambda found: found.name)
+        except OSError as error:
+            if os.path.lexists(folder) or not isinstance(error, FileNotFoundError):
+                self.unreadable[folder] = (error.strerror or str(error)).lower()
+            return []

@@ -1,0 +1,83 @@
+"""The folders that hold memory."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bridged.config import Config
+from bridged.decoding import decode
+from bridged.operations import Source
+
+# Asks to hear when the entry at this path is made, removed or changed. A last part of `*` means any entry.
+Expect = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Root:
+    path: str
+    name: str  # with a note's relative path, this gives its id; it survives a move of Claude Code's folder
+    source: Source
+    project: str | None
+
+
+def read_settings(path: str) -> dict[str, Any]:
+    """One of Claude Code's settings files. Like Claude Code, we take a broken one as empty."""
+    if not os.path.isfile(path):
+        return {}
+    try:
+        with open(path, "rb") as file:
+            settings = json.loads(decode(file.read()))
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def memory_directory(settings: dict[str, Any]) -> str | None:
+    """`autoMemoryDirectory`, which counts only if absolute or under `~/`."""
+    folder = settings.get("autoMemoryDirectory")
+    if isinstance(folder, str) and folder.startswith(("/", "~/")) and folder.isprintable():
+        return os.path.normpath(os.path.expanduser(folder))
+    return None
+
+
+def discover(claude: str, config: Config, expect: Expect, unreadable: dict[str, str]) -> list[Root]:
+    """The roots that exist now. Each path is expected before it is looked at, so that no change falls between."""
+    roots = []
+    for root in _project_roots(claude, expect, unreadable):
+        expect(root.path)
+        if os.path.lexists(root.path) or not os.access(os.path.dirname(root.path), os.X_OK):
+            roots.append(root)
+    seen = {os.path.realpath(root.path) for root in roots}
+    for root in _other_roots(claude, config, expect):
+        expect(root.path)
+        if os.path.lexists(root.path) and (real := os.path.realpath(root.path)) not in seen:
+            seen.add(real)
+            roots.append(root)
+    return roots
+
+
+def _project_roots(claude: str, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
+    projects = os.path.join(claude, "projects")
+    expect(projects)
+    expect(os.path.join(projects, "*"))
+    try:
+        slugs = sorted(os.listdir(projects))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        unreadable[projects] = error.strerror or str(error)
+        return
+    for slug in slugs:
+        if os.path.isdir(os.path.join(projects, slug)):
+            yield Root(os.path.join(projects, slug, "memory"), f"projects/{slug}/memory", "claude-code", slug)
+
+
+def _other_roots(claude: str, config: Config, expect: Expect) -> Iterator[Root]:
+    yield Root(os.path.join(claude, "agent-memory"), "agent-memory", "auto-memory", None)
+    expect(settings := os.path.join(claude, "settings.json"))
+    for folder in (memory_directory(read_settings(settings)), *config.sources.folders):
+        if folder:
+            path = os.path.normpath(os.path.expanduser(folder))
+            yield Root(path, path, "auto-memory", None)

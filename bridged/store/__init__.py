@@ -1,0 +1,1 @@
+"""All local SQL, the vectors and the model."""

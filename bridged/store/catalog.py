@@ -1,0 +1,175 @@
+"""What the index holds, in memory and by column, so that no search loops over memories in Python.
+
+A memory has a slot, a small number that indexes every column. Its chunks are consecutive rows of `chunks`, the head
+first. Rows of removed memories stay, with text 0, until they outnumber the rest.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from bridged.operations import Kind, Source
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+T = TypeVar("T", bound=np.generic)
+
+SLOT, TEXT, START, END, LINE, WORDS = range(6)  # of `chunks`; TEXT is 0 for a chunk that has nothing to embed
+CHUNK_FIELDS = 6
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    slot: int
+    id: str
+    kind: Kind
+    source: Source
+    project: str | None
+    path: str | None
+    title: str
+    description: str
+    type: str
+    modified: float
+    is_index: bool  # a MEMORY.md
+    stamp: str
+    digest: bytes
+    fingerprint: bytes
+
+
+def grown(array: NDArray[T], size: int) -> NDArray[T]:
+    """The array, with room for `size` items along its last axis."""
+    if size <= array.shape[-1]:
+        return array
+    larger = np.zeros((*array.shape[:-1], size + size // 4 + 64), array.dtype)
+    larger[..., : array.shape[-1]] = array
+    return larger
+
+
+class Labels:
+    """A column of strings with few distinct values."""
+
+    def __init__(self) -> None:
+        self.codes = np.zeros(0, np.int32)
+        self.counts: Counter[str | None] = Counter()
+        self._code_of: dict[str | None, int] = {}
+
+    def set(self, slot: int, label: str | None) -> None:
+        self.codes[slot] = self._code_of.setdefault(label, len(self._code_of) + 1)
+        self.counts[label] += 1
+
+    def unset(self, slot: int, label: str | None) -> None:
+        self.codes[slot] = 0
+        self.counts[label] -= 1
+        if not self.counts[label]:
+            del self.counts[label]
+
+    def among(self, labels: Iterable[str | None]) -> Mask:
+        wanted = np.zeros(len(self._code_of) + 1, bool)
+        wanted[[self._code_of[label] for label in labels if label in self._code_of]] = True
+        return wanted.take(self.codes)
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.by_id: dict[str, Entry] = {}
+        self.by_slot: dict[int, Entry] = {}
+        self.generation = 0  # rises with every change, for caches to compare
+
+        self.kinds, self.sources, self.projects = Labels(), Labels(), Labels()
+        self.alive = np.zeros(0, bool)
+        self.is_index = np.zeros(0, bool)
+        self.modified = np.zeros(0, np.float64)
+        self.words = np.zeros(0, np.int32)
+        self.first_chunk = np.zeros(0, np.int32)
+        self.chunk_count = np.zeros(0, np.int32)
+        self.total_words = 0
+        self.total_chunks = 0
+
+        self.uses = np.zeros(1, np.int32)  # by text id: how many chunks have that text
+        self._chunks = np.zeros((CHUNK_FIELDS, 0), np.int32)
+        self._rows = 0
+
+    def __len__(self) -> int:
+        return len(self.by_id)
+
+    @property
+    def chunks(self) -> Ints:
+        return self._chunks[:, : self._rows]
+
+    def chunks_of(self, slot: int) -> Ints:
+        first = self.first_chunk[slot]
+        return self._chunks[:, first : first + self.chunk_count[slot]]
+
+    def rows_of(self, slots: Ints) -> tuple[Ints, Ints]:
+        """The chunk rows of these memories, one after another, and where each memory's start among them."""
+        counts = self.chunk_count[slots]
+        starts = np.cumsum(counts) - counts
+        return np.arange(counts.sum()) + np.repeat(self.first_chunk[slots] - starts, counts), starts
+
+    def texts_of(self, scope: Mask) -> Ints:
+        """The distinct texts of the memories in scope."""
+        wanted = np.zeros(len(self.uses), bool)
+        wanted[self.chunks[TEXT][scope.take(self.chunks[SLOT])]] = True
+        wanted[0] = False
+        return np.flatnonzero(wanted)
+
+    def used_texts(self) -> Ints:
+        return np.flatnonzero(self.uses[1:]) + 1
+
+    def free_slots(self, count: int) -> list[int]:
+        free: list[int] = np.flatnonzero(~self.alive)[:count].tolist()
+        return free + list(range(len(self.alive), len(self.alive) + count - len(free)))
+
+    def add(self, entry: Entry, chunks: Ints) -> None:
+        slot, count = entry.slot, chunks.shape[1]
+        if slot >= len(self.alive):
+            self._grow(slot + 1)
+        self.replace(entry)
+        self.kinds.set(slot, entry.kind)
+        self.sources.set(slot, entry.source)
+        self.projects.set(slot, entry.project)
+        self.alive[slot], self.is_index[slot], self.modified[slot] = True, entry.is_index, entry.modified
+        self.words[slot], self.first_chunk[slot], self.chunk_count[slot] = chunks[WORDS].sum(), self._rows, count
+        self.total_words += int(self.words[slot])
+        self.total_chunks += count
+        self._chunks = grown(self._chunks, self._rows + count)
+        self._chunks[:, self._rows : self._rows + count] = chunks
+        self._rows += count
+        self.uses = grown(self.uses, int(chunks[TEXT].max()) + 1)
+        np.add.at(self.uses, chunks[TEXT], 1)
+        self.generation += 1
+
+    def replace(self, entry: Entry) -> None:
+        """For a change that no column holds."""
+        self.by_id[entry.id] = self.by_slot[entry.slot] = entry
+
+    def remove(self, entry: Entry) -> Ints:
+        """Returns the texts that it used."""
+        slot = entry.slot
+        del self.by_id[entry.id], self.by_slot[slot]
+        self.kinds.unset(slot, entry.kind)
+        self.sources.unset(slot, entry.source)
+        self.projects.unset(slot, entry.project)
+        chunks = self.chunks_of(slot)
+        texts: Ints = chunks[TEXT].copy()
+        np.subtract.at(self.uses, texts, 1)
+        chunks[TEXT] = 0
+        self.total_words -= int(self.words[slot])
+        self.total_chunks -= len(texts)
+        self.alive[slot], self.chunk_count[slot] = False, 0
+        if self._rows > 2 * self.total_chunks + 256:
+            slots = np.flatnonzero(self.alive)
+            rows, self.first_chunk[slots] = self.rows_of(slots)
+            self._chunks, self._rows = np.ascontiguousarray(self._chunks[:, rows]), len(rows)
+        self.generation += 1
+        return texts
+
+    def _grow(self, size: int) -> None:
+        for column in ("alive", "is_index", "modified", "words", "first_chunk", "chunk_count"):
+            setattr(self, column, grown(getattr(self, column), size))
+        for labels in (self.kinds, self.sources, self.projects):
+            labels.codes = grown(labels.codes, size)

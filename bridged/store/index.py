@@ -1,0 +1,258 @@
+"""The index: index.db and its resident half (catalog, postings, vectors), kept in step.
+
+Two locks, always taken in this order. `writing` lets one thread at a time change anything. `lock` is held by a search
+while it ranks, and by the writer only to commit and mirror that commit in memory. So a search sees one moment.
+"""
+
+import contextlib
+import os
+import sqlite3
+import threading
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+import Stemmer
+import structlog
+
+from bridged.paths import Paths
+from bridged.store.catalog import TEXT, Catalog, Entry, Floats, Ints
+from bridged.store.index_db import Reader, open_writer
+from bridged.store.postings import Postings
+from bridged.store.sqlite import connect, is_damage, transaction
+from bridged.store.vectors import Exact, Graph, Vectors, checksum
+from bridged.text import document
+from bridged.text.document import MAX_DESCRIPTION, Chunk, Document
+from bridged.text.terms import index_terms
+
+log = structlog.get_logger()
+
+HNSW_FROM = 20_000  # vectors; where the graph overtakes the exact scan: docs/benchmarks.md
+_HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go back and forth
+_MAX_TOMBSTONES = 0.5  # of a graph's live vectors
+_MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
+_CHECKPOINT_WAL_BYTES = 2 << 20
+_LAYOUT = 1  # of the tables that hold parsed text, and of Entry
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A document, cut and tokenised. That is most of the work of indexing it, and needs no lock."""
+
+    document: Document
+    chunks: list[Chunk]
+    terms: list[tuple[list[str], list[str]]]
+
+
+def prepare(source: Document) -> Prepared:
+    chunks = source.chunks()
+    return Prepared(source, chunks, [index_terms(chunk.keywords) for chunk in chunks])
+
+
+class Index:
+    def __init__(self, paths: Paths, preference: str) -> None:
+        self.writing = threading.RLock()
+        self.lock = threading.RLock()
+        self.preference = preference  # "auto", "exact" or "hnsw"
+        self._paths = paths
+        try:
+            self._open()
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            log.warning("rebuilding the index", reason=str(error))
+            for suffix in ("", "-wal", "-shm"):
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(paths.index_db + suffix)
+            self._open()
+
+    def _open(self) -> None:
+        derivation = f"{_LAYOUT} {document.VERSION} {Stemmer.version()} {unicodedata.unidata_version}"
+        self._writer, emptied = open_writer(self._paths.index_db, derivation)
+        if emptied:
+            log.info("rebuilding the index", reason="it was made by another version of the parser")
+        self.reader = Reader(connect(self._paths.index_db))
+        self.postings = Postings(self.reader)
+        self.catalog = Catalog()
+        for entry, chunks in self.reader.entries():
+            self.catalog.add(entry, chunks)
+        self.model = self.reader.fact("model")  # every stored vector is this model's
+        self.vectors = self._load_vectors(int(self.reader.fact("dimension") or 1))
+
+    def close(self) -> None:
+        with self.writing, self.lock:
+            with contextlib.suppress(OSError, sqlite3.Error):  # an unsaved graph is only built again
+                self.save_graph()
+            self.reader.sql.close()
+            self._writer.sql.close()
+
+    # Documents
+
+    def apply(
+        self, put: Sequence[Prepared] = (), remove: Sequence[str] = (), restamp: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        """One atomic change: documents to add or replace, ids to remove, and new stamps for unchanged ones."""
+        with self._changing() as commit:
+            by_id = self.catalog.by_id
+            leaving = [by_id[id] for id in {*remove, *(item.document.id for item in put)} if id in by_id]
+            restamped = [msgspec.structs.replace(by_id[id], stamp=stamp) for id, stamp in restamp if id in by_id]
+            touched_terms = {term for item in put for columns in item.terms for column in columns for term in column}
+            for entry in leaving:
+                touched_terms |= self._writer.terms_of(entry.slot)
+                self._writer.delete(entry.slot)
+            for entry in restamped:
+                self._writer.update(entry)
+            arriving = list(map(self._insert, put, self.catalog.free_slots(len(put))))
+            with commit():
+                for entry in restamped:
+                    self.catalog.replace(entry)
+                texts = [self.catalog.remove(entry) for entry in leaving]
+                for entry, chunks in arriving:
+                    self.catalog.add(entry, chunks)
+                    texts.append(chunks[TEXT])
+                self.postings.invalidate(touched_terms)
+                if texts:
+                    self._mirror(self.vectors, np.unique(np.concatenate(texts)))
+
+    def _insert(self, item: Prepared, slot: int) -> tuple[Entry, Ints]:
+        source, content = item.document, item.document.content
+        entry = Entry(
+            slot=slot,
+            id=source.id,
+            kind=source.kind,
+            source=source.source,
+            project=source.project,
+            path=source.path,
+            title=source.title,
+            description=content.description[:MAX_DESCRIPTION],
+            type=content.type,
+            modified=source.modified,
+            is_index=source.file_name.lower() == "memory",
+            stamp=source.stamp,
+            digest=source.digest,
+            fingerprint=content.fingerprint,
+        )
+        rows = []
+        for chunk, (words, _) in zip(item.chunks, item.terms, strict=True):
+            text_id = self._writer.text_id(chunk.embedded) if chunk.embedded else 0
+            rows.append((slot, text_id, chunk.span.start, chunk.span.end, chunk.span.line, len(words)))
+        chunks = np.array(rows, np.int32).T
+        keywords = [(" ".join(words), " ".join(extras)) for words, extras in item.terms]
+        self._writer.insert(entry, chunks, content.text, keywords)
+        return entry, chunks
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[Callable[[], contextlib.AbstractContextManager[None]]]:
+        """A transaction. Inside it, `with commit():` commits, and holds searches off while memory catches up."""
+
+        @contextlib.contextmanager
+        def commit() -> Iterator[None]:
+            with self.lock:
+                self._writer.sql.execute("COMMIT")
+                yield
+
+        with self.writing:
+            with transaction(self._writer.sql):
+                yield commit
+            with contextlib.suppress(OSError):
+                if os.path.getsize(self._paths.index_db + "-wal") > _CHECKPOINT_WAL_BYTES:
+                    self._writer.checkpoint()
+
+    # Vectors
+
+    def texts_in_use(self, text_ids: Sequence[int]) -> dict[int, str]:
+        uses = self.catalog.uses
+        return self.reader.texts([text_id for text_id in text_ids if text_id < len(uses) and uses[text_id]])
+
+    def use_model(self, model: str, dimension: int) -> None:
+        """Drops another model's vectors, in one transaction, so that no crash leaves two models' side by side."""
+        if model != self.model:
+            log.info("embedding with a new model", model=model, dropped=len(self.vectors))
+            with self._changing() as commit:
+                self._writer.delete_vectors()
+                for name, value in (("model", model), ("dimension", str(dimension)), ("graph", "")):
+                    self._writer.set_fact(name, value)
+                with commit():
+                    self.model = model
+                    self.vectors = self._empty(self._wanted(0), dimension)
+
+    def put_vectors(self, model: str, text_ids: Ints, matrix: Floats) -> None:
+        with self._changing() as commit:
+            if model != self.model:
+                return
+            used = self.catalog.uses[text_ids] > 0
+            self._writer.put_vectors(text_ids[used].tolist(), matrix[used])
+            with commit():
+                self.vectors.add(text_ids[used], matrix[used])
+
+    def _mirror(self, vectors: Vectors, texts: Ints) -> None:
+        """Makes resident those of these texts that are in use and embedded, and only those."""
+        used = (texts > 0) & (texts < len(self.catalog.uses))
+        used[used] = self.catalog.uses[texts[used]] > 0
+        vectors.remove(texts[~used])
+        absent = texts[used & ~vectors.holds(texts)].tolist()
+        for start in range(0, len(absent), 512):
+            vectors.add(*self.reader.vectors(absent[start : start + 512], vectors.dimension))
+
+    def _wanted(self, count: int, current: str = "exact") -> str:
+        if self.preference != "auto":
+            return self.preference
+        return "hnsw" if count >= HNSW_FROM * (_HNSW_DOWN_TO if current == "hnsw" else 1) else "exact"
+
+    def _empty(self, name: str, dimension: int, expected: int = 0) -> Vectors:
+        return Graph(dimension, self.reader, expected) if name == "hnsw" else Exact(dimension, expected)
+
+    def _load_vectors(self, dimension: int) -> Vectors:
+        used = self.catalog.used_texts()
+        vectors: Vectors = Exact(dimension, len(used))
+        if self._wanted(len(used), "hnsw") == "hnsw":
+            graph = self._saved_graph(dimension, len(used)) or Graph(dimension, self.reader, len(used))
+            if len(self.reader.embedded(used[~graph.holds(used)].tolist())) <= _MAX_CATCH_UP:
+                vectors = graph
+        self._mirror(vectors, np.union1d(used, vectors.ids()))
+        return vectors
+
+    def _saved_graph(self, dimension: int, expected: int) -> Graph | None:
+        if not (recorded := self.reader.fact("graph")):
+            return None
+        try:
+            if checksum(self._paths.graph) == recorded:
+                return Graph(dimension, self.reader, expected, self._paths.graph)
+            reason = "its checksum is wrong"
+        except (OSError, RuntimeError) as error:
+            reason = str(error)
+        log.warning("rebuilding the HNSW graph", reason=reason)
+        return None
+
+    @property
+    def needs_rebuild(self) -> bool:
+        vectors = self.vectors
+        worn = isinstance(vectors, Graph) and vectors.tombstones > _MAX_TOMBSTONES * len(vectors) + _MAX_CATCH_UP
+        return worn or self._wanted(len(vectors), vectors.name) != vectors.name
+
+    def rebuild_vectors(self, keep_going: Callable[[], bool]) -> None:
+        """Builds the kind of vector index that suits the collection, in slices, while the present one serves."""
+        with self.lock:
+            old, ids = self.vectors, self.vectors.ids()
+        new = self._empty(self._wanted(len(old), old.name), old.dimension, len(ids))
+        for piece in np.array_split(ids, len(ids) // 16 + 1):
+            with self.lock:
+                if self.vectors is not old:
+                    return
+                found = self.reader.vectors(piece.tolist(), old.dimension)
+            new.add(*found)
+            if not keep_going():
+                return
+        with self.writing, self.lock:
+            if self.vectors is old:
+                self._mirror(new, np.union1d(old.ids(), new.ids()))
+                self.vectors = new
+                log.info("switched vector index", index=new.name, vectors=len(new))
+
+    def save_graph(self) -> None:
+        """Saving holds the GIL, so callers pick a quiet moment."""
+        with self.writing:
+            if isinstance(self.vectors, Graph) and self.vectors.unsaved:
+                self._writer.set_fact("graph", self.vectors.save(self._paths.graph))

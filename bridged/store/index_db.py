@@ -1,0 +1,139 @@
+"""index.db: all of its SQL. Everything in it is derived, so deleting the file is always a safe repair."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bridged.store.catalog import CHUNK_FIELDS, Entry, Floats, Ints
+from bridged.store.sqlite import connect
+from bridged.text.document import digest
+
+ORDINAL_BITS = 20  # a keyword row's id is its memory's slot, then its chunk's place in that memory
+
+# These outlive a new parser, so that a text is embedded once. Text ids label the HNSW graph and are never reused.
+_LASTING = """
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY AUTOINCREMENT, hash BLOB UNIQUE NOT NULL, text TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS vectors (text_id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+"""
+_PARSED = """
+DROP TABLE IF EXISTS entries; DROP TABLE IF EXISTS contents;
+DROP TABLE IF EXISTS occurrences; DROP TABLE IF EXISTS keywords;
+CREATE TABLE entries (slot INTEGER PRIMARY KEY, entry BLOB NOT NULL, chunks BLOB NOT NULL);
+CREATE TABLE contents (slot INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE VIRTUAL TABLE keywords USING fts5 (words, extras, tokenize = "ascii tokenchars '-+#'", columnsize = 0);
+CREATE VIRTUAL TABLE occurrences USING fts5vocab (keywords, instance);
+"""
+_ENTRY = msgspec.msgpack.Decoder(Entry)
+
+
+def _keys_of(slot: int) -> tuple[int, int]:
+    return slot << ORDINAL_BITS, ((slot + 1) << ORDINAL_BITS) - 1
+
+
+@dataclass(frozen=True)
+class Reader:
+    sql: sqlite3.Connection
+
+    def fact(self, name: str) -> str | None:
+        rows = self.sql.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchall()
+        return str(rows[0][0]) if rows else None
+
+    def entries(self) -> Iterator[tuple[Entry, Ints]]:
+        for entry, chunks in self.sql.execute("SELECT entry, chunks FROM entries"):
+            yield _ENTRY.decode(entry), np.frombuffer(chunks, np.int32).reshape(CHUNK_FIELDS, -1)
+
+    def contents(self, slots: Sequence[int]) -> dict[int, str]:
+        return dict(self._among("SELECT slot, text FROM contents WHERE slot IN ({})", slots))
+
+    def texts(self, text_ids: Sequence[int]) -> dict[int, str]:
+        return dict(self._among("SELECT id, text FROM texts WHERE id IN ({})", text_ids))
+
+    def occurrences(self, term: str) -> Ints:
+        """The keyword row of each occurrence of a term, in order. A phrase counts once in a row."""
+        if " " in term:
+            sql, term = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", f'words:"{term}"'
+        else:
+            sql = "SELECT group_concat(doc) FROM occurrences WHERE term = ?"
+        [(listed,)] = self.sql.execute(sql, (term,)).fetchall()
+        return np.fromstring(listed, np.int64, sep=",") if listed else np.zeros(0, np.int64)
+
+    def terms_of(self, slot: int) -> set[str]:
+        rows = self.sql.execute("SELECT words, extras FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))
+        return {term for row in rows for column in row for term in column.split()}
+
+    def embedded(self, among: Sequence[int] | None = None) -> Ints:
+        sql = "SELECT text_id FROM vectors"
+        rows = self.sql.execute(sql) if among is None else self._among(sql + " WHERE text_id IN ({})", among)
+        return np.fromiter((text_id for (text_id,) in rows), np.int64)
+
+    def vectors(self, text_ids: Sequence[int], dimension: int) -> tuple[Ints, Floats]:
+        """Those of the texts that have a vector, in the order of their ids, and the vectors."""
+        rows = self._among("SELECT text_id, vector FROM vectors WHERE text_id IN ({}) ORDER BY text_id", text_ids)
+        matrix = np.frombuffer(b"".join([row[1] for row in rows]), np.float32).reshape(len(rows), dimension)
+        return np.array([row[0] for row in rows], np.int64), matrix
+
+    def _among(self, sql: str, ids: Sequence[int]) -> list[Any]:
+        return self.sql.execute(sql.format("SELECT value FROM json_each(?)"), (json.dumps(ids),)).fetchall()
+
+
+class Writer(Reader):
+    def set_fact(self, name: str, value: str) -> None:
+        self.sql.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+    def text_id(self, text: str) -> int:
+        hashed = digest(text)
+        rows = self.sql.execute("SELECT id FROM texts WHERE hash = ?", (hashed,)).fetchall()
+        rows = rows or self.sql.execute("INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id", (hashed, text)).fetchall()
+        return int(rows[0][0])
+
+    def insert(self, entry: Entry, chunks: Ints, content: str, keywords: Sequence[tuple[str, str]]) -> None:
+        slot = entry.slot
+        self.sql.execute(
+            "INSERT INTO entries VALUES (?, ?, ?)", (slot, msgspec.msgpack.encode(entry), chunks.tobytes())
+        )
+        self.sql.execute("INSERT INTO contents VALUES (?, ?)", (slot, content))
+        rows = [(key, *columns) for key, columns in enumerate(keywords, slot << ORDINAL_BITS)]
+        self.sql.executemany("INSERT INTO keywords (rowid, words, extras) VALUES (?, ?, ?)", rows)
+
+    def update(self, entry: Entry) -> None:
+        self.sql.execute("UPDATE entries SET entry = ? WHERE slot = ?", (msgspec.msgpack.encode(entry), entry.slot))
+
+    def delete(self, slot: int) -> None:
+        self.sql.execute("DELETE FROM entries WHERE slot = ?", (slot,))
+        self.sql.execute("DELETE FROM contents WHERE slot = ?", (slot,))
+        self.sql.execute("DELETE FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))
+
+    def put_vectors(self, text_ids: Sequence[int], matrix: Floats) -> None:
+        rows = [(text_id, vector.tobytes()) for text_id, vector in zip(text_ids, matrix, strict=True)]
+        self.sql.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+    def delete_vectors(self) -> None:
+        self.sql.execute("DELETE FROM vectors")
+
+    def checkpoint(self, mode: str = "PASSIVE") -> None:
+        self.sql.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
+
+
+def open_writer(path: str, derivation: str) -> tuple[Writer, bool]:
+    """The one writing connection, and whether an index made by other rules than `derivation` was emptied."""
+    writer = Writer(connect(path))
+    try:
+        writer.sql.executescript(
+            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            f"PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {4 << 20}; {_LASTING}"
+        )
+        found = writer.fact("derivation")
+        if found != derivation:
+            writer.sql.executescript(f"BEGIN; {_PARSED}")
+            writer.set_fact("derivation", derivation)
+            writer.sql.execute("COMMIT")
+    except sqlite3.Error:
+        writer.sql.close()
+        raise
+    return writer, found not in (None, derivation)

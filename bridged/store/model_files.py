@@ -1,0 +1,98 @@
+"""Finds the model's files, in a folder or in the Hugging Face cache.
+
+Run as a module, this downloads them. The daemon does that in a child process, so it never imports the hub's client
+(16 MB), opens no network connection itself, and can stop in the middle.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bridged.config import Model
+
+TOKENIZER = "tokenizer.json"
+_DEFAULT = Model()
+_DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DEFAULT_SHA256 = {
+    _DEFAULT.file: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+}
+
+
+class ModelError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    model: Path
+    tokenizer: Path
+    checksum: str
+
+
+def is_folder(model: Model) -> bool:
+    return model.name.startswith(("/", "~"))
+
+
+def revision(model: Model) -> str:
+    return model.revision or (_DEFAULT_REVISION if model.name == _DEFAULT.name else "main")
+
+
+def _folder(model: Model) -> Path:
+    if is_folder(model):
+        return Path(model.name).expanduser()
+    home = os.environ.get("HF_HOME") or os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    cache = Path(os.environ.get("HF_HUB_CACHE") or os.path.join(home, "hub")).expanduser()
+    repository = cache / f"models--{model.name.replace('/', '--')}"
+    reference = repository / "refs" / revision(model)
+    return repository / "snapshots" / (reference.read_text().strip() if reference.is_file() else revision(model))
+
+
+def find(model: Model) -> ModelFiles:
+    folder = _folder(model)
+    sums = []
+    for name in (model.file, TOKENIZER):
+        try:
+            with open(folder / name, "rb") as file:
+                sums.append(hashlib.file_digest(file, "sha256").hexdigest())
+        except OSError as error:
+            raise ModelError(f"{folder / name} can't be read: {error.strerror}") from None
+        if revision(model) == _DEFAULT_REVISION and _DEFAULT_SHA256.get(name, sums[-1]) != sums[-1]:
+            raise ModelError(f"{folder / name} is damaged: its checksum is wrong")
+    return ModelFiles(folder / model.file, folder / TOKENIZER, hashlib.sha256(" ".join(sums).encode()).hexdigest())
+
+
+def download_command(model: Model) -> list[str]:
+    """The child prints one JSON line for each step of progress, {"done", "total"}, and {"error"} if it fails."""
+    return [sys.executable, "-P", "-m", __name__, model.name, revision(model), model.file]
+
+
+def _download(name: str, revision: str, file: str) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **options | {"disable": False})
+
+        def display(self, *_: object, **__: object) -> None:
+            print(json.dumps({"done": int(self.n), "total": int(self.total or 0)}), flush=True)
+
+    folder = _folder(Model(name=name, revision=revision))
+    for wanted in (TOKENIZER, file):
+        # We are only run when the files did not load, so any that are there are suspect.
+        hf_hub_download(name, wanted, revision=revision, force_download=(folder / wanted).exists(), tqdm_class=Progress)
+
+
+if __name__ == "__main__":
+    try:
+        _download(*sys.argv[1:])
+    except Exception as failure:
+        print(json.dumps({"error": f"{type(failure.__cause__ or failure).__name__}: {failure.__cause__ or failure}"}))
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Parsing, chunking and keywords. Pure functions: nothing here does I/O."""

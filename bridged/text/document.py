@@ -1,0 +1,111 @@
+"""The one shape in which every source hands a memory to the index."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+
+from bridged.operations import Kind, Source
+from bridged.text.chunks import Span, cut
+from bridged.text.frontmatter import read_frontmatter
+
+# Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
+VERSION = 1
+
+MAX_TITLE = 200
+MAX_DESCRIPTION = 1000
+_BOOKKEEPING_FIELDS = {"type", "node_type", "originsessionid", "modified"}
+_FIRST_HEADING = re.compile(r"\s*#{1,3}[ \t]+([^\n]+)")
+_EARLIEST, _LATEST = 0, 32_503_680_000  # 1970 to 3000: times that every platform can print
+
+
+def digest(data: str | bytes) -> bytes:
+    return hashlib.blake2b(data.encode(errors="replace") if isinstance(data, str) else data, digest_size=16).digest()
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    span: Span
+    keywords: str
+    embedded: str  # empty if the chunk has no vector; never a file's name, so that a rename embeds nothing
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a text says, wherever it is kept."""
+
+    text: str
+    body_start: int = 0
+    name: str = ""
+    description: str = ""
+    type: str = ""
+    labels: str = ""  # other words to find it by, such as tags
+    modified: float | None = None
+
+    @property
+    def body(self) -> str:
+        return self.text[self.body_start :]
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for a note and its renamed self."""
+        return digest("\0".join((self.name, self.description, self.body.strip())))
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    kind: Kind
+    source: Source
+    project: str | None
+    content: Content
+    modified: float
+    path: str | None = None
+    file_name: str = ""  # without `.md`
+    stamp: str = ""  # unchanged means that the source need not be read; empty if that can't be trusted
+    digest: bytes = b""  # unchanged means that it need not be parsed
+
+    @property
+    def title(self) -> str:
+        heading = _FIRST_HEADING.match(self.content.text, self.content.body_start)
+        return (self.content.name or (heading and heading[1].strip("# \t")) or self.file_name)[:MAX_TITLE]
+
+    def chunks(self) -> list[Chunk]:
+        """The head, which holds name and description, and then the body."""
+        content = self.content
+        spoken_name = re.sub(r"[-_]+", " ", content.name[:MAX_TITLE])
+        summary = ". ".join(filter(None, (spoken_name, content.description)))
+        names = dict.fromkeys((self.title, self.file_name))
+        keywords = "\n".join((*names, content.name[MAX_TITLE:], content.description, content.labels))
+        head = Chunk(Span(0, content.body_start, 1), keywords, summary)
+        passages = ((span, content.text[span.start : span.end]) for span in cut(content.text, content.body_start))
+        return [head, *(Chunk(span, passage, " ".join(passage.split())) for span, passage in passages)]
+
+
+def parse_note(text: str) -> Content:
+    frontmatter = read_frontmatter(text)
+    fields = frontmatter.fields
+    name_key = "name" if "name" in fields else "title"
+    shown = _BOOKKEEPING_FIELDS | {name_key, "description"}
+    return Content(
+        text=text,
+        body_start=frontmatter.end,
+        name=fields.get(name_key, ""),
+        description=fields.get("description", ""),
+        type=fields.get("type", "").lower()[:MAX_TITLE],
+        labels=" ".join(value for key, value in fields.items() if key not in shown),
+        modified=_parse_time(fields.get("modified", "")),
+    )
+
+
+def _parse_time(text: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text)
+        return printable_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    except ValueError:
+        return None
+
+
+def printable_time(seconds: float) -> float:
+    return min(max(seconds, _EARLIEST), _LATEST)

@@ -1,0 +1,52 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from scratch import REPOSITORY, Home
+
+from bridged.config import Model
+from bridged.store import model_files
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("HF_HOME", str(REPOSITORY / ".cache" / "huggingface"))
+
+settings.register_profile(
+    "quick", max_examples=100, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+def pytest_sessionstart(session):
+    """The model is fetched once, before any worker starts. Every daemon under test then runs offline."""
+    try:
+        model_files.find(Model())
+    except model_files.ModelError:
+        subprocess.run(model_files.download_command(Model()), check=True, capture_output=True)
+
+
+def scratch_home():
+    folder = Path(tempfile.mkdtemp(prefix="bridged-")).resolve()  # short enough for a socket
+    made = Home(folder)
+    try:
+        yield made
+    finally:
+        made.kill()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+home = pytest.fixture(scratch_home, name="home")
+other_home = pytest.fixture(scratch_home, name="other_home")
+module_home = pytest.fixture(scratch_home, name="module_home", scope="module")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """A running daemon on the sample notes, for tests that change nothing."""
+    for made in scratch_home():
+        made.copy_samples()
+        made.settle()
+        yield made

@@ -1,0 +1,156 @@
+"""A user's machine in a scratch folder, driven through the real commands and the real socket."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest import mock
+
+from bridged import Client, service
+from bridged.paths import Paths
+from bridged.sources.projects import slug_of
+
+REPOSITORY = Path(__file__).parent.parent
+DATA = Path(__file__).parent / "data"
+BIN = Path(sys.executable).parent
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never became true"
+        time.sleep(0.02)
+    return result
+
+
+def note(body, name=None, description=None, **metadata):
+    fields = [f"{key}: {value}" for key, value in (("name", name), ("description", description)) if value]
+    fields += ["metadata:"] * bool(metadata) + [f"  {key}: {value}" for key, value in metadata.items()]
+    return ("---\n" + "\n".join(fields) + "\n---\n\n" if fields else "") + body + "\n"
+
+
+class Home:
+    def __init__(self, folder):
+        self.folder = folder
+        self.claude = folder / "claude"
+        self.state = folder / "state"
+        dropped = ("XDG_", "BRIDGED_", "CLAUDE", "ANTHROPIC", "DBUS_", "NOTIFY_")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+        self.env.update(
+            HOME=str(folder), CLAUDE_CONFIG_DIR=str(self.claude), BRIDGED_HOME=str(self.state), HF_HUB_OFFLINE="1"
+        )
+
+    @property
+    def paths(self):
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            return Paths()
+
+    # Files
+
+    def workdir(self, project):
+        path = self.folder / "code" / project
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def slug(self, project):
+        return slug_of(str(self.workdir(project)))
+
+    def memory(self, project="shop"):
+        return self.claude / "projects" / self.slug(project) / "memory"
+
+    def write(self, name, text, project="shop"):
+        path = self.memory(project) / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    def copy_samples(self):
+        for folder in (REPOSITORY / "examples" / "claude" / "projects").iterdir():
+            shutil.copytree(folder / "memory", self.memory(folder.name.removeprefix("-home-sample-")))
+
+    def configure(self, text):
+        path = Path(self.paths.config)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+
+    def without_model(self):
+        self.env["HF_HOME"] = str(self.folder / "empty-cache")
+        self.env.pop("HF_HUB_CACHE", None)
+
+    def fingerprint(self):
+        files = (path for path in (self.claude / "projects").rglob("*") if path.is_file())
+        return {path: (hashlib.sha256(path.read_bytes()).digest(), path.stat().st_mtime_ns) for path in files}
+
+    # Processes
+
+    def run(self, *args, cwd=None, code=0, **options):
+        command = [BIN / "bridgectl", *map(str, args)]
+        options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(
+            command, env=self.env, cwd=cwd or self.folder, capture_output=True, text=True, timeout=120, **options
+        )
+        assert code is None or done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    @property
+    def pid(self):
+        return service.running_pid(self.paths)
+
+    def start(self):
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            service.start(Paths())
+
+    def stop(self):
+        service.stop(self.paths)
+
+    def kill(self):
+        if self.pid is not None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(wait_until(lambda: self.pid), signal.SIGKILL)
+            wait_until(lambda: self.pid is None)
+
+    # The socket
+
+    def client(self, project=None):
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            return Client(cwd=self.workdir(project) if project else self.folder, autostart=False)
+
+    def call(self, op, /, inside=None, **args):
+        with self.client(inside) as client:
+            return client.call(op, **args)
+
+    def connect(self):
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(30)
+        connection.connect(self.paths.socket)
+        return connection
+
+    def settle(self):
+        self.start()
+        return self.call("import", all_projects=True)
+
+    def status(self):
+        return self.call("status")
+
+    def hits(self, query, **args):
+        return self.call("search", query=query, **args)["hits"]
+
+    def found(self, query, **args):
+        """The hits' file names, or the titles of those that have no file."""
+        return [Path(hit["path"]).name if hit["path"] else hit["title"] for hit in self.hits(query, **args)]
+
+    def words(self, query, **args):
+        return self.found(query, mode="keyword", **args)
+
+    def embedded(self):
+        return self.settle()["vectors"]["embedded_since_start"]

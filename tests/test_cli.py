@@ -1,0 +1,123 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+from scratch import BIN, REPOSITORY, wait_until
+
+from bridged import __version__, config
+from bridged.cli.main import COMMANDS
+
+NAMES = [name for section in COMMANDS.values() for name in section]
+
+
+def on_a_terminal(home, *args):
+    reader, terminal = pty.openpty()
+    env = home.env | {"TERM": "xterm", "NO_COLOR": ""}
+    with subprocess.Popen([BIN / "bridgectl", *args], env=env, stdout=terminal, stderr=terminal):
+        os.close(terminal)
+        shown = b""
+        try:
+            while data := os.read(reader, 65536):
+                shown += data
+        except OSError:
+            pass
+    os.close(reader)
+    return shown.decode()
+
+
+def test_search_prints_passage_file_project_age_and_source(samples):
+    printed = samples.run("search", "force-unlock", "-n", "1").stdout
+    for part in ("terraform force-unlock", "terraform-state-lock.md:", samples.slug("infra"), "claude-code"):
+        assert part in printed
+    assert "\x1b" not in printed
+    assert "\x1b[1mforce-unlock" in on_a_terminal(samples, "search", "force-unlock")
+    assert samples.json("search", "force-unlock") == samples.call("search", query="force-unlock")
+
+
+def test_an_empty_result_says_so_on_stderr(samples):
+    done = samples.run("search", "--mode", "keyword", "xylophone")
+    assert (done.stdout, done.stderr.split(".")[0]) == ("", "Nothing matches")
+
+
+def test_status_show_and_list_read_well(samples):
+    assert "20 indexed, 0 skipped, in 3 projects" in samples.run("status").stdout
+    assert "android-build-memory" in samples.run("list", "--project", "mobile", "--since", "2026-12-10").stdout
+    assert "Metaspace" in samples.run("show", samples.hits("gradle heap")[0]["id"]).stdout
+
+
+def test_exit_codes(home, samples):
+    assert "bridgectl start" in home.run("status", code=3).stderr
+    assert home.pid is None
+    assert "Did you mean 'search'" in home.run("serach", code=2).stderr
+    samples.run("search", "x", "--since", "someday", code=2)
+    assert json.loads(samples.run("show", "nothing", "--json", code=1).stdout)["error"]["code"] == "not_found"
+
+
+def test_help_version_and_completion(home):
+    assert home.run("--version").stdout == f"bridgectl {__version__}\n"
+    overview = home.run("--help").stdout
+    assert all(f"  {name} " in overview for name in NAMES)
+    assert "Examples:" in home.run("search", "--help").stdout
+    assert "_BRIDGECTL_COMPLETE" in home.run("completion", "bash").stdout
+    home.env.update(_BRIDGECTL_COMPLETE="bash_complete", COMP_WORDS="bridgectl search --mode se", COMP_CWORD="3")
+    assert home.run().stdout == "plain,semantic\n"
+
+
+def test_a_note_cannot_send_escape_codes_to_the_terminal(home):
+    home.write("a.md", "# Ti\x1b]0;pwned\x07tle\nzeppelin \x1b[2J \x9b31m [bold]x[/bold]")
+    home.settle()
+    for args in (["search", "zeppelin"], ["list"], ["show", home.hits("zeppelin")[0]["id"]]):
+        shown = on_a_terminal(home, *args)
+        assert "pwned" in shown
+        assert not any(code in shown for code in ("\x1b]", "\x1b[2J", "\x9b", "\x07"))
+
+
+def test_ctrl_c_leaves_the_import_running(home):
+    home.write(
+        "long.md", "\n\n".join(f"Entry {n}: " + "the ledger was balanced again today. " * 15 for n in range(600))
+    )
+    with subprocess.Popen([BIN / "bridgectl", "import"], env=home.env, stderr=subprocess.PIPE, text=True) as importing:
+        assert importing.stderr.readline().startswith("Embedding passages")
+        importing.send_signal(signal.SIGINT)
+        assert "goes on in the daemon" in importing.stderr.read()
+    done = home.status()["vectors"]["done"]
+    wait_until(lambda: home.status()["vectors"]["done"] > done + 16)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[index]\nvectors = 'fast'", "index.vectors must be one of auto, exact, hnsw"),
+        ("[schedule]\nrescan_seconds = 'soon'", "schedule.rescan_seconds must be a number"),
+        ("[sources]\nfolders = '~/notes'", "sources.folders must be a list"),
+        ("[sources]\nfolders = ['notes']", "sources.folders[0] must be an absolute path"),
+        ("[source]\nfolders = []", "unknown key `source`; did you mean `sources`"),
+        ("[index]\nvectors = exact\n", "at key `vectors`"),
+    ],
+)
+def test_a_mistake_in_the_config_is_named_with_its_key(tmp_path, text, said):
+    (tmp_path / "config.toml").write_text(text)
+    with pytest.raises(config.ConfigError) as raised:
+        config.load(str(tmp_path / "config.toml"))
+    assert said in raised.value.message
+
+
+def test_start_fails_with_the_cause(home):
+    home.configure("\ufeff[index]\r\nthreads = 0\r\n")
+    assert "index.threads must be between 1 and 64" in home.run("start", code=1).stderr
+
+
+def test_make_run_shows_the_samples_where_there_is_no_memory_and_otherwise_the_users_own(home):
+    def make_run(query):
+        command = ["make", "--old-file=.venv/.ready", "run", f"Q={query}"]
+        return subprocess.run(command, cwd=REPOSITORY, env=home.env, capture_output=True, text=True, check=True).stdout
+
+    printed = make_run('gradle\'s "heap" $(error x) `false`')
+    assert f"no Claude Code memory in {home.claude}/projects" in printed
+    assert "android-build-memory.md" in printed
+    assert home.pid is None
+    home.write("mine.md", "The zeppelin leaves at noon.")
+    assert "mine.md:1" in make_run("airship")

@@ -1,0 +1,139 @@
+import http.server
+import json
+import os
+import shutil
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scratch import DATA, note, wait_until
+
+from bridged.config import Model
+from bridged.store import model_files
+from bridged.store.embedder import Embedder
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return Embedder(Model(), model_files.find(Model()))
+
+
+def model_folder(home):
+    files = model_files.find(Model())
+    folder = home.folder / "model"
+    (folder / "onnx").mkdir(parents=True)
+    shutil.copy(files.model, folder / Model().file)
+    shutil.copy(files.tokenizer, folder)
+    return folder
+
+
+def test_vectors_match_the_original_model(embedder):
+    for reference in json.loads((DATA / "reference-vectors.json").read_text())["vectors"]:
+        vector = embedder.embed(reference["text"]).vector
+        assert vector.shape == (384,)
+        assert np.linalg.norm(vector) == pytest.approx(1, abs=1e-5)
+        assert vector @ reference["vector"] > 0.98
+
+
+def test_text_beyond_the_window_still_counts(embedder):
+    filler = "The report lists every order placed during the quarter. " * 60
+    ending = "Penguins eat herring in the cold sea around Antarctica. " * 12
+    question = embedder.embed("what do antarctic birds feed on").vector
+    assert embedder.embed(filler + ending).vector @ question > embedder.embed(filler).vector @ question + 0.1
+
+
+def test_without_a_model_keywords_work_and_status_says_what_to_do(home):
+    home.without_model()
+    home.write("a.md", note("The zeppelin leaves at noon."))
+    assert home.json("import")["vectors"]["pending"] == 1
+    result = home.call("search", query="zeppelin")
+    assert (len(result["hits"]), result["mode"]) == (1, "keyword")
+    assert "keywords alone" in result["notices"][0]
+    status = home.json("status")
+    assert status["state"] == "degraded"
+    assert "bridgectl import" in status["problems"][0]["fix"]
+
+
+def test_a_damaged_model_is_named_and_then_downloaded_again_with_progress(home):
+    files = model_files.find(Model())
+    revision = model_files.revision(Model())
+    served = {"model_quantized.onnx": files.model.read_bytes(), "tokenizer.json": files.tokenizer.read_bytes()}
+    reachable, finish = threading.Event(), threading.Event()
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            name = self.path.rpartition("/")[2]
+            self.data = served.get(name, b"") if reachable.is_set() else b""
+            self.send_response(200 if self.data else 403)
+            for header in {"Content-Length": len(self.data), "ETag": f'"{name}"', "X-Repo-Commit": revision}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.data[:12_000_000])
+            if len(self.data) > 12_000_000:
+                finish.wait(60)
+                self.wfile.write(self.data[12_000_000:])
+
+        def log_message(self, *_):
+            pass
+
+    home.without_model()
+    snapshot = Path(home.env["HF_HOME"], "hub", "models--Xenova--all-MiniLM-L6-v2", "snapshots", revision)
+    (snapshot / "onnx").mkdir(parents=True)
+    (snapshot / Model().file).write_bytes(served["model_quantized.onnx"][:-1] + b"!")
+    home.write("a.md", note("The zeppelin leaves at noon."))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        home.env.update(HF_HUB_OFFLINE="0", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", HF_HUB_ETAG_TIMEOUT="10")
+        assert "damaged" in home.settle()["problems"][0]["what"]
+        reachable.set()
+        home.call("import", wait=0)
+        size = len(served["model_quantized.onnx"])
+        wait_until(lambda: (home.status()["vectors"]["download"] or {}).get("total") == size)
+        assert home.words("zeppelin") == ["a.md"]
+        finish.set()
+        assert home.settle()["problems"] == []
+        hub.shutdown()
+    assert home.found("airship departure", mode="semantic") == ["a.md"]
+
+
+def test_only_new_text_is_embedded(home):
+    paragraphs = [f"Paragraph {n} says " + f"something rather long about topic number {n}, " * 8 for n in range(6)]
+    path = home.write("a.md", note("\n\n".join(paragraphs), "a", "About topics", modified="2026-01-01"))
+    assert home.embedded() == 7
+
+    home.stop()
+    assert home.embedded() == 0
+    os.utime(path)
+    path = path.rename(path.with_name("renamed.md"))
+    home.write("copy.md", path.read_text(), project="other")
+    assert home.embedded() == 0
+
+    paragraphs[1] += "And one more sentence."
+    path.write_text(note("\n\n".join(paragraphs), "a", "About topics", modified="2026-02-02"))
+    assert home.embedded() == 1
+    assert home.call("import", all_projects=True, force=True)["embedded"] == 8
+
+
+def test_a_change_of_model_embeds_everything_again(home):
+    home.write("a.md", note("The zeppelin leaves at noon.", "a", "Timetable"))
+    assert home.embedded() == 2
+    folder = model_folder(home)
+    home.configure(f'[model]\nname = "{folder}"\n')
+    wait_until(lambda: home.status()["vectors"]["model"] == str(folder))
+    assert home.embedded() == 4
+    assert home.found("airship departure", mode="semantic") == ["a.md"]
+
+
+def test_a_fresh_edit_is_embedded_ahead_of_a_long_queue(home):
+    home.write(
+        "long.md", "\n\n".join(f"Entry {n}: " + "the ledger was balanced again today. " * 15 for n in range(900))
+    )
+    home.start()
+    wait_until(lambda: home.status()["vectors"]["done"])
+    home.write("fresh.md", note("The zeppelin leaves at noon."))
+    wait_until(lambda: home.found("airship departure", mode="semantic")[:1] == ["fresh.md"])
+    assert home.status()["vectors"]["pending"] > 450

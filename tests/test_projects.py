@@ -1,0 +1,42 @@
+import json
+import subprocess
+
+import pytest
+from scratch import DATA
+
+from bridged.sources.projects import root_of, slug_of
+
+
+def git(folder, *args):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]
+    subprocess.run(["git", *identity, *map(str, args)], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("vector", json.loads((DATA / "slug-vectors.json").read_text())["vectors"])
+def test_slugs_are_the_ones_that_claude_code_gave(vector):
+    assert slug_of(vector["path"]) == vector["slug"]
+
+
+def test_a_directory_resolves_to_the_project_that_claude_code_would_use(tmp_path):
+    base = tmp_path.resolve()
+    for name in ("main", "library"):
+        git(base, "init", name)
+        git(base / name, "commit", "--allow-empty", "-m", "first")
+    (base / "main/src/deep").mkdir(parents=True)
+    (base / "plain/sub").mkdir(parents=True)
+    (base / "link").symlink_to(base / "main/src")
+    git(base / "main", "worktree", "add", base / "feature")
+    git(base / "main", "submodule", "add", base / "library", "vendor")
+    git(base, "clone", "--bare", "main", "bare.git")
+    git(base / "bare.git", "worktree", "add", "-b", "other", base / "from-bare")
+
+    expected = {
+        "main/src/deep": "main",
+        "link": "main",
+        "feature": "main",
+        "from-bare": "bare.git",
+        "main/vendor": "main/vendor",
+        "plain/sub": "plain/sub",
+        "missing": "missing",
+    }
+    assert {cwd: root_of(str(base / cwd)) for cwd in expected} == {cwd: str(base / to) for cwd, to in expected.items()}

@@ -1,0 +1,158 @@
+import errno
+import os
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+from scratch import wait_until
+
+from bridged.daemon.watch_backends import Portable, native_backend
+from bridged.daemon.watcher import Watcher
+from bridged.health import Health
+from bridged.indexing.indexer import Hints
+from bridged.sources.roots import Root
+
+
+@pytest.fixture(scope="module")
+def watched(module_home):
+    """Started before Claude Code's folder exists. The rescan is minutes away, so only events can help."""
+    module_home.settle()
+    return module_home
+
+
+def expect(home, word, *names):
+    wait_until(lambda: home.words(word) == list(names), 10)
+
+
+def atomic_save(path, text):
+    draft = path.with_name(f"{path.name}.tmp.123.0123456789ab")
+    draft.write_text(text)
+    draft.rename(path)
+
+
+def vim_save(path, text):
+    path.rename(backup := path.with_name(path.name + "~"))
+    path.write_text(text)
+    backup.unlink()
+
+
+def save_keeping_size_and_time(path, text):
+    before = path.stat()
+    path.write_text(text)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("save", [Path.write_text, atomic_save, vim_save, save_keeping_size_and_time])
+def test_every_way_of_saving_leaves_one_current_entry(watched, save):
+    path = watched.write("a.md", "alpha", project=save.__name__)
+    expect(watched, "alpha", "a.md")
+    save(path, "omega")
+    expect(watched, "omega", "a.md")
+    expect(watched, "alpha")
+    path.unlink()
+    expect(watched, "omega")
+
+
+def test_folders_come_and_go(watched):
+    watched.write("new/deep/a.md", "walrus", project="folders")
+    expect(watched, "walrus", "a.md")
+    memory, outside = watched.memory("folders"), watched.folder / "outside"
+    for folder in (memory / "new", memory, memory.parent, watched.claude):
+        folder.rename(outside)
+        expect(watched, "walrus")
+        outside.rename(folder)
+        expect(watched, "walrus", "a.md")
+    for folder in (memory, watched.claude):
+        shutil.rmtree(folder)
+        watched.write("b.md", "walrus", project="folders")
+        expect(watched, "walrus", "b.md")
+        watched.write("b.md", "narwhal", project="folders")
+        expect(watched, "narwhal", "b.md")
+
+
+def test_edits_behind_symlinks_are_seen(watched):
+    target = watched.folder / "dotfiles" / "real.md"
+    target.parent.mkdir()
+    target.write_text("heron")
+    (watched.write("plain.md", "x", project="links").parent / "link.md").symlink_to(target)
+    expect(watched, "heron", "link.md")
+    target.write_text("egret")
+    expect(watched, "egret", "link.md")
+
+
+def test_a_change_of_config_applies_at_once_and_a_broken_one_keeps_the_last(watched):
+    watched.write("secret.md", "pangolin", project="config")
+    expect(watched, "pangolin", "secret.md")
+    watched.configure('[sources]\nexclude = ["secret.md"]\n')
+    expect(watched, "pangolin")
+    watched.configure('[sources]\nexclde = ["secret.md"]\n')
+    assert "did you mean `sources.exclude`" in wait_until(lambda: watched.status()["problems"])[0]["what"]
+    assert watched.words("pangolin") == []
+    watched.configure("")
+    expect(watched, "pangolin", "secret.md")
+    assert watched.status()["problems"] == []
+
+
+def test_changes_made_while_the_daemon_was_down_are_found(home):
+    gone, edited = home.write("gone.md", "alpha"), home.write("edited.md", "beta")
+    home.settle()
+    home.stop()
+    gone.unlink()
+    save_keeping_size_and_time(edited, "zeta")
+    home.write("new.md", "gamma", project="other")
+    home.start()
+    wait_until(lambda: sorted(home.words("alpha zeta gamma")) == ["edited.md", "new.md"])
+
+
+def test_the_scheduled_rescan_finds_what_raised_no_event(home):
+    home.configure("[schedule]\nrescan_seconds = 0.5\n")
+    (home.folder / "unwatched").mkdir()
+    os.link(home.write("a.md", "alpha"), back_door := home.folder / "unwatched" / "a")
+    home.settle()
+    back_door.write_text("omega")  # inotify reports a write only to the folder that it went through
+    expect(home, "omega", "a.md")
+    assert wait_until(lambda: home.status()["jobs"]["rescan"]["result"]).endswith("removed")
+
+
+@pytest.mark.parametrize("backend", [native_backend, Portable])
+def test_transcripts_and_reads_raise_no_hints(tmp_path, backend):
+    memory = tmp_path / "project" / "memory"
+    memory.mkdir(parents=True)
+    (memory / "old.md").write_text("x")
+    hints = Hints()
+    hints.everything = False
+    watcher = Watcher(backend(), hints, Health(), str(tmp_path / "config.toml"))
+    watcher.expect(str(memory))
+    watcher.follow(Root(str(memory), "root", "claude-code", "project"), str(memory))
+    for _ in range(200):
+        with open(memory.parent / "session.jsonl", "a") as transcript:
+            transcript.write((memory / "old.md").read_text())
+    (memory.parent / "session").mkdir()
+    (memory / "new.md").write_text("x")
+    wait_until(lambda: hints.notes)
+    watcher.close()
+    assert [Path(note.path).name for note in hints.notes] == ["new.md"]
+    assert not hints.everything
+
+
+def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):
+    from bridged.config import Config
+    from bridged.daemon import core as core_module
+
+    class Exhausted:
+        def watch(self, *_, **__):
+            raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+        def close(self):
+            pass
+
+    monkeypatch.setattr(core_module, "native_backend", Exhausted)
+    home.paths.create()
+    core = core_module.Core(home.paths, Config())
+    threading.Thread(target=core.indexer.run, daemon=True).start()
+    core.indexer.first_pass.wait()
+    home.write("a.md", "alpha")
+    wait_until(lambda: len(core.index.catalog) == 1)
+    assert "max_user_watches" in core.health.problems()[0].fix
+    core.stop()
