@@ -1,3 +1,4 @@
+import hashlib
 import http.server
 import json
 import os
@@ -66,7 +67,8 @@ def test_a_damaged_model_is_named_and_then_downloaded_again_with_progress(home):
             name = self.path.rpartition("/")[2]
             self.data = served.get(name, b"") if reachable.is_set() else b""
             self.send_response(200 if self.data else 403)
-            for header in {"Content-Length": len(self.data), "ETag": f'"{name}"', "X-Repo-Commit": revision}.items():
+            etag = f'"{hashlib.sha256(self.data).hexdigest()}"'
+            for header in {"Content-Length": len(self.data), "ETag": etag, "X-Repo-Commit": revision}.items():
                 self.send_header(*header)
             self.end_headers()
 

@@ -131,9 +131,9 @@ def test_transcripts_and_reads_raise_no_hints(tmp_path, backend):
     (memory.parent / "session").mkdir()
     (memory / "new.md").write_text("x")
     wait_until(lambda: hints.notes)
-    watcher.close()
     assert [Path(note.path).name for note in hints.notes] == ["new.md"]
     assert not hints.everything
+    watcher.close()
 
 
 def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):

@@ -5,7 +5,7 @@ import numpy as np
 from bridged.operations import Mode
 from bridged.store.catalog import Floats, Mask
 
-WEIGHTS = {"meaning": 1.0, "keywords": 1.0, "index_file": -0.12, "this_project": 0.1}
+WEIGHTS = {"meaning": 1.0, "keywords": 1.0, "identifiers": 0.5, "index_file": -0.12, "this_project": 0.1}
 _RRF_K = 60
 _MIN_MEANING = 0.15  # below this cosine, a memory that shares no word with the query is no hit
 

@@ -47,7 +47,10 @@ def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int
     ]
     keyword = np.zeros(len(scope), np.float32)
     average = max(catalog.total_words / max(len(catalog), 1), 1)
-    for posting, rarity in zip(postings, rarities, strict=True):
+    exact = np.zeros(len(scope), np.float32)
+    for term, posting, rarity in zip(query.terms, postings, rarities, strict=True):
+        if term.exact:
+            exact[posting.slots] += rarity
         frequency = _HEAD_WEIGHT * posting.in_head + posting.in_body
         saturation = _K1 * (1 - _B + _B * catalog.words[posting.slots] / average)
         keyword[posting.slots] += rarity * frequency / (frequency + saturation)
@@ -83,6 +86,7 @@ def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int
     signals = {
         "meaning": np.maximum.reduceat(cosines, starts),
         "keywords": keyword[slots],
+        "identifiers": exact[slots] / (sum(rarities) or 1),
         "index_file": catalog.is_index[slots].astype(np.float32),
         "this_project": catalog.projects.among([here] if here else [])[slots].astype(np.float32),
     }

@@ -73,7 +73,7 @@ def download_command(model: Model) -> list[str]:
 
 def _download(name: str, revision: str, file: str) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from tqdm import tqdm
 
     class Progress(tqdm):  # type: ignore[misc]
@@ -84,6 +84,8 @@ def _download(name: str, revision: str, file: str) -> None:
         def display(self, *_: object, **__: object) -> None:
             print(json.dumps({"done": int(self.n), "total": int(self.total or 0)}), flush=True)
 
+    constants.DOWNLOAD_CHUNK_SIZE = 1 << 18  # progress is reported once a chunk, and the default is half the model
+    get_hf_file_metadata(hf_hub_url(name, file, revision=revision))  # fails at once offline; a download retries
     folder = _folder(Model(name=name, revision=revision))
     for wanted in (TOKENIZER, file):
         # We are only run when the files did not load, so any that are there are suspect.

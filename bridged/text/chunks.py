@@ -16,13 +16,16 @@ from markdown_it import MarkdownIt
 # In estimated tokens. The model reads 256, and the estimate runs low on hashes and rare words.
 MIN_TOKENS = 36
 MAX_TOKENS = 170
+_RAMBLING_TOKENS = 3 * MAX_TOKENS
+_MIN_SENTENCE_TOKENS = 8
 _HASHED_CHARACTERS = 16
 
 _BLOCKS = MarkdownIt("zero").enable(["heading", "fence"]).disable(["inline", "text_join"])
 _TOKEN = re.compile(r"[A-Za-z]{1,7}|[0-9]{1,3}|[\u00c0-\u052f]{1,2}|\S")
+_SENTENCE_END = re.compile(r"[.!?][*_)\"'”]{0,3}\s+(?=[^a-z\s])|[。！？]")
 _FINER_CUTS = [
     re.compile(r"\n(?=[ \t]{0,8}(?:[-*+|]|\d{1,4}[.)])[ \t])"),
-    re.compile(r"[.!?][*_)\"'”]{0,3}\s+(?=[^a-z\s])|[。！？]"),
+    _SENTENCE_END,
     re.compile(r"\n|[.;:]\s+"),
     re.compile(r"\s+"),
     re.compile(r"\S{24}"),
@@ -52,6 +55,7 @@ def cut(text: str, start: int = 0) -> list[Span]:
             after_heading = is_heading
     cutter.try_at(headings, over=0)
     cutter.try_at(blocks, over=0)
+    cutter.free_last_sentences()
     for pattern in _FINER_CUTS:
         for left, right in cutter.oversized():
             cutter.try_at((found.end() for found in pattern.finditer(body, left, right)), over=MAX_TOKENS)
@@ -77,6 +81,15 @@ class _Cutter:
 
     def oversized(self) -> list[tuple[int, int]]:
         return [(left, right) for left, right in self.spans() if self._tokens(left, right) > MAX_TOKENS]
+
+    def free_last_sentences(self) -> None:
+        """What is added to a rambling paragraph goes on its end, where a full chunk would drown it."""
+        for left, right in self.spans():
+            if self._tokens(left, right) > _RAMBLING_TOKENS:
+                ends = (found.end() for found in _SENTENCE_END.finditer(self._body, left, right))
+                last = max((end for end in ends if self._tokens(end, right) >= _MIN_SENTENCE_TOKENS), default=left)
+                if last > left:
+                    insort(self._cuts, last)
 
     def try_at(self, places: Iterable[int], *, over: int) -> None:
         """Cuts at each place whose span is over `over` tokens, if that leaves enough on both sides."""
