@@ -36,12 +36,22 @@ class Index(Section, frozen=True):
     threads: Annotated[int, Meta(ge=1, le=64)] | None = None
 
 
+class Recall(Section, frozen=True):
+    scope: Literal["project", "all"] = "project"
+    # Claude Code replaces more than 10,000 characters with a preview.
+    prompt_characters: Annotated[int, Meta(ge=600, le=9500)] = 4000
+    conversation_characters: Annotated[int, Meta(ge=0)] = 40_000
+    headless: bool = True
+
+
 class Schedule(Section, frozen=True):
     rescan_seconds: Seconds = 300
 
 
 class Config(Section, frozen=True):
     sources: Sources = field(default_factory=Sources)
+    recall: Recall = field(default_factory=Recall)
+    groups: dict[str, tuple[Folder, ...]] = field(default_factory=dict)
     model: Model = field(default_factory=Model)
     index: Index = field(default_factory=Index)
     schedule: Schedule = field(default_factory=Schedule)

@@ -8,6 +8,7 @@ from msgspec import Meta, field
 
 Kind = Literal["note", "pattern", "episode", "skill"]
 Source = Literal["claude-code", "auto-memory", "agentdb"]
+Namespace = Literal["claude-memories", "auto-memory", "patterns", "episodes", "skills"]  # as the MCP tools have them
 Mode = Literal["hybrid", "rrf", "semantic", "keyword"]
 Name = Annotated[str, Meta(max_length=4096)]
 
@@ -19,6 +20,7 @@ def timestamp(seconds: float) -> str:
 
 class Args(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cwd: Name | None = None
+    all_groups: bool = False
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -29,6 +31,7 @@ class Filters(Args, frozen=True, kw_only=True):
     project: Name | None = None
     kind: Kind | None = None
     source: Source | None = None
+    namespaces: list[Namespace] | None = None
     since: Name | None = None
 
 
@@ -78,6 +81,98 @@ class ById(Args, frozen=True, kw_only=True):
 
 class Memory(Summary, frozen=True):
     content: str
+    muted: bool
+    scope: Literal["project", "all"]
+
+
+class Mute(ById, frozen=True, kw_only=True):
+    muted: bool = True
+
+
+class SetScope(ById, frozen=True, kw_only=True):
+    scope: Literal["project", "all"]
+
+
+class Marked(Record, frozen=True):
+    id: str
+    title: str
+    muted: bool
+    scope: Literal["project", "all"]
+
+
+class Link(Args, frozen=True, kw_only=True):
+    old: Name
+    remove: bool = False
+
+
+class Linked(Record, frozen=True):
+    old: str
+    project: str | None
+    memories: int
+
+
+class Project(Record, frozen=True):
+    slug: str
+    paths: list[str]
+    remote: str | None
+    group: str | None
+    memories: int
+
+
+class Moved(Record, frozen=True):
+    old: str
+    new: str
+    path: str
+
+
+class Projects(Record, frozen=True):
+    projects: list[Project]
+    moved: list[Moved]
+
+
+class Hook(Args, frozen=True, kw_only=True):
+    event: str
+    project_dir: str = ""
+    project_name: str = ""
+    entrypoint: str = ""
+
+
+class HookOutput(Record, frozen=True):
+    """The hook matches the bytes of this reply, so it has one field for ever."""
+
+    output: str
+
+
+class Recalled(Summary, frozen=True):
+    confidence: float
+    why: dict[str, float]
+
+
+class Recall(Record, frozen=True):
+    time: str
+    event: str
+    session: str
+    project: str | None
+    memories: list[Recalled]
+    elsewhere: bool
+    characters: int
+
+
+class Recent(Args, frozen=True, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+
+
+class Recalls(Record, frozen=True):
+    recalls: list[Recall]
+
+
+class Preview(Args, frozen=True, kw_only=True):
+    prompt: str
+
+
+class Previewed(Record, frozen=True):
+    memories: list[Recalled]
+    context: str
 
 
 class List(Filters, frozen=True, kw_only=True):
@@ -140,12 +235,14 @@ class Status(Record, frozen=True):
     learning: dict[str, int]
     started: str
     paths: dict[str, str]
+    sources: dict[str, int]
 
 
 class Import(Args, frozen=True, kw_only=True):
     all_projects: bool = False
     project: Name | None = None
     force: bool = False
+    exclude: list[Name] = field(default_factory=list)
     wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
 
 
@@ -156,6 +253,7 @@ class Imported(Record, frozen=True):
     files: Files
     changed: int
     removed: int
+    excluded: int
     embedded: int
     vectors: VectorCounts
     problems: list[Problem]

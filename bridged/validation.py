@@ -17,6 +17,7 @@ def explain_invalid(error: msgspec.ValidationError, shape: type, noun: str) -> s
     for step in re.findall(r"\[[^\]]*\]|[^.\[]+", where):
         expected = _descend(expected, step)
     expected = _bare(expected)
+    where = where.replace("[...]", ".*")  # msgspec does not say which key of a free-form table
     prefix = f"{where}." if where else ""
     if (found := _FIELD.match(complaint)) and isinstance(expected, inspect.StructType):
         name, known = found[2][:80], [field.encode_name for field in expected.fields]

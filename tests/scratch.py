@@ -4,18 +4,20 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+import uuid
 from pathlib import Path
 from unittest import mock
 
 from bridged import Client, service
 from bridged.paths import Paths
-from bridged.sources.projects import slug_of
+from bridged.sources.slugs import slug_of
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
@@ -79,6 +81,10 @@ class Home:
         path = Path(self.paths.config)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode() if isinstance(text, str) else text)
+
+    def git(self, folder, *args):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]
+        subprocess.run(["git", *identity, *map(str, args)], cwd=folder, env=self.env, check=True, capture_output=True)
 
     def without_model(self):
         self.env["HF_HOME"] = str(self.folder / "empty-cache")
@@ -151,6 +157,30 @@ class Home:
 
     def words(self, query, **args):
         return self.found(query, mode="keyword", **args)
+
+    # The hook
+
+    def hook(self, name="UserPromptSubmit", inside="shop", session=None, env=(), **fields):
+        """Runs the real hook on a real event with these fields changed. Its output, or None if it was silent."""
+        event = json.loads((DATA / "hook-input" / f"{name}.json").read_text())
+        event |= {"cwd": str(self.workdir(inside)), "session_id": session or str(uuid.uuid4()), **fields}
+        # A test machine can be slow enough to miss the deadline, which has tests of its own.
+        patient = "import bridged.hook as hook; hook.DEADLINE_SECONDS = 20; hook.main()"
+        done = subprocess.run(
+            [sys.executable, "-c", patient],
+            input=json.dumps(event).encode(),
+            env=self.env | dict(env),
+            capture_output=True,
+        )
+        assert (done.returncode, done.stderr) == (0, b"")
+        return json.loads(done.stdout) if done.stdout else None
+
+    def context(self, prompt, **options):
+        output = self.hook(prompt=prompt, **options)
+        return output["hookSpecificOutput"]["additionalContext"] if output else ""
+
+    def recalled(self, prompt, **options):
+        return re.findall(r"^File: .*/(.*)$", self.context(prompt, **options), re.MULTILINE)
 
     def embedded(self):
         return self.settle()["vectors"]["embedded_since_start"]

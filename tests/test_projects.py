@@ -1,15 +1,9 @@
 import json
-import subprocess
 
 import pytest
 from scratch import DATA
 
-from bridged.sources.projects import root_of, slug_of
-
-
-def git(folder, *args):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]
-    subprocess.run(["git", *identity, *map(str, args)], cwd=folder, check=True, capture_output=True)
+from bridged.sources.slugs import root_of, slug_of
 
 
 @pytest.mark.parametrize("vector", json.loads((DATA / "slug-vectors.json").read_text())["vectors"])
@@ -17,8 +11,8 @@ def test_slugs_are_the_ones_that_claude_code_gave(vector):
     assert slug_of(vector["path"]) == vector["slug"]
 
 
-def test_a_directory_resolves_to_the_project_that_claude_code_would_use(tmp_path):
-    base = tmp_path.resolve()
+def test_a_directory_resolves_to_the_project_that_claude_code_would_use(home):
+    base, git = home.folder, home.git
     for name in ("main", "library"):
         git(base, "init", name)
         git(base / name, "commit", "--allow-empty", "-m", "first")

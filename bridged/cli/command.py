@@ -61,5 +61,8 @@ def ask(op: str, /, **args: Any) -> Message:
         return client.call(op, **args)
 
 
+all_groups = click.option("--all-groups", is_flag=True, help="Look past the walls between [groups].")
+
+
 def options(*decorators: Decorator) -> Decorator:
     return lambda action: functools.reduce(lambda made, decorator: decorator(made), reversed(decorators), action)

@@ -4,15 +4,16 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import ask, command, options
+from bridged.cli.command import all_groups, ask, command, options
 from bridged.cli.output import age, count, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
 filters = options(
-    click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug, or the end of one."),
+    click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name."),
     click.option("--kind", type=click.Choice(["note", "pattern", "episode", "skill"]), help="Only this kind."),
     click.option("--source", type=click.Choice(["claude-code", "auto-memory", "agentdb"]), help="Only this source."),
     click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
+    all_groups,
 )
 
 
@@ -75,9 +76,10 @@ def _show_memory(memory: Message) -> None:
 
 @command("show", _show_memory, "show n3f9a1c27b04e")
 @click.argument("id")
-def show(id: str) -> Message:
+@all_groups
+def show(**chosen: Any) -> Message:
     """Print one memory, whole."""
-    return ask("show", id=id)
+    return ask("show", **chosen)
 
 
 def _show_listing(result: Message) -> None:

@@ -81,7 +81,7 @@ def _progress() -> Iterator[Report]:
 
 @command("import", _show_imported, "import --all-projects", "import --project ~/code/shop --force")
 @click.option("--all-projects", is_flag=True, help="Every project, not only the current one.")
-@click.option("--project", metavar="PROJECT", help="This project: a path, a slug, or the end of one.")
+@click.option("--project", metavar="PROJECT", help="This project: a path, a slug or a name.")
 @click.option("--force", is_flag=True, help="Read and embed everything again.")
 def import_(**chosen: Any) -> Message:
     """Bring the index up to date now, and wait for it.

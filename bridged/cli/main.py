@@ -17,6 +17,11 @@ COMMANDS = {
     "Run": {
         **dict.fromkeys(("status", "start", "stop", "restart", "logs"), "running"),
         "import": "importing",
+    },
+    "Claude Code": {
+        **dict.fromkeys(("install", "uninstall"), "installing"),
+        "doctor": "doctor",
+        **dict.fromkeys(("recalls", "mute", "unmute", "scope", "link", "projects", "mcp"), "recalling"),
         "completion": "main",
     },
 }

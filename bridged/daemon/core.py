@@ -22,8 +22,11 @@ from bridged.indexing.indexer import Hints, Indexer
 from bridged.indexing.model_loader import ModelLoader
 from bridged.indexing.reconcile import Reconciler
 from bridged.paths import Paths
+from bridged.recall.conversations import Conversations
+from bridged.sources.projects import Projects
 from bridged.store.index import Index
 from bridged.store.memory_db import MemoryDb
+from bridged.store.standings import Standings
 
 log = structlog.get_logger()
 
@@ -41,13 +44,17 @@ class Core:
         self.health = Health()
         self.foreground = Foreground()
         self.memory = MemoryDb(paths.memory_db)
+        self.projects = Projects(paths.claude, self.memory)
+        self.standings = Standings(self.memory)
+        self.conversations = Conversations(paths.recalls)
+        self.launch_folders: set[str] = set()  # those whose memory folders have been registered in this run
         self.index = Index(paths, settings.index.vectors)
         self.queue = EmbeddingQueue(self.index, self.health, self.foreground, allocator.trim)
         self.model = ModelLoader(settings.model, self.health, self.queue.use)
         self.hints = Hints()
         self.watcher = Watcher(native_backend(), self.hints, self.health, paths.config)
         self.reconciler = Reconciler(
-            paths.claude, self.index, self.memory, self.health, self.foreground, self.queue.add_indexed
+            self.projects, self.index, self.memory, self.health, self.foreground, self.queue.add_indexed
         )
         self.indexer = Indexer(self.reconciler, self.hints, self.watcher, self.health, self._current_config)
         self.schedule = Schedule({"rescan": self._rescan}, self.memory, self.health)
@@ -55,9 +62,9 @@ class Core:
         self._users_waiting = 0
         self._pace = threading.Lock()
         self._threads: list[threading.Thread] = []
+        self._apply_config()
 
     def start(self) -> None:
-        self._apply_config()
         self.spawn("model", self.model.run)
         self.spawn("indexer", self.indexer.run)
         for number in range(min(cores(), _MAX_WORKERS)):
@@ -87,6 +94,7 @@ class Core:
             if thread.name != "server":
                 thread.join(max(deadline - time.monotonic(), 0))
         self.watcher.close()
+        self.conversations.save()
         self.index.close()
         self.memory.close()
 
@@ -126,6 +134,7 @@ class Core:
         return self.config
 
     def _apply_config(self) -> None:
+        self.projects.set_groups(self.config.groups)
         self.model.use(self.config.model)
         self.index.preference = self.config.index.vectors
         self.queue.add(())  # which has it look at the vector index again

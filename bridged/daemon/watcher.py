@@ -24,17 +24,18 @@ class _Folder:
     identity: tuple[int, int]
     with_writes: bool = False
     names: set[str] = field(default_factory=set)  # the entries that are expected; "*" for any
-    root: Root | None = None  # set if its notes are followed
+    roots: tuple[Root, ...] = ()  # those that follow its notes
     watch: Watch | None = None
     lost: bool = False
 
     def on_change(self, name: str, is_folder: bool) -> None:
         if name in self.names or "*" in self.names:
             self.hints.anything()
-        elif self.root and not name.startswith("."):
+        elif self.roots and not name.startswith("."):
             path = os.path.join(self.path, name)
             if is_note_name(name) and not is_folder:
-                self.hints.note(NoteFile(self.root, path))
+                for root in self.roots:
+                    self.hints.note(NoteFile(root, path))
             elif is_folder or os.path.islink(path):
                 self.hints.anything()
 
@@ -56,6 +57,7 @@ class Watcher:
         self._config_path = config_path
         self._folders: dict[str, _Folder] = {}
         self._wanted: set[str] = set()
+        self._followed: dict[str, tuple[Root, ...]] = {}
         self._refusal: OSError | None = None
 
     def __len__(self) -> int:
@@ -72,7 +74,7 @@ class Watcher:
 
     def follow(self, root: Root, folder: str) -> None:
         if watched := self._watch(folder, with_writes=True):
-            watched.root = root
+            watched.roots = self._followed[folder] = (*self._followed.get(folder, ()), root)
         if os.path.islink(folder):  # removing a link is silent on the folder that it leads to
             self.expect(folder)
 
@@ -80,7 +82,7 @@ class Watcher:
         self.expect(self._config_path)
         for path in self._folders.keys() - self._wanted:
             self._release(self._folders.pop(path))
-        self._wanted = set()
+        self._wanted, self._followed = set(), {}
         refusal, self._refusal = self._refusal, None
         self.complete = refusal is None
         if refusal:
@@ -105,7 +107,7 @@ class Watcher:
                 return old
             folder = _Folder(path, self._hints, (found.st_dev, found.st_ino), with_writes)
             if old:
-                folder.names, folder.root = old.names, old.root
+                folder.names, folder.roots = old.names, old.roots
                 folder.with_writes |= old.with_writes
             folder.watch = self._backend.watch(path, folder, with_writes=folder.with_writes)
         except OSError as error:

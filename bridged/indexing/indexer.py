@@ -126,7 +126,7 @@ class Indexer:
         config = self._current_config()
 
         def saved_notes() -> None:
-            if self._hints.notes and not self._reconciler.files(config, self._hints.take_notes()):
+            if self._hints.notes and not self._reconciler.files(self._hints.take_notes()):
                 self._hints.anything()
 
         def settled_notes() -> None:

@@ -18,6 +18,7 @@ from bridged.config import Config
 from bridged.health import Health
 from bridged.indexing.foreground import Foreground
 from bridged.sources.notes import NoteFile, Unreadable, Walk, is_excluded, printable
+from bridged.sources.projects import Projects
 from bridged.sources.roots import Root, discover
 from bridged.store.catalog import Entry
 from bridged.store.index import Index, Prepared, prepare
@@ -55,7 +56,7 @@ class Changes:
 class Reconciler:
     def __init__(
         self,
-        claude: str,
+        projects: Projects,
         index: Index,
         memory: MemoryDb,
         health: Health,
@@ -64,8 +65,11 @@ class Reconciler:
     ) -> None:
         self.roots: list[Root] = []
         self.skipped: dict[NoteFile, str] = {}
+        self.also_exclude: list[str] = []  # from the last `import`
+        self.excluded: list[str] = []
+        self._exclude: tuple[str, ...] = ()
         self.stopping = threading.Event()
-        self._claude = claude
+        self._projects = projects
         self._index = index
         self._memory = memory
         self._health = health
@@ -76,27 +80,31 @@ class Reconciler:
         self, config: Config, watches: Watches, between_batches: Callable[[], None], *, distrust_stamps: bool = False
     ) -> Changes:
         unreadable: dict[str, str] = {}
-        self.roots = discover(self._claude, config, watches.expect, unreadable)
+        known = self._projects.known()
+        self.roots = discover(self._projects.claude, config, known, watches.expect, unreadable)
+        self._exclude = (*config.sources.exclude, *self.also_exclude)
         walk = Walk(
-            config.sources.exclude,
+            self._exclude,
             {os.path.realpath(root.path) for root in self.roots},
             watches.follow,
             lambda link: watches.expect(os.path.realpath(link)),
             unreadable,
+            excluded=[],
         )
         found: dict[str, NoteFile] = {}
         for root in self.roots:
             self._foreground.give_way()
-            found.update((note.path, note) for note in walk.notes(root))
+            found.update((note.id, note) for note in walk.notes(root))
         watches.sweep()
+        self.excluded = walk.excluded
         self._report_folders(config, unreadable)
-        self.skipped = {note: reason for note, reason in self.skipped.items() if found.get(note.path) == note}
+        self.skipped = {note: reason for note, reason in self.skipped.items() if found.get(note.id) == note}
         with self._index.lock:
             entries = list(self._index.catalog.by_id.values())
-        gone = [entry for entry in entries if entry.path and not _is_of(entry, found.get(entry.path))]
+        gone = [entry for entry in entries if entry.path and entry.id not in found]
         return self._update(found.values(), gone, between_batches, distrust_stamps=distrust_stamps)
 
-    def files(self, config: Config, notes: Collection[NoteFile]) -> bool:
+    def files(self, notes: Collection[NoteFile]) -> bool:
         """Only these files, which is all that a save needs, however many others there are.
 
         False if one of them is no plain file in a known root, so that it takes a whole pass to place it.
@@ -105,7 +113,7 @@ class Reconciler:
             return False
         present, gone = [], []
         for note in notes:
-            if os.path.lexists(note.path) and not is_excluded(note.path, config.sources.exclude):
+            if os.path.lexists(note.path) and not is_excluded(note.path, self._exclude):
                 present.append(note)
             else:
                 self.skipped.pop(note, None)
@@ -196,10 +204,6 @@ class Reconciler:
             f"Notes are missing from search because a folder can't be read in full: {', '.join(named)}{more}",
             "Restore the folder or its permissions, or leave it out under [sources] in config.toml",
         )
-
-
-def _is_of(entry: Entry, note: NoteFile | None) -> bool:
-    return note is not None and note.id == entry.id
 
 
 class _Renames:

@@ -1,77 +1,138 @@
-"""Which memories a request is about."""
+"""Which memories a request may see, and which of those it is about.
+
+`Caller.visible` is the one filter for groups. Everything that ranks, lists or reads memories starts from it. It guards
+against accidents, not against the user's own processes, which can claim any `cwd`.
+"""
 
 import os
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from bridged.errors import BadRequest
-from bridged.operations import Filters
-from bridged.sources.projects import root_of, slug_of
+from bridged.operations import Args, Filters
+from bridged.sources.projects import Projects
+from bridged.sources.slugs import root_of, slug_of
 from bridged.store.catalog import Catalog, Mask
 
 _AGO = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
 _SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+_SOURCE_OF_NAMESPACE = {"claude-memories": "claude-code", "auto-memory": "auto-memory"}
+
+
+@dataclass(frozen=True)
+class Caller:
+    projects: Projects
+    root: str | None = None
+    project: str | None = None
+    group: str | None = None  # None for the projects that are in no group, which see each other
+    all_groups: bool = False
+
+    def sees(self, home: str | None) -> bool:
+        groups = self.projects.groups_of(home)
+        return self.all_groups or groups is None or self.group in groups or home == self.project
+
+    def visible(self, catalog: Catalog) -> Mask:
+        if self.all_groups or not self.projects.walled:
+            return catalog.alive
+        return catalog.homes.among(filter(self.sees, catalog.homes.counts))
+
+    def projects_in(self, catalog: Catalog) -> list[str]:
+        return [slug for slug in list(catalog.projects.counts) if slug and self.sees(slug)]
+
+
+def caller_of(args: Args, projects: Projects) -> Caller:
+    return caller_at(args.cwd, projects, all_groups=args.all_groups)
+
+
+def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, slug: str | None = None) -> Caller:
+    if not cwd:
+        return Caller(projects, all_groups=all_groups)
+    if not os.path.isabs(cwd) or "\0" in cwd:
+        raise BadRequest("cwd must be an absolute path")
+    root = root_of(cwd)
+    slug = slug or slug_of(root)
+    projects.notice(slug, root)
+    return Caller(projects, root, projects.current_name(slug), projects.group_at(root), all_groups)
 
 
 @dataclass(frozen=True)
 class Scope:
     """Resolved without the index's lock, since that takes the file system; applied under it."""
 
-    here: str | None = None  # the caller's project, which is preferred
+    caller: Caller
     project: str | None = None
     kind: str | None = None
     source: str | None = None
     since: float | None = None
+    namespaces: Sequence[str] | None = None
 
     def mask(self, catalog: Catalog) -> Mask:
-        mask = catalog.alive
-        for labels, wanted in (
-            (catalog.projects, self.project),
-            (catalog.kinds, self.kind),
-            (catalog.sources, self.source),
-        ):
-            if wanted is not None:
-                mask = mask & labels.among([wanted])
+        mask = self.caller.visible(catalog)
+        wanted = ((catalog.projects, self.project), (catalog.kinds, self.kind), (catalog.sources, self.source))
+        for labels, label in wanted:
+            if label is not None:
+                mask = mask & labels.among([label])
+        if self.namespaces:
+            notes = catalog.sources.among(_SOURCE_OF_NAMESPACE.get(name, "") for name in self.namespaces)
+            mask = mask & (notes | catalog.kinds.among(name.removesuffix("s") for name in self.namespaces))
         return mask if self.since is None else mask & (catalog.modified >= self.since)
 
 
-def scope_of(filters: Filters, claude: str, catalog: Catalog) -> Scope:
+def scope_of(filters: Filters, projects: Projects, catalog: Catalog) -> Scope:
+    caller = caller_of(filters, projects)
     return Scope(
-        here=project_at(filters.cwd),
-        project=project_named(filters.project, filters.cwd, claude, catalog) if filters.project else None,
+        caller=caller,
+        project=project_named(filters.project, filters.cwd, caller, catalog) if filters.project else None,
         kind=filters.kind,
         source=filters.source,
         since=_parse_since(filters.since) if filters.since else None,
+        namespaces=filters.namespaces,
     )
 
 
-def project_at(cwd: str | None) -> str | None:
-    if not cwd:
-        return None
-    if not os.path.isabs(cwd) or "\0" in cwd:
-        raise BadRequest("cwd must be an absolute path")
-    return slug_of(root_of(cwd))
+def is_path(name: str) -> bool:
+    return "/" in name or name in (".", "..", "~")
 
 
-def project_named(name: str, cwd: str | None, claude: str, catalog: Catalog) -> str:
-    """A slug; a working directory; a folder under `projects/`; or the end of one project's slug, such as `shop`."""
+def absolute(name: str, cwd: str | None) -> str:
     if "\0" in name:
-        raise BadRequest("project must be a slug or a path")
-    if "/" in name or name in (".", "..", "~"):
-        path = os.path.normpath(os.path.join(cwd or "/", os.path.expanduser(name)))
-        inside = os.path.relpath(path, os.path.join(claude, "projects")).split("/")[0]
-        return inside if inside not in (".", "..") else slug_of(root_of(path))
-    known = [slug for slug in list(catalog.projects.counts) if slug]
-    ending = [slug for slug in known if slug.lower().endswith("-" + slug_of(name).lower())]
-    if name in known or not ending:
-        return name
-    if len(ending) > 1:
-        raise BadRequest(
-            f"several projects end in {name!r}; give one of these, or a path: {', '.join(sorted(ending)[:8])}"
+        raise BadRequest("a path can't hold a NUL character")
+    return os.path.normpath(os.path.join(cwd or "/", os.path.expanduser(name)))
+
+
+def slug_for_path(path: str, claude: str) -> str:
+    """Of a working directory, or of a folder under `projects/`."""
+    inside = os.path.relpath(path, os.path.join(claude, "projects")).split("/")[0]
+    return inside if inside not in (".", "..") else slug_of(root_of(path))
+
+
+def projects_called(name: str, caller: Caller, catalog: Catalog) -> list[str]:
+    """Those that a slug, or a bare name such as `shop`, may mean."""
+    known = {*caller.projects_in(catalog), *filter(caller.sees, caller.projects.paths())}
+    if name in known:
+        return [name]
+    paths = caller.projects.paths()
+    return sorted(
+        slug
+        for slug in known
+        if (
+            any(os.path.basename(path).lower() == name.lower() for path in paths[slug])
+            if slug in paths
+            else slug.lower().endswith("-" + slug_of(name).lower())
         )
-    return ending[0]
+    )
+
+
+def project_named(name: str, cwd: str | None, caller: Caller, catalog: Catalog) -> str:
+    if is_path(name):
+        return caller.projects.current_name(slug_for_path(absolute(name, cwd), caller.projects.claude))
+    candidates = projects_called(name, caller, catalog)
+    if len(candidates) > 1:
+        raise BadRequest(f"several projects are called {name!r}; give a path, or one of: {', '.join(candidates[:8])}")
+    return caller.projects.current_name(candidates[0] if candidates else name)
 
 
 def _parse_since(text: str) -> float:

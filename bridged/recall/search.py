@@ -35,7 +35,7 @@ def search(
         catalog = index.catalog
         comparable = embedder is not None and embedder.key == index.model
         query = Query(() if mode == "semantic" else query.terms, query.embedding if comparable else None)
-        found = gather(index, query, scope.mask(catalog), scope.here, limit)
+        found = gather(index, query, scope.mask(catalog), scope.caller.project, limit)
         if not len(found.slots):
             return []
         parts = ranking.contributions(found.signals, mode)
@@ -44,7 +44,7 @@ def search(
         order = order[ranking.is_hit(found.signals)[order]][:limit]
         entries = [catalog.by_slot[slot] for slot in found.slots[order].tolist()]
         contents = index.reader.contents([entry.slot for entry in entries])
-        passages = catalog.chunks[:, found.passages[order]].T.tolist()
+        passages = catalog.chunks[:, [found.best_row(at) for at in order.tolist()]].T.tolist()
     return [
         _hit(
             entry,

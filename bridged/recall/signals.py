@@ -33,7 +33,29 @@ class Query:
 class Candidates:
     slots: Ints
     signals: dict[str, Floats]  # by name, one value for each slot
-    passages: Ints  # each one's best chunk, as a row of the catalog
+    rows: Ints  # their chunks' rows in the catalog, one memory after another
+    bounds: list[int]  # where each memory starts among those, and where the last one ends
+    fit: Floats  # how well each of those chunks matches
+
+    def fit_of(self, at: int) -> Floats:
+        return self.fit[self.bounds[at] : self.bounds[at + 1]]
+
+    def best_row(self, at: int) -> int:
+        return int(self.rows[self.bounds[at] + self.fit_of(at).argmax()])
+
+
+def keyword_scores(index: Index, terms: Sequence[Term]) -> Floats:
+    """BM25, by slot."""
+    catalog = index.catalog
+    scores = np.zeros(len(catalog.alive), np.float32)
+    average = max(catalog.total_words / max(len(catalog), 1), 1)
+    for term in terms:
+        posting = index.postings.get(term.key)
+        rarity = term.weight * math.log(1 + (len(catalog) - len(posting.slots) + 0.5) / (len(posting.slots) + 0.5))
+        frequency = _HEAD_WEIGHT * posting.in_head + posting.in_body
+        saturation = _K1 * (1 - _B + _B * catalog.words[posting.slots] / average)
+        scores[posting.slots] += rarity * frequency / (frequency + saturation)
+    return scores
 
 
 def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int) -> Candidates:
@@ -67,7 +89,7 @@ def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int
         chosen[catalog.chunks[SLOT][near.take(catalog.chunks[TEXT])]] = True
     slots = np.flatnonzero(chosen & scope)
     if not len(slots):
-        return Candidates(slots, {}, slots)
+        return Candidates(slots, {}, slots, [], keyword[:0])
 
     rows, starts = catalog.rows_of(slots)
     cosines: Floats = np.zeros(len(rows), np.float32)
@@ -82,7 +104,6 @@ def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int
             rarity
         )
     fit = cosines + coverage[rows] / (sum(rarities) or 1)
-    owners = np.repeat(np.arange(len(slots)), catalog.chunk_count[slots])
     signals = {
         "meaning": np.maximum.reduceat(cosines, starts),
         "keywords": keyword[slots],
@@ -90,4 +111,4 @@ def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int
         "index_file": catalog.is_index[slots].astype(np.float32),
         "this_project": catalog.projects.among([here] if here else [])[slots].astype(np.float32),
     }
-    return Candidates(slots, signals, rows[np.lexsort((-fit, owners))[starts]])
+    return Candidates(slots, signals, rows, [*starts.tolist(), len(rows)], fit)

@@ -50,6 +50,8 @@ class NoteFile:
 
     def stamp(self) -> str:
         """Changes whenever the file does: ctime catches an edit that keeps the size and mtime."""
+        if self.root.confined and not self.root.holds(self.path):
+            raise Unreadable("it is a link that leads out of a repository's agent-memory folder")
         try:
             found = os.stat(self.path)
         except OSError as error:
@@ -86,6 +88,7 @@ class NoteFile:
             content=content,
             modified=modified,
             path=self.path,
+            home=self.root.project or self.root.path,
             file_name=os.path.basename(self.path)[:-3],
             stamp="" if abs(time.time() - found.st_ctime) < _RACY_SECONDS else self._stamp(found),
             digest=digest(f"{self.root.source} {self.root.project} {modified} {self.path}\0{text}"),
@@ -105,6 +108,7 @@ class Walk:
     on_folder: Callable[[Root, str], None]  # called before a folder is listed, so that no change falls between
     on_link: Callable[[str], None]
     unreadable: dict[str, str]
+    excluded: list[str]
 
     def notes(self, root: Root) -> Iterator[NoteFile]:
         if is_excluded(root.path, self.exclude):
@@ -118,12 +122,18 @@ class Walk:
             if real in visited or (depth and real in self.root_folders):
                 continue
             visited.add(real)
+            if root.confined and not root.holds(folder):
+                self.unreadable[folder] = "it is a link that leads out of a repository's agent-memory folder"
+                continue
             if depth > MAX_DEPTH:
                 self.unreadable[folder] = f"it is nested more than {MAX_DEPTH} folders deep"
                 continue
             self.on_folder(root, folder)
             for found in self._listing(folder):
-                if found.name.startswith(".") or is_excluded(found.path, self.exclude):
+                if found.name.startswith("."):
+                    continue
+                if is_excluded(found.path, self.exclude):
+                    self.excluded.append(found.path)
                     continue
                 linked = found.is_symlink()
                 if os.path.isdir(found.path) if linked else found.is_dir():

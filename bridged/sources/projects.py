@@ -1,62 +1,128 @@
-"""Which project a working directory belongs to, decided as Claude Code decides it. A slug is never decoded."""
+"""The user's projects: where each one is, which folders are its own, and which group it is in."""
 
+import contextlib
 import os
-import re
-import struct
+import sqlite3
+import threading
+from collections.abc import Mapping, Sequence
 
-_MAX_SLUG = 200
-_BASE36 = "0123456789abcdefghijklmnopqrstuvwxyz"
+from bridged.sources.roots import Known, Root, memory_directory, read_settings
+from bridged.sources.slugs import checkout_of, remote_of, slug_of
+from bridged.store.memory_db import MemoryDb
+from bridged.store.project_records import Folder, ProjectRecords
 
-
-def slug_of(path: str) -> str:
-    """The name of a path's folder under `projects/`. Claude Code is JavaScript, so this counts UTF-16 units."""
-    slug = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", path)
-    if len(slug) <= _MAX_SLUG:
-        return slug
-    hashed = 0
-    for (unit,) in struct.iter_unpack("<H", path.encode("utf-16-le", "surrogatepass")):
-        hashed = (31 * hashed + unit) & 0xFFFFFFFF
-    magnitude = (1 << 32) - hashed if hashed >> 31 else hashed
-    digits = _BASE36[magnitude % 36]
-    while magnitude := magnitude // 36:
-        digits = _BASE36[magnitude % 36] + digits
-    return f"{slug[:_MAX_SLUG]}-{digits}"
+_AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
+_SETTINGS = (".claude/settings.local.json", ".claude/settings.json")  # the first to name a folder wins
 
 
-def checkout_of(cwd: str) -> str | None:
-    """The top of the git checkout or worktree that holds a directory."""
-    folder = os.path.realpath(cwd)
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return None
-    return folder
+class Projects:
+    def __init__(self, claude: str, memory: MemoryDb) -> None:
+        self.claude = claude
+        self.records = ProjectRecords(memory)
+        self.user_memory: str | None = None  # the user's own autoMemoryDirectory, which every project writes to
+        self._lock = threading.Lock()
+        self._walls: list[tuple[str, str]] = []  # each group's folders, the deepest first
+        self._groups: dict[str | None, frozenset[str | None] | None] = {}
 
+    def known(self) -> Known:
+        self.user_memory = memory_directory(read_settings(os.path.join(self.claude, "settings.json")))
+        roots = [
+            Root(folder.path, folder.name, "auto-memory", self.current_name(folder.project), folder.role == "agents")
+            for folder in self.records.folders.values()
+        ]
+        return Known(roots, self.records.links)
 
-def git_folder(checkout: str) -> tuple[str, bool]:
-    """The repository's own folder, and whether the checkout is a linked worktree of it."""
-    marker = os.path.join(checkout, ".git")
-    private = _pointer(marker, "gitdir:") or marker
-    shared = _pointer(os.path.join(private, "commondir"))
-    return shared or private, shared is not None
+    def paths(self) -> Mapping[str, Mapping[str, str | None]]:
+        return self.records.places
 
+    def current_name(self, slug: str) -> str:
+        return self.records.links.get(slug, slug)
 
-def root_of(cwd: str) -> str:
-    """The path whose slug names the project: the repository's main checkout, or else the directory itself."""
-    if (checkout := checkout_of(cwd)) is None:
-        return os.path.realpath(cwd)
-    repository, linked = git_folder(checkout)
-    if not linked:
-        return checkout
-    return os.path.dirname(repository) if os.path.basename(repository) == ".git" else repository
+    def loaded_index(self, slug: str) -> str:
+        """The MEMORY.md whose head Claude Code loads by itself in this project."""
+        own = self.records.folders.get(f"{slug}/memory")
+        folder = own.path if own else self.user_memory or os.path.join(self.claude, "projects", slug, "memory")
+        return os.path.join(folder, "MEMORY.md")
 
+    # Groups
 
-def _pointer(path: str, prefix: str = "") -> str | None:
-    """The folder that one of git's one-line files names."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, "rb") as file:
-            line = os.fsdecode(file.readline(4096)).strip()
-        return os.path.realpath(os.path.join(os.path.dirname(path), line.removeprefix(prefix).strip()))
-    except (OSError, ValueError):
-        return None
+    @property
+    def walled(self) -> bool:
+        return bool(self._walls)
+
+    def set_groups(self, groups: Mapping[str, Sequence[str]]) -> None:
+        walls = {
+            (spelling(os.path.expanduser(folder)), name)
+            for name, folders in groups.items()
+            for folder in folders
+            for spelling in (os.path.normpath, os.path.realpath)
+        }
+        self._walls = sorted(walls, key=lambda wall: (-len(wall[0]), wall))
+        self._groups = {}
+
+    def group_at(self, path: str) -> str | None:
+        return next((name for folder, name in self._walls if f"{path}/".startswith(f"{folder.rstrip('/')}/")), None)
+
+    def groups_of(self, home: str | None) -> frozenset[str | None] | None:
+        """The groups that may see what has this home: a project's slug, or a folder. None means all of them."""
+        cache = self._groups
+        if home not in cache:
+            cache[home] = self._find_groups(home)
+        return cache[home]
+
+    def _find_groups(self, home: str | None) -> frozenset[str | None] | None:
+        if home is None or home.startswith("/"):
+            group = home and self.group_at(os.path.realpath(home))
+            return frozenset([group]) if group else None
+        if paths := self.records.places.get(home):  # several paths can share a slug, and then they share its notes
+            return frozenset(map(self.group_at, paths))
+        # Until its path is known, a slug that starts like a group's is taken to be in it. A long slug ends in a hash.
+        walls = ((slug_of(folder)[:200], name) for folder, name in self._walls)
+        return frozenset([next((name for slug, name in walls if f"{home}-".startswith(f"{slug}-")), None)])
+
+    # Learning
+
+    def notice(self, slug: str, root: str) -> None:
+        """Any request from a project that Claude Code knows teaches us its path."""
+        if root not in self.records.places.get(slug, ()) and os.path.isdir(os.path.join(self.claude, "projects", slug)):
+            self.learn(slug, root)
+
+    def learn(self, slug: str, root: str) -> None:
+        remote = remote_of(root)
+        with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):  # on a full disk, we learn it another time
+            if self.records.places.get(slug, {}).get(root, "") != remote:
+                self.records.put_place(slug, root, remote)
+                self._groups = {}
+
+    def register(self, slug: str, root: str, launched_in: str) -> bool:
+        """Takes in the folders that a session started here would write memory to. True if any is new."""
+        self.learn(slug, root)
+        launched_in = os.path.realpath(launched_in)
+        checkout = checkout_of(launched_in) or launched_in
+        with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):
+            before = self.records.folders
+            for place in dict.fromkeys((os.path.relpath(launched_in, checkout), ".")):
+                for name in _AGENT_FOLDERS:
+                    self._register_agents(slug, root, checkout, os.path.normpath(os.path.join(place, name)))
+            settings = (os.path.join(folder, name) for folder in (launched_in, root) for name in _SETTINGS)
+            named = next(filter(None, (memory_directory(read_settings(path)) for path in settings)), None)
+            if named and named != self.user_memory:
+                self._put(Folder(f"{slug}/memory", slug, named, "memory"))
+            elif f"{slug}/memory" in before and launched_in == root:
+                self.records.drop_folder(f"{slug}/memory")
+            return self.records.folders != before
+        return False
+
+    def _register_agents(self, slug: str, root: str, checkout: str, relative: str) -> None:
+        """Every worktree has a copy of this folder. One is taken: the main checkout's, if it has one."""
+        name = f"{slug}/{relative}"
+        main, here = os.path.join(root, relative), os.path.join(checkout, relative)
+        if os.path.realpath(main) == os.path.realpath(os.path.join(self.claude, "agent-memory")):
+            return  # a session in the home folder
+        registered = self.records.folders.get(name)
+        choices = (main, registered.path if registered else main, here)
+        self._put(Folder(name, slug, next(filter(os.path.isdir, choices), main), "agents"))
+
+    def _put(self, folder: Folder) -> None:
+        if self.records.folders.get(folder.name) != folder:
+            self.records.put_folder(folder)

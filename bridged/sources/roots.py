@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,18 @@ class Root:
     name: str  # with a note's relative path, this gives its id; it survives a move of Claude Code's folder
     source: Source
     project: str | None
+    confined: bool = False  # a repository's own folder: whoever wrote the repository chose where its links lead
+
+    def holds(self, path: str) -> bool:
+        return (os.path.realpath(path) + "/").startswith(self.path + "/")
+
+
+@dataclass(frozen=True)
+class Known:
+    """What has been learned of the user's projects, beyond what Claude Code's folder shows."""
+
+    roots: Sequence[Root]
+    links: Mapping[str, str]  # an old slug, and the project that it has joined
 
 
 def read_settings(path: str) -> dict[str, Any]:
@@ -42,23 +54,24 @@ def memory_directory(settings: dict[str, Any]) -> str | None:
     return None
 
 
-def discover(claude: str, config: Config, expect: Expect, unreadable: dict[str, str]) -> list[Root]:
+def discover(claude: str, config: Config, known: Known, expect: Expect, unreadable: dict[str, str]) -> list[Root]:
     """The roots that exist now. Each path is expected before it is looked at, so that no change falls between."""
     roots = []
-    for root in _project_roots(claude, expect, unreadable):
+    for root in _project_roots(claude, known.links, expect, unreadable):
         expect(root.path)
         if os.path.lexists(root.path) or not os.access(os.path.dirname(root.path), os.X_OK):
             roots.append(root)
-    seen = {os.path.realpath(root.path) for root in roots}
-    for root in _other_roots(claude, config, expect):
+    # Two projects may each claim a folder. One that no project claims is taken once.
+    seen = {(os.path.realpath(root.path), owner) for root in roots for owner in (root.project, None)}
+    for root in (*known.roots, *_other_roots(claude, config, expect)):
         expect(root.path)
-        if os.path.lexists(root.path) and (real := os.path.realpath(root.path)) not in seen:
-            seen.add(real)
+        if os.path.lexists(root.path) and (real := os.path.realpath(root.path), root.project) not in seen:
+            seen |= {(real, root.project), (real, None)}
             roots.append(root)
     return roots
 
 
-def _project_roots(claude: str, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
+def _project_roots(claude: str, links: Mapping[str, str], expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
     projects = os.path.join(claude, "projects")
     expect(projects)
     expect(os.path.join(projects, "*"))
@@ -71,7 +84,9 @@ def _project_roots(claude: str, expect: Expect, unreadable: dict[str, str]) -> I
         return
     for slug in slugs:
         if os.path.isdir(os.path.join(projects, slug)):
-            yield Root(os.path.join(projects, slug, "memory"), f"projects/{slug}/memory", "claude-code", slug)
+            yield Root(
+                os.path.join(projects, slug, "memory"), f"projects/{slug}/memory", "claude-code", links.get(slug, slug)
+            )
 
 
 def _other_roots(claude: str, config: Config, expect: Expect) -> Iterator[Root]:

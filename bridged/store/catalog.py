@@ -29,6 +29,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     kind: Kind
     source: Source
     project: str | None
+    home: str | None
     path: str | None
     title: str
     description: str
@@ -79,7 +80,8 @@ class Catalog:
         self.by_slot: dict[int, Entry] = {}
         self.generation = 0  # rises with every change, for caches to compare
 
-        self.kinds, self.sources, self.projects = Labels(), Labels(), Labels()
+        self.kinds, self.sources, self.projects, self.homes = Labels(), Labels(), Labels(), Labels()
+        self.types = Labels()
         self.alive = np.zeros(0, bool)
         self.is_index = np.zeros(0, bool)
         self.modified = np.zeros(0, np.float64)
@@ -117,6 +119,11 @@ class Catalog:
         wanted[0] = False
         return np.flatnonzero(wanted)
 
+    def mask_of(self, ids: Iterable[str]) -> Mask:
+        mask = np.zeros(len(self.alive), bool)
+        mask[[self.by_id[id].slot for id in ids if id in self.by_id]] = True
+        return mask
+
     def used_texts(self) -> Ints:
         return np.flatnonzero(self.uses[1:]) + 1
 
@@ -132,6 +139,8 @@ class Catalog:
         self.kinds.set(slot, entry.kind)
         self.sources.set(slot, entry.source)
         self.projects.set(slot, entry.project)
+        self.homes.set(slot, entry.home)
+        self.types.set(slot, entry.type)
         self.alive[slot], self.is_index[slot], self.modified[slot] = True, entry.is_index, entry.modified
         self.words[slot], self.first_chunk[slot], self.chunk_count[slot] = chunks[WORDS].sum(), self._rows, count
         self.total_words += int(self.words[slot])
@@ -154,6 +163,8 @@ class Catalog:
         self.kinds.unset(slot, entry.kind)
         self.sources.unset(slot, entry.source)
         self.projects.unset(slot, entry.project)
+        self.homes.unset(slot, entry.home)
+        self.types.unset(slot, entry.type)
         chunks = self.chunks_of(slot)
         texts: Ints = chunks[TEXT].copy()
         np.subtract.at(self.uses, texts, 1)
@@ -171,5 +182,5 @@ class Catalog:
     def _grow(self, size: int) -> None:
         for column in ("alive", "is_index", "modified", "words", "first_chunk", "chunk_count"):
             setattr(self, column, grown(getattr(self, column), size))
-        for labels in (self.kinds, self.sources, self.projects):
+        for labels in (self.kinds, self.sources, self.projects, self.homes, self.types):
             labels.codes = grown(labels.codes, size)

@@ -34,7 +34,7 @@ _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go 
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 _CHECKPOINT_WAL_BYTES = 2 << 20
-_LAYOUT = 1  # of the tables that hold parsed text, and of Entry
+_LAYOUT = 2  # of the tables that hold parsed text, and of Entry
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,7 @@ class Index:
             kind=source.kind,
             source=source.source,
             project=source.project,
+            home=source.home or source.project,
             path=source.path,
             title=source.title,
             description=content.description[:MAX_DESCRIPTION],

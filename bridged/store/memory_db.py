@@ -13,12 +13,17 @@ FORMAT = 1
 _SCHEMA = """
 CREATE TABLE aliases (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID;
 CREATE INDEX aliases_by_new ON aliases (new);
+CREATE TABLE projects (slug TEXT, path TEXT, remote TEXT, PRIMARY KEY (slug, path)) WITHOUT ROWID;
+CREATE TABLE folders (name TEXT PRIMARY KEY, project TEXT NOT NULL, path TEXT NOT NULL, role TEXT NOT NULL);
+CREATE TABLE links (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE marks (id TEXT, mark TEXT, PRIMARY KEY (id, mark)) WITHOUT ROWID;
 CREATE TABLE jobs (name TEXT PRIMARY KEY, since REAL NOT NULL, last_run REAL, result TEXT) WITHOUT ROWID;
 """
 
 
 class MemoryDb:
     def __init__(self, path: str) -> None:
+        self.generation = 0  # rises with every write, for caches to compare
         self._lock = threading.RLock()
         self._connection = connect(path)
         [(version,)] = self.read("PRAGMA user_version")
@@ -37,12 +42,18 @@ class MemoryDb:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._lock, transaction(self._connection):
-            yield self._connection
+        with self._lock:
+            with transaction(self._connection):
+                yield self._connection
+            self.generation += 1
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+    def write(self, sql: str, *parameters: object) -> None:
+        with self.writing() as connection:
+            connection.execute(sql, parameters)
 
     def record_renames(self, renames: Sequence[tuple[str, str]]) -> None:
         with self.writing() as sql:
@@ -50,6 +61,7 @@ class MemoryDb:
                 sql.execute("DELETE FROM aliases WHERE old = ?", (new,))
                 sql.execute("UPDATE aliases SET new = ? WHERE new = ?", (new, old))
                 sql.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
+                sql.execute("UPDATE OR REPLACE marks SET id = ? WHERE id = ?", (new, old))
 
     def renamed_to(self, old: str) -> str | None:
         return next((str(new) for (new,) in self.read("SELECT new FROM aliases WHERE old = ?", old)), None)
@@ -59,5 +71,4 @@ class MemoryDb:
         return {name: (since, last, result) for name, since, last, result in self.read("SELECT * FROM jobs")}
 
     def record_job(self, name: str, since: float, last_run: float | None, result: str | None) -> None:
-        with self.writing() as sql:
-            sql.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?)", (name, since, last_run, result))
+        self.write("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?)", name, since, last_run, result)

@@ -62,6 +62,7 @@ class Document:
     content: Content
     modified: float
     path: str | None = None
+    home: str | None = None  # what decides who sees it, if not its project: a folder, or the project that stored it
     file_name: str = ""  # without `.md`
     stamp: str = ""  # unchanged means that the source need not be read; empty if that can't be trusted
     digest: bytes = b""  # unchanged means that it need not be parsed

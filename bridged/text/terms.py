@@ -86,7 +86,7 @@ class Term:
     exact: bool = False  # an identifier rather than a word
 
 
-def query_terms(query: str) -> list[Term]:
+def query_terms(query: str, *, with_stop_words: bool = True) -> list[Term]:
     """Each term once. Stop words count only where the query has nothing else."""
     terms: dict[str, Term] = {}
     stops: dict[str, Term] = {}
@@ -114,6 +114,6 @@ def query_terms(query: str) -> list[Term]:
             add(phrase, token.strip("\"'`()[]{}<>,;:.!?*"), exact=True)
         for symbolic in _SYMBOLIC.findall(token):
             add(symbolic.lower(), symbolic, exact=True)
-    found = list((terms or stops).values())
+    found = list((terms or (stops if with_stop_words else {})).values())
     half = MAX_QUERY_TERMS // 2  # a long paste has its question at one end or the other
     return found if len(found) <= MAX_QUERY_TERMS else found[:half] + found[-half:]

@@ -1,8 +1,10 @@
 """From a request's frame to its reply. A handler takes the core and its operation's arguments, already checked."""
 
+import contextlib
 import sqlite3
 import typing
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,7 +12,7 @@ import structlog
 
 from bridged import protocol
 from bridged.daemon.core import Core
-from bridged.daemon.handlers import finding, running
+from bridged.daemon.handlers import finding, marking, recalling, running
 from bridged.daemon.server import error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Record
@@ -26,6 +28,14 @@ HANDLERS: dict[str, Callable[[Core, Any], Record]] = {
     "search": finding.search,
     "show": finding.show,
     "list": finding.list_,
+    "hook": recalling.hook,
+    "recall": recalling.preview,
+    "recalls": recalling.recalls,
+    "mute": marking.mute,
+    "unmute": marking.unmute,
+    "scope": marking.scope,
+    "link": marking.link,
+    "projects": marking.projects,
 }
 ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op, handler in HANDLERS.items()}
 
@@ -41,6 +51,14 @@ def answer(core: Core, body: bytes) -> Message:
         log.exception("request failed", op=op)
         cause = str(error) if isinstance(error, sqlite3.Error | OSError) else type(error).__name__
         return error_reply(BridgedError(f"{op} failed ({cause}); see `bridgectl logs`", "internal"))
+
+
+def answer_missed_events(core: Core) -> None:
+    """The sessions that started while the daemon was down."""
+    for event in sorted(Path(core.paths.missed_events).glob("*")):
+        with contextlib.suppress(OSError):
+            answer(core, event.read_bytes())
+            event.unlink()
 
 
 def _read(request: Message) -> tuple[str, Any]:

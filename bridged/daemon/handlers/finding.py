@@ -8,14 +8,14 @@ from bridged import operations as ops
 from bridged.daemon.core import Core
 from bridged.errors import NotFound
 from bridged.recall import search as searching
-from bridged.recall.scope import scope_of
+from bridged.recall.scope import caller_of, scope_of
 from bridged.recall.search import summary_fields
 from bridged.store.catalog import Entry
 
 _WARM_UP_SECONDS = 1.5  # a daemon that has just started answers better for this short a wait
 
 
-def _wait_for_warm_up(core: Core, *, model: bool) -> None:
+def wait_for_warm_up(core: Core, *, model: bool) -> None:
     deadline = core.started + _WARM_UP_SECONDS
     if time.time() < deadline:
         core.indexer.first_pass.wait(deadline - time.time())
@@ -24,9 +24,9 @@ def _wait_for_warm_up(core: Core, *, model: bool) -> None:
 
 
 def search(core: Core, args: ops.Search) -> ops.Hits:
-    _wait_for_warm_up(core, model=args.mode != "keyword")
+    wait_for_warm_up(core, model=args.mode != "keyword")
     with core.foreground:
-        scope = scope_of(args, core.paths.claude, core.index.catalog)
+        scope = scope_of(args, core.projects, core.index.catalog)
         embedder, mode, notices = core.model.embedder, args.mode, []
         if embedder is None and mode != "keyword":
             state = "not available (see `bridgectl status`)" if core.model.state == "failed" else "not loaded yet"
@@ -37,29 +37,41 @@ def search(core: Core, args: ops.Search) -> ops.Hits:
         notices.append("Files are still being read, so some notes may be missing.")
     elif mode != "keyword" and (pending := len(core.queue)):
         notices.append(f"{pending:,} passages are still being embedded; until then only their keywords find them.")
-    if scope.project and scope.project not in core.index.catalog.projects.counts:
-        notices.append(f"No memory belongs to the project {scope.project}; `bridgectl list` shows which do.")
+    if scope.project and not hits and scope.project not in scope.caller.projects_in(core.index.catalog):
+        notices.append(
+            f"No memory belongs to the project {scope.project}; `bridgectl projects` lists those that have some."
+        )
     return ops.Hits(hits, mode, notices)
 
 
-def entry_for(core: Core, id: str) -> Entry:
-    by_id = core.index.catalog.by_id
-    id = id.strip()
-    if entry := by_id.get(id) or by_id.get(core.memory.renamed_to(id) or ""):
+def entry_for(core: Core, args: ops.ById) -> Entry:
+    """A memory behind a group's wall is answered for like one that does not exist."""
+    wait_for_warm_up(core, model=False)
+    by_id, id = core.index.catalog.by_id, args.id.strip()
+    entry = by_id.get(id) or by_id.get(core.memory.renamed_to(id) or "")
+    if entry and caller_of(args, core.projects).sees(entry.home):
         return entry
     raise NotFound(f"no memory has the id {id[:80]!r}; `bridgectl search` and `bridgectl list` show ids")
 
 
 def show(core: Core, args: ops.ById) -> ops.Memory:
-    _wait_for_warm_up(core, model=False)
+    id = entry_for(core, args).id
     with core.foreground, core.index.lock:
-        entry = entry_for(core, args.id)
-        return ops.Memory(**summary_fields(entry), content=core.index.reader.contents([entry.slot])[entry.slot])
+        if not (entry := core.index.catalog.by_id.get(id)):
+            raise NotFound(f"{id} has just been removed")
+        content = core.index.reader.contents([entry.slot])[entry.slot]
+    standing = core.standings.now()
+    return ops.Memory(
+        **summary_fields(entry),
+        content=content,
+        muted=id in standing.muted,
+        scope=standing.scope_of(id),
+    )
 
 
 def list_(core: Core, args: ops.List) -> ops.Listing:
-    _wait_for_warm_up(core, model=False)
-    scope = scope_of(args, core.paths.claude, core.index.catalog)
+    wait_for_warm_up(core, model=False)
+    scope = scope_of(args, core.projects, core.index.catalog)
     with core.index.lock:
         catalog = core.index.catalog
         slots = np.flatnonzero(scope.mask(catalog))

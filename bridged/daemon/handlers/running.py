@@ -16,8 +16,9 @@ from bridged.daemon.server import caller_has_left
 from bridged.errors import NotFound, Unavailable
 from bridged.indexing.embedding import Urgency
 from bridged.indexing.reconcile import Changes
-from bridged.recall.scope import Scope, project_at, project_named
+from bridged.recall.scope import Caller, caller_of, project_named
 from bridged.sources.notes import printable
+from bridged.store.catalog import Mask
 
 _POLL_SECONDS = 0.02
 
@@ -25,6 +26,7 @@ _POLL_SECONDS = 0.02
 def status(core: Core, args: ops.Args) -> ops.Status:
     working = core.indexer.busy or core.model.state in ("loading", "downloading") or core.queue.busy
     problems = core.health.problems()
+    caller = caller_of(args, core.projects)
     catalog = core.index.catalog
     with core.index.lock:
         return ops.Status(
@@ -33,23 +35,29 @@ def status(core: Core, args: ops.Args) -> ops.Status:
             state="degraded" if problems else "indexing" if working else "ready",
             problems=problems,
             projects=len(catalog.projects.counts.keys() - {None}),
-            files=_files(core, None),
+            files=_files(core, caller, None),
             entries={kind: catalog.kinds.counts[kind] for kind in typing.get_args(ops.Kind)},
             vectors=_vectors(core),
             jobs=core.schedule.status(),
             learning={},
             started=ops.timestamp(core.started),
             paths={"claude": core.paths.claude, "state": core.paths.state, "config": core.paths.config},
+            sources={source: catalog.sources.counts[source] for source in typing.get_args(ops.Source)},
         )
 
 
-def _files(core: Core, project: str | None) -> ops.Files:
+def _of_project(core: Core, project: str | None) -> Mask:
+    return core.index.catalog.projects.among([project]) if project else core.index.catalog.alive
+
+
+def _files(core: Core, caller: Caller, project: str | None) -> ops.Files:
+    """The counts are of every group, so that they add up. The names are only of the caller's."""
     skipped = [
-        ops.Skipped(printable(note.path), reason)
+        ops.Skipped(printable(note.path) if caller.sees(note.root.project) else "(in another group)", reason)
         for note, reason in core.reconciler.skipped.copy().items()
         if project in (None, note.root.project)
     ]
-    indexed = int(Scope(project=project, kind="note").mask(core.index.catalog).sum())
+    indexed = int((_of_project(core, project) & core.index.catalog.kinds.among(["note"])).sum())
     return ops.Files(indexed + len(skipped), indexed, sorted(skipped, key=lambda file: file.path))
 
 
@@ -85,7 +93,7 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
         try:
             project = _project_to_import(core, args)
             with core.index.lock:
-                slots = np.flatnonzero(Scope(project=project).mask(core.index.catalog)).tolist()
+                slots = np.flatnonzero(_of_project(core, project)).tolist()
                 ids = [core.index.catalog.by_slot[slot].id for slot in slots]
             core.queue.add(ids, Urgency.AWAITED if project else None, again=args.force)
         finally:
@@ -97,6 +105,7 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
         return not (core.queue.awaits(texts) if project else core.queue.busy)
 
     _project_to_import(core, args)  # refuses a bad name before any work
+    core.reconciler.also_exclude = args.exclude
     core.model.retry()
     rescan = core.hints.rescan(distrust_stamps=args.force)
     rescan.add_done_callback(prioritise)
@@ -104,19 +113,24 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
         complete = wait_until(queued.is_set)
         changes = rescan.result() if complete else Changes()
         project = _project_to_import(core, args)
-        if complete and args.project and project not in {root.project for root in core.reconciler.roots}:
+        if (
+            complete
+            and args.project not in (None, ".")
+            and project not in {root.project for root in core.reconciler.roots}
+        ):
             raise NotFound(f"Claude Code has no memory folder for {project} under {core.paths.claude}/projects")
         with core.index.lock:
-            texts = core.index.catalog.texts_of(Scope(project=project).mask(core.index.catalog)).tolist()
+            texts = core.index.catalog.texts_of(_of_project(core, project)).tolist()
         complete = complete and wait_until(vectors_done)
     with core.index.lock:
         return ops.Imported(
             complete=complete,
             project=project,
             projects=1 if project else len(core.index.catalog.projects.counts.keys() - {None}),
-            files=_files(core, project),
+            files=_files(core, caller_of(args, core.projects), project),
             changed=len(changes.changed),
             removed=len(changes.removed),
+            excluded=len(core.reconciler.excluded),
             embedded=core.queue.embedded - embedded_before,
             vectors=_vectors(core),
             problems=core.health.problems(),
@@ -127,10 +141,10 @@ def _project_to_import(core: Core, args: ops.Import) -> str | None:
     """None for all of them, which is also what a directory with no memory of its own asks for."""
     if args.all_projects:
         return None
+    caller = caller_of(args, core.projects)
     if args.project:
-        return project_named(args.project, args.cwd, core.paths.claude, core.index.catalog)
-    here = project_at(args.cwd)
-    return here if here in core.index.catalog.projects.counts else None
+        return project_named(args.project, args.cwd, caller, core.index.catalog)
+    return caller.project if caller.project in core.index.catalog.projects.counts else None
 
 
 def stop(core: Core, args: ops.Args) -> ops.Pid:

@@ -1,0 +1,68 @@
+"""The MCP server, on the official SDK's stdio transport. It holds no state but its tools' table."""
+
+import json
+from typing import Any
+
+import anyio
+import msgspec
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from bridged import __version__
+from bridged.errors import BridgedError, Unavailable
+from bridged.mcp.tools import INSTRUCTIONS, TOOLS, Tool
+from bridged.validation import explain_invalid
+
+
+def _describe(tool: Tool) -> types.Tool:
+    _, schemas = msgspec.json.schema_components([tool.arguments])
+    schema = {key: value for key, value in schemas[tool.arguments.__name__].items() if key != "title"}
+    return types.Tool.model_validate(
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "inputSchema": schema,
+            "annotations": {"readOnlyHint": tool.read_only, "destructiveHint": False, "openWorldHint": False},
+            "_meta": {"anthropic/alwaysLoad": True} if tool.always_loaded else None,
+        }
+    )
+
+
+def _call(name: str, arguments: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    """The result, and whether it is an error."""
+    if name not in TOOLS:
+        return {"success": False, "error": f"unknown tool {name!r}; known: {', '.join(TOOLS)}"}, True
+    tool = TOOLS[name]
+    try:
+        given = {key: value for key, value in arguments.items() if value is not None}
+        return tool.run(msgspec.convert(given, tool.arguments, strict=False)), False
+    except msgspec.ValidationError as error:
+        return {"success": False, "error": explain_invalid(error, tool.arguments, "argument")}, True
+    except Unavailable as error:
+        return {"success": False, "status": "disconnected", "error": error.message}, True
+    except BridgedError as error:
+        return {"success": False, "error": error.message}, True
+
+
+async def _list_tools(_: object, __: object) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=[_describe(tool) for tool in TOOLS.values()])
+
+
+async def _call_tool(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    result, failed = await anyio.to_thread.run_sync(_call, params.name, params.arguments or {}, abandon_on_cancel=True)
+    text = json.dumps(result, ensure_ascii=False).encode(errors="replace").decode()
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+
+def serve() -> None:
+    """Returns when stdin closes."""
+    server: Server[Any] = Server(
+        "bridged", version=__version__, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=_call_tool
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    anyio.run(run)

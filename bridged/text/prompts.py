@@ -1,0 +1,67 @@
+"""What to look for, given a prompt or a failed command's output."""
+
+import re
+
+from bridged.text.terms import query_terms
+
+# Claude Code sends these through the same hook as the user's own words.
+_MACHINE_MADE = re.compile(
+    r"\s*(?:<(?:task-notification|system-reminder|local-command-[a-z]+|command-(?:name|message)|bash-(?:input|stdout)"
+    r"|teammate-message|agent-message|user-prompt-submit-hook|tick)\b"
+    r"|\[Request interrupted|This session is being continued from|Stop hook feedback:)"
+)
+_STEERING = frozenset(
+    """yes yeah yep yup sure ok okay nope continue proceed go ahead carry keep going resume next retry try stop wait
+    thanks thank thx great good nice cool perfect fine right looks look sounds lgtm done now hi hello hey morning sorry
+    awesome correct exactly agreed approved undo never mind hmm works worked one first second option fix
+    make sense makes
+    """.split()  # noqa: SIM905
+)
+_ERROR = re.compile(
+    r"error|exception|fail|fatal|panic|denied|refused|cannot|can't|could not|unable|not found|no such"
+    r"|timed? ?out",
+    re.IGNORECASE,
+)
+_EXIT_LINE = re.compile(r"\AExit code \d+\n?")
+_SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+")
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+
+WHOLE_CHARACTERS = 400  # a prompt this short is one question
+_PIECE_CHARACTERS = 240
+_MAX_PIECES = 60
+_MAX_LINES = 20_000
+
+
+def is_worth_a_look(prompt: str) -> bool:
+    if _MACHINE_MADE.match(prompt) or re.fullmatch(r"\s*/[\w:-]+\s*", prompt):
+        return False
+    terms = query_terms(prompt[:2000], with_stop_words=False)
+    return any(term.surface not in _STEERING and not term.surface.isdigit() for term in terms)
+
+
+def failure_text(error: str) -> str:
+    """Empty if the command failed without saying why."""
+    return _EXIT_LINE.sub("", error).strip()
+
+
+def pieces(text: str) -> list[str]:
+    """A long text in short parts, so that the one line that matters is not drowned by the rest.
+
+    Repeated log lines count once. Of too many parts, both ends are kept, and between them those that tell of an error.
+    """
+    lines = text.split("\n")
+    if len(lines) > _MAX_LINES:
+        lines = lines[: _MAX_LINES // 2] + lines[-_MAX_LINES // 2 :]
+    shapes: dict[str, str] = {}
+    for line in lines:
+        line = line if len(line) <= 16_000 else f"{line[:8000]} {line[-8000:]}"
+        for sentence in _SENTENCE_END.split(line) if len(line) > _PIECE_CHARACTERS else [line]:
+            ends = range(0, len(sentence), 2 * _PIECE_CHARACTERS)
+            for part in (sentence[start : start + 2 * _PIECE_CHARACTERS].strip() for start in ends):
+                shapes.setdefault(part.translate(_NO_DIGITS), part)
+    found = [part for part in shapes.values() if len(part) > 8]
+    if len(found) > _MAX_PIECES:
+        edge = _MAX_PIECES // 4
+        middle = sorted(found[edge:-edge][:2000], key=lambda part: not _ERROR.search(part))
+        found = found[:edge] + middle[: _MAX_PIECES - 2 * edge] + found[-edge:]
+    return found

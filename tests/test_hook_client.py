@@ -1,0 +1,109 @@
+"""The hook process itself, against daemons that misbehave."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
+import pytest
+from scratch import BIN, DATA, note, wait_until
+
+from bridged import hook, protocol
+
+EVENT = (DATA / "hook-input" / "UserPromptSubmit.json").read_bytes()
+GOOD = protocol.encode({"ok": True, "result": {"output": json.dumps({"systemMessage": "x" * 300})}})
+
+
+def run_hook(home, event=EVENT, *args):
+    """The time limit only tells returning from hanging; benchmarks/ measures the deadline."""
+    done = subprocess.run([BIN / "bridge-hook", *args], input=event, env=home.env, capture_output=True, timeout=10)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return done.stdout
+
+
+def test_its_hand_packed_request_is_the_protocols():
+    request = protocol.decode(hook.request(EVENT)[4:])
+    assert (request["v"], request["op"], request["args"]["event"]) == (1, "hook", EVENT.decode())
+
+
+@pytest.mark.parametrize("size", [40, 300, 70_000])
+def test_it_reads_a_reply_of_any_size(size):
+    output = json.dumps({"systemMessage": "é" * size}, ensure_ascii=False)
+    assert hook.output_of(protocol.encode({"ok": True, "result": {"output": output}})[4:]) == output.encode()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"",
+        GOOD[:100],
+        b"\xff" * 64,
+        b"HTTP/1.1 200 OK\r\n\r\n",
+        protocol.encode({"ok": False, "error": {"code": "bad_request", "message": "unknown operation 'hook'"}}),
+        protocol.encode({"ok": True, "result": {"output": "plain text, which would reach the model " * 3}}),
+        None,
+    ],
+    ids=["closes", "half", "garbage", "http", "old", "not json", "never answers"],
+)
+def test_it_is_silent_whatever_the_daemon_says(home, reply):
+    home.paths.create()
+    finished = threading.Event()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(home.paths.socket)
+        listener.listen()
+
+        def serve():
+            with listener.accept()[0] as connection:
+                connection.recv(1 << 16)
+                connection.sendall(reply) if reply is not None else finished.wait(20)
+
+        threading.Thread(target=serve, daemon=True).start()
+        assert run_hook(home) == b""
+        finished.set()
+
+
+def test_it_is_silent_on_bad_input_and_with_a_frozen_daemon(home):
+    home.start()
+    for event in (b"", b"{", b"[]", b"\xff\xfe", b'{"hook_event_name": 3}', b"[" * 100_000, b"x" * (9 << 20)):
+        assert run_hook(home, event, "--unknown-flag") == b""
+    with subprocess.Popen([BIN / "bridge-hook"], stdin=subprocess.PIPE, env=home.env) as never_closed:
+        assert never_closed.wait(10) == 0
+    os.kill(home.pid, signal.SIGSTOP)
+    assert run_hook(home) == b""
+
+
+def test_it_is_silent_with_a_broken_config_or_state_folder(home):
+    home.configure("not toml")
+    assert run_hook(home) == b""
+    wait_until(lambda: os.path.exists(home.paths.stderr) and home.pid is None)
+    home.env["BRIDGED_HOME"] = "/dev/null/nowhere"
+    assert run_hook(home) == b""
+
+
+def test_it_imports_nothing_heavy(samples):
+    def imported(*args):
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", *args], input=EVENT, env=samples.env, capture_output=True
+        )
+        return {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
+
+    assert imported(BIN / "bridge-hook") - imported("-c", "pass") <= {
+        "bridged",
+        "bridged.hook",
+        "bridged.paths",
+        "_socket",
+    }
+
+
+def test_a_session_start_wakes_the_daemon_which_then_registers_the_project(home):
+    folder = home.workdir("shop") / ".claude" / "agent-memory" / "reviewer"
+    folder.mkdir(parents=True)
+    (folder / "a.md").write_text(note("The zeppelin leaves at noon."))
+    assert home.hook("SessionStart.startup", env={"BRIDGED_DISABLE": "1"}) is None
+    assert home.pid is None
+    assert home.hook("SessionStart.startup") is None
+    [hit] = wait_until(lambda: os.path.exists(home.paths.socket) and home.hits("zeppelin"))
+    assert (hit["project"], hit["source"]) == (home.slug("shop"), "auto-memory")

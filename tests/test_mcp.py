@@ -1,0 +1,53 @@
+from mcp_session import mcp
+from scratch import note
+
+
+def test_the_tools_search_read_and_report_with_ruflos_fields(samples):
+    with mcp(samples) as session:
+        assert session.hello["serverInfo"]["name"] == "bridged"
+        tools = {tool["name"]: tool for tool in session.request("tools/list")["tools"]}
+        assert len(tools) <= 10
+        assert tools["memory_search_unified"]["inputSchema"]["required"] == ["query"]
+        assert tools["memory_search_unified"]["_meta"] == {"anthropic/alwaysLoad": True}
+
+        found = session.call("memory_search_unified", query="terraform state lock", limit=2.0)
+        assert (found["success"], found["total"], found["namespaceSource"]) == (True, 2, "dynamic")
+        first = found["results"][0]
+        assert (first["namespace"], first["source"], first["project"]) == (
+            "claude-memories",
+            "claude-code",
+            samples.slug("infra"),
+        )
+        assert "force-unlock" in session.call("memory_read", id=first["key"])["content"]
+        assert session.call("memory_search_unified", query="terraform", namespaces=["auto-memory"])["results"] == []
+        assert (
+            "claude-memories"
+            in session.call("memory_search_unified", failing=True, query="x", namespace="nope")["error"]
+        )
+        assert "missing argument `query`" in session.call("memory_search_unified", failing=True)["error"]
+        assert "no memory has the id" in session.call("memory_read", failing=True, id="n0")["error"]
+
+        status = session.call("memory_bridge_status")
+        assert status["claudeCode"] == {"memoryFiles": 20, "projects": 3}
+        assert status["agentdb"]["namespaces"]["claude-memories"] == 20
+        assert (status["bridge"]["status"], status["bridge"]["embeddingBackend"]) == ("connected", "onnx")
+
+
+def test_it_imports_survives_a_restart_and_tells_the_truth_about_a_dead_daemon(home):
+    home.without_model()
+    home.write("a.md", note("The zeppelin leaves at noon."))
+    draft = home.write("draft.md", note("The zeppelin may leave at one."))
+    home.write("b.md", note("The ferry leaves at two."), project="other")
+    with mcp(home) as session:
+        imported = session.call("memory_import_claude", excludeFiles=[str(draft)])
+        assert [imported[key] for key in ("imported", "projects", "excludedByPattern")] == [1, 1, 1]
+        assert imported["embeddingBackend"] == "unknown"
+        assert session.call("memory_import_claude", allProjects=True)["imported"] == 3
+        home.kill()
+        assert session.call("memory_search_unified", query="ferry")["total"] == 1
+        home.stop()
+        home.configure("not toml")
+        status = session.call("memory_bridge_status")
+        assert status["bridge"]["status"] == "disconnected"
+        assert "config.toml" in status["error"]
+        assert session.call("memory_search_unified", failing=True, query="ferry")["status"] == "disconnected"
