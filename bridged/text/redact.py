@@ -93,7 +93,7 @@ def _tokens(text: str) -> Iterator[Finding]:
 # Private keys. The opening line alone is no secret, and notes do quote it.
 
 _KEY_BEGIN = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_GAP = r"""(?:\\+[nr]|[\s>"',#\\]|\+(?=\s))*+"""
+_KEY_GAP = r"""(?:\\[nr]|[\s>"',#\\]|\+(?=\s))*+"""
 _KEY_HEADERS = rf"(?:{_KEY_GAP}(?:Proc-Type|DEK-Info|Version|Comment): (?:(?!-----)[^\n\\]){{0,100}}+){{0,4}}+"
 _KEY_END = r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _KEY_BODY = re.compile(rf"((?:[^-]++|-(?!----))*+){_KEY_END}")
@@ -135,6 +135,7 @@ _ORDINARY = frozenset(
 )
 _WORDS = re.compile(r"(?:[A-Za-z]?[a-z]++|[A-Z]++|\d{1,3}+[a-z]*+|v\d++)(?:[-_/.:,+]++(?:[A-Za-z]++\d?+|\d{1,3}+))*+")
 _IDENTIFIER = re.compile(r"[A-Za-z]?[a-z]++(?:[A-Z][a-z]++|_[a-z]++)++")
+_NUMBERED_TERM = re.compile(r"\A(?:base|sha|md|utf|argon|pbkdf|oauth|aes|[hre]s)\d{1,3}(?=-|\Z)", re.IGNORECASE)
 _NAMES_A_SECRET = re.compile("pass|pwd|secret|token|key", re.IGNORECASE)
 
 
@@ -145,6 +146,7 @@ def _stands_in(value: str) -> bool:
 
 
 def _unlike_words(value: str) -> bool:
+    value = _NUMBERED_TERM.sub("term", value)
     return not (_WORDS.fullmatch(value) or _IDENTIFIER.fullmatch(value))
 
 
@@ -196,6 +198,8 @@ def _is_secret(kind: str, text: str, name: re.Match[str], value: str, end: int, 
         return False
     before = text[max(0, name.start() - _NEARBY) : name.start()]
     sign = name["sign"].strip()
+    if name[0].startswith("pwd") and (value.startswith("/") or not sign.startswith(("=", ":"))):
+        return False  # the shell's working directory
     if name["no_sign"] and not re.search(r"(?<![\w-])--[a-z-]*\Z", before):
         return kind == "password" and quoted and _random(value) and any(map(str.isdigit, value))
     if _random(value):
@@ -280,9 +284,7 @@ def _in_context(text: str, lowered: str) -> Iterator[Finding]:
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}(?P<top>[A-Za-z]{2,24}+)(?![A-Za-z0-9]|\.[A-Za-z0-9])")
 _MAILBOX = re.compile(r"[A-Za-z0-9][A-Za-z0-9._%+-]*+\Z")
 _NOT_A_DOMAIN = frozenset("png jpg jpeg gif svg webp js ts json md css service socket timer local internal".split())  # noqa: SIM905
-_LOGIN = re.compile(
-    r"(?:(?<![A-Za-z])(?:ssh|scp|sftp|rsync|mosh|ssh-copy-id) (?:-\w+ (?:\S+ )?|\S*[/.]\S* )*|://\S*)\Z"
-)
+_LOGIN = re.compile(r"(?<![A-Za-z])(?:ssh|sftp|mosh|ssh-copy-id) (?:-[^`\n]* )?\Z|://[^\s/?]*\Z")
 _REMOTE_PATH = re.compile(r":[A-Za-z0-9~/]")
 
 
@@ -400,14 +402,23 @@ def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal
     return [Finding(new.kind, unmasked(new.start), unmasked(new.end)) for new in _candidates(masked, personal)]
 
 
+def _whole_lines(text: str, findings: list[Finding]) -> Iterator[Finding]:
+    end = 0
+    for finding in _merged(findings):
+        if finding.end > end:
+            newline = text.find("\n", finding.end)
+            end = len(text) if newline < 0 else newline
+            yield Finding(finding.kind, text.rfind("\n", 0, finding.start) + 1, end)
+
+
 def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
     """Secrets, and personal data of the given kinds, in order and not overlapping."""
     findings = _merged(_candidates(text, personal))
-    for _ in range(_MAX_PASSES):
+    for passes in range(2 * _MAX_PASSES):
         if not findings or not (more := _uncovered(text, findings, personal)):
             return findings
-        findings = _merged(findings + more)
-    # A chain in which each mask uncovers the next secret would take a pass for every link.
+        # A chain in which each mask uncovers the next secret would take a pass for every link.
+        findings = _merged([*findings, *(more if passes < _MAX_PASSES else _whole_lines(text, more))])
     return [Finding(findings[0].kind, 0, len(text))]
 
 
