@@ -107,6 +107,7 @@ HARMLESS = [
     'password = os.environ["PASSWORD"]',
     "password=os.getenv('A') token=self.token secret=process.env.SECRET password=db_password",
     "token: str",
+    "info(token=token).sha",
     "password: str",
     "password: Optional[str] = None",
     "API_KEY=your-api-key-here",

@@ -123,7 +123,7 @@ _STAND_IN = re.compile(
     r"\.\.\.|…|\*\*\*|•|xxxx|^x+$|redacted|placeholder|^(?:[a-z]+[_-]){0,2}your|[_-]here$|^change[_-]?me", re.IGNORECASE
 )
 _CODE = re.compile(
-    r"""[A-Za-z_][A-Za-z_.:]*+(?:\d{0,3}[A-Za-z_.]*+)(?:[(\[](?:$|["'])|[(\[<][A-Za-z_]|\(\)|\(\d+\))
+    r"""[A-Za-z_][A-Za-z_.:]*+(?:\d{0,3}[A-Za-z_.]*+)(?:[(\[](?:$|["'])|[(\[<][A-Za-z_]|\(\)|\(\d+\)|\)\.[a-z_])
     |[A-Za-z_]++(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]\w*+)++!?$|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++$""",
     re.VERBOSE,
 )
