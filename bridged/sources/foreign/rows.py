@@ -1,0 +1,45 @@
+"""What the readers give: a Record as a store holds it, and the Row that it becomes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bridged.errors import BridgedError
+
+Kind = Literal["pattern", "episode", "skill"]
+Cells = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    file: str
+    where: str
+    kind: Kind | None
+    fields: dict[str, Any]
+    created: float | None
+    skipped: str | None  # worded the same for the same cause, so that a report can group by it
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """Exports are given the table and column names of the database that they came from."""
+
+    table: str
+    number: int
+    cells: Cells
+    fault: str | None = None
+
+
+class Skipped(Exception):
+    """The message is the reason why one row is left out."""
+
+
+class Refused(BridgedError):
+    """A whole file is left out. The reason has no path in it."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+
+
+class NotAStore(Refused):
+    """Nothing says that ruflo or AgentDB wrote the file."""
