@@ -2,6 +2,9 @@
 
 The daemon holds an flock on the lock file for as long as it lives. The pid written there means nothing unless the
 lock is held, so a stale file never gets an unrelated process signalled.
+
+Where a login service is installed and its manager answers, starts and stops go through it. Otherwise, and when the
+manager can't launch it, the daemon is started on demand.
 """
 
 import fcntl
@@ -11,13 +14,17 @@ import socket
 import sys
 import time
 
+from bridged import login_service
 from bridged.errors import Unavailable
 from bridged.paths import Paths
 
 EXIT_ALREADY_RUNNING = 75  # EX_TEMPFAIL
+EXIT_NEEDS_THE_USER = 78  # EX_CONFIG: starting again would fail again
 START_SECONDS = 60.0
 STOP_SECONDS = 10.0
 _POLL_SECONDS = 0.01
+_RESPAWN_SECONDS = 60.0
+_CREDENTIALS = ("ANTHROPIC_", "CLAUDE_CODE_OAUTH_")  # a hook inherits them, and the daemon outlives the session
 
 
 def running_pid(paths: Paths) -> int | None:
@@ -48,37 +55,84 @@ def connect(paths: Paths, timeout: float | None) -> socket.socket:
     return connection
 
 
-def spawn(paths: Paths) -> int:
-    """Launches a process that detaches a daemon and exits. It shares no output with ours."""
+def start_mark(paths: Paths) -> str:
+    """A file that the daemon makes once it has the lock, and removes once it has started."""
+    return os.path.join(paths.state, "bridged.starting")
+
+
+def _changed_at(path: str) -> float | None:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return None
+
+
+def failed_start(paths: Paths) -> str | None:
+    """Why the last start failed, if it did."""
+    return _last_words(paths) if os.path.exists(start_mark(paths)) and running_pid(paths) is None else None
+
+
+def spawn(paths: Paths, flag: str = "--detach") -> int:
+    """Launches a process that gets a daemon going and exits. It shares no output with ours."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_CREDENTIALS)}
     return os.posix_spawn(
         sys.executable,
-        [sys.executable, "-P", "-m", "bridged", "--detach"],
-        {**os.environ, **paths.environment()},
+        [sys.executable, "-P", "-m", "bridged", flag],
+        inherited | paths.environment(),
         file_actions=[(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)],
         setsid=True,
+        setsigmask=(),
     )
+
+
+def start_in_background(paths: Paths) -> None:
+    """For the hook, which waits for nothing. A daemon that has just failed to start is left alone for a while."""
+    if running_pid(paths) is not None:
+        return
+    failed = _changed_at(start_mark(paths))
+    if failed and 0 <= time.time() - failed < _RESPAWN_SECONDS:
+        configured = _changed_at(paths.config)
+        if not (configured and failed < configured <= time.time()):  # an edit may be the cure
+            return
+    spawn(paths, "--wake" if login_service.installed(paths) else "--detach")
 
 
 def start(paths: Paths) -> bool:
     """Returns once the socket answers: True if we started the daemon, False if it was running."""
-    launched = False
+    launched = managed = False
+    earlier_mark = _changed_at(start_mark(paths))
+
+    def has_tried() -> bool:
+        return _changed_at(start_mark(paths)) not in (None, earlier_mark)
+
     deadline = time.monotonic() + START_SECONDS
-    while time.monotonic() < deadline:
+    while True:
         try:
             connect(paths, 1).close()
             return launched
         except OSError:
             pass
+        if time.monotonic() > deadline:
+            raise Unavailable(
+                f"the daemon did not answer within {START_SECONDS:.0f} s; try `bridgectl restart` or `bridgectl doctor`"
+            )
+        tried = has_tried()  # before the lock is looked at, or a daemon that starts in between would count as dead
         if running_pid(paths) is None:
-            if launched:
+            if launched and (tried or not managed):  # launchd returns before the daemon has run at all
                 raise Unavailable(f"the daemon could not start: {_last_words(paths)}")
-            try:
-                paths.create()
-            except OSError as error:
-                raise Unavailable(f"the state folder can't be used: {error}") from None
-            launched = os.waitstatus_to_exitcode(os.waitpid(spawn(paths), 0)[1]) != EXIT_ALREADY_RUNNING
+            if not launched:
+                try:
+                    paths.create()
+                except OSError as error:
+                    raise Unavailable(f"the state folder can't be used: {error}") from None
+                login = login_service.in_charge(paths)
+                managed = login is not None and (login.start() is None or has_tried())
+                launched = managed or _detach(paths)
         time.sleep(_POLL_SECONDS)
-    raise Unavailable(f"the daemon did not answer within {START_SECONDS:.0f} s; try `bridgectl restart`")
+
+
+def _detach(paths: Paths) -> bool:
+    return os.waitstatus_to_exitcode(os.waitpid(spawn(paths), 0)[1]) != EXIT_ALREADY_RUNNING
 
 
 def _last_words(paths: Paths) -> str:
@@ -95,12 +149,15 @@ def stop(paths: Paths) -> bool:
     deadline = time.monotonic() + STOP_SECONDS
     while (pid := running_pid(paths)) == 0 and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
+    if login := login_service.in_charge(paths):
+        login.stop()
     if not pid:
         return False
     for ending in (signal.SIGTERM, signal.SIGKILL):
         try:
-            os.kill(pid, ending)
-            os.kill(pid, signal.SIGCONT)
+            if running_pid(paths) == pid:  # not if the manager has ended it
+                os.kill(pid, ending)
+                os.kill(pid, signal.SIGCONT)
         except ProcessLookupError:
             return True
         deadline = time.monotonic() + STOP_SECONDS

@@ -4,20 +4,25 @@ The heavy imports come after the lock, so that of twenty daemons started at once
 """
 
 import argparse
+import contextlib
 import fcntl
 import os
 import signal
 import sys
 import time
+from pathlib import Path
 from typing import NoReturn
 
 from bridged import __version__, service
+from bridged.daemon.notify import Notifier
 from bridged.errors import BridgedError
 from bridged.paths import Paths
 
 _LOCK_SECONDS = 0.1  # a client that is only checking the lock holds it for an instant
 _GRACE_SECONDS = 2.0
 _SWITCH_SECONDS = 0.0005  # how long a request may wait for the GIL, each time, behind background work
+# How to fail without being started again. launchd restarts after every status but 0.
+_EXIT_FOR_GOOD = {"systemd": service.EXIT_NEEDS_THE_USER, "launchd": 0}
 
 
 def main() -> NoReturn:
@@ -27,26 +32,37 @@ def main() -> NoReturn:
     )
     parser.add_argument("--version", action="version", version=f"bridged {__version__}")
     parser.add_argument("--detach", action="store_true", help=argparse.SUPPRESS)
-    detach = parser.parse_args().detach
+    parser.add_argument("--wake", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--service", choices=["systemd", "launchd"], help="for the login service's own use")
+    args = parser.parse_args()
     os.umask(0o077)
     paths = Paths()
-    if detach:
+    notifier = Notifier.from_environment()
+    if args.detach or args.wake:
         os.closerange(3, 1024)  # whatever the client's own parent left open
+        notifier = Notifier()  # the variables were meant for the client
     try:
+        if args.wake:  # the hook can't wait for the service manager, so this process does
+            service.start(paths)
+            sys.exit(0)
         paths.create()
         lock = _take_lock(paths)
-        if detach:
+        if lock is None:
+            print(f"bridged: already running for {paths.state}; see `bridgectl status`", file=sys.stderr)
+            sys.exit(0 if args.service == "launchd" else service.EXIT_ALREADY_RUNNING)
+        if args.detach or args.service:
             os.dup2(os.open(paths.stderr, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 2)
-            if os.fork():
-                os._exit(0)
+        if args.detach and os.fork():
+            os._exit(0)
         os.write(lock, f"{os.getpid()}\n".encode())
-        _serve(paths, echo=sys.stderr.isatty())
+        _serve(paths, notifier, echo=sys.stderr.isatty())
     except (BridgedError, OSError) as error:
-        sys.exit(f"bridged: {error}")
+        print(f"bridged: {error}", file=sys.stderr)
+        sys.exit(_EXIT_FOR_GOOD.get(args.service, 1) if isinstance(error, BridgedError) else 1)
     os._exit(0)  # all is closed, and a thread may still be inside the model
 
 
-def _take_lock(paths: Paths) -> int:
+def _take_lock(paths: Paths) -> int | None:
     lock = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
@@ -54,15 +70,16 @@ def _take_lock(paths: Paths) -> int:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             if time.monotonic() > deadline:
-                print(f"bridged: already running for {paths.state}; see `bridgectl status`", file=sys.stderr)
-                sys.exit(service.EXIT_ALREADY_RUNNING)
+                return None
             time.sleep(0.01)
         else:
             os.ftruncate(lock, 0)
             return lock
 
 
-def _serve(paths: Paths, *, echo: bool) -> None:
+def _serve(paths: Paths, notifier: Notifier, *, echo: bool) -> None:
+    mark = Path(service.start_mark(paths))
+    mark.touch()
     # Blocked before any thread exists, so that every thread inherits that and only sigwait hears them.
     endings = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
     signal.pthread_sigmask(signal.SIG_BLOCK, endings)
@@ -82,13 +99,23 @@ def _serve(paths: Paths, *, echo: bool) -> None:
     logs.configure(paths.log, echo=echo)
     log = structlog.get_logger()
     core = Core(paths, config.load(paths.config))
-    server = Server(paths.socket, lambda body: handlers.answer(core, body))
-    core.start()
+    mark.unlink(missing_ok=True)  # before the socket exists, which is when clients take us to have started
+    try:
+        server = Server(paths.socket, lambda body: handlers.answer(core, body))
+        core.start()
+    except BaseException:
+        with contextlib.suppress(OSError):
+            mark.touch()
+        raise
     core.spawn("server", server.run)
+    notifier.send("READY=1")
+    if notifier.watchdog_seconds:
+        core.spawn("watchdog", lambda: notifier.keep_watch(core.stopping))
     log.info("started", version=__version__, pid=os.getpid())
 
     ending = signal.sigwait(endings)
     log.info("stopping", signal=signal.Signals(ending).name)
+    notifier.send("STOPPING=1")
     core.stopping.set()
     server.close(_GRACE_SECONDS)
     core.stop()

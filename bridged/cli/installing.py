@@ -1,0 +1,120 @@
+"""install and uninstall."""
+
+import re
+import sys
+
+import click
+
+from bridged.cli.command import EXIT_FAILED, command, wants_json
+from bridged.cli.output import count, dim, paint, plain, print_json, say, short_path, tell
+from bridged.paths import Paths
+from bridged.protocol import Message
+
+_DRY_RUN = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+_RECALL = {
+    "project": "A prompt is handed notes of its own project only; `bridgectl install --recall all` widens that.",
+    "all": "A prompt may be handed other projects' notes too; `bridgectl install --recall project` ends that.",
+}
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty() and not wants_json()
+
+
+def _show_changes(result: Message, verb: str) -> None:
+    width = max((len(change["what"]) for change in result["changes"]), default=0)
+    for change in result["changes"]:
+        label = paint(verb.ljust(12), "green") if change["changed"] else dim("In place".ljust(12))
+        say(f"{label} {plain(change['what'].ljust(width))}  {dim(short_path(change['path']))}")
+        for line in change["details"] if result["dry_run"] and change["changed"] else ():
+            say(f"{'':15}{dim(line)}")
+
+
+def _show_notes(result: Message) -> None:
+    for note in result["notes"]:
+        say(f"\n{plain(note)}")
+
+
+def _show_installed(result: Message) -> None:
+    _show_changes(result, "Would set up" if result["dry_run"] else "Set up")
+    for backup in result["backups"]:
+        say(dim(f"{'Would save' if result['dry_run'] else 'Saved':12} the earlier file as {short_path(backup)}"))
+    _show_notes(result)
+    say(f"\n{_RECALL[result['recall']]}")
+    say("Projects in no group can search each other's notes. To wall some off, name their folders in")
+    say(f'{short_path(result["config"])}:\n\n    [groups]\n    acme = ["~/clients/acme"]\n')
+    if result["dry_run"]:
+        say("Nothing was changed.")
+    elif result["importing"]:
+        say("Indexing has begun (`bridgectl status` shows how far). Recall starts with your next Claude Code session.")
+
+
+def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise click.BadParameter("Claude Code takes only letters, digits, - and _ in a server's name")
+    return name
+
+
+@command("install", _show_installed, "install --dry-run", "install --recall all", "install --name claude-flow")
+@click.option("--no-service", is_flag=True, help="Leave out the login service; the daemon starts on demand.")
+@click.option("--no-mcp", is_flag=True, help="Leave out the MCP server.")
+@click.option("--recall", type=click.Choice(list(_RECALL)), help="Whose notes a prompt may be handed unasked.")
+@click.option("--name", callback=_server_name, help="The MCP server's name, if not bridged.")
+@_DRY_RUN
+def install(no_service: bool, no_mcp: bool, recall: str | None, name: str | None, dry_run: bool) -> Message:
+    """Add bridged to Claude Code, and start it at login.
+
+    Adds the hooks, the MCP server, two skills and the login service, and starts the first import. Your other settings
+    are kept, and running it again is safe.
+    """
+    from bridged.install.setup import Setup
+
+    if name and no_mcp:
+        raise click.UsageError("--name names the MCP server, which --no-mcp leaves out; drop one of them")
+    setup = Setup(Paths(), with_service=not no_service, with_mcp=not no_mcp, name=name)
+    if not recall and not setup.scope and not dry_run and _can_ask():
+        tell("bridged hands each prompt the notes that bear on it, and that text is sent to the model.")
+        recall = "all" if click.confirm("Include notes from your other projects?", err=True) else "project"
+        setup = Setup(Paths(), with_service=not no_service, with_mcp=not no_mcp, name=name)  # time has passed
+    if recall:
+        setup.choose_scope(recall)
+    result = setup.run(dry_run=dry_run)
+    if result["failure"]:
+        (print_json if wants_json() else _show_installed)(result)
+        tell(f"bridgectl: the files are in place, but {result['failure']}")
+        sys.exit(EXIT_FAILED)
+    return result
+
+
+def _show_uninstalled(result: Message) -> None:
+    dry_run, stored = result["dry_run"], result["stored_memories"]
+    _show_changes(result, "Would remove" if dry_run else "Removed")
+    if not result["changes"]:
+        say("bridged is not installed in Claude Code.")
+    for path in result["purged"]:
+        say(f"{paint(('Would delete' if dry_run else 'Deleted').ljust(12), 'red')} {short_path(path)}")
+    _show_notes(result)
+    if result["kept"]:
+        memories = "any stored memories" if stored is None else count(stored, "stored memory")
+        say(f"\nThe index and {memories} stay in {short_path(result['kept'])}.")
+        export = "`bridgectl export FILE` saves the memories; " if stored != 0 else ""
+        say(f"{export}`bridgectl uninstall --purge` deletes bridged's data.")
+    say("\nNothing was changed." if dry_run else "\nClaude Code's own notes are untouched.")
+
+
+@command("uninstall", _show_uninstalled, "uninstall --dry-run", "uninstall --purge")
+@click.option("--purge", is_flag=True, help="Also delete the index, stored memories, logs and config.")
+@_DRY_RUN
+def uninstall(purge: bool, dry_run: bool) -> Message:
+    """Take bridged out of Claude Code, and stop it.
+
+    Its data stays, unless you pass --purge. Claude Code's own notes always stay.
+    """
+    from bridged.install.removal import Removal
+
+    removal = Removal(Paths())
+    if purge and removal.stored_memories and not dry_run and _can_ask():
+        tell("`bridgectl export FILE` saves stored memories, which can't be rebuilt from your notes.")
+        click.confirm(f"Delete {count(removal.stored_memories, 'stored memory')} for good?", abort=True, err=True)
+        removal = Removal(Paths())  # time has passed
+    return removal.run(dry_run=dry_run, with_data=purge)

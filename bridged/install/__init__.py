@@ -1,0 +1,1 @@
+"""Setting bridged up inside Claude Code and the login service, and checking that set-up."""

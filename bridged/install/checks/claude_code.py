@@ -1,0 +1,127 @@
+"""Checks on Claude Code's side: its hooks, its MCP servers and its own memory."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from bridged.install import files, hooks, servers
+from bridged.install.checks.finding import Finding
+from bridged.install.claude_files import JsonFile, servers_path, settings_path
+from bridged.install.files import SetupError
+from bridged.install.programs import command_for
+from bridged.paths import Paths
+
+# How much of a MEMORY.md Claude Code loads.
+_LOADED_LINES = 200
+_LOADED_CHARACTERS = 25_000
+_INSTALL = "Run `bridgectl install`"
+
+
+def examine(paths: Paths) -> Iterator[Finding]:
+    checks: dict[str, Callable[[Paths], Finding]] = {"hooks": _hooks, "mcp": _server, "auto-memory": _auto_memory}
+    for name, check in checks.items():
+        try:
+            yield check(paths)
+        except SetupError as error:
+            yield Finding.from_message(name, error.message, _INSTALL)
+    yield from _indexes(paths)
+
+
+def _in_force(paths: Paths, *keys: str) -> tuple[Any, Path | None]:
+    """A setting as Claude Code would see it if launched here, and the file that decides it."""
+    for path in (Path(".claude/settings.local.json"), Path(".claude/settings.json"), settings_path(paths)):
+        with contextlib.suppress(SetupError, KeyError, TypeError):  # Claude Code ignores a broken file
+            value: Any = JsonFile.read(path).content
+            for key in keys:
+                value = value[key]
+            return value, path.absolute()
+    return None, None
+
+
+def _switched_on(paths: Paths, variable: str) -> str | None:
+    """Where the variable is set, if it is."""
+    value, file = _in_force(paths, "env", variable)
+    value = value if file else os.environ.get(variable, "")
+    return None if str(value).lower() in ("", "0", "false", "no", "off") else str(file or "this shell's environment")
+
+
+def _wrong_program(check: str, words: list[str], home: str | None, paths: Paths) -> Finding | None:
+    programs = [word for word in words if not word.startswith("-") and "=" not in word.partition("/")[0]]
+    for program in programs:
+        if not os.path.exists(os.path.expanduser(os.path.expandvars(program))) and not shutil.which(program):
+            return Finding(check, "failed", f"Claude Code is told to run {program}, which is gone", _INSTALL)
+    if (home and os.path.realpath(home)) != (paths.chosen_home and os.path.realpath(paths.chosen_home)):
+        what = f"Claude Code uses {home or 'the default state folder'}, and this shell uses {paths.state}"
+        return Finding(check, "failed", what, "Give BRIDGED_HOME the value that you want, and run `bridgectl install`")
+    script = programs[-1]
+    if os.path.isabs(script) and os.path.realpath(script) != os.path.realpath(
+        command_for(os.path.basename(script))[-1]
+    ):
+        return Finding(check, "warning", f"Claude Code runs another installation, {script}", _INSTALL)
+    return None
+
+
+def _hooks(paths: Paths) -> Finding:
+    settings = JsonFile.read(settings_path(paths))
+    found = dict(hooks.ours(settings))
+    if not found:
+        return Finding("hooks", "failed", f"Not in {settings.path}, so nothing is recalled", _INSTALL)
+    if missing := [event for event in hooks.EVENTS if event not in found]:
+        return Finding("hooks", "failed", f"{settings.path} has none for {', '.join(missing)}", _INSTALL)
+    disabled, file = _in_force(paths, "disableAllHooks")
+    if disabled:
+        return Finding("hooks", "failed", f"All hooks are switched off in {file}", 'Remove "disableAllHooks" from it')
+    for handler in found.values():
+        if wrong := _wrong_program("hooks", hooks.words_of(handler), hooks.home_of(handler), paths):
+            return wrong
+    if where := _switched_on(paths, "BRIDGED_DISABLE"):
+        return Finding("hooks", "warning", f"BRIDGED_DISABLE silences them, in {where}", "Unset it")
+    return Finding("hooks", "ok", f"All {len(hooks.EVENTS)} are in {settings.path}")
+
+
+def _server(paths: Paths) -> Finding:
+    file = JsonFile.read(servers_path(paths))
+    if not (found := servers.ours(file)):
+        return Finding("mcp", "warning", f"Not in {file.path}, so the model has no search tool", _INSTALL)
+    for server in found.values():
+        home = servers.variables_of(server).get("BRIDGED_HOME")
+        if wrong := _wrong_program("mcp", servers.words_of(server), str(home) if home else None, paths):
+            return wrong
+    return Finding("mcp", "ok", f'Registered as "{next(iter(found))}" in {file.path}')
+
+
+def _auto_memory(paths: Paths) -> Finding:
+    what = "Switched off in {}, so Claude Code writes no new notes"
+    if where := _switched_on(paths, "CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
+        return Finding("auto-memory", "failed", what.format(where), "Unset CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+    enabled, file = _in_force(paths, "autoMemoryEnabled")
+    if enabled is False:
+        return Finding("auto-memory", "failed", what.format(file), 'Remove "autoMemoryEnabled" from it')
+    return Finding("auto-memory", "ok", "Switched on")
+
+
+def _indexes(paths: Paths) -> Iterator[Finding]:
+    indexes = sorted(Path(paths.claude).glob("projects/*/memory/MEMORY.md"))
+    folder, _ = _in_force(paths, "autoMemoryDirectory")
+    if isinstance(folder, str) and folder.startswith(("/", "~/")) and folder.isprintable():
+        indexes.append(Path(folder).expanduser() / "MEMORY.md")
+    overflowing = list(filter(None, map(_overflow, indexes)))
+    yield from overflowing or [Finding("MEMORY.md", "ok", "None is too long for Claude Code to load")]
+
+
+def _overflow(path: Path) -> Finding | None:
+    try:
+        text = files.text_of(files.read(path)).strip()
+    except SetupError:  # the daemon lists it as skipped
+        return None
+    if (lines := text.count("\n") + 1) > _LOADED_LINES:
+        size = f"{lines:,} lines, and Claude Code loads only {_LOADED_LINES}"
+    elif len(text) > _LOADED_CHARACTERS:
+        size = f"{len(text):,} characters, and Claude Code loads only {_LOADED_CHARACTERS:,}"
+    else:
+        return None
+    fix = "Ask Claude to move detail into topic files; meanwhile bridged still searches all of it"
+    return Finding("MEMORY.md", "warning", f"{path} has {size}", fix)

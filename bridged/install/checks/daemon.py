@@ -1,0 +1,175 @@
+"""Checks on the daemon and what it needs. With the daemon down, they look at its files."""
+
+import os
+import shlex
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from bridged import __version__, config, login_service, service
+from bridged.client import Client
+from bridged.errors import BridgedError
+from bridged.install import databases, files, units
+from bridged.install.checks.finding import Finding
+from bridged.paths import Paths
+from bridged.protocol import Message
+from bridged.store import model_files
+
+_ANSWER_SECONDS = 5
+_MAX_SKIPPED_SHOWN = 5
+
+
+def examine(paths: Paths) -> Iterator[Finding]:
+    status = None
+    if service.running_pid(paths) is None:
+        yield _stopped(paths)
+    else:
+        try:
+            status = _ask(paths, "status")
+        except (BridgedError, OSError):
+            yield Finding("daemon", "failed", "It is running but does not answer", "Run `bridgectl restart`")
+        else:
+            yield _running(status)
+    problems: list[Message] = list(status["problems"]) if status else []
+    settings = None
+    try:
+        settings = config.load(paths.config)
+        yield Finding("config", "ok", paths.config if os.path.exists(paths.config) else "The defaults")
+    except BridgedError as error:
+        yield Finding("config", "failed", error.message, "Correct the file, or remove it to use the defaults")
+        problems = [problem for problem in problems if problem["what"] != error.message]
+    reported = [Finding(_topic(each["what"]), "failed", each["what"], each["fix"]) for each in problems]
+    topics = {finding.check for finding in reported}
+    if status and "model" not in topics:
+        yield _loaded_model(status["vectors"])
+    elif not status and settings:
+        yield _model_on_disk(settings.model)
+    yield from reported
+    yield from _databases(paths)
+    if status:
+        if "watches" not in topics:
+            yield Finding("watches", "ok", "The memory folders are watched")
+        yield from _skipped(status["files"]["skipped"])
+        yield from _projects(paths)
+    else:
+        yield Finding("watches", "warning", "Not checked, nor are projects", "Run doctor again once the daemon is up")
+    yield _service(paths)
+
+
+def _ask(paths: Paths, op: str, **args: object) -> Message:
+    service.connect(paths, _ANSWER_SECONDS).close()  # the client would wait for a daemon with no socket
+    with Client(autostart=False, timeout=_ANSWER_SECONDS) as client:
+        return client.call(op, **args)
+
+
+def _topic(problem: str) -> str:
+    words = " ".join(word for word in problem.lower().split() if "/" not in word)
+    return "model" if words.startswith("the model") else "watches" if "watch" in words else "index"
+
+
+def _stopped(paths: Paths) -> Finding:
+    if cause := service.failed_start(paths):
+        return Finding("daemon", "failed", f"It could not start: {cause}", "Mend that, then run `bridgectl start`")
+    return Finding("daemon", "warning", "Not running", "Run `bridgectl start`; a Claude Code session also starts it")
+
+
+def _running(status: Message) -> Finding:
+    if status["version"] != __version__:
+        what = f"Version {status['version']} is running, and {__version__} is installed"
+        return Finding("daemon", "warning", what, "Run `bridgectl restart`")
+    return Finding("daemon", "ok", f"Running (version {status['version']}, pid {status['pid']})")
+
+
+def _loaded_model(vectors: Message) -> Finding:
+    if vectors["model_state"] == "downloading":
+        what = f"{vectors['model']} is downloading; until then search uses keywords alone"
+        return Finding("model", "warning", what, "Run `bridgectl import` to follow it")
+    return Finding("model", "ok", f"{vectors['model']} is {vectors['model_state']}")
+
+
+def _model_on_disk(model: config.Model) -> Finding:
+    try:
+        model_files.find(model)
+    except (model_files.ModelError, OSError) as error:
+        fix = "Run `bridgectl import`, which downloads it"
+        if model_files.is_folder(model):
+            fix = "Put the model's files there, or correct [model] in config.toml"
+        return Finding("model", "failed", f"{model.name} is not available: {error}", fix)
+    return Finding("model", "ok", f"{model.name} is on disk")
+
+
+def _databases(paths: Paths) -> Iterator[Finding]:
+    remedies = {
+        paths.index_db: "Run `bridgectl stop`, delete the file, and run `bridgectl import`: it is built again",
+        paths.memory_db: "Run `bridgectl stop`, move the file away with its -wal and -shm, and put a backup in its "
+        "place. Without one bridged starts afresh, and your notes are unaffected",
+    }
+    sound, present = [], list(filter(os.path.exists, remedies))
+    for path in present:
+        try:
+            [(verdict,)] = databases.query(paths, path, "PRAGMA quick_check(1)")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                fix = "Check its owner, its permissions and the disk's free space"
+                yield Finding("databases", "failed", f"{path} can't be read: {error}", fix)
+                continue
+            verdict = str(error)
+        if verdict == "ok":
+            sound.append(os.path.basename(path))
+        else:
+            yield Finding("databases", "failed", f"{path} is damaged: {' '.join(verdict.split())}", remedies[path])
+    if sound or not present:
+        yield Finding("databases", "ok", f"No damage in {' or '.join(sound)}" if sound else "None yet")
+
+
+def _skipped(skipped: list[Message]) -> Iterator[Finding]:
+    for file in skipped[:_MAX_SKIPPED_SHOWN]:
+        fix = "Mend the file, or add it to [sources] exclude in config.toml"
+        yield Finding("notes", "warning", f"{file['path']} is skipped: {file['reason']}", fix)
+    if (more := len(skipped) - _MAX_SKIPPED_SHOWN) > 0:
+        yield Finding("notes", "warning", f"{more:,} more are skipped", "`bridgectl status --json` lists them all")
+
+
+def _projects(paths: Paths) -> Iterator[Finding]:
+    try:
+        yield from project_findings(_ask(paths, "projects", all_groups=True))
+    except (BridgedError, OSError) as error:
+        yield Finding("projects", "failed", f"The daemon can't list them: {error}", "Run `bridgectl restart`")
+
+
+def project_findings(known: Message) -> Iterator[Finding]:
+    for move in known["moved"]:
+        what = f"The repository at {move['path']} seems to have moved, leaving its notes under {move['old']}"
+        fix = f"Run `cd {shlex.quote(move['path'])} && bridgectl link -- {shlex.quote(move['old'])}`"
+        yield Finding("projects", "warning", what, fix)
+    shared = [project for project in known["projects"] if len(project["paths"]) > 1]
+    for project in shared:
+        what = f"{' and '.join(project['paths'])} share one memory folder, {project['slug']}"
+        fix = "If they are different projects, rename one so that they differ in an ASCII letter or digit"
+        yield Finding("projects", "warning", what, fix)
+    if not known["moved"] and not shared:
+        yield Finding("projects", "ok", "None has moved or shares a memory folder")
+
+
+def _service(paths: Paths) -> Finding:
+    if not (login := login_service.installed(paths)):
+        if login_service.available(paths):
+            what = "Not installed, so the daemon starts on demand and the first prompt may go without recall"
+            return Finding("service", "warning", what, "Run `bridgectl install`")
+        return Finding("service", "ok", "Neither systemd nor launchd answers, so the daemon starts on demand")
+    try:
+        content = files.read(Path(login.path)) or b""
+    except BridgedError as error:
+        return Finding.from_message("service", error.message, "Run `bridgectl install`")
+    if not units.runs_this_installation(login, content):
+        return Finding("service", "failed", f"{login.path} runs another Python than this", "Run `bridgectl install`")
+    if not login.manager_answers():
+        what = f"{login.name} is installed but {login.kind} does not answer, so the daemon starts on demand"
+        return Finding("service", "warning", what, f"In a login session, run `{login.inspect_command}`")
+    if not login.is_enabled():
+        return Finding("service", "failed", f"{login.name} won't start at login", "Run `bridgectl install`")
+    if not login.is_active():
+        outside = "" if service.running_pid(paths) is None else ", and the daemon runs outside it"
+        fix = f"Run `bridgectl restart`; if this stays, `{login.inspect_command}` says why"
+        return Finding("service", "failed", f"{login.name} is not running{outside}", fix)
+    return Finding("service", "ok", f"{login.name} is running under {login.kind}")

@@ -1,0 +1,100 @@
+"""Our hooks in Claude Code's settings. They are known by the script that they run, wherever that is."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from bridged.install.claude_files import Json, JsonFile
+from bridged.install.files import SetupError
+from bridged.install.programs import command_for
+from bridged.paths import Paths
+
+SCRIPT = "bridge-hook"
+TIMEOUT_SECONDS = 2  # the hook ends itself within half a second; this is for a Python that never gets that far
+# Each event, and the tools that it is limited to. A subagent's task is in the first of the last two, and only the
+# second can hand it anything.
+EVENTS = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "PostToolUseFailure": "Bash",
+    "PreToolUse": "Agent|Task",
+    "SubagentStart": None,
+}
+_HOME = "BRIDGED_HOME="
+
+
+def command(paths: Paths) -> str:
+    """`|| true`, because Python exits with 2 when the script is gone, and status 2 erases the user's prompt."""
+    home = f"{_HOME}{shlex.quote(paths.chosen_home)} " if paths.chosen_home else ""
+    return f"{home}{shlex.join(command_for(SCRIPT))} || true"
+
+
+def words_of(handler: Any) -> list[str]:
+    """The command up to our script, if the handler runs it, directly or by Python. Otherwise nothing."""
+    try:
+        words = shlex.split(handler["command"]) if isinstance(handler["command"], str) else []
+    except (TypeError, KeyError, ValueError):
+        return []
+    for position, word in enumerate(words):
+        name = os.path.basename(word)
+        if word.startswith("-") or ("=" in word and word.partition("=")[0].isidentifier()):
+            continue
+        if name == SCRIPT:
+            return words[: position + 1]
+        if not name.lower().startswith("python"):
+            break
+    return []
+
+
+def home_of(handler: Json) -> str | None:
+    return next((word.removeprefix(_HOME) for word in words_of(handler) if word.startswith(_HOME)), None)
+
+
+def _handlers(group: Any) -> list[Any]:
+    return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
+
+
+def ours(settings: JsonFile) -> Iterator[tuple[str, Json]]:
+    """Each of our handlers, with its event."""
+    for event, groups in settings.section("hooks").items():
+        for group in groups if isinstance(groups, list) else ():
+            yield from ((event, handler) for handler in _handlers(group) if words_of(handler))
+
+
+def _others(groups: list[Any]) -> list[Any]:
+    kept = []
+    for group in groups:
+        others = [handler for handler in _handlers(group) if not words_of(handler)]
+        if len(others) == len(_handlers(group)):
+            kept.append(group)
+        elif others:
+            kept.append(group | {"hooks": others})
+    return kept
+
+
+def removed(settings: JsonFile) -> Json:
+    hooks = dict(settings.section("hooks"))
+    if not (events := {event for event, _ in ours(settings)}):
+        return settings.content
+    for event in events:
+        hooks[event] = _others(hooks[event])
+        if not hooks[event]:
+            del hooks[event]
+    return {key: value for key, value in (settings.content | {"hooks": hooks}).items() if key != "hooks" or hooks}
+
+
+def added(settings: JsonFile, paths: Paths) -> Json:
+    handler = {"type": "command", "command": command(paths), "timeout": TIMEOUT_SECONDS}
+    present = settings.section("hooks")
+    others = removed(settings).get("hooks") or {}
+    hooks = {event: others.get(event) for event in present if event in others or event in EVENTS}
+    for event, matcher in EVENTS.items():
+        groups = present.get(event)
+        if not isinstance(groups, list | None):
+            raise SetupError(f'"hooks.{event}" in {settings.path} must be a list, [...]; correct it')
+        group = ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
+        wanted = [*(hooks.get(event) or []), group]
+        in_place = groups and len(groups) == len(wanted) and all(each in groups for each in wanted)
+        hooks[event] = groups if in_place else wanted
+    return settings.content | {"hooks": hooks}

@@ -1,0 +1,33 @@
+"""What install or uninstall is about to do, and the report of it."""
+
+from dataclasses import dataclass, field
+
+from bridged.install.files import Change
+from bridged.protocol import Message
+
+
+@dataclass
+class Plan:
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def needed(self) -> list[Change]:
+        return [change for change in self.changes if change.is_needed]
+
+    def check(self) -> None:
+        for change in self.needed:
+            change.check()
+
+    def report(self, *, dry_run: bool) -> Message:
+        changes = [
+            {
+                "part": change.part,
+                "path": str(change.path),
+                "what": change.what,
+                "changed": change.is_needed,
+                "details": list(change.details),
+            }
+            for change in self.changes
+        ]
+        return {"dry_run": dry_run, "changes": changes, "notes": self.notes}

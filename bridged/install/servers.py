@@ -1,0 +1,54 @@
+"""Our entry among Claude Code's MCP servers. It is known by what it runs, whatever its name."""
+
+import os
+from typing import Any
+
+from bridged.install.claude_files import Json, JsonFile
+from bridged.install.programs import command_for
+from bridged.paths import Paths
+
+DEFAULT_NAME = "bridged"
+KEY = "mcpServers"
+
+
+def entry(paths: Paths, earlier: Json) -> Json:
+    """Keeps whatever the user has added to the earlier entry."""
+    program, *args = command_for("bridgectl")
+    variables = {name: value for name, value in variables_of(earlier).items() if name != "BRIDGED_HOME"}
+    variables |= {"BRIDGED_HOME": paths.chosen_home} if paths.chosen_home else {}
+    return earlier | {"type": "stdio", "command": program, "args": [*args, "mcp"], "env": variables}
+
+
+def variables_of(server: Json) -> Json:
+    return server["env"] if isinstance(server.get("env"), dict) else {}
+
+
+def words_of(server: Any) -> list[str]:
+    """The command up to `bridgectl`, if the server is ours. Otherwise nothing."""
+    match server:
+        case {"command": str(program), "args": [*args, "mcp"]}:
+            words = [program, *map(str, args)]
+            return words if os.path.basename(words[-1]) == "bridgectl" else []
+    return []
+
+
+def ours(file: JsonFile) -> Json:
+    return {name: server for name, server in file.section(KEY).items() if words_of(server)}
+
+
+def removed(file: JsonFile, displaced: Json) -> Json:
+    """Each name of ours goes back to the server that had it."""
+    if not (mine := ours(file)):
+        return file.content
+    servers = {
+        name: displaced[name] if name in mine else server
+        for name, server in file.section(KEY).items()
+        if name not in mine or name in displaced
+    }
+    return {key: value for key, value in (file.content | {KEY: servers}).items() if key != KEY or servers}
+
+
+def added(file: JsonFile, name: str, paths: Paths, displaced: Json) -> Json:
+    earlier: Json = next(iter(ours(file).values()), {})
+    others = removed(file, displaced).get(KEY) or {}
+    return file.content | {KEY: others | {name: entry(paths, earlier)}}

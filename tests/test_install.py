@@ -1,0 +1,257 @@
+"""install and uninstall. What needs no daemon runs in this process, without the first import."""
+
+import codecs
+import contextlib
+import json
+import os
+import pty
+import sqlite3
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from click.testing import CliRunner
+from scratch import BIN, note, wait_until
+
+from bridged.cli.main import bridgectl
+from bridged.install import hooks, recall_scope
+
+THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo bridge-hook"}]}
+SETTINGS = {"model": "opus", "hooks": {"UserPromptSubmit": [THEIR_HOOK], "SessionStart": []}, "note": "日本語 é"}
+THEIR_SERVER = {"command": "npx", "args": ["ruflo", "mcp"]}
+
+
+@pytest.fixture
+def run(home):
+    home.env["PATH"] = str(home.folder / "nothing")  # no claude, and no service manager
+    home.claude.mkdir()
+
+    def run(*args, code=0):
+        with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):
+            done = CliRunner().invoke(bridgectl, args, catch_exceptions=False)
+        assert done.exit_code == code, done.output
+        return done.output
+
+    return run
+
+
+@pytest.fixture
+def settings(home):
+    return home.claude / "settings.json"
+
+
+@pytest.fixture
+def servers(home):
+    return home.claude / ".claude.json"
+
+
+def load(path):
+    return json.loads(path.read_bytes())
+
+
+def tree(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_installing_twice_and_uninstalling_gives_back_every_byte(home, run, settings, servers):
+    settings.write_text(json.dumps(SETTINGS, ensure_ascii=False))
+    servers.write_text('{"history": "half \\ud83d", "mcpServers": {}}')
+    before = tree(home.claude)
+    output = run("install")
+    assert "starts on demand" in output
+    assert "[groups]" in output
+    assert set(load(settings)["hooks"]) == set(hooks.EVENTS)
+    assert load(settings)["hooks"]["UserPromptSubmit"][0] == THEIR_HOOK
+    assert "日本語 é" in settings.read_text()
+    assert load(servers)["history"] == "half \ud83d"
+    assert load(servers)["mcpServers"]["bridged"]["env"] == {"BRIDGED_HOME": str(home.state)}
+    assert (home.state / "settings.json.before-bridged").read_bytes() == before[settings]
+    installed = tree(home.folder)
+    assert "Set up" not in run("install")
+    assert tree(home.folder) == installed
+    run("uninstall")
+    assert tree(home.claude) == before
+
+
+def test_uninstall_removes_the_files_and_folders_that_install_made(home, run):
+    del home.env["BRIDGED_HOME"], home.env["CLAUDE_CONFIG_DIR"]
+    run("install", "--recall", "all")
+    assert (home.folder / ".claude.json").exists()
+    assert len(list(home.folder.glob(".claude/skills/*/SKILL.md"))) == 2
+    run("uninstall", "--purge")
+    assert not (home.folder / ".claude").exists()
+    assert not any(tree(home.folder).values())
+
+
+def test_what_the_user_changed_after_install_stays(home, run, settings):
+    run("install", "--no-mcp")
+    assert not (home.claude / ".claude.json").exists()
+    content = load(settings) | {"theme": "dark"}
+    content["hooks"]["SessionStart"][0]["hooks"] += THEIR_HOOK["hooks"]
+    settings.write_text(json.dumps(content))
+    skill = home.claude / "skills" / "bridged-remember" / "SKILL.md"
+    skill.write_text("mine")
+    assert "has been edited" in run("install")
+    run("uninstall")
+    assert load(settings) == {"theme": "dark", "hooks": {"SessionStart": [THEIR_HOOK]}}
+    assert [path.read_text() for path in home.claude.glob("skills/*/*")] == ["mine"]
+
+
+def test_a_moved_installation_replaces_its_old_hooks(run, settings):
+    old = {"hooks": [{"type": "command", "command": "'/old venv/python3' '/old venv/bridge-hook' || true"}]}
+    settings.write_text(json.dumps({"hooks": {"Stop": [old], "SessionStart": [old]}}))
+    run("install")
+    assert "old venv" not in settings.read_text()
+    run("uninstall")
+    assert load(settings) == {}
+
+
+def test_a_dry_run_changes_nothing(home, run):
+    before = tree(home.folder)
+    assert "bridge-hook" in run("install", "--dry-run", "--recall", "all")
+    assert tree(home.folder) == before
+    run("install")
+    before = tree(home.folder)
+    assert "Would delete" in run("uninstall", "--dry-run", "--purge")
+    assert tree(home.folder) == before
+
+
+def test_a_symlink_and_its_mode_are_kept(home, run, settings):
+    (real := home.folder / "dotfiles.json").write_text("{}")
+    real.chmod(0o640)
+    settings.symlink_to(real)
+    run("install")
+    assert (settings.is_symlink(), real.stat().st_mode & 0o777, "hooks" in load(real)) == (True, 0o640, True)
+    run("uninstall")
+    assert (settings.is_symlink(), real.read_text()) == (True, "{}")
+
+
+@pytest.mark.parametrize("saved", [b"", b" \n", codecs.BOM_UTF8 + b'{\r\n\t"a": "\xc3\xa9"\r\n}\r\n'])
+def test_settings_saved_in_other_ways_keep_their_style(run, settings, saved):
+    settings.write_bytes(saved)
+    run("install")
+    assert "hooks" in load(settings)
+    assert settings.read_bytes().startswith(saved.strip()[:-3])
+    run("uninstall")
+    assert settings.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "cause"),
+    [
+        ("settings.json", b'{"a": 1,}', "line 1"),
+        ("settings.json", b'{"a": NaN}', "NaN"),
+        ("settings.json", b"[]", "one JSON object"),
+        ("settings.json", b'{"hooks": []}', "must be an object"),
+        ("settings.json", b'{"hooks": {"SessionStart": {}}}', "must be a list"),
+        ("settings.json", "{}".encode("utf-16"), "not UTF-8"),
+        (".claude.json", b'{"mcpServers": 1}', "must be an object"),
+        ("skills", b"a file", "not a folder"),
+    ],
+)
+def test_a_file_that_cannot_be_edited_is_refused_before_anything_changes(home, run, name, saved, cause):
+    (home.claude / name).write_bytes(saved)
+    before = tree(home.folder)
+    assert cause in run("install", code=1)
+    assert tree(home.folder) == before
+
+
+def test_a_server_whose_name_is_taken_gets_it_back(run, servers):
+    servers.write_text(json.dumps({"mcpServers": {"claude-flow": THEIR_SERVER}}))
+    assert "from another MCP server" in run("install", "--name", "claude-flow")
+    run("install")
+    assert [(name, each["command"]) for name, each in load(servers)["mcpServers"].items()] == [
+        ("claude-flow", sys.executable)
+    ]
+    run("install", "--name", "notes")
+    assert load(servers)["mcpServers"]["claude-flow"] == THEIR_SERVER
+    run("install", "--name", "claude-flow")
+    servers.write_text(json.dumps(load(servers) | {"numStartups": 2}))
+    assert "gets its name back" in run("uninstall")
+    assert load(servers) == {"mcpServers": {"claude-flow": THEIR_SERVER}, "numStartups": 2}
+
+
+def test_uninstall_leaves_a_server_that_only_has_our_name(run, servers):
+    servers.write_text(json.dumps({"mcpServers": {"bridged": THEIR_SERVER}}))
+    assert "not installed" in run("uninstall")
+    assert load(servers) == {"mcpServers": {"bridged": THEIR_SERVER}}
+
+
+def test_uninstall_names_the_state_folder_that_was_installed(home, run):
+    run("install")
+    del home.env["BRIDGED_HOME"]
+    assert f"BRIDGED_HOME={home.state} bridgectl uninstall" in run("uninstall", code=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\n[index]\nthreads = 1",
+        "# scope = \"project\"\n[recall]\nscope = 'project'  # mine\n",
+        "[ recall ]  # mine\r\n[index]\r\n",
+        'recall = { scope = "project" }  # mine',
+        "recall = {}  # mine",
+        "recall.other = 1  # mine",
+    ],
+)
+def test_recall_scope_is_set_around_the_users_comments(tmp_path, text):
+    (path := tmp_path / "config.toml").write_bytes(text.encode())
+    after = recall_scope.change(path, "all").after.decode()
+    assert tomllib.loads(after)["recall"]["scope"] == "all"
+    assert after.count("#") == text.count("#")
+
+
+def test_a_terminal_is_offered_wider_recall_and_a_pipe_is_not(home, run):
+    run("install")
+    assert not Path(home.paths.config).exists()
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\n")
+    subprocess.run([BIN / "bridgectl", "install"], env=home.env, stdin=terminal, stdout=terminal, stderr=terminal)
+    for end in (keyboard, terminal):
+        os.close(end)
+    assert tomllib.loads(Path(home.paths.config).read_text()) == {"recall": {"scope": "all"}}
+
+
+def test_from_a_path_with_spaces_install_imports_the_hook_recalls_and_purge_takes_only_ours(home, run, settings):
+    (venv := home.folder / "o'brien's venv").symlink_to(sys.prefix)
+    state = home.folder / "my state"
+    state.mkdir()
+    (state / "diary.txt").write_text("mine")
+    home.env["BRIDGED_HOME"] = str(state)
+    home.write("pnpm.md", note("Install packages with pnpm, never npm.", "use-pnpm", "Use pnpm to install packages"))
+    notes = home.fingerprint()
+    subprocess.run([venv / "bin" / "python", BIN / "bridgectl", "install"], env=home.env, input=b"", check=True)
+    wait_until(lambda: home.words("pnpm"))
+    home.settle()
+
+    command = load(settings)["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
+    assert "s venv" in command
+    (home.workdir("shop") / "bridged.py").write_text("raise SystemExit('the working directory was imported')")
+    event = {"hook_event_name": "UserPromptSubmit", "cwd": str(home.workdir("shop"))}
+    event["prompt"] = "should I install packages with pnpm or npm?"
+
+    def hook():
+        text = json.dumps(event | {"session_id": os.urandom(8).hex()})
+        options = {"env": {"HOME": str(home.folder)}, "cwd": event["cwd"], "capture_output": True, "text": True}
+        return subprocess.run(command, shell=True, input=text, check=True, **options).stdout
+
+    wait_until(lambda: "never npm" in hook())  # on a busy machine the hook may give up
+    assert "0 stored memories stay" in home.run("uninstall").stdout
+    assert (home.pid, (state / "memory.db").exists()) == (None, True)
+    home.run("uninstall", "--purge")
+    assert [path.name for path in state.iterdir()] == ["diary.txt"]
+    assert home.fingerprint() == notes
+    venv.unlink()
+    assert hook() == ""  # and exits 0, with our programs gone
+
+
+def test_uninstall_counts_stored_memories_with_the_daemon_down(home, run):
+    home.state.mkdir()
+    with contextlib.closing(sqlite3.connect(home.paths.memory_db)) as database:
+        database.executescript("CREATE TABLE memories (id); INSERT INTO memories VALUES (1), (2)")
+    output = run("uninstall")
+    assert "2 stored memories" in output
+    assert "bridgectl export FILE" in output
