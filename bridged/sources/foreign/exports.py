@@ -28,7 +28,7 @@ def read_export(text: str) -> Iterator[Record]:
     table, items = _items(_load(text))
     for count, item in enumerate(items, 1):
         if isinstance(item, dict):
-            yield Record(table, count, {_COLUMNS.get(name, name): cell for name, cell in item.items()})
+            yield Record(table, count, {_COLUMNS.get(name) or name: cell for name, cell in item.items()})
         else:
             yield Record(table, count, {}, NOT_A_RECORD)
 
