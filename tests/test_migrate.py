@@ -242,7 +242,7 @@ def test_no_store_says_where_it_looked(tmp_path):
         ("a.json", b"[]", "no rows"),
         ("a.json", b'{"name": "shop"}', "not a store"),
         ("a.json.gz", gzip.compress(b"[1, 2, 3]")[:-9], "damaged gzip"),
-        ("a.jsonl", b'{"format": "bridged-export", "version": 1}\n{}\n', "bridgectl restore"),
+        ("a.jsonl", b'{"record": "bridged-export", "format": 1}\n{}\n', "bridgectl restore"),
         ("a.md", b"# Notes", "sources.folders"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -329,3 +329,59 @@ def test_mangled_cells_never_stop_the_rest(tmp_path, mangled):
     rows = read(path, tmp_path)
     assert len(rows) == 2 * len(tables.READERS) and all(row.kind for row in rows[1::2])
     assert_well_formed(rows)
+
+
+# The command
+
+
+def test_migrating_stores_once_and_leaves_the_source_alone(home, stores):
+    before = snapshot(stores)
+    home.start()
+    command = ("migrate", stores / "agentdb/agentdb.db", "--project", home.workdir("shop"))
+    preview = home.json(*command, "--dry-run")
+    assert not home.hits("signing keys", project=str(home.workdir("shop")), mode="keyword")
+    first, second = home.json(*command), home.json(*command)
+    assert preview["kinds"] == first["kinds"] == {"pattern": 11, "episode": 12, "skill": 6}
+    assert [(result["imported"], result["skipped"]) for result in (first, second)] == [(29, 0), (0, 29)]
+    assert home.hits("signing keys", project=str(home.workdir("shop")), mode="keyword")
+    assert snapshot(stores) == before
+
+
+def test_a_forgotten_memory_is_not_migrated_again(home, stores):
+    home.start()
+    home.json("migrate", stores / "agentdb/agentdb.db")
+    (hit,) = home.hits("Sunday", mode="keyword")
+    home.call("forget", id=hit["id"])
+    assert home.json("migrate", stores / "agentdb/agentdb.db")["imported"] == 0
+    assert home.json("migrate", stores / "agentdb/episodes-export.json")["imported"] == 0
+    assert not home.hits("Sunday", mode="keyword")
+
+
+def test_the_command_accounts_for_every_row_of_every_sample(home, stores):
+    shutil.copytree(stores / NOTES, home.claude)
+    home.start()
+    for folder, counts in {
+        "agentdb": (55, 29),
+        "claude-flow-v2/project": (10, 9),
+        "ruflo-hook/project": (11, 1),
+        "ruflo-native/project": (56, 9),
+        "ruflo-sqljs/project": (57, 7),
+        "rvf": (12, 10),
+    }.items():
+        result = home.json("migrate", stores / folder)
+        assert (result["rows"], result["imported"]) == counts, result
+        assert sum(reason["count"] for reason in result["reasons"]) == result["skipped"] == counts[0] - counts[1]
+
+
+def test_a_ruflo_export_adds_no_doubles_to_its_migrated_database(home, stores):
+    home.start()
+    project = stores / "ruflo-sqljs/project"
+    home.json("migrate", project / ".swarm/memory.db", "--project", project)
+    # An export doesn't say that an entry has expired, so that one is new.
+    assert home.json("migrate", project / "memory-export.json", "--project", project)["imported"] == 1
+
+
+def test_our_own_export_is_sent_to_restore(home):
+    home.start()
+    home.run("export", home.folder / "ours.jsonl")
+    assert "bridgectl restore" in home.run("migrate", home.folder / "ours.jsonl", code=1).stderr

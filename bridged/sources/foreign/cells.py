@@ -12,7 +12,7 @@ MAX_DEPTH = 16
 TOO_DEEP = "(nested too deeply)"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # JavaScript cuts text in the middle of a surrogate pair
 _FIRST_MILLISECONDS = 1e11  # 1973 in milliseconds, the year 5138 in seconds
-_LAST_SECONDS = 253_402_214_400  # the last day that a datetime holds
+_LAST_SECONDS = 32_503_680_000  # the year 3000: `restore` takes no later time
 
 
 def text(cell: object) -> str:

@@ -19,7 +19,7 @@ _SHAPES = (
 )
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _KEPT_DEPTH = 2 * MAX_DEPTH  # well under the parser's limit, and over what is kept of any cell
-_OURS = re.compile(r'\s*\{[^\n]{0,200}?"(?:bridged(?:[-_ ]export[^"\n]*)?"\s*:|(?:format|schema)"\s*:\s*"bridged)')
+_OURS = re.compile(r'\s*\{[^\n]{0,200}?"record"\s*:\s*"bridged-export"')
 
 
 def read_export(text: str) -> Iterator[Record]:
