@@ -53,6 +53,30 @@ class Client:
         """Reconciles now and waits for the vectors. Options: all_projects, project, force, wait."""
         return self._exchange("import", options, None)
 
+    def remember(self, kind: str, **fields: Any) -> Message:
+        """Stores a "pattern", an "episode" or a "skill". It is on disk when this returns."""
+        return self.call("remember", kind=kind, **fields)
+
+    def agentdb_pattern_store(self, content: str, metadata: Message | None = None, **fields: Any) -> Message:
+        return self.remember("pattern", content=content, metadata=metadata, **fields)
+
+    def agentdb_reflexion_store(self, **fields: Any) -> Message:
+        """Fields: task, reward and success; and sessionId, input, output, critique."""
+        return self.remember("episode", **fields)
+
+    def agentdb_skill_create(self, name: str, description: str | None = None, **fields: Any) -> Message:
+        """Other fields: precondition, action, outcome."""
+        return self.remember("skill", name=name, description=description, **fields)
+
+    def lessons(self, task: str, **options: Any) -> Message:
+        return self.call("lessons", task=task, **options)
+
+    def feedback(self, id: str, helpful: bool) -> Message:
+        return self.call("feedback", id=id, helpful=helpful)
+
+    def forget(self, id: str) -> Message:
+        return self.call("forget", id=id)
+
     def call(self, op: str, /, **args: Any) -> Message:
         """Any operation, by its name on the wire. Arguments that are None are left out."""
         return self._exchange(op, args, self._timeout)

@@ -44,6 +44,23 @@ class Recall(Section, frozen=True):
     headless: bool = True
 
 
+class Redaction(Section, frozen=True):
+    """Which personal data is masked in stored memories. Secrets always are."""
+
+    emails: bool = True
+    phones: bool = True
+    cards: bool = True
+
+    @property
+    def personal(self) -> list[Literal["email", "phone", "card"]]:
+        switches: dict[Literal["email", "phone", "card"], bool] = {
+            "email": self.emails,
+            "phone": self.phones,
+            "card": self.cards,
+        }
+        return [kind for kind, masked in switches.items() if masked]
+
+
 class Schedule(Section, frozen=True):
     rescan_seconds: Seconds = 300
 
@@ -52,6 +69,7 @@ class Config(Section, frozen=True):
     sources: Sources = field(default_factory=Sources)
     recall: Recall = field(default_factory=Recall)
     groups: dict[str, tuple[Folder, ...]] = field(default_factory=dict)
+    redaction: Redaction = field(default_factory=Redaction)
     model: Model = field(default_factory=Model)
     index: Index = field(default_factory=Index)
     schedule: Schedule = field(default_factory=Schedule)

@@ -47,6 +47,7 @@ class Paths:
         self.stderr = os.path.join(self.state, "stderr.log")
         self.recalls = os.path.join(self.state, "recalls.msgpack")
         self.missed_events = os.path.join(self.state, "missed-events")
+        self.backups = os.path.join(self.state, "backups")
         self.lock = os.path.join(self.state, "bridged.lock")
         self.socket = os.path.join(self.state, "bridged.sock")
         if len(os.fsencode(self.socket)) > _MAX_SOCKET_PATH_BYTES:

@@ -50,8 +50,10 @@ def _descend(kind: inspect.Type, step: str) -> inspect.Type:
 
 def _describe(kind: inspect.Type, complaint: str) -> str | None:
     match kind:
-        case inspect.Metadata(extra_json_schema={"description": str(description)}):
-            return description
+        case inspect.Metadata(extra_json_schema={"description": str(description)}) if description[0].islower():
+            return description  # written to follow "must be"
+        case inspect.Metadata(type=inner):
+            return _describe(inner, complaint)
         case inspect.LiteralType(values=values):
             return "one of " + ", ".join(map(str, values))
         case inspect.IntType(ge=low, le=high) | inspect.FloatType(ge=low, le=high):

@@ -14,6 +14,9 @@ from bridged.protocol import Message
 
 EXIT_FAILED, EXIT_USAGE, EXIT_NOT_RUNNING = 1, 2, 3
 
+_LONG_OPERATIONS = ("export", "restore", "migrate", "forget", "dedupe", "consolidate", "audit", "brain")
+_PATIENCE_SECONDS = 3600
+
 Action = Callable[..., Message | None]
 Decorator = Callable[[Action], Action]
 
@@ -57,7 +60,7 @@ def wants_json() -> bool:
 
 def ask(op: str, /, **args: Any) -> Message:
     """Runs an operation, starting the daemon if need be."""
-    with Client() as client:
+    with Client(timeout=_PATIENCE_SECONDS if op in _LONG_OPERATIONS else 60) as client:
         return client.call(op, **args)
 
 

@@ -69,7 +69,15 @@ def search(query: tuple[str, ...], **chosen: Any) -> Message:
 
 def _show_memory(memory: Message) -> None:
     say(paint(memory["title"], bold=True))
-    rows([("about", plain(origin(memory)))] + ([("file", short_path(memory["path"]))] if memory["path"] else []))
+    facts = {
+        "about": origin(memory),
+        "file": memory["path"] and short_path(memory["path"]),
+        "feedback": ", ".join(f"{number} {name}" for name, number in memory["feedback"].items() if number),
+        "recall": "muted" if memory["muted"] else memory["scope"] == "all" and "in every project of its group",
+        "archived": memory["archived"],
+        "versions": memory["versions"] and f"{len(memory['versions'])} earlier, which --json shows",
+    }
+    rows((label, plain(value)) for label, value in facts.items() if value)
     say()
     say(plain(memory["content"].rstrip()))
 
@@ -95,6 +103,7 @@ def _show_listing(result: Message) -> None:
 @command("list", _show_listing, "list --project .", "list --since 7d -n 200")
 @click.option("-n", "--limit", type=click.IntRange(1, 100_000), default=50, show_default=True, help="How many.")
 @click.option("--offset", type=click.IntRange(0), default=0, help="How many to pass over first.")
+@click.option("--archived", is_flag=True, help="The archive instead: what consolidation has set aside.")
 @filters
 def list_(**chosen: Any) -> Message:
     """List memories, newest first."""

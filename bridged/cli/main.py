@@ -14,6 +14,10 @@ from bridged.protocol import Message
 # Section of the help, then each command and the module that holds it.
 COMMANDS = {
     "Find": {"search": "finding", "show": "finding", "list": "finding"},
+    "Remember": {
+        **dict.fromkeys(("remember", "lessons", "feedback", "forget"), "storing"),
+        **dict.fromkeys(("export", "restore", "migrate"), "transferring"),
+    },
     "Run": {
         **dict.fromkeys(("status", "start", "stop", "restart", "logs"), "running"),
         "import": "importing",

@@ -77,6 +77,11 @@ def _show_status(status: Message) -> None:
     )
     model = plain(vectors["model"]) + ("" if vectors["model_state"] == "ready" else f" ({vectors['model_state']})")
     lines = [("notes", notes), ("passages", _describe_vectors(vectors)), ("model", model)]
+    if stored := [count(number, kind) for kind, number in status["entries"].items() if number and kind != "note"]:
+        lines.insert(1, ("stored", ", ".join(stored)))
+    if (learning := status["learning"])["signals"]:
+        votes = ", ".join(f"{learning[name]:,} {name}" for name in ("helpful", "unhelpful", "validations"))
+        lines.append(("learning", f"{votes}, on {count(learning['memories'], 'memory')}"))
     for name, job in status["jobs"].items():
         last = f"{age(job['last_run'])} ({plain(job['result'])})" if job["last_run"] else "not run yet"
         lines.append((name, f"{last}; next {age(job['next_run'])}"))

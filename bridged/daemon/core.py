@@ -21,10 +21,12 @@ from bridged.indexing.foreground import Foreground
 from bridged.indexing.indexer import Hints, Indexer
 from bridged.indexing.model_loader import ModelLoader
 from bridged.indexing.reconcile import Reconciler
+from bridged.indexing.stored import StoredReconciler
 from bridged.paths import Paths
 from bridged.recall.conversations import Conversations
 from bridged.sources.projects import Projects
 from bridged.store.index import Index
+from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
 
@@ -33,6 +35,7 @@ log = structlog.get_logger()
 _MAX_WORKERS = 8  # beyond this the one writer is the limit
 _RESTART_SECONDS = 1
 _JOIN_SECONDS = 5
+_CATCH_UP_SECONDS = 3
 
 
 class Core:
@@ -45,6 +48,7 @@ class Core:
         self.foreground = Foreground()
         self.memory = MemoryDb(paths.memory_db)
         self.projects = Projects(paths.claude, self.memory)
+        self.memories = Memories(self.memory)
         self.standings = Standings(self.memory)
         self.conversations = Conversations(paths.recalls)
         self.launch_folders: set[str] = set()  # those whose memory folders have been registered in this run
@@ -54,9 +58,14 @@ class Core:
         self.hints = Hints()
         self.watcher = Watcher(native_backend(), self.hints, self.health, paths.config)
         self.reconciler = Reconciler(
-            self.projects, self.index, self.memory, self.health, self.foreground, self.queue.add_indexed
+            self.projects, self.index, self.standings, self.health, self.foreground, self.queue.add_indexed
         )
-        self.indexer = Indexer(self.reconciler, self.hints, self.watcher, self.health, self._current_config)
+        self.stored = StoredReconciler(
+            self.memory, self.index, self.projects, paths.backups, self.foreground, self.queue.add_indexed
+        )
+        self.indexer = Indexer(
+            self.reconciler, self.stored, self.hints, self.watcher, self.health, self._current_config
+        )
         self.schedule = Schedule({"rescan": self._rescan}, self.memory, self.health)
         self._config_stamp: object = object()
         self._users_waiting = 0
@@ -106,6 +115,13 @@ class Core:
             yield
         finally:
             self._set_pace(-1)
+
+    def catch_up(self) -> None:
+        """After many memories have changed: returns once keywords find them all, and meaning does if that is quick."""
+        self.hints.rescan().result()
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while self.queue.busy and time.monotonic() < deadline and not self.stopping.wait(0.02):
+            pass
 
     def _set_pace(self, more_waiting: int = 0) -> None:
         with self._pace:

@@ -102,6 +102,7 @@ def _serve(paths: Paths, notifier: Notifier, *, echo: bool) -> None:
     mark.unlink(missing_ok=True)  # before the socket exists, which is when clients take us to have started
     try:
         server = Server(paths.socket, lambda body: handlers.answer(core, body))
+        handlers.answer_missed_events(core)
         core.start()
     except BaseException:
         with contextlib.suppress(OSError):

@@ -83,6 +83,17 @@ class EmbeddingQueue:
         self.add((document.id for document in documents if not document.stamp), Urgency.JUST_SAVED)
         self.add(document.id for document in documents if document.stamp)
 
+    def embed_now(self, id: str) -> None:
+        """On the caller's thread, so that the next search finds it by meaning. The tail of a long text is queued."""
+        with self._index.lock:
+            entry = self._index.catalog.by_id.get(id)
+            texts = np.unique(self._index.catalog.chunks_of(entry.slot)[TEXT]) if entry else np.zeros(0, np.int32)
+            missing = texts[(texts > 0) & ~self._index.vectors.holds(texts)].tolist()
+        if self._embedder:
+            self._embed(missing[:_BATCH])
+        if missing[_BATCH:] or not self._embedder:
+            self.add([id], Urgency.JUST_SAVED)
+
     def add(self, ids: Iterable[str], urgency: Urgency | None = None, *, again: bool = False) -> None:
         """Queues the texts of these memories that have no vector; with `again`, all of them."""
         with self._index.lock:

@@ -11,6 +11,7 @@ from bridged.config import Config
 from bridged.errors import BridgedError
 from bridged.health import Health
 from bridged.indexing.reconcile import Changes, Reconciler, Watches
+from bridged.indexing.stored import StoredReconciler
 from bridged.sources.notes import NoteFile
 
 log = structlog.get_logger()
@@ -68,6 +69,7 @@ class Indexer:
     def __init__(
         self,
         reconciler: Reconciler,
+        stored: StoredReconciler,
         hints: Hints,
         watches: Watches,
         health: Health,
@@ -75,6 +77,7 @@ class Indexer:
     ) -> None:
         self.first_pass = threading.Event()
         self._reconciler = reconciler
+        self._stored = stored
         self._hints = hints
         self._watches = watches
         self._health = health
@@ -137,4 +140,5 @@ class Indexer:
             saved_notes()
             return Changes()
         self._hints.take_notes()  # the whole pass covers them, and alone can see a note move with its folder
+        self._stored.everything()
         return self._reconciler.everything(config, self._watches, settled_notes, distrust_stamps=distrust_stamps)

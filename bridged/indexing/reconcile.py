@@ -22,7 +22,7 @@ from bridged.sources.projects import Projects
 from bridged.sources.roots import Root, discover
 from bridged.store.catalog import Entry
 from bridged.store.index import Index, Prepared, prepare
-from bridged.store.memory_db import MemoryDb
+from bridged.store.standings import Standings
 from bridged.text.document import Document
 
 log = structlog.get_logger()
@@ -58,7 +58,7 @@ class Reconciler:
         self,
         projects: Projects,
         index: Index,
-        memory: MemoryDb,
+        standings: Standings,
         health: Health,
         foreground: Foreground,
         on_indexed: Callable[[list[Document]], None],
@@ -71,7 +71,7 @@ class Reconciler:
         self.stopping = threading.Event()
         self._projects = projects
         self._index = index
-        self._memory = memory
+        self._standings = standings
         self._health = health
         self._foreground = foreground
         self._on_indexed = on_indexed
@@ -137,7 +137,7 @@ class Reconciler:
 
         def commit() -> None:
             if moved := [pair for item in put if (pair := renames.match(item, self._index))]:
-                self._memory.record_renames(moved)
+                self._standings.follow_renames(moved)
             if put or restamp:
                 self._index.apply(put=put, restamp=restamp)
                 changes.changed += [item.document.id for item in put]

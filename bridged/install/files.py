@@ -7,7 +7,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridged.decoding import decode
 from bridged.errors import BridgedError
 
 
@@ -58,10 +57,6 @@ def read(path: Path) -> bytes | None:
         return None
     except OSError as error:
         raise SetupError(f"{path} can't be read ({error.strerror}); check its owner and permissions") from None
-
-
-def text_of(raw: bytes | None) -> str:
-    return decode(raw) if raw else ""  # given nothing, the decoder complains on stderr
 
 
 def write(path: Path, content: bytes | None) -> None:

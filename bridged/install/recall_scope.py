@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
+from bridged.decoding import decode
 from bridged.install import files
 from bridged.install.claude_files import styled_like
 from bridged.install.files import Change, SetupError
@@ -13,7 +14,7 @@ from bridged.install.files import Change, SetupError
 
 def chosen(path: Path) -> str | None:
     """In a config that is known to load."""
-    scope: str | None = tomllib.loads(files.text_of(files.read(path))).get("recall", {}).get("scope")
+    scope: str | None = tomllib.loads(decode(files.read(path) or b"")).get("recall", {}).get("scope")
     return scope
 
 
@@ -32,7 +33,7 @@ def _attempts(text: str, scope: str) -> Iterator[str]:
 
 def change(path: Path, scope: str) -> Change:
     before = files.read(path)
-    text = files.text_of(before)
+    text = decode(before or b"")
     settings = tomllib.loads(text)
     wanted = settings | {"recall": settings.get("recall", {}) | {"scope": scope}}
     what = f'[recall] scope = "{scope}"'

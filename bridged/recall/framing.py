@@ -16,6 +16,7 @@ _OPENING = (
 _CLOSING = "</recalled-notes>"
 ELSEWHERE = "Memory outside this project has a strong match for this; the memory_search_unified tool would find it."
 
+_STORED_TYPES = {"warning": "a warning: this did not work", "failure": "a failed episode", "success": "an episode"}
 _LONG_NOTE = 2400  # characters; a note up to this size comes whole, if there is room
 _EXCERPT = 1600
 _MIN_BODY = 160
@@ -62,10 +63,18 @@ def frame(items: Sequence[Item], budget: int, *, elsewhere: bool) -> tuple[str, 
 
 def _heading(number: int, item: Item) -> str:
     entry = item.entry
-    facts = [entry.type or entry.kind, f"saved {_age(entry.modified)}", f"project {entry.project or '(none)'}"]
+    facts = [
+        _STORED_TYPES.get(entry.type, entry.kind) if entry.kind != "note" else entry.type or "note",
+        f"saved {_age(entry.modified)}",
+        f"project {entry.project or '(none)'}",
+    ]
     lines = [f'{number}. "{clipped(entry.title, 100)}" ({", ".join(facts)}, id {entry.id})']
     lines += [f"File: {entry.path}"] if entry.path else []
-    lines += [f'About: "{clipped(entry.description, 240)}"'] if entry.description else []
+    lines += (
+        [f'About: "{clipped(entry.description, 240)}"']
+        if entry.description and entry.description != entry.title
+        else []
+    )
     return "\n".join(map(one_line, lines + ([item.remark] if item.remark else [])))
 
 

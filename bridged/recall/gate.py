@@ -12,3 +12,8 @@ def confidence(signals: dict[str, Floats], scores: Floats) -> Floats:
     odds = 12 * (scores - 0.68) - 10 * (scores.max() - scores)
     probabilities: Floats = 1 / (1 + np.exp(-odds))
     return probabilities
+
+
+def relatedness(signals: dict[str, Floats]) -> Floats:
+    """1 or more for an episode whose task is related."""
+    return (signals["meaning"] + signals["keywords"]) / 0.6

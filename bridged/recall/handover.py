@@ -9,14 +9,15 @@ from bridged.config import Recall
 from bridged.recall import gate, ranking
 from bridged.recall.framing import Item
 from bridged.recall.scope import Caller
-from bridged.recall.search import read_query
+from bridged.recall.search import comparable, read_query
 from bridged.recall.signals import Query, gather, keyword_scores
 from bridged.store.catalog import END, LINE, START, Entry, Floats, Mask
 from bridged.store.embedder import Embedder
 from bridged.store.index import Index
-from bridged.store.standings import Standing
+from bridged.store.standings import Standings
 from bridged.text.chunks import Span
 from bridged.text.prompts import WHOLE_CHARACTERS, pieces
+from bridged.text.stored import CRITIQUE_LABEL
 from bridged.text.terms import query_terms
 
 MAX_MEMORIES = 3
@@ -55,7 +56,7 @@ class Handover:
 
 
 def choose(
-    index: Index, embedder: Embedder | None, occasion: Occasion, standing: Standing, settings: Recall
+    index: Index, embedder: Embedder | None, occasion: Occasion, standing: Standings, settings: Recall
 ) -> Handover:
     with index.lock:
         visible = occasion.caller.visible(index.catalog)
@@ -64,8 +65,7 @@ def choose(
         texts = _questions(index, occasion.text, visible)
     queries = [read_query(text, embedder, "hybrid") for text in texts]
     with index.lock:
-        if embedder is None or embedder.key != index.model:
-            queries = [Query(query.terms, None) for query in queries]
+        queries = [comparable(query, embedder, index) for query in queries]
         near, far = _reach(index, occasion, standing)
         threshold = gate.FAR_THRESHOLD if occasion.unasked else gate.THRESHOLD
         matches = _matches(index, queries, near, threshold)
@@ -97,11 +97,11 @@ def _questions(index: Index, text: str, scope: Mask) -> list[str]:
     return [whole, *parts[:_MAX_PIECES_ASKED]]
 
 
-def _reach(index: Index, occasion: Occasion, standing: Standing) -> tuple[Mask, Mask]:
+def _reach(index: Index, occasion: Occasion, standing: Standings) -> tuple[Mask, Mask]:
     """The memories that are this project's to be handed, and the rest of those that it may see."""
     catalog, caller = index.catalog, occasion.caller
-    allowed = caller.visible(catalog) & ~catalog.mask_of(standing.muted)
-    own = catalog.homes.among([caller.project, None, caller.projects.user_memory]) | catalog.mask_of(
+    allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"]) & ~catalog.mask_of(standing.muted)
+    own = catalog.homes.among([caller.project, None, "", caller.projects.user_memory]) | catalog.mask_of(
         standing.everywhere
     )
     for slot in np.flatnonzero(own & catalog.is_index).tolist():
@@ -134,6 +134,8 @@ def _item(index: Index, match: _Match, loaded_index: str | None) -> Item | None:
     text = index.reader.contents([entry.slot])[entry.slot]
     spans = [Span(*row) for row in index.catalog.chunks_of(entry.slot)[[START, END, LINE], 1:].T.tolist()]
     best = int(match.fit[1:].argmax()) if spans else 0
+    if entry.type == "failure" and not entry.path:
+        best = next((at for at, span in enumerate(spans) if CRITIQUE_LABEL in text[span.start : span.end]), best)
     if not entry.path or entry.path != loaded_index:
         return Item(entry, text, spans, best)
     head = len("\n".join(text.split("\n", LOADED_LINES)[:LOADED_LINES]))

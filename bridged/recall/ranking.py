@@ -11,7 +11,9 @@ _MIN_MEANING = 0.15  # below this cosine, a memory that shares no word with the 
 
 
 def contributions(signals: dict[str, Floats], mode: Mode) -> dict[str, Floats]:
-    parts = {name: WEIGHTS[name] * values for name, values in signals.items()}
+    parts = {name: WEIGHTS[name] * values for name, values in signals.items() if name in WEIGHTS}
+    if "learned" in signals:
+        parts["learned"] = 0.1 * signals["learned"] * (parts["meaning"] + parts["keywords"])
     if mode == "rrf":
         priors = parts["index_file"] + parts["this_project"]
         return {name: _reciprocal_ranks(parts[name] + priors) * (signals[name] > 0) for name in ("meaning", "keywords")}

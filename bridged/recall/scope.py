@@ -40,7 +40,7 @@ class Caller:
         return catalog.homes.among(filter(self.sees, catalog.homes.counts))
 
     def projects_in(self, catalog: Catalog) -> list[str]:
-        return [slug for slug in list(catalog.projects.counts) if slug and self.sees(slug)]
+        return [home for home in list(catalog.homes.counts) if home and home[0] != "/" and self.sees(home)]
 
 
 def caller_of(args: Args, projects: Projects) -> Caller:
@@ -68,11 +68,15 @@ class Scope:
     source: str | None = None
     since: float | None = None
     namespaces: Sequence[str] | None = None
+    archived: bool = False
 
     def mask(self, catalog: Catalog) -> Mask:
-        mask = self.caller.visible(catalog)
-        wanted = ((catalog.projects, self.project), (catalog.kinds, self.kind), (catalog.sources, self.source))
-        for labels, label in wanted:
+        mask = self.caller.visible(catalog) & catalog.states.among(
+            ["lesson", "archived"] if self.archived else ["live"]
+        )
+        if self.project:  # a memory that is labelled with another name still belongs to the project that stored it
+            mask &= catalog.projects.among([self.project]) | catalog.homes.among([self.project])
+        for labels, label in ((catalog.kinds, self.kind), (catalog.sources, self.source)):
             if label is not None:
                 mask = mask & labels.among([label])
         if self.namespaces:
@@ -90,6 +94,7 @@ def scope_of(filters: Filters, projects: Projects, catalog: Catalog) -> Scope:
         source=filters.source,
         since=_parse_since(filters.since) if filters.since else None,
         namespaces=filters.namespaces,
+        archived=getattr(filters, "archived", False),
     )
 
 

@@ -7,11 +7,13 @@ import numpy as np
 
 from bridged.operations import Hit, Mode, Signal, timestamp
 from bridged.recall import ranking
+from bridged.recall.learning import learned
 from bridged.recall.scope import Scope
 from bridged.recall.signals import Query, gather
 from bridged.store.catalog import Entry
 from bridged.store.embedder import Embedder
 from bridged.store.index import Index
+from bridged.store.standings import Standings
 from bridged.text.snippets import needles, snippet
 from bridged.text.terms import query_terms
 
@@ -26,18 +28,31 @@ def read_query(text: str, embedder: Embedder | None, mode: Mode) -> Query:
     return Query(query_terms(text), embedding)
 
 
+def comparable(query: Query, embedder: Embedder | None, index: Index) -> Query:
+    """Without its vector, if the model has changed since it was embedded. The caller holds the index's lock."""
+    return query if embedder and embedder.key == index.model else Query(query.terms, None)
+
+
 def search(
-    index: Index, embedder: Embedder | None, text: str, scope: Scope, mode: Mode, limit: int, *, explain: bool
+    index: Index,
+    embedder: Embedder | None,
+    standings: Standings,
+    text: str,
+    scope: Scope,
+    mode: Mode,
+    limit: int,
+    *,
+    explain: bool,
 ) -> list[Hit]:
     query = read_query(text, embedder, mode)
     wanted = needles(query.terms)
     with index.lock:
         catalog = index.catalog
-        comparable = embedder is not None and embedder.key == index.model
-        query = Query(() if mode == "semantic" else query.terms, query.embedding if comparable else None)
+        query = comparable(Query(() if mode == "semantic" else query.terms, query.embedding), embedder, index)
         found = gather(index, query, scope.mask(catalog), scope.caller.project, limit)
         if not len(found.slots):
             return []
+        found.signals["learned"] = learned(catalog, found.slots, standings)
         parts = ranking.contributions(found.signals, mode)
         scores = np.array(list(parts.values()), np.float64).sum(axis=0).round(5)
         order = np.lexsort((-catalog.modified[found.slots], -scores))

@@ -21,6 +21,7 @@ from bridged.text.terms import Term
 _K1, _B, _HEAD_WEIGHT = 1.2, 0.75, 3.0
 _MIN_CANDIDATES = 40
 _CHUNKS_PER_CANDIDATE = 3
+_BROAD = 0.9  # a scope this wide is searched whole, and filtered afterwards
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int
     matching = np.flatnonzero(keyword)
     chosen[matching[best(keyword[matching], count)]] = True
     if query.embedding:
-        among = None if scope is catalog.alive else catalog.texts_of(scope)
+        among = None if scope.sum() >= _BROAD * len(catalog) else catalog.texts_of(scope)
         texts, _ = index.vectors.nearest(query.embedding.vector, count * _CHUNKS_PER_CANDIDATE, among)
         near = np.zeros(len(catalog.uses), bool)
         near[texts] = True

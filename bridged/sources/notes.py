@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from bridged.decoding import decode
 from bridged.sources.roots import Root
 from bridged.text.document import Document, digest, parse_note, printable_time
+from bridged.text.redact import redact
 
 MAX_FILE_BYTES = 2 << 20
 MAX_NOTES_PER_ROOT = 50_000
@@ -89,7 +90,7 @@ class NoteFile:
             modified=modified,
             path=self.path,
             home=self.root.project or self.root.path,
-            file_name=os.path.basename(self.path)[:-3],
+            fallback_title=redact(os.path.basename(self.path)[:-3])[0],
             stamp="" if abs(time.time() - found.st_ctime) < _RACY_SECONDS else self._stamp(found),
             digest=digest(f"{self.root.source} {self.root.project} {modified} {self.path}\0{text}"),
         )

@@ -24,6 +24,10 @@ class Projects:
         self._walls: list[tuple[str, str]] = []  # each group's folders, the deepest first
         self._groups: dict[str | None, frozenset[str | None] | None] = {}
 
+    def reload(self) -> None:
+        self.records.reload()
+        self._groups = {}
+
     def known(self) -> Known:
         self.user_memory = memory_directory(read_settings(os.path.join(self.claude, "settings.json")))
         roots = [

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridged.operations import Kind, Source
+from bridged.text.document import State
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -39,6 +40,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     stamp: str
     digest: bytes
     fingerprint: bytes
+    state: State = "live"
+    reward: float | None = None
 
 
 def grown(array: NDArray[T], size: int) -> NDArray[T]:
@@ -81,10 +84,11 @@ class Catalog:
         self.generation = 0  # rises with every change, for caches to compare
 
         self.kinds, self.sources, self.projects, self.homes = Labels(), Labels(), Labels(), Labels()
-        self.types = Labels()
+        self.types, self.states = Labels(), Labels()
         self.alive = np.zeros(0, bool)
         self.is_index = np.zeros(0, bool)
         self.modified = np.zeros(0, np.float64)
+        self.rewards = np.zeros(0, np.float32)  # the middle, where there is none
         self.words = np.zeros(0, np.int32)
         self.first_chunk = np.zeros(0, np.int32)
         self.chunk_count = np.zeros(0, np.int32)
@@ -141,6 +145,8 @@ class Catalog:
         self.projects.set(slot, entry.project)
         self.homes.set(slot, entry.home)
         self.types.set(slot, entry.type)
+        self.states.set(slot, entry.state)
+        self.rewards[slot] = 0.5 if entry.reward is None else entry.reward
         self.alive[slot], self.is_index[slot], self.modified[slot] = True, entry.is_index, entry.modified
         self.words[slot], self.first_chunk[slot], self.chunk_count[slot] = chunks[WORDS].sum(), self._rows, count
         self.total_words += int(self.words[slot])
@@ -165,6 +171,7 @@ class Catalog:
         self.projects.unset(slot, entry.project)
         self.homes.unset(slot, entry.home)
         self.types.unset(slot, entry.type)
+        self.states.unset(slot, entry.state)
         chunks = self.chunks_of(slot)
         texts: Ints = chunks[TEXT].copy()
         np.subtract.at(self.uses, texts, 1)
@@ -180,7 +187,7 @@ class Catalog:
         return texts
 
     def _grow(self, size: int) -> None:
-        for column in ("alive", "is_index", "modified", "words", "first_chunk", "chunk_count"):
+        for column in ("alive", "is_index", "modified", "rewards", "words", "first_chunk", "chunk_count"):
             setattr(self, column, grown(getattr(self, column), size))
-        for labels in (self.kinds, self.sources, self.projects, self.homes, self.types):
+        for labels in (self.kinds, self.sources, self.projects, self.homes, self.types, self.states):
             labels.codes = grown(labels.codes, size)

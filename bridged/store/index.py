@@ -34,7 +34,7 @@ _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go 
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 _CHECKPOINT_WAL_BYTES = 2 << 20
-_LAYOUT = 2  # of the tables that hold parsed text, and of Entry
+_LAYOUT = 3  # of the tables that hold parsed text, and of Entry
 
 
 @dataclass(frozen=True)
@@ -124,16 +124,18 @@ class Index:
             kind=source.kind,
             source=source.source,
             project=source.project,
-            home=source.home or source.project,
+            home=source.home,
             path=source.path,
             title=source.title,
             description=content.description[:MAX_DESCRIPTION],
             type=content.type,
             modified=source.modified,
-            is_index=source.file_name.lower() == "memory",
+            is_index=source.kind == "note" and source.fallback_title.lower() == "memory",
             stamp=source.stamp,
             digest=source.digest,
             fingerprint=content.fingerprint,
+            state=source.state,
+            reward=source.reward,
         )
         rows = []
         for chunk, (words, _) in zip(item.chunks, item.terms, strict=True):
@@ -160,6 +162,22 @@ class Index:
             with contextlib.suppress(OSError):
                 if os.path.getsize(self._paths.index_db + "-wal") > _CHECKPOINT_WAL_BYTES:
                     self._writer.checkpoint()
+
+    def drop_unused_texts(self) -> int:
+        with self._changing():
+            return self._writer.delete_texts_except(self.catalog.used_texts().tolist())
+
+    def purge(self) -> None:
+        """Leaves no trace in index.db or its WAL of what has been removed. FTS5 keeps deleted words until it merges."""
+        with self.writing:
+            self.drop_unused_texts()
+            with self._changing():
+                self._writer.merge_keywords()
+            self.checkpoint()
+
+    def checkpoint(self) -> None:
+        with self.writing, self.lock:
+            self._writer.checkpoint("TRUNCATE")
 
     # Vectors
 

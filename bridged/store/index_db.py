@@ -116,6 +116,13 @@ class Writer(Reader):
     def delete_vectors(self) -> None:
         self.sql.execute("DELETE FROM vectors")
 
+    def delete_texts_except(self, text_ids: Sequence[int]) -> int:
+        self._among("DELETE FROM vectors WHERE text_id NOT IN ({})", text_ids)
+        return len(self._among("DELETE FROM texts WHERE id NOT IN ({}) RETURNING 1", text_ids))
+
+    def merge_keywords(self) -> None:
+        self.sql.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
+
     def checkpoint(self, mode: str = "PASSIVE") -> None:
         self.sql.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
 

@@ -1,7 +1,7 @@
 """memory.db: what can't be rebuilt. Every write is on disk when its method returns."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from sqlite3 import Connection
 from typing import Any
@@ -11,20 +11,38 @@ from bridged.store.sqlite import connect, transaction
 
 FORMAT = 1
 _SCHEMA = """
+CREATE TABLE memories (
+    id TEXT PRIMARY KEY, kind TEXT NOT NULL, project TEXT, home TEXT, fields TEXT NOT NULL,
+    created REAL NOT NULL, modified REAL NOT NULL, archived TEXT
+);
+CREATE TABLE versions (id TEXT NOT NULL, modified REAL NOT NULL, fields TEXT NOT NULL, PRIMARY KEY (id, modified));
+CREATE TABLE tombstones (id TEXT PRIMARY KEY, identity TEXT NOT NULL, time REAL NOT NULL, scrubbed INTEGER NOT NULL);
+CREATE INDEX tombstones_by_identity ON tombstones (identity);
+
+CREATE TABLE tallies (
+    id TEXT PRIMARY KEY, helpful INTEGER NOT NULL, unhelpful INTEGER NOT NULL,
+    validations INTEGER NOT NULL, validated REAL NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE marks (id TEXT, mark TEXT, PRIMARY KEY (id, mark)) WITHOUT ROWID;
 CREATE TABLE aliases (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID;
 CREATE INDEX aliases_by_new ON aliases (new);
+
 CREATE TABLE projects (slug TEXT, path TEXT, remote TEXT, PRIMARY KEY (slug, path)) WITHOUT ROWID;
 CREATE TABLE folders (name TEXT PRIMARY KEY, project TEXT NOT NULL, path TEXT NOT NULL, role TEXT NOT NULL);
 CREATE TABLE links (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE marks (id TEXT, mark TEXT, PRIMARY KEY (id, mark)) WITHOUT ROWID;
+
+CREATE TABLE runs (run TEXT PRIMARY KEY, job TEXT NOT NULL, time REAL NOT NULL, undone REAL);
+CREATE TABLE changes (
+    run TEXT, action TEXT, id TEXT, other TEXT, reason TEXT NOT NULL, PRIMARY KEY (run, action, id, other)
+) WITHOUT ROWID;
+CREATE TABLE exemptions (action TEXT, id TEXT, other TEXT, PRIMARY KEY (action, id, other)) WITHOUT ROWID;
 CREATE TABLE jobs (name TEXT PRIMARY KEY, since REAL NOT NULL, last_run REAL, result TEXT) WITHOUT ROWID;
 """
 
 
 class MemoryDb:
     def __init__(self, path: str) -> None:
-        self.generation = 0  # rises with every write, for caches to compare
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._connection = connect(path)
         [(version,)] = self.read("PRAGMA user_version")
         if version > FORMAT:
@@ -37,34 +55,29 @@ class MemoryDb:
             self._connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT;")
 
     def read(self, sql: str, *parameters: object) -> list[Any]:
-        with self._lock:
+        with self.lock:
             return self._connection.execute(sql, parameters).fetchall()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._lock:
-            with transaction(self._connection):
-                yield self._connection
-            self.generation += 1
+        with self.lock, transaction(self._connection):
+            yield self._connection
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             self._connection.close()
 
     def write(self, sql: str, *parameters: object) -> None:
         with self.writing() as connection:
             connection.execute(sql, parameters)
 
-    def record_renames(self, renames: Sequence[tuple[str, str]]) -> None:
-        with self.writing() as sql:
-            for old, new in renames:
-                sql.execute("DELETE FROM aliases WHERE old = ?", (new,))
-                sql.execute("UPDATE aliases SET new = ? WHERE new = ?", (new, old))
-                sql.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
-                sql.execute("UPDATE OR REPLACE marks SET id = ? WHERE id = ?", (new, old))
+    def compact(self) -> None:
+        """Rewrites the file and empties the WAL, so that neither holds a trace of what was deleted."""
+        self.read("VACUUM")
+        self.checkpoint()
 
-    def renamed_to(self, old: str) -> str | None:
-        return next((str(new) for (new,) in self.read("SELECT new FROM aliases WHERE old = ?", old)), None)
+    def checkpoint(self) -> None:
+        self.read("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def jobs(self) -> dict[str, tuple[float, float | None, str | None]]:
         """For each job: when it was first scheduled, its last run and that run's result."""

@@ -1,37 +1,86 @@
-"""What the user has said about individual memories. It is kept by id, so it outlives edits and rebuilds."""
+"""What users and agents have said about individual memories. It is kept by id, so it outlives edits and rebuilds."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 from bridged.store.memory_db import MemoryDb
 
 Mark = Literal["muted", "everywhere"]
+_VALIDATION_SECONDS = 86400
+_REFERENCES = (  # to a note's id
+    *((table, "id") for table in ("marks", "tallies", "changes", "exemptions")),
+    *(("changes", "other"), ("exemptions", "other"), ("aliases", "new")),
+)
 
 
-@dataclass(frozen=True)
-class Standing:
-    muted: frozenset[str]  # kept out of the hook
-    everywhere: frozenset[str]  # handed over in every project of its group
+@dataclass(frozen=True, slots=True)
+class Tally:
+    helpful: int = 0
+    unhelpful: int = 0
+    validations: int = 0  # times that it was stored again
+    validated: float = 0  # when it last was
+
+
+NO_TALLY = Tally()
+
+
+class Standings:
+    """Read from memory, written through."""
+
+    def __init__(self, memory: MemoryDb) -> None:
+        self._memory = memory
+        self.reload()
+
+    def reload(self) -> None:
+        with self._memory.lock:
+            self.tallies = {id: Tally(*counts) for id, *counts in self._memory.read("SELECT * FROM tallies")}
+            self._load_marks()
+
+    def _load_marks(self) -> None:
+        marks = self._memory.read("SELECT id, mark FROM marks")
+        self.muted = frozenset(id for id, mark in marks if mark == "muted")  # kept out of the hook
+        self.everywhere = frozenset(id for id, mark in marks if mark == "everywhere")  # recalled across its group
 
     def scope_of(self, id: str) -> Literal["project", "all"]:
         return "all" if id in self.everywhere else "project"
 
-
-class Standings:
-    def __init__(self, memory: MemoryDb) -> None:
-        self._memory = memory
-        self._cached: tuple[int, Standing] | None = None
-
-    def now(self) -> Standing:
-        generation = self._memory.generation
-        if not self._cached or self._cached[0] != generation:
-            marks = self._memory.read("SELECT id, mark FROM marks")
-            muted, everywhere = (
-                frozenset(id for id, mark in marks if mark == name) for name in ("muted", "everywhere")
-            )
-            self._cached = generation, Standing(muted, everywhere)
-        return self._cached[1]
+    def tally(self, id: str) -> Tally:
+        return self.tallies.get(id, NO_TALLY)
 
     def mark(self, id: str, mark: Mark, on: bool) -> None:
         sql = "INSERT OR IGNORE INTO marks VALUES (?, ?)" if on else "DELETE FROM marks WHERE id = ? AND mark = ?"
-        self._memory.write(sql, id, mark)
+        with self._memory.lock:
+            self._memory.write(sql, id, mark)
+            self._load_marks()
+
+    def give_feedback(self, id: str, helpful: bool) -> Tally:
+        with self._memory.lock:
+            old = self.tally(id)
+            return self._put(id, replace(old, helpful=old.helpful + helpful, unhelpful=old.unhelpful + (not helpful)))
+
+    def validate(self, id: str, now: float) -> bool:
+        """False if it has been validated within a day, so that a loop can't inflate it."""
+        with self._memory.lock:
+            old = self.tally(id)
+            if abs(now - old.validated) < _VALIDATION_SECONDS:
+                return False
+            self._put(id, replace(old, validations=old.validations + 1, validated=now))
+            return True
+
+    def follow_renames(self, renames: list[tuple[str, str]]) -> None:
+        with self._memory.lock:
+            with self._memory.writing() as sql:
+                for old, new in renames:
+                    sql.execute("DELETE FROM aliases WHERE old = ?", (new,))
+                    sql.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
+                    for table, column in _REFERENCES:
+                        sql.execute(f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?", (new, old))
+            self.reload()
+
+    def renamed_to(self, old: str) -> str | None:
+        return next((str(new) for (new,) in self._memory.read("SELECT new FROM aliases WHERE old = ?", old)), None)
+
+    def _put(self, id: str, tally: Tally) -> Tally:
+        self._memory.write("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)", id, *astuple(tally))
+        self.tallies[id] = tally
+        return tally

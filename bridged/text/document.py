@@ -5,13 +5,18 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Literal
 
 from bridged.operations import Kind, Source
 from bridged.text.chunks import Span, cut
 from bridged.text.frontmatter import read_frontmatter
+from bridged.text.redact import redact
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 1
+VERSION = 2
+
+# An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
+State = Literal["live", "lesson", "archived"]
 
 MAX_TITLE = 200
 MAX_DESCRIPTION = 1000
@@ -62,22 +67,24 @@ class Document:
     content: Content
     modified: float
     path: str | None = None
-    home: str | None = None  # what decides who sees it, if not its project: a folder, or the project that stored it
-    file_name: str = ""  # without `.md`
+    home: str | None = None  # what decides who sees it: a project's slug, or a folder; None if everyone does
+    fallback_title: str = ""  # a note's file name, without `.md`
+    state: State = "live"
+    reward: float | None = None
     stamp: str = ""  # unchanged means that the source need not be read; empty if that can't be trusted
     digest: bytes = b""  # unchanged means that it need not be parsed
 
     @property
     def title(self) -> str:
-        heading = _FIRST_HEADING.match(self.content.text, self.content.body_start)
-        return (self.content.name or (heading and heading[1].strip("# \t")) or self.file_name)[:MAX_TITLE]
+        heading = _FIRST_HEADING.match(self.content.text, self.content.body_start) if self.path else None
+        return (self.content.name or (heading and heading[1].strip("# \t")) or self.fallback_title)[:MAX_TITLE]
 
     def chunks(self) -> list[Chunk]:
         """The head, which holds name and description, and then the body."""
         content = self.content
         spoken_name = re.sub(r"[-_]+", " ", content.name[:MAX_TITLE])
         summary = ". ".join(filter(None, (spoken_name, content.description)))
-        names = dict.fromkeys((self.title, self.file_name))
+        names = dict.fromkeys((self.title, self.fallback_title))
         keywords = "\n".join((*names, content.name[MAX_TITLE:], content.description, content.labels))
         head = Chunk(Span(0, content.body_start, 1), keywords, summary)
         passages = ((span, content.text[span.start : span.end]) for span in cut(content.text, content.body_start))
@@ -85,6 +92,8 @@ class Document:
 
 
 def parse_note(text: str) -> Content:
+    """Secrets are masked first, so that nothing derived from a note holds one."""
+    text = redact(text)[0]
     frontmatter = read_frontmatter(text)
     fields = frontmatter.fields
     name_key = "name" if "name" in fields else "title"

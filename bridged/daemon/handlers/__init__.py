@@ -12,11 +12,12 @@ import structlog
 
 from bridged import protocol
 from bridged.daemon.core import Core
-from bridged.daemon.handlers import finding, marking, recalling, running
+from bridged.daemon.handlers import finding, marking, recalling, running, storing, transferring
 from bridged.daemon.server import error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Record
 from bridged.protocol import Message
+from bridged.store.sqlite import is_out_of_room
 from bridged.validation import explain_invalid
 
 log = structlog.get_logger()
@@ -36,6 +37,13 @@ HANDLERS: dict[str, Callable[[Core, Any], Record]] = {
     "scope": marking.scope,
     "link": marking.link,
     "projects": marking.projects,
+    "remember": storing.remember,
+    "lessons": storing.lessons,
+    "feedback": storing.feedback,
+    "forget": storing.forget,
+    "export": transferring.export,
+    "restore": transferring.restore,
+    "migrate": transferring.migrate,
 }
 ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op, handler in HANDLERS.items()}
 
@@ -49,6 +57,9 @@ def answer(core: Core, body: bytes) -> Message:
         return error_reply(error)
     except Exception as error:
         log.exception("request failed", op=op)
+        if is_out_of_room(error):
+            fix = f"make room on the disk that holds {core.paths.state}, or make it writable, and try again"
+            return error_reply(BridgedError(f"{op} could not write ({error}); {fix}", "storage"))
         cause = str(error) if isinstance(error, sqlite3.Error | OSError) else type(error).__name__
         return error_reply(BridgedError(f"{op} failed ({cause}); see `bridgectl logs`", "internal"))
 
@@ -69,8 +80,13 @@ def _read(request: Message) -> tuple[str, Any]:
         raise BadRequest(f"unknown operation {str(op)[:80]!r}; known: {', '.join(HANDLERS)}")
     if not isinstance(args, dict | None):
         raise BadRequest("args must be a map")
+    given = {name: value for name, value in (args or {}).items() if value is not None}
+    shape = ARGUMENTS[op]
+    if kinds := {each.__struct_config__.tag: each for each in typing.get_args(shape)}:
+        if str(given.get("kind")) not in kinds:
+            raise BadRequest(f"kind must be one of {', '.join(kinds)}")
+        shape = kinds[given["kind"]]
     try:
-        given = {name: value for name, value in (args or {}).items() if value is not None}
-        return op, msgspec.convert(given, ARGUMENTS[op])
+        return op, msgspec.convert(given, shape)
     except msgspec.ValidationError as error:
-        raise BadRequest(explain_invalid(error, ARGUMENTS[op], "argument")) from None
+        raise BadRequest(explain_invalid(error, shape, "argument")) from None

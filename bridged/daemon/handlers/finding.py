@@ -32,7 +32,9 @@ def search(core: Core, args: ops.Search) -> ops.Hits:
             state = "not available (see `bridgectl status`)" if core.model.state == "failed" else "not loaded yet"
             mode = "keyword"
             notices.append(f"The model is {state}, so this search used keywords alone.")
-        hits = searching.search(core.index, embedder, args.query, scope, mode, args.limit, explain=args.explain)
+        hits = searching.search(
+            core.index, embedder, core.standings, args.query, scope, mode, args.limit, explain=args.explain
+        )
     if not core.indexer.first_pass.is_set():
         notices.append("Files are still being read, so some notes may be missing.")
     elif mode != "keyword" and (pending := len(core.queue)):
@@ -48,7 +50,7 @@ def entry_for(core: Core, args: ops.ById) -> Entry:
     """A memory behind a group's wall is answered for like one that does not exist."""
     wait_for_warm_up(core, model=False)
     by_id, id = core.index.catalog.by_id, args.id.strip()
-    entry = by_id.get(id) or by_id.get(core.memory.renamed_to(id) or "")
+    entry = by_id.get(id) or by_id.get(core.standings.renamed_to(id) or "")
     if entry and caller_of(args, core.projects).sees(entry.home):
         return entry
     raise NotFound(f"no memory has the id {id[:80]!r}; `bridgectl search` and `bridgectl list` show ids")
@@ -60,12 +62,16 @@ def show(core: Core, args: ops.ById) -> ops.Memory:
         if not (entry := core.index.catalog.by_id.get(id)):
             raise NotFound(f"{id} has just been removed")
         content = core.index.reader.contents([entry.slot])[entry.slot]
-    standing = core.standings.now()
+    standing, tally, stored = core.standings, core.standings.tally(id), core.memories.get(id)
     return ops.Memory(
         **summary_fields(entry),
         content=content,
         muted=id in standing.muted,
         scope=standing.scope_of(id),
+        feedback={"helpful": tally.helpful, "unhelpful": tally.unhelpful, "validations": tally.validations},
+        fields=stored.fields if stored else None,
+        versions=[{"modified": ops.timestamp(when), "fields": fields} for when, fields in core.memories.versions(id)],
+        archived=stored.archived if stored else None,
     )
 
 

@@ -14,7 +14,7 @@ from bridged.store.standings import Mark
 def _mark(core: Core, args: ops.ById, mark: Mark, on: bool) -> ops.Marked:
     entry = entry_for(core, args)
     core.standings.mark(entry.id, mark, on)
-    standing = core.standings.now()
+    standing = core.standings
     return ops.Marked(entry.id, entry.title, entry.id in standing.muted, standing.scope_of(entry.id))
 
 

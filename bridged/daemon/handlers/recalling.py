@@ -77,7 +77,7 @@ def _occasion(core: Core, event: Event, caller: Caller) -> Occasion | None:
 
 def _hand_over(core: Core, event: Event, occasion: Occasion) -> ops.HookOutput:
     settings = core.config.recall
-    found = choose(core.index, core.model.embedder, occasion, core.standings.now(), settings)
+    found = choose(core.index, core.model.embedder, occasion, core.standings, settings)
     if not (found.choices or found.elsewhere):
         return _SILENCE
     with core.conversations.lock:
@@ -127,7 +127,7 @@ def preview(core: Core, args: ops.Preview) -> ops.Previewed:
     with core.foreground:
         if not (occasion := _occasion(core, Event("UserPromptSubmit", prompt=args.prompt), caller)):
             return ops.Previewed([], "")
-        found = choose(core.index, core.model.embedder, occasion, core.standings.now(), core.config.recall)
+        found = choose(core.index, core.model.embedder, occasion, core.standings, core.config.recall)
     context, given, _ = _compose(core, found.choices, found.elsewhere, Conversation())
     return ops.Previewed([_recalled(choice.item.entry, choice) for choice in given], context)
 

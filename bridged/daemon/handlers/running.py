@@ -28,22 +28,29 @@ def status(core: Core, args: ops.Args) -> ops.Status:
     problems = core.health.problems()
     caller = caller_of(args, core.projects)
     catalog = core.index.catalog
+    tallies = list(core.standings.tallies.copy().values())
+    votes = {name: sum(getattr(tally, name) for tally in tallies) for name in ("helpful", "unhelpful", "validations")}
     with core.index.lock:
+        live = catalog.states.among(["live"])
         return ops.Status(
             version=__version__,
             pid=os.getpid(),
             state="degraded" if problems else "indexing" if working else "ready",
             problems=problems,
-            projects=len(catalog.projects.counts.keys() - {None}),
+            projects=_projects(core),
             files=_files(core, caller, None),
-            entries={kind: catalog.kinds.counts[kind] for kind in typing.get_args(ops.Kind)},
+            entries={kind: int((live & catalog.kinds.among([kind])).sum()) for kind in typing.get_args(ops.Kind)},
             vectors=_vectors(core),
             jobs=core.schedule.status(),
-            learning={},
+            learning={"memories": len(tallies), "signals": sum(votes.values()), **votes},
             started=ops.timestamp(core.started),
             paths={"claude": core.paths.claude, "state": core.paths.state, "config": core.paths.config},
             sources={source: catalog.sources.counts[source] for source in typing.get_args(ops.Source)},
         )
+
+
+def _projects(core: Core) -> int:
+    return len(Caller(core.projects, all_groups=True).projects_in(core.index.catalog))
 
 
 def _of_project(core: Core, project: str | None) -> Mask:
@@ -126,7 +133,7 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
         return ops.Imported(
             complete=complete,
             project=project,
-            projects=1 if project else len(core.index.catalog.projects.counts.keys() - {None}),
+            projects=1 if project else _projects(core),
             files=_files(core, caller_of(args, core.projects), project),
             changed=len(changes.changed),
             removed=len(changes.removed),

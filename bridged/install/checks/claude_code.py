@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from bridged.decoding import decode
 from bridged.install import files, hooks, servers
 from bridged.install.checks.finding import Finding
 from bridged.install.claude_files import JsonFile, servers_path, settings_path
@@ -114,7 +115,7 @@ def _indexes(paths: Paths) -> Iterator[Finding]:
 
 def _overflow(path: Path) -> Finding | None:
     try:
-        text = files.text_of(files.read(path)).strip()
+        text = decode(files.read(path) or b"").strip()
     except SetupError:  # the daemon lists it as skipped
         return None
     if (lines := text.count("\n") + 1) > _LOADED_LINES:

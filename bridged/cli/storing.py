@@ -1,0 +1,173 @@
+"""remember, lessons, feedback and forget."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from bridged.cli.command import all_groups, ask, command, options, wants_json
+from bridged.cli.output import count, paint, plain, say, tell
+from bridged.protocol import Message
+
+_OUTCOMES = {
+    "created": "Remembered",
+    "updated": "Updated, keeping the earlier version:",
+    "validated": "Already known, and counted as a validation:",
+    "unchanged": "Already known:",
+}
+
+
+def show_masked(masked: dict[str, int]) -> None:
+    if masked:
+        say("Masked: " + ", ".join(f"{number} {plain(kind)}" for kind, number in masked.items()) + ".")
+
+
+def _show_remembered(result: Message) -> None:
+    where = f"in {plain(result['project'])}" if result["project"] else "for every project"
+    say(f"{_OUTCOMES[result['outcome']]} {result['kind']} {paint(result['id'], bold=True)} {where}.")
+    show_masked(result["masked"])
+
+
+def _read_metadata(_: click.Context, __: click.Parameter, text: str | None) -> Message:
+    try:
+        return dict(json.loads(text or "{}").items())
+    except (ValueError, AttributeError, RecursionError):
+        raise click.BadParameter("""it must be a JSON object, such as '{"topic": "testing"}'""") from None
+
+
+placed = options(
+    click.option("--project", metavar="PROJECT", help="Another project than this one: a path, a slug or a name."),
+    click.option("--global", "everywhere", is_flag=True, help="For every project, in every group."),
+    click.option("--metadata", metavar="JSON", callback=_read_metadata, help="Any keys and values."),
+    click.option("--reward", type=float, help="How well it worked, from 0 to 1."),
+    all_groups,
+)
+verdict = options(
+    click.option("--success", type=bool, is_flag=False, flag_value=True, metavar="[true|false]", help="It worked."),
+    click.option("--no-success", "--failure", "failure", is_flag=True, help="The same as --success false."),
+)
+
+
+def _remember(kind: str, everywhere: bool, all_groups: bool, **fields: Any) -> Message:
+    """Whoever can run bridgectl is the user, and may reach every group."""
+    return ask("remember", kind=kind, all_groups=all_groups or everywhere, **{"global": everywhere}, **fields)
+
+
+@click.group("remember")
+def remember() -> None:
+    """Store a pattern, an episode or a skill.
+
+    Secrets and personal data are masked before anything is written.
+    """
+
+
+@remember.add_command
+@command(
+    "pattern",
+    _show_remembered,
+    'remember pattern "Integration tests need a real Postgres" --topic testing',
+    'remember pattern "Retrying the upload test hides a race" --no-success',
+)
+@click.argument("text", nargs=-1)
+@click.option("--content", help="The text, if it is not given as an argument.")
+@click.option("--topic", help="A word or two to find it by.")
+@verdict
+@placed
+def pattern(text: tuple[str, ...], content: str | None, topic: str | None, **chosen: Any) -> Message:
+    """A fact or a convention; with --no-success, a warning.
+
+    TEXT may be - to read it from stdin.
+    """
+    if bool(text) == bool(content):
+        raise click.UsageError("Give the pattern's text once, as an argument or with --content.")
+    failure, success = chosen.pop("failure"), chosen.pop("success")
+    extras = {"topic": topic, "success": False if failure else success}
+    chosen["metadata"] |= {name: value for name, value in extras.items() if value is not None}
+    if text == ("-",):
+        from bridged.decoding import decode
+
+        content = decode(sys.stdin.buffer.read())
+    return _remember("pattern", content=content or " ".join(text), **chosen)
+
+
+@remember.add_command
+@command(
+    "episode",
+    _show_remembered,
+    'remember episode --task "Upgrade Postgres" --reward 0.2 --no-success --critique "Check the extensions first"',
+)
+@click.option("--task", required=True, help="What was attempted.")
+@click.option("--input", help="The approach that was taken.")
+@click.option("--output", help="What came of it.")
+@click.option("--critique", help="What to do differently next time.")
+@click.option("--session-id", "--sessionId", "session", help="The session that it happened in.")
+@verdict
+@placed
+def episode(session: str | None, failure: bool, success: bool | None, **chosen: Any) -> Message:
+    """An attempt at a task. It needs --task, --reward, and --success or --no-success."""
+    if chosen["reward"] is None or (success is None and not failure):
+        raise click.UsageError("An episode needs --reward, and --success or --no-success.")
+    return _remember("episode", sessionId=session, success=bool(success and not failure), **chosen)
+
+
+@remember.add_command
+@command(
+    "skill",
+    _show_remembered,
+    'remember skill --name unlock --description "Free a stuck state lock" --action "terraform force-unlock ID"',
+)
+@click.option("--name", required=True, help="The same name again updates the skill.")
+@click.option("--description", help="What it achieves.")
+@click.option("--precondition", help="When it applies.")
+@click.option("--action", help="The steps.")
+@click.option("--outcome", help="What to expect.")
+@placed
+def skill(**chosen: Any) -> Message:
+    """A procedure, found later by what it is for."""
+    return _remember("skill", **chosen)
+
+
+@command("lessons", lambda result: say(plain(result["summary"])), "lessons upgrade the staging database")
+@click.argument("task", nargs=-1, required=True)
+@click.option("-n", "--limit", type=click.IntRange(1, 50), default=5, show_default=True, help="How many of each.")
+@all_groups
+def lessons(task: tuple[str, ...], **chosen: Any) -> Message:
+    """Say what failed and what worked on tasks like this one."""
+    return ask("lessons", task=" ".join(task), **chosen)
+
+
+def _show_tally(result: Message) -> None:
+    say(f"{paint(result['title'], bold=True)}: {result['helpful']} helpful, {result['unhelpful']} unhelpful.")
+
+
+@command("feedback", _show_tally, "feedback n3f9a1c27b04e --helpful")
+@click.argument("id")
+@click.option("--helpful", is_flag=True, help="Rank it a little higher among close matches.")
+@click.option("--unhelpful", is_flag=True, help="Rank it a little lower.")
+@all_groups
+def feedback(helpful: bool, unhelpful: bool, **chosen: Any) -> Message:
+    """Say whether a memory helped."""
+    if helpful == unhelpful:
+        raise click.UsageError("Give either --helpful or --unhelpful.")
+    return ask("feedback", helpful=helpful, **chosen)
+
+
+def _show_forgotten(result: Message) -> None:
+    say(f"{'Would erase' if result['dry_run'] else 'Erased'} {count(result['forgotten'], 'stored memory')}.")
+    if not result["forgotten"]:
+        tell("`bridgectl list --source agentdb` shows the stored memories and their projects.")
+
+
+@command("forget", _show_forgotten, "forget p81c07d2e5a94", "forget --project ~/clients/acme/web --all-groups")
+@click.argument("id", required=False)
+@click.option("--project", metavar="PROJECT", help="Every stored memory of this project.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
+@click.option("-y", "--yes", is_flag=True, help="Don't ask before erasing a whole project's.")
+@all_groups
+def forget(yes: bool, **chosen: Any) -> Message:
+    """Erase a stored memory for good, from the backups too."""
+    should_ask = chosen["project"] and not (yes or chosen["dry_run"] or wants_json()) and sys.stdin.isatty()
+    if should_ask and (doomed := ask("forget", **chosen | {"dry_run": True})["forgotten"]):
+        click.confirm(f"Erase {count(doomed, 'stored memory')}? This can't be undone", abort=True, err=True)
+    return ask("forget", **chosen)

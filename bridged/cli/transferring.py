@@ -1,0 +1,67 @@
+"""export, restore and migrate."""
+
+from typing import Any
+
+import click
+
+from bridged.cli.command import all_groups, ask, command
+from bridged.cli.output import count, dim, plain, say, short_path, tell
+from bridged.cli.storing import show_masked
+from bridged.protocol import Message
+
+_MAX_BAD_LINES_SHOWN = 20
+
+
+def _show_exported(result: Message) -> None:
+    say(f"Exported {count(result['memories'], 'stored memory')} to {short_path(result['path'])}.")
+    if result["in_other_groups"]:
+        tell(f"{result['in_other_groups']:,} in other groups were left out; --all-groups includes them.")
+
+
+@command("export", _show_exported, "export memories.jsonl", "export --markdown --project . ./notes")
+@click.argument("path", metavar="FILE", type=click.Path())
+@click.option("--markdown", is_flag=True, help="Write a folder of notes that plain Claude Code can read.")
+@click.option("--project", metavar="PROJECT", help="Only this project's.")
+@all_groups
+def export(**chosen: Any) -> Message:
+    """Write stored memories and feedback to a file, as JSON Lines."""
+    return ask("export", **chosen)
+
+
+def _show_restored(result: Message) -> None:
+    say(
+        f"Restored {count(result['memories'], 'memory')} and {count(result['records'], 'other record')}; "
+        f"{result['unchanged']:,} already here, {result['forgotten']:,} forgotten since."
+    )
+    show_masked(result["masked"])
+    for bad in result["skipped"][:_MAX_BAD_LINES_SHOWN]:
+        tell(f"Skipped line {bad['line']}: {bad['reason']}")
+    if result["skipped"]:
+        tell(f"{count(len(result['skipped']), 'line')} skipped. Correct them and restore again; nothing is doubled.")
+
+
+@command("restore", _show_restored, "restore memories.jsonl")
+@click.argument("path", metavar="FILE", type=click.Path())
+def restore(path: str) -> Message:
+    """Add what an export or a backup holds. Nothing here is lost."""
+    return ask("restore", path=path)
+
+
+def _show_migrated(result: Message) -> None:
+    kinds = ", ".join(count(number, kind) for kind, number in result["kinds"].items() if number)
+    where = f"into {plain(result['project'])}" if result["project"] else "for every project"
+    verb = "Would import" if result["dry_run"] else "Imported"
+    say(f"{verb} {result['imported']:,} of {count(result['rows'], 'row')} {where}" + (f": {kinds}." if kinds else "."))
+    show_masked(result["masked"])
+    for reason in result["reasons"]:
+        say(f"{reason['count']:>6,} skipped: {plain(reason['reason'])}  {dim('e.g. ' + reason['examples'][0])}")
+
+
+@command("migrate", _show_migrated, "migrate --dry-run ~/code/shop", "migrate ./agentdb.db --project shop")
+@click.argument("path", type=click.Path())
+@click.option("--project", metavar="PROJECT", help="Whose they become; by default, the project that holds the store.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be imported.")
+@all_groups
+def migrate(**chosen: Any) -> Message:
+    """Import ruflo's or AgentDB's memories, leaving their files as they are."""
+    return ask("migrate", **chosen)

@@ -1,0 +1,124 @@
+"""Operations on stored memories."""
+
+import sqlite3
+import time
+
+import structlog
+
+from bridged import operations as ops
+from bridged.daemon.core import Core
+from bridged.daemon.handlers.finding import entry_for, wait_for_warm_up
+from bridged.errors import BadRequest, BridgedError, NotFound
+from bridged.recall import lessons as teaching
+from bridged.recall.scope import Caller, caller_of, is_path, project_named, projects_called
+from bridged.sources.stored import checked_fields
+from bridged.store.memories import Stored, StoredKind, new_memory
+from bridged.text.redact import redact
+from bridged.text.stored import title_of
+
+log = structlog.get_logger()
+
+_MAX_LABEL = 300
+
+
+def place_for(core: Core, named: str | None, cwd: str | None, caller: Caller) -> tuple[str | None, str | None]:
+    """A new memory's project and home. A name that is no known project is a label, and stays with its caller."""
+    if caller.project and caller.root:
+        core.projects.learn(caller.project, caller.root)
+    if not named:
+        return caller.project, caller.project or ""
+    if named.lower() == "global":
+        if caller.group and not caller.all_groups:
+            raise BadRequest(
+                f"a global memory would reach beyond the group {caller.group}; store it in this project, "
+                "or ask the user to run `bridgectl remember --global`"
+            )
+        return None, None
+    if is_path(named) or len(projects_called(named, caller, core.index.catalog)) == 1:
+        project = project_named(named, cwd, caller, core.index.catalog)
+        if not caller.sees(project):
+            raise BadRequest(f"{named} is in another group; leave project out, to store it in this project")
+        return project, project
+    return redact(named, core.config.redaction.personal)[0][:_MAX_LABEL], caller.project or ""
+
+
+def remember(core: Core, args: ops.Pattern | ops.Episode | ops.Skill) -> ops.Remembered:
+    wait_for_warm_up(core, model=True)
+    kind: StoredKind = (
+        "pattern" if isinstance(args, ops.Pattern) else "skill" if isinstance(args, ops.Skill) else "episode"
+    )
+    fields, masked = checked_fields(args, core.config.redaction.personal)
+    named = args.project or args.metadata.get("project")
+    named = (
+        "global" if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None
+    )
+    project, home = place_for(core, named and named.strip(), args.cwd, caller_of(args, core.projects))
+    now = time.time()
+    memory, outcome = core.memories.save(_existing(core, new_memory(kind, project, home, fields, now)))
+    if (outcome == "unchanged" or (outcome == "updated" and kind != "skill")) and core.standings.validate(
+        memory.id, now
+    ):
+        outcome = "validated"
+    try:
+        core.stored.these([memory.id])
+        core.queue.embed_now(memory.id)
+    except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
+        log.exception("indexing a stored memory failed")
+        core.hints.anything()
+    validations = core.standings.tally(memory.id).validations
+    title = title_of(kind, memory.fields)
+    return ops.Remembered(memory.id, kind, project, title, outcome, outcome == "created", validations, dict(masked))
+
+
+def _existing(core: Core, memory: Stored) -> Stored:
+    """The same memory under the slug that its project had before a `link`, if it is there."""
+    olds = (old for old, new in core.projects.records.links.items() if new == memory.project)
+    earlier = (new_memory(memory.kind, old, old, memory.fields, memory.created) for old in olds)
+    return next((each for each in earlier if core.memories.get(each.id)), memory)
+
+
+def lessons(core: Core, args: ops.Lessons) -> ops.Learned:
+    wait_for_warm_up(core, model=True)
+    with core.foreground:
+        return teaching.lessons(core.index, core.model.embedder, core.memories, caller_of(args, core.projects), args)
+
+
+def feedback(core: Core, args: ops.Feedback) -> ops.Tallied:
+    entry = entry_for(core, args)
+    tally = core.standings.give_feedback(entry.id, args.helpful)
+    return ops.Tallied(entry.id, entry.title, tally.helpful, tally.unhelpful, tally.validations)
+
+
+def stored_in(core: Core, project: str | None, args: ops.Args) -> list[Stored]:
+    """The stored memories that the caller may see, of one project or of all."""
+    caller, current = caller_of(args, core.projects), core.projects.current_name
+    slug = project and project_named(project, args.cwd, caller, core.index.catalog)
+    return [
+        memory
+        for memory in core.memories.where()
+        if caller.sees(memory.home and current(memory.home))
+        and (not slug or slug in (current(memory.project or ""), current(memory.home or "")))
+    ]
+
+
+def forget(core: Core, args: ops.Forget) -> ops.Forgotten:
+    if bool(args.id) == bool(args.project):
+        raise BadRequest("forget takes either an id or a project")
+    if args.project:
+        doomed = stored_in(core, args.project, args)
+    else:
+        entry = entry_for(core, ops.ById(id=args.id or "", cwd=args.cwd, all_groups=args.all_groups))
+        if entry.source != "agentdb":
+            raise BridgedError(
+                f"{entry.id} is a note, and its file is yours: delete {entry.path} to forget it, keep it out of "
+                f"prompts with `bridgectl mute {entry.id}`, or exclude it under [sources] in config.toml"
+            )
+        if not (memory := core.memories.get(entry.id)):
+            raise NotFound(f"{entry.id} has just been forgotten")
+        doomed = [memory]
+    doomed = core.memories.with_promotions(doomed)
+    if not args.dry_run:
+        core.memories.forget(doomed)
+        core.standings.reload()
+        core.stored.scrub()
+    return ops.Forgotten(len(doomed), [memory.id for memory in doomed], args.dry_run)

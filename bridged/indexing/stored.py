@@ -1,0 +1,65 @@
+"""Reconcile for stored memories: memory.db is the source, and the index follows it."""
+
+from collections.abc import Callable, Collection
+
+from bridged.indexing.foreground import Foreground
+from bridged.sources.projects import Projects
+from bridged.sources.stored import document_of, stamp_of
+from bridged.store import backups
+from bridged.store.index import Index, prepare
+from bridged.store.memories import Memories
+from bridged.store.memory_db import MemoryDb
+from bridged.text.document import Document
+
+_BATCH = 32
+
+
+class StoredReconciler:
+    def __init__(
+        self,
+        memory: MemoryDb,
+        index: Index,
+        projects: Projects,
+        backup_folder: str,
+        foreground: Foreground,
+        on_indexed: Callable[[list[Document]], None],
+    ) -> None:
+        self._memory = memory
+        self._memories = Memories(memory)
+        self._index = index
+        self._projects = projects
+        self._backup_folder = backup_folder
+        self._foreground = foreground
+        self._on_indexed = on_indexed
+
+    def these(self, ids: Collection[str]) -> list[Document]:
+        """Any thread may call this. The source is read under the writer's lock, so the last reading wins."""
+        with self._index.writing:
+            found = {id: self._memories.get(id) for id in ids}
+            documents = [document_of(memory, self._projects.records.links) for memory in found.values() if memory]
+            self._index.apply(put=list(map(prepare, documents)), remove=[id for id in ids if not found[id]])
+        return documents
+
+    def everything(self) -> None:
+        links = self._projects.records.links
+        wanted = {row[0]: stamp_of(*row[1:], links) for row in self._memories.revisions()}
+        with self._index.lock:
+            indexed = {
+                entry.id: entry.stamp for entry in self._index.catalog.by_id.values() if entry.source == "agentdb"
+            }
+        stale = list(dict(wanted.items() ^ indexed.items()))
+        for start in range(0, len(stale), _BATCH):
+            self._foreground.give_way()
+            self._on_indexed(self.these(stale[start : start + _BATCH]))
+        self.scrub()
+
+    def scrub(self) -> None:
+        """Takes forgotten text out of every file that could still hold it. After a crash, the next pass finishes it."""
+        if ids := self._memories.unscrubbed():
+            with self._index.writing:
+                self.these(ids)
+                self._index.purge()
+            with self._memory.lock:
+                backups.scrub(self._backup_folder, ids)
+                self._memory.compact()
+            self._memories.mark_scrubbed(ids)

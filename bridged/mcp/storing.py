@@ -1,0 +1,86 @@
+"""The MCP tools that store and learn. The first three take the calls that AgentDB's skill files publish."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, field
+
+from bridged.mcp.toolbox import Arguments, ask, tool
+from bridged.operations import Reward
+from bridged.protocol import Message
+
+
+class Placed(Arguments, frozen=True, kw_only=True):
+    project: Annotated[str, Meta(description="Leave out for this project; else a name, a path, or 'global'")] = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def _remember(kind: str, args: Placed) -> Message:
+    return {"success": True} | ask("remember", kind=kind, **msgspec.to_builtins(args))
+
+
+class PatternArguments(Placed, frozen=True, kw_only=True):
+    content: Annotated[str, Meta(description="One self-contained fact, with its reason")]
+    metadata: Annotated[
+        dict[str, Any], Meta(description="Any keys, such as topic and project. success: false makes it a warning")
+    ] = field(default_factory=dict)
+    reward: Reward | None = None
+
+
+@tool()
+def agentdb_pattern_store(args: PatternArguments) -> Message:
+    """Store a technique, convention or anti-pattern that should be recalled when it is relevant again. The user's
+    preferences and project facts belong in Claude Code's own memory instead. Secrets are masked."""
+    return _remember("pattern", args)
+
+
+class EpisodeArguments(Placed, frozen=True, kw_only=True):
+    task: Annotated[str, Meta(description="What was attempted, as it might be asked again")]
+    reward: Reward
+    success: bool
+    session_id: str = field(default="", name="sessionId")
+    input: Annotated[str, Meta(description="The approach that was taken")] = ""
+    output: Annotated[str, Meta(description="What came of it")] = ""
+    critique: Annotated[str, Meta(description="What to do differently next time")] = ""
+
+
+@tool()
+def agentdb_reflexion_store(args: EpisodeArguments) -> Message:
+    """Store an episode: how an attempt at a task went. Use it after a failure or a hard-won success. A failure's
+    critique is handed over when a similar task comes up."""
+    return _remember("episode", args)
+
+
+class SkillArguments(Placed, frozen=True, kw_only=True):
+    name: Annotated[str, Meta(description="The same name again updates the skill")]
+    description: Annotated[str, Meta(description="What it achieves")] = ""
+    precondition: Annotated[str, Meta(description="When it applies")] = ""
+    action: Annotated[str, Meta(description="The steps")] = ""
+    outcome: Annotated[str, Meta(description="What to expect")] = ""
+
+
+@tool()
+def agentdb_skill_create(args: SkillArguments) -> Message:
+    """Store a procedure that has worked and will be needed again. It is found later by what it is for."""
+    return _remember("skill", args)
+
+
+class LessonsArguments(Arguments, frozen=True, kw_only=True):
+    task: str
+
+
+@tool(read_only=True)
+def memory_lessons(args: LessonsArguments) -> Message:
+    """Before a task that may have been tried before: what to do differently, from failed episodes, and what worked."""
+    return {"success": True} | ask("lessons", task=args.task)
+
+
+class FeedbackArguments(Arguments, frozen=True, kw_only=True):
+    id: str
+    helpful: bool
+
+
+@tool()
+def memory_feedback(args: FeedbackArguments) -> Message:
+    """Say whether a recalled or searched memory helped, or misled. It moves that memory's rank among close matches."""
+    return {"success": True} | ask("feedback", id=args.id, helpful=args.helpful)

@@ -1,0 +1,47 @@
+"""How a function becomes an MCP tool: its docstring is the description, and its argument's type the schema."""
+
+import inspect
+import os
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from bridged.client import Client
+from bridged.protocol import Message
+
+_TIMEOUT_SECONDS = 30
+
+
+class Arguments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[Arguments]
+    run: Callable[[Any], Message]
+    read_only: bool
+    always_loaded: bool  # otherwise the model sees only its name until it asks for more
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(*, read_only: bool = False, always_loaded: bool = False) -> Callable[[Callable[[Any], Message]], None]:
+    def register(run: Callable[[Any], Message]) -> None:
+        description = " ".join((inspect.getdoc(run) or "").split())
+        arguments = typing.get_type_hints(run)["args"]
+        TOOLS[run.__name__] = Tool(run.__name__, description, arguments, run, read_only, always_loaded)
+
+    return register
+
+
+def ask(op: str, /, **args: Any) -> Message:
+    """On a connection of its own, so that a restart of the daemon goes unnoticed."""
+    with Client(cwd=os.environ.get("CLAUDE_PROJECT_DIR"), timeout=_TIMEOUT_SECONDS) as client:
+        return client.call(op, **args)

@@ -1,0 +1,56 @@
+"""The pieces that several operations share."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+Kind = Literal["note", "pattern", "episode", "skill"]
+Source = Literal["claude-code", "auto-memory", "agentdb"]
+Namespace = Literal["claude-memories", "auto-memory", "patterns", "episodes", "skills"]  # as the MCP tools have them
+Mode = Literal["hybrid", "rrf", "semantic", "keyword"]
+Name = Annotated[str, Meta(max_length=4096)]
+
+
+def timestamp(seconds: float) -> str:
+    """A time as the wire carries it."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+class Args(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    cwd: Name | None = None
+    all_groups: bool = False
+
+
+class Record(msgspec.Struct, frozen=True):
+    pass
+
+
+class Filters(Args, frozen=True, kw_only=True):
+    project: Name | None = None
+    kind: Kind | None = None
+    source: Source | None = None
+    namespaces: list[Namespace] | None = None
+    since: Name | None = None
+
+
+class ById(Args, frozen=True, kw_only=True):
+    id: Name
+
+
+class Summary(Record, frozen=True):
+    id: str
+    kind: Kind
+    source: Source
+    project: str | None
+    path: str | None
+    title: str
+    description: str
+    type: str
+    modified: str
+
+
+class Problem(Record, frozen=True):
+    what: str
+    fix: str

@@ -1,0 +1,56 @@
+"""search, show and list."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from bridged.operations.common import Filters, Mode, Record, Summary
+
+
+class Search(Filters, frozen=True, kw_only=True):
+    query: str
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 10
+    mode: Mode = "hybrid"
+    explain: bool = False
+
+
+class Signal(Record, frozen=True):
+    value: float
+    adds: float
+
+
+class Hit(Summary, frozen=True):
+    line: int | None
+    snippet: str
+    highlights: list[tuple[int, int]]
+    score: float
+    also_in: list[str] = field(default_factory=list)
+    conflicts_with: list[str] = field(default_factory=list)
+    explain: dict[str, Signal] | None = None
+
+
+class Hits(Record, frozen=True):
+    hits: list[Hit]
+    mode: Mode
+    notices: list[str]
+
+
+class Memory(Summary, frozen=True):
+    content: str
+    muted: bool
+    scope: Literal["project", "all"]
+    feedback: dict[str, int]
+    fields: dict[str, Any] | None  # of a stored memory
+    versions: list[dict[str, Any]]
+    archived: str | None
+
+
+class List(Filters, frozen=True, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=100_000)] = 50
+    offset: Annotated[int, Meta(ge=0)] = 0
+    archived: bool = False
+
+
+class Listing(Record, frozen=True):
+    memories: list[Summary]
+    total: int

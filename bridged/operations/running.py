@@ -1,0 +1,81 @@
+"""status, import and stop."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from bridged.operations.common import Args, Name, Problem, Record
+
+
+class Skipped(Record, frozen=True):
+    path: str
+    reason: str
+
+
+class Files(Record, frozen=True):
+    found: int
+    indexed: int
+    skipped: list[Skipped]
+
+
+class Download(Record, frozen=True):
+    done: int
+    total: int
+
+
+class VectorCounts(Record, frozen=True):
+    done: int
+    pending: int
+    embedded_since_start: int
+    model: str
+    index: str
+    model_state: Literal["loading", "downloading", "ready", "failed"]
+    download: Download | None
+
+
+class Job(Record, frozen=True):
+    last_run: str | None
+    next_run: str
+    result: str | None
+
+
+class Status(Record, frozen=True):
+    version: str
+    pid: int
+    state: Literal["ready", "indexing", "degraded"]
+    problems: list[Problem]
+    projects: int
+    files: Files
+    entries: dict[str, int]
+    vectors: VectorCounts
+    jobs: dict[str, Job]
+    learning: dict[str, int]
+    started: str
+    paths: dict[str, str]
+    sources: dict[str, int]
+
+
+class Import(Args, frozen=True, kw_only=True):
+    all_projects: bool = False
+    project: Name | None = None
+    force: bool = False
+    exclude: list[Name] = field(default_factory=list)
+    wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
+
+
+class Imported(Record, frozen=True):
+    complete: bool
+    project: str | None
+    projects: int
+    files: Files
+    changed: int
+    removed: int
+    excluded: int
+    embedded: int
+    vectors: VectorCounts
+    problems: list[Problem]
+
+
+class Pid(Record, frozen=True):
+    pid: int
+    version: str

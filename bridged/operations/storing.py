@@ -1,0 +1,150 @@
+"""Stored memories: remembering, feedback, forgetting, and moving them in and out."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from bridged.operations.common import Args, ById, Kind, Name, Record
+
+Reward = Annotated[float, Meta(ge=0, le=1, description="a number between 0 (useless) and 1 (ideal)")]
+MAX_MEMORY_CHARACTERS = 32_000
+
+
+class Remember(Args, frozen=True, kw_only=True, tag_field="kind"):
+    project: Name | None = None
+    global_: bool = field(default=False, name="global")
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+class Pattern(Remember, frozen=True, kw_only=True, tag="pattern"):
+    content: str
+    reward: Reward | None = None
+
+
+class Episode(Remember, frozen=True, kw_only=True, tag="episode"):
+    task: str
+    reward: Reward
+    success: bool
+    session_id: str = field(default="", name="sessionId")
+    input: str = ""
+    output: str = ""
+    critique: str = ""
+
+
+class Skill(Remember, frozen=True, kw_only=True, tag="skill"):
+    name: str
+    description: str = ""
+    precondition: str = ""
+    action: str = ""
+    outcome: str = ""
+    reward: Reward | None = None
+
+
+Outcome = Literal["created", "updated", "validated", "unchanged"]
+
+
+class Remembered(Record, frozen=True):
+    id: str
+    kind: Kind
+    project: str | None
+    title: str
+    outcome: Outcome
+    created: bool
+    validations: int
+    masked: dict[str, int]
+
+
+class Lessons(Args, frozen=True, kw_only=True):
+    task: str
+    limit: Annotated[int, Meta(ge=1, le=50)] = 5
+
+
+class Lesson(Record, frozen=True):
+    id: str
+    project: str | None
+    task: str
+    lesson: str
+    reward: float
+    modified: str
+
+
+class Learned(Record, frozen=True):
+    critiques: list[Lesson]
+    strategies: list[Lesson]
+    summary: str
+
+
+class Feedback(ById, frozen=True, kw_only=True):
+    helpful: bool
+
+
+class Tallied(Record, frozen=True):
+    id: str
+    title: str
+    helpful: int
+    unhelpful: int
+    validations: int
+
+
+class Forget(Args, frozen=True, kw_only=True):
+    id: Name | None = None
+    project: Name | None = None
+    dry_run: bool = False
+
+
+class Forgotten(Record, frozen=True):
+    forgotten: int
+    ids: list[str]
+    dry_run: bool
+
+
+class File(Args, frozen=True, kw_only=True):
+    path: Name
+
+
+class Export(File, frozen=True, kw_only=True):
+    project: Name | None = None
+    markdown: bool = False
+
+
+class Exported(Record, frozen=True):
+    path: str
+    memories: int
+    records: int
+    in_other_groups: int
+
+
+class BadLine(Record, frozen=True):
+    line: int
+    reason: str
+
+
+class Restored(Record, frozen=True):
+    memories: int
+    records: int
+    unchanged: int
+    forgotten: int
+    skipped: list[BadLine]
+    masked: dict[str, int]
+
+
+class Migrate(File, frozen=True, kw_only=True):
+    project: Name | None = None
+    dry_run: bool = False
+
+
+class Reason(Record, frozen=True):
+    reason: str
+    count: int
+    examples: list[str]
+
+
+class Migrated(Record, frozen=True):
+    rows: int
+    imported: int
+    skipped: int
+    kinds: dict[str, int]
+    reasons: list[Reason]
+    project: str | None
+    masked: dict[str, int]
+    dry_run: bool

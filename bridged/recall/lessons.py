@@ -1,0 +1,53 @@
+"""What earlier episodes teach about a task: the critiques of failures, and how the successes went about it."""
+
+import numpy as np
+
+from bridged import operations as ops
+from bridged.recall import gate
+from bridged.recall.scope import Caller
+from bridged.recall.search import comparable, read_query
+from bridged.recall.signals import gather
+from bridged.store.embedder import Embedder
+from bridged.store.index import Index
+from bridged.store.memories import Memories
+from bridged.text.excerpts import clipped
+
+_LESSON_CHARACTERS = 800
+
+
+def lessons(
+    index: Index, embedder: Embedder | None, memories: Memories, caller: Caller, args: ops.Lessons
+) -> ops.Learned:
+    query = read_query(args.task, embedder, "hybrid")
+    with index.lock:
+        catalog = index.catalog
+        scope = caller.visible(catalog) & catalog.kinds.among(["episode"]) & catalog.states.among(["live", "lesson"])
+        found = gather(index, comparable(query, embedder, index), scope, caller.project, 4 * args.limit)
+        closeness = gate.relatedness(found.signals) if len(found.slots) else np.zeros(0)
+        related = [catalog.by_slot[int(found.slots[at])] for at in np.argsort(-closeness) if closeness[at] >= 1]
+    critiques: dict[str, ops.Lesson] = {}
+    strategies: dict[str, ops.Lesson] = {}
+    for entry in related:
+        if episode := memories.get(entry.id):
+            fields = episode.fields
+            tried = " → ".join(fields[name] for name in ("input", "output") if name in fields)
+            said = (tried or fields.get("critique")) if fields["success"] else fields.get("critique")
+            into = strategies if fields["success"] else critiques
+            if said and len(into) < args.limit:
+                said = clipped(said, _LESSON_CHARACTERS)
+                when = ops.timestamp(entry.modified)
+                into.setdefault(
+                    said, ops.Lesson(entry.id, entry.project, entry.description, said, fields["reward"], when)
+                )
+    paragraphs = [
+        "\n".join(
+            [
+                heading,
+                *(f"- {' '.join(each.lesson.split())} (from: {clipped(each.task, 80)})" for each in listed.values()),
+            ]
+        )
+        for heading, listed in (("What to do differently:", critiques), ("What worked:", strategies))
+        if listed
+    ]
+    summary = "\n\n".join(paragraphs) or "No lessons: no earlier episode is related to this task."
+    return ops.Learned(list(critiques.values()), list(strategies.values()), summary)

@@ -1,0 +1,1 @@
+"""Moving stored memories in and out: export, restore and migrate."""

@@ -1,0 +1,136 @@
+"""The export format: JSON Lines, a header and then one record for each row of memory.db. See docs/memories.md."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+import msgspec
+from msgspec import Meta
+
+from bridged.store.memories import StoredKind
+from bridged.store.project_records import Role
+from bridged.store.standings import Mark
+
+FORMAT = 1
+Id = Annotated[str, Meta(pattern=r"^[\w-]{1,64}$")]
+Text = Annotated[str, Meta(pattern=r"^[^\x00]{0,4096}$")]
+Path = Annotated[str, Meta(pattern=r"^/[^\x00]{0,4096}$")]
+Time = Annotated[float, Meta(ge=0, le=32_503_680_000)]
+Count = Annotated[int, Meta(ge=0, le=1 << 31)]
+
+
+class Line(msgspec.Struct, frozen=True, tag_field="record", tag=str.lower):
+    """Its fields are its table's columns, in order."""
+
+    table: ClassVar[str]
+
+
+class Header(Line, frozen=True, tag="bridged-export"):
+    format: int
+    version: str = ""
+    exported: str = ""
+
+
+class Memory(Line, frozen=True):
+    table = "memories"
+    id: Id
+    kind: StoredKind
+    project: Text | None
+    home: Text | None
+    fields: dict[str, Any]
+    created: Time
+    modified: Time
+    archived: Text | None = None
+
+
+class Version(Line, frozen=True):
+    table = "versions"
+    id: Id
+    modified: Time
+    fields: dict[str, Any]
+
+
+class Feedback(Line, frozen=True):
+    table = "tallies"
+    id: Id
+    helpful: Count
+    unhelpful: Count
+    validations: Count
+    validated: Time
+
+
+class Marked(Line, frozen=True, tag="mark"):
+    table = "marks"
+    id: Id
+    mark: Mark
+
+
+class Alias(Line, frozen=True):
+    table = "aliases"
+    old: Id
+    new: Id
+
+
+class Tombstone(Line, frozen=True):
+    table = "tombstones"
+    id: Id
+    identity: Id
+    time: Time
+    scrubbed: int = 1
+
+
+class Project(Line, frozen=True):
+    table = "projects"
+    slug: Text
+    path: Path
+    remote: Text | None
+
+
+class Folder(Line, frozen=True):
+    table = "folders"
+    name: Text
+    project: Text
+    path: Path
+    role: Role
+
+
+class Link(Line, frozen=True):
+    table = "links"
+    old: Text
+    new: Text
+
+
+class Run(Line, frozen=True):
+    table = "runs"
+    run: Id
+    job: Text
+    time: Time
+    undone: Time | None
+
+
+class Change(Line, frozen=True):
+    table = "changes"
+    run: Id
+    action: Literal["fold", "archive", "promote"]
+    id: Id
+    other: Text
+    reason: Text
+
+
+class Exemption(Line, frozen=True):
+    table = "exemptions"
+    action: Literal["fold", "archive", "promote"]
+    id: Id
+    other: Text
+
+
+class Job(Line, frozen=True):
+    table = "jobs"
+    name: Text
+    since: Time
+    last_run: Time | None
+    result: Text | None
+
+
+# In the order that they are written and restored: a memory comes before what refers to it.
+SHAPES: tuple[type[Line], ...] = (
+    *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Run, Change, Exemption, Job),
+)
