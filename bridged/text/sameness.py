@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from typing import Literal
 
 from bridged.text.terms import STOP_WORDS, stem
 
@@ -21,17 +22,18 @@ _HELD = "\x00"  # stands where code was, so that no rule for prose can touch it
 _PAUSE = "\x01"  # punctuation that changes the meaning: "No, use npm"
 _CJK = r"\u3005\u3041-\u30ff\u3400-\u9fff"
 
-_CODE = re.compile(r"(```(?s:.*?)(?:```|\Z)|~~~(?s:.*?)(?:~~~|\Z)|``[^\n]{1,400}?``|`[^`]{1,400}`)")
+_CODE = re.compile(r"(`(?:``(?s:.*?)(?:```|\Z)|`[^\n]{1,400}?``|[^`]{1,400}`)|~~~(?s:.*?)(?:~~~|\Z))")
 _LINE_MARKUP = re.compile(r"\n[ \t]*(?:(?:[-*•]|#{1,6}|>(?![ \t]*[\d=]))[ \t]+|(?:-{3,}|\*{3,}|={3,})(?=\n))+")
 _STARS = re.compile(r"\*(?<![\w*/.]\*)(\*{0,2})(?![\s*/.])([^*]{1,400})(?<![\s/])\*\1(?![\w*/]|\.\w)")
 _UNDERSCORES = re.compile(r"_(?<!\S_)([^\W_][^_\n]{0,200})(?<!\s)_(?=[.,;:!]?(?:\s|\Z))")
 _OPENING_A = re.compile(r"A(?:(?<=[.!:] A)|(?<=[.!:\n]\nA))(?= )")
-_UNIT = re.compile(r" (?<=\d )(?=[kKmMgGtT]i?[bB](?:ps|it)?\b)")
+_UNIT = re.compile(r" (?=[kKmMgGtT]i?[bB](?:ps|it)?\b)(?<=\d )")
 _WIDE_PAUSE = re.compile(r"[。、，；：！](?:(?<!\d.)|(?!\d))")
 _HAS_CJK = re.compile(f"[{_CJK}]")
 _CJK_BOLD = re.compile(r"\*\*(?<![!-~]\*\*)([^\s*/.][^*\n]{0,200})\*\*(?![!-~])")
 _CJK_SPACE = re.compile(rf" (?:(?<=[{_CJK}] )|(?=[{_CJK}]))")
 _UNUSUAL = re.compile(r"[\u00ad\u200b\u2060\ufeff‘’“”„«»「」\uff01-\uff5e]")
+_CJK_OR_UNUSUAL = re.compile(f"[{_CJK}{_UNUSUAL.pattern[1:]}")
 _USUAL = (
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
     | dict.fromkeys("\u00ad\u200b\u2060\ufeff", "")
@@ -39,6 +41,7 @@ _USUAL = (
     | dict.fromkeys("“”„", '"')
     | dict.fromkeys("«»「」", " ")
 )
+_LEADING, _TRAILING = "\"'¡¿", ".,;:!\"'"
 _PLAIN_WORD = re.compile(r"\(?[^\W\d_]+(?:['-][^\W\d_]+)*[.!]?[)?]*")
 _HAS_WORD = re.compile(r"[^\W_]")
 # A lone dash is a pause between words, but a minus or a range between numbers and one-letter names.
@@ -54,20 +57,9 @@ _NEGATIONS = _set(
 )
 _BEFORE_PAUSE = _NEGATIONS | _set("a an the don't stop nein non 不是 不要 不行 아니")
 
-_SPELLED_OUT = {
-    **{
-        f"{verb}n't": f"{verb} not" for verb in _set("do does did is are was were has have had should would could must")
-    },
-    **{f"{who}'re": f"{who} are" for who in ("we", "you", "they")},
-    **{f"{who}'ve": f"{who} have" for who in ("i", "we", "you", "they")},
-    **{f"{who}'ll": f"{who} will" for who in ("i", "we", "you", "they", "it")},
-    **{f"{what}'s": f"{what} is" for what in ("it", "that", "there")},
-    "can't": "cannot",
-    "won't": "will not",
-    "i'm": "i am",
-}
-_CONTRACTION = re.compile(r" (?=[a-z]{1,7}')([a-z']+)(?=[ \x01])")
-_COURTESY = re.compile(r" (?:please|bitte|пожалуйста|por favor|s'il (?:te|vous) plaît)(?= )")
+_SPELLED_OUT = {"'re": " are", "'ve": " have", "'ll": " will", "'m": " am", "'s": " is"}
+_CONTRACTION = re.compile(r"'(?:re|ve|ll|m|s(?:(?<= it's)|(?<= that's)|(?<= there's)))(?= )")
+_COURTESIES = (" please ", " bitte ", " пожалуйста ", " por favor ", " s'il te plaît ", " s'il vous plaît ")
 _TAKES_THAT = _set("so note ensure sure means remember assume assumes says said know knows confirm confirmed")
 _THAT = re.compile(" that(?:" + "|".join(f"(?<= {word} that)" for word in sorted(_TAKES_THAT)) + r")(?= \S)")
 
@@ -83,13 +75,13 @@ def wording(text: str) -> Wording:
     if not _HAS_WORD.search(text):
         return Wording(b"", b"")
     prose, code = _prose_and_code(text)
-    # Loosening starts from the whole exact form, so that equal `exact` implies equal `loose`.
-    exact = _with_code(prose, code)
-    return Wording(_hash(exact), _hash(_loosened(exact)))
+    loose = _hash(_with_code(_loosened(prose), code).encode(errors="surrogatepass"))
+    # One key is hashed into the other, so that equal `exact` implies equal `loose`.
+    return Wording(_hash(loose + _with_code(prose, code).encode(errors="surrogatepass")), loose)
 
 
-def _hash(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+def _hash(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]
 
 
 def _prose_and_code(text: str) -> tuple[str, list[str]]:
@@ -98,8 +90,8 @@ def _prose_and_code(text: str) -> tuple[str, list[str]]:
     parts = _CODE.split(text)
     prose = f"\n\n{_HELD.join(parts[::2])}\n"
     unspaced = False
-    if not prose.isascii():
-        prose = unicodedata.normalize("NFC", prose)  # NFKC would turn 10² into 102
+    prose = unicodedata.normalize("NFC", prose)  # NFKC would turn 10² into 102
+    if not prose.isascii() and _CJK_OR_UNUSUAL.search(prose):
         unspaced = bool(_HAS_CJK.search(prose))
         if unspaced:
             prose = _WIDE_PAUSE.sub(", ", _CJK_BOLD.sub(lambda match: match[1], prose))
@@ -107,7 +99,7 @@ def _prose_and_code(text: str) -> tuple[str, list[str]]:
     prose = _LINE_MARKUP.sub("\n\n", prose)
     prose = _UNDERSCORES.sub(lambda match: match[1], _STARS.sub(lambda match: match[2], prose))
     prose = _UNIT.sub("", _OPENING_A.sub("a", prose))
-    words = [word if word.islower() and word.isalpha() else _word(word) for word in prose.split()]
+    words = [token if token.isalpha() and token.islower() else _word(token) for token in prose.split()]
     prose = _ARTICLE.sub("", _DASH.sub("", f" {' '.join(filter(None, words))} "))
     if unspaced:
         prose = f" {_CJK_SPACE.sub('', prose).strip()} "
@@ -115,16 +107,19 @@ def _prose_and_code(text: str) -> tuple[str, list[str]]:
 
 
 def _word(token: str) -> str:
-    word = token.rstrip(".,;:!\"'")
+    if token[-1] not in _TRAILING and token[0] not in _LEADING and (token.islower() or token == token.lower()):
+        return token
+    word = token.rstrip(_TRAILING)
     paused = word != token and token[-1] not in "\"'"
-    word = word.lstrip("\"'¡¿")
+    word = word.lstrip(_LEADING)
     if not word:
         return "" if token in (",", ";", ":", "!") else token  # "git add ." and "" are not punctuation
     if word[-1] in "/=.*" or (word[-1].isdigit() and token[-1] == "!" and len(word) < 3):
         return token.rstrip(",;")
     # A capital counts in whatever is not a plain word: flags, paths, camelCase, and the name in "plan A".
     if (
-        (word.isalpha() or _PLAIN_WORD.fullmatch(word))
+        not word.islower()
+        and (word.isalpha() or _PLAIN_WORD.fullmatch(word))
         and (word.isupper() or word[1:].islower() or word.istitle())
         and word != "A"
     ):
@@ -142,15 +137,19 @@ def _with_code(prose: str, code: list[str]) -> str:
     return "".join([before + held for before, held in zip(prose.split(_HELD), [*code, ""], strict=True)])
 
 
-def _loosened(exact: str) -> str:
-    if "'" in exact:
-        exact = _CONTRACTION.sub(lambda match: " " + _SPELLED_OUT.get(match[1], match[1]), exact)
-    return _THAT.sub("", _COURTESY.sub("", exact))
+def _loosened(prose: str) -> str:
+    if "'" in prose:
+        prose = prose.replace(" can't", " cannot").replace(" won't", " will not").replace("n't", " not")
+        prose = _CONTRACTION.sub(lambda match: _SPELLED_OUT[match[0]], prose)
+    for courtesy in _COURTESIES:
+        prose = prose.replace(courtesy, " ")
+    return _THAT.sub("", prose)
 
 
-# Tuned on tests/data/near-duplicates.jsonl, and on 1,365 real notes, where templates differ in more places than this.
+# Tuned on tests/data/near-duplicates.jsonl, and on 1,295 real notes, where templates differ in more places than this.
 _MAX_CHANGES = 3
 _MIN_SHARED = 0.6  # of the shorter text's tokens
+_SHARED_PER_CHANGE = 12  # tokens; a short text with several new values is a template filled in again
 _MAX_CHANGED_WORDS = 3  # on either side of one change; more is a rewrite
 _MAX_SWAP = 40  # tokens from the start of one swapped part to the end of the other
 _LOOK_AHEAD = 200  # tokens searched for the end of a change
@@ -161,15 +160,15 @@ _THAI = r"\u0e00-\u0e7f"
 _SINGLE = rf"{_CJK}{_THAI}\uac00-\ud7af"
 _LETTER = rf"[^\W{_SINGLE}]"
 _TOKEN = re.compile(
-    rf"ไม่|ห้าม|อย่า|เปิด|ปิด|ก่อน|หลัง|ない|ません|禁止|[\u30a1-\u30ff]+|[{_SINGLE}]|\[[ xX]\]"
+    rf"ไม่|ห้าม|อย่า|เปิด|ปิด|ก่อน|หลัง|ない|ません|禁止|[有無]効|[启禁停]用|开启|关闭|[\u30a1-\u30ff]+|[{_SINGLE}]|\[[ xX]\]"
     rf"|[-+./~*$]{{0,3}}{_LETTER}+(?:[-.,:/'@]{_LETTER}+)*[+#]{{0,2}}|[<>!=]=|[<>≤≥✅❌✓✗]"
 )
 _VALUE = re.compile(r"[\d_/.+#@<>=≤≥]|^-|[a-z][A-Z]")
 _PROPER = re.compile(r"(?<=[^\W\d][ ])[A-ZА-Я]\w*")
 _GERMAN = _set("der das und nicht ist wird mit für dem im vor")
 _FILLER = (STOP_WORDS - _NEGATIONS) | _set(
-    """always must shall ever longer ne toujours immer siempre всегда 要 得 能 可 以 必 须 应 该 用 止 有 す る し で ま く だ さ い
-    て は を 지 는 한 하 합 니 다 습 세 요 ต ้ อ ง"""
+    """always must shall ever longer ne toujours immer siempre всегда 要 得 能 可 以 必 须 应 该 用 止 有
+    す る し で ま く だ さ い て は を 지 는 한 하 합 니 다 습 세 요 ต ้ อ ง"""
 )
 _RELATIONS = _NEGATIONS | _set(
     """before after then over than instead to from into vor nach dann statt avant après puis antes después luego перед
@@ -232,8 +231,8 @@ _CHOICES = """
     включен/включён/включена/включено выключен/выключена/выключено/отключен/отключён/отключена/отключено
     разрешено/разрешён запрещено/запрещён
     前 後/后
-    有 無
-    启/开 禁/关/停
+    有効 無効
+    启用/开启 禁用/停用/关闭
     전 후
     เปิด ปิด
     ก่อน หลัง
@@ -263,6 +262,9 @@ def disagree(a: str, b: str) -> bool:
         return False
     shared = (Counter(left) & Counter(right)).total()
     if not shared or shared < min(_MIN_SHARED * min(len(left), len(right)), max(len(left), len(right)) - 1):
+        return False
+    distinct = len({(tuple(change.left), tuple(change.right)) for change in changes})
+    if distinct > 1 and shared < _SHARED_PER_CHANGE * distinct and sum(map(_is_of_value, changes)) > 1:
         return False
     # A word that went from one change to another has only moved.
     gone, come = Counter(left) - Counter(right), Counter(right) - Counter(left)
@@ -305,7 +307,7 @@ def _without_common_lines(a: str, b: str) -> tuple[str, str]:
 def _tokens(text: str) -> tuple[list[str], set[str]]:
     """The tokens, and those among them that are written as names."""
     prose, code = _prose_and_code(text)
-    spelled = _loosened(_with_code(prose, code)).replace(" cannot ", " can not ")
+    spelled = _with_code(_loosened(prose), code).replace(" cannot ", " can not ")
     tokens = _TOKEN.findall(spelled)
     names = {token for held in code for token in _TOKEN.findall(held)}
     if len(_GERMAN.intersection(tokens)) < 2:  # German gives every noun a capital
@@ -321,6 +323,10 @@ class _Change:
     left: list[str]
     right: list[str]
     after: str  # the token before it
+
+
+def _is_of_value(change: _Change) -> bool:
+    return any(map(_VALUE.search, change.left + change.right))
 
 
 def _changes(left: list[str], right: list[str]) -> list[_Change]:
@@ -367,7 +373,9 @@ def _choice(word: str) -> tuple[int, int] | None:
     return _CHOICE_OF.get(stem(word))
 
 
-def _contradicts(left: list[str], right: list[str], names: set[str], after: str) -> str | None:
+def _contradicts(
+    left: list[str], right: list[str], names: set[str], after: str
+) -> Literal["changed", "reversed"] | None:
     negated = sum(word in _NEGATIONS for word in left + right) % 2 == 1
     ours, theirs = _content(left), _content(right)
     if max(len(ours), len(theirs)) > _MAX_CHANGED_WORDS:
@@ -380,7 +388,7 @@ def _contradicts(left: list[str], right: list[str], names: set[str], after: str)
         return None if negated else "reversed"
     if [stem(word) for word in ours] == [stem(word) for word in theirs] and not any(map(_VALUE.search, ours)):
         return "reversed" if negated else None
-    if negated or not ours or not theirs or _bare(ours) == _bare(theirs):
+    if negated or not ours or not theirs or _is_respelling(ours, theirs):
         return None
     if all(any(word in names or _VALUE.search(word) for word in side) for side in (ours, theirs)):
         return "changed"
@@ -389,6 +397,12 @@ def _contradicts(left: list[str], right: list[str], names: set[str], after: str)
 
 def _content(words: list[str]) -> list[str]:
     return [word for word in words if word not in _FILLER and word not in _NEGATIONS]
+
+
+def _is_respelling(left: list[str], right: list[str]) -> bool:
+    """The same value, or its longer form: Postgres and PostgreSQL, 30s and 30 seconds."""
+    short, long = sorted((_bare(left), _bare(right)), key=len)
+    return short == long or (len(short) > 2 and long.lower().startswith(short.lower()) and long[len(short) :].isalpha())
 
 
 def _bare(words: list[str]) -> str:
