@@ -63,6 +63,13 @@ class Redaction(Section, frozen=True):
 
 class Schedule(Section, frozen=True):
     rescan_seconds: Seconds = 300
+    dedupe_seconds: Seconds = 3600
+    consolidate_seconds: Seconds = 21600
+    housekeeping_seconds: Seconds = 86400
+
+
+class Dedupe(Section, frozen=True):
+    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.95
 
 
 class Config(Section, frozen=True):
@@ -70,6 +77,7 @@ class Config(Section, frozen=True):
     recall: Recall = field(default_factory=Recall)
     groups: dict[str, tuple[Folder, ...]] = field(default_factory=dict)
     redaction: Redaction = field(default_factory=Redaction)
+    dedupe: Dedupe = field(default_factory=Dedupe)
     model: Model = field(default_factory=Model)
     index: Index = field(default_factory=Index)
     schedule: Schedule = field(default_factory=Schedule)

@@ -43,7 +43,7 @@ def test_an_empty_result_says_so_on_stderr(samples):
 
 
 def test_status_show_and_list_read_well(samples):
-    assert "20 indexed, 0 skipped, in 3 projects" in samples.run("status").stdout
+    assert "20 found in 3 projects: 20 shown, 0 folded, 0 skipped" in samples.run("status").stdout
     assert "android-build-memory" in samples.run("list", "--project", "mobile", "--since", "2026-12-10").stdout
     assert "Metaspace" in samples.run("show", samples.hits("gradle heap")[0]["id"]).stdout
 

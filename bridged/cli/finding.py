@@ -22,13 +22,26 @@ def origin(memory: Message) -> str:
     return " · ".join([memory["id"], *kind, memory["project"] or "global", age(memory["modified"]), memory["source"]])
 
 
+def _relations(memory: Message) -> dict[str, str]:
+    copies = memory["also_in"] or memory["duplicates"]
+    return {
+        "also in": ", ".join(map(short_path, copies[:3])) + (f" and {len(copies) - 3} more" if copies[3:] else ""),
+        "differs from": ", ".join(memory["conflicts_with"]),
+    }
+
+
 def _show_hits(result: Message) -> None:
     for number, hit in enumerate(result["hits"], 1):
         say(f"{number:>2}. {paint(hit['title'], bold=True)}")
+        if hit["description"] and hit["description"][:60] not in hit["snippet"] + hit["title"]:
+            say(highlighted(hit["description"][:200] + "…" * bool(hit["description"][200:]), [], "    "))
         say(highlighted(hit["snippet"], hit["highlights"], "    "))
         if hit["path"]:
             say("    " + paint(f"{short_path(hit['path'])}:{hit['line']}", "cyan"))
         say("    " + dim(origin(hit)))
+        for label, value in _relations(hit).items():
+            if value:
+                say(f"    {dim(label)} {plain(value)}")
         if hit["explain"]:
             say(f"    score {hit['score']:.3f}")
             for name, signal in hit["explain"].items():
@@ -75,6 +88,7 @@ def _show_memory(memory: Message) -> None:
         "feedback": ", ".join(f"{number} {name}" for name, number in memory["feedback"].items() if number),
         "recall": "muted" if memory["muted"] else memory["scope"] == "all" and "in every project of its group",
         "archived": memory["archived"],
+        **_relations(memory),
         "versions": memory["versions"] and f"{len(memory['versions'])} earlier, which --json shows",
     }
     rows((label, plain(value)) for label, value in facts.items() if value)

@@ -30,6 +30,8 @@ def _show_imported(result: Message) -> None:
     files = result["files"]
     where = plain(result["project"]) if result["project"] else count(result["projects"], "project")
     say(f"{count(files['indexed'], 'note')} indexed in {where}; {count(result['embedded'], 'passage')} embedded now.")
+    if files["folded"] or result["run"]:
+        say(f"{count(files['folded'], 'duplicate')} folded" + (f" (run {result['run']})." if result["run"] else "."))
     if result["vectors"]["pending"]:
         say(f"{count(result['vectors']['pending'], 'passage')} still to embed; keywords already find them.")
     show_trouble(result["problems"], files["skipped"])
@@ -83,6 +85,7 @@ def _progress() -> Iterator[Report]:
 @click.option("--all-projects", is_flag=True, help="Every project, not only the current one.")
 @click.option("--project", metavar="PROJECT", help="This project: a path, a slug or a name.")
 @click.option("--force", is_flag=True, help="Read and embed everything again.")
+@click.option("--dedupe", is_flag=True, help="Sweep for duplicates afterwards.")
 def import_(**chosen: Any) -> Message:
     """Bring the index up to date now, and wait for it.
 

@@ -18,6 +18,7 @@ COMMANDS = {
         **dict.fromkeys(("remember", "lessons", "feedback", "forget"), "storing"),
         **dict.fromkeys(("export", "restore", "migrate"), "transferring"),
     },
+    "Tidy": dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "tidying"),
     "Run": {
         **dict.fromkeys(("status", "start", "stop", "restart", "logs"), "running"),
         "import": "importing",

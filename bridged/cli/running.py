@@ -72,9 +72,8 @@ def _show_status(status: Message) -> None:
     state = paint(status["state"], _STATE_COLOURS[status["state"]], bold=True)
     about = f"version {status['version']}, pid {status['pid']}, started {age(status['started'])}"
     say(f"bridged is {state}  {dim(about)}\n")
-    notes = (
-        f"{files['indexed']:,} indexed, {len(files['skipped']):,} skipped, in {count(status['projects'], 'project')}"
-    )
+    notes = f"{files['found']:,} found in {count(status['projects'], 'project')}: {files['shown']:,} shown, "
+    notes += f"{files['folded']:,} folded, {len(files['skipped']):,} skipped"
     model = plain(vectors["model"]) + ("" if vectors["model_state"] == "ready" else f" ({vectors['model_state']})")
     lines = [("notes", notes), ("passages", _describe_vectors(vectors)), ("model", model)]
     if stored := [count(number, kind) for kind, number in status["entries"].items() if number and kind != "note"]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import msgspec
 import structlog
 
 from bridged import config
@@ -17,6 +18,7 @@ from bridged.daemon.watch_backends import native_backend
 from bridged.daemon.watcher import Watcher
 from bridged.health import Health
 from bridged.indexing.embedding import EmbeddingQueue, cores
+from bridged.indexing.folds import Folds
 from bridged.indexing.foreground import Foreground
 from bridged.indexing.indexer import Hints, Indexer
 from bridged.indexing.model_loader import ModelLoader
@@ -24,11 +26,13 @@ from bridged.indexing.reconcile import Reconciler
 from bridged.indexing.stored import StoredReconciler
 from bridged.paths import Paths
 from bridged.recall.conversations import Conversations
+from bridged.recall.library import Library
 from bridged.sources.projects import Projects
 from bridged.store.index import Index
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
+from bridged.upkeep.jobs import Outcome, Upkeep
 
 log = structlog.get_logger()
 
@@ -66,7 +70,16 @@ class Core:
         self.indexer = Indexer(
             self.reconciler, self.stored, self.hints, self.watcher, self.health, self._current_config
         )
-        self.schedule = Schedule({"rescan": self._rescan}, self.memory, self.health)
+        self.folds = Folds(self.index, self.projects, self.standings)
+        self.library = Library(self.index, self.standings, self.folds)
+        self.upkeep = Upkeep(paths, self.memory, self.index, self.standings, self.folds, self.stored, self._keep_going)
+        jobs = {
+            "rescan": self._rescan,
+            "dedupe": lambda: self._tidy(self.upkeep.dedupe),
+            "consolidate": lambda: self._tidy(self.upkeep.consolidate),
+            "housekeeping": self.upkeep.housekeeping,
+        }
+        self.schedule = Schedule(jobs, self.memory, self.health)
         self._config_stamp: object = object()
         self._users_waiting = 0
         self._pace = threading.Lock()
@@ -154,8 +167,19 @@ class Core:
         self.model.use(self.config.model)
         self.index.preference = self.config.index.vectors
         self.queue.add(())  # which has it look at the vector index again
-        self.schedule.set_intervals({"rescan": self.config.schedule.rescan_seconds})
+        self.folds.min_cosine = self.config.dedupe.threshold
+        intervals = msgspec.structs.asdict(self.config.schedule)
+        self.schedule.set_intervals({name.removesuffix("_seconds"): seconds for name, seconds in intervals.items()})
         self._set_pace()
+
+    def _keep_going(self) -> bool:
+        self.foreground.give_way()
+        return not self.stopping.is_set()
+
+    def _tidy(self, job: Callable[..., Outcome]) -> str:
+        self.indexer.first_pass.wait()
+        outcome = job(record_empty=False)
+        return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
 
     def _rescan(self) -> str:
         changes = self.hints.rescan().result()

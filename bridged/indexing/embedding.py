@@ -11,6 +11,7 @@ import numpy as np
 import structlog
 
 from bridged.health import Health
+from bridged.indexing.conflicts import compare_new
 from bridged.indexing.foreground import Foreground
 from bridged.store.catalog import SLOT, TEXT, Ints
 from bridged.store.embedder import Embedder
@@ -50,6 +51,7 @@ class EmbeddingQueue:
         self._waiting: set[int] = set()
         self._in_hand: set[int] = set()
         self._tidy = False
+        self._additions = 0
         self._stopping = False
 
     def __len__(self) -> int:
@@ -91,6 +93,7 @@ class EmbeddingQueue:
             missing = texts[(texts > 0) & ~self._index.vectors.holds(texts)].tolist()
         if self._embedder:
             self._embed(missing[:_BATCH])
+            compare_new(self._index, lambda: True, [entry.slot] if entry else [])
         if missing[_BATCH:] or not self._embedder:
             self.add([id], Urgency.JUST_SAVED)
 
@@ -119,6 +122,7 @@ class EmbeddingQueue:
                     place = ((level + 1) << _TIME_BITS) - int(moment * 1000) - 1
                     heapq.heappush(self._tickets, place << _ID_BITS | text)
             self._tidy = True
+            self._additions += 1
             self._changed.notify_all()
 
     def stop(self) -> None:
@@ -186,12 +190,14 @@ class EmbeddingQueue:
                 self.embedded += len(vectors)
 
     def _settle(self) -> None:
+        additions = self._additions
         if self._index.needs_rebuild:
             self._index.rebuild_vectors(self._between_slices)
             self._index.save_graph()
+        compare_new(self._index, self._between_slices)
         self._on_idle()
         with self._changed:
-            self._tidy = bool(self._waiting) or (self._index.needs_rebuild and not self._stopping)
+            self._tidy = self._additions != additions or (self._index.needs_rebuild and not self._stopping)
 
     def _between_slices(self) -> bool:
         """Building a large graph takes a minute, and a note saved meanwhile does not wait for it."""

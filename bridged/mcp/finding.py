@@ -78,7 +78,7 @@ def memory_import_claude(args: ImportArguments) -> Message:
         "success": True,
         "imported": files["indexed"],
         "skipped": len(files["skipped"]),
-        "duplicatesSkipped": files.get("folded", 0),
+        "duplicatesSkipped": files["folded"],
         "excludedByPattern": result["excluded"],
         "files": files["found"],
         "projects": result["projects"] if files["found"] else 0,

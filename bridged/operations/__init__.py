@@ -5,3 +5,4 @@ from bridged.operations.finding import *  # noqa: F403
 from bridged.operations.recalling import *  # noqa: F403
 from bridged.operations.running import *  # noqa: F403
 from bridged.operations.storing import *  # noqa: F403
+from bridged.operations.upkeep import *  # noqa: F403

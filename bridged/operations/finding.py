@@ -25,6 +25,7 @@ class Hit(Summary, frozen=True):
     highlights: list[tuple[int, int]]
     score: float
     also_in: list[str] = field(default_factory=list)
+    duplicates: list[str] = field(default_factory=list)
     conflicts_with: list[str] = field(default_factory=list)
     explain: dict[str, Signal] | None = None
 
@@ -43,6 +44,9 @@ class Memory(Summary, frozen=True):
     fields: dict[str, Any] | None  # of a stored memory
     versions: list[dict[str, Any]]
     archived: str | None
+    also_in: list[str]
+    duplicates: list[str]
+    conflicts_with: list[str]
 
 
 class List(Filters, frozen=True, kw_only=True):

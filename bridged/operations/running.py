@@ -15,6 +15,8 @@ class Skipped(Record, frozen=True):
 class Files(Record, frozen=True):
     found: int
     indexed: int
+    shown: int
+    folded: int
     skipped: list[Skipped]
 
 
@@ -59,6 +61,7 @@ class Import(Args, frozen=True, kw_only=True):
     all_projects: bool = False
     project: Name | None = None
     force: bool = False
+    dedupe: bool = False
     exclude: list[Name] = field(default_factory=list)
     wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
 
@@ -74,6 +77,7 @@ class Imported(Record, frozen=True):
     embedded: int
     vectors: VectorCounts
     problems: list[Problem]
+    run: str | None
 
 
 class Pid(Record, frozen=True):

@@ -20,13 +20,18 @@ class Projects:
         self.claude = claude
         self.records = ProjectRecords(memory)
         self.user_memory: str | None = None  # the user's own autoMemoryDirectory, which every project writes to
+        self.generation = 0  # rises whenever a project may have changed group
         self._lock = threading.Lock()
         self._walls: list[tuple[str, str]] = []  # each group's folders, the deepest first
         self._groups: dict[str | None, frozenset[str | None] | None] = {}
 
     def reload(self) -> None:
         self.records.reload()
+        self._regroup()
+
+    def _regroup(self) -> None:
         self._groups = {}
+        self.generation += 1
 
     def known(self) -> Known:
         self.user_memory = memory_directory(read_settings(os.path.join(self.claude, "settings.json")))
@@ -62,7 +67,7 @@ class Projects:
             for spelling in (os.path.normpath, os.path.realpath)
         }
         self._walls = sorted(walls, key=lambda wall: (-len(wall[0]), wall))
-        self._groups = {}
+        self._regroup()
 
     def group_at(self, path: str) -> str | None:
         return next((name for folder, name in self._walls if f"{path}/".startswith(f"{folder.rstrip('/')}/")), None)
@@ -96,7 +101,7 @@ class Projects:
         with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):  # on a full disk, we learn it another time
             if self.records.places.get(slug, {}).get(root, "") != remote:
                 self.records.put_place(slug, root, remote)
-                self._groups = {}
+                self._regroup()
 
     def register(self, slug: str, root: str, launched_in: str) -> bool:
         """Takes in the folders that a session started here would write memory to. True if any is new."""

@@ -42,6 +42,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     fingerprint: bytes
     state: State = "live"
     reward: float | None = None
+    exact_wording: bytes = b""
+    loose_wording: bytes = b""
 
 
 def grown(array: NDArray[T], size: int) -> NDArray[T]:
@@ -81,6 +83,8 @@ class Catalog:
     def __init__(self) -> None:
         self.by_id: dict[str, Entry] = {}
         self.by_slot: dict[int, Entry] = {}
+        self.twins: dict[bytes, list[int]] = {}  # the slots of the live memories with each loose wording
+        self.changed_twins: set[bytes] = set()  # for whoever works out folds to take
         self.generation = 0  # rises with every change, for caches to compare
 
         self.kinds, self.sources, self.projects, self.homes = Labels(), Labels(), Labels(), Labels()
@@ -115,6 +119,10 @@ class Catalog:
         counts = self.chunk_count[slots]
         starts = np.cumsum(counts) - counts
         return np.arange(counts.sum()) + np.repeat(self.first_chunk[slots] - starts, counts), starts
+
+    def body_words(self, slots: Ints) -> Ints:
+        words: Ints = self.words[slots] - self._chunks[WORDS][self.first_chunk[slots]]
+        return words
 
     def texts_of(self, scope: Mask) -> Ints:
         """The distinct texts of the memories in scope."""
@@ -156,6 +164,11 @@ class Catalog:
         self._rows += count
         self.uses = grown(self.uses, int(chunks[TEXT].max()) + 1)
         np.add.at(self.uses, chunks[TEXT], 1)
+        if entry.loose_wording and entry.state == "live":
+            twins = self.twins.setdefault(entry.loose_wording, [])
+            twins.append(slot)
+            if len(twins) > 1:
+                self.changed_twins.add(entry.loose_wording)
         self.generation += 1
 
     def replace(self, entry: Entry) -> None:
@@ -166,6 +179,12 @@ class Catalog:
         """Returns the texts that it used."""
         slot = entry.slot
         del self.by_id[entry.id], self.by_slot[slot]
+        if entry.loose_wording and entry.state == "live":
+            self.twins[entry.loose_wording].remove(slot)
+            if self.twins[entry.loose_wording]:
+                self.changed_twins.add(entry.loose_wording)
+            else:
+                del self.twins[entry.loose_wording]
         self.kinds.unset(slot, entry.kind)
         self.sources.unset(slot, entry.source)
         self.projects.unset(slot, entry.project)

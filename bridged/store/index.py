@@ -18,13 +18,14 @@ import Stemmer
 import structlog
 
 from bridged.paths import Paths
-from bridged.store.catalog import TEXT, Catalog, Entry, Floats, Ints
+from bridged.store.catalog import END, TEXT, Catalog, Entry, Floats, Ints
 from bridged.store.index_db import Reader, open_writer
 from bridged.store.postings import Postings
 from bridged.store.sqlite import connect, is_damage, transaction
 from bridged.store.vectors import Exact, Graph, Vectors, checksum
 from bridged.text import document
-from bridged.text.document import MAX_DESCRIPTION, Chunk, Document
+from bridged.text.document import MAX_DESCRIPTION, Chunk, Document, claim_of
+from bridged.text.sameness import Wording
 from bridged.text.terms import index_terms
 
 log = structlog.get_logger()
@@ -34,7 +35,7 @@ _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go 
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 _CHECKPOINT_WAL_BYTES = 2 << 20
-_LAYOUT = 3  # of the tables that hold parsed text, and of Entry
+_LAYOUT = 4  # of the tables that hold parsed text, and of Entry
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,14 @@ class Prepared:
     document: Document
     chunks: list[Chunk]
     terms: list[tuple[list[str], list[str]]]
+    wording: Wording
 
 
 def prepare(source: Document) -> Prepared:
     chunks = source.chunks()
-    return Prepared(source, chunks, [index_terms(chunk.keywords) for chunk in chunks])
+    terms = [index_terms(chunk.keywords) for chunk in chunks]
+    terms[0][1].extend(source.graph_terms())
+    return Prepared(source, chunks, terms, source.wording)
 
 
 class Index:
@@ -78,6 +82,9 @@ class Index:
         self.catalog = Catalog()
         for entry, chunks in self.reader.entries():
             self.catalog.add(entry, chunks)
+        self.uncompared = self.reader.uncompared()  # memories not yet checked for conflicts
+        self._conflicts: dict[int, set[int]] = {}
+        self._mirror_conflicts(self.reader.conflicts())
         self.model = self.reader.fact("model")  # every stored vector is this model's
         self.vectors = self._load_vectors(int(self.reader.fact("dimension") or 1))
 
@@ -109,8 +116,13 @@ class Index:
                 for entry in restamped:
                     self.catalog.replace(entry)
                 texts = [self.catalog.remove(entry) for entry in leaving]
+                for entry in leaving:
+                    self.uncompared.discard(entry.slot)
+                    for other in self._conflicts.pop(entry.slot, ()):
+                        self._conflicts[other].discard(entry.slot)
                 for entry, chunks in arriving:
                     self.catalog.add(entry, chunks)
+                    self.uncompared.add(entry.slot)
                     texts.append(chunks[TEXT])
                 self.postings.invalidate(touched_terms)
                 if texts:
@@ -136,6 +148,8 @@ class Index:
             fingerprint=content.fingerprint,
             state=source.state,
             reward=source.reward,
+            exact_wording=item.wording.exact,
+            loose_wording=item.wording.loose,
         )
         rows = []
         for chunk, (words, _) in zip(item.chunks, item.terms, strict=True):
@@ -163,9 +177,44 @@ class Index:
                 if os.path.getsize(self._paths.index_db + "-wal") > _CHECKPOINT_WAL_BYTES:
                     self._writer.checkpoint()
 
-    def drop_unused_texts(self) -> int:
+    def claims(self, entries: Sequence[Entry]) -> list[str]:
+        texts = self.reader.contents([entry.slot for entry in entries])
+        bodies = (texts[entry.slot][self.catalog.chunks_of(entry.slot)[END, 0] :] for entry in entries)
+        return [claim_of(body, entry.description, entry.title) for body, entry in zip(bodies, entries, strict=True)]
+
+    def conflicts_of(self, entry: Entry) -> list[Entry]:
+        with self.lock:
+            return [self.catalog.by_slot[slot] for slot in self._conflicts.get(entry.slot, ())]
+
+    @property
+    def has_conflicts(self) -> bool:
+        return bool(self._conflicts)
+
+    def record_conflicts(self, results: Sequence[tuple[Entry, Sequence[Entry]]]) -> None:
+        """Each memory that was compared, with those that it disagrees with. Any that has changed since is left out."""
+
+        def current(entry: Entry) -> bool:
+            now = self.catalog.by_slot.get(entry.slot)
+            return now is not None and (now.id, now.fingerprint) == (entry.id, entry.fingerprint)
+
+        with self._changing() as commit:
+            compared = [entry.slot for entry, _ in results if current(entry)]
+            pairs = [
+                (one.slot, other.slot) for one, others in results if current(one) for other in filter(current, others)
+            ]
+            pairs += [(other, one) for one, other in pairs]
+            self._writer.record_conflicts(compared, pairs)
+            with commit():
+                self.uncompared.difference_update(compared)
+                self._mirror_conflicts(pairs)
+
+    def _mirror_conflicts(self, pairs: Sequence[tuple[int, int]]) -> None:
+        for slot, other in pairs:
+            self._conflicts.setdefault(slot, set()).add(other)
+
+    def drop_unused_texts(self, now: float = 1e18, grace: float = 0) -> int:
         with self._changing():
-            return self._writer.delete_texts_except(self.catalog.used_texts().tolist())
+            return self._writer.delete_unused_texts(self.catalog.used_texts().tolist(), now, grace)
 
     def purge(self) -> None:
         """Leaves no trace in index.db or its WAL of what has been removed. FTS5 keeps deleted words until it merges."""
@@ -184,6 +233,17 @@ class Index:
     def texts_in_use(self, text_ids: Sequence[int]) -> dict[int, str]:
         uses = self.catalog.uses
         return self.reader.texts([text_id for text_id in text_ids if text_id < len(uses) and uses[text_id]])
+
+    def body_vectors(self, slots: Ints) -> Floats | None:
+        """One for each memory, the mean of its passages'; None while any of those is still to come."""
+        rows, starts = self.catalog.rows_of(slots)
+        texts = self.catalog.chunks[TEXT][rows]
+        texts[starts[self.catalog.chunk_count[slots] > 1]] = 0
+        if not self.vectors.holds(texts[texts > 0]).all():
+            return None
+        sums = np.add.reduceat(self.vectors.get(texts), starts)
+        vectors: Floats = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
+        return vectors
 
     def use_model(self, model: str, dimension: int) -> None:
         """Drops another model's vectors, in one transaction, so that no crash leaves two models' side by side."""

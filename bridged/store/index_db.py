@@ -19,13 +19,17 @@ ORDINAL_BITS = 20  # a keyword row's id is its memory's slot, then its chunk's p
 _LASTING = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY AUTOINCREMENT, hash BLOB UNIQUE NOT NULL, text TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS unused (text_id INTEGER PRIMARY KEY, since REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS vectors (text_id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
 """
 _PARSED = """
 DROP TABLE IF EXISTS entries; DROP TABLE IF EXISTS contents;
+DROP TABLE IF EXISTS uncompared; DROP TABLE IF EXISTS conflicts;
 DROP TABLE IF EXISTS occurrences; DROP TABLE IF EXISTS keywords;
 CREATE TABLE entries (slot INTEGER PRIMARY KEY, entry BLOB NOT NULL, chunks BLOB NOT NULL);
 CREATE TABLE contents (slot INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE uncompared (slot INTEGER PRIMARY KEY);
+CREATE TABLE conflicts (slot INTEGER, other INTEGER, PRIMARY KEY (slot, other)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE keywords USING fts5 (words, extras, tokenize = "ascii tokenchars '-+#'", columnsize = 0);
 CREATE VIRTUAL TABLE occurrences USING fts5vocab (keywords, instance);
 """
@@ -67,6 +71,18 @@ class Reader:
         rows = self.sql.execute("SELECT words, extras FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))
         return {term for row in rows for column in row for term in column.split()}
 
+    def body_terms(self, slot: int) -> set[str]:
+        """Of its first few chunks, which is enough to tell what it looks like."""
+        head, _ = _keys_of(slot)
+        rows = self.sql.execute("SELECT words, extras FROM keywords WHERE rowid BETWEEN ? AND ?", (head + 1, head + 16))
+        return {term for row in rows for column in row for term in column.split()}
+
+    def uncompared(self) -> set[int]:
+        return {slot for (slot,) in self.sql.execute("SELECT slot FROM uncompared")}
+
+    def conflicts(self) -> list[tuple[int, int]]:
+        return self.sql.execute("SELECT slot, other FROM conflicts").fetchall()
+
     def embedded(self, among: Sequence[int] | None = None) -> Ints:
         sql = "SELECT text_id FROM vectors"
         rows = self.sql.execute(sql) if among is None else self._among(sql + " WHERE text_id IN ({})", among)
@@ -98,6 +114,7 @@ class Writer(Reader):
             "INSERT INTO entries VALUES (?, ?, ?)", (slot, msgspec.msgpack.encode(entry), chunks.tobytes())
         )
         self.sql.execute("INSERT INTO contents VALUES (?, ?)", (slot, content))
+        self.sql.execute("INSERT INTO uncompared VALUES (?)", (slot,))
         rows = [(key, *columns) for key, columns in enumerate(keywords, slot << ORDINAL_BITS)]
         self.sql.executemany("INSERT INTO keywords (rowid, words, extras) VALUES (?, ?, ?)", rows)
 
@@ -105,9 +122,15 @@ class Writer(Reader):
         self.sql.execute("UPDATE entries SET entry = ? WHERE slot = ?", (msgspec.msgpack.encode(entry), entry.slot))
 
     def delete(self, slot: int) -> None:
-        self.sql.execute("DELETE FROM entries WHERE slot = ?", (slot,))
-        self.sql.execute("DELETE FROM contents WHERE slot = ?", (slot,))
+        theirs = "DELETE FROM conflicts WHERE other = ?1 AND slot IN (SELECT other FROM conflicts WHERE slot = ?1)"
+        self.sql.execute(theirs, (slot,))
+        for table in ("entries", "contents", "uncompared", "conflicts"):
+            self.sql.execute(f"DELETE FROM {table} WHERE slot = ?", (slot,))
         self.sql.execute("DELETE FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))
+
+    def record_conflicts(self, compared: Sequence[int], pairs: Sequence[tuple[int, int]]) -> None:
+        self._among("DELETE FROM uncompared WHERE slot IN ({})", compared)
+        self.sql.executemany("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", pairs)
 
     def put_vectors(self, text_ids: Sequence[int], matrix: Floats) -> None:
         rows = [(text_id, vector.tobytes()) for text_id, vector in zip(text_ids, matrix, strict=True)]
@@ -116,9 +139,14 @@ class Writer(Reader):
     def delete_vectors(self) -> None:
         self.sql.execute("DELETE FROM vectors")
 
-    def delete_texts_except(self, text_ids: Sequence[int]) -> int:
-        self._among("DELETE FROM vectors WHERE text_id NOT IN ({})", text_ids)
-        return len(self._among("DELETE FROM texts WHERE id NOT IN ({}) RETURNING 1", text_ids))
+    def delete_unused_texts(self, used: Sequence[int], now: float, grace: float) -> int:
+        """Those that were also unused when this was called `grace` seconds ago."""
+        self._among("DELETE FROM unused WHERE text_id IN ({})", used)
+        self._among(f"INSERT OR IGNORE INTO unused SELECT id, {now} FROM texts WHERE id NOT IN ({{}})", used)
+        rows = self.sql.execute("DELETE FROM unused WHERE since <= ? RETURNING text_id", (now - grace,)).fetchall()
+        self.sql.executemany("DELETE FROM vectors WHERE text_id = ?", rows)
+        self.sql.executemany("DELETE FROM texts WHERE id = ?", rows)
+        return len(rows)
 
     def merge_keywords(self) -> None:
         self.sql.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")

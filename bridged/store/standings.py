@@ -34,6 +34,7 @@ class Standings:
     def reload(self) -> None:
         with self._memory.lock:
             self.tallies = {id: Tally(*counts) for id, *counts in self._memory.read("SELECT * FROM tallies")}
+            self.apart = frozenset(self._memory.read("SELECT id, other FROM exemptions WHERE action = 'fold'"))
             self._load_marks()
 
     def _load_marks(self) -> None:

@@ -10,10 +10,12 @@ from typing import Literal
 from bridged.operations import Kind, Source
 from bridged.text.chunks import Span, cut
 from bridged.text.frontmatter import read_frontmatter
+from bridged.text.links import graph_terms
 from bridged.text.redact import redact
+from bridged.text.sameness import Wording, wording
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 2
+VERSION = 3
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
@@ -47,6 +49,7 @@ class Content:
     type: str = ""
     labels: str = ""  # other words to find it by, such as tags
     modified: float | None = None
+    evidence: tuple[str, ...] = ()  # the ids of the memories that a skill was made from
 
     @property
     def body(self) -> str:
@@ -79,6 +82,20 @@ class Document:
         heading = _FIRST_HEADING.match(self.content.text, self.content.body_start) if self.path else None
         return (self.content.name or (heading and heading[1].strip("# \t")) or self.fallback_title)[:MAX_TITLE]
 
+    @property
+    def wording(self) -> Wording:
+        """Equal for duplicates. A warning never equals the advice that it warns against."""
+        content = self.content
+        said = wording(
+            claim_of(content.body, content.description, f"{content.name} {self.fallback_title}") or self.title
+        )
+        kind = {"note": "", "skill": content.name}.get(self.kind, content.type).encode()
+        return Wording(*(key and digest(kind + key) for key in (said.exact, said.loose)))
+
+    def graph_terms(self) -> list[str]:
+        names = [self.fallback_title, self.title] if self.path else [self.id, self.content.name]
+        return graph_terms(self.home, names, self.content.body, list(self.content.evidence))
+
     def chunks(self) -> list[Chunk]:
         """The head, which holds name and description, and then the body."""
         content = self.content
@@ -89,6 +106,12 @@ class Document:
         head = Chunk(Span(0, content.body_start, 1), keywords, summary)
         passages = ((span, content.text[span.start : span.end]) for span in cut(content.text, content.body_start))
         return [head, *(Chunk(span, passage, " ".join(passage.split())) for span, passage in passages)]
+
+
+def claim_of(body: str, description: str, names: str) -> str:
+    """What a memory asserts. Its name is only a handle, and a description counts where it adds to the body."""
+    news = set(re.findall(r"[^\W_]+", description.lower())) - set(re.findall(r"[^\W_]+", f"{names} {body}".lower()))
+    return f"{description}\n\n{body}" if news else body.strip()
 
 
 def parse_note(text: str) -> Content:

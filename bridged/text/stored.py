@@ -42,14 +42,16 @@ def title_of(kind: str, fields: Fields) -> str:
 
 def content_of(kind: str, fields: Fields) -> Content:
     metadata = fields.get("metadata", {})
-    labels = " ".join(_words(value) for key, value in metadata.items() if key not in ("project", "success"))
+    labels = " ".join(_words(value) for key, value in metadata.items() if key not in ("project", "success", "evidence"))
     if kind == "pattern":
         return Content(fields["content"], labels=labels, type="warning" if is_warning(kind, fields) else kind)
     sections = [f"{label}: {fields[name]}" for name, label in _SECTIONS[kind].items() if fields.get(name)]
     if kind == "skill":
+        listed = metadata.get("evidence")
+        evidence = tuple(map(str, listed)) if isinstance(listed, list) else ()
         name, description = title_of(kind, fields), " ".join(fields.get("description", "").split())
         text = "\n\n".join(filter(None, (fields.get("description"), *sections))) or name
-        return Content(text, name=name, description=description[:600], labels=labels, type=kind)
+        return Content(text, name=name, description=description[:600], labels=labels, type=kind, evidence=evidence)
     result = f"{'succeeded' if fields['success'] else 'failed'}, reward {fields['reward']:g}"
     text = "\n\n".join((f"Task ({result}): {fields['task']}", *sections))
     task = clipped(" ".join(fields["task"].split()), 600)

@@ -12,7 +12,7 @@ import structlog
 
 from bridged import protocol
 from bridged.daemon.core import Core
-from bridged.daemon.handlers import finding, marking, recalling, running, storing, transferring
+from bridged.daemon.handlers import finding, marking, recalling, running, storing, tidying, transferring
 from bridged.daemon.server import error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Record
@@ -44,6 +44,11 @@ HANDLERS: dict[str, Callable[[Core, Any], Record]] = {
     "export": transferring.export,
     "restore": transferring.restore,
     "migrate": transferring.migrate,
+    "dedupe": tidying.dedupe,
+    "consolidate": tidying.consolidate,
+    "history": tidying.history,
+    "undo": tidying.undo,
+    "audit": tidying.audit,
 }
 ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op, handler in HANDLERS.items()}
 

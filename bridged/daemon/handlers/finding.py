@@ -62,9 +62,11 @@ def show(core: Core, args: ops.ById) -> ops.Memory:
         if not (entry := core.index.catalog.by_id.get(id)):
             raise NotFound(f"{id} has just been removed")
         content = core.index.reader.contents([entry.slot])[entry.slot]
+        relations = core.library.relations(entry, caller_of(args, core.projects))
     standing, tally, stored = core.standings, core.standings.tally(id), core.memories.get(id)
     return ops.Memory(
         **summary_fields(entry),
+        **relations,
         content=content,
         muted=id in standing.muted,
         scope=standing.scope_of(id),

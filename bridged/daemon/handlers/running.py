@@ -12,6 +12,7 @@ import numpy as np
 from bridged import __version__
 from bridged import operations as ops
 from bridged.daemon.core import Core
+from bridged.daemon.handlers.tidying import sweep
 from bridged.daemon.server import caller_has_left
 from bridged.errors import NotFound, Unavailable
 from bridged.indexing.embedding import Urgency
@@ -64,8 +65,11 @@ def _files(core: Core, caller: Caller, project: str | None) -> ops.Files:
         for note, reason in core.reconciler.skipped.copy().items()
         if project in (None, note.root.project)
     ]
-    indexed = int((_of_project(core, project) & core.index.catalog.kinds.among(["note"])).sum())
-    return ops.Files(indexed + len(skipped), indexed, sorted(skipped, key=lambda file: file.path))
+    notes = _of_project(core, project) & core.index.catalog.kinds.among(["note"])
+    indexed, shown = int(notes.sum()), int(core.folds.view(notes, None).mask.sum())
+    return ops.Files(
+        indexed + len(skipped), indexed, shown, indexed - shown, sorted(skipped, key=lambda file: file.path)
+    )
 
 
 def _vectors(core: Core) -> ops.VectorCounts:
@@ -109,7 +113,7 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
     def vectors_done() -> bool:
         if core.model.state != "ready" or core.health.has("embedding"):
             return core.model.state in ("ready", "failed")
-        return not (core.queue.awaits(texts) if project else core.queue.busy)
+        return not (core.queue.awaits(texts) if project and len(core.queue) else core.queue.busy)
 
     _project_to_import(core, args)  # refuses a bad name before any work
     core.reconciler.also_exclude = args.exclude
@@ -129,8 +133,10 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
         with core.index.lock:
             texts = core.index.catalog.texts_of(_of_project(core, project)).tolist()
         complete = complete and wait_until(vectors_done)
+    run = sweep(core, args).run if complete and args.dedupe else None
     with core.index.lock:
         return ops.Imported(
+            run=run,
             complete=complete,
             project=project,
             projects=1 if project else _projects(core),

@@ -1,0 +1,112 @@
+"""dedupe, consolidate, history, undo and audit."""
+
+from typing import Any
+
+import click
+
+from bridged.cli.command import all_groups, ask, command
+from bridged.cli.output import age, count, dim, paint, plain, say, short_path, tell
+from bridged.protocol import Message
+
+_VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted"}
+_CHANGES_SHOWN = 20
+_FINDINGS_SHOWN = 3
+
+dry_run = click.option("--dry-run", is_flag=True, help="Only say what it would do.")
+
+
+def _tally(run: Message) -> str:
+    return ", ".join(f"{run[verb]:,} {verb}" for verb in _VERBS.values() if run[verb]) or "nothing to do"
+
+
+def _show_changes(run: Message) -> None:
+    for change in run["changes"][:_CHANGES_SHOWN]:
+        other = f" {'into' if change['action'] == 'fold' else 'to'} {change['other']}" if change["other"] else ""
+        name = short_path(change["path"]) if change["path"] else plain(change["title"])
+        say(f"  {_VERBS[change['action']]:<8} {dim(change['id'])}{other}  {name}  {dim(change['reason'])}")
+    if more := run["changes"][_CHANGES_SHOWN:]:
+        say(f"  and {len(more):,} more, which --json lists")
+
+
+def show_run(run: Message) -> None:
+    if run["dry_run"]:
+        say(f"A dry run of {run['job']}: {_tally(run)}.")
+    else:
+        say(f"Run {paint(run['run'], bold=True)} of {run['job']}: {_tally(run)}.")
+    _show_changes(run)
+    if run["changes"] and not run["dry_run"]:
+        tell(f"No file was touched. `bridgectl undo {run['run']}` reverses it.")
+
+
+@command("dedupe", show_run, "dedupe --dry-run")
+@dry_run
+@all_groups
+def dedupe(**chosen: Any) -> Message:
+    """Sweep for duplicates, and journal the new folds.
+
+    Copies fold into one hit as they arrive. A run records that, so that undo can keep them apart.
+    """
+    return ask("dedupe", **chosen)
+
+
+@command("consolidate", show_run, "consolidate --dry-run")
+@dry_run
+@all_groups
+def consolidate(**chosen: Any) -> Message:
+    """Archive weak stored memories, and promote proven patterns."""
+    return ask("consolidate", **chosen)
+
+
+def _show_history(result: Message) -> None:
+    for run in result["runs"]:
+        say(
+            f"{paint(run['run'], bold=True)}  {age(run['time'])}  {run['job']}: {_tally(run)}{' (undone)' * run['undone']}"
+        )
+        _show_changes(run)
+    if not result["runs"]:
+        tell("Upkeep has changed nothing yet. `bridgectl status` shows when it next runs.")
+
+
+@command("history", _show_history, "history -n 3")
+@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many runs.")
+@all_groups
+def history(**chosen: Any) -> Message:
+    """List what upkeep changed, and why."""
+    return ask("history", **chosen)
+
+
+@command(
+    "undo", lambda run: say(f"Undid {run['run']} ({_tally(run)}). Later runs leave those alone."), "undo r5c1e09ab"
+)
+@click.argument("run")
+@all_groups
+def undo(**chosen: Any) -> Message:
+    """Reverse a run of dedupe or consolidate."""
+    return ask("undo", **chosen)
+
+
+def _show_audit(result: Message) -> None:
+    most = None if click.get_current_context().params["everything"] else _FINDINGS_SHOWN
+    for advice in result["summary"]:
+        say(f"{paint(advice['title'], bold=True)} ({advice['count']:,})  {dim(advice['fix'] + '.')}")
+        for finding in [finding for finding in result["findings"] if finding["kind"] == advice["kind"]][:most]:
+            place = paint(f"{short_path(finding['path'])}:{finding['line']}", "cyan")
+            say(f"  {place}  {plain(finding['what'])}")
+        if most and advice["count"] > most:
+            say(dim(f"  and {advice['count'] - most:,} more"))
+        say()
+    found = count(len(result["findings"]), "finding") if result["findings"] else "Nothing is wrong"
+    cut = most and any(advice["count"] > most for advice in result["summary"])
+    say(
+        f"{found} in {count(result['files'], 'file')}."
+        + (" --all lists every one; --project narrows it." if cut else "")
+    )
+
+
+@command("audit", _show_audit, "audit", "audit --project . --all")
+@click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name.")
+@click.option("--all", "everything", is_flag=True, help="Every finding, not the first few of each kind.")
+@all_groups
+def audit(everything: bool, **chosen: Any) -> Message:
+    """Say what is wrong with your memory folders, the most useful first."""
+    return ask("audit", **chosen)

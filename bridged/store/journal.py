@@ -1,0 +1,66 @@
+"""What each run of upkeep changed and why, and what the user has undone. It holds ids, never a memory's text."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Literal
+
+from bridged.store.memory_db import MemoryDb
+
+Action = Literal["fold", "archive", "promote"]
+_EMPTY_RUNS_KEPT = 50
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Action
+    id: str
+    other: str  # the memory that it was folded into or promoted to; "" for archiving
+    reason: str
+
+
+@dataclass(frozen=True)
+class Run:
+    run: str
+    job: str
+    time: float
+    undone: float | None
+
+
+class Journal:
+    def __init__(self, memory: MemoryDb) -> None:
+        self._memory = memory
+
+    def record(self, sql: Connection, job: str, changes: Sequence[Change], now: float) -> str:
+        """In the transaction that makes the changes."""
+        run = "r" + os.urandom(4).hex()
+        sql.execute("INSERT INTO runs VALUES (?, ?, ?, NULL)", (run, job, now))
+        rows = [(run, change.action, change.id, change.other, change.reason) for change in changes]
+        sql.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", rows)
+        empty = "SELECT run FROM runs WHERE run NOT IN (SELECT run FROM changes) ORDER BY time DESC LIMIT -1 OFFSET ?"
+        sql.execute(f"DELETE FROM runs WHERE run IN ({empty})", (_EMPTY_RUNS_KEPT,))
+        return run
+
+    def runs(self, limit: int) -> list[Run]:
+        return [Run(*row) for row in self._memory.read("SELECT * FROM runs ORDER BY time DESC LIMIT ?", limit)]
+
+    def find(self, run: str) -> Run | None:
+        return next((Run(*row) for row in self._memory.read("SELECT * FROM runs WHERE run = ?", run)), None)
+
+    def changes(self, run: str) -> list[Change]:
+        return [
+            Change(*row)
+            for row in self._memory.read("SELECT action, id, other, reason FROM changes WHERE run = ?", run)
+        ]
+
+    def pairs(self, action: Action) -> set[tuple[str, str]]:
+        return set(self._memory.read("SELECT id, other FROM changes WHERE action = ?", action))
+
+    def exemptions(self, action: Action) -> set[tuple[str, str]]:
+        """What the user undid, which no later pass does again."""
+        return set(self._memory.read("SELECT id, other FROM exemptions WHERE action = ?", action))
+
+    def mark_undone(self, sql: Connection, run: str, now: float) -> None:
+        sql.execute("UPDATE runs SET undone = ? WHERE run = ?", (now, run))
+        sql.execute("INSERT OR IGNORE INTO exemptions SELECT action, id, other FROM changes WHERE run = ?", (run,))

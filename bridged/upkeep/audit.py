@@ -1,0 +1,160 @@
+"""What is wrong with the user's memory folders, the most useful first. It only reads."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bridged.decoding import decode
+from bridged.operations import Advice, Audited, Finding
+from bridged.sources.notes import MAX_FILE_BYTES
+from bridged.store.catalog import Entry
+from bridged.text import redact
+from bridged.text.frontmatter import read_frontmatter
+from bridged.text.links import Link, links_in, spellings
+from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, loaded_head
+
+_REPEATED_IN_PROJECTS = 2
+
+ADVICE = {
+    "secret": (
+        "Secrets in notes",
+        "Replace the secret and take it out of the note. bridged masks it; Claude Code does not",
+    ),
+    "index_overflow": (
+        "MEMORY.md runs past what Claude Code loads",
+        f"Bring it under {LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters by moving detail into notes",
+    ),
+    "conflict": ("Notes that disagree", "Correct or delete the one that is wrong"),
+    "skipped": ("Files that bridged can't index", "Mend or remove them"),
+    "dead_entry": ("MEMORY.md entries that lead nowhere", "Correct the file name, or remove the line"),
+    "unlisted": (
+        "Notes that MEMORY.md does not list",
+        "Add a line for each: without bridged, Claude never hears of them",
+    ),
+    "repeated": (
+        "Lessons repeated in several projects",
+        "Move each into the global CLAUDE.md, in Claude Code's folder",
+    ),
+    "duplicate": ("Duplicates within a project", "Delete the older copy"),
+    "encoding": ("Files that are not UTF-8", "Save them as UTF-8, the only encoding that Claude Code reads"),
+    "frontmatter": ("Broken frontmatter", "Put quotes around a value that holds a colon, and close the block with ---"),
+    "dead_link": ("Links that lead nowhere", "Correct the name, or write the note"),
+}
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the index knows of the notes under audit."""
+
+    notes: Sequence[Entry]
+    skipped: Sequence[tuple[str, str]]
+    folds: Sequence[Sequence[Entry]]
+    conflicts: Sequence[tuple[Entry, Entry]]  # the older, and the newer
+    repeats: Sequence[Sequence[Entry]]  # close in meaning, in different projects
+
+
+def audit(facts: Facts, between_files: Callable[[], object]) -> Audited:
+    findings = [Finding("skipped", path, 1, reason, []) for path, reason in facts.skipped]
+    links: dict[str, list[Link]] = {}
+    for note in facts.notes:
+        between_files()
+        findings += _read(note, links)
+    findings += _check_links(facts.notes, links)
+    findings += _check_relations(facts)
+    order = list(ADVICE)
+    findings.sort(key=lambda finding: order.index(finding.kind))
+    counts = Counter(finding.kind for finding in findings)
+    summary = [Advice(kind, title, fix, counts[kind]) for kind, (title, fix) in ADVICE.items() if counts[kind]]
+    return Audited(len(facts.notes) + len(facts.skipped), summary, findings)
+
+
+def _found(kind: str, note: Entry, line: int, what: str, *others: Entry) -> Finding:
+    return Finding(kind, note.path or "", line, what, [note.id, *(other.id for other in others)])
+
+
+def _read(note: Entry, links: dict[str, list[Link]]) -> Iterator[Finding]:
+    try:
+        with open(note.path or "", "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+            data = file.read(MAX_FILE_BYTES) or b""
+    except OSError:
+        return  # gone since it was indexed
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        yield _found("encoding", note, data.count(b"\n", 0, error.start) + 1, "this line is not valid UTF-8")
+    text = decode(data)
+    line, at = 1, 0
+    for secret in redact.find(text):
+        line, at = line + text.count("\n", at, secret.start), secret.start
+        yield _found("secret", note, line, f"looks like a secret ({secret.kind})")
+    if fault := read_frontmatter(text).fault:
+        yield _found("frontmatter", note, 1, f"the frontmatter {fault}")
+    if note.is_index and text[(head := loaded_head(text)) :].strip():
+        first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
+        yield _found("index_overflow", note, first, f"lines {first} to {total} are never loaded")
+    links[note.id] = links_in(redact.redact(text)[0])
+
+
+def _check_links(notes: Sequence[Entry], links: dict[str, list[Link]]) -> Iterator[Finding]:
+    named: defaultdict[tuple[str | None, str], set[str]] = defaultdict(set)
+    for note in notes:
+        for spelling in (*spellings(note.path or ""), *spellings(note.title)):
+            named[note.home, spelling].add(note.path or "")
+    leads_to: dict[str, set[str]] = {}
+    for note in notes:
+        path = note.path or ""
+        leads_to[path] = set()
+        for link in links.get(note.id, ()):
+            if link.is_path:
+                target = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(link.target)))
+                # A note may well link to a file of its repository, which we can't see from here.
+                beside = note.is_index or "/" not in link.target.removeprefix("./")
+                targets = {target} if os.path.exists(target) or not beside else set()
+            else:
+                targets = set().union(*(named.get((note.home, each), ()) for each in spellings(link.target)))
+            leads_to[path] |= targets
+            if not targets:
+                shown = link.target if link.is_path else f"[[{link.target}]]"
+                yield _found("dead_entry" if note.is_index else "dead_link", note, link.line, f"there is no {shown}")
+
+    indexes = {os.path.dirname(note.path or ""): note.path or "" for note in notes if note.is_index}
+    listed = set().union(*(leads_to[index] for index in indexes.values()))
+    listed |= set().union(
+        *(leads_to.get(path, ()) for path in listed if len(leads_to.get(path, ())) > 4)
+    )  # sub-indexes
+    unlisted = [note for note in notes if not note.is_index and note.path not in listed]
+    per_home = Counter(note.home for note in unlisted)
+    for note in sorted(unlisted, key=lambda note: (per_home[note.home], -note.modified)):
+        folders = (os.path.dirname(note.path or ""), os.path.dirname(os.path.dirname(note.path or "")))
+        if index := next((indexes[folder] for folder in folders if folder in indexes), None):
+            if not _mentions(index, os.path.basename(note.path or "")):
+                yield _found("unlisted", note, 1, "not in MEMORY.md")
+        elif note.source == "claude-code":
+            yield _found("unlisted", note, 1, "its folder has no MEMORY.md")
+
+
+def _mentions(index: str, name: str) -> bool:
+    """An entry need not be a link."""
+    try:
+        with open(index, "rb") as file:
+            return name in decode(file.read(MAX_FILE_BYTES))
+    except OSError:
+        return False
+
+
+def _check_relations(facts: Facts) -> Iterator[Finding]:
+    for older, newer in facts.conflicts:
+        yield _found("conflict", older, 1, f"differs from the newer {newer.path or newer.id}", newer)
+    for fold in facts.folds:
+        newest: dict[str | None, Entry] = {}
+        for note in fold:
+            if (kept := newest.setdefault(note.home, note)) is not note:
+                yield _found("duplicate", note, 1, f"says the same as {kept.path}", kept)
+    reported: set[str] = set()
+    for notes in sorted((*facts.folds, *facts.repeats), key=lambda notes: -len({note.home for note in notes})):
+        first, *rest = {note.home: note for note in reversed(notes)}.values()
+        if len(rest) + 1 >= _REPEATED_IN_PROJECTS and not first.is_index and not reported & {note.id for note in notes}:
+            reported |= {note.id for note in notes}
+            where = ", ".join(note.project or "?" for note in rest[:3]) + (", …" if rest[3:] else "")
+            yield _found("repeated", first, 1, f"also learned in {where}", *rest)

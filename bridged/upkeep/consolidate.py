@@ -1,0 +1,56 @@
+"""Decides what to archive and what to promote. Age alone removes nothing."""
+
+from bridged.sources.stored import LOW_REWARD
+from bridged.store.journal import Change, Journal
+from bridged.store.memories import Memories, Stored, new_memory
+from bridged.store.standings import Standings, Tally
+from bridged.text.stored import is_warning, title_of
+
+MIN_REWARD = 0.3
+VALIDATIONS_FOR_A_SKILL = 3
+NET_UNHELPFUL = 4  # by then it has already faded as far as ranking lets it
+UNHELPFUL = "unhelpful"
+
+
+def plan(memories: Memories, standings: Standings, journal: Journal, now: float) -> tuple[list[Change], list[Stored]]:
+    """The changes, and the skills that the promotions among them make."""
+    spared = {id for id, _ in journal.exemptions("archive")}
+    promoted = {id for id, _ in journal.pairs("promote")}
+    changes, skills = [], []
+    for memory in memories.where("archived IS NULL OR archived = ?", LOW_REWARD):
+        tally = standings.tally(memory.id)
+        if (reason := _why_archive(memory, tally)) and memory.id not in spared:
+            changes.append(Change("archive", memory.id, "", reason))
+        elif memory.id not in promoted and _has_earned_promotion(memory, tally):
+            skill = _skill_from(memory, now)
+            if not (memories.get(skill.id) or memories.is_forgotten(skill)):
+                reason = f"found helpful {tally.helpful} times and stored again {tally.validations} times"
+                changes.append(Change("promote", memory.id, skill.id, reason))
+                skills.append(skill)
+    return changes, skills
+
+
+def _why_archive(memory: Stored, tally: Tally) -> str | None:
+    """It starts with the word that the memory is then marked with."""
+    if tally.unhelpful - tally.helpful >= NET_UNHELPFUL:
+        return f"{UNHELPFUL}: marked so {tally.unhelpful} times, and helpful {tally.helpful} times"
+    reward = memory.fields.get("reward", 1)
+    if reward < MIN_REWARD and not memory.archived and not is_warning(memory.kind, memory.fields):
+        return f"{LOW_REWARD}: {reward:g} is under {MIN_REWARD}"
+    return None
+
+
+def _has_earned_promotion(memory: Stored, tally: Tally) -> bool:
+    eligible = memory.kind == "pattern" and not memory.archived and not is_warning(memory.kind, memory.fields)
+    return eligible and tally.helpful + tally.validations >= VALIDATIONS_FOR_A_SKILL and tally.helpful > tally.unhelpful
+
+
+def _skill_from(pattern: Stored, now: float) -> Stored:
+    """Its name ends in the pattern's id, so that it never replaces a skill that somebody wrote."""
+    topic = pattern.fields.get("metadata", {}).get("topic")
+    fields = {
+        "name": f"{title_of(pattern.kind, pattern.fields)[:60].rstrip()} ({pattern.id})",
+        "description": pattern.fields["content"],
+        "metadata": {"evidence": [pattern.id]} | ({"topic": topic} if topic else {}),
+    }
+    return new_memory("skill", pattern.project, pattern.home, fields, now)
