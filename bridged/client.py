@@ -39,11 +39,14 @@ class Client:
         return self.call("status")
 
     def search(self, query: str, limit: int = 10, **options: Any) -> Message:
-        """Options: project, kind, source, mode, since, explain."""
+        """Options: project, kind, source, mode, since, hops, explain."""
         return self.call("search", query=query, limit=limit, **options)
 
     def show(self, id: str) -> Message:
         return self.call("show", id=id)
+
+    def related(self, id: str, **options: Any) -> Message:
+        return self.call("related", id=id, **options)
 
     def list(self, **options: Any) -> Message:
         """Options: project, kind, source, since, limit, offset."""

@@ -29,6 +29,10 @@ class Model(Section, frozen=True):
     revision: str | None = None
     file: str = "onnx/model_quantized.onnx"
     max_tokens: Annotated[int, Meta(ge=16, le=8192)] = 256
+    dimension: Annotated[int, Meta(ge=1)] | None = None  # checked, if given; the model itself says
+    pooling: Literal["mean", "cls"] = "mean"
+    query_prefix: str = ""
+    passage_prefix: str = ""
 
 
 class Index(Section, frozen=True):
@@ -41,7 +45,9 @@ class Recall(Section, frozen=True):
     # Claude Code replaces more than 10,000 characters with a preview.
     prompt_characters: Annotated[int, Meta(ge=600, le=9500)] = 4000
     conversation_characters: Annotated[int, Meta(ge=0)] = 40_000
+    min_confidence: Annotated[float, Meta(ge=0.01, le=1)] = 0.25
     headless: bool = True
+    subagents: bool = True
 
 
 class Redaction(Section, frozen=True):

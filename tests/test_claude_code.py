@@ -58,7 +58,6 @@ def test_a_recalled_note_reaches_the_model_and_the_user_is_told(home):
     assert {"bridged-memory", "bridged-remember"} <= set(start["skills"])
 
 
-@pytest.mark.xfail(strict=True, reason="the daemon does not answer PreToolUse and SubagentStart yet")
 def test_a_subagent_is_handed_the_note_for_its_task(home):
     task = {"description": "look", "prompt": QUESTION, "subagent_type": "general-purpose"}
     _, requests = claude(home, "go ahead", ("Agent", task))

@@ -31,7 +31,7 @@ def model_folder(home):
 
 def test_vectors_match_the_original_model(embedder):
     for reference in json.loads((DATA / "reference-vectors.json").read_text())["vectors"]:
-        vector = embedder.embed(reference["text"]).vector
+        vector = embedder.embed(reference["text"])
         assert vector.shape == (384,)
         assert np.linalg.norm(vector) == pytest.approx(1, abs=1e-5)
         assert vector @ reference["vector"] > 0.98
@@ -40,8 +40,8 @@ def test_vectors_match_the_original_model(embedder):
 def test_text_beyond_the_window_still_counts(embedder):
     filler = "The report lists every order placed during the quarter. " * 60
     ending = "Penguins eat herring in the cold sea around Antarctica. " * 12
-    question = embedder.embed("what do antarctic birds feed on").vector
-    assert embedder.embed(filler + ending).vector @ question > embedder.embed(filler).vector @ question + 0.1
+    question = embedder.embed_query("what do antarctic birds feed on").vector
+    assert embedder.embed(filler + ending) @ question > embedder.embed(filler) @ question + 0.1
 
 
 def test_without_a_model_keywords_work_and_status_says_what_to_do(home):

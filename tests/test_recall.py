@@ -257,3 +257,23 @@ def test_no_note_breaks_out_of_the_frame_or_the_budget(notes, budget, elsewhere,
         assert len(re.findall(r"<\W*(?:recalled-notes|system-reminder)", context, re.IGNORECASE)) == 2
         inside = context.splitlines()[2 : context.splitlines().index("</recalled-notes>")]
         assert all(re.match(r'$|>|\d\. "|File: |About: "|Excerpt', line) for line in inside)
+
+
+def test_a_subagent_gets_the_note_for_its_task_unless_that_is_switched_off(stocked):
+    def launch(*tasks):
+        for task in tasks:
+            asked = {
+                "hook_event_name": "PreToolUse",
+                "tool_name": "Agent",
+                "tool_input": {"prompt": task, "subagent_type": "rev"},
+            }
+            assert (
+                stocked.hook("SubagentStart", session="one", **asked) is None
+            )  # it neither approves nor alters the call
+        return [json.dumps(stocked.hook("SubagentStart", session="one", agent_id=task)) for task in tasks]
+
+    first, second = launch(FLAKY, "should I install it with npm or pnpm?")
+    assert ("flaky-upload-test.md" in first, "use-pnpm.md" in second, '"SubagentStart"' in first) == (True, True, True)
+    stocked.configure("[recall]\nsubagents = false\n")
+    stocked.settle()
+    assert launch(FLAKY + " Please.") == ["null"]

@@ -42,6 +42,8 @@ def _show_hits(result: Message) -> None:
         for label, value in _relations(hit).items():
             if value:
                 say(f"    {dim(label)} {plain(value)}")
+        if via := hit["via"]:
+            say(f"    {dim('reached from')} {plain(via['title'])}: {plain(via['why'])}")
         if hit["explain"]:
             say(f"    score {hit['score']:.3f}")
             for name, signal in hit["explain"].items():
@@ -71,6 +73,7 @@ def _show_hits(result: Message) -> None:
     show_default=True,
     help="Meaning and keywords together, fused by score or by rank; or either alone.",
 )
+@click.option("--hops", type=click.IntRange(0, 4), default=0, help="Also follow links this far from the best hits.")
 @click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
 def search(query: tuple[str, ...], **chosen: Any) -> Message:
     """Search all memory, this project's first.
@@ -102,6 +105,23 @@ def _show_memory(memory: Message) -> None:
 def show(**chosen: Any) -> Message:
     """Print one memory, whole."""
     return ask("show", **chosen)
+
+
+def _show_related(result: Message) -> None:
+    say(paint(result["title"], bold=True))
+    for memory in result["related"]:
+        say(f"  {dim(memory['id'])}  {plain(memory['title'])}  {paint(memory['why'], 'cyan')}")
+    if not result["related"]:
+        tell("Nothing links to it, shares an identifier with it or is close to it in meaning.")
+
+
+@command("related", _show_related, "related n3f9a1c27b04e")
+@click.argument("id")
+@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=30, show_default=True, help="How many.")
+@all_groups
+def related(**chosen: Any) -> Message:
+    """List a memory's neighbours, and why each is one."""
+    return ask("related", **chosen)
 
 
 def _show_listing(result: Message) -> None:

@@ -13,7 +13,7 @@ from bridged.protocol import Message
 
 # Section of the help, then each command and the module that holds it.
 COMMANDS = {
-    "Find": {"search": "finding", "show": "finding", "list": "finding"},
+    "Find": dict.fromkeys(("search", "show", "related", "list"), "finding"),
     "Remember": {
         **dict.fromkeys(("remember", "lessons", "feedback", "forget"), "storing"),
         **dict.fromkeys(("export", "restore", "migrate"), "transferring"),

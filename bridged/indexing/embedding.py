@@ -183,7 +183,7 @@ class EmbeddingQueue:
         vectors = []
         for text in texts.values():
             self._foreground.give_way()
-            vectors.append(embedder.embed(text).vector)
+            vectors.append(embedder.embed(text))
         if vectors:
             self._index.put_vectors(embedder.key, np.array(list(texts)), np.array(vectors))
             with self._changed:

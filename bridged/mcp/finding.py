@@ -94,6 +94,7 @@ class SearchArguments(Arguments, frozen=True, kw_only=True):
     query: Annotated[str, Meta(description="A question in plain words, or an exact error, flag or path")]
     limit: Annotated[int, Meta(ge=1, le=1000, description=f"At most {_MAX_HITS} are returned")] = 10
     project: Annotated[str, Meta(description="Only this project: a path or a name; '.' is the current one")] = ""
+    hops: Annotated[int, Meta(ge=0, le=4, description="1 or 2 also brings in notes linked to the best hits")] = 0
     kind: Kind | None = None
     namespace: Annotated[str, Meta(description="Only one of: " + ", ".join(_NAMESPACES))] = ""
     namespaces: tuple[str, ...] = ()
@@ -119,6 +120,7 @@ def memory_search_unified(args: SearchArguments) -> Message:
         limit=min(args.limit, _MAX_HITS),
         project=args.project or None,
         kind=args.kind,
+        hops=args.hops,
         namespaces=searched if len(searched) < len(_NAMESPACES) else None,
     )
     return {
@@ -154,3 +156,14 @@ def memory_read(args: ReadArguments) -> Message:
     end = args.offset + _PAGE_CHARACTERS
     more = {"nextOffset": end} if end < len(memory["content"]) else {}
     return {"success": True, **memory, "content": memory["content"][args.offset : end], **more}
+
+
+class RelatedArguments(Arguments, frozen=True, kw_only=True):
+    id: str
+
+
+@tool(read_only=True)
+def memory_related(args: RelatedArguments) -> Message:
+    """List the memories around one: those it links to or is linked from, that share an identifier with it, are close
+    in meaning, or disagree with it. Use it when a note is only part of the answer."""
+    return {"success": True} | ask("related", id=args.id)

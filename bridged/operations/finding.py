@@ -4,19 +4,26 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from bridged.operations.common import Filters, Mode, Record, Summary
+from bridged.operations.common import ById, Filters, Mode, Record, Summary
 
 
 class Search(Filters, frozen=True, kw_only=True):
     query: str
     limit: Annotated[int, Meta(ge=1, le=1000)] = 10
     mode: Mode = "hybrid"
+    hops: Annotated[int, Meta(ge=0, le=4)] = 0
     explain: bool = False
 
 
 class Signal(Record, frozen=True):
     value: float
     adds: float
+
+
+class Via(Record, frozen=True):
+    id: str
+    title: str
+    why: str
 
 
 class Hit(Summary, frozen=True):
@@ -27,6 +34,7 @@ class Hit(Summary, frozen=True):
     also_in: list[str] = field(default_factory=list)
     duplicates: list[str] = field(default_factory=list)
     conflicts_with: list[str] = field(default_factory=list)
+    via: Via | None = None
     explain: dict[str, Signal] | None = None
 
 
@@ -47,6 +55,20 @@ class Memory(Summary, frozen=True):
     also_in: list[str]
     duplicates: list[str]
     conflicts_with: list[str]
+
+
+class Related(ById, frozen=True, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 30
+
+
+class Neighbour(Summary, frozen=True):
+    why: str
+
+
+class Neighbours(Record, frozen=True):
+    id: str
+    title: str
+    related: list[Neighbour]
 
 
 class List(Filters, frozen=True, kw_only=True):

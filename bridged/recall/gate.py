@@ -1,19 +1,81 @@
-"""How likely it is that a memory bears on a prompt."""
+"""How likely it is that a memory bears on a prompt: a logistic model over the ranker's signals.
+
+Ranking says which memory is the best there is. The gate also has to say whether that is any good, so it looks at
+absolute evidence, at how far the memory stands out, and at how many others had the chance to match by accident.
+Fitted by benchmarks/tune.py on homes of five notes, of one project and of the whole corpus at once.
+"""
+
+import math
 
 import numpy as np
 
+from bridged.recall import ranking
+from bridged.recall.ranking import Signals
+from bridged.recall.signals import Candidates
 from bridged.store.catalog import Floats
 
-THRESHOLD = 0.5
-FAR_THRESHOLD = 0.8  # for another project's memory, and for a failed command, where nobody asked anything
+# One set of weights for a prompt that the model can read, and one for keywords alone. A prompt that it half reads
+# gets half of each.
+WITH_MEANING = {
+    "bias": -5.26,
+    "share": 0.41,
+    "lead": 0.28,
+    "coverage": 0.41,
+    "in_scope": -0.09,
+    "piece": -0.83,
+    "score": 0.44,
+    "gist": 3.73,
+    "crowd": -4.14,
+}
+KEYWORDS_ALONE = {
+    "bias": -5.56,
+    "share": 0.48,
+    "lead": 0.33,
+    "keywords": 5.06,
+    "coverage": 0.61,
+    "in_scope": -0.19,
+    "piece": -1.1,
+}
+_CONVINCING = 14  # a score beyond this, in log odds, is no surer
+_MAX_LEAD = 4
+_CROWD = 7
+_LEARNING = 1.0  # in log odds, for all the feedback there can be
 
 
-def confidence(signals: dict[str, Floats], scores: Floats) -> Floats:
-    odds = 12 * (scores - 0.68) - 10 * (scores.max() - scores)
-    probabilities: Floats = 1 / (1 + np.exp(-odds))
+def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
+    signals = found.signals
+    odds = ranking.SHARPNESS * ranking.total(ranking.contributions(signals))
+    trust = np.maximum(found.trust, 1e-6)
+    runner_up = np.sort(odds)[-2] if len(odds) > 1 else odds[0] - _MAX_LEAD
+    others = np.sort(signals["meaning"] / trust)[-_CROWD - 1 : -1]
+    constants = {
+        "bias": 1,
+        "crowd": others.mean() if len(others) else 0,  # a prompt that is close to many memories is about none of them
+        "in_scope": math.log(in_scope),
+        "piece": piece,  # one line of a long prompt
+    }
+    return {
+        "score": np.minimum(odds, _CONVINCING),
+        "share": np.maximum(odds - np.logaddexp.reduce(odds), -8),  # the log of its chance, if any memory is wanted
+        "lead": (odds - runner_up).clip(-_MAX_LEAD, _MAX_LEAD),
+        "gist": signals["gist"] / trust,
+        "keywords": np.sqrt(signals["keywords"]),
+        "coverage": signals["coverage"],
+        **{name: np.full(len(odds), float(value)) for name, value in constants.items()},
+    }
+
+
+def confidence(found: Candidates, in_scope: int, *, piece: bool = False) -> Floats:
+    values = features(found, in_scope, piece=piece)
+    read, unread = (
+        ranking.total({name: weight * values[name] for name, weight in weights.items()})
+        for weights in (WITH_MEANING, KEYWORDS_ALONE)
+    )
+    odds = found.trust * read + (1 - found.trust) * unread + _LEARNING * found.signals["learned"]
+    probabilities: Floats = 1 / (1 + np.exp(-odds.clip(-30, 30)))
     return probabilities
 
 
-def relatedness(signals: dict[str, Floats]) -> Floats:
-    """1 or more for an episode whose task is related."""
-    return (signals["meaning"] + signals["keywords"]) / 0.6
+def stricter(threshold: float) -> float:
+    """For another project's memory, and for a failed command, where nobody asked anything."""
+    return 1 - (1 - threshold) * 0.5

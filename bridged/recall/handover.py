@@ -6,24 +6,26 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bridged.config import Recall
-from bridged.recall import gate, ranking
+from bridged.indexing.folds import View, newest_first
+from bridged.recall import gate
 from bridged.recall.framing import Item
+from bridged.recall.keywords import Keywords
+from bridged.recall.library import Library
+from bridged.recall.query import Query, read_query
 from bridged.recall.scope import Caller
-from bridged.recall.search import comparable, read_query
-from bridged.recall.signals import Query, gather, keyword_scores
-from bridged.store.catalog import END, LINE, START, Entry, Floats, Mask
+from bridged.recall.signals import gather
+from bridged.store.catalog import END, LINE, START, Entry, Mask
 from bridged.store.embedder import Embedder
 from bridged.store.index import Index
-from bridged.store.standings import Standings
 from bridged.text.chunks import Span
+from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, loaded_head
 from bridged.text.prompts import WHOLE_CHARACTERS, pieces
 from bridged.text.stored import CRITIQUE_LABEL
 from bridged.text.terms import query_terms
 
 MAX_MEMORIES = 3
-LOADED_LINES, LOADED_CHARACTERS = 200, 25_000  # of MEMORY.md, by Claude Code itself
 _MAX_PIECES_ASKED = 3
-_MAX_WHOLE_CHARACTERS = 1200  # of a longer prompt, both ends stand for the whole
+_MAX_WHOLE_CHARACTERS = 900  # of a longer prompt, both ends stand for the whole
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class _Match:
     entry: Entry
     confidence: float
     why: dict[str, float]
-    fit: Floats
+    passage: int
 
 
 @dataclass
@@ -55,93 +57,120 @@ class Handover:
     elsewhere: Entry | None = None  # a strong match that may only be pointed to
 
 
-def choose(
-    index: Index, embedder: Embedder | None, occasion: Occasion, standing: Standings, settings: Recall
-) -> Handover:
+def choose(library: Library, embedder: Embedder | None, occasion: Occasion, settings: Recall) -> Handover:
+    index = library.index
     with index.lock:
         visible = occasion.caller.visible(index.catalog)
         if not visible.any():
             return Handover()
-        texts = _questions(index, occasion.text, visible)
-    queries = [read_query(text, embedder, "hybrid") for text in texts]
+        texts = questions(index, occasion.text, visible)
+    queries = [read_query(text, embedder) for text in texts]
+    strict = gate.stricter(settings.min_confidence)
     with index.lock:
-        queries = [comparable(query, embedder, index) for query in queries]
-        near, far = _reach(index, occasion, standing)
-        threshold = gate.FAR_THRESHOLD if occasion.unasked else gate.THRESHOLD
-        matches = _matches(index, queries, near, threshold)
-        distant = _matches(index, queries, far, gate.FAR_THRESHOLD)
-        if settings.scope == "all":  # but one repository's rules are not advice for another
-            matches += [match for match in distant if match.entry.type != "feedback"]
-            distant = []
-        matches.sort(key=lambda match: -match.confidence)
-        choices: dict[bytes, Choice] = {}
-        for match in matches:
-            if len(choices) < MAX_MEMORIES and (item := _item(index, match, occasion.loaded_index)):
-                choices.setdefault(match.entry.fingerprint, Choice(item, match.confidence, match.why))
-    strongest = max(distant, key=lambda match: match.confidence, default=None)
-    worth_a_line = (
-        strongest
-        and strongest.entry.fingerprint not in choices
-        and not (matches and choices and matches[0].confidence >= strongest.confidence)
-    )
-    return Handover(list(choices.values()), strongest.entry if strongest and worth_a_line else None)
+        near, far = reach(library, occasion)
+        matches = _matches(library, queries, near, strict if occasion.unasked else settings.min_confidence)
+        choices = _choices(index, matches, occasion)
+        if settings.scope == "project":  # the one line is only for a prompt that would otherwise get nothing
+            distant = [] if choices else _matches(library, queries, far, strict)
+            return Handover(choices, distant[0].entry if distant else None)
+        # One repository's rules are not advice for another, and its index is only a list of its files.
+        lessons = [match for match in _matches(library, queries, far, strict) if match.entry.type != "feedback"]
+        matches += [match for match in lessons if not match.entry.is_index]
+        return Handover(_choices(index, sorted(matches, key=lambda match: -match.confidence), occasion))
 
 
-def _questions(index: Index, text: str, scope: Mask) -> list[str]:
+def questions(index: Index, text: str, scope: Mask) -> list[str]:
     """The prompt; and of a long one, also the few parts whose words the memories know best."""
     if len(text) <= WHOLE_CHARACTERS:
         return [text]
+
+    def promise(part: str) -> float:
+        keywords = Keywords(index, query_terms(part))
+        return float(keywords.bm25[scope].max() / keywords.total**0.5)
+
     half = _MAX_WHOLE_CHARACTERS // 2
     whole = text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"
-    parts = sorted(pieces(text), key=lambda part: -keyword_scores(index, query_terms(part))[scope].max())
-    return [whole, *parts[:_MAX_PIECES_ASKED]]
+    return [whole, *sorted(pieces(text), key=promise, reverse=True)[:_MAX_PIECES_ASKED]]
 
 
-def _reach(index: Index, occasion: Occasion, standing: Standings) -> tuple[Mask, Mask]:
+def reach(library: Library, occasion: Occasion) -> tuple[View, View]:
     """The memories that are this project's to be handed, and the rest of those that it may see."""
-    catalog, caller = index.catalog, occasion.caller
-    allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"]) & ~catalog.mask_of(standing.muted)
-    own = catalog.homes.among([caller.project, None, "", caller.projects.user_memory]) | catalog.mask_of(
-        standing.everywhere
-    )
-    for slot in np.flatnonzero(own & catalog.is_index).tolist():
-        if catalog.by_slot[slot].path == occasion.loaded_index:
+    catalog, caller, standings = library.index.catalog, occasion.caller, library.standings
+    allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"])
+    for id in standings.muted & catalog.by_id.keys():  # and a copy does not come in its place
+        allowed[[entry.slot for entry in (catalog.by_id[id], *library.folds.others(catalog.by_id[id]))]] = False
+    own = catalog.homes.among([caller.project, None, "", caller.projects.user_memory])
+    own |= catalog.mask_of(standings.everywhere)
+    for slot in (own & catalog.is_index).nonzero()[0].tolist():
+        if (entry := catalog.by_slot[slot]).path == occasion.loaded_index:
             last = catalog.chunks_of(slot)[:, -1]
-            allowed[slot] &= last[END] > LOADED_CHARACTERS or last[LINE] + last[END] - last[START] > LOADED_LINES
-    return allowed & own, allowed & ~own
+            if last[END] <= LOADED_CHARACTERS and entry.lines <= LOADED_LINES:
+                allowed[slot] = False
+    copies = library.folds.view(allowed, caller.project)
+    copies_of_own = np.zeros(len(own), bool)
+    copies_of_own[copies.hidden[own[copies.shown]]] = True
+    near, far = (library.folds.view(mask, None) for mask in (allowed & own, allowed & ~own & ~copies_of_own))
+    return _without_superseded(library.index, near), _without_superseded(library.index, far)
 
 
-def _matches(index: Index, queries: Sequence[Query], scope: Mask, threshold: float) -> list[_Match]:
+def _without_superseded(index: Index, view: View) -> View:
+    """Within one project, the newer of two that disagree stands for both."""
+    hidden, shown = [], []
+    for slot in index.disputed():
+        entry = index.catalog.by_slot[slot]
+        rivals = [other for other in index.conflicts_of(entry) if other.home == entry.home and view.mask[other.slot]]
+        if view.mask[slot] and (newest := min([entry, *rivals], key=newest_first)) is not entry:
+            hidden.append(slot)
+            shown.append(newest.slot)
+    if not hidden:
+        return view
+    mask = view.mask.copy()
+    mask[hidden] = False
+    return View(mask, np.append(view.hidden, hidden), np.append(view.shown, shown))
+
+
+def _matches(library: Library, queries: Sequence[Query], view: View, threshold: float) -> list[_Match]:
+    """The surest first."""
     matches: dict[int, _Match] = {}
-    for query in queries if scope.any() else ():
-        found = gather(index, query, scope, None, MAX_MEMORIES)
-        if not len(found.slots):
+    in_scope = int(view.mask.sum())
+    for number, query in enumerate(queries if in_scope else ()):
+        if not (found := gather(library, query, view, None, MAX_MEMORIES)):
             continue
-        confidences = gate.confidence(
-            found.signals, np.array(list(ranking.contributions(found.signals, "hybrid").values())).sum(0)
-        )
-        for at in np.flatnonzero(confidences >= threshold).tolist():
+        confidences = gate.confidence(found, in_scope, piece=number > 0)
+        for at in (confidences >= threshold).nonzero()[0].tolist():
             slot, confidence = int(found.slots[at]), round(float(confidences[at]), 3)
             if slot not in matches or matches[slot].confidence < confidence:
                 why = {name: round(float(values[at]), 3) for name, values in found.signals.items() if values[at]}
-                matches[slot] = _Match(index.catalog.by_slot[slot], confidence, why, found.fit_of(at))
-    return list(matches.values())
+                matches[slot] = _Match(library.index.catalog.by_slot[slot], confidence, why, found.best_passage(at))
+    return sorted(matches.values(), key=lambda match: -match.confidence)
+
+
+def _choices(index: Index, matches: list[_Match], occasion: Occasion) -> list[Choice]:
+    promoted = {id for match in matches for id in match.entry.evidence}  # the skill says what its pattern does
+    choices: dict[bytes, Choice] = {}
+    for match in matches:
+        wanted = len(choices) < MAX_MEMORIES and match.entry.id not in promoted
+        if wanted and (item := _item(index, match, occasion.loaded_index)):
+            choices.setdefault(match.entry.fingerprint, Choice(item, match.confidence, match.why))
+    return list(choices.values())
 
 
 def _item(index: Index, match: _Match, loaded_index: str | None) -> Item | None:
     """None if what matches is in the part of MEMORY.md that the conversation already has."""
-    entry = match.entry
+    entry, best = match.entry, max(match.passage - 1, 0)
     text = index.reader.contents([entry.slot])[entry.slot]
     spans = [Span(*row) for row in index.catalog.chunks_of(entry.slot)[[START, END, LINE], 1:].T.tolist()]
-    best = int(match.fit[1:].argmax()) if spans else 0
     if entry.type == "failure" and not entry.path:
         best = next((at for at, span in enumerate(spans) if CRITIQUE_LABEL in text[span.start : span.end]), best)
     if not entry.path or entry.path != loaded_index:
-        return Item(entry, text, spans, best)
-    head = len("\n".join(text.split("\n", LOADED_LINES)[:LOADED_LINES]))
-    head = (
-        head if head <= LOADED_CHARACTERS else max(text.rfind("\n", 0, LOADED_CHARACTERS + 1), 0) or LOADED_CHARACTERS
-    )
+        older = [
+            other.id
+            for other in index.conflicts_of(entry)
+            if other.home == entry.home and other.modified <= entry.modified
+        ]
+        remark = f"An older note in this project differs from this one (id {', '.join(older[:3])})." if older else ""
+        return Item(entry, text, spans, best, remark=remark)
+    head = loaded_head(text)
     if not spans or spans[best].end <= head:
         return None
     rest = [span for span in spans if span.end > head]

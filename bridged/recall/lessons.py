@@ -3,28 +3,34 @@
 import numpy as np
 
 from bridged import operations as ops
-from bridged.recall import gate
+from bridged.recall.library import Library
+from bridged.recall.query import read_query
 from bridged.recall.scope import Caller
-from bridged.recall.search import comparable, read_query
 from bridged.recall.signals import gather
 from bridged.store.embedder import Embedder
-from bridged.store.index import Index
 from bridged.store.memories import Memories
 from bridged.text.excerpts import clipped
 
+# The hook's gate asks which one memory is wanted. Here any number may be, so this is a plain floor on closeness.
+_RELATED = 0.5
+_COVERAGE = 0.25
 _LESSON_CHARACTERS = 800
 
 
 def lessons(
-    index: Index, embedder: Embedder | None, memories: Memories, caller: Caller, args: ops.Lessons
+    library: Library, embedder: Embedder | None, memories: Memories, caller: Caller, args: ops.Lessons
 ) -> ops.Learned:
-    query = read_query(args.task, embedder, "hybrid")
-    with index.lock:
-        catalog = index.catalog
+    query = read_query(args.task, embedder)
+    related = []
+    with library.index.lock:
+        catalog = library.index.catalog
         scope = caller.visible(catalog) & catalog.kinds.among(["episode"]) & catalog.states.among(["live", "lesson"])
-        found = gather(index, comparable(query, embedder, index), scope, caller.project, 4 * args.limit)
-        closeness = gate.relatedness(found.signals) if len(found.slots) else np.zeros(0)
-        related = [catalog.by_slot[int(found.slots[at])] for at in np.argsort(-closeness) if closeness[at] >= 1]
+        if found := gather(library, query, library.folds.view(scope, caller.project), None, 4 * args.limit):
+            meaning, coverage = found.signals["meaning"], found.signals["coverage"]
+            closeness = meaning + np.where(found.trust > 0.5, _COVERAGE * coverage, coverage)
+            related = [
+                catalog.by_slot[int(found.slots[at])] for at in np.argsort(-closeness) if closeness[at] >= _RELATED
+            ]
     critiques: dict[str, ops.Lesson] = {}
     strategies: dict[str, ops.Lesson] = {}
     for entry in related:

@@ -5,23 +5,54 @@ import numpy as np
 from bridged.operations import Mode
 from bridged.store.catalog import Floats, Mask
 
-WEIGHTS = {"meaning": 1.0, "keywords": 1.0, "identifiers": 0.5, "index_file": -0.12, "this_project": 0.1}
+Signals = dict[str, Floats]
+
+# Fitted by benchmarks/tune.py, in units of SHARPNESS; docs/ranking.md says what each signal is.
+WEIGHTS = {
+    "meaning": 0.552,
+    "gist": 0.288,
+    "keywords": 0.074,
+    "passage": 0.071,
+    "coverage": 0.194,
+    "near_words": 1.336,
+    "length": -0.054,
+    # Set by hand: the queries hold too few cases to fit these on.
+    "identifiers": 0.2,
+    "index_file": -0.04,
+    "this_project": 0.12,
+}
+SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
+_PRIORS = ("length", "index_file", "this_project")
+_LEARNING = 0.08  # of a memory's own relevance: enough to reorder close matches, and nothing for an irrelevant one
+_USED = {
+    "semantic": ("meaning", "index_file", "this_project"),
+    "keyword": ("keywords", "passage", "coverage", "identifiers", *_PRIORS),
+}
 _RRF_K = 60
 _MIN_MEANING = 0.15  # below this cosine, a memory that shares no word with the query is no hit
 
 
-def contributions(signals: dict[str, Floats], mode: Mode) -> dict[str, Floats]:
-    parts = {name: WEIGHTS[name] * values for name, values in signals.items() if name in WEIGHTS}
-    if "learned" in signals:
-        parts["learned"] = 0.1 * signals["learned"] * (parts["meaning"] + parts["keywords"])
+def contributions(signals: Signals, mode: Mode = "hybrid") -> Signals:
     if mode == "rrf":
-        priors = parts["index_file"] + parts["this_project"]
-        return {name: _reciprocal_ranks(parts[name] + priors) * (signals[name] > 0) for name in ("meaning", "keywords")}
-    return parts
+        sides: dict[str, Mode] = {"meaning": "semantic", "keywords": "keyword"}
+        return {
+            name: _reciprocal_ranks(total(contributions(signals, side))) * (signals[name] > 0)
+            for name, side in sides.items()
+        }
+    parts = {name: WEIGHTS[name] * signals[name] for name in _USED.get(mode, WEIGHTS)}
+    relevance = total({name: part for name, part in parts.items() if name not in _PRIORS})
+    return parts | {"learned": _LEARNING * signals["learned"] * np.maximum(relevance, 0)}
 
 
-def is_hit(signals: dict[str, Floats]) -> Mask:
-    return (signals["keywords"] > 0) | (signals["meaning"] >= _MIN_MEANING)
+def total(parts: Signals) -> Floats:
+    scores: Floats = np.array(list(parts.values()), np.float64).sum(axis=0)
+    return scores
+
+
+def is_hit(signals: Signals, trust: Floats, mode: Mode) -> Mask:
+    by_meaning = (signals["meaning"] >= _MIN_MEANING * trust) & (trust > 0)
+    hits: Mask = by_meaning if mode == "semantic" else by_meaning | (signals["keywords"] > 0)
+    return hits
 
 
 def _reciprocal_ranks(scores: Floats) -> Floats:

@@ -4,112 +4,119 @@ Keywords and vectors each nominate their best memories. Every signal is then com
 a scale that does not depend on the other candidates, so that HNSW and the exact scan rank alike.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from bridged.indexing.folds import View
+from bridged.recall.keywords import Keywords
+from bridged.recall.learning import learned
+from bridged.recall.library import Library
+from bridged.recall.query import Query
 from bridged.store.catalog import SLOT, TEXT, Floats, Ints, Mask
 from bridged.store.embedder import Embedding
 from bridged.store.index import Index
-from bridged.store.index_db import ORDINAL_BITS
 from bridged.store.vectors import best
-from bridged.text.terms import Term
 
-# BM25's usual constants, and how many times a word of the name or description counts.
-_K1, _B, _HEAD_WEIGHT = 1.2, 0.75, 3.0
-_MIN_CANDIDATES = 40
-_CHUNKS_PER_CANDIDATE = 3
+_MIN_NOMINEES = 30  # from each side
+_CHUNKS_PER_NOMINEE = 1.5
 _BROAD = 0.9  # a scope this wide is searched whole, and filtered afterwards
-
-
-@dataclass(frozen=True)
-class Query:
-    terms: Sequence[Term]
-    embedding: Embedding | None
+_SHORT_WORDS, _LONG_WORDS = 80, 1500  # beyond these, length says nothing more
+_GIST_REACH = 0.2  # a long note on many subjects has no gist, and is not held further than this below its best passage
 
 
 @dataclass(frozen=True)
 class Candidates:
     slots: Ints
     signals: dict[str, Floats]  # by name, one value for each slot
-    rows: Ints  # their chunks' rows in the catalog, one memory after another
-    bounds: list[int]  # where each memory starts among those, and where the last one ends
-    fit: Floats  # how well each of those chunks matches
+    trust: Floats  # how far each one's vector signals can be believed
+    bounds: list[int]  # where each memory's chunks start in `fit`, and where the last one's end
+    fit: Floats  # how well each chunk matches
 
-    def fit_of(self, at: int) -> Floats:
-        return self.fit[self.bounds[at] : self.bounds[at + 1]]
-
-    def best_row(self, at: int) -> int:
-        return int(self.rows[self.bounds[at] + self.fit_of(at).argmax()])
-
-
-def keyword_scores(index: Index, terms: Sequence[Term]) -> Floats:
-    """BM25, by slot."""
-    catalog = index.catalog
-    scores = np.zeros(len(catalog.alive), np.float32)
-    average = max(catalog.total_words / max(len(catalog), 1), 1)
-    for term in terms:
-        posting = index.postings.get(term.key)
-        rarity = term.weight * math.log(1 + (len(catalog) - len(posting.slots) + 0.5) / (len(posting.slots) + 0.5))
-        frequency = _HEAD_WEIGHT * posting.in_head + posting.in_body
-        saturation = _K1 * (1 - _B + _B * catalog.words[posting.slots] / average)
-        scores[posting.slots] += rarity * frequency / (frequency + saturation)
-    return scores
+    def best_passage(self, at: int) -> int:
+        """Its place among the memory's chunks: 0, the head, only if there is no body."""
+        body = self.fit[self.bounds[at] + 1 : self.bounds[at + 1]]
+        return int(body.argmax()) + 1 if len(body) else 0
 
 
-def gather(index: Index, query: Query, scope: Mask, here: str | None, limit: int) -> Candidates:
-    """The caller holds the index's lock."""
-    catalog = index.catalog
-    count = max(_MIN_CANDIDATES, 2 * limit)
-    postings = [index.postings.get(term.key) for term in query.terms]
-    rarities = [
-        term.weight * math.log(1 + (len(catalog) - len(posting.slots) + 0.5) / (len(posting.slots) + 0.5))
-        for term, posting in zip(query.terms, postings, strict=True)
-    ]
-    keyword = np.zeros(len(scope), np.float32)
-    average = max(catalog.total_words / max(len(catalog), 1), 1)
-    exact = np.zeros(len(scope), np.float32)
-    for term, posting, rarity in zip(query.terms, postings, rarities, strict=True):
-        if term.exact:
-            exact[posting.slots] += rarity
-        frequency = _HEAD_WEIGHT * posting.in_head + posting.in_body
-        saturation = _K1 * (1 - _B + _B * catalog.words[posting.slots] / average)
-        keyword[posting.slots] += rarity * frequency / (frequency + saturation)
-    keyword *= scope / (sum(rarities) or 1)
+def gather(
+    library: Library, query: Query, view: View, here: str | None, limit: int, also: Collection[int] = ()
+) -> Candidates | None:
+    """The caller holds the index's lock. `also` are slots to measure whether or not anything nominates them."""
+    index, catalog = library.index, library.index.catalog
+    embedding = query.for_index(index).embedding
+    keywords = Keywords(index, query.terms)
+    np.maximum.at(keywords.bm25, view.shown, keywords.bm25[view.hidden])  # a copy may have a name of its own
+    count = max(_MIN_NOMINEES, 2 * limit)
+    own = catalog.homes.among([here] if here else [])
 
-    chosen = np.zeros(len(scope), bool)
-    matching = np.flatnonzero(keyword)
-    chosen[matching[best(keyword[matching], count)]] = True
-    if query.embedding:
-        among = None if scope.sum() >= _BROAD * len(catalog) else catalog.texts_of(scope)
-        texts, _ = index.vectors.nearest(query.embedding.vector, count * _CHUNKS_PER_CANDIDATE, among)
-        near = np.zeros(len(catalog.uses), bool)
-        near[texts] = True
-        chosen[catalog.chunks[SLOT][near.take(catalog.chunks[TEXT])]] = True
-    slots = np.flatnonzero(chosen & scope)
+    chosen = np.zeros(len(view.mask), bool)
+    chosen[list(also)] = True
+    scopes = [(view.mask, count)]
+    if here and 0 < (view.mask & own).sum() < view.mask.sum():  # what is preferred must get the chance to be
+        scopes.append((view.mask & own, count // 3))
+    for scope, wanted in scopes:
+        matching = (scope & (keywords.bm25 > 0)).nonzero()[0]
+        chosen[matching[best(keywords.bm25[matching], wanted)]] = True
+        if embedding and embedding.trust:
+            among = None if scope.sum() >= _BROAD * len(catalog) else catalog.texts_of(scope)
+            chosen[_nearest(index, embedding, among, scope, wanted, limit)] = True
+    slots = (chosen & view.mask).nonzero()[0]
     if not len(slots):
-        return Candidates(slots, {}, slots, [], keyword[:0])
+        return None
 
     rows, starts = catalog.rows_of(slots)
-    cosines: Floats = np.zeros(len(rows), np.float32)
-    if query.embedding:
-        cosines = index.vectors.get(catalog.chunks[TEXT][rows]) @ query.embedding.vector * query.embedding.known
-        if (waiting := (cosines == 0) & (catalog.chunks[TEXT][rows] > 0)).any() and not waiting.all():
-            # A passage whose vector is still to come is taken to be typical, not unrelated.
-            cosines[waiting & np.repeat(keyword[slots] > 0, catalog.chunk_count[slots])] = np.median(cosines[~waiting])
-    coverage = np.zeros(catalog.chunks.shape[1], np.float32)
-    for posting, rarity in zip(postings, rarities, strict=True):
-        coverage[catalog.first_chunk[posting.keys >> ORDINAL_BITS] + (posting.keys & ((1 << ORDINAL_BITS) - 1))] += (
-            rarity
-        )
-    fit = cosines + coverage[rows] / (sum(rarities) or 1)
+    signals, words_in_chunk = keywords.measure(slots, starts, len(rows), query.near)
+    meaning, gist, trust, cosines = _measure_meaning(index, embedding, catalog.chunks[TEXT][rows], starts)
     signals = {
-        "meaning": np.maximum.reduceat(cosines, starts),
-        "keywords": keyword[slots],
-        "identifiers": exact[slots] / (sum(rarities) or 1),
+        "meaning": meaning,
+        "gist": gist,
+        **signals,
+        "length": np.log(catalog.words[slots].clip(_SHORT_WORDS, _LONG_WORDS) / _SHORT_WORDS),
         "index_file": catalog.is_index[slots].astype(np.float32),
-        "this_project": catalog.projects.among([here] if here else [])[slots].astype(np.float32),
+        "this_project": own[slots].astype(np.float32),
+        "learned": learned(catalog, slots, library.standings),
     }
-    return Candidates(slots, signals, rows, [*starts.tolist(), len(rows)], fit)
+    return Candidates(slots, signals, trust, [*starts.tolist(), len(rows)], cosines + words_in_chunk)
+
+
+def _nearest(index: Index, embedding: Embedding, among: Ints | None, scope: Mask, wanted: int, enough: int) -> Ints:
+    """The memories that hold the nearest passages. One long note may hold them all, and then we look further."""
+    catalog = index.catalog
+    count = int(wanted * _CHUNKS_PER_NOMINEE)
+    while True:
+        texts, _ = index.vectors.nearest(embedding.vector, count, among)
+        near = np.zeros(len(catalog.uses), bool)
+        near[texts] = True
+        slots: Ints = np.unique(catalog.chunks[SLOT][near.take(catalog.chunks[TEXT])])
+        if len(texts) < count or scope[slots].sum() >= min(enough, wanted) or count > 16 * wanted:
+            return slots
+        count *= 4
+
+
+def _measure_meaning(
+    index: Index, embedding: Embedding | None, texts: Ints, starts: Ints
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each memory the cosine of its best chunk, that of its chunks' mean, and their trust; and each chunk's."""
+    nothing = np.zeros(len(starts), np.float32)
+    if not embedding or not len(index.vectors):
+        return nothing, nothing, nothing, np.zeros(len(texts), np.float32)
+    vectors, held = index.vectors.get(texts), index.vectors.holds(texts)
+    raw = vectors @ embedding.vector
+    cosines = np.where(held, (raw - embedding.zero) * embedding.scale, 0)
+    owners = np.zeros((len(starts), len(texts)), np.float32) if len(starts) * len(texts) < 1 << 18 else None
+    if owners is None:
+        sums = np.add.reduceat(vectors, starts)
+    else:  # the same sums, ten times as fast
+        owners[np.repeat(np.arange(len(starts)), np.diff(starts, append=len(texts))), np.arange(len(texts))] = 1
+        sums = owners @ vectors
+    lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
+    meaning = np.maximum.reduceat(cosines, starts)
+    gist = (np.add.reduceat(raw, starts) / np.maximum(lengths, 1e-6) - embedding.zero) * embedding.scale
+    gist = np.maximum(gist, meaning - _GIST_REACH)
+    embedded = lengths > 0
+    if not embedded.all():  # a memory whose vectors are still to come is taken to be typical, not unrelated
+        for values in (meaning, gist):
+            values[~embedded] = np.median(values[embedded]) if embedded.any() else 0
+    return meaning * embedding.trust, gist * embedding.trust, embedded * embedding.trust, cosines * embedding.trust

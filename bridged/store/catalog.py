@@ -44,6 +44,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     reward: float | None = None
     exact_wording: bytes = b""
     loose_wording: bytes = b""
+    evidence: tuple[str, ...] = ()
+    lines: int = 0
 
 
 def grown(array: NDArray[T], size: int) -> NDArray[T]:

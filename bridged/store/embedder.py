@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +10,32 @@ import numpy as np
 from bridged.config import Model
 from bridged.store.catalog import Floats
 from bridged.store.model_files import ModelError, ModelFiles
+from bridged.store.thesaurus import Thesaurus
 
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
+_OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f]")
+_LATIN_WORD = re.compile(r"[a-zA-Z\u00c0-\u024f]+")
+_CHARACTERS_PER_WORD = 2.5  # in the scripts that have no spaces
+
+# Each model has its own idea of a high cosine. Ranking is tuned on the default's, so another's is mapped onto it by
+# how it scores these questions against their own answers and against each other's.
+_PROBES = {
+    "why is the build so slow": "Compilation takes ages because the dependency cache is cleared on every run.",
+    "how do I log in to the database": "Connect to Postgres through the tunnel, with the read-only account.",
+    "the app crashes on start": "A missing environment variable makes the server exit as soon as it is launched.",
+    "when can we release": "New versions are shipped on Tuesdays, once the changelog has been approved.",
+    "which font does the site use": "Headings on the web pages are set in a serif typeface, and body text in sans.",
+    "customers were charged twice": "The payment was retried without an idempotency key, so it was billed again.",
+}
+_DEFAULT_PROBE_COSINES = (0.018, 0.460)  # unrelated, related
 
 
 @dataclass(frozen=True, slots=True)
 class Embedding:
     vector: Floats  # of length 1
-    known: float  # the share of the text's tokens that the model has in its vocabulary
+    trust: float  # the share of the text that the model can read
+    zero: float = 0.0  # subtract this from a cosine and multiply by `scale`, to put it on the default model's scale
+    scale: float = 1.0
 
 
 class Embedder:
@@ -31,39 +50,82 @@ class Embedder:
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 4
         self.settings = settings
-        self.key = f"{settings.name} {files.checksum[:16]} {settings.max_tokens}"
+        recipe = (
+            settings.name,
+            files.checksum[:16],
+            settings.max_tokens,
+            settings.pooling,
+            repr(settings.passage_prefix),
+        )
+        self.key = " ".join(map(str, recipe))  # vectors made under different keys are never compared
         try:
             tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer))
             tokenizer.padding = tokenizer.truncation = None  # the file says 128, the model's own settings 256
             self._tokenizer = tokenizer.compile()
+            self.thesaurus = Thesaurus(files.model, self._tokenizer.get_vocab())
             self._session = onnxruntime.InferenceSession(files.model, options, providers=["CPUExecutionProvider"])
             self._inputs = [declared.name for declared in self._session.get_inputs()]
             self._output = [self._session.get_outputs()[0].name]
             self._opening, *self._closing = self._tokenizer.encode("").ids
             self._unknown = next((id for id in map(self._tokenizer.token_to_id, _UNKNOWN_TOKENS) if id is not None), -1)
-            self.dimension = len(self.embed("probe").vector)
+            self.dimension = len(self.embed("probe"))
         except Exception as error:  # neither library has an error class of its own to catch
             raise ModelError(f"{files.model} or its tokenizer can't be loaded: {error}") from None
+        if settings.dimension not in (None, self.dimension):
+            raise ModelError(
+                f"its vectors have {self.dimension} dimensions, and model.dimension says {settings.dimension}"
+            )
+        self._reads_other_scripts = self._unknown not in self._tokens("検索 设置 確認")
+        self._prefixes = self._tokens(settings.query_prefix)
+        self._zero, self._scale = 0.0, 1.0
+        if settings.name != Model().name:
+            unrelated, related = self.probe_cosines()
+            self._scale = (_DEFAULT_PROBE_COSINES[1] - _DEFAULT_PROBE_COSINES[0]) / max(related - unrelated, 0.01)
+            self._zero = unrelated - _DEFAULT_PROBE_COSINES[0] / self._scale
 
-    def embed(self, text: str, max_windows: int | None = None) -> Embedding:
+    def embed(self, text: str) -> Floats:
+        """A passage's vector."""
+        return self._pooled(self._tokens(self.settings.passage_prefix), self._tokens(text), None)
+
+    def embed_query(self, text: str, max_windows: int = 1) -> Embedding:
+        ids = self._tokens(text)
+        trust = 1 - ids.count(self._unknown) / max(len(ids), 1)
+        if not (self._reads_other_scripts or text.isascii()):
+            # An English model knows some kana and Cyrillic as letters, and finds any two such texts alike.
+            latin, other = len(_LATIN_WORD.findall(text)), len(_OTHER_SCRIPT.findall(text)) / _CHARACTERS_PER_WORD
+            trust = min(trust, latin / (latin + other) if other else 1)
+        return Embedding(self._pooled(self._prefixes, ids, max_windows), trust, self._zero, self._scale)
+
+    def probe_cosines(self) -> tuple[float, float]:
+        questions = np.array([self.embed_query(question).vector for question in _PROBES])
+        cosines = questions @ np.array([self.embed(answer) for answer in _PROBES.values()]).T
+        return float(cosines[~np.eye(len(cosines), dtype=bool)].mean()), float(cosines.diagonal().mean())
+
+    def _tokens(self, text: str) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        return ids
+
+    def _pooled(self, prefix: list[int], ids: list[int], max_windows: int | None) -> Floats:
         """A text that overflows the model's window is split evenly, and its windows are averaged.
 
         Texts go through one at a time: an int8 vector would change with its neighbours in a batch.
         """
-        ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
-        count = max(1, math.ceil(len(ids) / (self.settings.max_tokens - 1 - len(self._closing))))
+        room = max(self.settings.max_tokens - 1 - len(self._closing) - len(prefix), 8)
+        count = max(1, math.ceil(len(ids) / room))
         size = math.ceil(len(ids) / count)
         windows = [ids[i * size : (i + 1) * size] for i in range(count)]
         if max_windows and count > max_windows:
             windows = windows[: max_windows - 1] + windows[-1:]
-        vector = self._run(windows[0])
+        vector = self._run(prefix + windows[0])
         for window in windows[1:]:
-            vector += self._run(window)
-        return Embedding(vector / np.sqrt(vector @ vector), 1 - ids.count(self._unknown) / max(len(ids), 1))
+            vector += self._run(prefix + window)
+        unit: Floats = vector / np.sqrt(vector @ vector)
+        return unit
 
     def _run(self, window: list[int]) -> Floats:
         ids = np.array([[self._opening, *window, *self._closing]], np.int64)
         fed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        [tokens] = self._session.run(self._output, {name: fed[name] for name in self._inputs})
-        pooled: Floats = tokens[0].sum(axis=0)
+        [[output]] = self._session.run(self._output, {name: fed[name] for name in self._inputs})
+        tokens = np.atleast_2d(output).astype(np.float32, copy=False)  # a model may have pooled them itself
+        pooled: Floats = tokens[0].copy() if self.settings.pooling == "cls" else tokens.sum(axis=0)
         return pooled

@@ -9,7 +9,7 @@ import os
 import sqlite3
 import threading
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 import msgspec
@@ -35,7 +35,7 @@ _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go 
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 _CHECKPOINT_WAL_BYTES = 2 << 20
-_LAYOUT = 4  # of the tables that hold parsed text, and of Entry
+_LAYOUT = 5  # of the tables that hold parsed text, and of Entry
 
 
 @dataclass(frozen=True)
@@ -148,6 +148,8 @@ class Index:
             fingerprint=content.fingerprint,
             state=source.state,
             reward=source.reward,
+            evidence=content.evidence,
+            lines=content.text.rstrip().count("\n") + 1,
             exact_wording=item.wording.exact,
             loose_wording=item.wording.loose,
         )
@@ -186,9 +188,9 @@ class Index:
         with self.lock:
             return [self.catalog.by_slot[slot] for slot in self._conflicts.get(entry.slot, ())]
 
-    @property
-    def has_conflicts(self) -> bool:
-        return bool(self._conflicts)
+    def disputed(self) -> Set[int]:
+        """The slots that may have a conflict."""
+        return self._conflicts.keys()
 
     def record_conflicts(self, results: Sequence[tuple[Entry, Sequence[Entry]]]) -> None:
         """Each memory that was compared, with those that it disagrees with. Any that has changed since is left out."""

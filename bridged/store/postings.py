@@ -5,29 +5,36 @@ A cached posting is always exact: a change to a memory drops the postings of tha
 """
 
 from collections import OrderedDict
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.store.catalog import Floats, Ints
+from bridged.store.catalog import Ints
 from bridged.store.index_db import ORDINAL_BITS, Reader
 
 _CACHE_BYTES = 6 << 20
-_OVERHEAD_BYTES = 900  # of one posting's Python objects
+_OVERHEAD_BYTES = 500  # of one posting's Python objects
+_ABSENT_BYTES = 150
 
 
 @dataclass(frozen=True, slots=True)
 class Posting:
-    slots: Ints  # the memories that have the term, ascending
-    in_head: Floats  # how often, for each of those
-    in_body: Floats
-    keys: Ints  # the chunks that have it, as keyword row ids, ascending
-    in_chunk: Floats
+    by_memory: Ints  # three rows: the slots that have the term, ascending; how often in the head; how often in the body
+    chunks: Ints  # the keyword rows that have it
+    holders: int
+
+    @property
+    def slots(self) -> Ints:
+        slots: Ints = self.by_memory[0]
+        return slots
 
     @property
     def size(self) -> int:
-        return _OVERHEAD_BYTES + 12 * (len(self.slots) + len(self.keys))
+        return _OVERHEAD_BYTES + 12 * self.holders + 8 * len(self.chunks) if self.holders else _ABSENT_BYTES
+
+
+_ABSENT = Posting(np.zeros((3, 0), np.int32), np.zeros(0, np.int64), 0)
 
 
 def _run_starts(ordered: Ints) -> Ints:
@@ -37,14 +44,18 @@ def _run_starts(ordered: Ints) -> Ints:
 
 
 def _posting(occurrences: Ints) -> Posting:
-    starts = _run_starts(occurrences)
-    keys = occurrences[starts]
-    in_chunk = np.add.reduceat(np.ones(len(occurrences), np.float32), starts)
-    owners = keys >> ORDINAL_BITS
+    if not len(occurrences):
+        return _ABSENT
+    owners = occurrences >> ORDINAL_BITS
     starts = _run_starts(owners)
-    slots = owners[starts]
-    in_head = in_chunk[starts] * (keys[starts] == slots << ORDINAL_BITS)
-    return Posting(slots.astype(np.int32), in_head, np.add.reduceat(in_chunk, starts) - in_head, keys, in_chunk)
+    by_memory = np.empty((3, len(starts)), np.int32)
+    by_memory[0] = owners[starts]
+    in_head = occurrences == owners << ORDINAL_BITS
+    by_memory[1], by_memory[2] = (
+        np.add.reduceat(in_head, starts, dtype=np.int32),
+        np.add.reduceat(~in_head, starts, dtype=np.int32),
+    )
+    return Posting(by_memory, occurrences[_run_starts(occurrences)], len(starts))
 
 
 class Postings:
@@ -53,6 +64,9 @@ class Postings:
         self._cache: OrderedDict[str, Posting] = OrderedDict()
         self._phrases: set[str] = set()
         self._bytes = 0
+
+    def many(self, terms: Sequence[str]) -> list[Posting]:
+        return list(map(self.get, terms))
 
     def get(self, term: str) -> Posting:
         if (posting := self._cache.get(term)) is not None:

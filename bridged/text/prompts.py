@@ -14,8 +14,13 @@ _STEERING = frozenset(
     """yes yeah yep yup sure ok okay nope continue proceed go ahead carry keep going resume next retry try stop wait
     thanks thank thx great good nice cool perfect fine right looks look sounds lgtm done now hi hello hey morning sorry
     awesome correct exactly agreed approved undo never mind hmm works worked one first second option fix
-    make sense makes
+    make sense makes reads seems please pls cheers wow oh ah alright indeed
+    gracias muy bien vale sí danke gut ja bitte weiter merci oui obrigado спасибо да
     """.split()  # noqa: SIM905
+)
+_STEERING_UNSPACED = re.compile(
+    "ありがとう(?:ございます)?|お願いします|おねがい|続けて(?:ください)?|進めて(?:ください)?|はい|了解(?:です)?"
+    "|[谢謝]{2}|继续|繼續|好的?|可以|[没沒][问問][题題]|감사합니다|고마워요?|계속(?:해줘)?|좋아요?|네"
 )
 _ERROR = re.compile(
     r"error|exception|fail|fatal|panic|denied|refused|cannot|can't|could not|unable|not found|no such"
@@ -35,7 +40,7 @@ _MAX_LINES = 20_000
 def is_worth_a_look(prompt: str) -> bool:
     if _MACHINE_MADE.match(prompt) or re.fullmatch(r"\s*/[\w:-]+\s*", prompt):
         return False
-    terms = query_terms(prompt[:2000], with_stop_words=False)
+    terms = query_terms(_STEERING_UNSPACED.sub(" ", prompt[:2000]), with_stop_words=False)
     return any(term.surface not in _STEERING and not term.surface.isdigit() for term in terms)
 
 

@@ -53,6 +53,12 @@ def snippet(passage: str, wanted: Sequence[str]) -> Snippet:
     return Snippet(lead + flat[start:end] + ("…" if end < len(flat) else ""), lines_down, highlights)
 
 
+def best_line(passage: str, wanted: Sequence[str]) -> str | None:
+    """The line with the most of the query's words, if any has one."""
+    count, line = max((len({match[2] for match in _matches(line, wanted)}), line) for line in passage.split("\n"))
+    return line if count else None
+
+
 def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
     """Start, end and needle, in order, the longest first. A match in Latin script is a whole word."""
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer

@@ -53,6 +53,11 @@ def stem(word: str) -> str:
     return str(_stemmer.stemWord(word)) or word
 
 
+def stem_all(words: list[str]) -> list[str]:
+    """For many plain words, past the cache."""
+    return list(_stemmer.stemWords([word.lower() for word in words]))
+
+
 def _normalised(text: str) -> str:
     if not text.isascii():
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))

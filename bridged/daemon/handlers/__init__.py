@@ -28,6 +28,7 @@ HANDLERS: dict[str, Callable[[Core, Any], Record]] = {
     "stop": running.stop,
     "search": finding.search,
     "show": finding.show,
+    "related": finding.related,
     "list": finding.list_,
     "hook": recalling.hook,
     "recall": recalling.preview,

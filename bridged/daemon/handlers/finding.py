@@ -2,13 +2,16 @@
 
 import time
 
+import msgspec
 import numpy as np
 
 from bridged import operations as ops
 from bridged.daemon.core import Core
 from bridged.errors import NotFound
+from bridged.recall import graph
 from bridged.recall import search as searching
-from bridged.recall.scope import caller_of, scope_of
+from bridged.recall.query import read_query
+from bridged.recall.scope import Scope, caller_of, scope_of
 from bridged.recall.search import summary_fields
 from bridged.store.catalog import Entry
 
@@ -32,9 +35,8 @@ def search(core: Core, args: ops.Search) -> ops.Hits:
             state = "not available (see `bridgectl status`)" if core.model.state == "failed" else "not loaded yet"
             mode = "keyword"
             notices.append(f"The model is {state}, so this search used keywords alone.")
-        hits = searching.search(
-            core.index, embedder, core.standings, args.query, scope, mode, args.limit, explain=args.explain
-        )
+        query = read_query(args.query, embedder, mode)
+        hits = searching.search(core.library, query, scope, msgspec.structs.replace(args, mode=mode))
     if not core.indexer.first_pass.is_set():
         notices.append("Files are still being read, so some notes may be missing.")
     elif mode != "keyword" and (pending := len(core.queue)):
@@ -56,11 +58,16 @@ def entry_for(core: Core, args: ops.ById) -> Entry:
     raise NotFound(f"no memory has the id {id[:80]!r}; `bridgectl search` and `bridgectl list` show ids")
 
 
+def _still_there(core: Core, id: str) -> Entry:
+    if not (entry := core.index.catalog.by_id.get(id)):
+        raise NotFound(f"{id} has just been removed")
+    return entry
+
+
 def show(core: Core, args: ops.ById) -> ops.Memory:
     id = entry_for(core, args).id
     with core.foreground, core.index.lock:
-        if not (entry := core.index.catalog.by_id.get(id)):
-            raise NotFound(f"{id} has just been removed")
+        entry = _still_there(core, id)
         content = core.index.reader.contents([entry.slot])[entry.slot]
         relations = core.library.relations(entry, caller_of(args, core.projects))
     standing, tally, stored = core.standings, core.standings.tally(id), core.memories.get(id)
@@ -75,6 +82,19 @@ def show(core: Core, args: ops.ById) -> ops.Memory:
         versions=[{"modified": ops.timestamp(when), "fields": fields} for when, fields in core.memories.versions(id)],
         archived=stored.archived if stored else None,
     )
+
+
+def related(core: Core, args: ops.Related) -> ops.Neighbours:
+    id, caller = entry_for(core, args).id, caller_of(args, core.projects)
+    with core.foreground, core.index.lock:
+        entry, scope = _still_there(core, id), Scope(caller).mask(core.index.catalog)
+        why = {other.id: "differs from it" for other in core.index.conflicts_of(entry) if scope[other.slot]}
+        why |= {other.id: "says the same" for other in core.folds.others(entry) if scope[other.slot]}
+        for edge in sorted(graph.neighbours(core.index, entry, scope), key=lambda edge: edge.entry.is_index):
+            why.setdefault(edge.entry.id, edge.why)
+        by_id = core.index.catalog.by_id
+        found = [ops.Neighbour(**summary_fields(by_id[other]), why=why[other]) for other in list(why)[: args.limit]]
+    return ops.Neighbours(entry.id, entry.title, found)
 
 
 def list_(core: Core, args: ops.List) -> ops.Listing:

@@ -30,6 +30,8 @@ class Event(msgspec.Struct, frozen=True):
     session_id: str = ""
     cwd: str = ""
     agent_id: str | None = None
+    agent_type: str = ""
+    prompt_id: str = ""
     source: str = ""
     prompt: str = ""
     tool_name: str = "Bash"
@@ -64,11 +66,19 @@ def hook(core: Core, args: ops.Hook) -> ops.HookOutput:
 
 def _occasion(core: Core, event: Event, caller: Caller) -> Occasion | None:
     loaded = None if event.agent_id else core.projects.loaded_index(caller.project or "")
+    # PreToolUse sees a subagent's task and can't reach it; SubagentStart reaches it and has no task.
+    turn = f"{event.session_id} {event.prompt_id}"
     match event.hook_event_name:
         case "UserPromptSubmit":
             text, unasked = event.prompt, False
         case "PostToolUseFailure" if event.tool_name == "Bash" and not event.is_interrupt:
             text, unasked = prompts.failure_text(event.error), True
+        case "PreToolUse" if event.tool_name in ("Agent", "Task") and core.config.recall.subagents:
+            agent, task = event.tool_input.get("subagent_type") or "general-purpose", event.tool_input.get("prompt")
+            core.conversations.expect_subagent(f"{turn} {agent}", str(task or ""))
+            return None
+        case "SubagentStart":
+            text, unasked = core.conversations.task_of_subagent(f"{turn} {event.agent_type}"), False
         case _:
             return None
     text = text.encode(errors="replace").decode()
@@ -77,7 +87,7 @@ def _occasion(core: Core, event: Event, caller: Caller) -> Occasion | None:
 
 def _hand_over(core: Core, event: Event, occasion: Occasion) -> ops.HookOutput:
     settings = core.config.recall
-    found = choose(core.index, core.model.embedder, occasion, core.standings, settings)
+    found = choose(core.library, core.model.embedder, occasion, settings)
     if not (found.choices or found.elsewhere):
         return _SILENCE
     with core.conversations.lock:
@@ -127,7 +137,7 @@ def preview(core: Core, args: ops.Preview) -> ops.Previewed:
     with core.foreground:
         if not (occasion := _occasion(core, Event("UserPromptSubmit", prompt=args.prompt), caller)):
             return ops.Previewed([], "")
-        found = choose(core.index, core.model.embedder, occasion, core.standings, core.config.recall)
+        found = choose(core.library, core.model.embedder, occasion, core.config.recall)
     context, given, _ = _compose(core, found.choices, found.elsewhere, Conversation())
     return ops.Previewed([_recalled(choice.item.entry, choice) for choice in given], context)
 

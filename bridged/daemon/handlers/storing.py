@@ -80,7 +80,7 @@ def _existing(core: Core, memory: Stored) -> Stored:
 def lessons(core: Core, args: ops.Lessons) -> ops.Learned:
     wait_for_warm_up(core, model=True)
     with core.foreground:
-        return teaching.lessons(core.index, core.model.embedder, core.memories, caller_of(args, core.projects), args)
+        return teaching.lessons(core.library, core.model.embedder, core.memories, caller_of(args, core.projects), args)
 
 
 def feedback(core: Core, args: ops.Feedback) -> ops.Tallied:
