@@ -5,13 +5,17 @@ export ORT_DISABLE_TELEMETRY := 1
 override Q := $(value Q)
 export Q
 
-.PHONY: run test lint lock setup
+.PHONY: run test bench lint lock setup
 
 run: setup  ## index your memory, show the status, and search for Q="…"
 	@scripts/first-run
 
 test: setup
 	$(BIN)/pytest -q -n 2
+
+bench: setup  ## the quick benchmarks, on CORPUS=folder; the first run embeds it and keeps the vectors
+	@test -d "$(CORPUS)/projects" || { echo "make bench needs CORPUS=a folder that holds projects/*/memory"; exit 2; }
+	$(BIN)/python benchmarks/speed.py "$(CORPUS)" --cache "$${TMPDIR:-/tmp}/bridged-bench-$$(id -u)"
 
 lint: setup
 	$(BIN)/ruff check .

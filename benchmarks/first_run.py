@@ -1,9 +1,12 @@
 """A first start on the corpus: how soon it is searchable, a save, a restart, recall and memory."""
 
+import contextlib
+import sqlite3
 import statistics
 import time
 from pathlib import Path
 
+from floors import model_call
 from rig import Rig, parser, read_queries, report, rig, timed, wait_until
 
 
@@ -38,6 +41,15 @@ def main() -> None:
         )
         vectors = bench.settle()["vectors"]["done"]
         report(f"first start, to all {vectors:,} vectors", f"{time.perf_counter() - started:.0f} s")
+
+        cpu = bench.cpu_seconds()
+        with contextlib.closing(sqlite3.connect(bench.paths.index_db)) as index:
+            texts = [text for (text,) in index.execute("SELECT text FROM texts")]
+        model = 10 * sum(map(model_call, texts[::10]))
+        report(
+            "its CPU time",
+            f"{cpu:.0f} s, {cpu / model:.2f} x the model's own {model:.0f} s (timed on every tenth text)",
+        )
 
         queries = [query for query in read_queries(args.queries) if query["relevant"]]
         right = [

@@ -90,6 +90,14 @@ class Rig:
     def process(self, name: str) -> str:
         return Path(f"/proc/{service.running_pid(self.paths)}/{name}").read_text()
 
+    def cpu_seconds(self) -> float:
+        tasks = Path(f"/proc/{service.running_pid(self.paths)}/task").glob("*/schedstat")
+        return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+    def figure(self, file: str, name: str) -> int:
+        """One of the numbers in /proc/PID/status or io."""
+        return int(next(line for line in self.process(file).splitlines() if line.startswith(name)).split()[1])
+
     def resident_mb(self) -> float:
         """The daemon's, with any children's."""
         pid = service.running_pid(self.paths)
@@ -101,8 +109,8 @@ class Rig:
 
 
 @contextmanager
-def rig(corpus: Path | None, cache: Path | None = None) -> Iterator[Rig]:
-    """With a cache, the run starts from the last run's index and leaves its own there."""
+def rig(corpus: Path | None, cache: Path | None = None, *, keep: bool = True) -> Iterator[Rig]:
+    """With a cache, the run starts from the last run's index and, with `keep`, leaves its own there."""
     with tempfile.TemporaryDirectory(prefix="bridged-") as folder:
         made = Rig(Path(folder).resolve())
         if corpus:
@@ -116,6 +124,6 @@ def rig(corpus: Path | None, cache: Path | None = None) -> Iterator[Rig]:
         finally:
             made.stop()
             for file in derived:
-                if cache and file.exists():
+                if cache and keep and file.exists():
                     cache.mkdir(parents=True, exist_ok=True)
                     shutil.copy(file, cache / file.name)

@@ -59,7 +59,7 @@ class Bench:
 
     def candidates(self, text: str, view: View, limit: int, *, model: bool = True) -> Candidates | None:
         if text not in self._read:
-            self._read[text] = read_query(text, self.core.model.embedder)
+            self._read[text] = read_query(text, self.core.model.embedder, self.core.index)
         query = self._read[text] if model else replace(self._read[text], embedding=None, near=())
         return gather(self.core.library, query, view, None, limit)
 

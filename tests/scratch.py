@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from pathlib import Path
@@ -21,6 +22,7 @@ from bridged.sources.slugs import slug_of
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
+_ENVIRONMENT = threading.RLock()
 BIN = Path(sys.executable).parent
 
 
@@ -51,7 +53,7 @@ class Home:
 
     @property
     def paths(self):
-        with mock.patch.dict(os.environ, self.env, clear=True):
+        with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
             return Paths()
 
     # Files
@@ -113,7 +115,7 @@ class Home:
         return service.running_pid(self.paths)
 
     def start(self):
-        with mock.patch.dict(os.environ, self.env, clear=True):
+        with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
             service.start(Paths())
 
     def stop(self):
@@ -128,7 +130,7 @@ class Home:
     # The socket
 
     def client(self, project=None):
-        with mock.patch.dict(os.environ, self.env, clear=True):
+        with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
             return Client(cwd=self.workdir(project) if project else self.folder, autostart=False)
 
     def call(self, op, /, inside=None, **args):

@@ -118,7 +118,11 @@ def test_sigterm_stops_it_cleanly_and_its_files_are_the_owners_alone(home):
         assert daemon.wait(20) == 0
     assert not os.path.exists(home.paths.socket)
     records = home.json("logs")["records"]
-    assert (records[0]["event"], records[-1]["event"]) == ("started", "stopped")
+    assert [record["event"] for record in records if record["event"].startswith("st")] == [
+        "started",
+        "stopping",
+        "stopped",
+    ]
     assert "zeppelin" not in Path(home.paths.log).read_text()
 
 

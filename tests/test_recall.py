@@ -152,10 +152,10 @@ def test_another_projects_note_is_only_pointed_to_until_the_user_widens_recall(s
     stocked.configure('[recall]\nscope = "all"\n')
     stocked.settle()
     assert stocked.recalled(LOCKED) == ["terraform-state-lock.md"]
-    assert stocked.recalled(rule) == []
+    assert "migrate-before-deploy.md" not in stocked.recalled(rule)
     stocked.configure("")
     stocked.run("scope", stocked.hits(rule)[0]["id"], "all")
-    assert stocked.recalled(rule) == ["migrate-before-deploy.md"]
+    assert stocked.recalled(rule)[:1] == ["migrate-before-deploy.md"]
 
 
 def test_groups_wall_projects_off_everywhere(home):

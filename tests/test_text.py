@@ -41,6 +41,7 @@ def prose(rng, words):
         ("name: a\ndescription: Use it\ntype: feedback", "Use it", False),
         ("name: a\ndescription: Fix: see `x` and PR #12\ntype: feedback", "Fix: see `x` and PR #12", True),
         ("name: a\ndescription: Landed in PR #12 today\ntype: feedback", "Landed in PR #12 today", False),
+        ("name: a\nnote: 日本😀\ndescription: 直した😀 in PR #12\ntype: feedback", "直した😀 in PR #12", False),
         ("name: a\ndescription: >\n  Two\n  lines\nmetadata: {type: feedback}", "Two lines", False),
         ("name: a\ndescription: [WIP] one\n  two\nmetadata:\n\ttype: feedback", "[WIP] one two", True),
         ('name: ""\ndescription: 2026-01-01\nmetadata:\n  title: a\n  type: feedback', "2026-01-01", False),

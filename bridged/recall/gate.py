@@ -17,24 +17,24 @@ from bridged.store.catalog import Floats
 # One set of weights for a prompt that the model can read, and one for keywords alone. A prompt that it half reads
 # gets half of each.
 WITH_MEANING = {
-    "bias": -5.26,
-    "share": 0.41,
-    "lead": 0.28,
+    "bias": -5.21,
+    "share": 0.4,
+    "lead": 0.27,
     "coverage": 0.41,
     "in_scope": -0.09,
-    "piece": -0.83,
-    "score": 0.44,
-    "gist": 3.73,
-    "crowd": -4.14,
+    "piece": -0.82,
+    "score": 0.43,
+    "gist": 4.04,
+    "crowd": -4.43,
 }
 KEYWORDS_ALONE = {
-    "bias": -5.56,
+    "bias": -5.61,
     "share": 0.48,
     "lead": 0.33,
-    "keywords": 5.06,
     "coverage": 0.61,
     "in_scope": -0.19,
-    "piece": -1.1,
+    "piece": -1.11,
+    "keywords": 5.15,
 }
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4

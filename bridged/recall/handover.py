@@ -64,7 +64,7 @@ def choose(library: Library, embedder: Embedder | None, occasion: Occasion, sett
         if not visible.any():
             return Handover()
         texts = questions(index, occasion.text, visible)
-    queries = [read_query(text, embedder) for text in texts]
+    queries = [read_query(text, embedder, index) for text in texts]
     strict = gate.stricter(settings.min_confidence)
     with index.lock:
         near, far = reach(library, occasion)

@@ -20,7 +20,7 @@ _LESSON_CHARACTERS = 800
 def lessons(
     library: Library, embedder: Embedder | None, memories: Memories, caller: Caller, args: ops.Lessons
 ) -> ops.Learned:
-    query = read_query(args.task, embedder)
+    query = read_query(args.task, embedder, library.index)
     related = []
     with library.index.lock:
         catalog = library.index.catalog

@@ -9,13 +9,13 @@ Signals = dict[str, Floats]
 
 # Fitted by benchmarks/tune.py, in units of SHARPNESS; docs/ranking.md says what each signal is.
 WEIGHTS = {
-    "meaning": 0.552,
-    "gist": 0.288,
-    "keywords": 0.074,
-    "passage": 0.071,
-    "coverage": 0.194,
-    "near_words": 1.336,
-    "length": -0.054,
+    "meaning": 0.485,
+    "gist": 0.341,
+    "keywords": 0.08,
+    "passage": 0.073,
+    "coverage": 0.175,
+    "near_words": 1.341,
+    "length": -0.056,
     # Set by hand: the queries hold too few cases to fit these on.
     "identifiers": 0.2,
     "index_file": -0.04,

@@ -22,8 +22,8 @@ from bridged.store.vectors import best
 _MIN_NOMINEES = 30  # from each side
 _CHUNKS_PER_NOMINEE = 1.5
 _BROAD = 0.9  # a scope this wide is searched whole, and filtered afterwards
-_SHORT_WORDS, _LONG_WORDS = 80, 1500  # beyond these, length says nothing more
-_GIST_REACH = 0.2  # a long note on many subjects has no gist, and is not held further than this below its best passage
+_SHORT_WORDS, _LONG_WORDS = 80, 1000  # beyond these, length says nothing more
+_GIST_REACH = 0.12  # a long note on many subjects has no gist, and is not held further than this below its best passage
 
 
 @dataclass(frozen=True)

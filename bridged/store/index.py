@@ -78,8 +78,8 @@ class Index:
         if emptied:
             log.info("rebuilding the index", reason="it was made by another version of the parser")
         self.reader = Reader(connect(self._paths.index_db))
-        self.postings = Postings(self.reader)
         self.catalog = Catalog()
+        self.postings = Postings(self.reader, self.catalog)
         for entry, chunks in self.reader.entries():
             self.catalog.add(entry, chunks)
         self.uncompared = self.reader.uncompared()  # memories not yet checked for conflicts

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.store.catalog import Ints
+from bridged.store.catalog import Catalog, Ints
 from bridged.store.index_db import ORDINAL_BITS, Reader
 
-_CACHE_BYTES = 6 << 20
+_MIN_CACHE_BYTES = 4 << 20
+_CACHE_BYTES_PER_CHUNK = 250
 _OVERHEAD_BYTES = 500  # of one posting's Python objects
 _ABSENT_BYTES = 150
 
@@ -59,7 +60,8 @@ def _posting(occurrences: Ints) -> Posting:
 
 
 class Postings:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._reader = reader
         self._cache: OrderedDict[str, Posting] = OrderedDict()
         self._phrases: set[str] = set()
@@ -76,7 +78,7 @@ class Postings:
         self._bytes += posting.size
         if " " in term:
             self._phrases.add(term)
-        while self._bytes > _CACHE_BYTES:
+        while self._bytes > max(_MIN_CACHE_BYTES, _CACHE_BYTES_PER_CHUNK * self._catalog.total_chunks):
             self._drop(next(iter(self._cache)))
         return posting
 

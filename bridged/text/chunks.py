@@ -20,7 +20,7 @@ _RAMBLING_TOKENS = 3 * MAX_TOKENS
 _MIN_SENTENCE_TOKENS = 8
 _HASHED_CHARACTERS = 16
 
-_BLOCKS = MarkdownIt("zero").enable(["heading", "fence"]).disable(["inline", "text_join"])
+_BLOCKS = MarkdownIt("zero").enable(["heading", "fence"]).disable(["normalize", "inline", "text_join"])
 _TOKEN = re.compile(r"[A-Za-z]{1,7}|[0-9]{1,3}|[\u00c0-\u052f]{1,2}|\S")
 _SENTENCE_END = re.compile(r"[.!?][*_)\"'”]{0,3}\s+(?=[^a-z\s])|[。！？]")
 _FINER_CUTS = [

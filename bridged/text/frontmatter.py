@@ -17,6 +17,8 @@ _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#[^\n]*)?\n)*+[ \t]*(?:[\"'
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _FIELD = re.compile(r"([ \t]*)[\"']?(\w[\w-]*)[\"']?[ \t]*:(.*)")
 _FIELD_LINES = re.compile(r"(?:(?:\w[\w-]*:|[ \t]+\S)[^\n]*(?:\n|\Z))*+")
+_YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, where PyYAML was built with it
 _PROSE_FIELDS = ("name", "title", "description")
 
 
@@ -57,8 +59,9 @@ def read_frontmatter(text: str) -> Frontmatter:
 def _read_yaml(block: str) -> dict[str, str]:
     top: dict[str, str] = {}
     nested: dict[str, str] = {}
+    lines = _YAML_BREAK.split(block)
     keys: list[str | None] = []  # for each open collection, the key being filled; "" in a list
-    for event in yaml.parse(block, yaml.SafeLoader):
+    for event in yaml.parse(block, _LOADER):
         if isinstance(event, yaml.CollectionStartEvent):
             keys.append(None if isinstance(event, yaml.MappingStartEvent) else "")
             if len(keys) > MAX_DEPTH:
@@ -73,17 +76,17 @@ def _read_yaml(block: str) -> dict[str, str]:
             continue
         elif isinstance(event, yaml.ScalarEvent) and (path := [key for key in keys if key]):
             into, key = (nested, path[1]) if path[0] == "metadata" and path[1:] else (top, path[0])
-            if value := _scalar(event, block, prose=key in _PROSE_FIELDS):
+            if value := _scalar(event, lines, prose=key in _PROSE_FIELDS):
                 into[key] = f"{into[key]}, {value}" if key in into else value
         if keys and keys[-1]:
             keys[-1] = None
     return nested | top
 
 
-def _scalar(event: yaml.ScalarEvent, block: str, *, prose: bool) -> str:
+def _scalar(event: yaml.ScalarEvent, lines: list[str], *, prose: bool) -> str:
     value = str(event.value)
-    if event.style is None and event.end_mark:
-        rest = block[event.end_mark.index :].partition("\n")[0]
+    if not event.style and event.end_mark:
+        rest = "".join(lines[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
         if prose and rest.lstrip().startswith("#"):
             value += rest  # "PR #12" is a sentence, whatever YAML makes of it
         elif value in ("null", "~"):

@@ -16,6 +16,7 @@ MAX_QUERY_TERMS = 160
 _MAX_WORD = 64
 _MAX_PHRASE_WORDS = 12
 _PART_WEIGHT = 0.5  # a piece of a longer name, or a lone character of a longer word
+_JOINT_WEIGHT = 0.3  # a pair of characters from two scripts, which is often the end of one word and a particle
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, whose particles attach to the word.
 _UNSPACED = (
@@ -25,6 +26,9 @@ _UNSPACED = (
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]){{1,{_MAX_WORD}}}")
 _RUN = re.compile(rf"[{_UNSPACED}]+")
 _HAN = re.compile(r"[\u3400-\u9fff]")
+_KATAKANA = re.compile(r"[\u30a1-\u30fc]+")
+_SCRIPT_RUN = re.compile(rf"{_KATAKANA.pattern}|[\u3041-\u309f]+|[^\u3041-\u30fc]+")
+_GRAMMAR = re.compile(r"[\u3041-\u309f的了是在我你他和跟也都就吗嗎呢吧这這那么麼还還该該要把被]+")
 _SYMBOLIC = re.compile(r"(?<![A-Za-z0-9-])(?:--?[A-Za-z][A-Za-z0-9-]{0,40}|[A-Za-z]{1,8}(?:\+\+|#)(?![A-Za-z0-9]))")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _IS_CAMEL = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
@@ -96,17 +100,23 @@ def query_terms(query: str, *, with_stop_words: bool = True) -> list[Term]:
     terms: dict[str, Term] = {}
     stops: dict[str, Term] = {}
 
-    def add(key: str, surface: str, weight: float = 1.0, *, exact: bool = False) -> None:
-        into = stops if surface.lower() in STOP_WORDS else terms
+    def add(key: str, surface: str, weight: float = 1.0, *, exact: bool = False, grammar: bool = False) -> None:
+        into = stops if grammar or surface.lower() in STOP_WORDS else terms
         if key not in into or into[key].weight < weight:
             into[key] = Term(key, surface.lower(), weight, exact)
 
     query = _normalised(query)
     for run in _RUN.findall(query):
-        for pair in _pairs(run) or [run]:
-            add(pair, pair)
+        for part in _SCRIPT_RUN.findall(run):
+            pairs = _pairs(part) or [part]
+            # However long a katakana word, it is one word. Hiragana is mostly grammar.
+            weight = min(1, 1.5 / len(pairs)) if _KATAKANA.match(part) else 1
+            for pair in pairs:
+                add(pair, pair, weight, grammar=bool(_GRAMMAR.fullmatch(pair)))
+        for pair in _pairs(run):
+            add(pair, pair, _JOINT_WEIGHT, grammar=bool(_GRAMMAR.fullmatch(pair)))
         for character in _HAN.findall(run):
-            add(character, character, _PART_WEIGHT)
+            add(character, character, _PART_WEIGHT, grammar=bool(_GRAMMAR.match(character)))
     for token in _RUN.sub(" ", query).split():
         words = _WORD.findall(token)
         for word in words:

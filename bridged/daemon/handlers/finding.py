@@ -35,7 +35,7 @@ def search(core: Core, args: ops.Search) -> ops.Hits:
             state = "not available (see `bridgectl status`)" if core.model.state == "failed" else "not loaded yet"
             mode = "keyword"
             notices.append(f"The model is {state}, so this search used keywords alone.")
-        query = read_query(args.query, embedder, mode)
+        query = read_query(args.query, embedder, core.index, mode)
         hits = searching.search(core.library, query, scope, msgspec.structs.replace(args, mode=mode))
     if not core.indexer.first_pass.is_set():
         notices.append("Files are still being read, so some notes may be missing.")

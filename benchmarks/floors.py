@@ -1,0 +1,48 @@
+"""The times that bridged can't beat, measured in the same run as what is compared with them."""
+
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from labelled import half
+from rig import Rig, timed
+
+from bridged.config import Model
+from bridged.store import model_files
+from bridged.store.embedder import Embedder
+
+EIGHTEEN_TOKENS = "why does the test fail only when it is run on the build server late at night"
+
+
+@cache
+def embedder() -> Embedder:
+    return Embedder(Model(), model_files.find(Model()))
+
+
+def model_call(text: str = EIGHTEEN_TOKENS) -> float:
+    model = embedder()
+    return timed(lambda: model.embed(text))
+
+
+def process(command: Sequence[object], stdin: bytes = b"") -> float:
+    return timed(lambda: subprocess.run(list(map(str, command)), input=stdin, capture_output=True, check=True))
+
+
+def against_python(run: Callable[[int], float], count: int) -> str:
+    """In turn with `python -c pass`, so that both meet the same machine."""
+    pairs = [(run(number), process([sys.executable, "-c", "pass"])) for number in range(count)]
+    ours, floor = map(statistics.median, zip(*pairs, strict=True))
+    return f"{1000 * ours:.1f} ms, {ours / floor:.2f} x python's {1000 * floor:.1f} ms"
+
+
+def questions() -> list[str]:
+    return [query["query"] for name in ("report", "tune") for query in half(name) if query["relevant"]]
+
+
+def search_against_model(bench: Rig, queries: Sequence[str]) -> tuple[float, float]:
+    """The medians of a search and of an 18-token model call, taken in turn."""
+    pairs = [(timed(lambda query=query: bench.client.search(query)), model_call()) for query in queries]
+    search, floor = map(statistics.median, zip(*pairs, strict=True))
+    return search, floor
