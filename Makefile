@@ -5,13 +5,16 @@ export ORT_DISABLE_TELEMETRY := 1
 override Q := $(value Q)
 export Q
 
-.PHONY: run test bench lint lock setup
+.PHONY: run test soak bench lint lock setup
 
 run: setup  ## index your memory, show the status, and search for Q="…"
 	@scripts/first-run
 
 test: setup
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 3
+
+soak: setup  ## the long runs: 300 kills, 100,000 operations, and the fuzzers at length
+	SOAK=1 $(BIN)/pytest -q -s tests/test_following.py tests/test_fuzz.py tests/soak.py
 
 bench: setup  ## the quick benchmarks, on CORPUS=folder; the first run embeds it and keeps the vectors
 	@test -d "$(CORPUS)/projects" || { echo "make bench needs CORPUS=a folder that holds projects/*/memory"; exit 2; }

@@ -8,8 +8,8 @@ import time
 from typing import Any, Self
 
 from bridged import errors, protocol, service
-from bridged.errors import BadRequest, Unavailable
-from bridged.paths import Paths
+from bridged.errors import BadRequest, BridgedError, Unavailable
+from bridged.paths import Paths, this_build
 from bridged.protocol import Message
 
 
@@ -104,9 +104,22 @@ class Client:
             for name, value in args.items()
             if value is not None
         }
-        frame = protocol.encode({"v": protocol.VERSION, "op": op, "args": given})
+        frame = protocol.encode({"v": protocol.VERSION, "op": op, "args": given, "client": this_build()})
         if len(frame) - protocol.HEADER_BYTES > protocol.MAX_REQUEST_BYTES:
             raise BadRequest(f"the request is over the limit of {protocol.MAX_REQUEST_BYTES:,} bytes; send less")
+        deadline = time.monotonic() + service.START_SECONDS
+        while True:
+            try:
+                return self._send(frame, timeout)
+            except BridgedError as error:
+                if error.code != "restarting" or time.monotonic() > deadline:
+                    raise
+            # The request was not carried out, so it is safe to send again, once that daemon has let go of the socket.
+            with self._lock:
+                self.close()
+            time.sleep(0.3)
+
+    def _send(self, frame: bytes, timeout: float | None) -> Message:
         with self._lock:
             try:
                 connection = self._connect()

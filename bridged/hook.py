@@ -9,8 +9,7 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 
-from bridged import __version__
-from bridged.paths import Paths
+from bridged.paths import Paths, this_build
 
 DEADLINE_SECONDS = 0.38  # leaves Python's own start and exit inside half a second
 MAX_EVENT_BYTES = 7 << 20
@@ -29,7 +28,8 @@ def _text(value: bytes) -> bytes:
 
 def request(event: bytes) -> bytes:
     args = {name: os.environb.get(variable, b"") for name, variable in _VARIABLES.items()} | {"event": event}
-    body = b"\x84\xa1v\x01\xa2op\xa4hook\xa6client" + _text(__version__.encode()) + b"\xa4args"
+    body = b"\x84\xa1v\x01\xa2op\xa4hook\xa6client\x93" + b"".join(_text(os.fsencode(part)) for part in this_build())
+    body += b"\xa4args"
     body += bytes([0x80 | len(args)]) + b"".join(_text(name.encode()) + _text(value) for name, value in args.items())
     return len(body).to_bytes(4) + body
 

@@ -8,6 +8,8 @@ This module is on the hook's path: it imports nothing that Python has not alread
 import os
 import sys
 
+from bridged import __version__
+
 _MAX_SOCKET_PATH_BYTES = 103  # macOS; Linux allows 107
 
 
@@ -19,6 +21,11 @@ def _fingerprint(path: str) -> str:
     import zlib
 
     return f"{zlib.crc32(os.fsencode(os.path.realpath(path))):08x}"
+
+
+def this_build() -> list[str]:
+    """What a client says of itself, so that an older daemon can restart as it: version, interpreter, and code."""
+    return [__version__, sys.executable, os.path.dirname(os.path.dirname(__file__))]
 
 
 class Paths:
@@ -48,6 +55,7 @@ class Paths:
         self.recalls = os.path.join(self.state, "recalls.msgpack")
         self.missed_events = os.path.join(self.state, "missed-events")
         self.backups = os.path.join(self.state, "backups")
+        self.index_seal = os.path.join(self.state, "index.closed")
         self.lock = os.path.join(self.state, "bridged.lock")
         self.socket = os.path.join(self.state, "bridged.sock")
         if len(os.fsencode(self.socket)) > _MAX_SOCKET_PATH_BYTES:

@@ -17,7 +17,8 @@ os.environ.setdefault("HF_HOME", str(REPOSITORY / ".cache" / "huggingface"))
 settings.register_profile(
     "quick", max_examples=100, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("quick")
+settings.register_profile("soak", settings.get_profile("quick"), max_examples=5000)
+settings.load_profile("soak" if os.environ.get("SOAK") else "quick")
 
 
 def pytest_sessionstart(session):

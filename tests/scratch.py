@@ -118,13 +118,19 @@ class Home:
         with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
             service.start(Paths())
 
+    def start_patched(self, patch):
+        """The real daemon, with a few lines of Python run first."""
+        code = f"{patch}\nfrom bridged.daemon.main import main; main()"
+        subprocess.run([sys.executable, "-c", code, "--detach"], env=self.env, check=True, stdout=subprocess.DEVNULL)
+
     def stop(self):
         service.stop(self.paths)
 
     def kill(self):
-        if self.pid is not None:
+        [pid] = wait_until(lambda: (pid := self.pid) != 0 and [pid])
+        if pid:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(wait_until(lambda: self.pid), signal.SIGKILL)
+                os.kill(pid, signal.SIGKILL)
             wait_until(lambda: self.pid is None)
 
     # The socket

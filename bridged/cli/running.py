@@ -84,6 +84,8 @@ def _show_status(status: Message) -> None:
     for name, job in status["jobs"].items():
         last = f"{age(job['last_run'])} ({plain(job['result'])})" if job["last_run"] else "not run yet"
         lines.append((name, f"{last}; next {age(job['next_run'])}"))
+    if status["rebuilt"]:
+        lines.append(("rebuilt", plain(status["rebuilt"])))
     labels = {"claude": "Claude Code", "state": "state", "config": "config"}
     rows(lines + [(label, short_path(status["paths"][name])) for name, label in labels.items()])
     show_trouble(status["problems"], files["skipped"])

@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import msgspec
 import structlog
@@ -13,10 +15,12 @@ import structlog
 from bridged import config
 from bridged.config import Config, ConfigError
 from bridged.daemon import allocator
+from bridged.daemon.handover import RESTART, Successor
 from bridged.daemon.schedule import Schedule
 from bridged.daemon.watch_backends import native_backend
 from bridged.daemon.watcher import Watcher
 from bridged.health import Health
+from bridged.indexing.conflicts import compare_new
 from bridged.indexing.embedding import EmbeddingQueue, cores
 from bridged.indexing.folds import Folds
 from bridged.indexing.foreground import Foreground
@@ -28,9 +32,9 @@ from bridged.paths import Paths
 from bridged.recall.conversations import Conversations
 from bridged.recall.library import Library
 from bridged.sources.projects import Projects
+from bridged.store import damage
 from bridged.store.index import Index
 from bridged.store.memories import Memories
-from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
 from bridged.upkeep.jobs import Outcome, Upkeep
 
@@ -39,6 +43,7 @@ log = structlog.get_logger()
 _MAX_WORKERS = 8  # beyond this the one writer is the limit
 _RESTART_SECONDS = 1
 _JOIN_SECONDS = 5
+_COMPARED_IN_A_REQUEST = 4
 _CATCH_UP_SECONDS = 3
 
 
@@ -50,16 +55,18 @@ class Core:
         self.stopping = threading.Event()
         self.health = Health()
         self.foreground = Foreground()
-        self.memory = MemoryDb(paths.memory_db)
+        self.successor = Successor()
+        self.index = Index(paths, settings.index.vectors)
+        self.memory = damage.open_memory(paths, self.index)
         self.projects = Projects(paths.claude, self.memory)
         self.memories = Memories(self.memory)
         self.standings = Standings(self.memory)
         self.conversations = Conversations(paths.recalls)
         self.launch_folders: set[str] = set()  # those whose memory folders have been registered in this run
-        self.index = Index(paths, settings.index.vectors)
-        self.queue = EmbeddingQueue(self.index, self.health, self.foreground, allocator.trim)
-        self.model = ModelLoader(settings.model, self.health, self.queue.use)
         self.hints = Hints()
+        self.hints.damage = self.index.unverified
+        self.queue = EmbeddingQueue(self.index, self.health, self.foreground, allocator.trim, self.hints.suspect_damage)
+        self.model = ModelLoader(settings.model, Path(paths.state), self.health, self.queue.use)
         self.watcher = Watcher(native_backend(), self.hints, self.health, paths.config)
         self.reconciler = Reconciler(
             self.projects, self.index, self.standings, self.health, self.foreground, self.queue.add_indexed
@@ -68,7 +75,13 @@ class Core:
             self.memory, self.index, self.projects, paths.backups, self.foreground, self.queue.add_indexed
         )
         self.indexer = Indexer(
-            self.reconciler, self.stored, self.hints, self.watcher, self.health, self._current_config
+            self.reconciler,
+            self.stored,
+            self.hints,
+            self.watcher,
+            self.health,
+            self._current_config,
+            self._check_stores,
         )
         self.folds = Folds(self.index, self.projects, self.standings)
         self.library = Library(self.index, self.standings, self.folds)
@@ -77,11 +90,11 @@ class Core:
             "rescan": self._rescan,
             "dedupe": lambda: self._tidy(self.upkeep.dedupe),
             "consolidate": lambda: self._tidy(self.upkeep.consolidate),
-            "housekeeping": self.upkeep.housekeeping,
+            "housekeeping": self._housekeeping,
         }
         self.schedule = Schedule(jobs, self.memory, self.health)
         self._config_stamp: object = object()
-        self._users_waiting = 0
+        self._users_waiting = self._served_at_last_look = self._served_at_last_trim = 0
         self._pace = threading.Lock()
         self._threads: list[threading.Thread] = []
         self._apply_config()
@@ -136,6 +149,20 @@ class Core:
         while self.queue.busy and time.monotonic() < deadline and not self.stopping.wait(0.02):
             pass
 
+    def finish_comparing(self) -> None:
+        """A memory that arrived a moment ago is checked for conflicts before a search can show it."""
+        if 0 < len(self.index.uncompared) <= _COMPARED_IN_A_REQUEST and self.index.writing.acquire(timeout=0.02):
+            with contextlib.suppress(sqlite3.Error), contextlib.ExitStack() as held:
+                held.callback(self.index.writing.release)
+                compare_new(self.index, lambda: True)
+
+    def tidy_up_if_idle(self) -> None:
+        """Gives back the memory that the last requests needed."""
+        if self.foreground.served == self._served_at_last_look != self._served_at_last_trim:
+            self._served_at_last_trim = self.foreground.served
+            allocator.trim()
+        self._served_at_last_look = self.foreground.served
+
     def _set_pace(self, more_waiting: int = 0) -> None:
         with self._pace:
             self._users_waiting += more_waiting
@@ -180,6 +207,19 @@ class Core:
         self.indexer.first_pass.wait()
         outcome = job(record_empty=False)
         return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
+
+    def _check_stores(self) -> None:
+        if not self.index.verify(self.foreground.give_way) and self.model.embedder:
+            self.queue.use(self.model.embedder)
+        if not self.memory.is_sound():  # starting again sets it aside
+            log.error("memory.db is damaged")
+            os.kill(os.getpid(), RESTART)
+            self.stopping.wait()
+
+    def _housekeeping(self) -> str:
+        self.hints.suspect_damage()
+        self.hints.rescan().result()
+        return self.upkeep.housekeeping()
 
     def _rescan(self) -> str:
         changes = self.hints.rescan().result()

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from bridged import __version__, service
+from bridged.daemon.handover import RESTART, Successor
 from bridged.daemon.notify import Notifier
 from bridged.errors import BridgedError
 from bridged.paths import Paths
@@ -33,20 +34,23 @@ def main() -> NoReturn:
     parser.add_argument("--version", action="version", version=f"bridged {__version__}")
     parser.add_argument("--detach", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--wake", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--lock", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--service", choices=["systemd", "launchd"], help="for the login service's own use")
     args = parser.parse_args()
     os.umask(0o077)
     paths = Paths()
+    environment = {**os.environ, **paths.environment()}
     notifier = Notifier.from_environment()
     if args.detach or args.wake:
         os.closerange(3, 1024)  # whatever the client's own parent left open
+        environment.pop("NOTIFY_SOCKET", None)
         notifier = Notifier()  # the variables were meant for the client
     try:
         if args.wake:  # the hook can't wait for the service manager, so this process does
             service.start(paths)
             sys.exit(0)
         paths.create()
-        lock = _take_lock(paths)
+        lock = _take_lock(paths) if args.lock is None else args.lock
         if lock is None:
             print(f"bridged: already running for {paths.state}; see `bridgectl status`", file=sys.stderr)
             sys.exit(0 if args.service == "launchd" else service.EXIT_ALREADY_RUNNING)
@@ -54,8 +58,10 @@ def main() -> NoReturn:
             os.dup2(os.open(paths.stderr, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 2)
         if args.detach and os.fork():
             os._exit(0)
-        os.write(lock, f"{os.getpid()}\n".encode())
-        _serve(paths, notifier, echo=sys.stderr.isatty())
+        os.set_inheritable(lock, False)
+        os.pwrite(lock, f"{os.getpid()}\n".encode(), 0)
+        if successor := _serve(paths, lock, notifier, echo=sys.stderr.isatty()):
+            successor.take_over(lock, environment, ["--service", args.service] if args.service else [])
     except (BridgedError, OSError) as error:
         print(f"bridged: {error}", file=sys.stderr)
         sys.exit(_EXIT_FOR_GOOD.get(args.service, 1) if isinstance(error, BridgedError) else 1)
@@ -77,16 +83,26 @@ def _take_lock(paths: Paths) -> int | None:
             return lock
 
 
-def _serve(paths: Paths, notifier: Notifier, *, echo: bool) -> None:
+def _is_still_ours(lock: int, paths: Paths) -> bool:
+    try:
+        return os.path.samestat(os.fstat(lock), os.stat(paths.lock))
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+
+
+def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Successor | None:
+    """Returns what is to run next in this process, if anything."""
     mark = Path(service.start_mark(paths))
     mark.touch()
     # Blocked before any thread exists, so that every thread inherits that and only sigwait hears them.
-    endings = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+    endings = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, RESTART}
     signal.pthread_sigmask(signal.SIG_BLOCK, endings)
     os.environ.update(paths.environment(), OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     os.chdir("/")
     sys.setswitchinterval(_SWITCH_SECONDS)
     sys.modules["rich"] = None  # type: ignore[assignment]  # or structlog imports it, for 5 MB
+
+    import sqlite3
 
     import structlog
 
@@ -98,10 +114,20 @@ def _serve(paths: Paths, notifier: Notifier, *, echo: bool) -> None:
     allocator.configure()
     logs.configure(paths.log, echo=echo)
     log = structlog.get_logger()
-    core = Core(paths, config.load(paths.config))
+    try:
+        core = Core(paths, config.load(paths.config))
+    except sqlite3.Error as error:
+        raise OSError(
+            f"the databases in {paths.state} can't be opened ({error}); is the disk full or read-only?"
+        ) from None
     mark.unlink(missing_ok=True)  # before the socket exists, which is when clients take us to have started
     try:
-        server = Server(paths.socket, lambda body: handlers.answer(core, body))
+        server = Server(
+            paths.socket,
+            lambda body: handlers.answer(core, body),
+            lambda: _is_still_ours(lock, paths),
+            core.tidy_up_if_idle,
+        )
         handlers.answer_missed_events(core)
         core.start()
     except BaseException:
@@ -116,8 +142,10 @@ def _serve(paths: Paths, notifier: Notifier, *, echo: bool) -> None:
 
     ending = signal.sigwait(endings)
     log.info("stopping", signal=signal.Signals(ending).name)
-    notifier.send("STOPPING=1")
+    if ending != RESTART:
+        notifier.send("STOPPING=1")
     core.stopping.set()
     server.close(_GRACE_SECONDS)
     core.stop()
     log.info("stopped")
+    return core.successor if ending == RESTART else None

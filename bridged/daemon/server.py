@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import signal
 import socket
 import struct
 import sys
@@ -21,6 +22,7 @@ log = structlog.get_logger()
 MAX_CONNECTIONS = 200  # under macOS's default of 256 descriptors
 FRAME_SECONDS = 10  # to finish sending a request once it has begun, and to take its reply
 IDLE_SECONDS = 600
+_CHECK_SECONDS = 1
 
 _serving = threading.local()
 
@@ -36,24 +38,49 @@ def error_reply(error: BridgedError) -> Message:
     return {"ok": False, "error": {"code": error.code, "message": error.message}}
 
 
+RESTARTING = error_reply(BridgedError("the daemon is restarting and did nothing; send that again", "restarting"))
+
+
 class Server:
-    def __init__(self, path: str, answer: Callable[[bytes], Message]) -> None:
+    def __init__(
+        self, path: str, answer: Callable[[bytes], Message], holds_lock: Callable[[], bool], on_tick: Callable[[], None]
+    ) -> None:
+        self._holds_lock = holds_lock
+        self._on_tick = on_tick
         self._path = path
         self._answer = answer
         self._changed = threading.Condition()
         self._connections: dict[socket.socket, float | None] = {}  # since when each is idle; None while answered
         self._closed = False
+        self._listener = self._listen()
+
+    def _listen(self) -> socket.socket:
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(path)  # we hold the lock, so it is a dead daemon's
-        self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind(path)
-        os.chmod(path, 0o600)
-        self._listener.listen(1024)
+            os.unlink(self._path)  # we hold the lock, so it is a dead daemon's
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(self._path)
+        os.chmod(self._path, 0o600)
+        listener.listen(1024)
+        listener.settimeout(_CHECK_SECONDS)
+        return listener
+
+    def _stay_reachable(self) -> None:
+        """A daemon whose state folder has been deleted would be an orphan, and one whose socket has, a hermit."""
+        if not self._holds_lock():
+            os.kill(os.getpid(), signal.SIGTERM)
+        elif not os.path.exists(self._path) and not self._closed:
+            os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
+            self._listener, old = self._listen(), self._listener
+            old.close()
 
     def run(self) -> None:
         while not self._closed:
             try:
                 connection, _ = self._listener.accept()
+            except TimeoutError:
+                self._stay_reachable()
+                self._on_tick()
+                continue
             except OSError:
                 time.sleep(0.05)  # out of descriptors, or closed
                 continue
@@ -70,8 +97,9 @@ class Server:
     def close(self, grace: float) -> None:
         """Takes no more requests, and gives those under way a moment to be answered."""
         self._closed = True
-        with contextlib.suppress(OSError):
-            os.unlink(self._path)
+        if self._holds_lock():  # or the socket may be another daemon's
+            with contextlib.suppress(OSError):
+                os.unlink(self._path)
         with contextlib.suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
@@ -96,8 +124,8 @@ class Server:
         _serving.connection = connection
         with connection, contextlib.suppress(OSError):
             try:
-                while (body := _next_request(connection, frames)) is not None and self._mark(connection, None):
-                    reply = protocol.encode(self._answer(body))
+                while (body := _next_request(connection, frames)) is not None:
+                    reply = protocol.encode(self._answer(body) if self._mark(connection, None) else RESTARTING)
                     connection.settimeout(FRAME_SECONDS)
                     connection.sendall(reply)
                     self._mark(connection, time.monotonic())

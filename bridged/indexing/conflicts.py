@@ -4,7 +4,7 @@ Look-alikes have most words in common, so the keyword index nominates them, and 
 collection as comparing every pair of vectors would. The cosine must then agree, and the text decides.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,10 +21,10 @@ _MAX_COMPARED = 12
 _BATCH = 16
 
 
-def compare_new(index: Index, keep_going: Callable[[], bool], only: Iterable[int] | None = None) -> int:
+def compare_new(index: Index, keep_going: Callable[[], bool]) -> int:
     """Returns how many memories it compared. One whose vectors are still to come stays for a later call."""
     with index.lock:
-        waiting = sorted(index.uncompared if only is None else index.uncompared.intersection(only))
+        waiting = sorted(index.uncompared)
     done = 0
     for start in range(0, len(waiting), _BATCH):
         results = []

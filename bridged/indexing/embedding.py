@@ -16,6 +16,7 @@ from bridged.indexing.foreground import Foreground
 from bridged.store.catalog import SLOT, TEXT, Ints
 from bridged.store.embedder import Embedder
 from bridged.store.index import Index
+from bridged.store.sqlite import is_damage
 from bridged.text.document import Document
 
 log = structlog.get_logger()
@@ -37,13 +38,21 @@ def cores() -> int:
 
 
 class EmbeddingQueue:
-    def __init__(self, index: Index, health: Health, foreground: Foreground, on_idle: Callable[[], None]) -> None:
-        self.embedded = 0
+    def __init__(
+        self,
+        index: Index,
+        health: Health,
+        foreground: Foreground,
+        on_idle: Callable[[], None],
+        on_damage: Callable[[], None],
+    ) -> None:
+        self.embedded = self._embedded_when_idle = 0
         self.threads = 1  # how many workers run now; `import` raises it while a user waits
         self._index = index
         self._health = health
         self._foreground = foreground
         self._on_idle = on_idle
+        self._on_damage = on_damage
         self._embedder: Embedder | None = None
         self._changed = threading.Condition()
         # A ticket is one number, to keep a long queue small: urgency, then newest first, then the text's id.
@@ -92,10 +101,8 @@ class EmbeddingQueue:
             texts = np.unique(self._index.catalog.chunks_of(entry.slot)[TEXT]) if entry else np.zeros(0, np.int32)
             missing = texts[(texts > 0) & ~self._index.vectors.holds(texts)].tolist()
         if self._embedder:
-            self._embed(missing[:_BATCH])
-            compare_new(self._index, lambda: True, [entry.slot] if entry else [])
-        if missing[_BATCH:] or not self._embedder:
-            self.add([id], Urgency.JUST_SAVED)
+            self._embed(missing[:_BATCH], in_background=False)
+        self.add([id], Urgency.JUST_SAVED)
 
     def add(self, ids: Iterable[str], urgency: Urgency | None = None, *, again: bool = False) -> None:
         """Queues the texts of these memories that have no vector; with `again`, all of them."""
@@ -146,6 +153,8 @@ class EmbeddingQueue:
                 self._health.clear("embedding")
             except Exception as error:
                 log.exception("embedding failed")
+                if is_damage(error):
+                    self._on_damage()
                 fix = "Make sure that the state folder's disk has room; bridged keeps trying"
                 self._health.report("embedding", f"New vectors can't be stored ({type(error).__name__})", fix)
                 with self._changed:
@@ -175,17 +184,20 @@ class EmbeddingQueue:
             self._tickets, self._waiting = [], set()  # a drained set keeps its table
         return batch
 
-    def _embed(self, batch: list[int]) -> None:
+    def _embed(self, batch: list[int], *, in_background: bool = True) -> None:
         embedder = self._embedder
         assert embedder
         with self._index.lock:
-            texts = self._index.texts_in_use(batch)
+            texts, catalog = self._index.texts_in_use(batch), self._index.catalog
         vectors = []
         for text in texts.values():
-            self._foreground.give_way()
+            if in_background:
+                self._foreground.give_way()
             vectors.append(embedder.embed(text))
         if vectors:
-            self._index.put_vectors(embedder.key, np.array(list(texts)), np.array(vectors))
+            with self._index.writing:
+                if catalog is self._index.catalog:  # a rebuilt index gives the same ids to other texts
+                    self._index.put_vectors(embedder.key, np.array(list(texts)), np.array(vectors))
             with self._changed:
                 self.embedded += len(vectors)
 
@@ -195,7 +207,9 @@ class EmbeddingQueue:
             self._index.rebuild_vectors(self._between_slices)
             self._index.save_graph()
         compare_new(self._index, self._between_slices)
-        self._on_idle()
+        if self.embedded - self._embedded_when_idle > _BATCH:
+            self._embedded_when_idle = self.embedded
+            self._on_idle()
         with self._changed:
             self._tidy = self._additions != additions or (self._index.needs_rebuild and not self._stopping)
 

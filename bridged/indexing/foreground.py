@@ -9,6 +9,7 @@ class Foreground:
     """`with foreground:` around a request; `give_way()` between slices of background work."""
 
     def __init__(self) -> None:
+        self.served = 0
         self._requests = 0
         self._changed = threading.Condition()
 
@@ -19,6 +20,7 @@ class Foreground:
     def __exit__(self, *_: object) -> None:
         with self._changed:
             self._requests -= 1
+            self.served += 1
             if not self._requests:
                 self._changed.notify_all()
 

@@ -13,6 +13,7 @@ from bridged.health import Health
 from bridged.indexing.reconcile import Changes, Reconciler, Watches
 from bridged.indexing.stored import StoredReconciler
 from bridged.sources.notes import NoteFile
+from bridged.store.sqlite import is_out_of_room
 
 log = structlog.get_logger()
 
@@ -31,6 +32,7 @@ class Hints:
         self.notes: set[NoteFile] = set()
         self.everything = True
         self.distrust_stamps = False
+        self.damage = False
         self.waiting: list[Future[Changes]] = []
         self.latest = 0.0
 
@@ -48,6 +50,10 @@ class Hints:
             self.everything = True
             self.latest = time.monotonic()
             self.changed.notify_all()
+
+    def suspect_damage(self) -> None:
+        self.damage = True
+        self.anything()
 
     def rescan(self, *, distrust_stamps: bool = False) -> Future[Changes]:
         """Asks for a whole pass that starts after this call."""
@@ -74,6 +80,7 @@ class Indexer:
         watches: Watches,
         health: Health,
         current_config: Callable[[], Config],
+        check_stores: Callable[[], None],
     ) -> None:
         self.first_pass = threading.Event()
         self._reconciler = reconciler
@@ -82,6 +89,7 @@ class Indexer:
         self._watches = watches
         self._health = health
         self._current_config = current_config
+        self._check_stores = check_stores
         self._working = False
 
     @property
@@ -106,11 +114,17 @@ class Indexer:
                 whole, hints.everything = hints.everything, False
                 distrust, hints.distrust_stamps = hints.distrust_stamps, False
                 waiting, hints.waiting = hints.waiting, []
+            checked = hints.damage
             try:
                 changes = self._pass(whole, distrust)
                 self._health.clear("indexing")
             except Exception as error:
                 log.exception("reconcile failed")
+                if not (is_out_of_room(error) or checked):  # look for damage, and try again, before anyone is told
+                    with hints.changed:
+                        hints.waiting += waiting
+                    hints.suspect_damage()
+                    continue
                 what = f"The index can't be brought up to date: {error}"
                 fix = "Make sure that the state folder's disk is writable and has room; bridged keeps trying"
                 self._health.report("indexing", what, fix)
@@ -126,6 +140,9 @@ class Indexer:
                     done.set_result(changes)
 
     def _pass(self, whole: bool, distrust_stamps: bool) -> Changes:
+        if whole and self._hints.damage:
+            self._check_stores()
+            self._hints.damage = False
         config = self._current_config()
 
         def saved_notes() -> None:

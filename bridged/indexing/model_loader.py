@@ -1,9 +1,11 @@
 """Gets the configured model ready: finds it, downloads it if need be, and tries again later if that fails."""
 
 import json
+import os
 import subprocess
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal
 
 import structlog
@@ -22,11 +24,12 @@ _LAST_RETRY_SECONDS = 3600
 
 
 class ModelLoader:
-    def __init__(self, settings: Model, health: Health, on_loaded: Callable[[Embedder], None]) -> None:
+    def __init__(self, settings: Model, state: Path, health: Health, on_loaded: Callable[[Embedder], None]) -> None:
         self.settings = settings
         self.embedder: Embedder | None = None
         self.state: Literal["loading", "downloading", "ready", "failed"] = "loading"
         self.download: Download | None = None
+        self._state = state
         self._health = health
         self._on_loaded = on_loaded
         self._changed = threading.Condition()
@@ -89,17 +92,19 @@ class ModelLoader:
 
     def _load(self, settings: Model) -> Embedder:
         try:
-            return Embedder(settings, model_files.find(settings))
+            return Embedder(settings, model_files.find(settings), self._state)
         except ModelError as error:
             if model_files.is_folder(settings):
                 raise
             log.info("downloading the model", reason=str(error))
             if failure := self._download(settings):
                 raise ModelError(f"{error}, and the download failed ({failure})") from None
-        return Embedder(settings, model_files.find(settings))
+        return Embedder(settings, model_files.find(settings), self._state)
 
     def _download(self, settings: Model) -> str | None:
         """Returns why it failed, if it did."""
+        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+            return "HF_HUB_OFFLINE is set"
         self._set("downloading")
         failure = "it was interrupted"
         command = model_files.download_command(settings)

@@ -19,7 +19,12 @@ def own_files(paths: Paths) -> list[Path]:
     names: list[str | Path] = [database + end for database in databases for end in ("", "-wal", "-shm", "-journal")]
     names += [file + end for file in (paths.graph, paths.recalls) for end in ("", ".tmp")]
     names += [paths.log, *sorted(state.glob(f"{Path(paths.log).name}.[0-9]")), paths.stderr, paths.missed_events]
-    names += [paths.backups, *sorted(state.glob(f"{Path(paths.memory_db).name}.damaged-*"))]
+    names += [
+        paths.backups,
+        paths.index_seal,
+        *state.glob("thesaurus-*.npz"),
+        *sorted(state.glob(f"{Path(paths.memory_db).name}.damaged-*")),
+    ]
     names += [backup_path(paths, file(paths)) for file in (settings_path, servers_path)]
     names += [receipt_path(paths), service.start_mark(paths), paths.socket, paths.lock]
     # Without BRIDGED_HOME, all state folders share one config.

@@ -55,6 +55,7 @@ class Status(Record, frozen=True):
     started: str
     paths: dict[str, str]
     sources: dict[str, int]
+    rebuilt: str | None
 
 
 class Import(Args, frozen=True, kw_only=True):

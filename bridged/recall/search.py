@@ -1,5 +1,6 @@
 """One search, from a query to its hits."""
 
+import heapq
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,8 +43,11 @@ class _Ranking:
     def leaders(self) -> list[Entry]:
         """Recency breaks a tie."""
         by_slot = self._library.index.catalog.by_slot
+        floor = min(heapq.nlargest(self._args.limit, self.scores.values()), default=0) - 1e-5
         order = sorted(
-            (-round(score, 5), -by_slot[slot].modified, by_slot[slot].id, slot) for slot, score in self.scores.items()
+            (-round(score, 5), -by_slot[slot].modified, by_slot[slot].id, slot)
+            for slot, score in self.scores.items()
+            if score >= floor
         )
         return [by_slot[key[-1]] for key in order[: self._args.limit]]
 

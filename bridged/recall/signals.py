@@ -68,7 +68,7 @@ def gather(
 
     rows, starts = catalog.rows_of(slots)
     signals, words_in_chunk = keywords.measure(slots, starts, len(rows), query.near)
-    meaning, gist, trust, cosines = _measure_meaning(index, embedding, catalog.chunks[TEXT][rows], starts)
+    meaning, gist, trust, cosines = _measure_meaning(index, embedding, slots, catalog.chunks[TEXT][rows], starts)
     signals = {
         "meaning": meaning,
         "gist": gist,
@@ -96,7 +96,7 @@ def _nearest(index: Index, embedding: Embedding, among: Ints | None, scope: Mask
 
 
 def _measure_meaning(
-    index: Index, embedding: Embedding | None, texts: Ints, starts: Ints
+    index: Index, embedding: Embedding | None, slots: Ints, texts: Ints, starts: Ints
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """For each memory the cosine of its best chunk, that of its chunks' mean, and their trust; and each chunk's."""
     nothing = np.zeros(len(starts), np.float32)
@@ -105,13 +105,14 @@ def _measure_meaning(
     vectors, held = index.vectors.get(texts), index.vectors.holds(texts)
     raw = vectors @ embedding.vector
     cosines = np.where(held, (raw - embedding.zero) * embedding.scale, 0)
-    owners = np.zeros((len(starts), len(texts)), np.float32) if len(starts) * len(texts) < 1 << 18 else None
-    if owners is None:
-        sums = np.add.reduceat(vectors, starts)
-    else:  # the same sums, ten times as fast
-        owners[np.repeat(np.arange(len(starts)), np.diff(starts, append=len(texts))), np.arange(len(texts))] = 1
-        sums = owners @ vectors
-    lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
+    lengths = index.catalog.sum_lengths[slots]
+    counts = np.diff(starts, append=len(texts))
+    for at in (lengths == 0).nonzero()[0].tolist():
+        own = slice(starts[at], starts[at] + counts[at])
+        summed = vectors[own].sum(axis=0)
+        lengths[at] = np.sqrt(summed @ summed)
+    complete = np.logical_and.reduceat(held | (texts == 0), starts)
+    index.catalog.sum_lengths[slots[complete]] = lengths[complete]
     meaning = np.maximum.reduceat(cosines, starts)
     gist = (np.add.reduceat(raw, starts) / np.maximum(lengths, 1e-6) - embedding.zero) * embedding.scale
     gist = np.maximum(gist, meaning - _GIST_REACH)

@@ -38,8 +38,9 @@ def take(memory: MemoryDb, folder: str) -> Path:
             draft.rename(final)
         finally:
             draft.unlink(missing_ok=True)
-        for old in existing(folder)[KEPT:]:
-            old.unlink()
+        if not any(Path(folder).parent.glob("memory.db.damaged-*")):  # until then, an old one is what the user needs
+            for old in existing(folder)[KEPT:]:
+                old.unlink()
     return final
 
 

@@ -95,6 +95,7 @@ class Catalog:
         self.is_index = np.zeros(0, bool)
         self.modified = np.zeros(0, np.float64)
         self.rewards = np.zeros(0, np.float32)  # the middle, where there is none
+        self.sum_lengths = np.zeros(0, np.float32)  # of the sum of its chunks' vectors; 0 until a search needs it
         self.words = np.zeros(0, np.int32)
         self.first_chunk = np.zeros(0, np.int32)
         self.chunk_count = np.zeros(0, np.int32)
@@ -150,6 +151,7 @@ class Catalog:
         if slot >= len(self.alive):
             self._grow(slot + 1)
         self.replace(entry)
+        self.sum_lengths[slot] = 0
         self.kinds.set(slot, entry.kind)
         self.sources.set(slot, entry.source)
         self.projects.set(slot, entry.project)
@@ -208,7 +210,16 @@ class Catalog:
         return texts
 
     def _grow(self, size: int) -> None:
-        for column in ("alive", "is_index", "modified", "rewards", "words", "first_chunk", "chunk_count"):
+        for column in (
+            "alive",
+            "is_index",
+            "modified",
+            "rewards",
+            "sum_lengths",
+            "words",
+            "first_chunk",
+            "chunk_count",
+        ):
             setattr(self, column, grown(getattr(self, column), size))
         for labels in (self.kinds, self.sources, self.projects, self.homes, self.types, self.states):
             labels.codes = grown(labels.codes, size)

@@ -4,13 +4,14 @@ import math
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from bridged.config import Model
+from bridged.store import thesaurus
 from bridged.store.catalog import Floats
-from bridged.store.model_files import ModelError, ModelFiles
-from bridged.store.thesaurus import Thesaurus
+from bridged.store.model_files import ModelError, ModelFiles, assets_folder
 
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f]")
@@ -39,7 +40,7 @@ class Embedding:
 
 
 class Embedder:
-    def __init__(self, settings: Model, files: ModelFiles) -> None:
+    def __init__(self, settings: Model, files: ModelFiles, *spare_folders: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads; its API's switch comes too late
         import onnxruntime
         import tokenizers
@@ -62,7 +63,7 @@ class Embedder:
             tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer))
             tokenizer.padding = tokenizer.truncation = None  # the file says 128, the model's own settings 256
             self._tokenizer = tokenizer.compile()
-            self.thesaurus = Thesaurus(files.model, self._tokenizer.get_vocab())
+            self.thesaurus = thesaurus.load(files, self._tokenizer.get_vocab, [assets_folder(), *spare_folders])
             self._session = onnxruntime.InferenceSession(files.model, options, providers=["CPUExecutionProvider"])
             self._inputs = [declared.name for declared in self._session.get_inputs()]
             self._output = [self._session.get_outputs()[0].name]

@@ -8,20 +8,23 @@ import contextlib
 import os
 import sqlite3
 import threading
+import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 import numpy as np
 import Stemmer
 import structlog
 
+from bridged.operations import timestamp
 from bridged.paths import Paths
 from bridged.store.catalog import END, TEXT, Catalog, Entry, Floats, Ints
 from bridged.store.index_db import Reader, open_writer
 from bridged.store.postings import Postings
-from bridged.store.sqlite import connect, is_damage, transaction
+from bridged.store.sqlite import connect, is_out_of_room, transaction
 from bridged.store.vectors import Exact, Graph, Vectors, checksum
 from bridged.text import document
 from bridged.text.document import MAX_DESCRIPTION, Chunk, Document, claim_of
@@ -35,7 +38,7 @@ _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go 
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 _CHECKPOINT_WAL_BYTES = 2 << 20
-_LAYOUT = 5  # of the tables that hold parsed text, and of Entry
+_LAYOUT = 6  # of the tables that hold parsed text, and of Entry
 
 
 @dataclass(frozen=True)
@@ -61,22 +64,60 @@ class Index:
         self.lock = threading.RLock()
         self.preference = preference  # "auto", "exact" or "hnsw"
         self._paths = paths
+        self.rebuilt: str | None = None  # when and why, if it has been since the daemon started
+        self.unverified = os.path.exists(paths.index_db) and not self._take_seal()
         try:
             self._open()
-        except sqlite3.Error as error:
-            if not is_damage(error):
+        except Exception as error:  # garbage can surface as any error at all
+            if is_out_of_room(error):
                 raise
-            log.warning("rebuilding the index", reason=str(error))
-            for suffix in ("", "-wal", "-shm"):
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(paths.index_db + suffix)
-            self._open()
+            self._start_afresh(error)
+
+    def _file_stamp(self) -> str:
+        found = os.stat(self._paths.index_db)
+        return f"{found.st_size} {found.st_ctime_ns} {found.st_ino}"
+
+    def _take_seal(self) -> bool:
+        """True if the file is as a clean stop left it, so that it need not be verified."""
+        seal = Path(self._paths.index_seal)
+        intact = seal.exists() and seal.read_bytes() == self._file_stamp().encode()
+        seal.unlink(missing_ok=True)
+        return intact
+
+    def verify(self, between_checks: Callable[[], object]) -> bool:
+        """False if it was damaged, and is now empty."""
+        with self.writing:
+            try:
+                self._writer.verify(self.vectors.dimension, between_checks)
+            except Exception as error:
+                if is_out_of_room(error) and "SHORT_READ" not in getattr(error, "sqlite_errorname", ""):
+                    raise
+                with self.lock:
+                    self._start_afresh(error)
+                return False
+            self.unverified = False
+            return True
+
+    def _start_afresh(self, error: Exception) -> None:
+        reason = str(error).partition(" with text")[0] if isinstance(error, sqlite3.Error) else "a value is garbled"
+        self._note_rebuild(f"index.db was damaged: {reason}")
+        for name in ("reader", "_writer"):
+            if hasattr(self, name):
+                getattr(self, name).sql.close()
+        for suffix in ("-wal", "-shm", ""):
+            Path(self._paths.index_db + suffix).unlink(missing_ok=True)
+        self._open()
+        self.unverified = False
+
+    def _note_rebuild(self, reason: str) -> None:
+        log.warning("rebuilding", reason=reason)
+        self.rebuilt = f"{timestamp(time.time())}: {reason}"
 
     def _open(self) -> None:
         derivation = f"{_LAYOUT} {document.VERSION} {Stemmer.version()} {unicodedata.unidata_version}"
         self._writer, emptied = open_writer(self._paths.index_db, derivation)
         if emptied:
-            log.info("rebuilding the index", reason="it was made by another version of the parser")
+            self._note_rebuild("index.db was made by another version of the parser")
         self.reader = Reader(connect(self._paths.index_db))
         self.catalog = Catalog()
         self.postings = Postings(self.reader, self.catalog)
@@ -94,6 +135,9 @@ class Index:
                 self.save_graph()
             self.reader.sql.close()
             self._writer.sql.close()
+            if not self.unverified:
+                with contextlib.suppress(OSError):
+                    Path(self._paths.index_seal).write_text(self._file_stamp())
 
     # Documents
 
@@ -110,7 +154,7 @@ class Index:
                 touched_terms |= self._writer.terms_of(entry.slot)
                 self._writer.delete(entry.slot)
             for entry in restamped:
-                self._writer.update(entry)
+                self._writer.put_entry(entry, self.catalog.chunks_of(entry.slot))
             arriving = list(map(self._insert, put, self.catalog.free_slots(len(put))))
             with commit():
                 for entry in restamped:
@@ -257,6 +301,7 @@ class Index:
                     self._writer.set_fact(name, value)
                 with commit():
                     self.model = model
+                    self.catalog.sum_lengths[:] = 0
                     self.vectors = self._empty(self._wanted(0), dimension)
 
     def put_vectors(self, model: str, text_ids: Ints, matrix: Floats) -> None:
@@ -304,7 +349,7 @@ class Index:
             reason = "its checksum is wrong"
         except (OSError, RuntimeError) as error:
             reason = str(error)
-        log.warning("rebuilding the HNSW graph", reason=reason)
+        self._note_rebuild(f"the HNSW file was damaged: {reason}")
         return None
 
     @property

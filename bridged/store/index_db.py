@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,8 +27,8 @@ _PARSED = """
 DROP TABLE IF EXISTS entries; DROP TABLE IF EXISTS contents;
 DROP TABLE IF EXISTS uncompared; DROP TABLE IF EXISTS conflicts;
 DROP TABLE IF EXISTS occurrences; DROP TABLE IF EXISTS keywords;
-CREATE TABLE entries (slot INTEGER PRIMARY KEY, entry BLOB NOT NULL, chunks BLOB NOT NULL);
-CREATE TABLE contents (slot INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE entries (slot INTEGER PRIMARY KEY, entry BLOB NOT NULL, chunks BLOB NOT NULL, crc INTEGER NOT NULL);
+CREATE TABLE contents (slot INTEGER PRIMARY KEY, text TEXT NOT NULL, crc INTEGER NOT NULL);
 CREATE TABLE uncompared (slot INTEGER PRIMARY KEY);
 CREATE TABLE conflicts (slot INTEGER, other INTEGER, PRIMARY KEY (slot, other)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE keywords USING fts5 (words, extras, tokenize = "ascii tokenchars '-+#'", columnsize = 0);
@@ -36,8 +37,19 @@ CREATE VIRTUAL TABLE occurrences USING fts5vocab (keywords, instance);
 _ENTRY = msgspec.msgpack.Decoder(Entry)
 
 
+class Damaged(sqlite3.DatabaseError):
+    """What our own checks find. It counts as SQLite's own report of corruption does."""
+
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
 def _keys_of(slot: int) -> tuple[int, int]:
     return slot << ORDINAL_BITS, ((slot + 1) << ORDINAL_BITS) - 1
+
+
+def _is_unit(vector: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(abs(vector @ vector - 1) < 1e-4)
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,9 @@ class Reader:
         return str(rows[0][0]) if rows else None
 
     def entries(self) -> Iterator[tuple[Entry, Ints]]:
-        for entry, chunks in self.sql.execute("SELECT entry, chunks FROM entries"):
+        for entry, chunks, crc in self.sql.execute("SELECT entry, chunks, crc FROM entries"):
+            if zlib.crc32(entry + chunks) != crc:
+                raise Damaged("an entry's checksum is wrong")
             yield _ENTRY.decode(entry), np.frombuffer(chunks, np.int32).reshape(CHUNK_FIELDS, -1)
 
     def contents(self, slots: Sequence[int]) -> dict[int, str]:
@@ -110,16 +124,17 @@ class Writer(Reader):
 
     def insert(self, entry: Entry, chunks: Ints, content: str, keywords: Sequence[tuple[str, str]]) -> None:
         slot = entry.slot
-        self.sql.execute(
-            "INSERT INTO entries VALUES (?, ?, ?)", (slot, msgspec.msgpack.encode(entry), chunks.tobytes())
-        )
-        self.sql.execute("INSERT INTO contents VALUES (?, ?)", (slot, content))
+        self.put_entry(entry, chunks)
+        self.sql.execute("INSERT INTO contents VALUES (?, ?, ?)", (slot, content, zlib.crc32(content.encode())))
         self.sql.execute("INSERT INTO uncompared VALUES (?)", (slot,))
         rows = [(key, *columns) for key, columns in enumerate(keywords, slot << ORDINAL_BITS)]
         self.sql.executemany("INSERT INTO keywords (rowid, words, extras) VALUES (?, ?, ?)", rows)
 
-    def update(self, entry: Entry) -> None:
-        self.sql.execute("UPDATE entries SET entry = ? WHERE slot = ?", (msgspec.msgpack.encode(entry), entry.slot))
+    def put_entry(self, entry: Entry, chunks: Ints) -> None:
+        blobs = msgspec.msgpack.encode(entry), chunks.tobytes()
+        self.sql.execute(
+            "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", (entry.slot, *blobs, zlib.crc32(b"".join(blobs)))
+        )
 
     def delete(self, slot: int) -> None:
         theirs = "DELETE FROM conflicts WHERE other = ?1 AND slot IN (SELECT other FROM conflicts WHERE slot = ?1)"
@@ -148,6 +163,25 @@ class Writer(Reader):
         self.sql.executemany("DELETE FROM texts WHERE id = ?", rows)
         return len(rows)
 
+    def verify(self, dimension: int, between_checks: Callable[[], object]) -> None:
+        """Raises if anything is damaged. SQLite checks its structures, but misses a changed bit in a value."""
+        self.sql.execute("PRAGMA shrink_memory")
+        if self.sql.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+            raise Damaged("it fails SQLite's integrity check")
+        self.sql.execute("INSERT INTO keywords (keywords) VALUES ('integrity-check')")
+        checks: dict[str, Callable[..., bool]] = {
+            "SELECT text, crc FROM contents": lambda text, crc: zlib.crc32(text.encode()) == crc,
+            "SELECT text, hash FROM texts": lambda text, hashed: digest(text) == hashed,
+            "SELECT vector FROM vectors": lambda blob: (
+                len(blob) == 4 * dimension and _is_unit(np.frombuffer(blob, np.float32))
+            ),
+        }
+        for query, is_sound in checks.items():
+            for row in self.sql.execute(query):
+                between_checks()
+                if not is_sound(*row):
+                    raise Damaged(f"a value in its {query.rpartition(' ')[2]} has changed")
+
     def merge_keywords(self) -> None:
         self.sql.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
@@ -168,7 +202,7 @@ def open_writer(path: str, derivation: str) -> tuple[Writer, bool]:
             writer.sql.executescript(f"BEGIN; {_PARSED}")
             writer.set_fact("derivation", derivation)
             writer.sql.execute("COMMIT")
-    except sqlite3.Error:
+    except Exception:
         writer.sql.close()
         raise
     return writer, found not in (None, derivation)

@@ -1,15 +1,13 @@
 """memory.db: what can't be rebuilt. Every write is on disk when its method returns."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from sqlite3 import Connection
-from typing import Any
+from sqlite3 import Connection, DatabaseError
+from typing import Any, Self
 
-from bridged.errors import BridgedError
-from bridged.store.sqlite import connect, transaction
+from bridged.store.sqlite import connect, is_damage, transaction
 
-FORMAT = 1
 _SCHEMA = """
 CREATE TABLE memories (
     id TEXT PRIMARY KEY, kind TEXT NOT NULL, project TEXT, home TEXT, fields TEXT NOT NULL,
@@ -31,6 +29,8 @@ CREATE TABLE projects (slug TEXT, path TEXT, remote TEXT, PRIMARY KEY (slug, pat
 CREATE TABLE folders (name TEXT PRIMARY KEY, project TEXT NOT NULL, path TEXT NOT NULL, role TEXT NOT NULL);
 CREATE TABLE links (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID;
 
+CREATE TABLE shares (kind TEXT, key TEXT, name TEXT NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
+
 CREATE TABLE runs (run TEXT PRIMARY KEY, job TEXT NOT NULL, time REAL NOT NULL, undone REAL);
 CREATE TABLE changes (
     run TEXT, action TEXT, id TEXT, other TEXT, reason TEXT NOT NULL, PRIMARY KEY (run, action, id, other)
@@ -40,19 +40,31 @@ CREATE TABLE jobs (name TEXT PRIMARY KEY, since REAL NOT NULL, last_run REAL, re
 """
 
 
+# Step n takes format n to n + 1. A released step never changes.
+MIGRATIONS = [_SCHEMA]
+FORMAT = len(MIGRATIONS)
+
+
 class MemoryDb:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, before_migration: Callable[[Self], object] = lambda _: None) -> None:
         self.lock = threading.RLock()
         self._connection = connect(path)
         [(version,)] = self.read("PRAGMA user_version")
-        if version > FORMAT:
-            self.close()
-            raise BridgedError(f"{path} has format {version} and this bridged reads up to {FORMAT}; upgrade bridged")
         self.read("PRAGMA journal_mode = WAL")
         self.read("PRAGMA synchronous = FULL")
         self.read("PRAGMA fullfsync = ON")
-        if version == 0:
-            self._connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT;")
+        if steps := MIGRATIONS[version:]:
+            if version:
+                before_migration(self)
+            self._connection.executescript(f"BEGIN; {' '.join(steps)} PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;")
+
+    def is_sound(self) -> bool:
+        """Read afresh from the disk, past SQLite's cache."""
+        try:
+            self.read("PRAGMA shrink_memory")
+            return self.read("PRAGMA integrity_check(1)") == [("ok",)]
+        except DatabaseError as error:
+            return not is_damage(error)
 
     def read(self, sql: str, *parameters: object) -> list[Any]:
         with self.lock:

@@ -42,11 +42,21 @@ def revision(model: Model) -> str:
     return model.revision or (_DEFAULT_REVISION if model.name == _DEFAULT.name else "main")
 
 
+def _hub_home() -> Path:
+    return Path(
+        os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    ).expanduser()
+
+
+def assets_folder() -> Path:
+    """Where the Hugging Face cache keeps what a library derives from a model."""
+    return _hub_home() / "assets" / "bridged"
+
+
 def _folder(model: Model) -> Path:
     if is_folder(model):
         return Path(model.name).expanduser()
-    home = os.environ.get("HF_HOME") or os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    cache = Path(os.environ.get("HF_HUB_CACHE") or os.path.join(home, "hub")).expanduser()
+    cache = Path(os.environ.get("HF_HUB_CACHE") or _hub_home() / "hub").expanduser()
     repository = cache / f"models--{model.name.replace('/', '--')}"
     reference = repository / "refs" / revision(model)
     return repository / "snapshots" / (reference.read_text().strip() if reference.is_file() else revision(model))

@@ -3,13 +3,18 @@
 It lets "delete" in a query count "remove" in a note. It takes no model call, and does not depend on the user's notes.
 """
 
+import contextlib
 import mmap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import Stemmer
+from numpy.typing import NDArray
 
-from bridged.store.catalog import Floats
+from bridged.store.catalog import Floats, Ints
+from bridged.store.model_files import ModelFiles
 from bridged.text.terms import STOP_WORDS, stem_all
 
 # Tuned with benchmarks/tune.py's queries. All 384 dimensions rank no better than these.
@@ -17,41 +22,62 @@ _DIMENSIONS = 96
 _NEIGHBOURS = 10
 _MIN_COSINE = 0.5
 _MAX_WORDS = 24_000
-_MAX_CACHED = 4096
+_VERSION = 1
 _NUMBER_TYPES = {1: "<f4", 2: "u1", 3: "i1", 10: "<f2"}  # ONNX's codes
 
 Neighbours = list[tuple[str, float]]
 
 
+@dataclass(frozen=True)
 class Thesaurus:
-    def __init__(self, model: Path, vocabulary: Mapping[str, int]) -> None:
-        marker = next((mark for mark in "▁Ġ" if f"{mark}the" in vocabulary), "")  # of a token that starts a word
-        words = {token[len(marker) :]: id for token, id in vocabulary.items() if token.startswith(marker)}
-        kept = [
-            word for word in words if len(word) > 2 and word.isascii() and word.isalpha() and word not in STOP_WORDS
-        ]
-        kept = sorted(kept, key=words.__getitem__)[:_MAX_WORDS]
-        commonest = dict(zip(stem_all(kept[::-1]), kept[::-1], strict=True))
-        self._cache: dict[str, Neighbours] = {}
-        self._stems = np.array(sorted(commonest), "S24")  # an array, since as many Python strings cost 2 MB
-        self._vectors = _project(model, len(vocabulary), [words[commonest[key]] for key in sorted(commonest)])
+    stems: NDArray[np.bytes_]  # sorted; an array, since as many Python strings cost 2 MB
+    neighbours: Ints  # for each stem, the places of the nearest others
+    cosines: Floats  # 0 where it has no more
 
     def near(self, stems: Sequence[str]) -> list[Neighbours]:
-        """For each stem, the nearest others and their cosines."""
-        found = {key: self._cache.get(key) for key in stems}
-        if asked := [key for key, near in found.items() if near is None and key.isascii() and len(self._vectors)]:
-            keys = np.array(asked, "S24")
-            rows = np.searchsorted(self._stems, keys).clip(max=len(self._stems) - 1)
-            known = self._stems[rows] == keys
-            for row, cosines in zip(rows[known].tolist(), self._vectors[rows[known]] @ self._vectors.T, strict=True):
-                close = (cosines > _MIN_COSINE).nonzero()[0]
-                close = close[np.argsort(-cosines[close])[1 : _NEIGHBOURS + 1]]
-                near = zip(self._stems[close].tolist(), cosines[close].tolist(), strict=True)
-                found[self._stems[row].decode()] = [(key.decode(), cosine) for key, cosine in near]
-            if len(self._cache) > _MAX_CACHED:
-                self._cache = {}
-            self._cache.update((key, found[key] or []) for key in asked)
-        return [found[key] or [] for key in stems]
+        if not len(self.stems):
+            return []
+        keys = np.array([key.encode() for key in stems], "S24")
+        rows = np.searchsorted(self.stems, keys).clip(max=len(self.stems) - 1)
+        cosines = self.cosines[rows] * (self.stems[rows] == keys)[:, None]
+        return [
+            [(key.decode(), cosine) for key, cosine in zip(*pair, strict=True) if cosine]
+            for pair in zip(self.stems[self.neighbours[rows]].tolist(), cosines.tolist(), strict=True)
+        ]
+
+
+def load(files: ModelFiles, vocabulary: Callable[[], Mapping[str, int]], folders: Sequence[Path]) -> Thesaurus:
+    """It takes a couple of seconds to work out, so it is kept in the first of these folders that can be written."""
+    paths = [folder / f"thesaurus-{_VERSION}-{Stemmer.version()}-{files.checksum[:16]}.npz" for folder in folders]
+    for path in paths:
+        with contextlib.suppress(Exception), np.load(path) as saved:  # absent, or failing its checksum
+            return Thesaurus(**saved)
+    made = _work_out(files.model, vocabulary())
+    for path in paths:
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.savez(path, **vars(made))
+            break
+    return made
+
+
+def _work_out(model: Path, vocabulary: Mapping[str, int]) -> Thesaurus:
+    marker = next((mark for mark in "▁Ġ" if f"{mark}the" in vocabulary), "")  # of a token that starts a word
+    words = {token[len(marker) :]: id for token, id in vocabulary.items() if token.startswith(marker)}
+    kept = [word for word in words if len(word) > 2 and word.isascii() and word.isalpha() and word not in STOP_WORDS]
+    kept = sorted(kept, key=words.__getitem__)[:_MAX_WORDS][::-1]
+    commonest = dict(sorted(dict(zip(stem_all(kept), kept, strict=True)).items()))
+    vectors = _project(model, len(vocabulary), [words[word] for word in commonest.values()])
+    neighbours, cosines = (
+        np.zeros((len(vectors), _NEIGHBOURS), np.uint16),
+        np.zeros((len(vectors), _NEIGHBOURS), np.float32),
+    )
+    for start in range(0, len(vectors), 128):
+        for row, all_cosines in enumerate(vectors[start : start + 128] @ vectors.T, start):
+            close = (all_cosines > _MIN_COSINE).nonzero()[0]
+            close = close[np.argsort(-all_cosines[close])[1 : _NEIGHBOURS + 1]]
+            neighbours[row, : len(close)], cosines[row, : len(close)] = close, all_cosines[close]
+    return Thesaurus(np.array(list(commonest)[: len(vectors)], "S24"), neighbours, cosines)
 
 
 def _project(model: Path, vocabulary_size: int, ids: list[int]) -> Floats:

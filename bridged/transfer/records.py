@@ -98,6 +98,13 @@ class Link(Line, frozen=True):
     new: Text
 
 
+class Share(Line, frozen=True):
+    table = "shares"
+    kind: Literal["project", "memory", "withheld", "follow"]
+    key: Text
+    name: Text
+
+
 class Run(Line, frozen=True):
     table = "runs"
     run: Id
@@ -132,5 +139,5 @@ class Job(Line, frozen=True):
 
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
-    *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Run, Change, Exemption, Job),
+    *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
 )

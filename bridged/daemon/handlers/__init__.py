@@ -13,11 +13,11 @@ import structlog
 from bridged import protocol
 from bridged.daemon.core import Core
 from bridged.daemon.handlers import finding, marking, recalling, running, storing, tidying, transferring
-from bridged.daemon.server import error_reply
+from bridged.daemon.server import RESTARTING, error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Record
 from bridged.protocol import Message
-from bridged.store.sqlite import is_out_of_room
+from bridged.store.sqlite import is_damage, is_out_of_room
 from bridged.validation import explain_invalid
 
 log = structlog.get_logger()
@@ -57,12 +57,20 @@ ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op,
 def answer(core: Core, body: bytes) -> Message:
     op = None
     try:
-        op, args = _read(protocol.decode(body))
+        request = protocol.decode(body)
+        if core.successor.consider(request.get("client")) and request.get("op") != "hook":
+            return RESTARTING
+        op, args = _read(request)
         return {"ok": True, "result": msgspec.to_builtins(HANDLERS[op](core, args))}
     except BridgedError as error:
         return error_reply(error)
     except Exception as error:
         log.exception("request failed", op=op)
+        if is_damage(error):
+            core.hints.suspect_damage()
+            return error_reply(
+                BridgedError(f"{op} met a damaged database, which is being repaired; try again", "damaged")
+            )
         if is_out_of_room(error):
             fix = f"make room on the disk that holds {core.paths.state}, or make it writable, and try again"
             return error_reply(BridgedError(f"{op} could not write ({error}); {fix}", "storage"))

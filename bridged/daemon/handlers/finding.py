@@ -35,6 +35,7 @@ def search(core: Core, args: ops.Search) -> ops.Hits:
             state = "not available (see `bridgectl status`)" if core.model.state == "failed" else "not loaded yet"
             mode = "keyword"
             notices.append(f"The model is {state}, so this search used keywords alone.")
+        core.finish_comparing()
         query = read_query(args.query, embedder, core.index, mode)
         hits = searching.search(core.library, query, scope, msgspec.structs.replace(args, mode=mode))
     if not core.indexer.first_pass.is_set():
@@ -66,6 +67,7 @@ def _still_there(core: Core, id: str) -> Entry:
 
 def show(core: Core, args: ops.ById) -> ops.Memory:
     id = entry_for(core, args).id
+    core.finish_comparing()
     with core.foreground, core.index.lock:
         entry = _still_there(core, id)
         content = core.index.reader.contents([entry.slot])[entry.slot]

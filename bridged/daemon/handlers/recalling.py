@@ -87,6 +87,7 @@ def _occasion(core: Core, event: Event, caller: Caller) -> Occasion | None:
 
 def _hand_over(core: Core, event: Event, occasion: Occasion) -> ops.HookOutput:
     settings = core.config.recall
+    core.finish_comparing()
     found = choose(core.library, core.model.embedder, occasion, settings)
     if not (found.choices or found.elsewhere):
         return _SILENCE

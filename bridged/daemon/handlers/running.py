@@ -19,6 +19,7 @@ from bridged.indexing.embedding import Urgency
 from bridged.indexing.reconcile import Changes
 from bridged.recall.scope import Caller, caller_of, project_named
 from bridged.sources.notes import printable
+from bridged.store import damage
 from bridged.store.catalog import Mask
 
 _POLL_SECONDS = 0.02
@@ -26,7 +27,7 @@ _POLL_SECONDS = 0.02
 
 def status(core: Core, args: ops.Args) -> ops.Status:
     working = core.indexer.busy or core.model.state in ("loading", "downloading") or core.queue.busy
-    problems = core.health.problems()
+    problems = [*core.health.problems(), *filter(None, [damage.set_aside_problem(core.paths)])]
     caller = caller_of(args, core.projects)
     catalog = core.index.catalog
     tallies = list(core.standings.tallies.copy().values())
@@ -46,6 +47,7 @@ def status(core: Core, args: ops.Args) -> ops.Status:
             learning={"memories": len(tallies), "signals": sum(votes.values()), **votes},
             started=ops.timestamp(core.started),
             paths={"claude": core.paths.claude, "state": core.paths.state, "config": core.paths.config},
+            rebuilt=core.index.rebuilt,
             sources={source: catalog.sources.counts[source] for source in typing.get_args(ops.Source)},
         )
 

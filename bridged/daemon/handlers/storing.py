@@ -60,8 +60,9 @@ def remember(core: Core, args: ops.Pattern | ops.Episode | ops.Skill) -> ops.Rem
     ):
         outcome = "validated"
     try:
-        core.stored.these([memory.id])
-        core.queue.embed_now(memory.id)
+        with core.foreground:
+            core.stored.these([memory.id])
+            core.queue.embed_now(memory.id)
     except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
         log.exception("indexing a stored memory failed")
         core.hints.anything()

@@ -99,11 +99,25 @@ def _model_on_disk(model: config.Model) -> Finding:
 
 
 def _databases(paths: Paths) -> Iterator[Finding]:
+    newest = max(Path(paths.backups).glob("memory-*.db"), default=None)
+    backup = (
+        f"`bridgectl restore {newest}` brings back what was stored until that backup"
+        if newest
+        else "there is no backup yet"
+    )
     remedies = {
-        paths.index_db: "Run `bridgectl stop`, delete the file, and run `bridgectl import`: it is built again",
-        paths.memory_db: "Run `bridgectl stop`, move the file away with its -wal and -shm, and put a backup in its "
-        "place. Without one bridged starts afresh, and your notes are unaffected",
+        paths.index_db: "Run `bridgectl restart`: it is built again",
+        paths.memory_db: f"Run `bridgectl restart`, which sets it aside, then doctor again; {backup}",
     }
+    for damaged in (
+        sorted(Path(paths.state).glob("memory.db.damaged-*[0-9]")) if service.running_pid(paths) is None else ()
+    ):
+        yield Finding(
+            "databases",
+            "failed",
+            f"{damaged} was set aside",
+            "Run `bridgectl start`, then doctor again for the way back",
+        )
     sound, present = [], list(filter(os.path.exists, remedies))
     for path in present:
         try:

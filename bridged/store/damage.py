@@ -1,0 +1,105 @@
+"""Opens memory.db without ever writing to a damaged one. That is set aside, and the user is led to a backup."""
+
+import contextlib
+import json
+import os
+import shlex
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bridged.errors import BridgedError
+from bridged.operations import Problem, timestamp
+from bridged.paths import Paths
+from bridged.store import backups, memory_db
+from bridged.store.index import Index
+from bridged.store.memory_db import MemoryDb
+from bridged.store.sqlite import is_out_of_room
+from bridged.text.stored import content_of, title_of
+
+
+@contextlib.contextmanager
+def _read_only(path: str | Path) -> Iterator[sqlite3.Connection]:
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    with contextlib.closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)) as connection:
+        yield connection
+
+
+def fault_of(path: str | Path, *, may_be_new: bool = False) -> str | None:
+    """Why a memory.db, or a backup of one, can't be trusted. A newer format is refused outright."""
+    try:
+        with _read_only(path) as sql:
+            [(version,)] = sql.execute("PRAGMA user_version").fetchall()
+            [(verdict,)] = sql.execute("PRAGMA integrity_check(1)").fetchall()
+            if verdict != "ok":
+                return " ".join(str(verdict).split())
+            if version > memory_db.FORMAT:
+                raise BridgedError(
+                    f"{path} has format {version}, and this bridged reads up to {memory_db.FORMAT}; upgrade it"
+                )
+            if version == 0:
+                return None if may_be_new else "it is empty"
+            for (table,) in sql.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
+                sql.execute(f'SELECT * FROM "{table}"').fetchall()
+            for kind, fields in sql.execute("SELECT kind, fields FROM memories").fetchall():
+                title_of(kind, parsed := json.loads(fields)), content_of(kind, parsed)
+    except sqlite3.Error as error:
+        if is_out_of_room(error):
+            raise
+        return str(error).partition(" with text")[0]  # SQLite would quote the memory
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return "a stored memory is garbled"
+    return None
+
+
+def open_memory(paths: Paths, index: Index) -> MemoryDb:
+    may_be_new = not backups.existing(paths.backups) and not index.catalog.sources.counts["agentdb"]
+    if os.path.exists(paths.memory_db) and (fault := fault_of(paths.memory_db, may_be_new=may_be_new)):
+        _set_aside(paths, index, fault)
+    return MemoryDb(paths.memory_db, before_migration=lambda memory: backups.take(memory, paths.backups))
+
+
+def _set_aside(paths: Paths, index: Index, fault: str) -> None:
+    """The index still has the text of what the backup lacks, and is about to drop it, so that is written out first."""
+    aside = f"{paths.memory_db}.damaged-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
+    backup = next((path for path in backups.existing(paths.backups) if not fault_of(path)), None)
+    saved: dict[str, float] = {}
+    if backup:
+        with _read_only(backup) as sql:
+            saved = dict(sql.execute("SELECT id, modified FROM memories"))
+    stored = (entry for entry in index.catalog.by_id.values() if entry.source == "agentdb")
+    lacking = [entry for entry in stored if saved.get(entry.id, -1) < entry.modified]
+    texts = index.reader.contents([entry.slot for entry in lacking])
+    report = {
+        "fault": fault,
+        "backup": backup and str(backup),
+        "taken": backup and timestamp(backup.stat().st_mtime),
+        "lacks": [
+            {"id": each.id, "project": each.project, "title": each.title, "text": texts[each.slot]} for each in lacking
+        ],
+    }
+    Path(f"{aside}.json").write_text(json.dumps(report, indent=1, ensure_ascii=False))
+    for suffix in ("-wal", "-shm", ""):
+        with contextlib.suppress(FileNotFoundError):
+            os.rename(paths.memory_db + suffix, aside + suffix)
+
+
+def set_aside_problem(paths: Paths) -> Problem | None:
+    """It stands until the user has moved or deleted the damaged file."""
+    for path in sorted(Path(paths.state).glob("memory.db.damaged-*.json"), reverse=True):
+        if (damaged := path.with_suffix("")).exists():
+            with contextlib.suppress(OSError, ValueError, LookupError):
+                report = json.loads(path.read_text())
+                lacks = f"stored memories: {len(report['lacks'])}" + f", whose text is in {path}" * bool(
+                    report["lacks"]
+                )
+                what = f"memory.db was damaged ({report['fault']}) and is set aside as {damaged}; notes are unaffected"
+                last = "move the damaged file and its .json out of that folder"
+                if not report["backup"]:
+                    return Problem(
+                        what, f"There is no sound backup. Lost {lacks}. Store again what you need, then {last}"
+                    )
+                restore = f"Run `bridgectl restore {shlex.quote(report['backup'])}`"
+                return Problem(what, f"{restore}. It lacks feedback since {report['taken']}, and {lacks}. Then {last}")
+    return None

@@ -1,0 +1,90 @@
+"""The long runs, for `make soak`. They print their figures."""
+
+import contextlib
+import os
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from scratch import wait_until
+from turmoil import WORDS, Turmoil, assert_equals_a_fresh_index
+
+from bridged import NotFound, Unavailable
+
+KILLS = int(os.environ.get("SOAK_KILLS", 300))
+OPERATIONS = int(os.environ.get("SOAK_OPERATIONS", 100_000))
+CLIENTS = 4
+
+
+def gauges(home):
+    process = Path(f"/proc/{home.pid}")
+    return {
+        "resident MB": int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 10**6,
+        "descriptors": len(list((process / "fd").iterdir())),
+        "threads": len(list((process / "task").iterdir())),
+        "WAL MB": round(sum(path.stat().st_size for path in home.state.glob("*-wal")) / 1e6, 1),
+        "logs MB": round(sum(path.stat().st_size for path in home.state.glob("*.log*")) / 1e6, 1),
+    }
+
+
+def test_kills_at_random_moments_lose_nothing(home):
+    turmoil, rng = Turmoil(home, 1), random.Random(1)
+    for _ in range(KILLS):
+        home.start()
+        killer = threading.Timer(rng.uniform(0, 0.9), home.kill)
+        killer.start()
+        with contextlib.suppress(Unavailable), home.client("p0") as client:
+            while True:
+                turmoil.change_files()
+                with contextlib.suppress(NotFound):  # the index may still be catching up
+                    turmoil.use_daemon(client)
+        killer.join()
+    turmoil.assert_nothing_is_lost()
+    assert "rebuilding" not in "".join(path.read_text() for path in home.state.glob("bridged.log*"))
+    assert_equals_a_fresh_index(home)
+    print(f"\n{KILLS} kills; {len(turmoil.stored)} acknowledged memories and {len(turmoil.expected)} files intact")
+
+
+def test_mixed_operations_leave_everything_level(home):
+    home.configure(
+        "[schedule]\n" + "".join(f"{job}_seconds = 20\n" for job in ("rescan", "dedupe", "consolidate", "housekeeping"))
+    )
+    turmoil, one_writer = Turmoil(home, 2), threading.Lock()
+    home.settle()
+
+    def work(seed):
+        rng = random.Random(seed)
+        with home.client("p0") as client:
+            for _ in range(OPERATIONS // CLIENTS // 4):
+                draw, query = rng.random(), " ".join(rng.sample(WORDS, 2))
+                if draw < 0.06:
+                    with one_writer:
+                        turmoil.change_files() if draw < 0.03 else turmoil.use_daemon(client)
+                elif draw < 0.2:
+                    client.search(query, hops=rng.choice([0, 1])) if draw < 0.15 else client.call(
+                        "recall", prompt=query
+                    )
+                elif draw < 0.5:
+                    client.search(query, 3, mode="keyword")
+                else:
+                    client.list(limit=5) if draw < 0.8 else client.status()
+
+    readings, started = [], time.monotonic()
+    for quarter in range(4):
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            list(pool.map(work, range(quarter * CLIENTS, (quarter + 1) * CLIENTS)))
+        assert home.settle()["problems"] == []
+        wait_until(lambda: gauges(home)["threads"] <= 16)
+        readings.append(gauges(home))
+    print(
+        f"\n{OPERATIONS:,} operations in {time.monotonic() - started:.0f} s; after each quarter:", *readings, sep="\n"
+    )
+    first, last = readings[0], readings[-1]
+    assert last["resident MB"] <= first["resident MB"] + 10
+    assert last["descriptors"] <= first["descriptors"] + 2
+    assert (last["WAL MB"] < 12, last["logs MB"] < 3.3) == (True, True)
+    assert '"level": "error"' not in "".join(path.read_text() for path in home.state.glob("bridged.log*"))
+    turmoil.assert_nothing_is_lost()
+    assert_equals_a_fresh_index(home)

@@ -1,0 +1,135 @@
+import json
+import os
+import random
+import resource
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from scratch import note, wait_until
+from turmoil import contents
+
+from bridged import BridgedError
+
+
+def truncated(data):
+    return data[: len(data) // 3]
+
+
+def zeroed(data):
+    return bytes(len(data))
+
+
+def flipped(data):
+    changed = bytearray(data)
+    for at in random.Random(1).sample(range(200, len(data)), len(data) // 300):
+        changed[at] ^= 0x40
+    return bytes(changed)
+
+
+def one_word_changed(data):
+    return data.replace(b"cobalt", b"cobaLt")
+
+
+def remember(home, content):
+    return home.call("remember", kind="pattern", content=content)["id"]
+
+
+def test_a_damaged_derived_file_is_rebuilt_and_status_says_why(home):
+    home.configure('[index]\nvectors = "hnsw"\n')
+    home.write("a.md", note("amber cobalt " * 50, "a"))
+    home.settle()
+    remember(home, "birch and cobalt")
+    before = contents(home)
+    assert home.status()["rebuilt"] is None
+    cases = [("index.db", harm) for harm in (truncated, zeroed, flipped, one_word_changed)]
+    for name, harm in [*cases, ("index.hnsw", truncated), ("index.hnsw", flipped)]:
+        home.stop()
+        (home.state / name).write_bytes(harm((home.state / name).read_bytes()))
+        (home.state / "recalls.msgpack").write_bytes(harm(b"\x92\x80\x90" * 200))
+        assert contents(home) == before, (name, harm)
+        assert "damaged" in home.status()["rebuilt"]
+    assert sum(record["event"] == "rebuilding" for record in home.json("logs", "-n", 999)["records"]) == 6
+
+
+def test_an_index_that_is_damaged_under_the_running_daemon_is_rebuilt(home):
+    home.without_model()
+    home.write("a.md", note("amber"))
+    home.settle()
+    home.stop()
+    home.settle()
+    with open(home.paths.index_db, "r+b") as file:
+        file.write(bytes(os.path.getsize(home.paths.index_db)))
+    home.write("b.md", note("amber birch"))
+    home.configure("[schedule]\nhousekeeping_seconds = 0.3\n")
+    wait_until(lambda: home.status()["rebuilt"])
+    home.settle()
+    assert sorted(home.words("amber")) == ["a.md", "b.md"]
+
+
+@pytest.mark.parametrize("harm", [zeroed, flipped, lambda _: b""], ids=["zeroed", "flipped", "emptied"])
+def test_a_damaged_memory_db_is_set_aside_and_doctor_leads_to_the_backup(home, harm):
+    home.without_model()
+    home.write("a.md", note("amber"))
+    home.configure("[schedule]\nhousekeeping_seconds = 0.3\n")
+    home.start()
+    remember(home, "birch, before the backup")
+    earlier = set((home.state / "backups").glob("*.db"))
+    wait_until(lambda: len(set((home.state / "backups").glob("*.db")) - earlier) > 1)
+    home.configure("")
+    home.settle()
+    home.stop()
+    home.settle()
+    remember(home, "cobalt, after it")
+    home.stop()
+    Path(home.paths.memory_db).write_bytes(damaged := harm(Path(home.paths.memory_db).read_bytes()))
+
+    home.settle()
+    assert home.words("amber birch cobalt") == ["a.md"]
+    [aside] = home.state.glob("memory.db.damaged-*[0-9]")
+    assert aside.read_bytes() == damaged
+    [fix] = (check["fix"] for check in home.json("doctor", code=1)["checks"] if "set aside" in check["what"])
+    assert "stored memories: 1" in fix
+    assert [each["text"] for each in json.loads(Path(f"{aside}.json").read_text())["lacks"]] == ["cobalt, after it"]
+    home.run(*shlex.split(fix.split("`")[1])[1:])
+    assert home.words("birch") == ["birch, before the backup"]
+    aside.unlink()
+    assert not any("set aside" in problem["what"] for problem in home.status()["problems"])
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="stops another process's writes with prlimit")
+def test_on_a_full_disk_search_goes_on_writes_are_refused_and_all_resumes(home):
+    home.write("a.md", note("amber"))
+    home.settle()
+    resource.prlimit(home.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    home.write("b.md", note("birch"))
+    with pytest.raises(BridgedError, match="make room"):
+        remember(home, "cobalt")
+    assert "has room" in wait_until(lambda: home.status()["problems"])[0]["fix"]
+    assert home.found("amber") == ["a.md"]
+    assert home.recalled("what do we know about amber?") == ["a.md"]
+    resource.prlimit(home.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    wait_until(lambda: home.status()["state"] == "ready")
+    remember(home, "dune")
+    assert sorted(home.words("amber birch cobalt dune")) == ["a.md", "b.md", "dune"]
+
+
+def test_a_worker_that_dies_is_started_again(home):
+    home.write("a.md", note("amber"))
+    home.start_patched(
+        "from bridged.indexing.indexer import Indexer; run, lives = Indexer.run, [1 / 2, 0]\n"
+        "Indexer.run = lambda self: 1 / lives.pop() and run(self)"
+    )
+    assert home.settle()["files"]["indexed"] == 1
+    assert "restarting a thread" in home.run("logs").stdout
+
+
+def test_the_daemon_outlives_its_socket_and_not_its_state_folder(home):
+    home.without_model()
+    home.start()
+    pid = home.pid
+    os.unlink(home.paths.socket)
+    assert home.status()["pid"] == pid
+    shutil.rmtree(home.state)
+    wait_until(lambda: not os.path.exists(f"/proc/{pid}/fd/0"))

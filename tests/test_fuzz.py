@@ -1,0 +1,112 @@
+"""The parsers of our own, on input that nobody would write. Those in text/ have their properties in test_text.py."""
+
+import contextlib
+import json
+
+import msgpack
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from test_text import markdown
+
+from bridged import BadRequest, BridgedError, protocol
+from bridged.daemon.handlers import ARGUMENTS
+from bridged.store.index import prepare
+from bridged.store.memory_db import MemoryDb
+from bridged.text.document import Document, parse_note
+from bridged.text.links import links_in
+from bridged.text.prompts import pieces
+from bridged.transfer.records import SHAPES
+from bridged.transfer.restore import restore
+
+scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text(max_size=12)
+values = st.recursive(
+    scalars,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+    max_leaves=6,
+)
+READ_ONLY = [
+    "search",
+    "show",
+    "list",
+    "related",
+    "status",
+    "lessons",
+    "recall",
+    "recalls",
+    "history",
+    "projects",
+    "hook",
+]
+
+
+@given(st.binary(max_size=64) | values.map(lambda value: msgpack.packb(value)))
+def test_a_frame_is_a_map_or_a_bad_request(body):
+    with contextlib.suppress(BadRequest):
+        assert isinstance(protocol.decode(body), dict)
+
+
+@given(st.data())
+def test_no_arguments_cause_an_internal_error(samples, data):
+    op = data.draw(st.sampled_from(READ_ONLY))
+    names = st.sampled_from(ARGUMENTS[op].__struct_fields__)
+    required = dict.fromkeys({"query", "id", "task", "prompt", "event"} & set(ARGUMENTS[op].__struct_fields__), "x")
+    try:
+        samples.call(
+            op, **required | data.draw(st.dictionaries(names, values | st.text().map("/".__add__), max_size=2))
+        )
+    except BridgedError as error:
+        assert error.code in ("bad_request", "not_found"), error
+
+
+@given(markdown | st.lists(st.sampled_from(["[[", "]]", "](", ".md)", "a", "`", "\n", "%", "|", "#"])).map("".join))
+def test_any_text_is_indexed_and_its_links_are_on_its_lines(text):
+    prepared = prepare(Document("n1", "note", "claude-code", "p", parse_note(text), 0, "/a.md"))
+    assert len(prepared.chunks) == len(prepared.terms) >= 1
+    assert all(1 <= link.line <= text.count("\n") + 1 for link in links_in(text))
+    assert all(piece in text for piece in pieces(text))
+
+
+@given(st.data())
+def test_a_mangled_export_line_is_restored_or_named(tmp_path_factory, data):
+    shape = data.draw(st.sampled_from(SHAPES))
+    plausible = st.sampled_from(["p1", "pattern", "/x", 1, {"content": "x"}, "muted", "fold"]) | values
+    line = {"record": shape.__struct_config__.tag} | {name: data.draw(plausible) for name in shape.__struct_fields__}
+    path = tmp_path_factory.getbasetemp() / "mangled.jsonl"
+    path.write_text('{"record": "bridged-export", "format": 1}\n' + json.dumps(line))
+    result = restore(MemoryDb(":memory:"), path, ())
+    assert result.memories + result.records + len(result.skipped) == 1
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "a",
+        "word ",
+        "[[a]] ",
+        "[[",
+        "](",
+        "`",
+        "a_b-c/",
+        "A.",
+        "\n",
+        "# h\n",
+        "```\n",
+        "- x\n",
+        "語",
+        " ",
+        "---\n",
+        "a: b\n",
+    ],
+    ids=repr,
+)
+def test_a_file_of_one_piece_repeated_does_not_hang(piece):
+    """At this size, anything quadratic would take minutes."""
+    text = "---\n" + piece * (200_000 // len(piece))
+    assert prepare(Document("n1", "note", "claude-code", "p", parse_note(text), 0, "/a.md")).chunks
+
+
+def test_yaml_aliases_are_never_expanded():
+    levels = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
+    content = parse_note(f"---\nname: bomb\na0: &a0 x\n{levels}---\nBody")
+    assert (content.name, content.body, content.labels) == ("bomb", "Body", "x")

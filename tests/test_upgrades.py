@@ -1,0 +1,92 @@
+"""What a release promised. The files under data/released are never edited: a later release adds its own."""
+
+import contextlib
+import json
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from interface import interface
+from scratch import DATA, REPOSITORY, wait_until
+
+from bridged import __version__
+from bridged.store import damage, memory_db
+from bridged.store.index import Index
+
+RELEASED = DATA / "released"
+
+
+@pytest.mark.parametrize("record", sorted(RELEASED.glob("interface-*.txt")), ids=lambda path: path.name)
+def test_nothing_that_was_released_is_gone_and_nothing_new_is_required(record):
+    released, today = set(record.read_text().splitlines()), set(interface())
+    assert {line for line in released - today if line.removesuffix(" (required)") not in today} == set()
+    owners = {line.rpartition(".")[0] or line.rpartition(" ")[0] for line in released}
+    newly_required = (line.removesuffix(" (required)") for line in today - released if line.endswith("(required)"))
+    assert [line for line in newly_required if (line.rpartition(".")[0] or line.rpartition(" ")[0]) in owners] == []
+
+
+def test_a_format_1_store_opens_whole_and_its_export_restores(home, other_home):
+    home.state.mkdir()
+    shutil.copy(RELEASED / "memory-format-1.db", home.paths.memory_db)
+    released = [json.loads(line) for line in (RELEASED / "export-format-1.jsonl").read_text().splitlines()]
+    other_home.without_model()
+    assert other_home.json("restore", RELEASED / "export-format-1.jsonl")["skipped"] == []
+    for each in (home, other_home):
+        each.settle()
+        each.run("export", "now.jsonl")
+        now = [json.loads(line) for line in (each.folder / "now.jsonl").read_text().splitlines()]
+        for record in released[1:]:
+            assert record["record"] == "job" or any(record.items() <= other.items() for other in now), record
+        assert each.words("steep") == ["brew-tea"]
+        assert each.status()["entries"] == {"note": 0, "pattern": 2, "episode": 0, "skill": 2}
+
+
+def test_a_notes_id_is_the_one_that_released_feedback_is_kept_under(home):
+    (folder := home.claude / "projects" / "-home-sample-shop" / "memory").mkdir(parents=True)
+    (folder / "new.md").write_text("The ferry leaves at two.")
+    home.state.mkdir()
+    shutil.copy(RELEASED / "memory-format-1.db", home.paths.memory_db)
+    home.without_model()
+    home.settle()
+    shown = home.call("show", id=home.hits("ferry")[0]["id"])
+    assert (shown["feedback"]["helpful"], shown["muted"]) == (1, True)
+
+
+def test_a_store_is_backed_up_before_it_is_migrated_and_an_older_build_leaves_it_alone(home, monkeypatch):
+    home.paths.create()
+    shutil.copy(RELEASED / "memory-format-1.db", home.paths.memory_db)
+    monkeypatch.setattr(memory_db, "MIGRATIONS", [*memory_db.MIGRATIONS, "CREATE TABLE from_the_future (x);"])
+    damage.open_memory(home.paths, index := Index(home.paths, "exact")).close()
+    index.close()
+    [backup] = Path(home.paths.backups).iterdir()
+    with contextlib.closing(sqlite3.connect(backup)) as sql:
+        assert sql.execute("PRAGMA user_version").fetchone() == (1,)
+    migrated = Path(home.paths.memory_db).read_bytes()
+    assert "upgrade" in home.run("start", code=1).stderr
+    assert Path(home.paths.memory_db).read_bytes() == migrated
+
+
+def test_an_upgrade_brings_one_handover_and_an_old_client_never_undoes_it(home):
+    newer = shutil.copytree(REPOSITORY / "bridged", home.folder / "newer" / "bridged")
+    (newer / "__init__.py").write_text(
+        re.sub('__version__ = ".*"', '__version__ = "99.0.0"', (newer / "__init__.py").read_text())
+    )
+
+    def new_client():
+        code = "from bridged import Client; print(Client().status()['version'])"
+        done = subprocess.run(
+            [sys.executable, "-c", code], cwd=newer.parent, env=home.env, capture_output=True, text=True
+        )
+        return done.stdout.strip() or done.stderr
+
+    home.without_model()
+    home.start()
+    pid, id = home.pid, home.call("remember", kind="pattern", content="amber")["id"]
+    assert home.status()["version"] == __version__
+    assert {version for _ in range(4) for version in (new_client(), home.status()["version"])} == {"99.0.0"}
+    assert (home.pid, home.call("show", id=id)["content"]) == (pid, "amber")
+    assert wait_until(lambda: Path(home.paths.log).read_text().count('"started"')) == 2
