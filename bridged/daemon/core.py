@@ -82,6 +82,7 @@ class Core:
             self.health,
             self._current_config,
             self._check_stores,
+            self.queue.while_sources_change,
         )
         self.folds = Folds(self.index, self.projects, self.standings)
         self.library = Library(self.index, self.standings, self.folds)

@@ -1,10 +1,11 @@
 """The embedding queue: vectors follow keywords, the most wanted first, giving way to requests."""
 
+import contextlib
 import heapq
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -59,7 +60,7 @@ class EmbeddingQueue:
         self._tickets: list[int] = []
         self._waiting: set[int] = set()
         self._in_hand: set[int] = set()
-        self._tidy = False
+        self._tidy = self._sources_changing = False
         self._additions = 0
         self._stopping = False
 
@@ -79,6 +80,17 @@ class EmbeddingQueue:
         self._index.use_model(embedder.key, embedder.dimension)
         self._embedder = embedder
         self.add_missing()
+
+    @contextlib.contextmanager
+    def while_sources_change(self) -> Iterator[None]:
+        """Conflicts and the graph wait for the end of a whole pass, which would only undo the work."""
+        self._sources_changing = True
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._sources_changing = False
+                self._changed.notify_all()
 
     def set_threads(self, threads: int) -> None:
         with self._changed:
@@ -170,7 +182,7 @@ class EmbeddingQueue:
     def _has_work(self, number: int) -> bool:
         if self._embedder is None or number >= self.threads:
             return False
-        return bool(self._waiting) or (number == 0 and self._tidy and not self._in_hand)
+        return bool(self._waiting) or (number == 0 and self._tidy and not self._in_hand and not self._sources_changing)
 
     def _take(self) -> list[int]:
         batch: list[int] = []

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 
 import structlog
 
@@ -81,6 +82,7 @@ class Indexer:
         health: Health,
         current_config: Callable[[], Config],
         check_stores: Callable[[], None],
+        during_whole_pass: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.first_pass = threading.Event()
         self._reconciler = reconciler
@@ -90,6 +92,7 @@ class Indexer:
         self._health = health
         self._current_config = current_config
         self._check_stores = check_stores
+        self._during_whole_pass = during_whole_pass
         self._working = False
 
     @property
@@ -157,5 +160,6 @@ class Indexer:
             saved_notes()
             return Changes()
         self._hints.take_notes()  # the whole pass covers them, and alone can see a note move with its folder
-        self._stored.everything()
-        return self._reconciler.everything(config, self._watches, settled_notes, distrust_stamps=distrust_stamps)
+        with self._during_whole_pass():
+            self._stored.everything()
+            return self._reconciler.everything(config, self._watches, settled_notes, distrust_stamps=distrust_stamps)

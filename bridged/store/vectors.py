@@ -192,6 +192,13 @@ class Graph(Vectors):
         top = best(cosines, count)
         return ids[top], cosines[top]
 
+    def _revive(self, text_id: int) -> bool:
+        try:
+            self._graph.unmark_deleted(text_id)
+        except RuntimeError:
+            return False
+        return True
+
     def _is_live(self, text_id: int) -> bool:
         """hnswlib lists deleted ids with the rest, and tells them apart only by refusing to delete one again."""
         try:
@@ -205,7 +212,10 @@ class Graph(Vectors):
         needed = self._graph.get_current_count() + len(ids)
         if needed > self._graph.get_max_elements():
             self._graph.resize_index(2 * needed)
-        self._graph.add_items(matrix, ids)  # a known label is updated in place, and undeleted
+        # A label's text never changes, and so neither does its vector: one that was deleted is only brought back.
+        unknown = [at for at in new.nonzero()[0].tolist() if not self._revive(int(ids[at]))]
+        if unknown:
+            self._graph.add_items(matrix[unknown], ids[unknown])
         self.unsaved = True
 
     def _remove(self, text_id: int) -> None:
