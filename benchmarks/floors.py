@@ -13,7 +13,7 @@ from bridged.config import Model
 from bridged.store import model_files
 from bridged.store.embedder import Embedder
 
-EIGHTEEN_TOKENS = "why does the test fail only when it is run on the build server late at night"
+EIGHTEEN_TOKENS = "why does the test fail when it is run on the build server late at night"
 
 
 @cache

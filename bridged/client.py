@@ -63,13 +63,32 @@ class Client:
     def agentdb_pattern_store(self, content: str, metadata: Message | None = None, **fields: Any) -> Message:
         return self.remember("pattern", content=content, metadata=metadata, **fields)
 
-    def agentdb_reflexion_store(self, **fields: Any) -> Message:
-        """Fields: task, reward and success; and sessionId, input, output, critique."""
-        return self.remember("episode", **fields)
+    def agentdb_reflexion_store(
+        self,
+        sessionId: str | None = None,
+        task: str | None = None,
+        input: str | None = None,
+        output: str | None = None,
+        critique: str | None = None,
+        reward: float | None = None,
+        success: bool | None = None,
+        **fields: Any,
+    ) -> Message:
+        """Only task, reward and success are required."""
+        story = {"sessionId": sessionId, "task": task, "input": input, "output": output, "critique": critique}
+        return self.remember("episode", reward=reward, success=success, **story, **fields)
 
-    def agentdb_skill_create(self, name: str, description: str | None = None, **fields: Any) -> Message:
-        """Other fields: precondition, action, outcome."""
-        return self.remember("skill", name=name, description=description, **fields)
+    def agentdb_skill_create(
+        self,
+        name: str,
+        description: str | None = None,
+        precondition: str | None = None,
+        action: str | None = None,
+        outcome: str | None = None,
+        **fields: Any,
+    ) -> Message:
+        steps = {"description": description, "precondition": precondition, "action": action, "outcome": outcome}
+        return self.remember("skill", name=name, **steps, **fields)
 
     def lessons(self, task: str, **options: Any) -> Message:
         return self.call("lessons", task=task, **options)

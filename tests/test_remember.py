@@ -220,3 +220,18 @@ def test_a_forget_that_was_cut_short_is_finished_at_the_next_start(home):
     sql.close()
     home.settle()
     assert files_holding(home, "xylophon") == []
+
+
+def test_the_client_takes_the_published_calls_too(running):
+    with running.client("client") as client:
+        stored = [
+            client.agentdb_pattern_store("Quokkas nap at noon", {"topic": "zoo"}),
+            client.agentdb_reflexion_store("s1", "Feed the quokkas", "Leaves", "Eaten", "Come earlier", 0.6, True),
+            client.agentdb_skill_create("weigh-quokka", "Weigh one", "It is calm", "Lift it", "A number"),
+        ]
+        fields = [client.show(each["id"])["fields"] for each in stored]
+    assert (fields[0]["metadata"], fields[1]["critique"], fields[2]["action"]) == (
+        {"topic": "zoo"},
+        "Come earlier",
+        "Lift it",
+    )
