@@ -79,6 +79,8 @@ def test_other_folders_are_sources_and_globs_exclude(home):
     home.settle()
     assert sorted(home.words("zeppelin", source="auto-memory")) == ["agent.md", "moved.md", "vault.md"]
     assert sorted(home.words("zeppelin", source="claude-code")) == ["linked.md", "project.md"]
+    (home.claude / "settings.json").write_text('{"autoMemoryDirectory": "~/moved",}')
+    assert "is not valid JSON" in home.settle()["problems"][0]["what"]
 
 
 def test_an_id_survives_edits_and_rebuilds_and_follows_a_rename(home):

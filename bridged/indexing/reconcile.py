@@ -201,8 +201,8 @@ class Reconciler:
         more = f" and {len(unreadable) - len(named)} more" if len(unreadable) > len(named) else ""
         self._health.report(
             "folders",
-            f"Notes are missing from search because a folder can't be read in full: {', '.join(named)}{more}",
-            "Restore the folder or its permissions, or leave it out under [sources] in config.toml",
+            f"Notes are missing from search because these can't be read in full: {', '.join(named)}{more}",
+            "Mend them or their permissions, or leave them out under [sources] in config.toml",
         )
 
 

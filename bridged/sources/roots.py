@@ -34,14 +34,17 @@ class Known:
     links: Mapping[str, str]  # an old slug, and the project that it has joined
 
 
-def read_settings(path: str) -> dict[str, Any]:
+def read_settings(path: str, unreadable: dict[str, str] | None = None) -> dict[str, Any]:
     """One of Claude Code's settings files. Like Claude Code, we take a broken one as empty."""
     if not os.path.isfile(path):
         return {}
+    text = ""
     try:
         with open(path, "rb") as file:
-            settings = json.loads(decode(file.read()))
-    except (OSError, ValueError, RecursionError):
+            settings = json.loads(text := decode(file.read()))
+    except (OSError, ValueError, RecursionError) as error:
+        if unreadable is not None and "autoMemoryDirectory" in text:
+            unreadable[path] = f"it names autoMemoryDirectory and is not valid JSON: {error}"
         return {}
     return settings if isinstance(settings, dict) else {}
 
@@ -63,7 +66,7 @@ def discover(claude: str, config: Config, known: Known, expect: Expect, unreadab
             roots.append(root)
     # Two projects may each claim a folder. One that no project claims is taken once.
     seen = {(os.path.realpath(root.path), owner) for root in roots for owner in (root.project, None)}
-    for root in (*known.roots, *_other_roots(claude, config, expect)):
+    for root in (*known.roots, *_other_roots(claude, config, expect, unreadable)):
         expect(root.path)
         if os.path.lexists(root.path) and (real := os.path.realpath(root.path), root.project) not in seen:
             seen |= {(real, root.project), (real, None)}
@@ -89,10 +92,10 @@ def _project_roots(claude: str, links: Mapping[str, str], expect: Expect, unread
             )
 
 
-def _other_roots(claude: str, config: Config, expect: Expect) -> Iterator[Root]:
+def _other_roots(claude: str, config: Config, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
     yield Root(os.path.join(claude, "agent-memory"), "agent-memory", "auto-memory", None)
     expect(settings := os.path.join(claude, "settings.json"))
-    for folder in (memory_directory(read_settings(settings)), *config.sources.folders):
+    for folder in (memory_directory(read_settings(settings, unreadable)), *config.sources.folders):
         if folder:
             path = os.path.normpath(os.path.expanduser(folder))
             yield Root(path, path, "auto-memory", None)

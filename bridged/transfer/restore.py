@@ -103,7 +103,7 @@ def _parse(raw: str) -> Line:
     if not isinstance(values, dict) or (shape := _SHAPES.get(str(values.get("record")))) is None:
         raise BadRequest(f'it needs a "record", one of: {", ".join(_SHAPES)}')
     try:
-        return msgspec.convert(values, shape)
+        return msgspec.convert(values, shape, strict=False)
     except msgspec.ValidationError as error:
         raise BadRequest(explain_invalid(error, shape, "field")) from None
 
