@@ -1,0 +1,95 @@
+"""The routes: the page, its files, and `POST /api/NAME` with a JSON object of arguments."""
+
+import mimetypes
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from bridged import protocol
+from bridged.client import Client
+from bridged.errors import BadRequest, BridgedError, NotFound
+from bridged.protocol import Message
+from bridged.ui import comparing, neighbourhood, rendering
+from bridged.ui.guard import STATIC
+
+# Nothing that names a file or stops the daemon.
+FORWARDED = (
+    *("status", "projects", "search", "list", "recall", "recalls", "history", "audit"),
+    *("feedback", "forget", "mute", "unmute", "undo"),
+)
+# Made here, from `show` and `related`.
+COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
+    "memory": lambda ask, args: rendering.rendered(ask, args.get("id")),
+    "map": lambda ask, args: neighbourhood.laid_out(ask, args.get("id")),
+    "compare": lambda ask, args: comparing.side_by_side(ask, args.get("id"), args.get("other")),
+}
+
+_FILES = Path(__file__).parent / "static"
+_STATUS = {"bad_request": 400, "not_found": 404, "unavailable": 503, "not_running": 503}
+_PATIENCE_SECONDS = 600  # an audit waits for indexing
+_Whole = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]  # MessagePack has no room for just any integer
+
+
+def make_app(*, all_groups: bool) -> Starlette:
+    mimetypes.add_type("text/javascript", ".js")  # a browser runs no module that the system's table calls otherwise
+
+    def answer(name: str, args: Message) -> Message:
+        # A connection each, so that a search does not queue behind an audit. An open tab must not undo `stop`.
+        with Client(timeout=_PATIENCE_SECONDS, autostart=False) as client:
+
+            def ask(op: str, /, **given: Any) -> Message:
+                return client.call(op, **given, all_groups=all_groups)
+
+            if name == "viewer":
+                return {"home": os.path.expanduser("~"), "folder": folder, "all_groups": all_groups}
+            if name in COMPOSED:
+                return COMPOSED[name](ask, args)
+            if name not in FORWARDED:
+                raise NotFound(f"the viewer has no operation {name[:80]!r}; `bridgectl --help` lists the commands")
+            if name == "forget" and "project" in args:
+                raise BadRequest("the viewer forgets one memory at a time; use `bridgectl forget --project`")
+            return ask(name, **args)
+
+    async def api(request: Request) -> Response:
+        try:
+            return JSONResponse(await run_in_threadpool(answer, request.path_params["name"], await _arguments(request)))
+        except BridgedError as error:
+            return JSONResponse({"error": {"code": error.code, "message": error.message}}, _STATUS.get(error.code, 409))
+
+    async def page(request: Request) -> Response:
+        return FileResponse(_FILES / "index.html")
+
+    try:
+        folder = os.getcwd()
+    except FileNotFoundError:
+        raise BridgedError("the working directory has been deleted; run this from another") from None
+    return Starlette(
+        routes=[
+            Route("/", page),
+            Route("/api/{name}", api, methods=["POST"]),
+            Mount(STATIC, StaticFiles(directory=_FILES)),
+        ]
+    )
+
+
+async def _arguments(request: Request) -> Message:
+    body = b""
+    async for piece in request.stream():
+        if len(body := body + piece) > protocol.MAX_REQUEST_BYTES:
+            raise BadRequest(f"the request is over the limit of {protocol.MAX_REQUEST_BYTES:,} bytes; send less")
+    try:
+        args = msgspec.json.decode(body or b"{}", type=dict[str, str | bool | float | _Whole | None])
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BadRequest(f"the arguments can't be read ({error}); send a JSON object of plain values") from None
+    if args.keys() & {"cwd", "all_groups"}:
+        raise BadRequest("cwd and all_groups are the command's own; run `bridgectl ui` elsewhere, or with --all-groups")
+    return args

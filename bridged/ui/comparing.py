@@ -1,0 +1,29 @@
+"""Two memories side by side, with the words that differ marked."""
+
+import re
+from collections.abc import Callable
+from difflib import SequenceMatcher
+
+from bridged.protocol import Message
+from bridged.ui.rendering import body_of
+
+_WORD = re.compile(r"\w+\s*|\W\s*")
+_MAX_WORDS = 4000  # matching is quadratic at worst
+
+
+def side_by_side(ask: Callable[..., Message], *ids: object) -> Message:
+    """The older first. Each side's `pieces` are pairs of a text and whether the other side lacks it."""
+    memories = sorted((ask("show", id=id) for id in ids), key=lambda memory: memory["modified"])
+    older, newer = (_WORD.findall(body_of(memory)) for memory in memories)
+    before, after = ([word.strip() for word in words[:_MAX_WORDS]] for words in (older, newer))
+    matcher = SequenceMatcher(None, before, after)
+    pieces: tuple[list[tuple[str, bool]], ...] = ([], [])
+    for change, start, end, other_start, other_end in matcher.get_opcodes():
+        pieces[0].append(("".join(older[start:end]), change != "equal"))
+        pieces[1].append(("".join(newer[other_start:other_end]), change != "equal"))
+    return {
+        "sides": [
+            {**memory, "pieces": [*side, ("".join(words[_MAX_WORDS:]), False)]}
+            for memory, side, words in zip(memories, pieces, (older, newer), strict=True)
+        ]
+    }

@@ -1,0 +1,81 @@
+"""A memory as HTML that is safe to show: its own HTML is text, its images are named and not fetched."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from html import escape
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from bridged.protocol import Message
+from bridged.text.links import spellings
+
+_FRONTMATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n.*?^---[ \t]*\r?$\n?", re.DOTALL | re.MULTILINE)
+_WIKI_LINK = re.compile(r"\[\[([^\[\]\n|#]{1,200})(?:#[^\[\]\n|]{0,200})?(?:\|([^\[\]\n]{1,200}))?\]\]")
+_EXTERNAL = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_MAX_RELATED = 500
+
+
+def rendered(ask: Callable[..., Message], id: object) -> Message:
+    memory = ask("show", id=id)
+    related = ask("related", id=memory["id"], limit=_MAX_RELATED)["related"]
+    return {**memory, "related": related, "html": to_html(body_of(memory), related)}
+
+
+def body_of(memory: Message) -> str:
+    content: str = memory["content"]
+    return (_FRONTMATTER.sub("", content) if memory["path"] else content).strip("\r\n")
+
+
+def to_html(text: str, related: Sequence[Message]) -> str:
+    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    markdown.inline.ruler.before("link", "wiki_link", _wiki_link)
+    tokens = markdown.parse(text)
+    ids = _ids_by_spelling(related)
+    for block in tokens:
+        if style := block.attrs.pop("style", None):  # a column's alignment, which the content policy would refuse
+            block.attrs["class"] = str(style).removeprefix("text-align:")
+        for token in block.children or ():
+            if token.type == "link_open":
+                _aim(token, ids)
+            elif token.type == "image":
+                token.type, token.children = "html_inline", None
+                token.content = f'<span class="image" title="Images are not loaded">{escape(token.content)}</span>'
+    return str(markdown.renderer.render(tokens, markdown.options, {}))
+
+
+def _wiki_link(state: StateInline, silent: bool) -> bool:
+    found = _WIKI_LINK.match(state.src, state.pos, state.posMax)
+    if not found or state.linkLevel or found[1] != found[1].strip():
+        return False
+    if not silent:
+        state.push("link_open", "a", 1).meta["name"] = found[1]
+        state.push("text", "", 0).content = found[2] or found[1]
+        state.push("link_close", "a", -1)
+    state.pos = found.end()
+    return True
+
+
+def _ids_by_spelling(related: Sequence[Message]) -> dict[str, str]:
+    """The daemon has followed the links already; this only pairs each with its end."""
+    ids: dict[str, str] = {}
+    for memory in sorted(related, key=lambda memory: memory["why"] != "links to"):
+        for name in (os.path.basename(memory["path"] or memory["id"]), memory["title"]):
+            for spelling in spellings(name):
+                ids.setdefault(spelling, memory["id"])
+    return ids
+
+
+def _aim(link: Token, ids: dict[str, str]) -> None:
+    address = str(link.attrGet("href") or "")
+    path = unquote(address.partition("#")[0])
+    name = link.meta.get("name") or (path if path.lower().endswith(".md") and ":" not in path else "")
+    if _EXTERNAL.match(address):
+        link.attrs = {"href": address, "title": address, "target": "_blank", "rel": "noopener noreferrer"}
+    elif id := next((ids[spelling] for spelling in spellings(name) if spelling in ids), None):
+        link.attrs = {"href": f"#memory/{id}"}
+    else:
+        link.attrs = {"class": "dead", "title": "This leads to no memory"}

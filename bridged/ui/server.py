@@ -1,0 +1,44 @@
+"""Listens on the loopback address until the command is interrupted."""
+
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from bridged.errors import BridgedError
+from bridged.ui.app import make_app
+from bridged.ui.guard import HOST, Guard
+
+_GRACE_SECONDS = 1
+
+
+def serve(port: int, *, all_groups: bool, on_ready: Callable[[str], None]) -> None:
+    """Port 0 is any that is free. `on_ready` gets the page's address, once a request to it would be answered."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise BridgedError(f"can't listen on port {port} ({cause}); choose another, or leave --port out") from None
+    with listener:
+        # Accepted connections inherit it; without it each reply's body waits for a delayed acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
+        config = uvicorn.Config(
+            Guard(make_app(all_groups=all_groups), port, token),
+            access_log=False,  # it would hold the token
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        # uvicorn raises the signal again once it has stopped, which would turn a normal end into a failure.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, server.handle_exit)
+        on_ready(f"http://{HOST}:{port}/?token={token}")
+        server.run([listener])
