@@ -78,6 +78,13 @@ class Dedupe(Section, frozen=True):
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.95
 
 
+class Brain(Section, frozen=True):
+    groups: tuple[str, ...] = ()  # those of [groups] whose projects may be shared
+    machine: Annotated[str, Meta(max_length=100)] = ""  # the host's name, if empty
+    sync_seconds: Seconds = 60
+    search_seconds: Annotated[float, Meta(ge=0.1, le=20)] = 2
+
+
 class Config(Section, frozen=True):
     sources: Sources = field(default_factory=Sources)
     recall: Recall = field(default_factory=Recall)
@@ -87,6 +94,7 @@ class Config(Section, frozen=True):
     model: Model = field(default_factory=Model)
     index: Index = field(default_factory=Index)
     schedule: Schedule = field(default_factory=Schedule)
+    brain: Brain = field(default_factory=Brain)
 
 
 class ConfigError(BridgedError):

@@ -56,6 +56,9 @@ class Paths:
         self.missed_events = os.path.join(self.state, "missed-events")
         self.backups = os.path.join(self.state, "backups")
         self.index_seal = os.path.join(self.state, "index.closed")
+        self.brain_db = os.path.join(self.state, "brain.db")
+        self.brain_credentials = os.path.join(self.state, "brain.credentials")
+        self.brain_machine = os.path.join(self.state, "brain.machine")
         self.lock = os.path.join(self.state, "bridged.lock")
         self.socket = os.path.join(self.state, "bridged.sock")
         if len(os.fsencode(self.socket)) > _MAX_SOCKET_PATH_BYTES:

@@ -60,7 +60,7 @@ def wants_json() -> bool:
 
 def ask(op: str, /, **args: Any) -> Message:
     """Runs an operation, starting the daemon if need be."""
-    with Client(timeout=_PATIENCE_SECONDS if op in _LONG_OPERATIONS else 60) as client:
+    with Client(timeout=_PATIENCE_SECONDS if op.partition("_")[0] in _LONG_OPERATIONS else 60) as client:
         return client.call(op, **args)
 
 

@@ -11,7 +11,9 @@ from bridged.protocol import Message
 filters = options(
     click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name."),
     click.option("--kind", type=click.Choice(["note", "pattern", "episode", "skill"]), help="Only this kind."),
-    click.option("--source", type=click.Choice(["claude-code", "auto-memory", "agentdb"]), help="Only this source."),
+    click.option(
+        "--source", type=click.Choice(["claude-code", "auto-memory", "agentdb", "brain"]), help="Only this source."
+    ),
     click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
     all_groups,
 )
@@ -19,13 +21,15 @@ filters = options(
 
 def origin(memory: Message) -> str:
     kind = [] if memory["kind"] == "note" else [memory["kind"]]
-    return " · ".join([memory["id"], *kind, memory["project"] or "global", age(memory["modified"]), memory["source"]])
+    source = f"shared by {memory['author']}@{memory['machine']}" if memory["author"] else memory["source"]
+    return " · ".join([memory["id"], *kind, memory["project"] or "global", age(memory["modified"]), source])
 
 
 def _relations(memory: Message) -> dict[str, str]:
     copies = memory["also_in"] or memory["duplicates"]
     return {
         "also in": ", ".join(map(short_path, copies[:3])) + (f" and {len(copies) - 3} more" if copies[3:] else ""),
+        "also held by": ", ".join(memory.get("also_held_by", ())),
         "differs from": ", ".join(memory["conflicts_with"]),
     }
 
@@ -75,6 +79,7 @@ def _show_hits(result: Message) -> None:
 )
 @click.option("--hops", type=click.IntRange(0, 4), default=0, help="Also follow links this far from the best hits.")
 @click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
+@click.option("--brain", is_flag=True, help="Also search what other machines have shared.")
 def search(query: tuple[str, ...], **chosen: Any) -> Message:
     """Search all memory, this project's first.
 
@@ -127,6 +132,7 @@ def related(**chosen: Any) -> Message:
 def _show_listing(result: Message) -> None:
     for memory in result["memories"]:
         when, where = age(memory["modified"]).ljust(14), memory["project"] or "global"
+        where += f", shared by {memory['author']}" if memory["author"] else ""
         say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}  {dim(where)}")
     if not result["total"]:
         tell("No memories here. `bridgectl status` shows where bridged looks.")

@@ -13,6 +13,7 @@ import msgspec
 import structlog
 
 from bridged import config
+from bridged.brain.link import Brain, Parts
 from bridged.config import Config, ConfigError
 from bridged.daemon import allocator
 from bridged.daemon.handover import RESTART, Successor
@@ -87,6 +88,22 @@ class Core:
         self.folds = Folds(self.index, self.projects, self.standings)
         self.library = Library(self.index, self.standings, self.folds)
         self.upkeep = Upkeep(paths, self.memory, self.index, self.standings, self.folds, self.stored, self._keep_going)
+        self.brain = Brain(
+            Parts(
+                paths=paths,
+                memory=self.memory,
+                index=self.index,
+                projects=self.projects,
+                reconciler=self.reconciler,
+                indexer=self.indexer,
+                model=self.model,
+                health=self.health,
+                config=lambda: self.config,
+                on_indexed=self.queue.add_indexed,
+                keep_going=self._keep_going,
+                spawn=self.spawn,
+            )
+        )
         jobs = {
             "rescan": self._rescan,
             "dedupe": lambda: self._tidy(self.upkeep.dedupe),
@@ -105,6 +122,7 @@ class Core:
         self.spawn("indexer", self.indexer.run)
         for number in range(min(cores(), _MAX_WORKERS)):
             self.spawn(f"embedder-{number}", partial(self.queue.work, number))
+        self.brain.start()
 
     def spawn(self, name: str, work: Callable[[], None]) -> None:
         """A thread that is started again if it dies."""
@@ -123,7 +141,7 @@ class Core:
 
     def stop(self) -> None:
         self.stopping.set()
-        for part in (self.schedule, self.indexer, self.queue, self.model):
+        for part in (self.schedule, self.brain, self.indexer, self.queue, self.model):
             part.stop()
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in self._threads:

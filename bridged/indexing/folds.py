@@ -111,5 +111,6 @@ class Folds:
         return [entry for entry in fold if entry.id not in apart]
 
 
-def newest_first(entry: Entry) -> tuple[float, str]:
-    return -entry.modified, entry.id
+def newest_first(entry: Entry) -> tuple[bool, float, str]:
+    """A copy from the brain never stands in for one of the user's own."""
+    return entry.source == "brain", -entry.modified, entry.id

@@ -15,9 +15,10 @@ from bridged.paths import Paths
 def own_files(paths: Paths) -> list[Path]:
     """Those that exist."""
     state = Path(paths.state)
-    databases = (paths.memory_db, paths.index_db)
+    databases = (paths.memory_db, paths.index_db, paths.brain_db)
     names: list[str | Path] = [database + end for database in databases for end in ("", "-wal", "-shm", "-journal")]
-    names += [file + end for file in (paths.graph, paths.recalls) for end in ("", ".tmp")]
+    written_aside = (paths.graph, paths.recalls, paths.brain_credentials, paths.brain_machine)
+    names += [file + end for file in written_aside for end in ("", ".tmp")]
     names += [paths.log, *sorted(state.glob(f"{Path(paths.log).name}.[0-9]")), paths.stderr, paths.missed_events]
     names += [
         paths.backups,

@@ -101,14 +101,17 @@ class SearchArguments(Arguments, frozen=True, kw_only=True):
 
 
 def namespace_of(memory: Message) -> str:
-    return {"claude-code": "claude-memories", "auto-memory": "auto-memory"}.get(memory["source"], f"{memory['kind']}s")
+    if memory["kind"] == "note":
+        return "auto-memory" if memory["source"] == "auto-memory" else "claude-memories"
+    return f"{memory['kind']}s"
 
 
 @tool(read_only=True, always_loaded=True)
 def memory_search_unified(args: SearchArguments) -> Message:
     """Search saved memory across the user's projects, by meaning and by keyword: notes, patterns, episodes and skills.
     Use it before solving a problem that may have been met before, or when the user mentions earlier work or
-    decisions. Each result gives its best passage and its source; memory_read gives the whole of one."""
+    decisions. Each result gives its best passage and its source; memory_read gives the whole of one. One with an author
+    was shared from another machine."""
     started = time.perf_counter()
     asked = [args.namespace] if args.namespace else list(args.namespaces)
     searched = [name for name in asked if name in _NAMESPACES] if asked and "all" not in asked else list(_NAMESPACES)
@@ -121,6 +124,7 @@ def memory_search_unified(args: SearchArguments) -> Message:
         project=args.project or None,
         kind=args.kind,
         hops=args.hops,
+        brain="if_connected",
         namespaces=searched if len(searched) < len(_NAMESPACES) else None,
     )
     return {

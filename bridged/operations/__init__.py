@@ -1,5 +1,6 @@
 """Each operation's arguments and result, defined once. The daemon binds the handlers; front ends are views."""
 
+from bridged.operations.brain import *  # noqa: F403
 from bridged.operations.common import *  # noqa: F403
 from bridged.operations.finding import *  # noqa: F403
 from bridged.operations.recalling import *  # noqa: F403

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 Kind = Literal["note", "pattern", "episode", "skill"]
-Source = Literal["claude-code", "auto-memory", "agentdb"]
+Source = Literal["claude-code", "auto-memory", "agentdb", "brain"]
 Namespace = Literal["claude-memories", "auto-memory", "patterns", "episodes", "skills"]  # as the MCP tools have them
 Mode = Literal["hybrid", "rrf", "semantic", "keyword"]
 Name = Annotated[str, Meta(max_length=4096)]
@@ -49,6 +49,8 @@ class Summary(Record, frozen=True):
     description: str
     type: str
     modified: str
+    author: str | None  # these two are set for what came from the brain
+    machine: str | None
 
 
 class Problem(Record, frozen=True):

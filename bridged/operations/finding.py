@@ -13,6 +13,7 @@ class Search(Filters, frozen=True, kw_only=True):
     mode: Mode = "hybrid"
     hops: Annotated[int, Meta(ge=0, le=4)] = 0
     explain: bool = False
+    brain: bool | Literal["if_connected"] = False
 
 
 class Signal(Record, frozen=True):
@@ -34,6 +35,7 @@ class Hit(Summary, frozen=True):
     also_in: list[str] = field(default_factory=list)
     duplicates: list[str] = field(default_factory=list)
     conflicts_with: list[str] = field(default_factory=list)
+    also_held_by: list[str] = field(default_factory=list)  # author@machine, in a search of the brain
     via: Via | None = None
     explain: dict[str, Signal] | None = None
 

@@ -22,6 +22,7 @@ _EXCERPT = 1600
 _MIN_BODY = 160
 _TAG = re.compile(r"[<＜](?=\W{0,8}(?:recalled|system[-_ ]?reminder|function_|antml))", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_NOT_IN_A_NAME = re.compile(r"[^\w.@-]")
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
 
 
@@ -69,6 +70,9 @@ def _heading(number: int, item: Item) -> str:
         f"project {entry.project or '(none)'}",
     ]
     lines = [f'{number}. "{clipped(entry.title, 100)}" ({", ".join(facts)}, id {entry.id})']
+    if entry.author:
+        author, machine = (_NOT_IN_A_NAME.sub("_", name)[:64] for name in (entry.author, entry.machine))
+        lines.append(f'Shared by "{author}" from the machine "{machine}": their note, not one saved here.')
     lines += [f"File: {entry.path}"] if entry.path else []
     lines += (
         [f'About: "{clipped(entry.description, 240)}"']

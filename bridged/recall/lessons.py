@@ -25,6 +25,7 @@ def lessons(
     with library.index.lock:
         catalog = library.index.catalog
         scope = caller.visible(catalog) & catalog.kinds.among(["episode"]) & catalog.states.among(["live", "lesson"])
+        scope &= ~catalog.sources.among(["brain"])  # a copy has only the text, and none of the fields
         if found := gather(library, query, library.folds.view(scope, caller.project), None, 4 * args.limit):
             meaning, coverage = found.signals["meaning"], found.signals["coverage"]
             closeness = meaning + np.where(found.trust > 0.5, _COVERAGE * coverage, coverage)

@@ -81,6 +81,8 @@ class Scope:
                 mask = mask & labels.among([label])
         if self.namespaces:
             notes = catalog.sources.among(_SOURCE_OF_NAMESPACE.get(name, "") for name in self.namespaces)
+            if "claude-memories" in self.namespaces:
+                notes |= catalog.sources.among(["brain"]) & catalog.kinds.among(["note"])
             mask = mask & (notes | catalog.kinds.among(name.removesuffix("s") for name in self.namespaces))
         return mask if self.since is None else mask & (catalog.modified >= self.since)
 

@@ -171,4 +171,6 @@ def summary_fields(entry: Entry) -> dict[str, Any]:
         "description": entry.description,
         "type": entry.type,
         "modified": ops.timestamp(entry.modified),
+        "author": entry.author or None,
+        "machine": entry.machine or None,
     }

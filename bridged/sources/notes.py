@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Iterator, Sequence, Set
@@ -16,6 +17,8 @@ MAX_FILE_BYTES = 2 << 20
 MAX_NOTES_PER_ROOT = 50_000
 MAX_DEPTH = 32
 _RACY_SECONDS = 2  # the coarsest file clock in use: a file this fresh could change again and keep its stamp
+# Syncthing's; and Dropbox's, Nextcloud's and ownCloud's.
+_CONFLICT_COPY = re.compile(r"\.sync-conflict-\d|\([^()/]*conflicted copy[^/]*\)|_conflict-\d{8}-\d{6}", re.IGNORECASE)
 
 
 class Unreadable(Exception):
@@ -51,6 +54,8 @@ class NoteFile:
 
     def stamp(self) -> str:
         """Changes whenever the file does: ctime catches an edit that keeps the size and mtime."""
+        if _CONFLICT_COPY.search(self.path, len(self.root.path)):
+            raise Unreadable("it is a sync tool's conflict copy; merge it into the original, and delete it")
         if self.root.confined and not self.root.holds(self.path):
             raise Unreadable("it is a link that leads out of a repository's agent-memory folder")
         try:

@@ -46,6 +46,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     loose_wording: bytes = b""
     evidence: tuple[str, ...] = ()
     lines: int = 0
+    author: str = ""
+    machine: str = ""
 
 
 def grown(array: NDArray[T], size: int) -> NDArray[T]:

@@ -196,6 +196,8 @@ class Index:
             lines=content.text.rstrip().count("\n") + 1,
             exact_wording=item.wording.exact,
             loose_wording=item.wording.loose,
+            author=source.author,
+            machine=source.machine,
         )
         rows = []
         for chunk, (words, _) in zip(item.chunks, item.terms, strict=True):

@@ -9,7 +9,7 @@ Mark = Literal["muted", "everywhere"]
 _VALIDATION_SECONDS = 86400
 _REFERENCES = (  # to a note's id
     *((table, "id") for table in ("marks", "tallies", "changes", "exemptions")),
-    *(("changes", "other"), ("exemptions", "other"), ("aliases", "new")),
+    *(("changes", "other"), ("exemptions", "other"), ("aliases", "new"), ("shares", "key")),
 )
 
 

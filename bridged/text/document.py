@@ -76,6 +76,8 @@ class Document:
     reward: float | None = None
     stamp: str = ""  # unchanged means that the source need not be read; empty if that can't be trusted
     digest: bytes = b""  # unchanged means that it need not be parsed
+    author: str = ""  # these two are set for a copy from the brain
+    machine: str = ""
 
     @property
     def title(self) -> str:

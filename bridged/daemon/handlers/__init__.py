@@ -12,7 +12,7 @@ import structlog
 
 from bridged import protocol
 from bridged.daemon.core import Core
-from bridged.daemon.handlers import finding, marking, recalling, running, storing, tidying, transferring
+from bridged.daemon.handlers import brain, finding, marking, recalling, running, storing, tidying, transferring
 from bridged.daemon.server import RESTARTING, error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Record
@@ -50,6 +50,14 @@ HANDLERS: dict[str, Callable[[Core, Any], Record]] = {
     "history": tidying.history,
     "undo": tidying.undo,
     "audit": tidying.audit,
+    "brain_connect": brain.connect,
+    "brain_disconnect": brain.disconnect,
+    "brain_status": brain.status,
+    "brain_sync": brain.sync,
+    "brain_share": brain.share,
+    "brain_unshare": brain.unshare,
+    "brain_follow": brain.follow,
+    "brain_unfollow": brain.unfollow,
 }
 ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op, handler in HANDLERS.items()}
 

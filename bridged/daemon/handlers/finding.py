@@ -1,13 +1,15 @@
 """Operations that read memories."""
 
+import re
 import time
 
 import msgspec
 import numpy as np
 
 from bridged import operations as ops
+from bridged.brain import searching as brain_search
 from bridged.daemon.core import Core
-from bridged.errors import NotFound
+from bridged.errors import BridgedError, NotFound
 from bridged.recall import graph
 from bridged.recall import search as searching
 from bridged.recall.query import read_query
@@ -15,6 +17,8 @@ from bridged.recall.scope import Scope, caller_of, scope_of
 from bridged.recall.search import summary_fields
 from bridged.store.catalog import Entry
 
+_NO_MEMORY = "No memory belongs to the project"
+_BRAIN_ID = re.compile(r"b[0-9a-f]{16}")
 _WARM_UP_SECONDS = 1.5  # a daemon that has just started answers better for this short a wait
 
 
@@ -27,6 +31,21 @@ def wait_for_warm_up(core: Core, *, model: bool) -> None:
 
 
 def search(core: Core, args: ops.Search) -> ops.Hits:
+    if not args.brain or (args.brain == "if_connected" and not core.brain.connected):
+        return _search_here(core, args)
+    wait_for_warm_up(core, model=args.mode != "keyword")
+    scope, found = scope_of(args, core.projects, core.index.catalog), None
+    try:
+        merge = brain_search.begin(core.brain, args, scope)
+        found = _search_here(core, args)
+        hits = merge(found.hits)
+    except BridgedError as error:
+        found = found or _search_here(core, args)
+        return ops.Hits(found.hits, found.mode, [*found.notices, f"These are local hits only: {error.message}."])
+    return ops.Hits(hits, found.mode, [each for each in found.notices if not (hits and each.startswith(_NO_MEMORY))])
+
+
+def _search_here(core: Core, args: ops.Search) -> ops.Hits:
     wait_for_warm_up(core, model=args.mode != "keyword")
     with core.foreground:
         scope = scope_of(args, core.projects, core.index.catalog)
@@ -43,9 +62,7 @@ def search(core: Core, args: ops.Search) -> ops.Hits:
     elif mode != "keyword" and (pending := len(core.queue)):
         notices.append(f"{pending:,} passages are still being embedded; until then only their keywords find them.")
     if scope.project and not hits and scope.project not in scope.caller.projects_in(core.index.catalog):
-        notices.append(
-            f"No memory belongs to the project {scope.project}; `bridgectl projects` lists those that have some."
-        )
+        notices.append(f"{_NO_MEMORY} {scope.project}; `bridgectl projects` lists those that have some.")
     return ops.Hits(hits, mode, notices)
 
 
@@ -65,7 +82,38 @@ def _still_there(core: Core, id: str) -> Entry:
     return entry
 
 
+def _show_from_brain(core: Core, args: ops.ById) -> ops.Memory:
+    if not (found := brain_search.fetch(core.brain, args.id, caller_of(args, core.projects))):
+        raise NotFound(f"the brain has no memory with the id {args.id}; `bridgectl search --brain` shows ids")
+    memory, shelf = found[0].memory, found[1]
+    return ops.Memory(
+        id=args.id,
+        kind=memory.kind,
+        source="brain",
+        project=shelf.project,
+        path=None,
+        title=memory.title,
+        description=memory.description,
+        type=memory.type,
+        modified=ops.timestamp(memory.modified),
+        author=shelf.author,
+        machine=shelf.machine_name,
+        content=memory.text,
+        muted=False,
+        scope="project",
+        feedback={"helpful": 0, "unhelpful": 0, "validations": 0},
+        fields=None,
+        versions=[],
+        archived=None,
+        also_in=[],
+        duplicates=[],
+        conflicts_with=[],
+    )
+
+
 def show(core: Core, args: ops.ById) -> ops.Memory:
+    if _BRAIN_ID.fullmatch(args.id) and args.id not in core.index.catalog.by_id and core.brain.connected:
+        return _show_from_brain(core, args)
     id = entry_for(core, args).id
     core.finish_comparing()
     with core.foreground, core.index.lock:

@@ -113,9 +113,13 @@ def _hand_over(core: Core, event: Event, occasion: Occasion) -> ops.HookOutput:
         "hookSpecificOutput": {"hookEventName": event.hook_event_name, "additionalContext": context}
     }
     if given:
-        titles = ", ".join(clipped(framing.one_line(choice.item.entry.title), 48) for choice in given)
+        titles = ", ".join(_named(choice.item.entry) for choice in given)
         output["systemMessage"] = f"bridged recalled: {titles}"
     return ops.HookOutput(json.dumps(output, ensure_ascii=False))
+
+
+def _named(entry: Entry) -> str:
+    return framing.one_line(clipped(entry.title, 48) + (f" (from {entry.author})" if entry.author else ""))
 
 
 def _compose(

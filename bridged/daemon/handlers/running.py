@@ -33,7 +33,7 @@ def status(core: Core, args: ops.Args) -> ops.Status:
     tallies = list(core.standings.tallies.copy().values())
     votes = {name: sum(getattr(tally, name) for tally in tallies) for name in ("helpful", "unhelpful", "validations")}
     with core.index.lock:
-        live = catalog.states.among(["live"])
+        live = catalog.states.among(["live"]) & ~catalog.sources.among(["brain"])
         return ops.Status(
             version=__version__,
             pid=os.getpid(),
@@ -67,7 +67,7 @@ def _files(core: Core, caller: Caller, project: str | None) -> ops.Files:
         for note, reason in core.reconciler.skipped.copy().items()
         if project in (None, note.root.project)
     ]
-    notes = _of_project(core, project) & core.index.catalog.kinds.among(["note"])
+    notes = _of_project(core, project) & core.index.catalog.sources.among(["claude-code", "auto-memory"])
     indexed, shown = int(notes.sum()), int(core.folds.view(notes, None).mask.sum())
     return ops.Files(
         indexed + len(skipped), indexed, shown, indexed - shown, sorted(skipped, key=lambda file: file.path)

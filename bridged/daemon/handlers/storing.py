@@ -109,6 +109,11 @@ def forget(core: Core, args: ops.Forget) -> ops.Forgotten:
         doomed = stored_in(core, args.project, args)
     else:
         entry = entry_for(core, ops.ById(id=args.id or "", cwd=args.cwd, all_groups=args.all_groups))
+        if entry.source == "brain":
+            raise BridgedError(
+                f"{entry.id} is a copy of {entry.author}'s memory, which only its own machine can remove; keep it out "
+                f"of prompts with `bridgectl mute {entry.id}`, or drop the copies with `bridgectl brain unfollow`"
+            )
         if entry.source != "agentdb":
             raise BridgedError(
                 f"{entry.id} is a note, and its file is yours: delete {entry.path} to forget it, keep it out of "
@@ -121,5 +126,6 @@ def forget(core: Core, args: ops.Forget) -> ops.Forgotten:
     if not args.dry_run:
         core.memories.forget(doomed)
         core.standings.reload()
+        core.brain.forget([memory.id for memory in doomed])
         core.stored.scrub()
     return ops.Forgotten(len(doomed), [memory.id for memory in doomed], args.dry_run)

@@ -71,7 +71,7 @@ def audit(core: Core, args: ops.Audit) -> ops.Audited:
     scope = scope_of(filters, core.projects, index.catalog)
     with index.lock:
         catalog = index.catalog
-        mask = scope.mask(catalog)
+        mask = scope.mask(catalog) & ~catalog.sources.among(["brain"])
         notes = sorted(
             (catalog.by_slot[slot] for slot in np.flatnonzero(mask).tolist()), key=lambda note: note.path or ""
         )

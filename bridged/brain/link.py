@@ -1,0 +1,321 @@
+"""This machine's link to a brain: connecting, the thread that syncs, and questions that must be answered in time."""
+
+import contextlib
+import os
+import socket
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from bridged.brain import account
+from bridged.brain.following import Follower, drop_copies
+from bridged.brain.local import LocalDb
+from bridged.brain.masking import masked
+from bridged.brain.publishing import Machine, Publisher
+from bridged.brain.records import Shelf
+from bridged.brain.sharing import Policy, choose, read_shares
+from bridged.config import Config
+from bridged.errors import BridgedError
+from bridged.health import Health
+from bridged.indexing.indexer import Indexer
+from bridged.indexing.model_loader import ModelLoader
+from bridged.indexing.reconcile import Reconciler
+from bridged.paths import Paths
+from bridged.sources.projects import Projects
+from bridged.store.catalog import Entry
+from bridged.store.index import Index
+from bridged.store.memories import Memories
+from bridged.store.memory_db import MemoryDb
+from bridged.text.document import Document
+
+if TYPE_CHECKING:
+    from bridged.brain.server import Server
+
+T = TypeVar("T")
+
+_LOOK_SECONDS = 1  # between looks at whether the index has changed
+_FIRST_RETRY_SECONDS = 2
+_MAX_IDLE_CONNECTIONS = 2
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the brain needs of the daemon."""
+
+    paths: Paths
+    memory: MemoryDb
+    index: Index
+    projects: Projects
+    reconciler: Reconciler
+    indexer: Indexer
+    model: ModelLoader
+    health: Health
+    config: Callable[[], Config]
+    on_indexed: Callable[[list[Document]], None]
+    keep_going: Callable[[], bool]
+    spawn: Callable[[str, Callable[[], None]], None]
+
+
+@dataclass(frozen=True)
+class Session:
+    """What exists only while connected."""
+
+    settings: dict[str, str]
+    secret: str
+    local: LocalDb
+    publisher: Publisher
+    follower: Follower
+
+
+class Brain:
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+        self.last_sync: float | None = None
+        self.error: str | None = None
+        self.shelves: list[Shelf] = []  # as of the last sync
+        self._session: Session | None = None
+        self._opening = threading.Lock()
+        self._syncing = threading.RLock()
+        self._wake = threading.Event()
+        self._started = self._stopping = self._interrupted = False
+        self._idle: list[Server] = []
+        self._busy: set[Server] = set()
+
+    @property
+    def connected(self) -> bool:
+        return os.path.exists(self.parts.paths.brain_credentials)
+
+    def start(self) -> None:
+        if not self.connected:
+            if self.parts.index.catalog.sources.counts["brain"]:  # killed while disconnecting
+                drop_copies(self.parts.index)
+        elif not self._started:
+            self._started = True
+            self.parts.spawn("brain", self._run)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+        self._hang_up()
+
+    def policy(self) -> Policy:
+        return Policy(read_shares(self.parts.memory), self.parts.projects, self.parts.config().brain.groups)
+
+    def machine(self) -> Machine:
+        name = self.parts.config().brain.machine or socket.gethostname()
+        return Machine(self.session().secret, masked(name)[:100])
+
+    def session(self) -> Session:
+        with self._opening:
+            if not self._session:
+                account.require_extra()
+                if not self.connected:
+                    raise BridgedError("no brain is connected; run `bridgectl brain connect URL`", "not_connected")
+                parts = self.parts
+                settings, local = account.read_settings(parts.paths), LocalDb(parts.paths.brain_db)
+                publisher = Publisher(local, parts.index, Memories(parts.memory), parts.reconciler)
+                follower = Follower(local, parts.index, parts.memory, parts.on_indexed)
+                self._session = Session(settings, account.machine_secret(parts.paths), local, publisher, follower)
+            return self._session
+
+    # Connecting
+
+    def connect(self, url: str) -> None:
+        account.require_extra()
+        from bridged.brain.server import Server, parse_url
+
+        settings = parse_url(url)
+        if (old := self._session) and _identity(old.settings) != _identity(settings):
+            raise BridgedError(f"{account.address(old.settings)} is connected; run `bridgectl brain disconnect` first")
+        with contextlib.closing(Server(settings)) as server:
+            server.prepare()
+        with self._alone():
+            account.save_settings(self.parts.paths, settings)
+        self.start()
+        self._wake.set()
+
+    def disconnect(self, *, withdraw: bool) -> None:
+        paths = self.parts.paths
+        with self._alone(withdraw=withdraw):
+            for path in (paths.brain_db, f"{paths.brain_db}-journal", paths.brain_credentials):
+                Path(path).unlink(missing_ok=True)
+            drop_copies(self.parts.index)
+            self.last_sync, self.error, self.shelves = None, None, []
+            self.parts.health.clear("brain")
+
+    @contextlib.contextmanager
+    def _alone(self, *, withdraw: bool = False) -> Iterator[None]:
+        """Ends the sync under way, and the session."""
+        self._interrupted = True
+        self._hang_up()
+        with self._syncing:
+            self._interrupted = False
+            if withdraw:
+                with self._server() as server:
+                    server.withdraw(self.machine().id)
+            with self._opening:
+                self._hang_up()
+                if self._session:
+                    self._session.local.close()
+                self._session = None
+                yield
+
+    def _hang_up(self) -> None:
+        for server in self._busy.copy():
+            server.abort()
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    @contextlib.contextmanager
+    def _server(self) -> Iterator["Server"]:
+        session = self.session()
+        from bridged.brain.server import Server
+
+        server = self._still_open() or Server(session.settings)
+        self._busy.add(server)
+        keep = False
+        try:
+            yield server
+            keep = self._session is session and len(self._idle) < _MAX_IDLE_CONNECTIONS
+        finally:
+            self._busy.discard(server)
+            self._idle.append(server) if keep else server.close()
+
+    def _still_open(self) -> "Server | None":
+        """An idle connection does not survive the server's restart, or a change of network."""
+        while True:
+            try:
+                server = self._idle.pop()
+            except IndexError:
+                return None
+            try:
+                with server.within(self.parts.config().brain.search_seconds):
+                    server.run("SELECT")
+                return server
+            except BridgedError:
+                server.close()
+
+    def ask(self, question: "Callable[[Server], T]") -> Callable[[], T]:
+        """Starts on the question. The function that this returns waits for the answer, until the time is up."""
+        seconds = self.parts.config().brain.search_seconds
+        deadline = time.monotonic() + seconds
+        answer: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                with self._server() as server, server.within(2 * seconds):
+                    result = question(server)
+                answer.set_result(result)
+            except Exception as error:  # raised again in the request
+                answer.set_exception(error)
+
+        def wait() -> T:
+            try:
+                return answer.result(max(deadline - time.monotonic(), 0))
+            except TimeoutError:
+                fix = "check the server, or raise search_seconds under [brain]"
+                raise BridgedError(f"the brain did not answer in {seconds:g} s; {fix}", "brain_unreachable") from None
+
+        threading.Thread(target=work, name="brain-question", daemon=True).start()
+        return wait
+
+    # Syncing
+
+    def changed(self) -> None:
+        """After a change to what is shared, followed or forgotten. The copies follow at once, and the server soon."""
+        if self.connected:
+            with contextlib.suppress(BridgedError, sqlite3.Error):  # the sync meets the same error, and reports it
+                self._index_copies(self.session())
+            self._wake.set()
+
+    def forget(self, ids: list[str]) -> None:
+        """The same words, remembered again, get the same id and must not find themselves shared."""
+        choose(self.parts.memory, (), [("memory", id) for id in ids])
+        self.changed()
+
+    def sync(self, *, online: bool = True) -> tuple[int, int, int]:
+        """How many memories were sent, removed and received. Offline, changes only join the outbox."""
+        with self._syncing:
+            try:
+                counts = self._sync(self.session(), online)
+            except (BridgedError, sqlite3.Error, OSError) as cause:
+                fault = f"brain.db or the index can't be used ({cause}); make room in the state folder, and restart"
+                error = cause if isinstance(cause, BridgedError) else BridgedError(fault, "storage")
+                if self.connected and self._keep_going():
+                    self.error = error.message
+                    fix = "Changes wait in the outbox, and bridged keeps trying; `bridgectl brain sync` tries now"
+                    self.parts.health.report("brain", f"Not syncing: {error.message}", fix)
+                raise error from None
+            if online:
+                self.last_sync, self.error = time.time(), None
+                self.parts.health.clear("brain")
+            return counts
+
+    def _sync(self, session: Session, online: bool) -> tuple[int, int, int]:
+        parts, publisher, machine = self.parts, session.publisher, self.machine()
+        self._index_copies(session)
+        if not parts.indexer.first_pass.is_set() or parts.health.has("indexing"):
+            raise BridgedError("the index is not up to date; `bridgectl status` says why")
+        policy, exclude = self.policy(), (*parts.config().sources.exclude, *parts.reconciler.also_exclude)
+        publisher.survey(policy, machine, exclude)
+        if not online:
+            return 0, 0, 0
+        with self._server() as server:
+            shelves = server.shelves()
+            if not publisher.check(server, shelves, policy, machine):
+                publisher.survey(policy, machine, exclude)
+            sent, removed = publisher.push(server, machine, parts.model.embedder, self._may_send, self._keep_going)
+            self.shelves = shelves = server.shelves() if sent or removed else shelves
+            followed = [
+                each for each in shelves if each.project in policy.shares.followed and each.machine != machine.id
+            ]
+            received = session.follower.pull(server, followed, self._keep_going)
+        self._index_copies(session)
+        return sent, removed, received
+
+    def _may_send(self, entry: Entry) -> bool:
+        """Asked at the last moment, since a long push can outlast an `unshare`. A broken config may hide a wall."""
+        return not (self.parts.health.has("config") or self.policy().why_not(entry))
+
+    def _keep_going(self) -> bool:
+        return self.parts.keep_going() and not self._interrupted
+
+    def _index_copies(self, session: Session) -> None:
+        followed = read_shares(self.parts.memory).followed
+        homes = {name: self.parts.projects.current_name(slug) for name, slug in followed.items()}
+        session.follower.reconcile(homes, self._keep_going)
+
+    def _run(self) -> None:
+        parts = self.parts
+        seen: object = None
+        tried, retry, woken = -float("inf"), 0.0, False
+        while not self._stopping:
+            woken |= self._wake.wait(_LOOK_SECONDS)
+            self._wake.clear()
+            # Half-way through a pass, a MEMORY.md may be indexed before the notes whose lines it must leave out.
+            settled = not parts.indexer.busy or parts.health.has("indexing")
+            ready = parts.indexer.first_pass.is_set() and settled and parts.model.state != "loading"
+            if self._stopping or not (ready and self.connected):
+                continue
+            catalog, config = parts.index.catalog, parts.config()
+            state = (catalog, catalog.generation, parts.projects.generation, parts.model.embedder, config)
+            due = woken or time.time() - tried >= min(retry or float("inf"), config.brain.sync_seconds)
+            if not (due or state != seen):
+                continue
+            seen, online, woken = state, due or not retry, False
+            try:
+                self.sync(online=online)
+                retry = 0 if online else retry
+            except BridgedError:
+                retry = min(2 * retry or _FIRST_RETRY_SECONDS, config.brain.sync_seconds)
+            tried = time.time() if online else tried
+
+
+def _identity(settings: dict[str, str]) -> tuple[str, str | None]:
+    return account.address(settings), settings.get("user")

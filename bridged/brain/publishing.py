@@ -1,0 +1,207 @@
+"""Brings the server up to this machine: a survey fills the outbox, and a push empties it.
+
+A memory that is missing from the index is removed from the server only once its source says that it is gone.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bridged.brain.local import NO_VECTORS, LocalDb, Row
+from bridged.brain.masking import masked, outgoing
+from bridged.brain.records import Parcel, Shelf
+from bridged.brain.sharing import Policy
+from bridged.indexing.reconcile import Reconciler
+from bridged.sources.notes import is_excluded
+from bridged.store.catalog import TEXT, Entry, Floats
+from bridged.store.embedder import Embedder
+from bridged.store.index import Index
+from bridged.store.memories import Memories
+from bridged.text import document
+
+if TYPE_CHECKING:
+    from bridged.brain.server import Server
+
+_BATCH = 32  # memories in one transaction
+
+
+@dataclass(frozen=True)
+class Machine:
+    secret: str  # never sent; it salts signatures, from which a masked number could otherwise be guessed
+    name: str
+
+    @property
+    def id(self) -> str:
+        return document.digest(self.secret).hex()
+
+
+@dataclass(frozen=True)
+class _Planned:
+    entry: Entry
+    project: str
+    wall: str
+    signature: str
+    private_files: Sequence[str]
+
+
+class Publisher:
+    def __init__(self, local: LocalDb, index: Index, memories: Memories, reconciler: Reconciler) -> None:
+        self.absent: list[Row] = []  # on the server, and neither in the index nor known to be deleted
+        self.shared = 0
+        self._local = local
+        self._index = index
+        self._memories = memories
+        self._reconciler = reconciler
+        self._plan: dict[str, _Planned] = {}
+        self._surveyed: object = None
+
+    def survey(self, policy: Policy, machine: Machine, exclude: Sequence[str]) -> None:
+        """Needs no server. If nothing has changed, it looks at no memory."""
+        index = self._index
+        with index.lock:
+            state = (index.catalog, index.catalog.generation, index.model, policy, policy.projects.generation, machine)
+            entries = None if state == self._surveyed else list(index.catalog.by_id.values())
+        changed = []
+        if entries is not None:
+            rows, present = self._local.rows(), {entry.id for entry in entries}
+            self._plan = self._planned(entries, policy, machine)
+            roots = {root.path for root in self._reconciler.roots}
+            for id, planned in self._plan.items():
+                entry = planned.entry
+                if (row := Row(id, entry.home, _root_of(entry.path, roots), entry.path, planned.signature)) != rows.get(
+                    id
+                ):
+                    changed.append(row)
+            unplanned = [row for id, row in rows.items() if id not in self._plan and row.wanted]
+            changed += [row._replace(wanted=None) for row in unplanned if row.id in present]
+            self.absent = [row for row in unplanned if row.id not in present]
+        gone = {row.id: row._replace(wanted=None) for row in self.absent if self._is_gone(row, policy, exclude)}
+        if changed or gone:
+            self._local.enqueue([*changed, *gone.values()])
+        self.absent = [row for row in self.absent if row.id not in gone]
+        self.shared = len(self._plan)
+        self._surveyed = state
+
+    def _planned(self, entries: list[Entry], policy: Policy, machine: Machine) -> dict[str, _Planned]:
+        going, private = [], defaultdict(list)
+        for entry in entries:
+            if not policy.why_not(entry):
+                going.append(entry)
+            elif entry.path:
+                private[entry.home].append(os.path.basename(entry.path))
+        plan = {}
+        for entry in going:
+            place = (policy.name_for(entry.id, entry.home) or "", policy.wall(entry.home))
+            files = sorted(private[entry.home]) if entry.is_index else []  # MEMORY.md sums up what stays at home
+            inputs = (entry.digest or entry.stamp, place, files, self._index.model, document.VERSION, machine)
+            plan[entry.id] = _Planned(entry, *place, document.digest(repr(inputs)).hex(), files)
+        return plan
+
+    def _is_gone(self, row: Row, policy: Policy, exclude: Sequence[str]) -> bool:
+        if not policy.name_for(row.id, row.home):
+            return True
+        if not row.folder:
+            stored = self._memories.get(row.id)
+            return not stored or bool(stored.archived)
+        if _was_unlinked(row, policy):
+            return True
+        if not os.access(row.folder, os.R_OK | os.X_OK):
+            return False
+        if not row.path:  # known only from the server, so only a whole pass over the folder can speak for it
+            return any(root.path == row.folder for root in self._reconciler.roots)
+        path, first = row.path, True
+        while not os.path.lexists(path):
+            if is_excluded(path, exclude):
+                return True
+            path, first = os.path.dirname(path), False
+        if not first:
+            return os.access(path, os.R_OK | os.X_OK)
+        while len(path) >= len(row.folder):
+            if is_excluded(path, exclude):
+                return True
+            path = os.path.dirname(path)
+        return False
+
+    def check(self, server: "Server", shelves: Sequence[Shelf], policy: Policy, machine: Machine) -> bool:
+        """False if the server differed from what it acknowledged: after a kill, a restore, or the loss of brain.db."""
+        revisions = [shelf.revision for shelf in shelves if (shelf.author, shelf.machine) == (server.role, machine.id)]
+        if self._local.agrees_with(revisions):
+            return True
+        homes = {name: slug for slug, name in policy.shares.projects.items()}
+        rows = []
+        for id, project, signature in server.published(machine.id):
+            home = homes.get(project)
+            folder = os.path.join(policy.projects.claude, "projects", home or "", "memory")
+            rows.append(Row(id, home, folder if id.startswith("n") else None, None, signature))
+        self._local.take_servers_word(rows, revisions)
+        self._surveyed = None
+        return False
+
+    def push(
+        self,
+        server: "Server",
+        machine: Machine,
+        embedder: Embedder | None,
+        may_send: Callable[[Entry], bool],
+        keep_going: Callable[[], bool],
+    ) -> tuple[int, int]:
+        """How many were sent, and how many removed."""
+        waiting, sent, removed = self._local.waiting(has_model=embedder is not None), 0, 0
+        for start in range(0, len(waiting), _BATCH):
+            put, remove = [], []
+            for id, wanted in waiting[start : start + _BATCH]:
+                if not keep_going():
+                    return sent, removed
+                planned = self._plan.get(id)
+                if wanted is None:
+                    remove.append(id)
+                elif planned and may_send(planned.entry) and (parcel := self._parcel(planned, embedder)):
+                    put.append(parcel)
+            if put or remove:
+                model = embedder.key if embedder else None
+                revisions = server.publish(machine.id, machine.name, model, put, remove)
+                self._local.acknowledge([(parcel.id, parcel.signature) for parcel in put], remove, revisions)
+                sent, removed = sent + len(put), removed + len(remove)
+        return sent, removed
+
+    def _parcel(self, planned: _Planned, embedder: Embedder | None) -> Parcel | None:
+        if not (memory := outgoing(planned.entry, self._index, self._memories, planned.private_files)):
+            return None
+        chunks = memory.document().chunks()
+        vectors: dict[str, Floats] = {}
+        if embedder:
+            # By the masked text, so a vector is reused only where masking changed nothing.
+            vectors = self._known_vectors(planned.entry.id, embedder)
+            for text in {chunk.embedded for chunk in chunks} - vectors.keys() - {""}:
+                vectors[text] = embedder.embed(text)
+        signature = planned.signature + ("" if embedder else NO_VECTORS)
+        paired = [(chunk, vectors.get(chunk.embedded)) for chunk in chunks]
+        return Parcel(planned.entry.id, masked(planned.project), planned.wall, signature, memory, paired)
+
+    def _known_vectors(self, id: str, embedder: Embedder) -> dict[str, Floats]:
+        index = self._index
+        with index.lock:
+            if index.model != embedder.key or not (entry := index.catalog.by_id.get(id)):
+                return {}
+            texts = index.reader.texts(index.catalog.chunks_of(entry.slot)[TEXT].tolist())
+            ids, matrix = index.reader.vectors(list(texts), embedder.dimension)
+        return {texts[text_id]: vector for text_id, vector in zip(ids.tolist(), matrix, strict=True)}
+
+
+def _was_unlinked(row: Row, policy: Policy) -> bool:
+    """Asked of the records, not of the last pass, which has not yet seen a folder that was only just mounted."""
+    projects = policy.projects
+    if not row.home or row.home.startswith("/") or f"{row.folder}".startswith(f"{projects.claude}/projects/"):
+        return False
+    return all(folder.path != row.folder for folder in projects.records.folders.values())
+
+
+def _root_of(path: str | None, roots: set[str]) -> str | None:
+    if not path:
+        return None
+    folder = os.path.dirname(path)
+    while folder != "/" and folder not in roots:
+        folder = os.path.dirname(folder)
+    return folder if folder in roots else os.path.dirname(path)

@@ -1,0 +1,97 @@
+"""What passes between a machine and the server."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from bridged.operations import Kind
+from bridged.store.catalog import Floats
+from bridged.text.document import Chunk, Content, Document, printable_time
+
+MAX_WORD = 100  # characters; PostgreSQL refuses a very long lexeme
+
+
+class Shelf(msgspec.Struct, frozen=True):
+    """What one machine has published of one project."""
+
+    key: int
+    author: str
+    machine: str
+    machine_name: str
+    project: str
+    wall: str  # the group that the project is in on that machine, or ""
+    revision: str  # new with every change, so that a sync with nothing to do reads no memory
+
+
+class Shared(msgspec.Struct, frozen=True):
+    """A memory as it travels. Every text in it is masked."""
+
+    kind: Kind
+    title: str
+    text: str
+    body_start: int
+    name: str
+    description: str
+    type: str
+    labels: str
+    modified: float
+    identity: str = ""  # of a stored memory: what a tombstone is matched by
+
+    def document(self, id: str = "", home: str | None = None, author: str = "", machine: str = "") -> Document:
+        start = min(max(self.body_start, 0), len(self.text))
+        content = Content(self.text, start, self.name, self.description, self.type, self.labels)
+        modified = printable_time(self.modified)
+        return Document(
+            id, self.kind, "brain", home, content, modified, None, home, self.title, author=author, machine=machine
+        )
+
+    @property
+    def sameness(self) -> bytes:
+        """Equal for one memory on several machines."""
+        document = self.document()
+        return document.wording.exact or document.content.fingerprint
+
+
+@dataclass(frozen=True)
+class Parcel:
+    id: str
+    project: str
+    wall: str
+    signature: str
+    memory: Shared
+    chunks: list[tuple[Chunk, Floats | None]]
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Another machine's memory."""
+
+    id: str
+    shelf: int
+    signature: str
+    memory: Shared
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: str
+    shelf: int
+    kind: Kind
+    title: str
+    description: str
+    type: str
+    modified: float
+    identity: str
+    sameness: bytes
+    text: str
+    cosine: float | None  # None if it has no vector of the query's model
+
+
+@dataclass(frozen=True)
+class Question:
+    words: list[str]
+    vector: Floats | None
+    model: str | None
+    limit: int
+    kinds: list[str] | None = None
+    since: float | None = None

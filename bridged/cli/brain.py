@@ -1,0 +1,136 @@
+"""brain: memory across machines and teammates."""
+
+import sys
+from typing import Any
+
+import click
+
+from bridged.cli.command import all_groups, ask, command
+from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
+from bridged.protocol import Message
+
+
+@click.group("brain")
+def brain() -> None:
+    """Share memory through a PostgreSQL of your own.
+
+    Nothing travels until you share it, and then only with secrets and personal data masked.
+    """
+
+
+def _show_status(status: Message) -> None:
+    if not status["connected"]:
+        say("No brain is connected. `bridgectl brain connect URL` connects one.")
+        return
+    say(f"Connected to {paint(status['server'], bold=True)} as the machine {plain(status['machine'])}.")
+    facts = [
+        ("last sync", age(status["last_sync"]) if status["last_sync"] else "none since the daemon started"),
+        ("problem", status["error"]),
+        ("shared", f"{count(status['shared'], 'memory')}, with {count(status['waiting'], 'change')} in the outbox"),
+        (
+            "unreadable",
+            status["unreadable"] and f"{status['unreadable']:,} stay on the server until their folder is back",
+        ),
+        ("copies", status["copies"] and count(status["copies"], "memory")),
+        *(("sharing", f"{each['project']} as {each['name']}") for each in status["sharing"]),
+        *(("following", f"{each['name']} for {each['project']}") for each in status["following"]),
+        *(("in the brain", f"{each['name']} from {each['author']}@{each['machine']}") for each in status["available"]),
+    ]
+    rows((label, plain(value)) for label, value in facts if value)
+
+
+@brain.add_command
+@command("connect", _show_status, "brain connect postgresql://alice@db.example.com/brain?sslmode=verify-full")
+@click.argument("url")
+def connect(url: str) -> Message:
+    """Check a server, set up its schema, and keep its address.
+
+    Keep a password in ~/.pgpass, or give - and pass the URL on stdin, to keep it out of your shell's history.
+    """
+    return ask("brain_connect", url=sys.stdin.readline().strip() if url == "-" else url)
+
+
+@brain.add_command
+@command("disconnect", _show_status, "brain disconnect --withdraw")
+@click.option("--withdraw", is_flag=True, help="First remove from the server all that this machine has shared.")
+def disconnect(**chosen: Any) -> Message:
+    """Delete the credentials and the followed copies."""
+    return ask("brain_disconnect", **chosen)
+
+
+@brain.add_command
+@command("status", _show_status)
+@all_groups
+def status(**chosen: Any) -> Message:
+    """Say what is shared, followed and waiting."""
+    return ask("brain_status", **chosen)
+
+
+def _show_synced(result: Message) -> None:
+    say("Sent {sent:,}, removed {removed:,}, received {received:,}; {waiting:,} waiting.".format(**result))
+
+
+@brain.add_command
+@command("sync", _show_synced)
+def sync() -> Message:
+    """Sync now, and wait for it."""
+    return ask("brain_sync")
+
+
+def _show_shared(result: Message) -> None:
+    verb = "Would share" if result["dry_run"] else "Sharing"
+    say(f"{verb} {count(len(result['going']), 'memory')} as {paint(result['name'], bold=True)}.")
+    for item in result["going"] if result["dry_run"] else ():
+        say(f"  {dim(item['id'])}  {plain(item['title'])}")
+    for item in result["staying"]:
+        say(f"  {dim(item['id'])}  {plain(item['title'])}  {paint('stays: ' + item['reason'], 'yellow')}")
+
+
+@brain.add_command
+@command(
+    "share", _show_shared, "brain share . --dry-run", "brain share ~/notes --name notes", "brain share n3f9a1c27b04e"
+)
+@click.argument("target", metavar="PATH|ID")
+@click.option("--name", help="What other machines know the project by. Default: its git remote, else its slug.")
+@click.option("--dry-run", is_flag=True, help="Only list what would go.")
+@all_groups
+def share(**chosen: Any) -> Message:
+    """Share a project, now and as it changes, or one memory."""
+    return ask("brain_share", **chosen)
+
+
+def _show_unshared(result: Message) -> None:
+    say(f"Unshared {count(len(result['staying']), 'memory')} of {plain(result['name'])}.")
+    tell("The server's copies go with the next sync.")
+
+
+@brain.add_command
+@command("unshare", _show_unshared, "brain unshare .")
+@click.argument("target", metavar="PATH|ID")
+@all_groups
+def unshare(**chosen: Any) -> Message:
+    """Take a project, or one memory, off the server."""
+    return ask("brain_unshare", **chosen)
+
+
+@brain.add_command
+@command(
+    "follow",
+    lambda result: say(f"Following {paint(result['name'], bold=True)} for {plain(result['project'])}."),
+    "brain follow .",
+    "brain follow notes",
+)
+@click.argument("target", metavar="PROJECT")
+@all_groups
+def follow(**chosen: Any) -> Message:
+    """Keep a read-only copy of a shared project, for the hook and for offline search."""
+    return ask("brain_follow", **chosen)
+
+
+@brain.add_command
+@command("unfollow", lambda result: say(f"No longer following {plain(result['name'])}."), "brain unfollow .")
+@click.argument("target", metavar="PROJECT")
+@all_groups
+def unfollow(**chosen: Any) -> Message:
+    """Delete the copy of a followed project."""
+    return ask("brain_unfollow", **chosen)
