@@ -13,12 +13,13 @@ from bridged.protocol import Message
 
 # Section of the help, then each command and the module that holds it.
 COMMANDS = {
-    "Find": dict.fromkeys(("search", "show", "related", "list"), "finding"),
+    "Find": {**dict.fromkeys(("search", "show", "related", "list"), "finding"), "ui": "viewing"},
     "Remember": {
         **dict.fromkeys(("remember", "lessons", "feedback", "forget"), "storing"),
         **dict.fromkeys(("export", "restore", "migrate"), "transferring"),
     },
     "Tidy": dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "tidying"),
+    "Share": {"brain": "brain"},
     "Run": {
         **dict.fromkeys(("status", "start", "stop", "restart", "logs"), "running"),
         "import": "importing",
