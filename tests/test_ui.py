@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import os
 import re
 import select
 import shutil
@@ -97,7 +98,8 @@ def window():
         pytest.skip("there is no chromium on PATH; install it to test the viewer's page")
     expect.set_options(timeout=30_000)
     with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
+        sandbox = os.geteuid() != 0  # as root, Chromium does not start with it
+        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE, chromium_sandbox=sandbox).new_page()
 
 
 @pytest.fixture
@@ -200,6 +202,10 @@ def test_search_explain_open_vote_and_walk(page, stocked):
     page.get_by_role("button", name="Helpful", exact=True).click()
     expect(page.locator(".tally").first).to_have_text("1")
     assert stocked.status()["learning"]["helpful"] == 1
+    for label, muted in (("Mute", True), ("Unmute", False)):
+        page.get_by_role("button", name=label, exact=True).click()
+        expect(page.get_by_role("button", name=label, exact=True)).to_have_count(0)
+        assert stocked.call("show", id=page.url.rpartition("/")[2])["muted"] == muted
 
     page.locator(".prose").get_by_text("ci-runs-in-parallel").click()
     expect(page.locator(".node.hops-0")).to_have_attribute("aria-label", "ci-runs-in-parallel")

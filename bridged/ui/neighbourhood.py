@@ -25,7 +25,7 @@ def laid_out(ask: Callable[..., Message], id: object) -> Message:
     onward: list[list[tuple[str, Message]]] = []
     for memory in near:
         graph.add_node(memory["id"], title=memory["title"], description=memory["description"], hops=1)
-        graph.add_edge(centre["id"], memory["id"], why=memory["why"])
+        graph.add_edge(centre["id"], memory["id"], why=memory["why"], shortcut=False)
         with contextlib.suppress(NotFound):  # removed meanwhile
             beyond = ask("related", id=memory["id"], limit=_MAX_RELATED)["related"]
             onward.append([(memory["id"], other) for other in beyond])
@@ -35,10 +35,11 @@ def laid_out(ask: Callable[..., Message], id: object) -> Message:
     # In turns, so that one hub does not fill the map.
     for origin, memory in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*onward))):
         known.add(other := memory["id"])
-        if other not in graph and other not in direct and len(graph) < _MAX_NODES:
+        is_new = other not in graph and other not in direct and len(graph) < _MAX_NODES
+        if is_new:
             graph.add_node(other, title=memory["title"], description=memory["description"], hops=2)
         if other in graph and not graph.has_edge(origin, other):
-            graph.add_edge(origin, other, why=memory["why"])
+            graph.add_edge(origin, other, why=memory["why"], shortcut=not is_new)
 
     places = _places(graph, centre["id"])
     return {
@@ -50,7 +51,8 @@ def laid_out(ask: Callable[..., Message], id: object) -> Message:
 
 def _places(graph: "nx.Graph[str]", centre: str) -> dict[str, tuple[float, float]]:
     """Springs settle the order around the centre; even spacing on a ring for each hop leaves room for labels."""
-    tree = nx.bfs_tree(graph, centre)
+    routes = [(one, other) for one, other, edge in graph.edges(data=True) if not edge["shortcut"]]
+    tree = nx.bfs_tree(graph.edge_subgraph(routes) if routes else graph, centre)
     settled = nx.spring_layout(graph, pos={centre: (0.5, 0.5)}, fixed=[centre], seed=_SEED, iterations=100)
     branches = sorted(tree[centre], key=lambda id: math.atan2(settled[id][1] - 0.5, settled[id][0] - 0.5))
     step = math.tau / max(sum(max(len(tree[id]), 1) for id in branches), 1)

@@ -6,7 +6,9 @@ import { $, action, bar, dialog, empty, fill, folded, h, load, paged, toast, wit
 import { count, linkTo, number, shortPath, when } from "./labels.js";
 
 const POLL_MS = { indexing: 1000, otherwise: 4000 };
-const PAGE = 20;
+const PAGE = 10;
+const MAX_RUNS = 200;
+const RUNS_SHOWN = 5;
 const PAIRS_SHOWN = 3;
 const VERBS = { fold: "folded", archive: "archived", promote: "promoted" };
 
@@ -62,7 +64,7 @@ export async function watchStatus(before) {
 }
 
 function run(past) {
-  const tally = Object.values(VERBS).filter((verb) => past[verb]).map((verb) => `${number(past[verb])} ${verb}`).join(", ") || "nothing to do";
+  const tally = Object.values(VERBS).filter((verb) => past[verb]).map((verb) => `${number(past[verb])} ${verb}`).join(", ");
   const change = ({ action, id, title, other, reason }) => h("div.tie",
     h("span", `${VERBS[action]} `, linkTo(id, title), other && [action === "fold" ? " into " : " to ", linkTo(other, other)]),
     h("span.hint", reason));
@@ -75,7 +77,7 @@ function run(past) {
   });
   return h("div.card.run",
     folded("details", [h("strong", past.job), ` ${tally} · `, when(past.time)], () => paged(past.changes, change, PAGE)),
-    past.undone ? h("span.tag", "undone") : past.changes.length && undo);
+    past.undone ? h("span.tag", "undone") : undo);
 }
 
 function finding({ kind, path, line, what, ids }) {
@@ -98,7 +100,7 @@ async function audit() {
       const own = findings.filter((each) => each.kind === advice.kind);
       const section = folded("details.card.advice", [h("strong", advice.title), h("span.tag.warn", number(advice.count))],
         () => [h("p.hint", `${advice.fix}.`), paged(own, finding, isConflict ? PAIRS_SHOWN : PAGE)]);
-      section.open = isConflict;
+      section.open = isConflict || advice === summary[0];
       return section;
     }),
   ];
@@ -106,8 +108,8 @@ async function audit() {
 
 export function showHealth() {
   load($("#history"), async () => {
-    const { runs } = await ask("history", { limit: 100 });
-    return runs.length ? paged(runs, run, 5) : empty("Upkeep has changed nothing yet", "What it folds, archives or promotes is listed here, and can be undone.");
+    const runs = (await ask("history", { limit: MAX_RUNS })).runs.filter((past) => past.changes.length);
+    return runs.length ? paged(runs, run, RUNS_SHOWN) : empty("Upkeep has changed nothing yet", "What it folds, archives or promotes is listed here, and can be undone.");
   });
   load($("#audit"), audit, "Reading your notes…");
 }

@@ -55,7 +55,8 @@ export function drawMap({ nodes, edges, left_out: leftOut }, available) {
   const drawn = edges.map((edge) => {
     const [from, to] = [byId.get(edge.from), byId.get(edge.to)];
     const ends = { x1: from.x, y1: from.y, x2: to.x, y2: to.y };
-    return svg(`line.${relationOf(edge.why)}${from.hops && to.hops ? ".far" : ""}`, ends, svg("title", edge.why));
+    const weight = edge.shortcut ? "shortcut" : from.hops && to.hops ? "far" : "near";
+    return svg(`line.${relationOf(edge.why)}.${weight}`, ends, svg("title", edge.why));
   });
   const light = (id) => () => edges.forEach((edge, at) => drawn[at].classList.toggle("lit", [edge.from, edge.to].includes(id)));
   const marks = nodes.map(({ id, title, description, hops, x, y }) => {
