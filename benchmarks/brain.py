@@ -3,8 +3,10 @@
     python benchmarks/brain.py FOLDER [--chunks 100000]
 
 FOLDER holds an index.db with vectors, as make_large.py leaves it. Its texts are published five to a memory, through
-the code that a daemon uses, to a PostgreSQL that is started here. Queries are the first words of texts that were left
-out. Latency is that of a whole `search` with `brain` on a real daemon, which holds no memory of its own.
+the code that a daemon uses, to a PostgreSQL that is started here. To save time the graph is built in one go, and only
+the last 1,600 chunks, which give the sync rate, are added to it as a sync adds them. Queries are the first words of
+texts that were left out. Latency is that of a whole `search` with `brain` on a real daemon, which holds no memory of
+its own.
 """
 
 import argparse
@@ -32,7 +34,7 @@ from bridged.store.embedder import Embedder
 from bridged.text.chunks import Span
 from bridged.text.document import Chunk
 
-PER_MEMORY, BATCH, QUERIES = 5, 32, 100
+PER_MEMORY, BATCH, QUERIES, TIMED = 5, 32, 100, 1_600
 SCOPES = {"all": None, "a project of 20%": "large", "a project of 1%": "small-20"}
 
 
@@ -59,7 +61,7 @@ def milliseconds(calls):
 
 
 def measure(home, server, embedder, texts, matrix, queries):
-    print(f"\n{len(texts):,} chunks, load average {os.getloadavg()[0]:.1f}")
+    print(f"{len(texts):,} chunks, load average {os.getloadavg()[0]:.1f}")
     print("  a sync with nothing to do:", milliseconds([lambda: home.call("brain_sync")] * 30))
     projects = np.array([project_of(at // PER_MEMORY) for at in range(len(texts))])
     vectors = [embedder.embed_query(query).vector for query in queries]
@@ -94,18 +96,28 @@ def run(postgres, home, folder, count):
     home.configure("[brain]\nsearch_seconds = 20")
     home.run("brain", "connect", postgres.url("alice", database))
     server = Server(parse_url(postgres.url("alice", database)))
-    done, spent, step = 0, 0.0, PER_MEMORY * BATCH
-    for size in sorted({min(size, len(texts)) for size in (8_000, len(texts))}):
-        started = time.perf_counter()
-        for start in range(done, size, step):
-            places = range(start, min(start + step, size), PER_MEMORY)
+
+    def publish(first, last):
+        for start in range(first, last, PER_MEMORY * BATCH):
+            places = range(start, min(start + PER_MEMORY * BATCH, last), PER_MEMORY)
             put = [parcel(at // PER_MEMORY, texts[at : at + PER_MEMORY], matrix[at : at + PER_MEMORY]) for at in places]
             server.publish("benchmark", "benchmark", embedder.key, put, [])
-        done, spent = size, spent + time.perf_counter() - started
-        postgres.sql("ANALYZE", database=database)  # as autovacuum would within a minute
-        measure(home, server, embedder, texts[:size], matrix[:size], queries)
-        [(used,)] = postgres.sql("SELECT pg_size_pretty(pg_database_size(current_database()))", database=database)
-        print(f"  published at {size / spent:,.0f} chunks/s ({spent:.0f} s); the database takes {used}", flush=True)
+
+    server.model_key(embedder.key, embedder.dimension)
+    [(graph, definition)] = postgres.sql(
+        "SELECT indexname, indexdef FROM pg_indexes WHERE indexdef LIKE '%hnsw%'", database=database
+    )
+    postgres.sql(f"DROP INDEX bridged.{graph}", database=database)
+    bulk = max(len(texts) - TIMED, 0) // PER_MEMORY * PER_MEMORY
+    publish(0, bulk)
+    postgres.sql(f"SET maintenance_work_mem = '512MB'; {definition}", database=database)
+    started = time.perf_counter()
+    publish(bulk, len(texts))
+    rate = (len(texts) - bulk) / (time.perf_counter() - started)
+    postgres.sql("ANALYZE", database=database)  # as autovacuum would within a minute
+    [(used,)] = postgres.sql("SELECT pg_size_pretty(pg_database_size(current_database()))", database=database)
+    print(f"published {rate:,.0f} chunks/s; the database takes {used}")
+    measure(home, server, embedder, texts, matrix, queries)
 
 
 def main():

@@ -29,6 +29,8 @@ def why_unavailable():
         return "psycopg is not installed; install the extra [brain]"
     if not programs():
         return "no PostgreSQL; run `micromamba create -p $PWD/.cache/postgres -c conda-forge postgresql pgvector`"
+    if os.getuid() == 0 and not all(parent.stat().st_mode & stat.S_IXOTH for parent in programs().parents):
+        return f"only root can reach {programs()}; install it elsewhere, and name its bin in BRIDGED_TEST_POSTGRES"
     return None
 
 
@@ -41,8 +43,6 @@ class Postgres:
             user = pwd.getpwnam("nobody")
             os.chown(self.folder, user.pw_uid, user.pw_gid)
             self.options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
-            if not all(parent.stat().st_mode & stat.S_IXOTH for parent in self.programs.parents):
-                self.programs = shutil.copytree(self.programs.parent, self.folder / "copy", symlinks=True) / "bin"
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         (self.folder / "password").write_text(PASSWORD)
