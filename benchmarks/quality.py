@@ -21,7 +21,7 @@ import os; os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from bridged.recall import gate, ranking
 ranking.WEIGHTS.update(dict.fromkeys(ranking.WEIGHTS, 0))
 ranking.WEIGHTS.update(meaning=0.5, keywords=0.14, index_file=-0.04, this_project=0.08)
-gate.WITH_MEANING = {"bias": -100 * 8.2, "score": 100}
+gate.WITH_MEANING = {"bias": -100 * 6.9, "score": 100}
 gate.KEYWORDS_ALONE = {"bias": -100 * 1.1, "keywords": 100}
 main()
 """
