@@ -59,9 +59,8 @@ def consolidate(**chosen: Any) -> Message:
 
 def _show_history(result: Message) -> None:
     for run in result["runs"]:
-        say(
-            f"{paint(run['run'], bold=True)}  {age(run['time'])}  {run['job']}: {_tally(run)}{' (undone)' * run['undone']}"
-        )
+        undone = " (undone)" if run["undone"] else ""
+        say(f"{paint(run['run'], bold=True)}  {age(run['time'])}  {run['job']}: {_tally(run)}{undone}")
         _show_changes(run)
     if not result["runs"]:
         tell("Upkeep has changed nothing yet. `bridgectl status` shows when it next runs.")
