@@ -44,7 +44,7 @@ class Turmoil:
 
     def __init__(self, home, seed, names=6):
         self.home, self.rng, self.names = home, random.Random(seed), names
-        self.stored, self.forgotten = {}, set()
+        self.stored, self.forgotten = {}, {}
         self.outside = home.folder / "outside"
         self.outside.mkdir(exist_ok=True)
         self.expected = {}
@@ -99,17 +99,18 @@ class Turmoil:
         step = rng.choice(["remember", "remember", "remember", "feedback", "job", "forget"])
         if step == "remember" or not self.stored:
             content = f"{rng.choice(WORDS)} {rng.choice(WORDS)}"
+            # From here it may be back, even if the daemon is killed before it can say so.
+            self.forgotten = {id: text for id, text in self.forgotten.items() if text != content}
             id = client.remember("pattern", content=content, reward=rng.choice([None, 0.1]))["id"]
             self.stored[id] = content
-            self.forgotten.discard(id)
         elif step == "feedback":
             client.feedback(rng.choice(sorted(self.stored)), rng.random() < 0.5)
         elif step == "job":
             client.call(rng.choice(["consolidate", "consolidate", "history"]))
         else:
-            del self.stored[id := rng.choice(sorted(self.stored))]
+            content = self.stored.pop(id := rng.choice(sorted(self.stored)))
             client.forget(id)
-            self.forgotten.add(id)
+            self.forgotten[id] = content
 
     def assert_nothing_is_lost(self):
         self.home.settle()
@@ -118,5 +119,5 @@ class Turmoil:
         )
         held = {memory["id"]: memory["title"] for listing in listed for memory in listing["memories"]}
         assert held.items() >= self.stored.items()
-        assert not held.keys() & self.forgotten
+        assert not held.keys() & self.forgotten.keys()
         assert self.files() == self.expected
