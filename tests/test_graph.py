@@ -15,7 +15,8 @@ def test_hops_follow_links_and_say_through_what(home):
     home.write("people/warden.md", note("Reachable on extension nine, mornings only."))
     home.settle()
     query = "when is the zeppelin grounded"
-    assert "warden.md" not in home.found(query, limit=3) + home.found(query, limit=2, hops=1)
+    assert "feedback_gusty-rule.md" not in home.found(query, limit=2)
+    assert home.found(query, limit=2, hops=1) == ["zeppelin.md", "feedback_gusty-rule.md"]
     hits = home.hits(query, hops=2, limit=3, explain=True)
     assert [(hit["title"], hit["via"] and hit["via"]["title"]) for hit in hits] == [
         ("zeppelin", None),
