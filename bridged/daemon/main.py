@@ -6,6 +6,7 @@ The heavy imports come after the lock, so that of twenty daemons started at once
 import argparse
 import contextlib
 import fcntl
+import gc
 import os
 import signal
 import sys
@@ -111,6 +112,8 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
     from bridged.daemon.core import Core
     from bridged.daemon.server import Server
 
+    gc.freeze()  # the modules stay, so no collection need walk them
+    gc.set_threshold(20_000)
     allocator.configure()
     logs.configure(paths.log, echo=echo)
     log = structlog.get_logger()

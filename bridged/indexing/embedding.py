@@ -83,7 +83,7 @@ class EmbeddingQueue:
 
     @contextlib.contextmanager
     def while_sources_change(self) -> Iterator[None]:
-        """Conflicts and the graph wait for the end of a whole pass, which would only undo the work."""
+        """Keywords come first: embedding would halve the speed of a whole pass, so it waits for the end."""
         self._sources_changing = True
         try:
             yield
@@ -180,9 +180,9 @@ class EmbeddingQueue:
                     self._changed.notify_all()
 
     def _has_work(self, number: int) -> bool:
-        if self._embedder is None or number >= self.threads:
+        if self._embedder is None or number >= self.threads or self._sources_changing:
             return False
-        return bool(self._waiting) or (number == 0 and self._tidy and not self._in_hand and not self._sources_changing)
+        return bool(self._waiting) or (number == 0 and self._tidy and not self._in_hand)
 
     def _take(self) -> list[int]:
         batch: list[int] = []

@@ -27,7 +27,7 @@ from bridged.text.document import Document
 
 log = structlog.get_logger()
 
-_BATCH_SECONDS = 0.02  # of parsing; committing a batch holds searches off for about a tenth of that
+_BATCH_SECONDS = 0.15  # of parsing; committing a batch holds searches off for about a tenth of that
 _BATCH_REMOVALS = 32
 _MAX_FOLDERS_NAMED = 3
 

@@ -37,7 +37,7 @@ HNSW_FROM = 20_000  # vectors; where the graph overtakes the exact scan: docs/be
 _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go back and forth
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
-_CHECKPOINT_WAL_BYTES = 2 << 20
+_CHECKPOINT_WAL_BYTES = 6 << 20
 _LAYOUT = 6  # of the tables that hold parsed text, and of Entry
 
 

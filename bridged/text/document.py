@@ -112,7 +112,9 @@ class Document:
 
 def claim_of(body: str, description: str, names: str) -> str:
     """What a memory asserts. Its name is only a handle, and a description counts where it adds to the body."""
-    news = set(re.findall(r"[^\W_]+", description.lower())) - set(re.findall(r"[^\W_]+", f"{names} {body}".lower()))
+    said, words = f"{names} {body}".lower(), set(re.findall(r"[^\W_]+", description.lower()))
+    # Nearly every description has a word that is nowhere in the body, and that is much quicker to see.
+    news = any(word not in said for word in words) or (words and words - set(re.findall(r"[^\W_]+", said)))
     return f"{description}\n\n{body}" if news else body.strip()
 
 

@@ -47,7 +47,7 @@ STOP_WORDS = frozenset(
 _stemmer = Stemmer.Stemmer("english", 0)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
     word = word.casefold()
     if not word.isascii():
@@ -80,7 +80,12 @@ def index_terms(text: str) -> tuple[list[str], list[str]]:
     """The words in order, and the extras."""
     text = _normalised(text)
     words = _WORD.findall(text)
-    extras = [stem(part) for word in words if not word.islower() for part in _camel_parts(word)]
+    extras = [
+        stem(part)
+        for word in words
+        if not (word.islower() or word[1:].islower() or word.isupper())
+        for part in _camel_parts(word)
+    ]
     extras += [symbolic.lower() for symbolic in _SYMBOLIC.findall(text)]
     if not text.isascii():
         extras += [pair for run in _RUN.findall(text) for pair in _pairs(run)]
