@@ -10,6 +10,7 @@ from labelled import half
 from rig import Rig, timed
 
 from bridged.config import Model
+from bridged.daemon import allocator
 from bridged.store import model_files
 from bridged.store.embedder import Embedder
 
@@ -18,6 +19,7 @@ EIGHTEEN_TOKENS = "why does the test fail when it is run on the build server lat
 
 @cache
 def embedder() -> Embedder:
+    allocator.configure()  # as in the daemon, or page faults would pad the floor
     return Embedder(Model(), model_files.find(Model()))
 
 

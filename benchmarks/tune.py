@@ -6,7 +6,6 @@ Then it scores the other half with each of the ranker's signals left out in turn
 import random
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +44,7 @@ class Bench:
         walk = Walk((), set(), lambda *_: None, lambda _: None, {}, [])
         notes = (note for root in core.reconciler.roots for note in walk.notes(root))
         self.notes = {str(made.relative(note.path)): prepare(note.read()) for note in notes}
-        self._read: dict[str, Query] = {}
+        self._read: dict[tuple[str, bool], Query] = {}
 
     def hold_only(self, paths: list[str]) -> None:
         self.core.index.apply(remove=list(self.core.index.catalog.by_id))
@@ -58,10 +57,9 @@ class Bench:
         )
 
     def candidates(self, text: str, view: View, limit: int, *, model: bool = True) -> Candidates | None:
-        if text not in self._read:
-            self._read[text] = read_query(text, self.core.model.embedder, self.core.index)
-        query = self._read[text] if model else replace(self._read[text], embedding=None, near=())
-        return gather(self.core.library, query, view, None, limit)
+        if (text, model) not in self._read:
+            self._read[text, model] = read_query(text, self.core.model.embedder if model else None, self.core.index)
+        return gather(self.core.library, self._read[text, model], view, None, limit)
 
     def labels(self, found: Candidates, query: Row) -> np.ndarray:
         entries = (self.core.index.catalog.by_slot[slot] for slot in found.slots.tolist())

@@ -134,7 +134,7 @@ def _rate_local(brain: Brain, hit: ops.Hit, query: Query, wanted: Sequence[str])
             return _Rated(hit, b"", 0)
         text, chunks = index.reader.contents([entry.slot])[entry.slot], index.catalog.chunks_of(entry.slot)
         held = chunks[TEXT][index.vectors.holds(chunks[TEXT])]
-        if (embedding := query.for_index(index).embedding) and len(held):
+        if (embedding := query.embedding_for(index)) and len(held):
             cosine = float((index.vectors.get(held) @ embedding.vector).max())
     sameness = entry.exact_wording or entry.fingerprint
     if entry.source != "brain" and masked(text) != text:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bridged.indexing.folds import View
-from bridged.recall.keywords import Keywords
 from bridged.recall.learning import learned
 from bridged.recall.library import Library
 from bridged.recall.query import Query
@@ -45,9 +44,9 @@ def gather(
 ) -> Candidates | None:
     """The caller holds the index's lock. `also` are slots to measure whether or not anything nominates them."""
     index, catalog = library.index, library.index.catalog
-    embedding = query.for_index(index).embedding
-    keywords = Keywords(index, query.terms)
-    np.maximum.at(keywords.bm25, view.shown, keywords.bm25[view.hidden])  # a copy may have a name of its own
+    embedding, words = query.embedding_for(index), query.words_in(index)
+    bm25 = words.bm25.copy()
+    np.maximum.at(bm25, view.shown, bm25[view.hidden])  # a copy may have a name of its own
     count = max(_MIN_NOMINEES, 2 * limit)
     own = catalog.homes.among([here] if here else [])
 
@@ -57,8 +56,8 @@ def gather(
     if here and 0 < (view.mask & own).sum() < view.mask.sum():  # what is preferred must get the chance to be
         scopes.append((view.mask & own, count // 3))
     for scope, wanted in scopes:
-        matching = (scope & (keywords.bm25 > 0)).nonzero()[0]
-        chosen[matching[best(keywords.bm25[matching], wanted)]] = True
+        matching = (scope & (bm25 > 0)).nonzero()[0]
+        chosen[matching[best(bm25[matching], wanted)]] = True
         if embedding and embedding.trust:
             among = None if scope.sum() >= _BROAD * len(catalog) else catalog.texts_of(scope)
             chosen[_nearest(index, embedding, among, scope, wanted, limit)] = True
@@ -67,18 +66,21 @@ def gather(
         return None
 
     rows, starts = catalog.rows_of(slots)
-    signals, words_in_chunk = keywords.measure(slots, starts, len(rows), query.near)
+    in_chunk = words.in_chunk.take(rows)
+    scale = words.total**0.5  # between a sum, which favours long queries, and a share, which favours short ones
     meaning, gist, trust, cosines = _measure_meaning(index, embedding, slots, catalog.chunks[TEXT][rows], starts)
     signals = {
         "meaning": meaning,
         "gist": gist,
-        **signals,
+        "keywords": bm25[slots] / scale,
+        "passage": np.maximum.reduceat(in_chunk, starts) / scale,
+        **{name: values[slots] for name, values in words.shares.items()},
         "length": np.log(catalog.words[slots].clip(_SHORT_WORDS, _LONG_WORDS) / _SHORT_WORDS),
         "index_file": catalog.is_index[slots].astype(np.float32),
         "this_project": own[slots].astype(np.float32),
         "learned": learned(catalog, slots, library.standings),
     }
-    return Candidates(slots, signals, trust, [*starts.tolist(), len(rows)], cosines + words_in_chunk)
+    return Candidates(slots, signals, trust, [*starts.tolist(), len(rows)], cosines + in_chunk / words.total)
 
 
 def _nearest(index: Index, embedding: Embedding, among: Ints | None, scope: Mask, wanted: int, enough: int) -> Ints:
@@ -102,17 +104,11 @@ def _measure_meaning(
     nothing = np.zeros(len(starts), np.float32)
     if not embedding or not len(index.vectors):
         return nothing, nothing, nothing, np.zeros(len(texts), np.float32)
-    vectors, held = index.vectors.get(texts), index.vectors.holds(texts)
-    raw = vectors @ embedding.vector
+    raw, held = index.vectors.cosines(embedding.vector, texts), index.vectors.holds(texts)
     cosines = np.where(held, (raw - embedding.zero) * embedding.scale, 0)
     lengths = index.catalog.sum_lengths[slots]
-    counts = np.diff(starts, append=len(texts))
-    for at in (lengths == 0).nonzero()[0].tolist():
-        own = slice(starts[at], starts[at] + counts[at])
-        summed = vectors[own].sum(axis=0)
-        lengths[at] = np.sqrt(summed @ summed)
-    complete = np.logical_and.reduceat(held | (texts == 0), starts)
-    index.catalog.sum_lengths[slots[complete]] = lengths[complete]
+    if not lengths.all():
+        lengths[lengths == 0] = _sum_lengths(index, slots[lengths == 0])
     meaning = np.maximum.reduceat(cosines, starts)
     gist = (np.add.reduceat(raw, starts) / np.maximum(lengths, 1e-6) - embedding.zero) * embedding.scale
     gist = np.maximum(gist, meaning - _GIST_REACH)
@@ -121,3 +117,15 @@ def _measure_meaning(
         for values in (meaning, gist):
             values[~embedded] = np.median(values[embedded]) if embedded.any() else 0
     return meaning * embedding.trust, gist * embedding.trust, embedded * embedding.trust, cosines * embedding.trust
+
+
+def _sum_lengths(index: Index, slots: Ints) -> Floats:
+    """The length of the sum of each memory's vectors. The catalog keeps it, once the memory has them all."""
+    catalog = index.catalog
+    rows, starts = catalog.rows_of(slots)
+    texts = catalog.chunks[TEXT][rows]
+    sums = np.array([vectors.sum(axis=0) for vectors in np.split(index.vectors.get(texts), starts[1:])])
+    lengths: Floats = np.linalg.norm(sums, axis=1)
+    complete = np.logical_and.reduceat(index.vectors.holds(texts) | (texts == 0), starts)
+    catalog.sum_lengths[slots[complete]] = lengths[complete]
+    return lengths

@@ -76,8 +76,8 @@ class Embedder:
             raise ModelError(
                 f"its vectors have {self.dimension} dimensions, and model.dimension says {settings.dimension}"
             )
-        self._reads_other_scripts = self._unknown not in self._tokens("検索 设置 確認")
-        self._prefixes = self._tokens(settings.query_prefix)
+        self._reads_other_scripts = self._unknown not in self.tokens("検索 设置 確認")
+        self._prefixes = self.tokens(settings.query_prefix)
         self._zero, self._scale = 0.0, 1.0
         if settings.name != Model().name:
             unrelated, related = self.probe_cosines()
@@ -86,10 +86,10 @@ class Embedder:
 
     def embed(self, text: str) -> Floats:
         """A passage's vector."""
-        return self._pooled(self._tokens(self.settings.passage_prefix), self._tokens(text), None)
+        return self._pooled(self.tokens(self.settings.passage_prefix), self.tokens(text), None)
 
-    def embed_query(self, text: str, max_windows: int = 1) -> Embedding:
-        ids = self._tokens(text)
+    def embed_query(self, text: str, max_windows: int = 1, tokens: list[int] | None = None) -> Embedding:
+        ids = self.tokens(text) if tokens is None else tokens
         trust = 1 - ids.count(self._unknown) / max(len(ids), 1)
         if not (self._reads_other_scripts or text.isascii()):
             # An English model knows some kana and Cyrillic as letters, and finds any two such texts alike.
@@ -102,7 +102,7 @@ class Embedder:
         cosines = questions @ np.array([self.embed(answer) for answer in _PROBES.values()]).T
         return float(cosines[~np.eye(len(cosines), dtype=bool)].mean()), float(cosines.diagonal().mean())
 
-    def _tokens(self, text: str) -> list[int]:
+    def tokens(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
         return ids
 

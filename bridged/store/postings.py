@@ -35,7 +35,7 @@ class Posting:
         return _OVERHEAD_BYTES + 12 * self.holders + 8 * len(self.chunks) if self.holders else _ABSENT_BYTES
 
 
-_ABSENT = Posting(np.zeros((3, 0), np.int32), np.zeros(0, np.int64), 0)
+ABSENT = Posting(np.zeros((3, 0), np.int32), np.zeros(0, np.int64), 0)
 
 
 def _run_starts(ordered: Ints) -> Ints:
@@ -46,7 +46,7 @@ def _run_starts(ordered: Ints) -> Ints:
 
 def _posting(occurrences: Ints) -> Posting:
     if not len(occurrences):
-        return _ABSENT
+        return ABSENT
     owners = occurrences >> ORDINAL_BITS
     starts = _run_starts(owners)
     by_memory = np.empty((3, len(starts)), np.int32)

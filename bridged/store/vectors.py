@@ -56,6 +56,10 @@ class Vectors(ABC):
             self._held[text_id] = False
             self._count -= 1
 
+    def cosines(self, query: Floats, ids: Ints) -> Floats:
+        """0 where there is no vector."""
+        return self.get(ids) @ query
+
     @abstractmethod
     def nearest(self, query: Floats, count: int, among: Ints | None) -> tuple[Ints, Floats]:
         """Up to `count` of the texts `among`, or of all, with their cosines, in no order."""
@@ -79,16 +83,19 @@ class Exact(Vectors):
         self._matrix = np.zeros((expected + 1024, dimension), np.float32)  # row 0 stays zero, for absent ids
         self._id_at = np.zeros(1, np.int32)
         self._row_of = np.zeros(1, np.int32)
+        self._scanned: tuple[Floats, Floats] | None = None  # the last query that met every row, and their cosines
+
+    def cosines(self, query: Floats, ids: Ints) -> Floats:
+        """One search asks several times about the same query, and the matrix is read at most once for it."""
+        if not (self._scanned and self._scanned[0] is query):
+            if len(ids) < self._count // 4:
+                return super().cosines(query, ids)
+            self._scanned = query, self._matrix[: self._count + 1] @ query
+        return self._scanned[1].take(self._row_of.take(ids, mode="clip"))
 
     def nearest(self, query: Floats, count: int, among: Ints | None) -> tuple[Ints, Floats]:
-        ids: Ints
-        if among is None:
-            ids, cosines = self._id_at[1 : self._count + 1], self._matrix[1 : self._count + 1] @ query
-        else:
-            ids = among[self.holds(among)]
-            rows = self._row_of[ids]
-            narrow = len(rows) < self._count // 4
-            cosines = self._matrix[rows] @ query if narrow else (self._matrix[: self._count + 1] @ query)[rows]
+        ids = self._id_at[1 : self._count + 1] if among is None else among[self.holds(among)]
+        cosines = self.cosines(query, ids)
         top = best(cosines, count)
         return ids[top], cosines[top]
 
@@ -96,6 +103,7 @@ class Exact(Vectors):
         return self._matrix.take(self._row_of.take(ids, mode="clip"), axis=0)
 
     def _add(self, ids: Ints, matrix: Floats, new: Mask) -> None:
+        self._scanned = None
         rows = np.arange(self._count + 1, self._count + 1 + new.sum())
         needed = self._count + 1 + len(rows)
         if needed > len(self._matrix):
@@ -108,6 +116,7 @@ class Exact(Vectors):
         self._matrix[self._row_of[ids]] = matrix
 
     def _remove(self, text_id: int) -> None:
+        self._scanned = None
         row, last = self._row_of[text_id], self._count
         self._matrix[row], self._id_at[row] = self._matrix[last], self._id_at[last]
         self._row_of[self._id_at[row]] = row
