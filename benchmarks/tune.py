@@ -19,7 +19,7 @@ from bridged.recall import gate, handover, ranking
 from bridged.recall.query import Query, read_query
 from bridged.recall.signals import Candidates, gather
 from bridged.sources.notes import Walk
-from bridged.store.index import prepare
+from bridged.store.prepared import prepare
 from bridged.text.prompts import is_worth_a_look
 
 FITTED = ("meaning", "gist", "keywords", "passage", "coverage", "near_words", "length")

@@ -12,7 +12,7 @@ class Health:
         self._problems: dict[str, Problem] = {}
 
     def report(self, topic: str, what: str, fix: str) -> None:
-        problem = Problem(what, fix)
+        problem = Problem(what, fix, topic)
         if self._problems.get(topic) != problem:
             self._problems[topic] = problem
             log.warning("problem", topic=topic, what=what)

@@ -259,6 +259,19 @@ def test_a_folder_that_is_unlinked_or_a_note_that_is_excluded_leaves_the_server(
     assert team.titles("links") == ["final"]
 
 
+def test_neither_a_restore_nor_an_imports_exclusions_change_what_is_shared(team):
+    alice = team.alice
+    team.share("regret", plan="Shared too soon.")
+    alice.call("import", all_projects=True, exclude=["plan.md"])
+    alice.call("brain_sync")
+    assert team.titles("regret") == ["plan"]
+    alice.run("export", "--all-groups", "before.jsonl")
+    alice.call("brain_unshare", "regret", target=".")
+    assert "brain share" in alice.run("restore", "before.jsonl").stderr
+    sync(alice)
+    assert team.titles("regret") == []
+
+
 def test_a_server_restored_from_an_old_backup_is_filled_again(team):
     team.share("restored", lost="This was not in the backup.")
     team.sql("DELETE FROM bridged.shelves WHERE project = 'restored'")

@@ -90,7 +90,7 @@ def test_a_damaged_memory_db_is_set_aside_and_doctor_leads_to_the_backup(home, h
     [aside] = home.state.glob("memory.db.damaged-*[0-9]")
     assert aside.read_bytes() == damaged
     [fix] = (check["fix"] for check in home.json("doctor", code=1)["checks"] if "set aside" in check["what"])
-    assert "stored memories: 1" in fix
+    assert "and 1 stored memory, whose text" in fix
     assert [each["text"] for each in json.loads(Path(f"{aside}.json").read_text())["lacks"]] == ["cobalt, after it"]
     home.run(*shlex.split(fix.split("`")[1])[1:])
     assert home.words("birch") == ["birch, before the backup"]
@@ -133,3 +133,47 @@ def test_the_daemon_outlives_its_socket_and_not_its_state_folder(home):
     assert home.status()["pid"] == pid
     shutil.rmtree(home.state)
     wait_until(lambda: not os.path.exists(f"/proc/{pid}/fd/0"))
+
+
+def test_a_write_does_not_wait_for_the_whole_index_to_be_checked(home):
+    home.without_model()
+    home.write("a.md", note("amber"))
+    home.settle()
+    home.kill()
+    checking, stored = home.folder / "checking", home.folder / "stored"
+    home.start_patched(
+        "import os, time; from bridged.indexing.foreground import Foreground\n"
+        "def give_way(self):\n"
+        f"    open({str(checking)!r}, 'a').close()\n"
+        f"    while not os.path.exists({str(stored)!r}): time.sleep(0.02)\n"
+        "Foreground.give_way = give_way"
+    )
+    wait_until(checking.exists)
+    remember(home, "birch")
+    stored.touch()
+    home.settle()
+    assert sorted(home.words("amber birch")) == ["a.md", "birch"]
+
+
+def test_a_pass_that_keeps_failing_checks_the_index_once(home):
+    home.without_model()
+    home.start_patched(
+        "import structlog; from bridged.indexing import indexer, reconcile; from bridged.store.index import Index\n"
+        "indexer._RETRY_SECONDS = 0.01; reconcile.Reconciler.everything = lambda *_, **__: 1 / 0\n"
+        "Index.verify = lambda *_: structlog.get_logger().info('checked the index') or True"
+    )
+    log = Path(home.paths.log)
+    wait_until(lambda: log.exists() and log.read_text().count("reconcile failed") > 5)
+    assert log.read_text().count("checked the index") == 1
+    assert "can't be brought up to date" in home.status()["problems"][0]["what"]
+
+
+def test_a_vector_that_was_dropped_on_its_way_is_made_again(home):
+    home.write("a.md", note("The zeppelin leaves at noon."))
+    home.start_patched(
+        "from bridged.store.index import Index; put, calls = Index.put_vectors, []\n"
+        "Index.put_vectors = lambda *args: put(*args) if calls else calls.append(1)"
+    )
+    wait_until(
+        lambda: home.found("airship departure time", mode="semantic") and not home.status()["vectors"]["pending"]
+    )

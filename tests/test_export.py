@@ -88,3 +88,13 @@ def test_export_never_writes_over_the_users_files(full):
     assert "not an earlier export" in full.run("export", "thesis.txt", code=1).stderr
     assert "can't be used" in full.run("export", "no/such/folder/x.jsonl", code=1).stderr
     assert (full.fingerprint(), (full.folder / "thesis.txt").read_text()) == (before, "mine")
+
+
+def test_a_copy_of_a_running_store_restores_with_what_its_wal_holds(home, other_home):
+    home.without_model()
+    other_home.without_model()
+    other_home.start()
+    other_home.call("remember", kind="pattern", content="amber")
+    for suffix in ("", "-wal"):
+        shutil.copy(other_home.paths.memory_db + suffix, home.folder / f"copy.db{suffix}")
+    assert home.json("restore", "copy.db")["memories"] == 1

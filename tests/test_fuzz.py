@@ -11,9 +11,11 @@ from test_text import markdown
 
 from bridged import BadRequest, BridgedError, protocol
 from bridged.daemon.handlers import ARGUMENTS
-from bridged.store.index import prepare
 from bridged.store.memory_db import MemoryDb
+from bridged.store.prepared import prepare
+from bridged.text.chunks import Span
 from bridged.text.document import Document, parse_note
+from bridged.text.excerpts import excerpt
 from bridged.text.links import links_in
 from bridged.text.prompts import pieces
 from bridged.transfer.records import SHAPES
@@ -103,7 +105,10 @@ def test_a_mangled_export_line_is_restored_or_named(tmp_path_factory, data):
 def test_a_file_of_one_piece_repeated_does_not_hang(piece):
     """At this size, anything quadratic would take minutes."""
     text = "---\n" + piece * (200_000 // len(piece))
-    assert prepare(Document("n1", "note", "claude-code", "p", parse_note(text), 0, "/a.md")).chunks
+    chunks = prepare(Document("n1", "note", "claude-code", "p", parse_note(text), 0, "/a.md")).chunks
+    assert chunks
+    spans = [Span(0, 3, 1), Span(4, len(text), 2)]
+    assert len(excerpt(text, spans, 0, 2000)) <= 2000
 
 
 def test_yaml_aliases_are_never_expanded():

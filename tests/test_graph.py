@@ -60,3 +60,14 @@ def test_an_index_never_outranks_its_note_and_its_own_facts_are_found(home):
     home.settle()
     assert home.found("zeppelin docking fee")[:2] == ["mast.md", "MEMORY.md"]
     assert home.found("is the ferry free on Sundays")[0] == "MEMORY.md"
+
+
+def test_a_link_is_a_backlink_only_of_the_note_that_it_leads_to(home):
+    home.without_model()
+    home.write("feedback_deploy.md", note("Never on Fridays."))
+    home.write("project_deploy.md", note("It goes through the canary."))
+    home.write(
+        "a.md", note("```sh``` is the shell.\n\n````\n```\n[[project_deploy]]\n````\n\nSee [[feedback_deploy]].")
+    )
+    home.settle()
+    assert (neighbours(home, "Fridays"), neighbours(home, "canary")) == ({"a": "linked from"}, {})

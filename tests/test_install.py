@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import pty
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -219,7 +220,9 @@ def test_from_a_path_with_spaces_install_imports_the_hook_recalls_and_purge_take
     (venv := home.folder / "o'brien's venv").symlink_to(sys.prefix)
     state = home.folder / "my state"
     state.mkdir()
-    (state / "diary.txt").write_text("mine")
+    (state / "backups").mkdir()
+    for name in ("diary.txt", "backups/diary.txt"):
+        (state / name).write_text("mine")
     home.env["BRIDGED_HOME"] = str(state)
     home.write("pnpm.md", note("Install packages with pnpm, never npm.", "use-pnpm", "Use pnpm to install packages"))
     notes = home.fingerprint()
@@ -241,8 +244,13 @@ def test_from_a_path_with_spaces_install_imports_the_hook_recalls_and_purge_take
     wait_until(lambda: "never npm" in hook())  # on a busy machine the hook may give up
     assert "0 stored memories stay" in home.run("uninstall").stdout
     assert (home.pid, (state / "memory.db").exists()) == (None, True)
+    shutil.copy(state / "memory.db", state / "backups" / "memory-20260101-000000-000.db")
     home.run("uninstall", "--purge")
-    assert [path.name for path in state.iterdir()] == ["diary.txt"]
+    assert sorted(str(path.relative_to(state)) for path in state.rglob("*")) == [
+        "backups",
+        "backups/diary.txt",
+        "diary.txt",
+    ]
     assert home.fingerprint() == notes
     venv.unlink()
     assert hook() == ""  # and exits 0, with our programs gone
@@ -255,3 +263,18 @@ def test_uninstall_counts_stored_memories_with_the_daemon_down(home, run):
     output = run("uninstall")
     assert "2 stored memories" in output
     assert "bridgectl export FILE" in output
+
+
+def test_uninstall_counts_archived_memories_too(home, run):
+    home.without_model()
+    home.start()
+    home.call("remember", kind="pattern", content="A weak memory", reward=0.1)
+    home.call("consolidate")
+    assert "1 stored memory" in run("uninstall")
+
+
+def test_uninstall_from_another_state_folder_says_what_it_could_not_reach(home, run):
+    chosen = home.env.pop("BRIDGED_HOME")
+    run("install")
+    home.env["BRIDGED_HOME"] = chosen
+    assert "env -u BRIDGED_HOME bridgectl uninstall" in run("uninstall")

@@ -1,3 +1,5 @@
+import json
+
 from mcp_session import mcp
 from scratch import note
 
@@ -51,3 +53,18 @@ def test_it_imports_survives_a_restart_and_tells_the_truth_about_a_dead_daemon(h
         assert status["bridge"]["status"] == "disconnected"
         assert "config.toml" in status["error"]
         assert session.call("memory_search_unified", failing=True, query="ferry")["status"] == "disconnected"
+
+
+def test_an_imports_exclusions_stay_in_its_project_and_a_read_fits_in_a_result(home):
+    home.without_model()
+    for project in ("shop", "other"):
+        home.write("draft.md", note(f"The zeppelin of {project}."), project=project)
+    home.settle()
+    for word in ("amber ", "birch ", "cobalt "):
+        id = home.call("remember", inside="shop", kind="skill", name="long", action=word * 2500)["id"]
+    with mcp(home) as session:
+        session.call("memory_import_claude", excludeFilePatterns=["draft.md"])
+        assert [hit["project"] for hit in home.hits("zeppelin")] == [home.slug("other")]
+        read = session.call("memory_read", id=id)
+        assert "cobalt" in read["content"]
+        assert len(json.dumps(read)) < 45_000

@@ -163,7 +163,11 @@ def test_groups_wall_projects_off_everywhere(home):
     for project in ("acme/web", "acme/api", "acme-corp", "own"):
         home.write(f"{project.replace('/', '-')}.md", text + project, project=project)
     home.write("broken.md", b"\0", project="acme/web")
-    home.configure(f'[recall]\nscope = "all"\n[groups]\nacme = ["{home.workdir("acme")}"]\n')
+    (home.workdir("acme/notes") / "acme-web.md").write_bytes(b"\0")
+    home.configure(
+        f'[recall]\nscope = "all"\n[groups]\nacme = ["{home.workdir("acme")}"]\n'
+        '[sources]\nfolders = ["~/code/acme/notes"]\n'
+    )
     home.settle()
 
     def seen(**options):
@@ -175,7 +179,7 @@ def test_groups_wall_projects_off_everywhere(home):
     assert len(home.json("search", "zeppelin", "--all-groups")["hits"]) == 4
     assert seen(inside="own", project=home.slug("acme/web")) == []
     assert home.call("list", inside="own")["total"] == 2
-    assert "acme-web" not in json.dumps([home.call(op, inside="own") for op in ("status", "projects")])
+    assert "acme-web" not in json.dumps([home.call(op, inside="own") for op in ("status", "projects", "audit")])
 
     walled = home.hits("zeppelin", inside="acme/web")[0]["id"]
     home.call("scope", inside="acme/web", id=walled, scope="all")

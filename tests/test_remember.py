@@ -235,3 +235,14 @@ def test_the_client_takes_the_published_calls_too(running):
         "Come earlier",
         "Lift it",
     )
+
+
+def test_a_flag_may_come_before_the_text_and_global_names_the_memories_of_no_project(home):
+    home.without_model()
+    shared = home.json("remember", "pattern", "--global", "--success", "Pin the base image")["id"]
+    assert home.call("show", id=shared)["fields"] == {"content": "Pin the base image", "metadata": {"success": True}}
+    warning = home.json("remember", "pattern", "--success", "false", "Use latest")["id"]
+    assert home.call("show", id=warning)["type"] == "warning"
+    assert "true or false" in home.run("remember", "pattern", "Use tags", "--success", "maybe", code=2).stderr
+    assert [memory["id"] for memory in home.json("list", "--project", "global")["memories"]] == [shared]
+    assert home.json("forget", "--project", "global")["ids"] == [shared]

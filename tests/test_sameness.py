@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from bridged.text.sameness import Wording, disagree, wording
+from bridged.text.disagreement import disagree
+from bridged.text.wording import Wording, wording
 
 LINES = (Path(__file__).parent / "data" / "near-duplicates.jsonl").read_text(encoding="utf-8").splitlines()
 PAIRS = [json.loads(line) for line in LINES]

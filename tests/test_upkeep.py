@@ -157,6 +157,10 @@ def test_a_proven_pattern_becomes_one_skill_that_links_to_it(home):
     }
     assert home.json("consolidate")["changes"] == []
     assert home.status()["entries"]["skill"] == 1
+    question = "should I warm the font cache before rendering?"
+    assert change["other"] in home.context(question)
+    home.call("mute", id=proven)
+    assert "Warm the font cache" not in home.context(question)
     assert home.json("forget", proven)["forgotten"] == 2
     with pytest.raises(NotFound):
         home.call("show", id=change["other"])
@@ -249,6 +253,7 @@ def test_audit_names_each_fault_with_its_file_and_line(home, samples):
     home.write("original.md", dated(RULE, 2))
     home.write("forgotten.md", note("Never push straight to the main branch; open a pull request.", type="feedback"))
     home.write("MEMORY.md", "- rule.md", project="other")
+    home.write("e.md", "Its name is only the end of a listed one.", project="other")
     home.write(
         "rule.md",
         note("Always open a pull request, and never push to main directly.", type="feedback"),
@@ -261,6 +266,7 @@ def test_audit_names_each_fault_with_its_file_and_line(home, samples):
         ("index_overflow", "MEMORY.md", 201),
         ("dead_entry", "MEMORY.md", 7),
         ("unlisted", "forgotten.md", 1),
+        ("unlisted", "e.md", 1),
         ("repeated", "forgotten.md", 1),
         ("duplicate", "copy.md", 1),
         ("encoding", "latin.md", 2),

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from bridged.paths import Paths
-from bridged.store import index as index_module
+from bridged.store import vector_choice
 from bridged.store import vectors as vectors_module
-from bridged.store.index import Index, prepare
+from bridged.store.index import Index
+from bridged.store.prepared import prepare
 from bridged.text.document import Content, Document
 
 DIMENSION = 16
@@ -40,7 +41,7 @@ def assert_finds_the_true_neighbours(index, rng):
 
 @pytest.fixture
 def paths(tmp_path):
-    with mock.patch.object(index_module, "HNSW_FROM", 1500), mock.patch.object(vectors_module, "_EXACT_SCOPE", 100):
+    with mock.patch.object(vector_choice, "HNSW_FROM", 1500), mock.patch.object(vectors_module, "_EXACT_SCOPE", 100):
         yield Paths(tmp_path)
 
 

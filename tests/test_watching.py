@@ -10,7 +10,7 @@ from scratch import wait_until
 from bridged.daemon.watch_backends import Portable, native_backend
 from bridged.daemon.watcher import Watcher
 from bridged.health import Health
-from bridged.indexing.indexer import Hints
+from bridged.indexing.hints import Hints
 from bridged.sources.roots import Root
 
 
@@ -156,3 +156,15 @@ def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):
     wait_until(lambda: len(core.index.catalog) == 1)
     assert "max_user_watches" in core.health.problems()[0].fix
     core.stop()
+
+
+def test_feedback_follows_a_move_whose_two_halves_are_seen_apart(home):
+    home.without_model()
+    path = home.write("a.md", "The ferry leaves at two.")
+    home.settle()
+    home.call("feedback", id=home.hits("ferry")[0]["id"], helpful=True)
+    path.rename(on_its_way := home.folder / "a.md")
+    expect(home, "ferry")
+    on_its_way.rename(path.with_name("b.md"))
+    expect(home, "ferry", "b.md")
+    assert home.call("show", id=home.hits("ferry")[0]["id"])["feedback"]["helpful"] == 1

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from bridged.errors import BridgedError
 from bridged.paths import Paths
+from bridged.saving import save
 
 
 def require_extra() -> None:
     if not find_spec("psycopg"):
         raise BridgedError(
-            "the brain needs psycopg; install bridged with its extra, as in `pip install '.[brain]'` in its checkout, "
-            "and run `bridgectl restart`",
+            "the brain needs psycopg; run `pipx inject bridged 'psycopg[binary]'` (without pipx, "
+            "`pip install '.[brain]'` in bridged's checkout), then `bridgectl restart`",
             "missing_extra",
         )
 
@@ -28,7 +29,7 @@ def read_settings(paths: Paths) -> dict[str, str]:
 
 
 def save_settings(paths: Paths, settings: Mapping[str, str]) -> None:
-    _write(paths.brain_credentials, json.dumps(settings))
+    save(Path(paths.brain_credentials), json.dumps(settings).encode())
 
 
 def address(settings: Mapping[str, str]) -> str:
@@ -40,13 +41,5 @@ def address(settings: Mapping[str, str]) -> str:
 def machine_secret(paths: Paths) -> str:
     """It outlives a disconnect and brain.db, so that this machine's rows stay its own."""
     if not os.path.exists(paths.brain_machine):
-        _write(paths.brain_machine, uuid.uuid4().hex)
+        save(Path(paths.brain_machine), uuid.uuid4().hex.encode())
     return Path(paths.brain_machine).read_text().strip()
-
-
-def _write(path: str, text: str) -> None:
-    with open(f"{path}.tmp", "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(f"{path}.tmp", path)

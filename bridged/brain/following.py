@@ -9,8 +9,9 @@ import msgspec
 
 from bridged.brain.local import LocalDb
 from bridged.brain.records import Shared, Shelf
-from bridged.store.index import Index, prepare
+from bridged.store.index import Index
 from bridged.store.memory_db import MemoryDb
+from bridged.store.prepared import prepare
 from bridged.text.document import Document
 
 if TYPE_CHECKING:

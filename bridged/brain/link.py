@@ -130,8 +130,12 @@ class Brain:
         from bridged.brain.server import Server, parse_url
 
         settings = parse_url(url)
-        if (old := self._session) and _identity(old.settings) != _identity(settings):
-            raise BridgedError(f"{account.address(old.settings)} is connected; run `bridgectl brain disconnect` first")
+        try:
+            old = account.read_settings(self.parts.paths)
+        except BridgedError:  # none yet, or a damaged file, which connecting again mends
+            old = settings
+        if _identity(old) != _identity(settings):
+            raise BridgedError(f"{account.address(old)} is connected; run `bridgectl brain disconnect` first")
         with contextlib.closing(Server(settings)) as server:
             server.prepare()
         with self._alone():
@@ -262,7 +266,7 @@ class Brain:
         self._index_copies(session)
         if not parts.indexer.first_pass.is_set() or parts.health.has("indexing"):
             raise BridgedError("the index is not up to date; `bridgectl status` says why")
-        policy, exclude = self.policy(), (*parts.config().sources.exclude, *parts.reconciler.also_exclude)
+        policy, exclude = self.policy(), parts.config().sources.exclude
         publisher.survey(policy, machine, exclude)
         if not online:
             return 0, 0, 0

@@ -15,9 +15,9 @@ from bridged.brain.following import forgotten
 from bridged.brain.link import Brain
 from bridged.brain.masking import masked, outgoing
 from bridged.brain.records import MAX_WORD, Copy, Passage, Question, Shelf
-from bridged.brain.sharing import GLOBAL, Policy
+from bridged.brain.sharing import Policy
 from bridged.recall.query import Query, read_query
-from bridged.recall.scope import Caller, Scope
+from bridged.recall.scope import GLOBAL, Caller, Scope
 from bridged.store.catalog import END, START, TEXT
 from bridged.store.memories import Memories
 from bridged.text.snippets import needles, snippet

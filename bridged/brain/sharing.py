@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+from bridged.recall.scope import GLOBAL
 from bridged.sources.projects import Projects
 from bridged.store.catalog import Entry
 from bridged.store.memory_db import MemoryDb
 
 Choice = Literal["project", "memory", "withheld", "follow"]
-GLOBAL = "global"  # the name under which a memory of no project is shared
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def _show(result: Message) -> None:
 def doctor() -> Message:
     """Check the set-up, and say how to mend what is wrong.
 
-    It starts and changes nothing, and works while the daemon is down. Exits with 1 if a check fails.
+    It starts and mends nothing itself, and works while the daemon is down. Exits with 1 if a check fails.
     """
     from bridged.install import checks
 

@@ -86,6 +86,10 @@ def install(no_service: bool, no_mcp: bool, recall: str | None, name: str | None
     return result
 
 
+def _stored(number: int | None) -> str:
+    return "any stored memories" if number is None else count(number, "stored memory")
+
+
 def _show_uninstalled(result: Message) -> None:
     dry_run, stored = result["dry_run"], result["stored_memories"]
     _show_changes(result, "Would remove" if dry_run else "Removed")
@@ -95,8 +99,7 @@ def _show_uninstalled(result: Message) -> None:
         say(f"{paint(('Would delete' if dry_run else 'Deleted').ljust(12), 'red')} {short_path(path)}")
     _show_notes(result)
     if result["kept"]:
-        memories = "any stored memories" if stored is None else count(stored, "stored memory")
-        say(f"\nThe index and {memories} stay in {short_path(result['kept'])}.")
+        say(f"\nThe index and {_stored(stored)} stay in {short_path(result['kept'])}.")
         export = "`bridgectl export FILE` saves the memories; " if stored != 0 else ""
         say(f"{export}`bridgectl uninstall --purge` deletes bridged's data.")
     say("\nNothing was changed." if dry_run else "\nClaude Code's own notes are untouched.")
@@ -113,8 +116,8 @@ def uninstall(purge: bool, dry_run: bool) -> Message:
     from bridged.install.removal import Removal
 
     removal = Removal(Paths())
-    if purge and removal.stored_memories and not dry_run and _can_ask():
+    if purge and removal.stored_memories != 0 and not dry_run and _can_ask():
         tell("`bridgectl export FILE` saves stored memories, which can't be rebuilt from your notes.")
-        click.confirm(f"Delete {count(removal.stored_memories, 'stored memory')} for good?", abort=True, err=True)
+        click.confirm(f"Delete {_stored(removal.stored_memories)} for good?", abort=True, err=True)
         removal = Removal(Paths())  # time has passed
     return removal.run(dry_run=dry_run, with_data=purge)

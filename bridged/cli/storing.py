@@ -16,6 +16,8 @@ _OUTCOMES = {
     "validated": "Already known, and counted as a validation:",
     "unchanged": "Already known:",
 }
+_VERDICTS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True)
+_VERDICTS |= dict.fromkeys(("false", "f", "no", "n", "off", "0", ""), False)
 
 
 def show_masked(masked: dict[str, int]) -> None:
@@ -44,9 +46,15 @@ placed = options(
     all_groups,
 )
 verdict = options(
-    click.option("--success", type=bool, is_flag=False, flag_value=True, metavar="[true|false]", help="It worked."),
+    click.option("--success", is_flag=False, flag_value="true", metavar="[true|false]", help="It worked."),
     click.option("--no-success", "--failure", "failure", is_flag=True, help="The same as --success false."),
 )
+
+
+def _is_true(success: str | None, failure: bool) -> bool | None:
+    if success is not None and success.lower() not in _VERDICTS:
+        raise click.BadParameter(f"it takes true or false, or no value; not {success!r}", param_hint="--success")
+    return False if failure else None if success is None else _VERDICTS[success.lower()]
 
 
 def _remember(kind: str, everywhere: bool, all_groups: bool, **fields: Any) -> Message:
@@ -79,10 +87,12 @@ def pattern(text: tuple[str, ...], content: str | None, topic: str | None, **cho
 
     TEXT may be - to read it from stdin.
     """
+    failure, success = chosen.pop("failure"), chosen.pop("success")
+    if not (text or content) and success and success.lower() not in _VERDICTS:  # the flag took the text for its value
+        text, success = (success,), "true"
     if bool(text) == bool(content):
         raise click.UsageError("Give the pattern's text once, as an argument or with --content.")
-    failure, success = chosen.pop("failure"), chosen.pop("success")
-    extras = {"topic": topic, "success": False if failure else success}
+    extras = {"topic": topic, "success": _is_true(success, failure)}
     chosen["metadata"] |= {name: value for name, value in extras.items() if value is not None}
     if text == ("-",):
         from bridged.decoding import decode
@@ -104,11 +114,11 @@ def pattern(text: tuple[str, ...], content: str | None, topic: str | None, **cho
 @click.option("--session-id", "--sessionId", "session", help="The session that it happened in.")
 @verdict
 @placed
-def episode(session: str | None, failure: bool, success: bool | None, **chosen: Any) -> Message:
+def episode(session: str | None, failure: bool, success: str | None, **chosen: Any) -> Message:
     """An attempt at a task. It needs --task, --reward, and --success or --no-success."""
     if chosen["reward"] is None or (success is None and not failure):
         raise click.UsageError("An episode needs --reward, and --success or --no-success.")
-    return _remember("episode", sessionId=session, success=bool(success and not failure), **chosen)
+    return _remember("episode", sessionId=session, success=_is_true(success, failure), **chosen)
 
 
 @remember.add_command

@@ -12,12 +12,13 @@ from pathlib import Path
 import msgspec
 import structlog
 
-from bridged import config
 from bridged.brain.link import Brain, Parts
-from bridged.config import Config, ConfigError
+from bridged.config import Config
 from bridged.daemon import allocator
-from bridged.daemon.handover import RESTART, Successor
+from bridged.daemon.jobs import scheduled_jobs
 from bridged.daemon.schedule import Schedule
+from bridged.daemon.settings import Settings
+from bridged.daemon.successor import RESTART, Successor
 from bridged.daemon.watch_backends import native_backend
 from bridged.daemon.watcher import Watcher
 from bridged.health import Health
@@ -25,7 +26,8 @@ from bridged.indexing.conflicts import compare_new
 from bridged.indexing.embedding import EmbeddingQueue, cores
 from bridged.indexing.folds import Folds
 from bridged.indexing.foreground import Foreground
-from bridged.indexing.indexer import Hints, Indexer
+from bridged.indexing.hints import Hints
+from bridged.indexing.indexer import Indexer
 from bridged.indexing.model_loader import ModelLoader
 from bridged.indexing.reconcile import Reconciler
 from bridged.indexing.stored import StoredReconciler
@@ -37,7 +39,7 @@ from bridged.store import damage
 from bridged.store.index import Index
 from bridged.store.memories import Memories
 from bridged.store.standings import Standings
-from bridged.upkeep.jobs import Outcome, Upkeep
+from bridged.upkeep.jobs import Upkeep
 
 log = structlog.get_logger()
 
@@ -51,10 +53,10 @@ _CATCH_UP_SECONDS = 3
 class Core:
     def __init__(self, paths: Paths, settings: Config) -> None:
         self.paths = paths
-        self.config = settings
         self.started = time.time()
         self.stopping = threading.Event()
         self.health = Health()
+        self.settings = Settings(paths.config, settings, self.health, self._apply_config)
         self.foreground = Foreground()
         self.successor = Successor()
         self.index = Index(paths, settings.index.vectors)
@@ -81,7 +83,7 @@ class Core:
             self.hints,
             self.watcher,
             self.health,
-            self._current_config,
+            self.settings.refresh,
             self._check_stores,
             self.queue.while_sources_change,
         )
@@ -104,18 +106,15 @@ class Core:
                 spawn=self.spawn,
             )
         )
-        jobs = {
-            "rescan": self._rescan,
-            "dedupe": lambda: self._tidy(self.upkeep.dedupe),
-            "consolidate": lambda: self._tidy(self.upkeep.consolidate),
-            "housekeeping": self._housekeeping,
-        }
-        self.schedule = Schedule(jobs, self.memory, self.health)
-        self._config_stamp: object = object()
+        self.schedule = Schedule(scheduled_jobs(self.hints, self.indexer, self.upkeep), self.memory, self.health)
         self._users_waiting = self._served_at_last_look = self._served_at_last_trim = 0
         self._pace = threading.Lock()
         self._threads: list[threading.Thread] = []
         self._apply_config()
+
+    @property
+    def config(self) -> Config:
+        return self.settings.current
 
     def start(self) -> None:
         self.spawn("model", self.model.run)
@@ -188,26 +187,6 @@ class Core:
             usual = cores() if self._users_waiting else max(1, min(cores() // 2, 2))
             self.queue.set_threads(self.config.index.threads or usual)
 
-    def _current_config(self) -> Config:
-        """Reads config.toml again if it has changed. A broken one leaves the last good settings in force."""
-        try:
-            found = os.stat(self.paths.config)
-            stamp: object = (found.st_ctime_ns, found.st_size, found.st_ino)
-        except OSError:
-            stamp = None
-        if stamp != self._config_stamp:
-            self._config_stamp = stamp
-            try:
-                settings = config.load(self.paths.config)
-            except ConfigError as error:
-                self.health.report("config", error.message, "Correct it; until then the last good settings apply")
-            else:
-                self.health.clear("config")
-                if settings != self.config:
-                    self.config = settings
-                    self._apply_config()
-        return self.config
-
     def _apply_config(self) -> None:
         self.projects.set_groups(self.config.groups)
         self.model.use(self.config.model)
@@ -222,25 +201,10 @@ class Core:
         self.foreground.give_way()
         return not self.stopping.is_set()
 
-    def _tidy(self, job: Callable[..., Outcome]) -> str:
-        self.indexer.first_pass.wait()
-        outcome = job(record_empty=False)
-        return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
-
     def _check_stores(self) -> None:
-        if not self.index.verify(self.foreground.give_way) and self.model.embedder:
-            self.queue.use(self.model.embedder)
+        self.index.verify(self._keep_going)
+        self.queue.resume()
         if not self.memory.is_sound():  # starting again sets it aside
             log.error("memory.db is damaged")
             os.kill(os.getpid(), RESTART)
             self.stopping.wait()
-
-    def _housekeeping(self) -> str:
-        self.hints.suspect_damage()
-        self.hints.rescan().result()
-        return self.upkeep.housekeeping()
-
-    def _rescan(self) -> str:
-        changes = self.hints.rescan().result()
-        allocator.trim()
-        return f"{len(changes.changed)} changed, {len(changes.removed)} removed"

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from bridged import __version__, service
-from bridged.daemon.handover import RESTART, Successor
 from bridged.daemon.notify import Notifier
+from bridged.daemon.successor import RESTART, Successor
 from bridged.errors import BridgedError
 from bridged.paths import Paths
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from bridged.daemon.watch_backends import Backend, Watch
 from bridged.health import Health
-from bridged.indexing.indexer import Hints
+from bridged.indexing.hints import Hints
 from bridged.sources.notes import NoteFile, is_note_name
 from bridged.sources.roots import Root
 
@@ -59,9 +59,6 @@ class Watcher:
         self._wanted: set[str] = set()
         self._followed: dict[str, tuple[Root, ...]] = {}
         self._refusal: OSError | None = None
-
-    def __len__(self) -> int:
-        return len(self._folders)
 
     def expect(self, path: str) -> None:
         parent, name = os.path.split(path)

@@ -1,7 +1,7 @@
 """Finds look-alikes that disagree. Each memory is compared once, when it arrives, with the few that share its words.
 
-Look-alikes have most words in common, so the keyword index nominates them, and the cost does not grow with the
-collection as comparing every pair of vectors would. The cosine must then agree, and the text decides.
+Look-alikes have most words in common, so the keyword index nominates them, which is far cheaper than comparing every
+pair of vectors. The cosine must then agree, and the text decides.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from bridged.store.catalog import Entry, Ints
 from bridged.store.index import Index
 from bridged.store.vectors import best
-from bridged.text.sameness import disagree
+from bridged.text.disagreement import disagree
 
 _PROBES = 12  # of a memory's words, the longest, which are the likeliest to be rare
 _MIN_SHARED = 0.6

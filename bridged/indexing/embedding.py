@@ -62,6 +62,7 @@ class EmbeddingQueue:
         self._in_hand: set[int] = set()
         self._tidy = self._sources_changing = False
         self._additions = 0
+        self._resumed_at: tuple[int, int] | None = None
         self._stopping = False
 
     def __len__(self) -> int:
@@ -77,9 +78,17 @@ class EmbeddingQueue:
             return any(text in self._waiting or text in self._in_hand for text in texts)
 
     def use(self, embedder: Embedder) -> None:
-        self._index.use_model(embedder.key, embedder.dimension)
-        self._embedder = embedder
-        self.add_missing()
+        with self._index.writing:
+            self._index.use_model(embedder.key, embedder.dimension)
+            self._embedder = embedder
+        with self._index.lock:
+            self._add_rows(np.arange(self._index.catalog.chunks.shape[1]), None, again=False)
+
+    def resume(self) -> None:
+        """Queues whatever has no vector: all of a rebuilt index, or what was in hand when the model changed."""
+        with self._index.writing:
+            if self._embedder and (self._index.lacks_vectors or self._index.model != self._embedder.key):
+                self.use(self._embedder)
 
     @contextlib.contextmanager
     def while_sources_change(self) -> Iterator[None]:
@@ -96,10 +105,6 @@ class EmbeddingQueue:
         with self._changed:
             self.threads = threads
             self._changed.notify_all()
-
-    def add_missing(self) -> None:
-        with self._index.lock:
-            self._add_rows(np.arange(self._index.catalog.chunks.shape[1]), None, again=False)
 
     def add_indexed(self, documents: list[Document]) -> None:
         """A source that is too fresh to have a stamp was saved a moment ago."""
@@ -215,6 +220,10 @@ class EmbeddingQueue:
 
     def _settle(self) -> None:
         additions = self._additions
+        # Once for each state of the index, so that a text that can't be read does not keep this thread spinning.
+        if (state := (self._index.catalog.generation, self.embedded)) != self._resumed_at:
+            self._resumed_at = state
+            self.resume()
         if self._index.needs_rebuild:
             self._index.rebuild_vectors(self._between_slices)
             self._index.save_graph()

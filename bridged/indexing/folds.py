@@ -33,6 +33,7 @@ class Folds:
         self._projects = projects
         self._standings = standings
         self._rules: object = None
+        self._apart_from: dict[str, set[str]] = {}
         self._by_key: dict[bytes, list[list[Entry]]] = {}
         self._by_slot: dict[int, list[Entry]] = {}
         self._awaiting_vectors: set[bytes] = set()
@@ -69,6 +70,9 @@ class Folds:
         rules = (self.min_cosine, self._projects.generation, self._standings.apart, self._index.model, catalog)
         if rules != self._rules:
             self._rules = rules
+            self._apart_from = defaultdict(set)
+            for id, other in self._standings.apart:
+                self._apart_from[id].add(other)
             stale |= self._by_key.keys() | {key for key, slots in catalog.twins.items() if len(slots) > 1}
         if self._vector_count != len(self._index.vectors):
             self._vector_count = len(self._index.vectors)
@@ -107,8 +111,7 @@ class Folds:
 
     def _without_exempt(self, fold: list[Entry]) -> list[Entry]:
         ids = {entry.id for entry in fold}
-        apart = {id for id, other in self._standings.apart if id in ids and other in ids}
-        return [entry for entry in fold if entry.id not in apart]
+        return [entry for entry in fold if ids.isdisjoint(self._apart_from.get(entry.id, ()))]
 
 
 def newest_first(entry: Entry) -> tuple[bool, float, str]:

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import AbstractContextManager
 
 import structlog
@@ -11,9 +10,9 @@ import structlog
 from bridged.config import Config
 from bridged.errors import BridgedError
 from bridged.health import Health
+from bridged.indexing.hints import Hints
 from bridged.indexing.reconcile import Changes, Reconciler, Watches
 from bridged.indexing.stored import StoredReconciler
-from bridged.sources.notes import NoteFile
 from bridged.store.sqlite import is_out_of_room
 
 log = structlog.get_logger()
@@ -23,53 +22,6 @@ _QUIET_SECONDS = 0.03
 _MAX_DELAY_SECONDS = 0.2
 _POLL_SECONDS = 2.0  # where the system has no watches left to give
 _RETRY_SECONDS = 3.0
-
-
-class Hints:
-    """What may have changed. Any thread may add to it."""
-
-    def __init__(self) -> None:
-        self.changed = threading.Condition()
-        self.notes: set[NoteFile] = set()
-        self.everything = True
-        self.distrust_stamps = False
-        self.damage = False
-        self.waiting: list[Future[Changes]] = []
-        self.latest = 0.0
-
-    def __bool__(self) -> bool:
-        return self.everything or bool(self.notes)
-
-    def note(self, note: NoteFile) -> None:
-        with self.changed:
-            self.notes.add(note)
-            self.latest = time.monotonic()
-            self.changed.notify_all()
-
-    def anything(self) -> None:
-        with self.changed:
-            self.everything = True
-            self.latest = time.monotonic()
-            self.changed.notify_all()
-
-    def suspect_damage(self) -> None:
-        self.damage = True
-        self.anything()
-
-    def rescan(self, *, distrust_stamps: bool = False) -> Future[Changes]:
-        """Asks for a whole pass that starts after this call."""
-        done: Future[Changes] = Future()
-        with self.changed:
-            self.everything = True
-            self.distrust_stamps |= distrust_stamps
-            self.waiting.append(done)
-            self.changed.notify_all()
-        return done
-
-    def take_notes(self) -> set[NoteFile]:
-        with self.changed:
-            notes, self.notes = self.notes, set()
-        return notes
 
 
 class Indexer:
@@ -106,6 +58,7 @@ class Indexer:
 
     def run(self) -> None:
         hints, stopping = self._hints, self._reconciler.stopping
+        checked = False  # for damage, since the last pass that succeeded
         while not stopping.is_set():
             with hints.changed:
                 if not hints.changed.wait_for(hints.__bool__, None if self._watches.complete else _POLL_SECONDS):
@@ -117,7 +70,7 @@ class Indexer:
                 whole, hints.everything = hints.everything, False
                 distrust, hints.distrust_stamps = hints.distrust_stamps, False
                 waiting, hints.waiting = hints.waiting, []
-            checked = hints.damage
+            checked |= hints.damage
             try:
                 changes = self._pass(whole, distrust)
                 self._health.clear("indexing")
@@ -138,7 +91,7 @@ class Indexer:
                 hints.anything()
             else:
                 self.first_pass.set()
-                self._working = False
+                self._working = checked = False
                 for done in waiting:
                     done.set_result(changes)
 

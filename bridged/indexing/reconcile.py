@@ -7,7 +7,6 @@ any point loses nothing and the next pass finishes the job.
 import os
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -17,11 +16,13 @@ import structlog
 from bridged.config import Config
 from bridged.health import Health
 from bridged.indexing.foreground import Foreground
+from bridged.indexing.renames import Renames
 from bridged.sources.notes import NoteFile, Unreadable, Walk, is_excluded, printable
 from bridged.sources.projects import Projects
 from bridged.sources.roots import Root, discover
 from bridged.store.catalog import Entry
-from bridged.store.index import Index, Prepared, prepare
+from bridged.store.index import Index
+from bridged.store.prepared import Prepared, prepare
 from bridged.store.standings import Standings
 from bridged.text.document import Document
 
@@ -65,10 +66,11 @@ class Reconciler:
     ) -> None:
         self.roots: list[Root] = []
         self.skipped: dict[NoteFile, str] = {}
-        self.also_exclude: list[str] = []  # from the last `import`
+        self.also_exclude: dict[str | None, list[str]] = {}  # the last `import`'s globs, for its project or (None) all
         self.excluded: list[str] = []
         self._exclude: tuple[str, ...] = ()
         self.stopping = threading.Event()
+        self._renames = Renames()
         self._projects = projects
         self._index = index
         self._standings = standings
@@ -82,9 +84,9 @@ class Reconciler:
         unreadable: dict[str, str] = {}
         known = self._projects.known()
         self.roots = discover(self._projects.claude, config, known, watches.expect, unreadable)
-        self._exclude = (*config.sources.exclude, *self.also_exclude)
+        self._exclude = tuple(config.sources.exclude)
         walk = Walk(
-            self._exclude,
+            self._globs_for,
             {os.path.realpath(root.path) for root in self.roots},
             watches.follow,
             lambda link: watches.expect(os.path.realpath(link)),
@@ -113,7 +115,7 @@ class Reconciler:
             return False
         present, gone = [], []
         for note in notes:
-            if os.path.lexists(note.path) and not is_excluded(note.path, self._exclude):
+            if os.path.lexists(note.path) and not is_excluded(note.path, self._globs_for(note.root)):
                 present.append(note)
             else:
                 self.skipped.pop(note, None)
@@ -121,6 +123,9 @@ class Reconciler:
                     gone.append(known)
         self._update(present, gone, lambda: None, distrust_stamps=True)
         return True
+
+    def _globs_for(self, root: Root) -> tuple[str, ...]:
+        return *self._exclude, *(self.also_exclude.get(None) or self.also_exclude.get(root.project, []))
 
     def _update(
         self,
@@ -131,12 +136,12 @@ class Reconciler:
         distrust_stamps: bool,
     ) -> Changes:
         changes = Changes()
-        renames = _Renames(gone)
+        self._renames.vanished(gone)
         put: list[Prepared] = []
         restamp: list[tuple[str, str]] = []
 
         def commit() -> None:
-            if moved := [pair for item in put if (pair := renames.match(item, self._index))]:
+            if moved := [pair for item in put if (pair := self._renames.match(item.document, self._index.catalog))]:
                 self._standings.follow_renames(moved)
             if put or restamp:
                 self._index.apply(put=put, restamp=restamp)
@@ -165,6 +170,7 @@ class Reconciler:
                 self._skip(note, error)
                 if known:
                     gone.append(known)
+                    self._renames.vanished([known] if not os.path.lexists(note.path) else [])
             if time.monotonic() > due:
                 commit()
                 between_batches()
@@ -204,22 +210,3 @@ class Reconciler:
             f"Notes are missing from search because these can't be read in full: {', '.join(named)}{more}",
             "Mend them or their permissions, or leave them out under [sources] in config.toml",
         )
-
-
-class _Renames:
-    """Pairs content that vanished with the same content appearing elsewhere."""
-
-    def __init__(self, gone: list[Entry]) -> None:
-        self._gone: defaultdict[bytes, list[Entry]] = defaultdict(list)
-        for entry in gone:
-            self._gone[entry.fingerprint].append(entry)
-
-    def match(self, item: Prepared, index: Index) -> tuple[str, str] | None:
-        document = item.document
-        candidates = self._gone.get(document.content.fingerprint)
-        if not candidates or document.id in index.catalog.by_id:
-            return None
-        name = os.path.basename(document.path or "")
-        old = max(candidates, key=lambda entry: os.path.basename(entry.path or "") == name)
-        candidates.remove(old)
-        return old.id, document.id

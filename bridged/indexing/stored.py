@@ -6,9 +6,10 @@ from bridged.indexing.foreground import Foreground
 from bridged.sources.projects import Projects
 from bridged.sources.stored import document_of, stamp_of
 from bridged.store import backups
-from bridged.store.index import Index, prepare
+from bridged.store.index import Index
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
+from bridged.store.prepared import prepare
 from bridged.text.document import Document
 
 _BATCH = 32

@@ -7,11 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bridged import service
-from bridged.client import Client
-from bridged.errors import BridgedError
 from bridged.paths import Paths
-
-_STATUS_SECONDS = 10
 
 
 def query(paths: Paths, database: str, sql: str) -> list[Any]:
@@ -23,11 +19,7 @@ def query(paths: Paths, database: str, sql: str) -> list[Any]:
 
 
 def stored_memories(paths: Paths) -> int | None:
-    """How many patterns, episodes and skills there are; None if that can't be told."""
-    with contextlib.suppress(BridgedError, OSError), Client(autostart=False, timeout=_STATUS_SECONDS) as client:
-        service.connect(paths, _STATUS_SECONDS).close()
-        entries = client.status()["entries"]
-        return sum(entries[kind] for kind in ("pattern", "episode", "skill"))
+    """How many patterns, episodes and skills there are, archived ones included; None if that can't be told."""
     if not os.path.exists(paths.memory_db):
         return 0
     try:

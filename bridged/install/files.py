@@ -1,13 +1,12 @@
 """Changes to the user's files. All are worked out and checked before the first is made."""
 
-import contextlib
 import os
 import stat
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from bridged.errors import BridgedError
+from bridged.saving import save
 
 
 class SetupError(BridgedError):
@@ -67,18 +66,6 @@ def write(path: Path, content: bytes | None) -> None:
             target.unlink(missing_ok=True)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-        try:
-            with open(descriptor, "wb") as file:
-                with contextlib.suppress(FileNotFoundError, PermissionError):
-                    old = target.stat()
-                    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-                file.write(content)
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(draft, target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        save(target, content, keep_permissions=True)
     except OSError as error:
         raise SetupError(f"{path} can't be written ({error.strerror}); mend that, then run this again") from None

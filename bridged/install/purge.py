@@ -10,6 +10,7 @@ from bridged.install.claude_files import servers_path, settings_path
 from bridged.install.files import SetupError
 from bridged.install.receipt import backup_path, receipt_path
 from bridged.paths import Paths
+from bridged.saving import DRAFT_PREFIX
 
 
 def own_files(paths: Paths) -> list[Path]:
@@ -17,11 +18,12 @@ def own_files(paths: Paths) -> list[Path]:
     state = Path(paths.state)
     databases = (paths.memory_db, paths.index_db, paths.brain_db)
     names: list[str | Path] = [database + end for database in databases for end in ("", "-wal", "-shm", "-journal")]
-    written_aside = (paths.graph, paths.recalls, paths.brain_credentials, paths.brain_machine)
-    names += [file + end for file in written_aside for end in ("", ".tmp")]
+    names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
+    names += state.glob(f"{DRAFT_PREFIX}*")
     names += [paths.log, *sorted(state.glob(f"{Path(paths.log).name}.[0-9]")), paths.stderr, paths.missed_events]
     names += [
-        paths.backups,
+        *sorted(Path(paths.backups).glob("memory-*.db*")),
+        Path(paths.backups, "draft"),
         paths.index_seal,
         *state.glob("thesaurus-*.npz"),
         *sorted(state.glob(f"{Path(paths.memory_db).name}.damaged-*")),
@@ -44,6 +46,8 @@ def delete(paths: Paths) -> None:
         except OSError as error:
             raise SetupError(f"{path} can't be deleted ({error.strerror}); delete it yourself") from None
     with contextlib.suppress(OSError):  # something else is in it
+        os.rmdir(paths.backups)
+    with contextlib.suppress(OSError):
         if not paths.chosen_home and os.path.islink(paths.state):
             os.rmdir(os.path.realpath(paths.state))
             os.unlink(paths.state)

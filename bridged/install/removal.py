@@ -22,7 +22,7 @@ class Removal:
         self._plan = Plan()
         self._receipt = Receipt.read(paths)
         self._login = login_service.installed(paths)
-        self.stored_memories = databases.stored_memories(paths)  # may wait, so it goes before the files are read
+        self.stored_memories = databases.stored_memories(paths)
         self._plan_hooks()
         self._plan_server()
         self._plan_skills()
@@ -52,6 +52,11 @@ class Removal:
                     f"bridged was installed with another state folder; "
                     f"run `BRIDGED_HOME={shlex.quote(home)} bridgectl uninstall`"
                 )
+        if self._paths.chosen_home and any(hooks.home_of(handler) is None for handler in found):
+            self._plan.notes.append(
+                "These hooks used the default state folder, not BRIDGED_HOME's. To stop that daemon and remove its "
+                "service too, run `env -u BRIDGED_HOME bridgectl uninstall`."
+            )
         if found:
             after = self._restored(settings, hooks.removed)
             self._plan.changes.append(Change("hooks", settings.path, settings.raw, after, "hooks"))

@@ -1,6 +1,7 @@
 """The MCP tools that find and report. Where ruflo has one of the same name, its arguments and fields are kept."""
 
 import glob
+import json
 import time
 import typing
 from typing import Annotated
@@ -158,7 +159,10 @@ def memory_read(args: ReadArguments) -> Message:
     """Read one memory whole, by its id. Use it when a search result or a recalled excerpt looks relevant."""
     memory = ask("show", id=args.id)
     end = args.offset + _PAGE_CHARACTERS
-    more = {"nextOffset": end} if end < len(memory["content"]) else {}
+    more: Message = {"nextOffset": end} if end < len(memory["content"]) else {}
+    if len(json.dumps([memory["fields"], memory["versions"]], ensure_ascii=False)) > _PAGE_CHARACTERS:
+        memory |= {"fields": None, "versions": []}
+        more |= {"omitted": "fields and versions, which are too long; `bridgectl show --json` has them"}
     return {"success": True, **memory, "content": memory["content"][args.offset : end], **more}
 
 

@@ -56,3 +56,4 @@ class Summary(Record, frozen=True):
 class Problem(Record, frozen=True):
     what: str
     fix: str
+    topic: str = ""

@@ -58,14 +58,30 @@ def neighbours(index: Index, entry: Entry, scope: Mask) -> list[Edge]:
 def strength(index: Index, edge: Edge, among: int) -> float:
     """Hubs are damped: a memory that many link to, or that has many neighbours, says less about each."""
     return _STRENGTH.get(edge.relation, 1.0) / (
-        1 + 0.1 * math.log(max(among, 1)) + 0.1 * math.log1p(len(_linkers(index, edge.entry)))
+        1 + 0.1 * math.log(max(among, 1)) + 0.1 * math.log1p(len(_by_name(index, "to", edge.entry)))
     )
 
 
-def _linkers(index: Index, entry: Entry) -> set[int]:
-    names = (entry.path, entry.title) if entry.path else (entry.id, entry.title)
-    terms = [graph_term("to", entry.home, spelling) for name in names for spelling in spellings(name)[-1:]]
+def _by_name(index: Index, role: str, entry: Entry) -> set[int]:
+    """The memories that link to (`to`) or also answer to (`is`) the loosest spelling of one of its names."""
+    names = (entry.path or entry.id, entry.title)
+    terms = [graph_term(role, entry.home, spelling) for name in names for spelling in spellings(name)[-1:]]
     return {slot for posting in index.postings.many(terms) for slot in posting.slots.tolist()}
+
+
+def _linked(index: Index, entry: Entry, text: str) -> Iterator[Entry]:
+    targets = list(dict.fromkeys(link.target for link in links_in(text)))[:_MAX_LINKS]
+    return filter(None, (named(index, entry, target) for target in targets))
+
+
+def _backlinks(index: Index, entry: Entry) -> Iterator[Edge]:
+    has_namesakes = bool(_by_name(index, "is", entry) - {entry.slot})
+    linkers = (index.catalog.by_slot[slot] for slot in _by_name(index, "to", entry))
+    for linker in sorted(linkers, key=lambda linker: linker.id)[:_MAX_LINKS]:
+        if entry.id in linker.evidence:
+            yield Edge(linker, "evidence for")
+        elif not has_namesakes or entry in _linked(index, linker, index.reader.contents([linker.slot])[linker.slot]):
+            yield Edge(linker, "linked from")
 
 
 def _edges(index: Index, entry: Entry, scope: Mask) -> Iterator[Edge]:
@@ -74,13 +90,8 @@ def _edges(index: Index, entry: Entry, scope: Mask) -> Iterator[Edge]:
     for id in entry.evidence:
         if id in catalog.by_id:
             yield Edge(catalog.by_id[id], "made from")
-    for target in list(dict.fromkeys(link.target for link in links_in(text)))[:_MAX_LINKS]:
-        if found := named(index, entry, target):
-            yield Edge(found, "links to")
-    for slot in sorted(_linkers(index, entry), key=lambda slot: catalog.by_slot[slot].id)[:_MAX_LINKS]:
-        yield Edge(
-            catalog.by_slot[slot], "evidence for" if entry.id in catalog.by_slot[slot].evidence else "linked from"
-        )
+    yield from (Edge(found, "links to") for found in _linked(index, entry, text))
+    yield from _backlinks(index, entry)
     identifiers = identifiers_in(text)
     postings = index.postings.many([graph_term("id", entry.home, identifier) for identifier in identifiers])
     for identifier, posting in sorted(zip(identifiers, postings, strict=True), key=lambda pair: pair[1].holders):

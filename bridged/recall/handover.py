@@ -97,8 +97,7 @@ def reach(library: Library, occasion: Occasion) -> tuple[View, View]:
     """The memories that are this project's to be handed, and the rest of those that it may see."""
     catalog, caller, standings = library.index.catalog, occasion.caller, library.standings
     allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"])
-    for id in standings.muted & catalog.by_id.keys():  # and a copy does not come in its place
-        allowed[[entry.slot for entry in (catalog.by_id[id], *library.folds.others(catalog.by_id[id]))]] = False
+    allowed[_muted(library)] = False
     own = catalog.homes.among([caller.project, None, "", caller.projects.user_memory])
     own |= catalog.mask_of(standings.everywhere)
     for slot in (own & catalog.is_index).nonzero()[0].tolist():
@@ -113,13 +112,24 @@ def reach(library: Library, occasion: Occasion) -> tuple[View, View]:
     return _without_superseded(library.index, near), _without_superseded(library.index, far)
 
 
+def _muted(library: Library) -> list[int]:
+    """With what would come in their place: a copy, or the skill that was made from one."""
+    catalog, ids = library.index.catalog, library.standings.muted
+    muted = [catalog.by_id[id] for id in ids if id in catalog.by_id]
+    if any(entry.kind == "pattern" for entry in muted):
+        skills = (catalog.by_slot[slot] for slot in catalog.kinds.among(["skill"]).nonzero()[0].tolist())
+        muted += [skill for skill in skills if ids.intersection(skill.evidence)]
+    return [each.slot for entry in muted for each in (entry, *library.folds.others(entry))]
+
+
 def _without_superseded(index: Index, view: View) -> View:
     """Within one project, the newer of two that disagree stands for both."""
     hidden, shown = [], []
-    for slot in index.disputed():
+    disputed = np.fromiter(index.disputed(), np.int64)
+    for slot in disputed[view.mask[disputed]].tolist():
         entry = index.catalog.by_slot[slot]
         rivals = [other for other in index.conflicts_of(entry) if other.home == entry.home and view.mask[other.slot]]
-        if view.mask[slot] and (newest := min([entry, *rivals], key=newest_first)) is not entry:
+        if (newest := min([entry, *rivals], key=newest_first)) is not entry:
             hidden.append(slot)
             shown.append(newest.slot)
     if not hidden:

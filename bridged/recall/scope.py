@@ -17,6 +17,7 @@ from bridged.sources.projects import Projects
 from bridged.sources.slugs import root_of, slug_of
 from bridged.store.catalog import Catalog, Mask
 
+GLOBAL = "global"  # given as a project, it means the memories of none
 _AGO = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
 _SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _SOURCE_OF_NAMESPACE = {"claude-memories": "claude-code", "auto-memory": "auto-memory"}
@@ -74,7 +75,9 @@ class Scope:
         mask = self.caller.visible(catalog) & catalog.states.among(
             ["lesson", "archived"] if self.archived else ["live"]
         )
-        if self.project:  # a memory that is labelled with another name still belongs to the project that stored it
+        if self.project == GLOBAL:
+            mask &= catalog.projects.among([None])
+        elif self.project:  # a memory that is labelled with another name still belongs to the project that stored it
             mask &= catalog.projects.among([self.project]) | catalog.homes.among([self.project])
         for labels, label in ((catalog.kinds, self.kind), (catalog.sources, self.source)):
             if label is not None:
@@ -136,6 +139,8 @@ def projects_called(name: str, caller: Caller, catalog: Catalog) -> list[str]:
 def project_named(name: str, cwd: str | None, caller: Caller, catalog: Catalog) -> str:
     if is_path(name):
         return caller.projects.current_name(slug_for_path(absolute(name, cwd), caller.projects.claude))
+    if name.lower() == GLOBAL:
+        return GLOBAL
     candidates = projects_called(name, caller, catalog)
     if len(candidates) > 1:
         raise BadRequest(f"several projects are called {name!r}; give a path, or one of: {', '.join(candidates[:8])}")

@@ -73,12 +73,7 @@ class NoteFile:
     def read(self) -> Document:
         if printable(self.path) != self.path:
             raise Unreadable("its name is not valid UTF-8; rename it")
-        try:
-            with open(self.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
-                found = os.fstat(file.fileno())
-                data = file.read(min(found.st_size, MAX_FILE_BYTES) + 1) or b""
-        except OSError as error:
-            raise Unreadable(_reason(error)) from error
+        data, found = read_bytes(self.path)
         if len(data) > MAX_FILE_BYTES:
             raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB; split it into smaller notes")
         text = decode(data)
@@ -94,11 +89,21 @@ class NoteFile:
             content=content,
             modified=modified,
             path=self.path,
-            home=self.root.project or self.root.path,
+            home=self.root.home,
             fallback_title=redact(os.path.basename(self.path)[:-3])[0],
             stamp="" if abs(time.time() - found.st_ctime) < _RACY_SECONDS else self._stamp(found),
             digest=digest(f"{self.root.source} {self.root.project} {modified} {self.path}\0{text}"),
         )
+
+
+def read_bytes(path: str) -> tuple[bytes, os.stat_result]:
+    """Up to one byte past the limit. It never blocks, even on what has just become a pipe."""
+    try:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            found = os.fstat(file.fileno())
+            return file.read(min(found.st_size, MAX_FILE_BYTES) + 1) or b"", found
+    except OSError as error:
+        raise Unreadable(_reason(error)) from error
 
 
 def _reason(error: OSError) -> str:
@@ -109,7 +114,7 @@ def _reason(error: OSError) -> str:
 class Walk:
     """Finds the notes under roots."""
 
-    exclude: Sequence[str]
+    globs_for: Callable[[Root], Sequence[str]]  # what is excluded
     root_folders: Set[str]  # real paths; one root inside another keeps its own notes
     on_folder: Callable[[Root, str], None]  # called before a folder is listed, so that no change falls between
     on_link: Callable[[str], None]
@@ -117,7 +122,8 @@ class Walk:
     excluded: list[str]
 
     def notes(self, root: Root) -> Iterator[NoteFile]:
-        if is_excluded(root.path, self.exclude):
+        globs = self.globs_for(root)
+        if is_excluded(root.path, globs):
             return
         count = 0
         visited: set[str] = set()
@@ -138,7 +144,7 @@ class Walk:
             for found in self._listing(folder):
                 if found.name.startswith("."):
                     continue
-                if is_excluded(found.path, self.exclude):
+                if is_excluded(found.path, globs):
                     self.excluded.append(found.path)
                     continue
                 linked = found.is_symlink()

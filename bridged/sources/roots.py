@@ -22,6 +22,11 @@ class Root:
     project: str | None
     confined: bool = False  # a repository's own folder: whoever wrote the repository chose where its links lead
 
+    @property
+    def home(self) -> str:
+        """What decides who sees its notes."""
+        return self.project or self.path
+
     def holds(self, path: str) -> bool:
         return (os.path.realpath(path) + "/").startswith(self.path + "/")
 

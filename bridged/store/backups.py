@@ -1,5 +1,6 @@
 """Verified, rotated copies of memory.db."""
 
+import calendar
 import contextlib
 import os
 import sqlite3
@@ -12,6 +13,7 @@ from bridged.store.memory_db import MemoryDb
 from bridged.store.sqlite import connect, is_damage, transaction
 
 KEPT = 7
+_NAME = "memory-%Y%m%d-%H%M%S"
 
 
 def existing(folder: str) -> list[Path]:
@@ -19,12 +21,20 @@ def existing(folder: str) -> list[Path]:
     return sorted(Path(folder).glob("memory-*.db"), reverse=True)
 
 
+def taken(backup: Path) -> float:
+    """From its name, since forgetting a memory rewrites every backup."""
+    try:
+        return calendar.timegm(time.strptime(backup.stem.rpartition("-")[0], _NAME))
+    except ValueError:  # the user's own copy
+        return backup.stat().st_mtime
+
+
 def take(memory: MemoryDb, folder: str) -> Path:
     """A copy that fails its check is not kept, and pushes no good one out."""
     os.makedirs(folder, 0o700, exist_ok=True)
     draft = Path(folder, "draft")
     now = time.time()
-    final = Path(folder, time.strftime("memory-%Y%m%d-%H%M%S", time.gmtime(now)) + f"-{int(now % 1 * 1000):03}.db")
+    final = Path(folder, time.strftime(_NAME, time.gmtime(now)) + f"-{int(now % 1 * 1000):03}.db")
     with memory.lock:  # or a memory could be forgotten while its copy is still a draft
         try:
             draft.unlink(missing_ok=True)

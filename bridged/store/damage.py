@@ -6,7 +6,6 @@ import os
 import shlex
 import sqlite3
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from bridged.errors import BridgedError
@@ -15,28 +14,21 @@ from bridged.paths import Paths
 from bridged.store import backups, memory_db
 from bridged.store.index import Index
 from bridged.store.memory_db import MemoryDb
-from bridged.store.sqlite import is_out_of_room
+from bridged.store.sqlite import is_out_of_room, read_only
 from bridged.text.stored import content_of, title_of
-
-
-@contextlib.contextmanager
-def _read_only(path: str | Path) -> Iterator[sqlite3.Connection]:
-    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
-    with contextlib.closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)) as connection:
-        yield connection
 
 
 def fault_of(path: str | Path, *, may_be_new: bool = False) -> str | None:
     """Why a memory.db, or a backup of one, can't be trusted. A newer format is refused outright."""
     try:
-        with _read_only(path) as sql:
+        with read_only(path) as sql:
             [(version,)] = sql.execute("PRAGMA user_version").fetchall()
             [(verdict,)] = sql.execute("PRAGMA integrity_check(1)").fetchall()
             if verdict != "ok":
                 return " ".join(str(verdict).split())
             if version > memory_db.FORMAT:
                 raise BridgedError(
-                    f"{path} has format {version}, and this bridged reads up to {memory_db.FORMAT}; upgrade it"
+                    f"{path} has format {version}, and this bridged reads up to {memory_db.FORMAT}; upgrade bridged"
                 )
             if version == 0:
                 return None if may_be_new else "it is empty"
@@ -66,7 +58,7 @@ def _set_aside(paths: Paths, index: Index, fault: str) -> None:
     backup = next((path for path in backups.existing(paths.backups) if not fault_of(path)), None)
     saved: dict[str, float] = {}
     if backup:
-        with _read_only(backup) as sql:
+        with read_only(backup) as sql:
             saved = dict(sql.execute("SELECT id, modified FROM memories"))
     stored = (entry for entry in index.catalog.by_id.values() if entry.source == "agentdb")
     lacking = [entry for entry in stored if saved.get(entry.id, -1) < entry.modified]
@@ -74,7 +66,7 @@ def _set_aside(paths: Paths, index: Index, fault: str) -> None:
     report = {
         "fault": fault,
         "backup": backup and str(backup),
-        "taken": backup and timestamp(backup.stat().st_mtime),
+        "taken": backup and timestamp(backups.taken(backup)),
         "lacks": [
             {"id": each.id, "project": each.project, "title": each.title, "text": texts[each.slot]} for each in lacking
         ],
@@ -91,15 +83,15 @@ def set_aside_problem(paths: Paths) -> Problem | None:
         if (damaged := path.with_suffix("")).exists():
             with contextlib.suppress(OSError, ValueError, LookupError):
                 report = json.loads(path.read_text())
-                lacks = f"stored memories: {len(report['lacks'])}" + f", whose text is in {path}" * bool(
-                    report["lacks"]
-                )
+                number = len(report["lacks"])
+                lacks = f"{number} stored {'memory' if number == 1 else 'memories'}"
+                lacks += f", whose text is in {path}" if number else ""
                 what = f"memory.db was damaged ({report['fault']}) and is set aside as {damaged}; notes are unaffected"
                 last = "move the damaged file and its .json out of that folder"
-                if not report["backup"]:
-                    return Problem(
-                        what, f"There is no sound backup. Lost {lacks}. Store again what you need, then {last}"
-                    )
-                restore = f"Run `bridgectl restore {shlex.quote(report['backup'])}`"
-                return Problem(what, f"{restore}. It lacks feedback since {report['taken']}, and {lacks}. Then {last}")
+                if report["backup"]:
+                    fix = f"Run `bridgectl restore {shlex.quote(report['backup'])}`. "
+                    fix += f"It lacks feedback since {report['taken']}, and {lacks}. Then {last}"
+                else:
+                    fix = f"There is no sound backup. The index knew of {lacks}. Store again what you need, then {last}"
+                return Problem(what, fix, "memory")
     return None

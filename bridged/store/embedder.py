@@ -80,7 +80,7 @@ class Embedder:
         self._prefixes = self.tokens(settings.query_prefix)
         self._zero, self._scale = 0.0, 1.0
         if settings.name != Model().name:
-            unrelated, related = self.probe_cosines()
+            unrelated, related = self._probe_cosines()
             self._scale = (_DEFAULT_PROBE_COSINES[1] - _DEFAULT_PROBE_COSINES[0]) / max(related - unrelated, 0.01)
             self._zero = unrelated - _DEFAULT_PROBE_COSINES[0] / self._scale
 
@@ -97,7 +97,7 @@ class Embedder:
             trust = min(trust, latin / (latin + other) if other else 1)
         return Embedding(self._pooled(self._prefixes, ids, max_windows), trust, self._zero, self._scale)
 
-    def probe_cosines(self) -> tuple[float, float]:
+    def _probe_cosines(self) -> tuple[float, float]:
         questions = np.array([self.embed_query(question).vector for question in _PROBES])
         cosines = questions @ np.array([self.embed(answer) for answer in _PROBES.values()]).T
         return float(cosines[~np.eye(len(cosines), dtype=bool)].mean()), float(cosines.diagonal().mean())

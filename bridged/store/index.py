@@ -11,7 +11,6 @@ import threading
 import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence, Set
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -21,41 +20,20 @@ import structlog
 
 from bridged.operations import timestamp
 from bridged.paths import Paths
+from bridged.store import vector_choice
 from bridged.store.catalog import END, TEXT, Catalog, Entry, Floats, Ints
 from bridged.store.index_db import Reader, open_writer
 from bridged.store.postings import Postings
+from bridged.store.prepared import Prepared
 from bridged.store.sqlite import connect, is_out_of_room, transaction
-from bridged.store.vectors import Exact, Graph, Vectors, checksum
+from bridged.store.vectors import Graph
 from bridged.text import document
-from bridged.text.document import MAX_DESCRIPTION, Chunk, Document, claim_of
-from bridged.text.sameness import Wording
-from bridged.text.terms import index_terms
+from bridged.text.document import claim_of
 
 log = structlog.get_logger()
 
-HNSW_FROM = 20_000  # vectors; where the graph overtakes the exact scan: docs/benchmarks.md
-_HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go back and forth
-_MAX_TOMBSTONES = 0.5  # of a graph's live vectors
-_MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 _CHECKPOINT_WAL_BYTES = 6 << 20
 _LAYOUT = 6  # of the tables that hold parsed text, and of Entry
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A document, cut and tokenised. That is most of the work of indexing it, and needs no lock."""
-
-    document: Document
-    chunks: list[Chunk]
-    terms: list[tuple[list[str], list[str]]]
-    wording: Wording
-
-
-def prepare(source: Document) -> Prepared:
-    chunks = source.chunks()
-    terms = [index_terms(chunk.keywords) for chunk in chunks]
-    terms[0][1].extend(source.graph_terms())
-    return Prepared(source, chunks, terms, source.wording)
 
 
 class Index:
@@ -84,19 +62,22 @@ class Index:
         seal.unlink(missing_ok=True)
         return intact
 
-    def verify(self, between_checks: Callable[[], object]) -> bool:
-        """False if it was damaged, and is now empty."""
-        with self.writing:
-            try:
-                self._writer.verify(self.vectors.dimension, between_checks)
-            except Exception as error:
-                if is_out_of_room(error) and "SHORT_READ" not in getattr(error, "sqlite_errorname", ""):
-                    raise
-                with self.lock:
-                    self._start_afresh(error)
-                return False
-            self.unverified = False
-            return True
+    def verify(self, keep_going: Callable[[], bool]) -> None:
+        """A damaged index is emptied, for the next pass to fill."""
+        steps = self._writer.verification()
+        while keep_going():
+            with self.writing:
+                try:
+                    next(steps)
+                except StopIteration:
+                    self.unverified = False
+                    return
+                except Exception as error:
+                    if is_out_of_room(error) and "SHORT_READ" not in getattr(error, "sqlite_errorname", ""):
+                        raise
+                    with self.lock:
+                        self._start_afresh(error)
+                    return
 
     def _start_afresh(self, error: Exception) -> None:
         reason = str(error).partition(" with text")[0] if isinstance(error, sqlite3.Error) else "a value is garbled"
@@ -127,7 +108,9 @@ class Index:
         self._conflicts: dict[int, set[int]] = {}
         self._mirror_conflicts(self.reader.conflicts())
         self.model = self.reader.fact("model")  # every stored vector is this model's
-        self.vectors = self._load_vectors(int(self.reader.fact("dimension") or 1))
+        self.vectors = vector_choice.load(
+            self.reader, self.catalog, self.preference, self._paths.graph, self._note_rebuild
+        )
 
     def close(self) -> None:
         with self.writing, self.lock:
@@ -164,48 +147,25 @@ class Index:
                     self.uncompared.discard(entry.slot)
                     for other in self._conflicts.pop(entry.slot, ()):
                         self._conflicts[other].discard(entry.slot)
+                        if not self._conflicts[other]:
+                            del self._conflicts[other]
                 for entry, chunks in arriving:
                     self.catalog.add(entry, chunks)
                     self.uncompared.add(entry.slot)
                     texts.append(chunks[TEXT])
                 self.postings.invalidate(touched_terms)
                 if texts:
-                    self._mirror(self.vectors, np.unique(np.concatenate(texts)))
+                    self.vectors.mirror(np.unique(np.concatenate(texts)), self.catalog, self.reader)
 
     def _insert(self, item: Prepared, slot: int) -> tuple[Entry, Ints]:
-        source, content = item.document, item.document.content
-        entry = Entry(
-            slot=slot,
-            id=source.id,
-            kind=source.kind,
-            source=source.source,
-            project=source.project,
-            home=source.home,
-            path=source.path,
-            title=source.title,
-            description=content.description[:MAX_DESCRIPTION],
-            type=content.type,
-            modified=source.modified,
-            is_index=source.kind == "note" and source.fallback_title.lower() == "memory",
-            stamp=source.stamp,
-            digest=source.digest,
-            fingerprint=content.fingerprint,
-            state=source.state,
-            reward=source.reward,
-            evidence=content.evidence,
-            lines=content.text.rstrip().count("\n") + 1,
-            exact_wording=item.wording.exact,
-            loose_wording=item.wording.loose,
-            author=source.author,
-            machine=source.machine,
-        )
+        entry = item.entry(slot)
         rows = []
         for chunk, (words, _) in zip(item.chunks, item.terms, strict=True):
             text_id = self._writer.text_id(chunk.embedded) if chunk.embedded else 0
             rows.append((slot, text_id, chunk.span.start, chunk.span.end, chunk.span.line, len(words)))
         chunks = np.array(rows, np.int32).T
         keywords = [(" ".join(words), " ".join(extras)) for words, extras in item.terms]
-        self._writer.insert(entry, chunks, content.text, keywords)
+        self._writer.insert(entry, chunks, item.document.content.text, keywords)
         return entry, chunks
 
     @contextlib.contextmanager
@@ -235,7 +195,7 @@ class Index:
             return [self.catalog.by_slot[slot] for slot in self._conflicts.get(entry.slot, ())]
 
     def disputed(self) -> Set[int]:
-        """The slots that may have a conflict."""
+        """The slots that have a conflict."""
         return self._conflicts.keys()
 
     def record_conflicts(self, results: Sequence[tuple[Entry, Sequence[Entry]]]) -> None:
@@ -304,7 +264,9 @@ class Index:
                 with commit():
                     self.model = model
                     self.catalog.sum_lengths[:] = 0
-                    self.vectors = self._empty(self._wanted(0), dimension)
+                    self.vectors = vector_choice.empty(
+                        vector_choice.kind_for(0, self.preference), dimension, self.reader
+                    )
 
     def put_vectors(self, model: str, text_ids: Ints, matrix: Floats) -> None:
         with self._changing() as commit:
@@ -315,56 +277,20 @@ class Index:
             with commit():
                 self.vectors.add(text_ids[used], matrix[used])
 
-    def _mirror(self, vectors: Vectors, texts: Ints) -> None:
-        """Makes resident those of these texts that are in use and embedded, and only those."""
-        used = (texts > 0) & (texts < len(self.catalog.uses))
-        used[used] = self.catalog.uses[texts[used]] > 0
-        vectors.remove(texts[~used])
-        absent = texts[used & ~vectors.holds(texts)].tolist()
-        for start in range(0, len(absent), 512):
-            vectors.add(*self.reader.vectors(absent[start : start + 512], vectors.dimension))
-
-    def _wanted(self, count: int, current: str = "exact") -> str:
-        if self.preference != "auto":
-            return self.preference
-        return "hnsw" if count >= HNSW_FROM * (_HNSW_DOWN_TO if current == "hnsw" else 1) else "exact"
-
-    def _empty(self, name: str, dimension: int, expected: int = 0) -> Vectors:
-        return Graph(dimension, self.reader, expected) if name == "hnsw" else Exact(dimension, expected)
-
-    def _load_vectors(self, dimension: int) -> Vectors:
-        used = self.catalog.used_texts()
-        vectors: Vectors = Exact(dimension, len(used))
-        if self._wanted(len(used), "hnsw") == "hnsw":
-            graph = self._saved_graph(dimension, len(used)) or Graph(dimension, self.reader, len(used))
-            if len(self.reader.embedded(used[~graph.holds(used)].tolist())) <= _MAX_CATCH_UP:
-                vectors = graph
-        self._mirror(vectors, np.union1d(used, vectors.ids()))
-        return vectors
-
-    def _saved_graph(self, dimension: int, expected: int) -> Graph | None:
-        if not (recorded := self.reader.fact("graph")):
-            return None
-        try:
-            if checksum(self._paths.graph) == recorded:
-                return Graph(dimension, self.reader, expected, self._paths.graph)
-            reason = "its checksum is wrong"
-        except (OSError, RuntimeError) as error:
-            reason = str(error)
-        self._note_rebuild(f"the HNSW file was damaged: {reason}")
-        return None
+    @property
+    def lacks_vectors(self) -> bool:
+        return len(self.vectors) < int(np.count_nonzero(self.catalog.uses[1:]))
 
     @property
     def needs_rebuild(self) -> bool:
-        vectors = self.vectors
-        worn = isinstance(vectors, Graph) and vectors.tombstones > _MAX_TOMBSTONES * len(vectors) + _MAX_CATCH_UP
-        return worn or self._wanted(len(vectors), vectors.name) != vectors.name
+        return vector_choice.needs_rebuild(self.vectors, self.preference)
 
     def rebuild_vectors(self, keep_going: Callable[[], bool]) -> None:
         """Builds the kind of vector index that suits the collection, in slices, while the present one serves."""
         with self.lock:
             old, ids = self.vectors, self.vectors.ids()
-        new = self._empty(self._wanted(len(old), old.name), old.dimension, len(ids))
+        kind = vector_choice.kind_for(len(old), self.preference, old.name)
+        new = vector_choice.empty(kind, old.dimension, self.reader, len(ids))
         for piece in np.array_split(ids, len(ids) // 16 + 1):
             with self.lock:
                 if self.vectors is not old:
@@ -375,12 +301,12 @@ class Index:
                 return
         with self.writing, self.lock:
             if self.vectors is old:
-                self._mirror(new, np.union1d(old.ids(), new.ids()))
+                new.mirror(np.union1d(old.ids(), new.ids()), self.catalog, self.reader)
                 self.vectors = new
                 log.info("switched vector index", index=new.name, vectors=len(new))
 
     def save_graph(self) -> None:
-        """Saving holds the GIL, so callers pick a quiet moment."""
+        """Saving holds the GIL and so every request, which is why only a rebuild, housekeeping and a stop do it."""
         with self.writing:
             if isinstance(self.vectors, Graph) and self.vectors.unsaved:
                 self._writer.set_fact("graph", self.vectors.save(self._paths.graph))

@@ -15,6 +15,7 @@ from bridged.store.sqlite import connect
 from bridged.text.document import digest
 
 ORDINAL_BITS = 20  # a keyword row's id is its memory's slot, then its chunk's place in that memory
+_CHECKED_IN_A_STEP = 512  # rows
 
 # These outlive a new parser, so that a text is embedded once. Text ids label the HNSW graph and are never reused.
 _LASTING = """
@@ -47,9 +48,10 @@ def _keys_of(slot: int) -> tuple[int, int]:
     return slot << ORDINAL_BITS, ((slot + 1) << ORDINAL_BITS) - 1
 
 
-def _is_unit(vector: Floats) -> bool:
+def _is_unit_vector(blob: bytes, dimension: str) -> bool:
+    vector = np.frombuffer(blob, np.float32)
     with np.errstate(all="ignore"):
-        return bool(abs(vector @ vector - 1) < 1e-4)
+        return len(vector) == int(dimension) and bool(abs(vector @ vector - 1) < 1e-4)
 
 
 @dataclass(frozen=True)
@@ -97,10 +99,8 @@ class Reader:
     def conflicts(self) -> list[tuple[int, int]]:
         return self.sql.execute("SELECT slot, other FROM conflicts").fetchall()
 
-    def embedded(self, among: Sequence[int] | None = None) -> Ints:
-        sql = "SELECT text_id FROM vectors"
-        rows = self.sql.execute(sql) if among is None else self._among(sql + " WHERE text_id IN ({})", among)
-        return np.fromiter((text_id for (text_id,) in rows), np.int64)
+    def count_embedded(self, text_ids: Sequence[int]) -> int:
+        return int(self._among("SELECT count(*) FROM vectors WHERE text_id IN ({})", text_ids)[0][0])
 
     def vectors(self, text_ids: Sequence[int], dimension: int) -> tuple[Ints, Floats]:
         """Those of the texts that have a vector, in the order of their ids, and the vectors."""
@@ -163,24 +163,31 @@ class Writer(Reader):
         self.sql.executemany("DELETE FROM texts WHERE id = ?", rows)
         return len(rows)
 
-    def verify(self, dimension: int, between_checks: Callable[[], object]) -> None:
-        """Raises if anything is damaged. SQLite checks its structures, but misses a changed bit in a value."""
+    def verification(self) -> Iterator[None]:
+        """Raises if anything is damaged. The index may be written to between two steps.
+
+        SQLite checks its structures, but misses a changed bit in a value.
+        """
         self.sql.execute("PRAGMA shrink_memory")
         if self.sql.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
             raise Damaged("it fails SQLite's integrity check")
+        yield
         self.sql.execute("INSERT INTO keywords (keywords) VALUES ('integrity-check')")
         checks: dict[str, Callable[..., bool]] = {
-            "SELECT text, crc FROM contents": lambda text, crc: zlib.crc32(text.encode()) == crc,
-            "SELECT text, hash FROM texts": lambda text, hashed: digest(text) == hashed,
-            "SELECT vector FROM vectors": lambda blob: (
-                len(blob) == 4 * dimension and _is_unit(np.frombuffer(blob, np.float32))
-            ),
+            "text, crc FROM contents": lambda text, crc: zlib.crc32(text.encode()) == crc,
+            "text, hash FROM texts": lambda text, hashed: digest(text) == hashed,
+            "vector, (SELECT value FROM facts WHERE name = 'dimension') FROM vectors": _is_unit_vector,
         }
-        for query, is_sound in checks.items():
-            for row in self.sql.execute(query):
-                between_checks()
-                if not is_sound(*row):
-                    raise Damaged(f"a value in its {query.rpartition(' ')[2]} has changed")
+        for columns, is_sound in checks.items():
+            page, after = f"SELECT rowid, {columns} WHERE rowid > ? ORDER BY rowid LIMIT {_CHECKED_IN_A_STEP}", -1
+            while True:
+                yield
+                before = after
+                for after, *values in self.sql.execute(page, (before,)):  # noqa: B007
+                    if not is_sound(*values):
+                        raise Damaged(f"a value in its {columns.rpartition(' ')[2]} has changed")
+                if after == before:
+                    break
 
     def merge_keywords(self) -> None:
         self.sql.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")

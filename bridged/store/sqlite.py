@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 _CACHE_KIB = 1024  # the system's page cache does the rest, and is not counted against us
 
@@ -18,6 +19,12 @@ def connect(path: str) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+def read_only(path: str | Path) -> closing[sqlite3.Connection]:
+    """For a file that must not change. Even a read-only connection makes a WAL, unless told that none is needed."""
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    return closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True))
 
 
 @contextmanager

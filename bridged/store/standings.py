@@ -1,5 +1,6 @@
 """What users and agents have said about individual memories. It is kept by id, so it outlives edits and rebuilds."""
 
+import json
 from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
@@ -74,8 +75,12 @@ class Standings:
                 for old, new in renames:
                     sql.execute("DELETE FROM aliases WHERE old = ?", (new,))
                     sql.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
-                    for table, column in _REFERENCES:
-                        sql.execute(f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?", (new, old))
+                for table, column in _REFERENCES:  # one scan of each, however many notes have moved
+                    sql.execute(
+                        f"UPDATE OR REPLACE {table} SET {column} = json_extract(?1, '$.' || {column})"
+                        f" WHERE {column} IN (SELECT moved.key FROM json_each(?1) moved)",
+                        (json.dumps(dict(renames)),),
+                    )
             self.reload()
 
     def renamed_to(self, old: str) -> str | None:

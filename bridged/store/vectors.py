@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from bridged.store.catalog import Floats, Ints, Mask, grown
+from bridged.store.catalog import Catalog, Floats, Ints, Mask, grown
 from bridged.store.index_db import Reader
 
 # Set on 100,000 chunks of real text for a recall@10 of 0.98 or more: docs/benchmarks.md.
@@ -55,6 +55,15 @@ class Vectors(ABC):
             self._remove(text_id)
             self._held[text_id] = False
             self._count -= 1
+
+    def mirror(self, texts: Ints, catalog: Catalog, reader: Reader) -> None:
+        """Comes to hold those of these texts that are in use and embedded, and only those."""
+        used = (texts > 0) & (texts < len(catalog.uses))
+        used[used] = catalog.uses[texts[used]] > 0
+        self.remove(texts[~used])
+        absent = texts[used & ~self.holds(texts)].tolist()
+        for start in range(0, len(absent), 512):
+            self.add(*reader.vectors(absent[start : start + 512], self.dimension))
 
     def cosines(self, query: Floats, ids: Ints) -> Floats:
         """0 where there is no vector."""

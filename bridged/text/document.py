@@ -12,10 +12,10 @@ from bridged.text.chunks import Span, cut
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.links import graph_terms
 from bridged.text.redact import redact
-from bridged.text.sameness import Wording, wording
+from bridged.text.wording import Wording, wording
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 3
+VERSION = 4
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
@@ -75,7 +75,7 @@ class Document:
     state: State = "live"
     reward: float | None = None
     stamp: str = ""  # unchanged means that the source need not be read; empty if that can't be trusted
-    digest: bytes = b""  # unchanged means that it need not be parsed
+    digest: bytes = b""  # unchanged means that it need not be indexed again
     author: str = ""  # these two are set for a copy from the brain
     machine: str = ""
 

@@ -16,7 +16,7 @@ _CORRECTION = re.compile(
     r"|訂正|追記|更新[:：]|更正|已(?:修复|解决|废弃)",
     re.IGNORECASE | re.MULTILINE,
 )
-_ADVICE = re.compile(r"how to apply|^[\s#*]*(?:fix|rule|solution|workaround)\b", re.IGNORECASE | re.MULTILINE)
+_ADVICE = re.compile(r"how to apply|^[ \t#*]{0,12}(?:fix|rule|solution|workaround)\b", re.IGNORECASE | re.MULTILINE)
 _MAX_CORRECTIONS = 3
 
 

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-_FENCED = re.compile(r"^[ \t]*(?:```|~~~)")
+_FENCE = re.compile(r"[ \t]*(`{3,}+(?!.*`)|~{3,})")
 _CODE = re.compile(r"`([^`\n]{1,200})`")
 _LINK = re.compile(
     r"\[\[([^\[\]\n|#]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]|\]\(<?([^()<>\n#:]{1,300}\.md)(?:#[^()\n]{0,200})?>?\)",
@@ -27,10 +27,11 @@ class Link:
 def links_in(text: str) -> list[Link]:
     """Code is passed over: `[[ -f x ]]` is a test, not a link."""
     links = []
-    fenced = False
+    opened = ""
     for number, line in enumerate(text.split("\n"), 1):
-        fenced ^= bool(_FENCED.match(line))
-        if not fenced and ("[[" in line or "](" in line):
+        if (fence := _FENCE.match(line)) and fence[1].startswith(opened):
+            opened = "" if opened else fence[1]
+        if not opened and ("[[" in line or "](" in line):
             for name, path in _LINK.findall(_CODE.sub("code", line)):
                 if path or name == name.strip():
                     links.append(Link(name or unquote(path), number, bool(path)))

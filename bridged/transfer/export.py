@@ -1,9 +1,7 @@
 """Writes memory.db out, as JSON Lines or as markdown notes."""
 
 import json
-import os
 import re
-import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -13,6 +11,7 @@ import msgspec
 from bridged import __version__
 from bridged.errors import BridgedError
 from bridged.operations import timestamp
+from bridged.saving import save
 from bridged.store.memories import Stored
 from bridged.store.memory_db import MemoryDb
 from bridged.text.excerpts import clipped
@@ -86,14 +85,5 @@ def _refuse_to_replace(path: Path, ours: bytes) -> None:
 
 
 def _write(path: Path, data: bytes, *, ours: bytes) -> None:
-    """Owner-only, and whole or not at all."""
     _refuse_to_replace(path, ours)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".bridged-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    save(path, data)

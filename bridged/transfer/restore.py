@@ -1,6 +1,5 @@
 """Reads an export, or a backup, into memory.db. Nothing there is lost, and nothing forgotten returns."""
 
-import contextlib
 import json
 import sqlite3
 from collections import Counter
@@ -17,6 +16,7 @@ from bridged.sources.stored import checked_foreign
 from bridged.store import memories as stored
 from bridged.store.memories import Memories, Stored
 from bridged.store.memory_db import FORMAT, MemoryDb
+from bridged.store.sqlite import read_only
 from bridged.text.redact import Personal
 from bridged.transfer import records
 from bridged.transfer.records import Line
@@ -27,7 +27,8 @@ _SHAPES: dict[str, type[Line]] = {str(shape.__struct_config__.tag): shape for sh
 _SHAPES["bridged-export"] = records.Header
 
 
-def restore(memory: MemoryDb, path: Path, personal: Collection[Personal]) -> ops.Restored:
+def restore(memory: MemoryDb, path: Path, personal: Collection[Personal], *, connected: bool = False) -> ops.Restored:
+    """While a brain is `connected`, nothing starts to be shared: it may have been unshared since."""
     lines: list[tuple[int, Line]] = []
     skipped: list[ops.BadLine] = []
     for number, raw in _read(path):
@@ -43,7 +44,7 @@ def restore(memory: MemoryDb, path: Path, personal: Collection[Personal]) -> ops
     if any(isinstance(line, records.Header) and line.format > records.FORMAT for _, line in lines):
         raise BridgedError(f"{path} was exported by a newer bridged; upgrade this one")
 
-    merger = _Merger(Memories(memory), personal)
+    merger = _Merger(Memories(memory), personal, connected)
     rows = [(number, line) for number, line in lines if not isinstance(line, records.Header)]
     with memory.writing() as sql:
         forgotten = {id for (id,) in sql.execute("SELECT id FROM tombstones")}
@@ -80,7 +81,7 @@ def _read(path: Path) -> Iterator[tuple[int, str]]:
 def _rows_of_backup(path: Path) -> list[str]:
     lines = []
     try:
-        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as backup:
+        with read_only(path) as backup:
             if backup.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise BridgedError(f"{path} was written by a newer bridged; upgrade this one")
             for shape in records.SHAPES:
@@ -109,11 +110,12 @@ def _parse(raw: str) -> Line:
 
 
 class _Merger:
-    def __init__(self, memories: Memories, personal: Collection[Personal]) -> None:
+    def __init__(self, memories: Memories, personal: Collection[Personal], connected: bool) -> None:
         self.counts: Counter[str] = Counter()
         self.masked: Counter[str] = Counter()
         self._memories = memories
         self._personal = personal
+        self._connected = connected
 
     def merge(self, sql: sqlite3.Connection, line: Line) -> bool:
         """True if it added anything."""
@@ -127,6 +129,10 @@ class _Merger:
                 return stored.keep_version(sql, msgspec.structs.replace(memory, fields=fields, modified=line.modified))
             case records.Tombstone() if self._memories.get(line.id):
                 return False  # only `forget` destroys
+            case records.Share(kind="project" | "memory") if self._connected:
+                if not sql.execute("SELECT 1 FROM shares WHERE kind = ? AND key = ?", (line.kind, line.key)).fetchone():
+                    raise BadRequest(f"it would send {line.key} to the brain; `bridgectl brain share` does that")
+                return False
             case records.Feedback():
                 values = msgspec.structs.astuple(line)
                 here = sql.execute("SELECT * FROM tallies WHERE id = ?", (line.id,)).fetchone()

@@ -11,9 +11,9 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from bridged.protocol import Message
+from bridged.text.frontmatter import read_frontmatter
 from bridged.text.links import spellings
 
-_FRONTMATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n.*?^---[ \t]*\r?$\n?", re.DOTALL | re.MULTILINE)
 _WIKI_LINK = re.compile(r"\[\[([^\[\]\n|#]{1,200})(?:#[^\[\]\n|]{0,200})?(?:\|([^\[\]\n]{1,200}))?\]\]")
 _EXTERNAL = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _MAX_RELATED = 500
@@ -27,7 +27,7 @@ def rendered(ask: Callable[..., Message], id: object) -> Message:
 
 def body_of(memory: Message) -> str:
     content: str = memory["content"]
-    return (_FRONTMATTER.sub("", content) if memory["path"] else content).strip("\r\n")
+    return content[read_frontmatter(content).end if memory["path"] else 0 :].strip("\r\n")
 
 
 def to_html(text: str, related: Sequence[Message]) -> str:

@@ -1,18 +1,19 @@
 """What is wrong with the user's memory folders, the most useful first. It only reads."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from bridged.decoding import decode
 from bridged.operations import Advice, Audited, Finding
-from bridged.sources.notes import MAX_FILE_BYTES
+from bridged.sources.notes import Unreadable, read_bytes
 from bridged.store.catalog import Entry
 from bridged.text import redact
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.links import Link, links_in, spellings
 from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, loaded_head
+from bridged.upkeep.audit_facts import Facts
 
 _REPEATED_IN_PROJECTS = 2
 
@@ -43,24 +44,14 @@ ADVICE = {
 }
 
 
-@dataclass(frozen=True)
-class Facts:
-    """What the index knows of the notes under audit."""
-
-    notes: Sequence[Entry]
-    skipped: Sequence[tuple[str, str]]
-    folds: Sequence[Sequence[Entry]]
-    conflicts: Sequence[tuple[Entry, Entry]]  # the older, and the newer
-    repeats: Sequence[Sequence[Entry]]  # close in meaning, in different projects
-
-
 def audit(facts: Facts, between_files: Callable[[], object]) -> Audited:
     findings = [Finding("skipped", path, 1, reason, []) for path, reason in facts.skipped]
     links: dict[str, list[Link]] = {}
+    index_texts: dict[str, str] = {}
     for note in facts.notes:
         between_files()
-        findings += _read(note, links)
-    findings += _check_links(facts.notes, links)
+        findings += _read(note, links, index_texts)
+    findings += _check_links(facts.notes, links, index_texts)
     findings += _check_relations(facts)
     order = list(ADVICE)
     findings.sort(key=lambda finding: order.index(finding.kind))
@@ -73,11 +64,10 @@ def _found(kind: str, note: Entry, line: int, what: str, *others: Entry) -> Find
     return Finding(kind, note.path or "", line, what, [note.id, *(other.id for other in others)])
 
 
-def _read(note: Entry, links: dict[str, list[Link]]) -> Iterator[Finding]:
+def _read(note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Finding]:
     try:
-        with open(note.path or "", "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
-            data = file.read(MAX_FILE_BYTES) or b""
-    except OSError:
+        data, _ = read_bytes(note.path or "")
+    except Unreadable:
         return  # gone since it was indexed
     try:
         data.decode()
@@ -93,10 +83,14 @@ def _read(note: Entry, links: dict[str, list[Link]]) -> Iterator[Finding]:
     if note.is_index and text[(head := loaded_head(text)) :].strip():
         first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
         yield _found("index_overflow", note, first, f"lines {first} to {total} are never loaded")
+    if note.is_index:
+        index_texts[note.path or ""] = text
     links[note.id] = links_in(redact.redact(text)[0])
 
 
-def _check_links(notes: Sequence[Entry], links: dict[str, list[Link]]) -> Iterator[Finding]:
+def _check_links(
+    notes: Sequence[Entry], links: dict[str, list[Link]], index_texts: dict[str, str]
+) -> Iterator[Finding]:
     named: defaultdict[tuple[str | None, str], set[str]] = defaultdict(set)
     for note in notes:
         for spelling in (*spellings(note.path or ""), *spellings(note.title)):
@@ -128,19 +122,11 @@ def _check_links(notes: Sequence[Entry], links: dict[str, list[Link]]) -> Iterat
     for note in sorted(unlisted, key=lambda note: (per_home[note.home], -note.modified)):
         folders = (os.path.dirname(note.path or ""), os.path.dirname(os.path.dirname(note.path or "")))
         if index := next((indexes[folder] for folder in folders if folder in indexes), None):
-            if not _mentions(index, os.path.basename(note.path or "")):
+            name = re.escape(os.path.basename(note.path or ""))
+            if not re.search(rf"{name}(?<![\w-]{name})", index_texts.get(index, "")):  # an entry need not be a link
                 yield _found("unlisted", note, 1, "not in MEMORY.md")
         elif note.source == "claude-code":
             yield _found("unlisted", note, 1, "its folder has no MEMORY.md")
-
-
-def _mentions(index: str, name: str) -> bool:
-    """An entry need not be a link."""
-    try:
-        with open(index, "rb") as file:
-            return name in decode(file.read(MAX_FILE_BYTES))
-    except OSError:
-        return False
 
 
 def _check_relations(facts: Facts) -> Iterator[Finding]:

@@ -63,7 +63,7 @@ def _of_project(core: Core, project: str | None) -> Mask:
 def _files(core: Core, caller: Caller, project: str | None) -> ops.Files:
     """The counts are of every group, so that they add up. The names are only of the caller's."""
     skipped = [
-        ops.Skipped(printable(note.path) if caller.sees(note.root.project) else "(in another group)", reason)
+        ops.Skipped(printable(note.path) if caller.sees(note.root.home) else "(in another group)", reason)
         for note, reason in core.reconciler.skipped.copy().items()
         if project in (None, note.root.project)
     ]
@@ -117,8 +117,7 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
             return core.model.state in ("ready", "failed")
         return not (core.queue.awaits(texts) if project and len(core.queue) else core.queue.busy)
 
-    _project_to_import(core, args)  # refuses a bad name before any work
-    core.reconciler.also_exclude = args.exclude
+    core.reconciler.also_exclude = {_project_to_import(core, args): args.exclude}  # a bad name is refused here
     core.model.retry()
     rescan = core.hints.rescan(distrust_stamps=args.force)
     rescan.add_done_callback(prioritise)

@@ -10,7 +10,7 @@ from bridged.daemon.core import Core
 from bridged.daemon.handlers.finding import entry_for, wait_for_warm_up
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.recall import lessons as teaching
-from bridged.recall.scope import Caller, caller_of, is_path, project_named, projects_called
+from bridged.recall.scope import GLOBAL, Caller, caller_of, is_path, project_named, projects_called
 from bridged.sources.stored import checked_fields
 from bridged.store.memories import Stored, StoredKind, new_memory
 from bridged.text.redact import redact
@@ -27,11 +27,11 @@ def place_for(core: Core, named: str | None, cwd: str | None, caller: Caller) ->
         core.projects.learn(caller.project, caller.root)
     if not named:
         return caller.project, caller.project or ""
-    if named.lower() == "global":
+    if named.lower() == GLOBAL:
         if caller.group and not caller.all_groups:
             raise BadRequest(
                 f"a global memory would reach beyond the group {caller.group}; store it in this project, "
-                "or ask the user to run `bridgectl remember --global`"
+                "or ask the user to run `bridgectl remember` with --global"
             )
         return None, None
     if is_path(named) or len(projects_called(named, caller, core.index.catalog)) == 1:
@@ -49,9 +49,7 @@ def remember(core: Core, args: ops.Pattern | ops.Episode | ops.Skill) -> ops.Rem
     )
     fields, masked = checked_fields(args, core.config.redaction.personal)
     named = args.project or args.metadata.get("project")
-    named = (
-        "global" if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None
-    )
+    named = GLOBAL if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None
     project, home = place_for(core, named and named.strip(), args.cwd, caller_of(args, core.projects))
     now = time.time()
     memory, outcome = core.memories.save(_existing(core, new_memory(kind, project, home, fields, now)))
@@ -98,7 +96,7 @@ def stored_in(core: Core, project: str | None, args: ops.Args) -> list[Stored]:
         memory
         for memory in core.memories.where()
         if caller.sees(memory.home and current(memory.home))
-        and (not slug or slug in (current(memory.project or ""), current(memory.home or "")))
+        and (not slug or slug in (current(memory.project or GLOBAL), current(memory.home or "")))
     ]
 
 

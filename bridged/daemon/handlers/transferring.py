@@ -61,7 +61,7 @@ def export(core: Core, args: ops.Export) -> ops.Exported:
 
 def restore(core: Core, args: ops.File) -> ops.Restored:
     with _using(args) as path:
-        result = restoring.restore(core.memory, path, core.config.redaction.personal)
+        result = restoring.restore(core.memory, path, core.config.redaction.personal, connected=core.brain.connected)
     core.standings.reload()
     core.projects.reload()
     core.catch_up()

@@ -38,7 +38,7 @@ def examine(paths: Paths) -> Iterator[Finding]:
     except BridgedError as error:
         yield Finding("config", "failed", error.message, "Correct the file, or remove it to use the defaults")
         problems = [problem for problem in problems if problem["what"] != error.message]
-    reported = [Finding(_topic(each["what"]), "failed", each["what"], each["fix"]) for each in problems]
+    reported = [Finding(_check_for(each), "failed", each["what"], each["fix"]) for each in problems]
     topics = {finding.check for finding in reported}
     if status and "model" not in topics:
         yield _loaded_model(status["vectors"])
@@ -62,9 +62,8 @@ def _ask(paths: Paths, op: str, **args: object) -> Message:
         return client.call(op, **args)
 
 
-def _topic(problem: str) -> str:
-    words = " ".join(word for word in problem.lower().split() if "/" not in word)
-    return "model" if words.startswith("the model") else "watches" if "watch" in words else "index"
+def _check_for(problem: Message) -> str:
+    return str(problem["topic"]) if problem.get("topic") in ("model", "watches", "brain") else "index"
 
 
 def _stopped(paths: Paths) -> Finding:

@@ -1,0 +1,32 @@
+"""What each scheduled job does. Each returns the result that status shows."""
+
+from collections.abc import Callable
+
+from bridged.daemon import allocator
+from bridged.indexing.hints import Hints
+from bridged.indexing.indexer import Indexer
+from bridged.upkeep.jobs import Outcome, Upkeep
+
+
+def scheduled_jobs(hints: Hints, indexer: Indexer, upkeep: Upkeep) -> dict[str, Callable[[], str]]:
+    def rescan() -> str:
+        changes = hints.rescan().result()
+        allocator.trim()
+        return f"{len(changes.changed)} changed, {len(changes.removed)} removed"
+
+    def tidy(job: Callable[..., Outcome]) -> str:
+        indexer.first_pass.wait()
+        outcome = job(record_empty=False)
+        return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
+
+    def housekeeping() -> str:
+        hints.suspect_damage()
+        hints.rescan().result()
+        return upkeep.housekeeping()
+
+    return {
+        "rescan": rescan,
+        "dedupe": lambda: tidy(upkeep.dedupe),
+        "consolidate": lambda: tidy(upkeep.consolidate),
+        "housekeeping": housekeeping,
+    }

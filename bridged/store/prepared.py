@@ -1,0 +1,51 @@
+"""A document made ready for the index. That is most of the work of indexing it, and needs no lock."""
+
+from dataclasses import dataclass
+
+from bridged.store.catalog import Entry
+from bridged.text.document import MAX_DESCRIPTION, Chunk, Document
+from bridged.text.terms import index_terms
+from bridged.text.wording import Wording
+
+
+@dataclass(frozen=True)
+class Prepared:
+    document: Document
+    chunks: list[Chunk]
+    terms: list[tuple[list[str], list[str]]]
+    wording: Wording
+
+    def entry(self, slot: int) -> Entry:
+        source, content = self.document, self.document.content
+        return Entry(
+            slot=slot,
+            id=source.id,
+            kind=source.kind,
+            source=source.source,
+            project=source.project,
+            home=source.home,
+            path=source.path,
+            title=source.title,
+            description=content.description[:MAX_DESCRIPTION],
+            type=content.type,
+            modified=source.modified,
+            is_index=source.kind == "note" and source.fallback_title.lower() == "memory",
+            stamp=source.stamp,
+            digest=source.digest,
+            fingerprint=content.fingerprint,
+            state=source.state,
+            reward=source.reward,
+            evidence=content.evidence,
+            lines=content.text.rstrip().count("\n") + 1,
+            exact_wording=self.wording.exact,
+            loose_wording=self.wording.loose,
+            author=source.author,
+            machine=source.machine,
+        )
+
+
+def prepare(source: Document) -> Prepared:
+    chunks = source.chunks()
+    terms = [index_terms(chunk.keywords) for chunk in chunks]
+    terms[0][1].extend(source.graph_terms())
+    return Prepared(source, chunks, terms, source.wording)

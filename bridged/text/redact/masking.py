@@ -1,0 +1,92 @@
+"""Runs the rules over a text, and masks what they find."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+
+from bridged.text.redact.finding import Finding, Personal
+from bridged.text.redact.marked import private_keys, tokens
+from bridged.text.redact.named import assignments, in_context
+from bridged.text.redact.personal import cards, emails, phones
+
+_MAX_PASSES = 4  # text that was not built for the purpose needs two
+_LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+def _candidates(text: str, personal: Collection[Personal]) -> list[Finding]:
+    """The most telling kinds first."""
+    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer, and would shift offsets
+    found = [*private_keys(text), *tokens(text), *in_context(text, lowered), *assignments(text, lowered)]
+    if "email" in personal:
+        found += emails(text)
+    if "card" in personal:
+        found += cards(text)
+    if "phone" in personal:
+        found += phones(text, lowered)
+    return found
+
+
+def _merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Findings that overlap become one, so that no part of either is left showing."""
+    merged: list[Finding] = []
+    for finding in sorted(findings, key=lambda finding: finding.start):
+        if not merged or merged[-1].end <= finding.start:
+            merged.append(finding)
+        elif merged[-1].end < finding.end:
+            merged[-1] = Finding(merged[-1].kind, merged[-1].start, finding.end)
+    return merged
+
+
+def mask(kind: str) -> str:
+    return f"[REDACTED:{kind}]"
+
+
+def _masked(text: str, findings: list[Finding]) -> tuple[str, list[int]]:
+    """The masked text, and where each mask ends in it."""
+    parts, ends, position, length = [], [], 0, 0
+    for finding in findings:
+        breaks = "".join(_LINE_BREAK.findall(text, finding.start, finding.end))
+        parts.append(text[position : finding.start] + mask(finding.kind) + breaks)
+        length += len(parts[-1])
+        ends.append(length)
+        position = finding.end
+    return "".join(parts) + text[position:], ends
+
+
+def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal]) -> list[Finding]:
+    """What shows only once `findings` are masked, as when two secrets touch, at its place in `text`."""
+    masked, ends = _masked(text, findings)
+
+    def unmasked(position: int) -> int:
+        passed = bisect_right(ends, position)
+        position += findings[passed - 1].end - ends[passed - 1] if passed else 0
+        return min(position, findings[passed].start + 1) if passed < len(findings) else position
+
+    return [Finding(new.kind, unmasked(new.start), unmasked(new.end)) for new in _candidates(masked, personal)]
+
+
+def _whole_lines(text: str, findings: list[Finding]) -> Iterator[Finding]:
+    end = 0
+    for finding in _merged(findings):
+        if finding.end > end:
+            newline = text.find("\n", finding.end)
+            end = len(text) if newline < 0 else newline
+            yield Finding(finding.kind, text.rfind("\n", 0, finding.start) + 1, end)
+
+
+def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
+    """Secrets, and personal data of the given kinds, in order and not overlapping."""
+    findings = _merged(_candidates(text, personal))
+    for passes in range(2 * _MAX_PASSES):
+        if not findings or not (more := _uncovered(text, findings, personal)):
+            return findings
+        # A chain in which each mask uncovers the next secret would take a pass for every link.
+        findings = _merged([*findings, *(more if passes < _MAX_PASSES else _whole_lines(text, more))])
+    return [Finding(findings[0].kind, 0, len(text))]
+
+
+def redact(text: str, personal: Collection[Personal] = ()) -> tuple[str, Counter[str]]:
+    """The text with each finding masked and its line breaks kept, and the count by kind."""
+    findings = find(text, personal)
+    return _masked(text, findings)[0], Counter(finding.kind for finding in findings)
