@@ -14,7 +14,8 @@ test: setup
 	$(BIN)/pytest -q -n 3
 
 soak: setup  ## the long runs: 300 kills, 100,000 operations, and the fuzzers at length
-	SOAK=1 $(BIN)/pytest -q -s tests/test_following.py tests/test_fuzz.py tests/soak.py
+	SOAK=1 $(BIN)/pytest -q -s tests/test_following.py tests/test_fuzz.py tests/test_text.py tests/test_redact.py \
+		tests/test_migrate.py tests/test_upgrades.py tests/soak_scenarios.py tests/soak.py
 
 bench: setup  ## the quick benchmarks, on CORPUS=folder; the first run embeds it and keeps the vectors
 	@test -d "$(CORPUS)/projects" || { echo "make bench needs CORPUS=a folder that holds projects/*/memory"; exit 2; }

@@ -143,7 +143,8 @@ class Client:
             try:
                 connection = self._connect()
                 connection.settimeout(timeout)
-                connection.sendall(frame)
+                with contextlib.suppress(BrokenPipeError):  # a daemon that turns us away has said why
+                    connection.sendall(frame)
                 reply = _receive(connection, timeout)
             except BaseException as error:
                 self.close()  # a late reply must not be taken for the next request's

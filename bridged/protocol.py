@@ -62,6 +62,8 @@ def decode(body: bytes, *, trusted: bool = False) -> Message:
         message = msgpack.unpackb(body, unicode_errors="replace", max_array_len=most, max_map_len=most)
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         cause = str(error) or type(error).__name__
+        if "exceeds max_" in cause:
+            raise BadRequest(f"a list or map is over the limit of {most:,} items; send less") from None
         raise BadRequest(f"the frame is not one msgpack map with string keys ({cause})") from None
     if not isinstance(message, dict):
         raise BadRequest('the frame must hold a map, such as {"v": 1, "op": "status"}')

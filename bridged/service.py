@@ -124,7 +124,9 @@ def start(paths: Paths) -> bool:
                 try:
                     paths.create()
                 except OSError as error:
-                    raise Unavailable(f"the state folder can't be used: {error}") from None
+                    raise Unavailable(
+                        f"the state folder can't be used ({error}); mend it, or set BRIDGED_HOME"
+                    ) from None
                 login = login_service.in_charge(paths)
                 managed = login is not None and (login.start() is None or has_tried())
                 launched = managed or _detach(paths)

@@ -114,6 +114,28 @@ class Home:
     def pid(self):
         return service.running_pid(self.paths)
 
+    def daemons(self):
+        """Every process that was started as this home's daemon, whether or not it holds the lock."""
+        mark, found = f"BRIDGED_HOME={self.state}\0".encode(), []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if b"--detach" in (process / "cmdline").read_bytes() and mark in (process / "environ").read_bytes():
+                    found.append(int(process.name))
+        return found
+
+    def gauges(self):
+        process = Path(f"/proc/{self.pid}")
+        return {
+            "resident MB": int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 10**6,
+            "descriptors": len(list((process / "fd").iterdir())),
+            "threads": len(list((process / "task").iterdir())),
+            "WAL MB": round(sum(path.stat().st_size for path in self.state.glob("*-wal")) / 1e6, 1),
+            "logs MB": round(sum(path.stat().st_size for path in self.state.glob("*.log*")) / 1e6, 1),
+        }
+
+    def logged(self):
+        return "".join(path.read_text() for path in self.state.glob("bridged.log*"))
+
     def start(self):
         with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
             service.start(Paths())

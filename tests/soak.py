@@ -6,7 +6,6 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from scratch import wait_until
 from turmoil import WORDS, Turmoil, assert_equals_a_fresh_index
@@ -16,17 +15,6 @@ from bridged import NotFound, Unavailable
 KILLS = int(os.environ.get("SOAK_KILLS", 300))
 OPERATIONS = int(os.environ.get("SOAK_OPERATIONS", 100_000))
 CLIENTS = 4
-
-
-def gauges(home):
-    process = Path(f"/proc/{home.pid}")
-    return {
-        "resident MB": int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 10**6,
-        "descriptors": len(list((process / "fd").iterdir())),
-        "threads": len(list((process / "task").iterdir())),
-        "WAL MB": round(sum(path.stat().st_size for path in home.state.glob("*-wal")) / 1e6, 1),
-        "logs MB": round(sum(path.stat().st_size for path in home.state.glob("*.log*")) / 1e6, 1),
-    }
 
 
 def test_kills_at_random_moments_lose_nothing(home):
@@ -42,7 +30,7 @@ def test_kills_at_random_moments_lose_nothing(home):
                     turmoil.use_daemon(client)
         killer.join()
     turmoil.assert_nothing_is_lost()
-    assert "rebuilding" not in "".join(path.read_text() for path in home.state.glob("bridged.log*"))
+    assert "rebuilding" not in home.logged()
     assert_equals_a_fresh_index(home)
     print(f"\n{KILLS} kills; {len(turmoil.stored)} acknowledged memories and {len(turmoil.expected)} files intact")
 
@@ -76,8 +64,8 @@ def test_mixed_operations_leave_everything_level(home):
         with ThreadPoolExecutor(CLIENTS) as pool:
             list(pool.map(work, range(quarter * CLIENTS, (quarter + 1) * CLIENTS)))
         assert home.settle()["problems"] == []
-        wait_until(lambda: gauges(home)["threads"] <= 16)
-        readings.append(gauges(home))
+        wait_until(lambda: home.gauges()["threads"] <= 16)
+        readings.append(home.gauges())
     print(
         f"\n{OPERATIONS:,} operations in {time.monotonic() - started:.0f} s; after each quarter:", *readings, sep="\n"
     )
@@ -85,6 +73,6 @@ def test_mixed_operations_leave_everything_level(home):
     assert last["resident MB"] <= first["resident MB"] + 10
     assert last["descriptors"] <= first["descriptors"] + 2
     assert (last["WAL MB"] < 12, last["logs MB"] < 3.3) == (True, True)
-    assert '"level": "error"' not in "".join(path.read_text() for path in home.state.glob("bridged.log*"))
+    assert '"level": "error"' not in home.logged()
     turmoil.assert_nothing_is_lost()
     assert_equals_a_fresh_index(home)

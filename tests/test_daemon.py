@@ -27,18 +27,6 @@ def read_reply(stream):
     return msgpack.unpackb(stream.read(int.from_bytes(stream.read(4), "big")))
 
 
-def daemons_of(home):
-    mark = f"BRIDGED_HOME={home.state}\0".encode()
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if b"--detach" in (process / "cmdline").read_bytes() and mark in (process / "environ").read_bytes():
-                found.append(int(process.name))
-        except OSError:
-            continue
-    return found
-
-
 @given(st.lists(st.dictionaries(st.text(), st.text() | st.integers(0, 99)), max_size=4), st.integers(1, 9))
 def test_frames_survive_any_split(messages, size):
     stream, reader, received = b"".join(map(protocol.encode, messages)), protocol.FrameReader(1 << 20), []
@@ -99,7 +87,7 @@ def test_stalled_clients_delay_nobody_and_meet_a_deadline(samples):
 def test_twenty_clients_at_once_leave_one_daemon(home):
     with ThreadPoolExecutor(20) as pool:
         pids = set(pool.map(lambda _: home.json("start")["pid"], range(20)))
-    assert daemons_of(home) == list(pids)
+    assert home.daemons() == list(pids)
     second = subprocess.run([BIN / "bridged"], env=home.env, capture_output=True, text=True)
     assert second.returncode != 0
     assert "already running" in second.stderr

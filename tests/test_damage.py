@@ -162,10 +162,9 @@ def test_a_pass_that_keeps_failing_checks_the_index_once(home):
         "indexer._RETRY_SECONDS = 0.01; reconcile.Reconciler.everything = lambda *_, **__: 1 / 0\n"
         "Index.verify = lambda *_: structlog.get_logger().info('checked the index') or True"
     )
-    log = Path(home.paths.log)
-    wait_until(lambda: log.exists() and log.read_text().count("reconcile failed") > 5)
-    assert log.read_text().count("checked the index") == 1
-    assert "can't be brought up to date" in home.status()["problems"][0]["what"]
+    wait_until(lambda: home.logged().count("reconcile failed") > 5)
+    assert home.logged().count("checked the index") == 1
+    assert "indexing" in [problem["topic"] for problem in home.status()["problems"]]
 
 
 def test_a_vector_that_was_dropped_on_its_way_is_made_again(home):

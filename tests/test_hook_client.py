@@ -1,5 +1,6 @@
 """The hook process itself, against daemons that misbehave."""
 
+import contextlib
 import json
 import os
 import signal
@@ -107,3 +108,17 @@ def test_a_session_start_wakes_the_daemon_which_then_registers_the_project(home)
     assert home.hook("SessionStart.startup") is None
     [hit] = wait_until(lambda: os.path.exists(home.paths.socket) and home.hits("zeppelin"))
     assert (hit["project"], hit["source"]) == (home.slug("shop"), "auto-memory")
+
+
+def test_it_returns_when_a_frozen_daemons_backlog_is_full(home):
+    home.without_model()
+    home.start_patched("import socket; listen = socket.socket.listen; socket.socket.listen = lambda s, _: listen(s, 8)")
+    home.start()
+    os.kill(home.pid, signal.SIGSTOP)
+    with contextlib.ExitStack() as waiting:
+        with pytest.raises(BlockingIOError if sys.platform == "linux" else ConnectionRefusedError):
+            for _ in range(100):
+                connection = waiting.enter_context(socket.socket(socket.AF_UNIX))
+                connection.setblocking(False)
+                connection.connect(home.paths.socket)
+        assert run_hook(home) == b""

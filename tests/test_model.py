@@ -139,3 +139,15 @@ def test_a_fresh_edit_is_embedded_ahead_of_a_long_queue(home):
     home.write("fresh.md", note("The zeppelin leaves at noon."))
     wait_until(lambda: home.found("airship departure", mode="semantic")[:1] == ["fresh.md"])
     assert home.status()["vectors"]["pending"] > 450
+
+
+def test_what_is_appended_while_a_note_is_being_embedded_becomes_searchable(home):
+    text = "\n\n".join(f"Entry {n}: " + "the ledger was balanced again today. " * 15 for n in range(100))
+    path = home.write("long.md", text)
+    home.start()
+    wait_until(lambda: home.status()["vectors"]["done"])
+    with open(path, "a") as file:
+        file.write(appended := "\n\n" + "The zeppelin leaves its mooring at noon. " * 6)
+    home.call("consolidate")
+    wait_until(lambda: any("zeppelin" in hit["snippet"] for hit in home.hits("airship departure", mode="semantic")))
+    assert path.read_text() == text + appended

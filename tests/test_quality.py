@@ -65,3 +65,19 @@ def test_the_hook_gives_the_right_note_and_little_else(samples):
     assert len(wrong := [(query, file) for query, name, files in answers for file in files if file != name]) <= 2, wrong
     noise = [prompt for project, prompts in NEEDLESS.items() for prompt in prompts if given(prompt, project)]
     assert len(noise) <= 1, noise
+
+
+def test_fifty_prompts_on_other_subjects_get_nothing(samples):
+    asks = ["tell me about {}", "write a short poem on {}", "what is the history of {}?", "explain {} to a child"]
+    asks += ["recommend a good book about {}"]
+    subjects = [
+        "sourdough bread",
+        "the Roman empire",
+        "black holes",
+        "jazz piano",
+        "growing tomatoes",
+        "chess openings",
+    ]
+    subjects += ["coral reefs", "marathon training", "Impressionist painting", "honey bees"]
+    prompts = [ask.format(subject) for ask in asks for subject in subjects]
+    assert [prompt for prompt in prompts if samples.call("recall", inside="shop", prompt=prompt)["context"]] == []

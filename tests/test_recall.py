@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scratch import note, wait_until
 
 from bridged import BadRequest, NotFound
+from bridged.config import Recall
 from bridged.recall.framing import Item, frame, size
 from bridged.store.catalog import Entry
 from bridged.text.chunks import cut
@@ -281,3 +282,28 @@ def test_a_subagent_gets_the_note_for_its_task_unless_that_is_switched_off(stock
     stocked.configure("[recall]\nsubagents = false\n")
     stocked.settle()
     assert launch(FLAKY + " Please.") == ["null"]
+
+
+def test_twenty_huge_matches_fit_the_budget_and_name_their_files(home):
+    filler = "\n\n".join(f"Day {day}: " + "the ledger was balanced again. " * 12 for day in range(60))
+    for number in range(20):
+        fact = f"The zeppelin Z{number} leaves mooring {number} at noon, says the zeppelin timetable."
+        home.write(f"{number}.md", note(f"{fact}\n\n{filler}", f"zeppelin-{number}", "When the zeppelin leaves"))
+    home.configure("[recall]\nmin_confidence = 0.01\n")
+    home.settle()
+    context = home.context("when does the zeppelin leave its mooring, by the timetable?")
+    assert len(context) <= Recall().prompt_characters
+    assert context.rstrip().endswith("</recalled-notes>")
+    assert 1 <= len(re.findall(r"^File: .*/\d+\.md", context, re.MULTILINE)) <= 3
+
+
+def test_one_note_in_eight_projects_is_one_hit_and_each_projects_own(home):
+    projects = [f"p{number}" for number in range(8)]
+    for project in projects:
+        home.write("a.md", note("The zeppelin leaves mooring nine at noon.", "timetable"), project=project)
+    home.settle()
+    [hit] = home.hits("zeppelin")
+    assert len(hit["also_in"]) == 7
+    for project in projects:
+        assert [hit["project"] for hit in home.hits("zeppelin", inside=project)] == [home.slug(project)]
+        assert home.slug(project) in home.context("when does the zeppelin leave its mooring?", inside=project)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -87,6 +88,10 @@ def test_an_upgrade_brings_one_handover_and_an_old_client_never_undoes_it(home):
     home.start()
     pid, id = home.pid, home.call("remember", kind="pattern", content="amber")["id"]
     assert home.status()["version"] == __version__
-    assert {version for _ in range(4) for version in (new_client(), home.status()["version"])} == {"99.0.0"}
+    assert {
+        version
+        for _ in range(100 if os.environ.get("SOAK") else 4)
+        for version in (new_client(), home.status()["version"])
+    } == {"99.0.0"}
     assert (home.pid, home.call("show", id=id)["content"]) == (pid, "amber")
     assert wait_until(lambda: Path(home.paths.log).read_text().count('"started"')) == 2

@@ -168,3 +168,19 @@ def test_feedback_follows_a_move_whose_two_halves_are_seen_apart(home):
     on_its_way.rename(path.with_name("b.md"))
     expect(home, "ferry", "b.md")
     assert home.call("show", id=home.hits("ferry")[0]["id"])["feedback"]["helpful"] == 1
+
+
+def test_an_event_that_cannot_be_handled_is_made_up_for_and_later_ones_arrive(home):
+    home.without_model()
+    home.write("a.md", "alpha")
+    home.start_patched(
+        "from bridged.indexing.hints import Hints; note, lives = Hints.note, [0]\n"
+        "Hints.note = lambda *args: 1 / lives.pop() if lives else note(*args)"
+    )
+    home.settle()
+    (home.folder / "b.md").write_text("beta")
+    (home.folder / "b.md").rename(home.memory() / "b.md")  # one event
+    expect(home, "beta", "b.md")
+    assert "ZeroDivisionError" in home.logged()
+    home.write("c.md", "gamma")
+    expect(home, "gamma", "c.md")

@@ -25,7 +25,9 @@ def read_settings(paths: Paths) -> dict[str, str]:
     try:
         return dict(json.loads(Path(paths.brain_credentials).read_bytes()))
     except (OSError, ValueError, TypeError):
-        raise BridgedError(f"{paths.brain_credentials} can't be read; run `bridgectl brain connect` again") from None
+        raise BridgedError(
+            f"{paths.brain_credentials} can't be read; run `bridgectl brain connect URL` again"
+        ) from None
 
 
 def save_settings(paths: Paths, settings: Mapping[str, str]) -> None:

@@ -249,7 +249,7 @@ class Brain:
             try:
                 counts = self._sync(self.session(), online)
             except (BridgedError, sqlite3.Error, OSError) as cause:
-                fault = f"brain.db or the index can't be used ({cause}); make room in the state folder, and restart"
+                fault = f"brain.db or the index can't be used ({cause}); make room, then run `bridgectl restart`"
                 error = cause if isinstance(cause, BridgedError) else BridgedError(fault, "storage")
                 if self.connected and self._keep_going():
                     self.error = error.message

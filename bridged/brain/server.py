@@ -87,12 +87,12 @@ class Server:
             if self._password:
                 cause = cause.replace(self._password, "…")
             if isinstance(error, psycopg.errors.InsufficientPrivilege):
-                fix = "its owner can grant that: docs/brain.md has the commands"
+                fix = "its owner can run GRANT USAGE ON SCHEMA bridged TO the role, or must connect first"
                 raise BridgedError(f"the brain refused this role ({cause}); {fix}", "brain_refused") from None
             if isinstance(error, psycopg.OperationalError):
                 fix = "check that the server is up, and the address and password"
                 raise BridgedError(f"the brain can't be reached ({cause}); {fix}", "brain_unreachable") from None
-            fix = "run `bridgectl brain connect` again to check it"
+            fix = "run `bridgectl brain connect URL` again to check it"
             raise BridgedError(f"the brain failed ({cause}); {fix}", "brain_failed") from None
 
     @contextlib.contextmanager
@@ -157,7 +157,9 @@ class Server:
     def shelves(self) -> list[Shelf]:
         with self.within(_STATEMENT_SECONDS):
             if self._version() < len(MIGRATIONS):
-                raise BridgedError("the brain's schema is old; its owner migrates it with `bridgectl brain connect`")
+                raise BridgedError(
+                    "the brain's schema is old; its owner migrates it with `bridgectl brain connect URL`"
+                )
             sql = "SELECT key, author, machine, machine_name, project, wall, revision::text FROM bridged.shelves"
             return [Shelf(*row) for row in self.run(sql)]
 

@@ -40,7 +40,7 @@ def _show_status(status: Message) -> None:
 
 
 @brain.add_command
-@command("connect", _show_status, "brain connect postgresql://alice@db.example.com/brain?sslmode=verify-full")
+@command("connect", _show_status, "brain connect 'postgresql://USER@HOST/brain?sslmode=verify-full'")
 @click.argument("url")
 def connect(url: str) -> Message:
     """Check a server, set up its schema, and keep its address.
@@ -51,7 +51,11 @@ def connect(url: str) -> Message:
 
 
 @brain.add_command
-@command("disconnect", _show_status, "brain disconnect --withdraw")
+@command(
+    "disconnect",
+    lambda _: say("Disconnected. The credentials and the followed copies are deleted."),
+    "brain disconnect --withdraw",
+)
 @click.option("--withdraw", is_flag=True, help="First remove from the server all that this machine has shared.")
 def disconnect(**chosen: Any) -> Message:
     """Delete the credentials and the followed copies."""
@@ -88,7 +92,7 @@ def _show_shared(result: Message) -> None:
 
 @brain.add_command
 @command(
-    "share", _show_shared, "brain share . --dry-run", "brain share ~/notes --name notes", "brain share n3f9a1c27b04e"
+    "share", _show_shared, "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e"
 )
 @click.argument("target", metavar="PATH|ID")
 @click.option("--name", help="What other machines know the project by. Default: its git remote, else its slug.")
@@ -118,12 +122,12 @@ def unshare(**chosen: Any) -> Message:
     "follow",
     lambda result: say(f"Following {paint(result['name'], bold=True)} for {plain(result['project'])}."),
     "brain follow .",
-    "brain follow notes",
+    "brain follow shop",
 )
 @click.argument("target", metavar="PROJECT")
 @all_groups
 def follow(**chosen: Any) -> Message:
-    """Keep a read-only copy of a shared project, for the hook and for offline search."""
+    """Keep a read-only copy of a shared project, for recall and for offline search."""
     return ask("brain_follow", **chosen)
 
 

@@ -64,7 +64,7 @@ def ask(op: str, /, **args: Any) -> Message:
         return client.call(op, **args)
 
 
-all_groups = click.option("--all-groups", is_flag=True, help="Look past the walls between [groups].")
+all_groups = click.option("--all-groups", is_flag=True, help="Include the projects of every group in config.toml.")
 
 
 def options(*decorators: Decorator) -> Decorator:

@@ -1,4 +1,4 @@
-"""search, show and list."""
+"""search, show, related and list."""
 
 from typing import Any
 
@@ -12,7 +12,9 @@ filters = options(
     click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name."),
     click.option("--kind", type=click.Choice(["note", "pattern", "episode", "skill"]), help="Only this kind."),
     click.option(
-        "--source", type=click.Choice(["claude-code", "auto-memory", "agentdb", "brain"]), help="Only this source."
+        "--source",
+        type=click.Choice(["claude-code", "auto-memory", "agentdb", "brain"]),
+        help="Only projects' notes, other folders' notes, stored memories, or followed copies.",
     ),
     click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
     all_groups,

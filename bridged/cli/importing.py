@@ -85,7 +85,7 @@ def _progress() -> Iterator[Report]:
 @click.option("--all-projects", is_flag=True, help="Every project, not only the current one.")
 @click.option("--project", metavar="PROJECT", help="This project: a path, a slug or a name.")
 @click.option("--force", is_flag=True, help="Read and embed everything again.")
-@click.option("--dedupe", is_flag=True, help="Sweep for duplicates afterwards.")
+@click.option("--dedupe", is_flag=True, help="Run dedupe afterwards.")
 def import_(**chosen: Any) -> Message:
     """Bring the index up to date now, and wait for it.
 

@@ -12,8 +12,8 @@ from bridged.protocol import Message
 
 _DRY_RUN = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 _RECALL = {
-    "project": "A prompt is handed notes of its own project only; `bridgectl install --recall all` widens that.",
-    "all": "A prompt may be handed other projects' notes too; `bridgectl install --recall project` ends that.",
+    "project": "Only a project's own notes are recalled for its prompts; `bridgectl install --recall all` widens that.",
+    "all": "Other projects' notes are recalled too; `bridgectl install --recall project` ends that.",
 }
 
 
@@ -58,7 +58,7 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
 @command("install", _show_installed, "install --dry-run", "install --recall all", "install --name claude-flow")
 @click.option("--no-service", is_flag=True, help="Leave out the login service; the daemon starts on demand.")
 @click.option("--no-mcp", is_flag=True, help="Leave out the MCP server.")
-@click.option("--recall", type=click.Choice(list(_RECALL)), help="Whose notes a prompt may be handed unasked.")
+@click.option("--recall", type=click.Choice(list(_RECALL)), help="Recall only a project's own notes, or all projects'.")
 @click.option("--name", callback=_server_name, help="The MCP server's name, if not bridged.")
 @_DRY_RUN
 def install(no_service: bool, no_mcp: bool, recall: str | None, name: str | None, dry_run: bool) -> Message:
@@ -73,7 +73,7 @@ def install(no_service: bool, no_mcp: bool, recall: str | None, name: str | None
         raise click.UsageError("--name names the MCP server, which --no-mcp leaves out; drop one of them")
     setup = Setup(Paths(), with_service=not no_service, with_mcp=not no_mcp, name=name)
     if not recall and not setup.scope and not dry_run and _can_ask():
-        tell("bridged hands each prompt the notes that bear on it, and that text is sent to the model.")
+        tell("bridged recalls the notes that bear on each prompt, and that text is sent to the model.")
         recall = "all" if click.confirm("Include notes from your other projects?", err=True) else "project"
         setup = Setup(Paths(), with_service=not no_service, with_mcp=not no_mcp, name=name)  # time has passed
     if recall:

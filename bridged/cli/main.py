@@ -21,13 +21,16 @@ COMMANDS = {
     "Tidy": dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "tidying"),
     "Share": {"brain": "brain"},
     "Run": {
-        **dict.fromkeys(("status", "start", "stop", "restart", "logs"), "running"),
+        **dict.fromkeys(("status", "start", "stop", "restart"), "running"),
+        "logs": "logs",
         "import": "importing",
     },
     "Claude Code": {
         **dict.fromkeys(("install", "uninstall"), "installing"),
         "doctor": "doctor",
-        **dict.fromkeys(("recalls", "mute", "unmute", "scope", "link", "projects", "mcp"), "recalling"),
+        **dict.fromkeys(("recalls", "mute", "unmute", "scope"), "recalling"),
+        **dict.fromkeys(("link", "projects"), "projects"),
+        "mcp": "serving",
         "completion": "main",
     },
 }

@@ -42,9 +42,9 @@ def show_run(run: Message) -> None:
 @dry_run
 @all_groups
 def dedupe(**chosen: Any) -> Message:
-    """Sweep for duplicates, and journal the new folds.
+    """Record which duplicates are shown as one, so that undo can part them.
 
-    Copies fold into one hit as they arrive. A run records that, so that undo can keep them apart.
+    Duplicates fold into one hit as they arrive, and no file is changed.
     """
     return ask("dedupe", **chosen)
 

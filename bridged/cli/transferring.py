@@ -50,7 +50,7 @@ def restore(path: str) -> Message:
 def _show_migrated(result: Message) -> None:
     kinds = ", ".join(count(number, kind) for kind, number in result["kinds"].items() if number)
     where = f"into {plain(result['project'])}" if result["project"] else "for every project"
-    verb = "Would import" if result["dry_run"] else "Imported"
+    verb = "Would migrate" if result["dry_run"] else "Migrated"
     say(f"{verb} {result['imported']:,} of {count(result['rows'], 'row')} {where}" + (f": {kinds}." if kinds else "."))
     show_masked(result["masked"])
     for reason in result["reasons"]:
@@ -60,8 +60,8 @@ def _show_migrated(result: Message) -> None:
 @command("migrate", _show_migrated, "migrate --dry-run ~/code/shop", "migrate ./agentdb.db --project shop")
 @click.argument("path", type=click.Path())
 @click.option("--project", metavar="PROJECT", help="Whose they become; by default, the project that holds the store.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be imported.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be migrated.")
 @all_groups
 def migrate(**chosen: Any) -> Message:
-    """Import ruflo's or AgentDB's memories, leaving their files as they are."""
+    """Copy in ruflo's or AgentDB's memories, leaving their files as they are."""
     return ask("migrate", **chosen)

@@ -8,11 +8,15 @@ import errno
 import os
 from dataclasses import dataclass, field
 
+import structlog
+
 from bridged.daemon.watch_backends import Backend, Watch
 from bridged.health import Health
 from bridged.indexing.hints import Hints
 from bridged.sources.notes import NoteFile, is_note_name
 from bridged.sources.roots import Root
+
+log = structlog.get_logger()
 
 _EDITED_IN_PLACE = (".json", ".toml", ".md")
 
@@ -29,6 +33,13 @@ class _Folder:
     lost: bool = False
 
     def on_change(self, name: str, is_folder: bool) -> None:
+        try:
+            self._hint(name, is_folder)
+        except Exception:  # it would end the thread that serves every watch
+            log.exception("a file event failed")
+            self.hints.anything()
+
+    def _hint(self, name: str, is_folder: bool) -> None:
         if name in self.names or "*" in self.names:
             self.hints.anything()
         elif self.roots and not name.startswith("."):

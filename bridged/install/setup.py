@@ -135,7 +135,7 @@ class Setup:
         try:
             self._paths.create()
         except OSError as error:
-            raise SetupError(f"the state folder can't be used: {error}") from None
+            raise SetupError(f"the state folder can't be used ({error}); mend it, or set BRIDGED_HOME") from None
         for path, content in self._backups.items():
             files.write(path, content)
         self._receipt.write(self._paths)

@@ -19,6 +19,7 @@ MAX_DEPTH = 32
 _RACY_SECONDS = 2  # the coarsest file clock in use: a file this fresh could change again and keep its stamp
 # Syncthing's; and Dropbox's, Nextcloud's and ownCloud's.
 _CONFLICT_COPY = re.compile(r"\.sync-conflict-\d|\([^()/]*conflicted copy[^/]*\)|_conflict-\d{8}-\d{6}", re.IGNORECASE)
+_LEADS_OUT = "it is a link that leads out of a repository's agent-memory folder; put a copy there instead"
 
 
 class Unreadable(Exception):
@@ -57,14 +58,16 @@ class NoteFile:
         if _CONFLICT_COPY.search(self.path, len(self.root.path)):
             raise Unreadable("it is a sync tool's conflict copy; merge it into the original, and delete it")
         if self.root.confined and not self.root.holds(self.path):
-            raise Unreadable("it is a link that leads out of a repository's agent-memory folder")
+            raise Unreadable(_LEADS_OUT)
         try:
             found = os.stat(self.path)
         except OSError as error:
             dangling = isinstance(error, FileNotFoundError) and os.path.islink(self.path)
-            raise Unreadable("it is a link that leads nowhere" if dangling else _reason(error)) from error
+            raise Unreadable(
+                "it is a link that leads nowhere; mend or remove it" if dangling else _reason(error)
+            ) from error
         if not stat.S_ISREG(found.st_mode):
-            raise Unreadable("it is not a regular file")
+            raise Unreadable("it is not a regular file; rename or remove it")
         return self._stamp(found)
 
     def _stamp(self, found: os.stat_result) -> str:
@@ -135,7 +138,7 @@ class Walk:
                 continue
             visited.add(real)
             if root.confined and not root.holds(folder):
-                self.unreadable[folder] = "it is a link that leads out of a repository's agent-memory folder"
+                self.unreadable[folder] = _LEADS_OUT
                 continue
             if depth > MAX_DEPTH:
                 self.unreadable[folder] = f"it is nested more than {MAX_DEPTH} folders deep"

@@ -24,7 +24,7 @@ MAX_TITLE = 200
 MAX_DESCRIPTION = 1000
 _BOOKKEEPING_FIELDS = {"type", "node_type", "originsessionid", "modified"}
 _FIRST_HEADING = re.compile(r"\s*#{1,3}[ \t]+([^\n]+)")
-_EARLIEST, _LATEST = 0, 32_503_680_000  # 1970 to 3000: times that every platform can print
+LATEST_TIME = 32_503_680_000  # the year 3000; from 1970 until then, every platform can print a time
 
 
 def digest(data: str | bytes) -> bytes:
@@ -145,4 +145,4 @@ def _parse_time(text: str) -> float | None:
 
 
 def printable_time(seconds: float) -> float:
-    return min(max(seconds, _EARLIEST), _LATEST)
+    return min(max(seconds, 0), LATEST_TIME)

@@ -8,12 +8,13 @@ from msgspec import Meta
 from bridged.store.memories import StoredKind
 from bridged.store.project_records import Role
 from bridged.store.standings import Mark
+from bridged.text.document import LATEST_TIME
 
 FORMAT = 1
 Id = Annotated[str, Meta(pattern=r"^[\w-]{1,64}$")]
 Text = Annotated[str, Meta(pattern=r"^[^\x00]{0,4096}$")]
 Path = Annotated[str, Meta(pattern=r"^/[^\x00]{0,4096}$")]
-Time = Annotated[float, Meta(ge=0, le=32_503_680_000)]
+Time = Annotated[float, Meta(ge=0, le=LATEST_TIME)]
 Count = Annotated[int, Meta(ge=0, le=1 << 31)]
 
 

@@ -42,7 +42,7 @@ def restore(memory: MemoryDb, path: Path, personal: Collection[Personal], *, con
             f"{path} is not a bridged export ({cause}); for ruflo's or AgentDB's, use `bridgectl migrate`"
         )
     if any(isinstance(line, records.Header) and line.format > records.FORMAT for _, line in lines):
-        raise BridgedError(f"{path} was exported by a newer bridged; upgrade this one")
+        raise BridgedError(f"{path} was exported by a newer bridged; upgrade bridged")
 
     merger = _Merger(Memories(memory), personal, connected)
     rows = [(number, line) for number, line in lines if not isinstance(line, records.Header)]
@@ -83,7 +83,7 @@ def _rows_of_backup(path: Path) -> list[str]:
     try:
         with read_only(path) as backup:
             if backup.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise BridgedError(f"{path} was written by a newer bridged; upgrade this one")
+                raise BridgedError(f"{path} was written by a newer bridged; upgrade bridged")
             for shape in records.SHAPES:
                 for row in backup.execute(f"SELECT * FROM {shape.table}").fetchall():
                     values = dict(zip(shape.__struct_fields__, row, strict=False))

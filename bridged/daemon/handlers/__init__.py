@@ -12,7 +12,7 @@ import structlog
 
 from bridged import protocol
 from bridged.daemon.core import Core
-from bridged.daemon.handlers import brain, finding, marking, recalling, running, storing, tidying, transferring
+from bridged.daemon.handlers import brain, finding, marking, placing, recalling, running, storing, tidying, transferring
 from bridged.daemon.server import RESTARTING, error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Record
@@ -36,8 +36,8 @@ HANDLERS: dict[str, Callable[[Core, Any], Record]] = {
     "mute": marking.mute,
     "unmute": marking.unmute,
     "scope": marking.scope,
-    "link": marking.link,
-    "projects": marking.projects,
+    "link": placing.link,
+    "projects": placing.projects,
     "remember": storing.remember,
     "lessons": storing.lessons,
     "feedback": storing.feedback,
@@ -96,7 +96,9 @@ def answer_missed_events(core: Core) -> None:
 
 def _read(request: Message) -> tuple[str, Any]:
     if request.get("v") != protocol.VERSION:
-        raise BadRequest(f'this daemon speaks version {protocol.VERSION}: send "v": {protocol.VERSION}, or upgrade it')
+        raise BadRequest(
+            f'this daemon speaks version {protocol.VERSION}: send "v": {protocol.VERSION}, or upgrade bridged'
+        )
     op, args = request.get("op"), request.get("args")
     if not isinstance(op, str) or op not in HANDLERS:
         raise BadRequest(f"unknown operation {str(op)[:80]!r}; known: {', '.join(HANDLERS)}")

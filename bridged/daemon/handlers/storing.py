@@ -37,7 +37,7 @@ def place_for(core: Core, named: str | None, cwd: str | None, caller: Caller) ->
     if is_path(named) or len(projects_called(named, caller, core.index.catalog)) == 1:
         project = project_named(named, cwd, caller, core.index.catalog)
         if not caller.sees(project):
-            raise BadRequest(f"{named} is in another group; leave project out, to store it in this project")
+            raise BadRequest(f"{named} is in another group; name no project, to store it in this project")
         return project, project
     return redact(named, core.config.redaction.personal)[0][:_MAX_LABEL], caller.project or ""
 
@@ -102,7 +102,7 @@ def stored_in(core: Core, project: str | None, args: ops.Args) -> list[Stored]:
 
 def forget(core: Core, args: ops.Forget) -> ops.Forgotten:
     if bool(args.id) == bool(args.project):
-        raise BadRequest("forget takes either an id or a project")
+        raise BadRequest("give forget either a memory's id or a project, and not both")
     if args.project:
         doomed = stored_in(core, args.project, args)
     else:

@@ -14,10 +14,8 @@ from bridged.install.claude_files import JsonFile, servers_path, settings_path
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for
 from bridged.paths import Paths
+from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES
 
-# How much of a MEMORY.md Claude Code loads.
-_LOADED_LINES = 200
-_LOADED_CHARACTERS = 25_000
 _INSTALL = "Run `bridgectl install`"
 
 
@@ -118,10 +116,10 @@ def _overflow(path: Path) -> Finding | None:
         text = decode(files.read(path) or b"").strip()
     except SetupError:  # the daemon lists it as skipped
         return None
-    if (lines := text.count("\n") + 1) > _LOADED_LINES:
-        size = f"{lines:,} lines, and Claude Code loads only {_LOADED_LINES}"
-    elif len(text) > _LOADED_CHARACTERS:
-        size = f"{len(text):,} characters, and Claude Code loads only {_LOADED_CHARACTERS:,}"
+    if (lines := text.count("\n") + 1) > LOADED_LINES:
+        size = f"{lines:,} lines, and Claude Code loads only {LOADED_LINES}"
+    elif len(text) > LOADED_CHARACTERS:
+        size = f"{len(text):,} characters, and Claude Code loads only {LOADED_CHARACTERS:,}"
     else:
         return None
     fix = "Ask Claude to move detail into topic files; meanwhile bridged still searches all of it"

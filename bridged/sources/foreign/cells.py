@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bridged.decoding import decode
+from bridged.text.document import LATEST_TIME
 
 MAX_DEPTH = 16
 TOO_DEEP = "(nested too deeply)"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # JavaScript cuts text in the middle of a surrogate pair
 _FIRST_MILLISECONDS = 1e11  # 1973 in milliseconds, the year 5138 in seconds
-_LAST_SECONDS = 32_503_680_000  # the year 3000: `restore` takes no later time
 
 
 def text(cell: object) -> str:
@@ -77,4 +77,4 @@ def moment(cell: object) -> float | None:
             return None
     elif value >= _FIRST_MILLISECONDS:
         value /= 1000
-    return value if 0 < value < _LAST_SECONDS else None
+    return value if 0 < value < LATEST_TIME else None

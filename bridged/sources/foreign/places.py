@@ -34,7 +34,7 @@ def possible_stores(folder: str) -> list[str]:
     try:
         paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.lower().endswith(ENDINGS)]
     except OSError as error:
-        raise BridgedError(f"Can't list the folder: {(error.strerror or '').lower()}. Give a store's path.") from error
+        raise BridgedError(f"the folder can't be listed ({error.strerror}); give a store's path") from error
     return list(filter(os.path.isfile, paths))
 
 

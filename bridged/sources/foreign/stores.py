@@ -23,14 +23,14 @@ _MAX_LABEL = 120
 def read_stores(path: str, claude: str) -> list[Row]:
     """The rows of one store, or of all in a project's folder. `claude` is Claude Code's config folder."""
     if not os.path.exists(path):
-        raise NotFound(f"There is nothing at {printable(path)}. Give a store, an export or the project's folder.")
+        raise NotFound(f"there is nothing at {printable(path)}; give a store, an export or the project's folder")
     reading = _Reading(Originals(claude))
     if os.path.isdir(path):
         return reading.folder(path)
     try:
         return reading.store(path)
     except Refused as refusal:
-        raise BridgedError(f"Can't migrate {printable(path)}: {refusal}.") from refusal
+        raise BridgedError(f"{printable(path)} can't be migrated: {refusal}") from refusal
 
 
 class _Reading:
@@ -55,9 +55,9 @@ class _Reading:
                     stores.append([Row(printable(path), "the whole file", None, {}, None, refusal.message)])
         if not stores:
             raise NotFound(
-                f"There is no store of ruflo or AgentDB in {printable(folder)}. Looked for {', '.join(places.USUAL)}, "
-                f"and at the files in it that end in {', '.join(places.ENDINGS)}. "
-                "Stores are per working directory: give the folder that ruflo ran in, or a store's own path."
+                f"there is no store of ruflo or AgentDB in {printable(folder)} (looked for {', '.join(places.USUAL)}, "
+                f"and at the files in it that end in {', '.join(places.ENDINGS)}); "
+                "give the folder that ruflo ran in, or a store's own path"
             )
         return [row for rows in stores for row in rows]
 
