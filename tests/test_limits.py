@@ -19,7 +19,7 @@ def capped(module_home):
     pid = home.pid
     resource.prlimit(
         pid, resource.RLIMIT_DATA, (3 << 30, 3 << 30)
-    )  # the untouched stacks of 200 threads count as 1.6 GB
+    )  # 200 threads' untouched stacks count as 1.6 GB
     resource.prlimit(pid, resource.RLIMIT_CPU, (30, 30))
     yield home
     assert (home.pid, home.found("zeppelin")[0]) == (pid, "a.md")
