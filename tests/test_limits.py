@@ -17,9 +17,7 @@ def capped(module_home):
     home.write("a.md", note("The zeppelin leaves at noon."))
     home.settle()
     pid = home.pid
-    resource.prlimit(
-        pid, resource.RLIMIT_DATA, (3 << 30, 3 << 30)
-    )  # 200 threads' untouched stacks count as 1.6 GB
+    resource.prlimit(pid, resource.RLIMIT_DATA, (3 << 30, 3 << 30))  # 200 threads' untouched stacks count as 1.6 GB
     resource.prlimit(pid, resource.RLIMIT_CPU, (30, 30))
     yield home
     assert (home.pid, home.found("zeppelin")[0]) == (pid, "a.md")

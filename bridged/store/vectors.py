@@ -6,6 +6,8 @@ Neither is safe to change during a query. The index's lock covers both.
 import os
 import zlib
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -17,11 +19,25 @@ _LINKS = 16
 _EF_CONSTRUCTION = 100
 _EF_SEARCH = 200
 _EXACT_SCOPE = 4_000  # a scope this narrow is read from disk and scanned, which is as quick and misses nothing
+_SHARED_SCAN_FROM = 4_000  # vectors; with fewer, waking a thread costs as much as it saves
+_SCANNER = ThreadPoolExecutor(1, "scan")
 
 
 def best(scores: Floats, count: int) -> Ints:
     """Where the highest scores are, in no order."""
     return np.arange(len(scores)) if len(scores) <= count else np.argpartition(scores, -count)[-count:]
+
+
+def _products(matrix: Floats, query: Floats) -> Floats:
+    """One core can't read memory fast enough, so a second takes half of a large matrix, if it is free in time."""
+    if len(matrix) < _SHARED_SCAN_FROM:
+        return matrix @ query
+    products, half = np.empty(len(matrix), np.float32), len(matrix) // 2
+    second_half = partial(np.matmul, matrix[half:], query, products[half:])
+    helping = _SCANNER.submit(second_half)
+    np.matmul(matrix[:half], query, products[:half])
+    second_half() if helping.cancel() else helping.result()
+    return products
 
 
 class Vectors(ABC):
@@ -99,7 +115,7 @@ class Exact(Vectors):
         if not (self._scanned and self._scanned[0] is query):
             if len(ids) < self._count // 4:
                 return super().cosines(query, ids)
-            self._scanned = query, self._matrix[: self._count + 1] @ query
+            self._scanned = query, _products(self._matrix[: self._count + 1], query)
         return self._scanned[1].take(self._row_of.take(ids, mode="clip"))
 
     def nearest(self, query: Floats, count: int, among: Ints | None) -> tuple[Ints, Floats]:
