@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import statistics
 import subprocess
@@ -95,7 +96,7 @@ def idling(bench: Rig, seconds: int = 20) -> None:
 def remembering(bench: Rig, texts: list[str]) -> None:
     rows = []
     with open(bench.folder / "state" / "probe", "wb", buffering=0) as probe:
-        for text in texts:
+        for text in (f"{text} {random.randrange(10**6)}" for text in texts):  # the cache may hold an earlier run's
             probe.write(b"x" * 4096)
             sync = timed(lambda: os.fsync(probe.fileno()))
             rows.append(
