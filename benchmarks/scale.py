@@ -8,13 +8,25 @@ from pathlib import Path
 
 import numpy as np
 from first_run import save_to_searchable
-from floors import embedder, questions, search_against_model
+from floors import embedder, model_call, questions, search_against_model
 from rig import Rig, report, rig, timed, wait_until
 
 from bridged import service
 from bridged.indexing.conflicts import compare_new
 from bridged.store.index import Index
 from bridged.store.vectors import Exact, Graph, Vectors
+
+
+def cpu_of_an_edit(bench: Rig) -> float:
+    """With nobody polling for it, since searches cost more in a larger home."""
+    path, costs = sorted(bench.projects.glob("*/memory"))[0] / "edited.md", []
+    for number in range(9):
+        before = bench.cpu_seconds()
+        path.write_text(f"The zeppelin leaves mooring {number} at noon, unless the wind is over {time.time()} knots.")
+        time.sleep(0.4)
+        costs.append(bench.cpu_seconds() - before)
+    path.unlink()
+    return statistics.median(costs)
 
 
 def measure(bench: Rig, queries: list[str]) -> tuple[int, float]:
@@ -32,16 +44,13 @@ def measure(bench: Rig, queries: list[str]) -> tuple[int, float]:
     bench.settle()
     search, floor = search_against_model(bench, queries)
     report("  search, median", f"{1000 * search:.1f} ms, {search / floor:.2f} x the model's {1000 * floor:.1f} ms")
-    report("  resident memory, after the searches", f"{bench.resident_mb():.0f} MB")
+    time.sleep(3)  # an idle daemon gives back what the searches needed
+    report("  resident memory, settled after the searches", f"{bench.resident_mb():.0f} MB")
     details = Path(f"/proc/{service.running_pid(bench.paths)}/fdinfo").iterdir()
     watches = sum(each.read_text().count("inotify wd:") for each in details)
     report("  threads and watches", f"{bench.figure('status', 'Threads')} and {watches}")
-    cpu = bench.cpu_seconds()
     save = statistics.median(save_to_searchable(bench, number, "keyword") for number in range(5))
-    report(
-        "  one save",
-        f"searchable in {1000 * save:.0f} ms, {200 * (bench.cpu_seconds() - cpu):.0f} ms of CPU with its removal",
-    )
+    report("  one edit", f"searchable in {1000 * save:.0f} ms, for {1000 * cpu_of_an_edit(bench):.0f} ms of CPU")
     report("  a dedupe sweep with nothing new", f"{1000 * timed(lambda: bench.client.call('dedupe')):.0f} ms")
     bench.stop()
     return vectors["done"], search
@@ -78,13 +87,15 @@ def inside(bench: Rig, queries: list[str], *, compare: bool) -> None:
         each.remove(ids[::3])
         each.add(ids[::3] + ids.max(), matrix[::3])
     report("  after a third are replaced", recall_at_10(graph, exact, probes))
-    for size in (5_000, 10_000, 20_000):
+    for size in (10_000, 20_000, 40_000, 80_000):
         pair = Exact(graph.dimension), Graph(graph.dimension, index.reader)
         for each in pair:
             each.add(ids[:size], matrix[:size])
 
         def search(each: Vectors, probe: np.ndarray) -> float:
-            return timed(lambda: (each.nearest(probe, 45, None), each.get(ids[:: size // 450][:450])))  # noqa: B023
+            model_call()  # which empties the processor's caches, as it does in a search
+            candidates = ids[:: size // 450][:450]  # noqa: B023
+            return timed(lambda: (each.nearest(probe, 45, None), each.cosines(probe, candidates)))
 
         times = [1000 * statistics.median(search(each, probe) for probe in probes) for each in pair]
         report(f"  a search's vector work at {size:,}: exact, HNSW", f"{times[0]:.1f} ms, {times[1]:.1f} ms")
