@@ -12,6 +12,7 @@ from bridged.store.catalog import Entry, Ints
 from bridged.store.index import Index
 from bridged.store.vectors import best
 from bridged.text.disagreement import disagree
+from bridged.text.terms import STOP_WORDS, stem
 
 _PROBES = 12  # of a memory's words, the longest, which are the likeliest to be rare
 _MIN_SHARED = 0.6
@@ -19,6 +20,7 @@ _MIN_LENGTH_RATIO = 0.6
 _MIN_COSINE = 0.85
 _MAX_COMPARED = 12
 _BATCH = 16
+_COMMON = frozenset(map(stem, STOP_WORDS))
 
 
 def compare_new(index: Index, keep_going: Callable[[], bool]) -> int:
@@ -59,8 +61,10 @@ def _nominees(index: Index, entry: Entry) -> Ints:
     probes = sorted(words, key=lambda word: (-len(word), word))[:_PROBES]
     if not probes or entry.is_index or entry.state != "live" or entry.kind == "episode":
         return np.zeros(0, np.int64)
-    shared = np.bincount(np.concatenate([index.postings.get(word).slots for word in probes]))
-    slots = np.flatnonzero(shared >= _MIN_SHARED * len(probes))
+    # Nearly every memory has "the", and reading which do would make one edit cost more as the collection grows.
+    telling = [word for word in probes if word not in _COMMON] or probes
+    shared = np.bincount(np.concatenate([posting.slots for posting in index.postings.many(telling)]))
+    slots = np.flatnonzero(shared >= max(_MIN_SHARED * len(probes) - (len(probes) - len(telling)), 1))
     lengths = catalog.body_words(slots) / max(catalog.body_words(np.array([entry.slot]))[0], 1)
     alike = (lengths >= _MIN_LENGTH_RATIO) & (lengths <= 1 / _MIN_LENGTH_RATIO) & ~catalog.is_index[slots]
     slots = slots[alike & ~np.isin(slots, catalog.twins.get(entry.loose_wording, [entry.slot]))]
