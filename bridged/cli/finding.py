@@ -41,7 +41,8 @@ def _show_hits(result: Message) -> None:
         say(f"{number:>2}. {paint(hit['title'], bold=True)}")
         if hit["description"] and hit["description"][:60] not in hit["snippet"] + hit["title"]:
             say(highlighted(hit["description"][:200] + "…" * bool(hit["description"][200:]), [], "    "))
-        say(highlighted(hit["snippet"], hit["highlights"], "    "))
+        if hit["snippet"] != hit["title"]:
+            say(highlighted(hit["snippet"], hit["highlights"], "    "))
         if hit["path"]:
             say("    " + paint(f"{short_path(hit['path'])}:{hit['line']}", "cyan"))
         say("    " + dim(origin(hit)))

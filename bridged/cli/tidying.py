@@ -42,7 +42,7 @@ def show_run(run: Message) -> None:
 @dry_run
 @all_groups
 def dedupe(**chosen: Any) -> Message:
-    """Record which duplicates are shown as one, so that undo can part them.
+    """Record the folded duplicates, so that undo can part them.
 
     Duplicates fold into one hit as they arrive, and no file is changed.
     """
@@ -107,5 +107,5 @@ def _show_audit(result: Message) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every finding, not the first few of each kind.")
 @all_groups
 def audit(everything: bool, **chosen: Any) -> Message:
-    """Say what is wrong with your memory folders, the most useful first."""
+    """Say what is wrong with your memory folders, and what to do."""
     return ask("audit", **chosen)

@@ -63,5 +63,5 @@ def _show_migrated(result: Message) -> None:
 @click.option("--dry-run", is_flag=True, help="Only say what would be migrated.")
 @all_groups
 def migrate(**chosen: Any) -> Message:
-    """Copy in ruflo's or AgentDB's memories, leaving their files as they are."""
+    """Copy in ruflo's or AgentDB's memories. Their files stay as they are."""
     return ask("migrate", **chosen)
