@@ -59,7 +59,7 @@ def _search_here(core: Core, args: ops.Search) -> ops.Hits:
         hits = searching.search(core.library, query, scope, msgspec.structs.replace(args, mode=mode))
     if not core.indexer.first_pass.is_set():
         notices.append("Files are still being read, so some notes may be missing.")
-    elif mode != "keyword" and (pending := len(core.queue)):
+    elif mode != "keyword" and (pending := len(core.queue)) and core.index.lacks_vectors:
         notices.append(f"{pending:,} passages are still being embedded; until then only their keywords find them.")
     if scope.project and not hits and scope.project not in scope.caller.projects_in(core.index.catalog):
         notices.append(f"{_NO_MEMORY} {scope.project}; `bridgectl projects` lists those that have some.")
