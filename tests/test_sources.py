@@ -109,3 +109,16 @@ def test_another_parser_version_derives_the_index_again_without_embedding(home):
     sql.close()
     assert home.embedded() == 0
     assert home.words("zeppelin") == ["a.md"]
+
+
+def test_feedback_stays_when_a_configured_folder_is_reached_by_another_name(home):
+    home.without_model()
+    (home.workdir("notes") / "a.md").write_text("The ferry leaves at two.")
+    (home.folder / "alias").symlink_to(home.workdir("notes"))
+    home.configure('[sources]\nfolders = ["~/code/notes"]\n')
+    home.settle()
+    home.call("feedback", id=(old := home.hits("ferry")[0]["id"]), helpful=True)
+    home.configure('[sources]\nfolders = ["~/alias"]\n')
+    home.settle()
+    [hit] = home.hits("ferry")
+    assert (hit["id"] != old, home.call("show", id=hit["id"])["feedback"]["helpful"]) == (True, 1)

@@ -13,7 +13,7 @@ _REMEMBERED_SECONDS = 30  # a move during a long pass is seen as a removal, and 
 
 class Renames:
     def __init__(self) -> None:
-        self._gone: dict[bytes, dict[str, str]] = {}  # by fingerprint: each id, and its path
+        self._gone: dict[bytes, dict[str, Entry]] = {}  # by fingerprint, then id
         self._since: dict[bytes, float] = {}  # the oldest first
 
     def vanished(self, entries: Iterable[Entry]) -> None:
@@ -21,7 +21,7 @@ class Renames:
         for fingerprint in list(takewhile(lambda key: now - self._since[key] > _REMEMBERED_SECONDS, self._since)):
             del self._gone[fingerprint], self._since[fingerprint]
         for entry in entries:
-            self._gone.setdefault(entry.fingerprint, {})[entry.id] = entry.path or ""
+            self._gone.setdefault(entry.fingerprint, {})[entry.id] = entry
             self._since.pop(entry.fingerprint, None)
             self._since[entry.fingerprint] = now
 
@@ -31,9 +31,9 @@ class Renames:
         if gone.pop(document.id, None) is not None or document.id in catalog.by_id:
             return None
         name = os.path.basename(document.path or "")
-        still_gone = [id for id, path in gone.items() if id not in catalog.by_id or not os.path.lexists(path)]
+        still_gone = [entry for entry in gone.values() if catalog.by_id.get(entry.id, entry) is entry]
         if not still_gone:
             return None
-        old = max(still_gone, key=lambda id: os.path.basename(gone[id]) == name)
-        del gone[old]
-        return old, document.id
+        old = max(still_gone, key=lambda entry: os.path.basename(entry.path or "") == name)
+        del gone[old.id]
+        return old.id, document.id
