@@ -30,7 +30,7 @@ def test_kills_at_random_moments_lose_nothing(home):
                     turmoil.use_daemon(client)
         killer.join()
     turmoil.assert_nothing_is_lost()
-    assert "rebuilding" not in home.logged()
+    assert [line for line in home.logged().splitlines() if "rebuilding" in line] == []
     assert_equals_a_fresh_index(home)
     print(f"\n{KILLS} kills; {len(turmoil.stored)} acknowledged memories and {len(turmoil.expected)} files intact")
 
