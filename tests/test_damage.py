@@ -11,6 +11,11 @@ from scratch import note, wait_until
 from turmoil import contents
 
 from bridged import BridgedError
+from bridged.paths import Paths
+from bridged.store.index import Index
+from bridged.store.prepared import prepare
+from bridged.store.sqlite import transaction
+from bridged.text.document import Content, Document
 
 
 def truncated(data):
@@ -176,3 +181,17 @@ def test_a_vector_that_was_dropped_on_its_way_is_made_again(home):
     wait_until(
         lambda: home.found("airship departure time", mode="semantic") and not home.status()["vectors"]["pending"]
     )
+
+
+def test_a_thousand_forgets_do_not_wear_the_keyword_index_out(tmp_path):
+    def put(id, text):
+        index.apply([prepare(Document(id, "note", "claude-code", "p", Content(text), 0))])
+
+    index = Index(Paths(tmp_path), "exact")
+    put("n1", " ".join(f"word{number}" for number in range(3000)))
+    for number in range(1100):
+        put("n2", f"draft{number}")
+        with transaction(index._writer.sql):
+            index._writer.merge_keywords()
+    index.verify(lambda: True)
+    assert (index.rebuilt, len(index.reader.occurrences("word7"))) == (None, 1)

@@ -16,6 +16,7 @@ from bridged.text.document import digest
 
 ORDINAL_BITS = 20  # a keyword row's id is its memory's slot, then its chunk's place in that memory
 _CHECKED_IN_A_STEP = 512  # rows
+_MERGES_TO_A_REBUILD = 100  # it takes about a thousand to do harm
 
 # These outlive a new parser, so that a text is embedded once. Text ids label the HNSW graph and are never reused.
 _LASTING = """
@@ -190,7 +191,10 @@ class Writer(Reader):
                     break
 
     def merge_keywords(self) -> None:
-        self.sql.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
+        """Each merge adds levels to FTS5's structure, until SQLite 3.40 calls it corrupt. A rebuild resets them."""
+        merges = (int(self.fact("merges") or 0) + 1) % _MERGES_TO_A_REBUILD
+        self.sql.execute("INSERT INTO keywords (keywords) VALUES (?)", ("optimize" if merges else "rebuild",))
+        self.set_fact("merges", str(merges))
 
     def checkpoint(self, mode: str = "PASSIVE") -> None:
         self.sql.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
