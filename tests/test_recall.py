@@ -307,3 +307,10 @@ def test_one_note_in_eight_projects_is_one_hit_and_each_projects_own(home):
     for project in projects:
         assert [hit["project"] for hit in home.hits("zeppelin", inside=project)] == [home.slug(project)]
         assert home.slug(project) in home.context("when does the zeppelin leave its mooring?", inside=project)
+
+
+def test_a_line_of_the_index_does_not_come_beside_the_note_that_it_lists(stocked):
+    stocked.configure("[recall]\nmin_confidence = 0.01\n")
+    stocked.settle()
+    recalled = stocked.recalled(FLAKY, agent_id="sub")  # a subagent has not loaded MEMORY.md
+    assert (recalled[0], "MEMORY.md" in recalled) == ("flaky-upload-test.md", False)

@@ -1,5 +1,6 @@
 """Chooses what to hand to a prompt: up to three memories that bear on it, or nothing."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -18,6 +19,7 @@ from bridged.store.catalog import END, LINE, START, Entry, Mask
 from bridged.store.embedder import Embedder
 from bridged.store.index import Index
 from bridged.text.chunks import Span
+from bridged.text.links import links_in
 from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, loaded_head
 from bridged.text.prompts import WHOLE_CHARACTERS, pieces
 from bridged.text.stored import CRITIQUE_LABEL
@@ -160,9 +162,19 @@ def _choices(index: Index, matches: list[_Match], occasion: Occasion) -> list[Ch
     choices: dict[bytes, Choice] = {}
     for match in matches:
         wanted = len(choices) < MAX_MEMORIES and match.entry.id not in promoted
-        if wanted and (item := _item(index, match, occasion.loaded_index)):
+        if wanted and (item := _item(index, match, occasion.loaded_index)) and not _only_lists(item, matches):
             choices.setdefault(match.entry.fingerprint, Choice(item, match.confidence, match.why))
     return list(choices.values())
+
+
+def _only_lists(item: Item, matches: list[_Match]) -> bool:
+    """A passage of MEMORY.md adds nothing beside the note that it points to."""
+    if not (item.entry.is_index and item.spans):
+        return False
+    span = item.spans[item.best]
+    listed = {os.path.basename(link.target) for link in links_in(item.text[span.start : span.end])}
+    notes = (match.entry for match in matches if match.entry.home == item.entry.home and not match.entry.is_index)
+    return any(os.path.basename(note.path or "") in listed for note in notes)
 
 
 def _item(index: Index, match: _Match, loaded_index: str | None) -> Item | None:
