@@ -80,7 +80,7 @@ def spawn(paths: Paths, flag: str = "--detach") -> int:
         [sys.executable, "-P", "-m", "bridged", flag],
         inherited | paths.environment(),
         file_actions=[(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)],
-        setsid=True,
+        setpgroup=0,  # the daemon takes a session of its own; conda's Python, for one, can't do that here
         setsigmask=(),
     )
 

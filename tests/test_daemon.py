@@ -88,6 +88,7 @@ def test_twenty_clients_at_once_leave_one_daemon(home):
     with ThreadPoolExecutor(20) as pool:
         pids = set(pool.map(lambda _: home.json("start")["pid"], range(20)))
     assert home.daemons() == list(pids)
+    assert os.getsid(home.pid) == home.pid  # closing the terminal leaves it running
     second = subprocess.run([BIN / "bridged"], env=home.env, capture_output=True, text=True)
     assert second.returncode != 0
     assert "already running" in second.stderr

@@ -57,8 +57,10 @@ def main() -> NoReturn:
             sys.exit(0 if args.service == "launchd" else service.EXIT_ALREADY_RUNNING)
         if args.detach or args.service:
             os.dup2(os.open(paths.stderr, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 2)
-        if args.detach and os.fork():
-            os._exit(0)
+        if args.detach:
+            if os.fork():
+                os._exit(0)
+            os.setsid()
         os.set_inheritable(lock, False)
         os.pwrite(lock, f"{os.getpid()}\n".encode(), 0)
         if successor := _serve(paths, lock, notifier, echo=sys.stderr.isatty()):
