@@ -184,3 +184,15 @@ def test_an_event_that_cannot_be_handled_is_made_up_for_and_later_ones_arrive(ho
     assert "ZeroDivisionError" in home.logged()
     home.write("c.md", "gamma")
     expect(home, "gamma", "c.md")
+
+
+def test_a_link_that_is_removed_while_it_is_followed_fails_no_pass(home):
+    home.without_model()
+    (home.write("a.md", "alpha").parent / "link.md").symlink_to(home.workdir("notes") / "b.md")
+    home.start_patched(
+        "import os; readlink = os.readlink\n"
+        "os.readlink = lambda path: (str(path).endswith('link.md') and os.unlink(path)) or readlink(path)"
+    )
+    home.settle()
+    assert (home.words("alpha"), os.listdir(home.memory())) == (["a.md"], ["a.md"])
+    assert "reconcile failed" not in home.logged()

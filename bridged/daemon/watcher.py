@@ -14,7 +14,7 @@ from bridged.daemon.watch_backends import Backend, Watch
 from bridged.health import Health
 from bridged.indexing.hints import Hints
 from bridged.sources.notes import NoteFile, is_note_name
-from bridged.sources.roots import Root
+from bridged.sources.roots import Root, real_path
 
 log = structlog.get_logger()
 
@@ -72,12 +72,14 @@ class Watcher:
         self._refusal: OSError | None = None
 
     def expect(self, path: str) -> None:
+        if not path:  # where a link that has just been removed led
+            return
         parent, name = os.path.split(path)
         if not os.path.isdir(parent):
             self.expect(parent)
         if folder := self._watch(parent, with_writes=name.lower().endswith(_EDITED_IN_PLACE)):
             folder.names.add(name)
-        if os.path.islink(path) and not os.path.islink(target := os.path.realpath(path)):
+        if os.path.islink(path) and not os.path.islink(target := real_path(path)):
             self.expect(target)
 
     def follow(self, root: Root, folder: str) -> None:

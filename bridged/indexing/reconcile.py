@@ -19,7 +19,7 @@ from bridged.indexing.foreground import Foreground
 from bridged.indexing.renames import Renames
 from bridged.sources.notes import NoteFile, Unreadable, Walk, is_excluded, printable
 from bridged.sources.projects import Projects
-from bridged.sources.roots import Root, discover
+from bridged.sources.roots import Root, discover, real_path
 from bridged.store.catalog import Entry
 from bridged.store.index import Index
 from bridged.store.prepared import Prepared, prepare
@@ -87,9 +87,9 @@ class Reconciler:
         self._exclude = tuple(config.sources.exclude)
         walk = Walk(
             self._globs_for,
-            {os.path.realpath(root.path) for root in self.roots},
+            {real_path(root.path) for root in self.roots},
             watches.follow,
-            lambda link: watches.expect(os.path.realpath(link)),
+            lambda link: watches.expect(real_path(link)),
             unreadable,
             excluded=[],
         )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from bridged.decoding import decode
-from bridged.sources.roots import Root
+from bridged.sources.roots import Root, real_path
 from bridged.text.document import Document, digest, parse_note, printable_time
 from bridged.text.redact import redact
 
@@ -133,7 +133,7 @@ class Walk:
         folders = [(root.path, 0)]
         while folders:
             folder, depth = folders.pop()
-            real = os.path.realpath(folder)
+            real = real_path(folder)
             if real in visited or (depth and real in self.root_folders):
                 continue
             visited.add(real)

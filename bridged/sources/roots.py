@@ -14,6 +14,14 @@ from bridged.operations import Source
 Expect = Callable[[str], None]
 
 
+def real_path(path: str) -> str:
+    """A link that is removed while it is followed leads nowhere. Its removal is an event, so we will look again."""
+    try:
+        return os.path.realpath(path)
+    except OSError:
+        return ""
+
+
 @dataclass(frozen=True)
 class Root:
     path: str
@@ -28,7 +36,7 @@ class Root:
         return self.project or self.path
 
     def holds(self, path: str) -> bool:
-        return (os.path.realpath(path) + "/").startswith(self.path + "/")
+        return (real_path(path) + "/").startswith(self.path + "/")
 
 
 @dataclass(frozen=True)
@@ -70,10 +78,10 @@ def discover(claude: str, config: Config, known: Known, expect: Expect, unreadab
         if os.path.lexists(root.path) or not os.access(os.path.dirname(root.path), os.X_OK):
             roots.append(root)
     # Two projects may each claim a folder. One that no project claims is taken once.
-    seen = {(os.path.realpath(root.path), owner) for root in roots for owner in (root.project, None)}
+    seen = {(real_path(root.path), owner) for root in roots for owner in (root.project, None)}
     for root in (*known.roots, *_other_roots(claude, config, expect, unreadable)):
         expect(root.path)
-        if os.path.lexists(root.path) and (real := os.path.realpath(root.path), root.project) not in seen:
+        if os.path.lexists(root.path) and (real := real_path(root.path), root.project) not in seen:
             seen |= {(real, root.project), (real, None)}
             roots.append(root)
     return roots
