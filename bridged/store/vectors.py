@@ -192,7 +192,7 @@ class Graph(Vectors):
                 except RuntimeError:  # fewer can be reached than were asked for
                     break
                 found = labels[0].astype(np.int64)
-                if (kept := allowed[found]).sum() >= count / 2:
+                if (kept := allowed[found]).sum() >= count:
                     return found[kept][:count], 1 - distances[0][kept][:count]
                 wanted *= 4
         return self._scan(query, count, self.ids() if ids is None else ids)
