@@ -37,6 +37,7 @@ def assert_finds_the_true_neighbours(index, rng):
             truth = ids[::step][np.argsort(stored[::step] @ query)[-10:]]
             found, _ = index.vectors.nearest(query, 30, None if step == 1 else ids[::step])
             assert set(truth) <= set(found) <= set(ids[::step])
+            assert len(found) == 30  # a filter must not thin out the candidates
 
 
 @pytest.fixture
