@@ -9,15 +9,12 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 
-from bridged.paths import Paths, this_build
+from bridged.paths import Paths, project_name, this_build
 
 DEADLINE_SECONDS = 0.38  # leaves Python's own start and exit inside half a second
 MAX_EVENT_BYTES = 7 << 20
-_VARIABLES = {
-    "project_dir": b"CLAUDE_PROJECT_DIR",
-    "project_name": b"CLAUDE_CODE_PROJECT_DIR_NAME",
-    "entrypoint": b"CLAUDE_CODE_ENTRYPOINT",
-}
+_VARIABLES = {"project_dir": b"CLAUDE_PROJECT_DIR", "entrypoint": b"CLAUDE_CODE_ENTRYPOINT"}
+_OFF = ("", "0", "false", "no", "off")
 _REPLY_START = b"\x82\xa2ok\xc3\xa6result\x81\xa6output"  # {"ok": true, "result": {"output": ...
 _LENGTH_BYTES = {b"\xd9": 1, b"\xda": 2, b"\xdb": 4}  # msgpack's strings; a shorter one is no output
 
@@ -27,7 +24,8 @@ def _text(value: bytes) -> bytes:
 
 
 def request(event: bytes) -> bytes:
-    args = {name: os.environb.get(variable, b"") for name, variable in _VARIABLES.items()} | {"event": event}
+    args = {name: os.environb.get(variable, b"") for name, variable in _VARIABLES.items()}
+    args |= {"project_name": os.fsencode(project_name()), "event": event}
     body = b"\x84\xa1v\x01\xa2op\xa4hook\xa6client\x93" + b"".join(_text(os.fsencode(part)) for part in this_build())
     body += b"\xa4args"
     body += bytes([0x80 | len(args)]) + b"".join(_text(name.encode()) + _text(value) for name, value in args.items())
@@ -67,7 +65,7 @@ def _wake_daemon(paths: Paths, event: bytes) -> None:
 
 
 def _run() -> None:
-    if not (event := _read_event()) or os.environ.get("BRIDGED_DISABLE", "").lower() not in ("", "0", "false", "no"):
+    if not (event := _read_event()) or os.environ.get("BRIDGED_DISABLE", "").lower() not in _OFF:
         return
     paths = Paths()
     connection = _socket.socket(_socket.AF_UNIX)

@@ -28,6 +28,11 @@ def this_build() -> list[str]:
     return [__version__, sys.executable, os.path.dirname(os.path.dirname(__file__))]
 
 
+def project_name() -> str:
+    """What this environment tells Claude Code to call its project. That counts only with a config folder chosen."""
+    return os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "") if os.environ.get("CLAUDE_CONFIG_DIR") else ""
+
+
 class Paths:
     def __init__(self, home: "str | os.PathLike[str] | None" = None) -> None:
         default_claude = _absolute("~/.claude")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 import claude_harness
 import pytest
 from scratch import REPOSITORY, note, wait_until
+
+from bridged.text.loaded import loaded_head
 
 CHOSEN = os.environ.get("BRIDGED_TEST_CLAUDE")
 CLAUDE = Path(CHOSEN or REPOSITORY / ".cache/claude/node_modules/.bin/claude")
@@ -34,10 +37,11 @@ def home(module_home):
     return module_home
 
 
-def claude(home, prompt, *tool_calls):
+def claude(home, prompt, *tool_calls, inside="shop", variables=()):
     """The client's events, and the messages of each request to the model. Only install tells it of BRIDGED_HOME."""
     command = [sys.executable, claude_harness.__file__, "--claude", CLAUDE, "--home", home.folder, "--prompt", prompt]
-    command += ["--cwd", home.workdir("shop"), "--env", f"CLAUDE_CONFIG_DIR={home.claude}"]
+    command += ["--cwd", home.workdir(inside), "--env", f"CLAUDE_CONFIG_DIR={home.claude}"]
+    command += [f"--env={variable}" for variable in variables]
     for name, arguments in tool_calls:
         command += ["--tool-call", json.dumps({"name": name, "input": arguments})]
     command += ["--", "--output-format", "stream-json", "--verbose", "--allowedTools", "Write,Bash,mcp__bridged"]
@@ -59,7 +63,7 @@ def test_a_recalled_note_reaches_the_model_and_the_user_is_told(home):
 
 
 def test_a_subagent_is_handed_the_note_for_its_task(home):
-    task = {"description": "look", "prompt": QUESTION, "subagent_type": "general-purpose"}
+    task = {"description": "look", "prompt": QUESTION, "subagent_type": "explore"}
     _, requests = claude(home, "go ahead", ("Agent", task))
     [subagent] = (request for request in requests if "go ahead" not in request)
     assert ANSWER in subagent
@@ -74,3 +78,32 @@ def test_a_written_note_becomes_searchable_and_an_mcp_search_succeeds(home):
     assert found not in requests[0]
     assert found in requests[-1]
     assert wait_until(lambda: home.words("quokka")) == ["quokka.md"]
+
+
+@pytest.mark.parametrize("name", ["airships", "my.app"])
+def test_an_mcp_tool_stores_in_the_project_that_claude_code_uses(home, name):
+    store = ("mcp__bridged__agentdb_pattern_store", {"content": "Zeppelins moor at dusk."})
+    events, _ = claude(home, "go ahead", store, inside=name, variables=[f"CLAUDE_CODE_PROJECT_DIR_NAME={name}"])
+    [start] = (event for event in events if event.get("subtype") == "init")
+    assert home.words("zeppelins", project=Path(start["memory_paths"]["auto"]).parent.name)
+
+
+@pytest.mark.parametrize(("file", "applies"), [("settings.json", False), ("settings.local.json", True)])
+def test_a_sub_folders_session_registers_the_folder_that_claude_code_loads(home, file, applies):
+    home.git(top := home.workdir(file), "init")
+    (top / ".claude").mkdir()
+    (top / ".claude" / file).write_text(json.dumps({"autoMemoryDirectory": str(folder := home.folder / f"by {file}")}))
+    folder.mkdir()
+    (folder / "MEMORY.md").write_text("- The wombat sleeps by day.")
+    _, requests = claude(home, "go ahead", inside=f"{file}/sub")
+    home.settle()
+    assert ("wombat" in requests[0], bool(home.words("wombat", project=str(top)))) == (applies, applies)
+
+
+@pytest.mark.parametrize(("filler", "newline"), [("😀" * 100, "\n"), ("x" * 192, "\r\n"), ("x", "\n")], ids=range(3))
+def test_as_much_of_memory_md_counts_as_loaded_as_claude_code_loads(home, filler, newline):
+    opening = "---\nname: index\n---\n\n<!--\n" + "hidden\n" * 30 + "-->\n\n```\n<!-- code -->\n```\n<!-- a --> kept\n"
+    text = (opening + "".join(f"- L{n:03} {filler}\n" for n in range(230))).replace("\n", newline)
+    home.write("MEMORY.md", text, "full")
+    _, requests = claude(home, "go ahead", inside="full")
+    assert re.findall(r'(?<!")- L\d+', requests[0]) == re.findall(r"- L\d+", text[: loaded_head(text)])

@@ -112,6 +112,17 @@ def test_a_switch_is_found_in_the_users_or_the_projects_settings(installed, trou
         assert str(file) in trouble(check)
 
 
+def test_a_switch_in_the_tops_local_settings_counts_in_a_sub_folder(installed, trouble, monkeypatch):
+    top = installed.workdir("shop")
+    (top / ".git").mkdir()
+    (top / ".claude").mkdir()
+    (top / ".claude" / "settings.local.json").write_text('{"autoMemoryEnabled": false}')
+    monkeypatch.chdir(installed.workdir("shop/src"))
+    assert "settings.local.json" in trouble("auto-memory")
+    installed.env["CLAUDE_CODE_DISABLE_AUTO_MEMORY"] = "0"  # which outranks the setting
+    assert not trouble("auto-memory")
+
+
 def test_a_memory_md_that_claude_code_cuts_short_is_named(installed, trouble):
     installed.write("MEMORY.md", "- line\n" * 200, "full")
     installed.write("MEMORY.md", "語" * 25_000, "japanese")

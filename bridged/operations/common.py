@@ -21,6 +21,7 @@ def timestamp(seconds: float) -> str:
 class Args(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cwd: Name | None = None
     all_groups: bool = False
+    project_name: str = ""  # the caller's CLAUDE_CODE_PROJECT_DIR_NAME
 
 
 class Record(msgspec.Struct, frozen=True):

@@ -10,7 +10,6 @@ from bridged.operations.common import Args, ById, Name, Record, Summary
 class Hook(Args, frozen=True, kw_only=True):
     event: str
     project_dir: str = ""
-    project_name: str = ""
     entrypoint: str = ""
 
 

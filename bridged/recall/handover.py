@@ -20,7 +20,7 @@ from bridged.store.embedder import Embedder
 from bridged.store.index import Index
 from bridged.text.chunks import Span
 from bridged.text.links import links_in
-from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, loaded_head
+from bridged.text.loaded import loaded_head
 from bridged.text.prompts import WHOLE_CHARACTERS, pieces
 from bridged.text.stored import CRITIQUE_LABEL
 from bridged.text.terms import query_terms
@@ -103,10 +103,9 @@ def reach(library: Library, occasion: Occasion) -> tuple[View, View]:
     own = catalog.homes.among([caller.project, None, "", caller.projects.user_memory])
     own |= catalog.mask_of(standings.everywhere)
     for slot in (own & catalog.is_index).nonzero()[0].tolist():
-        if (entry := catalog.by_slot[slot]).path == occasion.loaded_index:
-            last = catalog.chunks_of(slot)[:, -1]
-            if last[END] <= LOADED_CHARACTERS and entry.lines <= LOADED_LINES:
-                allowed[slot] = False
+        if catalog.by_slot[slot].path == occasion.loaded_index:
+            text = library.index.reader.contents([slot])[slot]
+            allowed[slot] &= loaded_head(text) < len(text)
     copies = library.folds.view(allowed, caller.project)
     copies_of_own = np.zeros(len(own), bool)
     copies_of_own[copies.hidden[own[copies.shown]]] = True

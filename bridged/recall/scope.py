@@ -14,7 +14,7 @@ from datetime import datetime
 from bridged.errors import BadRequest
 from bridged.operations import Args, Filters
 from bridged.sources.projects import Projects
-from bridged.sources.slugs import root_of, slug_of
+from bridged.sources.slugs import chosen_slug, root_of, slug_of
 from bridged.store.catalog import Catalog, Mask
 
 GLOBAL = "global"  # given as a project, it means the memories of none
@@ -45,7 +45,12 @@ class Caller:
 
 
 def caller_of(args: Args, projects: Projects) -> Caller:
-    return caller_at(args.cwd, projects, all_groups=args.all_groups)
+    caller = caller_at(args.cwd, projects, all_groups=args.all_groups)
+    # A session's commands inherit its project's name wherever they run, and must not carry it through a wall.
+    name = chosen_slug(args.project_name)
+    if name and (name not in projects.paths() or caller.group in (projects.groups_of(name) or ())):
+        return caller_at(args.cwd, projects, all_groups=args.all_groups, slug=name)
+    return caller
 
 
 def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, slug: str | None = None) -> Caller:
@@ -138,7 +143,9 @@ def projects_called(name: str, caller: Caller, catalog: Catalog) -> list[str]:
 
 def project_named(name: str, cwd: str | None, caller: Caller, catalog: Catalog) -> str:
     if is_path(name):
-        return caller.projects.current_name(slug_for_path(absolute(name, cwd), caller.projects.claude))
+        slug = slug_for_path(absolute(name, cwd), caller.projects.claude)
+        is_own = caller.root and slug == slug_of(caller.root)  # which may go by a chosen name
+        return caller.project if is_own and caller.project else caller.projects.current_name(slug)
     if name.lower() == GLOBAL:
         return GLOBAL
     candidates = projects_called(name, caller, catalog)

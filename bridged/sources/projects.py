@@ -6,13 +6,21 @@ import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 
-from bridged.sources.roots import Known, Root, memory_directory, read_settings
+from bridged.sources.claude_settings import MEMORY_DIRECTORY, memory_directory, project_settings
+from bridged.sources.roots import Known, Root, read_settings
 from bridged.sources.slugs import checkout_of, remote_of, slug_of
 from bridged.store.memory_db import MemoryDb
 from bridged.store.project_records import Folder, ProjectRecords
 
 _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
-_SETTINGS = (".claude/settings.local.json", ".claude/settings.json")  # the first to name a folder wins
+
+
+def _named_memory(launched_in: str) -> tuple[str | None, str | None]:
+    """The project's settings file that decides where memory goes, if one does, and the folder that it names."""
+    for file in project_settings(launched_in):
+        if isinstance((settings := read_settings(file)).get(MEMORY_DIRECTORY), str):
+            return file, memory_directory(settings)
+    return None, None
 
 
 class Projects:
@@ -47,11 +55,11 @@ class Projects:
     def current_name(self, slug: str) -> str:
         return self.records.links.get(slug, slug)
 
-    def loaded_index(self, slug: str) -> str:
-        """The MEMORY.md whose head Claude Code loads by itself in this project."""
-        own = self.records.folders.get(f"{slug}/memory")
-        folder = own.path if own else self.user_memory or os.path.join(self.claude, "projects", slug, "memory")
-        return os.path.join(folder, "MEMORY.md")
+    def loaded_index(self, slug: str, launched_in: str) -> str:
+        """The MEMORY.md whose head Claude Code loads by itself in a session that was started there."""
+        file, named = _named_memory(launched_in)
+        folder = named if file else self.user_memory
+        return os.path.join(folder or os.path.join(self.claude, "projects", slug, "memory"), "MEMORY.md")
 
     # Groups
 
@@ -113,14 +121,19 @@ class Projects:
             for place in dict.fromkeys((os.path.relpath(launched_in, checkout), ".")):
                 for name in _AGENT_FOLDERS:
                     self._register_agents(slug, root, checkout, os.path.normpath(os.path.join(place, name)))
-            settings = (os.path.join(folder, name) for folder in (launched_in, root) for name in _SETTINGS)
-            named = next(filter(None, (memory_directory(read_settings(path)) for path in settings)), None)
-            if named and named != self.user_memory:
-                self._put(Folder(f"{slug}/memory", slug, named, "memory"))
-            elif f"{slug}/memory" in before and launched_in == root:
-                self.records.drop_folder(f"{slug}/memory")
+            self._register_memory(slug, root, checkout, launched_in)
             return self.records.folders != before
         return False
+
+    def _register_memory(self, slug: str, root: str, checkout: str, launched_in: str) -> None:
+        """A sub-folder with settings of its own has a folder of its own, beside the one of the top."""
+        file, named = _named_memory(launched_in)
+        place = "." if file == project_settings(root)[0] else os.path.relpath(launched_in, checkout)
+        name = os.path.normpath(f"{slug}/{place}/memory")
+        if named and named != self.user_memory:
+            self._put(Folder(name, slug, named, "memory"))
+        elif name in self.records.folders and checkout == root:  # a worktree may be on a branch without the setting
+            self.records.drop_folder(name)
 
     def _register_agents(self, slug: str, root: str, checkout: str, relative: str) -> None:
         """Every worktree has a copy of this folder. One is taken: the main checkout's, if it has one."""

@@ -9,6 +9,7 @@ from typing import Any
 from bridged.config import Config
 from bridged.decoding import decode
 from bridged.operations import Source
+from bridged.sources.claude_settings import memory_directory
 
 # Asks to hear when the entry at this path is made, removed or changed. A last part of `*` means any entry.
 Expect = Callable[[str], None]
@@ -60,14 +61,6 @@ def read_settings(path: str, unreadable: dict[str, str] | None = None) -> dict[s
             unreadable[path] = f"it names autoMemoryDirectory and is not valid JSON: {error}"
         return {}
     return settings if isinstance(settings, dict) else {}
-
-
-def memory_directory(settings: dict[str, Any]) -> str | None:
-    """`autoMemoryDirectory`, which counts only if absolute or under `~/`."""
-    folder = settings.get("autoMemoryDirectory")
-    if isinstance(folder, str) and folder.startswith(("/", "~/")) and folder.isprintable():
-        return os.path.normpath(os.path.expanduser(folder))
-    return None
 
 
 def discover(claude: str, config: Config, known: Known, expect: Expect, unreadable: dict[str, str]) -> list[Root]:

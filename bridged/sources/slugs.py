@@ -7,6 +7,7 @@ import struct
 _MAX_SLUG = 200
 _REMOTE = re.compile(r'^\s*\[remote "([^"\n]*)"\][^\[]*?^\s*url\s*=[ \t]*(\S+)', re.MULTILINE)
 _HOST = re.compile(r"^(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]")
+_CHOSEN_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[\w-]{1,64}", re.ASCII | re.IGNORECASE)
 _BASE36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
@@ -23,6 +24,11 @@ def slug_of(path: str) -> str:
     while magnitude := magnitude // 36:
         digits = _BASE36[magnitude % 36] + digits
     return f"{slug[:_MAX_SLUG]}-{digits}"
+
+
+def chosen_slug(name: str) -> str | None:
+    """CLAUDE_CODE_PROJECT_DIR_NAME, unless Claude Code ignores it, as it does the names of Windows' devices."""
+    return name if _CHOSEN_NAME.fullmatch(name) else None
 
 
 def checkout_of(cwd: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import time
+import unicodedata
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ from bridged.recall.conversations import Conversation, Given, PastRecall
 from bridged.recall.handover import Choice, Occasion, choose
 from bridged.recall.scope import Caller, caller_at, caller_of
 from bridged.recall.search import summary_fields
+from bridged.sources.slugs import chosen_slug
 from bridged.store.catalog import Entry
 from bridged.text import prompts
 from bridged.text.excerpts import clipped
@@ -51,7 +53,7 @@ def hook(core: Core, args: ops.Hook) -> ops.HookOutput:
     if not launched_in or (args.entrypoint.startswith("sdk") and not core.config.recall.headless):
         return _SILENCE
     with core.foreground:
-        caller = caller_at(launched_in, core.projects, slug=args.project_name)
+        caller = caller_at(launched_in, core.projects, slug=chosen_slug(args.project_name))
         assert caller.root and caller.project
         starting = event.hook_event_name == "SessionStart"
         if starting or launched_in not in core.launch_folders:
@@ -60,12 +62,16 @@ def hook(core: Core, args: ops.Hook) -> ops.HookOutput:
                 core.hints.anything()
         if starting and event.source in ("clear", "compact"):
             core.conversations.reset(event.session_id, event.agent_id or "")
-        occasion = _occasion(core, event, caller)
+        occasion = _occasion(core, event, caller, launched_in)
         return _hand_over(core, event, occasion) if occasion else _SILENCE
 
 
-def _occasion(core: Core, event: Event, caller: Caller) -> Occasion | None:
-    loaded = None if event.agent_id else core.projects.loaded_index(caller.project or "")
+def _agent_key(name: str) -> str:
+    """Claude Code finds the agent that was asked for whatever its case, spaces, dashes and underscores."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).lower()))
+
+
+def _occasion(core: Core, event: Event, caller: Caller, launched_in: str | None) -> Occasion | None:
     # PreToolUse sees a subagent's task and can't reach it; SubagentStart reaches it and has no task.
     turn = f"{event.session_id} {event.prompt_id}"
     match event.hook_event_name:
@@ -75,14 +81,18 @@ def _occasion(core: Core, event: Event, caller: Caller) -> Occasion | None:
             text, unasked = prompts.failure_text(event.error), True
         case "PreToolUse" if event.tool_name in ("Agent", "Task") and core.config.recall.subagents:
             agent, task = event.tool_input.get("subagent_type") or "general-purpose", event.tool_input.get("prompt")
-            core.conversations.expect_subagent(f"{turn} {agent}", str(task or ""))
+            core.conversations.expect_subagent(f"{turn} {_agent_key(str(agent))}", str(task or ""))
             return None
         case "SubagentStart":
-            text, unasked = core.conversations.task_of_subagent(f"{turn} {event.agent_type}"), False
+            text, unasked = core.conversations.task_of_subagent(f"{turn} {_agent_key(event.agent_type)}"), False
         case _:
             return None
     text = text.encode(errors="replace").decode()
-    return Occasion(text, caller, loaded, unasked) if prompts.is_worth_a_look(text) else None
+    if not prompts.is_worth_a_look(text):
+        return None
+    if event.agent_id or not launched_in:
+        return Occasion(text, caller, None, unasked)
+    return Occasion(text, caller, core.projects.loaded_index(caller.project or "", launched_in), unasked)
 
 
 def _hand_over(core: Core, event: Event, occasion: Occasion) -> ops.HookOutput:
@@ -138,9 +148,9 @@ def _compose(
 def preview(core: Core, args: ops.Preview) -> ops.Previewed:
     """What a prompt would get at the start of a conversation. Nothing is recorded."""
     wait_for_warm_up(core, model=True)
-    caller = caller_at(args.cwd, core.projects)
+    caller = caller_of(msgspec.structs.replace(args, all_groups=False), core.projects)
     with core.foreground:
-        if not (occasion := _occasion(core, Event("UserPromptSubmit", prompt=args.prompt), caller)):
+        if not (occasion := _occasion(core, Event("UserPromptSubmit", prompt=args.prompt), caller, args.cwd)):
             return ops.Previewed([], "")
         found = choose(core.library, core.model.embedder, occasion, core.config.recall)
     context, given, _ = _compose(core, found.choices, found.elsewhere, Conversation())

@@ -14,9 +14,11 @@ from bridged.install.claude_files import JsonFile, servers_path, settings_path
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for
 from bridged.paths import Paths
-from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES
+from bridged.sources.claude_settings import MEMORY_DIRECTORY, memory_directory, project_settings
+from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, counted_size
 
 _INSTALL = "Run `bridgectl install`"
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 def examine(paths: Paths) -> Iterator[Finding]:
@@ -31,7 +33,7 @@ def examine(paths: Paths) -> Iterator[Finding]:
 
 def _in_force(paths: Paths, *keys: str) -> tuple[Any, Path | None]:
     """A setting as Claude Code would see it if launched here, and the file that decides it."""
-    for path in (Path(".claude/settings.local.json"), Path(".claude/settings.json"), settings_path(paths)):
+    for path in (*map(Path, project_settings(os.path.realpath("."))), settings_path(paths)):
         with contextlib.suppress(SetupError, KeyError, TypeError):  # Claude Code ignores a broken file
             value: Any = JsonFile.read(path).content
             for key in keys:
@@ -40,11 +42,10 @@ def _in_force(paths: Paths, *keys: str) -> tuple[Any, Path | None]:
     return None, None
 
 
-def _switched_on(paths: Paths, variable: str) -> str | None:
-    """Where the variable is set, if it is."""
-    value, file = _in_force(paths, "env", variable)
-    value = value if file else os.environ.get(variable, "")
-    return None if str(value).lower() in ("", "0", "false", "no", "off") else str(file or "this shell's environment")
+def _variable(paths: Paths, name: str) -> tuple[str, str]:
+    """Its value in lower case, and where it is set."""
+    value, file = _in_force(paths, "env", name)
+    return str(value if file else os.environ.get(name, "")).lower(), str(file or "this shell's environment")
 
 
 def _wrong_program(check: str, words: list[str], home: str | None, paths: Paths) -> Finding | None:
@@ -76,7 +77,8 @@ def _hooks(paths: Paths) -> Finding:
     for handler in found.values():
         if wrong := _wrong_program("hooks", hooks.words_of(handler), hooks.home_of(handler), paths):
             return wrong
-    if where := _switched_on(paths, "BRIDGED_DISABLE"):
+    value, where = _variable(paths, "BRIDGED_DISABLE")
+    if value not in ("", *_OFF):
         return Finding("hooks", "warning", f"BRIDGED_DISABLE silences them, in {where}", "Unset it")
     return Finding("hooks", "ok", f"All {len(hooks.EVENTS)} are in {settings.path}")
 
@@ -94,32 +96,32 @@ def _server(paths: Paths) -> Finding:
 
 def _auto_memory(paths: Paths) -> Finding:
     what = "Switched off in {}, so Claude Code writes no new notes"
-    if where := _switched_on(paths, "CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
+    value, where = _variable(paths, "CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+    if value in _ON:
         return Finding("auto-memory", "failed", what.format(where), "Unset CLAUDE_CODE_DISABLE_AUTO_MEMORY")
     enabled, file = _in_force(paths, "autoMemoryEnabled")
-    if enabled is False:
+    if enabled is False and value not in _OFF:
         return Finding("auto-memory", "failed", what.format(file), 'Remove "autoMemoryEnabled" from it')
     return Finding("auto-memory", "ok", "Switched on")
 
 
 def _indexes(paths: Paths) -> Iterator[Finding]:
     indexes = sorted(Path(paths.claude).glob("projects/*/memory/MEMORY.md"))
-    folder, _ = _in_force(paths, "autoMemoryDirectory")
-    if isinstance(folder, str) and folder.startswith(("/", "~/")) and folder.isprintable():
-        indexes.append(Path(folder).expanduser() / "MEMORY.md")
+    if folder := memory_directory({MEMORY_DIRECTORY: _in_force(paths, MEMORY_DIRECTORY)[0]}):
+        indexes.append(Path(folder, "MEMORY.md"))
     overflowing = list(filter(None, map(_overflow, indexes)))
     yield from overflowing or [Finding("MEMORY.md", "ok", "None is too long for Claude Code to load")]
 
 
 def _overflow(path: Path) -> Finding | None:
     try:
-        text = decode(files.read(path) or b"").strip()
+        lines, characters = counted_size(decode(files.read(path) or b""))
     except SetupError:  # the daemon lists it as skipped
         return None
-    if (lines := text.count("\n") + 1) > LOADED_LINES:
+    if lines > LOADED_LINES:
         size = f"{lines:,} lines, and Claude Code loads only {LOADED_LINES}"
-    elif len(text) > LOADED_CHARACTERS:
-        size = f"{len(text):,} characters, and Claude Code loads only {LOADED_CHARACTERS:,}"
+    elif characters > LOADED_CHARACTERS:
+        size = f"{characters:,} characters, and Claude Code loads only {LOADED_CHARACTERS:,}"
     else:
         return None
     fix = "Ask Claude to move detail into topic files; meanwhile bridged still searches all of it"
