@@ -12,12 +12,12 @@ import numpy as np
 from labelled import elsewhere, for_the_hook, half
 from rig import Rig, Row, parser, report, rig
 
-from bridged.config import Config
 from bridged.daemon.core import Core
 from bridged.indexing.folds import View
 from bridged.recall import gate, handover, ranking
 from bridged.recall.query import Query, read_query
 from bridged.recall.signals import Candidates, gather
+from bridged.sources.exclusions import Exclusions
 from bridged.sources.notes import Walk
 from bridged.store.prepared import prepare
 from bridged.text.prompts import is_worth_a_look
@@ -36,12 +36,12 @@ class Bench:
         made.settle()
         made.stop()
         self.relative = made.relative
-        self.core = core = Core(made.paths, Config())
+        self.core = core = Core(made.paths)
         core.start()
         core.hints.rescan().result()
         core.model.wait_while_loading(60)
         core.indexer.stop()
-        walk = Walk((), set(), lambda *_: None, lambda _: None, {}, [])
+        walk = Walk(lambda _: Exclusions(()), set(), lambda *_: None, lambda _: None, {}, [], set())
         notes = (note for root in core.reconciler.roots for note in walk.notes(root))
         self.notes = {str(made.relative(note.path)): prepare(note.read()) for note in notes}
         self._read: dict[tuple[str, bool], Query] = {}

@@ -2,13 +2,16 @@
 
 import os
 import tomllib
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, field
 
-from bridged.decoding import decode
+from bridged.decoding import SPOILED, decode_own
 from bridged.errors import BridgedError
+from bridged.paths import Paths
 from bridged.validation import explain_invalid
 
 Seconds = Annotated[float, Meta(ge=0.1, le=10 * 365 * 86400)]
@@ -96,20 +99,77 @@ class Config(Section, frozen=True):
     schedule: Schedule = field(default_factory=Schedule)
     brain: Brain = field(default_factory=Brain)
 
+    @property
+    def guards(self) -> set[tuple[str, str]]:
+        """The settings that keep something private, and that the defaults therefore must not replace by accident."""
+        switches = {"headless": self.recall.headless, "subagents": self.recall.subagents}
+        return {
+            *((f"group {name}", folder) for name, folders in self.groups.items() for folder in folders),
+            *(("exclude", glob) for glob in self.sources.exclude),
+            *(("off", name) for name, on in switches.items() if not on),
+        }
+
+
+WHILE_OUT_OF_REACH = (
+    "Put it back; until then the last good settings apply, and nothing is shared. "
+    "If you removed it on purpose, run `bridgectl config --use-defaults`"
+)
+
 
 class ConfigError(BridgedError):
     code = "bad_config"
 
 
-def load(path: str) -> Config:
-    if not os.path.exists(path):
-        return Config()
+@dataclass(frozen=True)
+class InForce:
+    config: Config
+    saved: bytes | None  # the file that it was read from
+    trouble: str | None = None  # why that is the last good copy, and not config.toml
+
+
+def in_force(paths: Paths) -> InForce:
+    """config.toml, or the daemon's copy of it while the file is out of reach. A mistake in the file is raised."""
     try:
-        with open(path, "rb") as file:
-            text = decode(file.read())
-        return msgspec.convert(tomllib.loads(text), Config, strict=False)
+        saved, trouble = _read(paths.config), None
+    except ConfigError as error:
+        if not os.path.exists(paths.last_config):
+            raise
+        saved, trouble = None, error.message
+    if saved is not None:
+        return InForce(_parse(paths.config, saved), saved)
+    last = _read(paths.last_config)
+    config = _parse(paths.last_config, last or b"")
+    if trouble or config.guards:
+        return InForce(config, last, trouble or f"{paths.config} has gone")
+    return InForce(Config(), None)
+
+
+def load(path: str) -> Config:
+    return _parse(path, _read(path) or b"")
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise ConfigError(f"{path} is not a regular file")
+        return Path(path).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        nearest = next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each))
+        if nearest.exists():
+            return None
+        raise ConfigError(f"{path} can't be read: the link {nearest} leads nowhere") from None
     except OSError as error:
         raise ConfigError(f"{path} can't be read: {error.strerror}") from None
+
+
+def _parse(path: str, saved: bytes) -> Config:
+    text = decode_own(saved)
+    try:
+        settings = tomllib.loads(text)
+        if SPOILED in text and settings != tomllib.loads(text.replace(SPOILED, "?")):  # in a comment, it does no harm
+            spoiled = (number for number, line in enumerate(text.split("\n"), 1) if SPOILED in line)
+            raise ConfigError(f"{path} is not valid UTF-8 (line {', '.join(map(str, spoiled))}); save it as UTF-8")
+        return msgspec.convert(settings, Config, strict=False)
     except RecursionError:
         raise ConfigError(f"{path} is nested too deeply to be a bridged config") from None
     except tomllib.TOMLDecodeError as error:

@@ -52,6 +52,7 @@ class Paths:
             settings = mac or os.environ.get("XDG_CONFIG_HOME") or "~/.config"
             self.config = os.path.join(_absolute(settings), "bridged", "config.toml")
 
+        self.last_config = os.path.join(self.state, "config.last-good.toml")
         self.memory_db = os.path.join(self.state, "memory.db")
         self.index_db = os.path.join(self.state, "index.db")
         self.graph = os.path.join(self.state, "index.hnsw")

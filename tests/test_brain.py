@@ -118,6 +118,62 @@ def test_only_what_was_shared_travels_and_it_is_masked(team):
     assert team.titles("masks") == []
 
 
+def test_a_line_of_the_index_stays_at_home_with_any_note_that_does(team):
+    alice = team.alice
+    configure(alice, "laptop", 'search_seconds = 20\n[sources]\nexclude = ["*.private.md", "drafts"]')
+    alice.write("plan.private.md", "Sell the company.", "lines")
+    alice.write("drafts/layoffs.md", "In March.", "lines")
+    lines = [
+        "- [Plan](plan.private.md) marmalade",
+        "  and quince",
+        "- see drafts/layoffs.md: damson",
+        "- [[soon]] sloe",
+    ]
+    team.share("lines", tea="Brew it hot.", MEMORY="\n".join([*lines, "- [Tea](tea.md) assam", "- Lunch is at one\n"]))
+    kept = "SELECT text FROM bridged.memories WHERE text LIKE '%assam%'"
+    assert team.sql(kept) == [("- [Tea](tea.md) assam\n- Lunch is at one\n",)]
+    alice.workdir("lines/src"), alice.git(alice.workdir("lines"), "init")
+    with pytest.raises(BridgedError, match="not the top folder"):
+        alice.call("brain_share", "lines", target="src")
+    configure(alice, "laptop", "search_seconds = 20")
+
+
+def test_what_was_unshared_stays_at_home_under_any_rename_copy_or_promotion(team):
+    alice, text = (
+        team.alice,
+        "The merger with the marmalade company closes in March, and nobody outside may hear of it.",
+    )
+    team.share("kept", merger=note(text, "merger"), tea="Brew it hot.")
+    pattern = alice.call("remember", "kept", kind="pattern", content="Quince is the code word")["id"]
+    for id in (pattern, alice.hits("merger", project=alice.slug("kept"))[0]["id"]):
+        alice.call("brain_unshare", "kept", target=id)
+    for _ in range(3):
+        alice.call("feedback", id=pattern, helpful=True)
+    assert alice.call("consolidate")["promoted"] == 1
+    alice.stop()
+    (alice.memory("kept") / "merger.md").unlink()
+    alice.write("deal.md", note(f"{text} Or April.", "deal", "renamed and edited"), "kept")
+    alice.start()
+    team.share("kept-too", copy=f"# Notes\n\n{text}", coffee="Grind it fine.")
+    assert (team.titles("kept"), team.titles("kept-too")) == (["tea"], ["coffee"])
+    alice.call("brain_share", "kept", target=alice.hits("April", mode="keyword")[0]["id"])
+    sync(alice)
+    assert team.titles("kept") == ["deal", "tea"]
+
+
+def test_a_teammates_note_stays_muted_when_they_rename_it(team):
+    team.share("renamed", ferry=note("The walrus ferry leaves at two.", "ferry"))
+    team.bob.call("brain_follow", "renamed", target="renamed")
+    sync(team.bob)
+    team.bob.call("mute", id=team.bob.hits("walrus", mode="keyword")[0]["id"])
+    (team.alice.memory("renamed") / "ferry.md").unlink()
+    for text in ("two", "three"):
+        team.share("renamed", boat=note(f"The walrus ferry leaves at {text}.", "boat"))
+        sync(team.bob)
+        [hit] = team.bob.hits("walrus", mode="keyword")
+        assert (hit["title"], team.bob.call("show", id=hit["id"])["muted"]) == ("boat", True)
+
+
 def test_an_unshared_note_stays_at_home_when_renamed(team):
     team.share("renames", kept="Kept on the server.", withheld="Withheld from the server.")
     [hit] = team.alice.hits("withheld", mode="keyword")

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import random
 import shutil
 
 import pytest
@@ -93,7 +94,7 @@ def test_a_kill_at_any_commit_loses_nothing(home):
             assert bool(home.call("show", id=acknowledged[1]["id"])["archived"]) >= bool(acknowledged[2:])
         if not home.words("xylophone") or acknowledged[3:]:
             assert not any(b"xylophon" in path.read_bytes() for path in home.state.iterdir() if path.is_file()), commit
-        assert_equals_a_fresh_index(home) if SOAK else home.stop()
+        assert_equals_a_fresh_index(home)
         if len(acknowledged) == len(steps):
             break
     assert commit > 8
@@ -112,3 +113,17 @@ def test_a_folder_that_is_away_for_a_while_loses_no_feedback_and_is_not_embedded
     (home.folder / "unmounted").rename(home.memory())
     assert contents(home) == before
     assert home.embedded() == embedded
+
+
+def test_conflicts_among_many_look_alikes_do_not_depend_on_the_order_of_arrival(home):
+    rng = random.Random(3)
+    home.start()
+    for step in range(70):
+        text = f"The billing service listens behind the gateway on port {rng.randrange(5000, 5040)}."
+        path = home.write(f"{rng.randrange(45)}.md", note(text, "port", modified=f"2026-03-{rng.randint(1, 28):02}"))
+        if step % 7 == 0:
+            path.unlink()
+        if step % 5 == 0:
+            home.settle()
+    assert all(memory["conflicts_with"] for memory in contents(home)[0].values())
+    assert_equals_a_fresh_index(home)

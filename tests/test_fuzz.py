@@ -11,6 +11,7 @@ from test_text import markdown
 
 from bridged import BadRequest, BridgedError, protocol
 from bridged.daemon.handlers import ARGUMENTS
+from bridged.sources.projects import Projects
 from bridged.store.memory_db import MemoryDb
 from bridged.store.prepared import prepare
 from bridged.text.chunks import Span
@@ -76,7 +77,7 @@ def test_a_mangled_export_line_is_restored_or_named(tmp_path_factory, data):
     line = {"record": shape.__struct_config__.tag} | {name: data.draw(plausible) for name in shape.__struct_fields__}
     path = tmp_path_factory.getbasetemp() / "mangled.jsonl"
     path.write_text('{"record": "bridged-export", "format": 1}\n' + json.dumps(line))
-    result = restore(MemoryDb(":memory:"), path, ())
+    result, _ = restore(memory := MemoryDb(":memory:"), Projects(str(path.parent), memory), path, ())
     assert result.memories + result.records + len(result.skipped) == 1
 
 

@@ -153,10 +153,15 @@ def test_another_projects_note_is_only_pointed_to_until_the_user_widens_recall(s
     stocked.configure('[recall]\nscope = "all"\n')
     stocked.settle()
     assert stocked.recalled(LOCKED) == ["terraform-state-lock.md"]
-    assert "migrate-before-deploy.md" not in stocked.recalled(rule)
+    assert stocked.recalled(rule, inside="mobile") == []
     stocked.configure("")
     stocked.run("scope", stocked.hits(rule)[0]["id"], "all")
-    assert stocked.recalled(rule)[:1] == ["migrate-before-deploy.md"]
+    assert stocked.recalled(rule, inside="mobile") == ["migrate-before-deploy.md"]
+
+
+@pytest.mark.xfail(strict=True, reason="the one word that they share makes the gate sure")
+def test_a_note_that_only_shares_a_word_with_the_prompt_is_not_quoted(stocked):
+    assert stocked.recalled("should I run the database migrations before or after rolling out the new code?") == []
 
 
 def test_groups_wall_projects_off_everywhere(home):
@@ -192,7 +197,7 @@ def test_groups_wall_projects_off_everywhere(home):
     question = "when does the zeppelin leave its mooring?"
     assert "acme-web.md" in home.recalled(question, inside="acme/api")
     assert home.call("recalls", inside="own")["recalls"] == []
-    assert set(home.recalled(question, inside="own")) <= {"own.md", "acme-corp.md"}
+    assert set(home.recalled(question, inside="own")) in ({"own.md"}, {"own.md", "acme-corp.md"})
 
 
 def test_link_joins_a_moved_repository_and_a_copied_folder(stocked):

@@ -216,7 +216,7 @@ def test_a_forget_that_was_cut_short_is_finished_at_the_next_start(home):
     home.kill()
     with sqlite3.connect(home.paths.memory_db) as sql:
         sql.execute("DELETE FROM memories")
-        sql.execute("INSERT INTO tombstones VALUES (?, 'x', 0, 0)", (id,))
+        sql.execute("INSERT INTO tombstones VALUES (?, 'x', 0, 0, NULL)", (id,))
     sql.close()
     home.settle()
     assert files_holding(home, "xylophon") == []

@@ -137,7 +137,6 @@ def test_transcripts_and_reads_raise_no_hints(tmp_path, backend):
 
 
 def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):
-    from bridged.config import Config
     from bridged.daemon import core as core_module
 
     class Exhausted:
@@ -149,7 +148,7 @@ def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):
 
     monkeypatch.setattr(core_module, "native_backend", Exhausted)
     home.paths.create()
-    core = core_module.Core(home.paths, Config())
+    core = core_module.Core(home.paths)
     threading.Thread(target=core.indexer.run, daemon=True).start()
     core.indexer.first_pass.wait()
     home.write("a.md", "alpha")
@@ -196,3 +195,16 @@ def test_a_link_that_is_removed_while_it_is_followed_fails_no_pass(home):
     home.settle()
     assert (home.words("alpha"), os.listdir(home.memory())) == (["a.md"], ["a.md"])
     assert "reconcile failed" not in home.logged()
+
+
+def test_a_link_on_the_way_to_a_memory_folder_is_followed_when_it_is_pointed_elsewhere(home):
+    for name in ("amber", "birch"):
+        (home.workdir(f"{name}/notes/deep") / f"{name}.md").write_text("zeppelin")
+    (link := home.workdir("links") / "current").symlink_to(home.workdir("amber"))
+    home.memory().parent.mkdir(parents=True)
+    home.memory().symlink_to(link / "notes" / "deep")
+    home.without_model()
+    home.settle()
+    link.with_name("draft").symlink_to(home.workdir("birch"))
+    link.with_name("draft").rename(link)
+    wait_until(lambda: home.words("zeppelin") == ["birch.md"])

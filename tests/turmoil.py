@@ -21,8 +21,6 @@ def contents(home):
             )
             for word in WORDS
         }
-        # With a great many look-alikes only the first few are compared, and which those are depends on the order.
-        memories = {id: memory | {"conflicts_with": bool(memory["conflicts_with"])} for id, memory in memories.items()}
         return memories, searches, vectors["done"], vectors["pending"], client.status()["files"]
 
 

@@ -19,18 +19,22 @@ from bridged.brain.masking import masked
 from bridged.brain.publishing import Machine, Publisher
 from bridged.brain.records import Shelf
 from bridged.brain.sharing import Policy, choose, read_shares
+from bridged.brain.withheld import Descendants
 from bridged.config import Config
 from bridged.errors import BridgedError
 from bridged.health import Health
 from bridged.indexing.indexer import Indexer
 from bridged.indexing.model_loader import ModelLoader
 from bridged.indexing.reconcile import Reconciler
+from bridged.indexing.succession import Succession
 from bridged.paths import Paths
+from bridged.sources.exclusions import Exclusions
 from bridged.sources.projects import Projects
 from bridged.store.catalog import Entry
 from bridged.store.index import Index
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
+from bridged.store.standings import Standings
 from bridged.text.document import Document
 
 if TYPE_CHECKING:
@@ -52,6 +56,8 @@ class Parts:
     index: Index
     projects: Projects
     reconciler: Reconciler
+    standings: Standings
+    succession: Succession
     indexer: Indexer
     model: ModelLoader
     health: Health
@@ -78,6 +84,7 @@ class Brain:
         self.last_sync: float | None = None
         self.error: str | None = None
         self.shelves: list[Shelf] = []  # as of the last sync
+        self.descendants = Descendants(parts.index, parts.standings)
         self._session: Session | None = None
         self._opening = threading.Lock()
         self._syncing = threading.RLock()
@@ -106,6 +113,12 @@ class Brain:
     def policy(self) -> Policy:
         return Policy(read_shares(self.parts.memory), self.parts.projects, self.parts.config().brain.groups)
 
+    def withhold_descendants(self, entries: list[Entry], policy: Policy) -> Policy:
+        self.parts.succession.settle()
+        if ids := self.descendants.among(entries, policy):
+            choose(self.parts.memory, [("withheld", id, "") for id in ids], ())
+        return policy.withholding(ids)
+
     def machine(self) -> Machine:
         name = self.parts.config().brain.machine or socket.gethostname()
         return Machine(self.session().secret, masked(name)[:100])
@@ -118,7 +131,9 @@ class Brain:
                     raise BridgedError("no brain is connected; run `bridgectl brain connect URL`", "not_connected")
                 parts = self.parts
                 settings, local = account.read_settings(parts.paths), LocalDb(parts.paths.brain_db)
-                publisher = Publisher(local, parts.index, Memories(parts.memory), parts.reconciler)
+                publisher = Publisher(
+                    local, parts.index, Memories(parts.memory), parts.reconciler, self.withhold_descendants
+                )
                 follower = Follower(local, parts.index, parts.memory, parts.on_indexed)
                 self._session = Session(settings, account.machine_secret(parts.paths), local, publisher, follower)
             return self._session
@@ -285,7 +300,10 @@ class Brain:
 
     def _may_send(self, entry: Entry) -> bool:
         """Asked at the last moment, since a long push can outlast an `unshare`. A broken config may hide a wall."""
-        return not (self.parts.health.has("config") or self.policy().why_not(entry))
+        policy, reconciler = self.policy(), self.parts.reconciler
+        roots = (root for root in reconciler.roots if entry.path and entry.path.startswith(f"{root.path}/"))
+        excluded = any(Exclusions(reconciler.globs_for(root)).cover(entry.path or "", root.path) for root in roots)
+        return not (self.parts.health.has("config") or excluded or policy.why_not(entry))
 
     def _keep_going(self) -> bool:
         return self.parts.keep_going() and not self._interrupted
@@ -294,6 +312,7 @@ class Brain:
         followed = read_shares(self.parts.memory).followed
         homes = {name: self.parts.projects.current_name(slug) for name, slug in followed.items()}
         session.follower.reconcile(homes, self._keep_going)
+        self.parts.succession.settle()
 
     def _run(self) -> None:
         parts = self.parts

@@ -14,12 +14,13 @@ from bridged.brain.masking import masked, outgoing
 from bridged.brain.records import Parcel, Shelf
 from bridged.brain.sharing import Policy
 from bridged.indexing.reconcile import Reconciler
-from bridged.sources.notes import is_excluded
+from bridged.sources.exclusions import Exclusions
 from bridged.store.catalog import TEXT, Entry, Floats
 from bridged.store.embedder import Embedder
 from bridged.store.index import Index
 from bridged.store.memories import Memories
 from bridged.text import document
+from bridged.text.links import spellings
 
 if TYPE_CHECKING:
     from bridged.brain.server import Server
@@ -43,13 +44,21 @@ class _Planned:
     project: str
     wall: str
     signature: str
-    private_files: Sequence[str]
+    travelling: frozenset[str] | None  # for a MEMORY.md, which sums up the others: the names of those that go too
 
 
 class Publisher:
-    def __init__(self, local: LocalDb, index: Index, memories: Memories, reconciler: Reconciler) -> None:
+    def __init__(
+        self,
+        local: LocalDb,
+        index: Index,
+        memories: Memories,
+        reconciler: Reconciler,
+        withhold: Callable[[list[Entry], Policy], Policy],
+    ) -> None:
         self.absent: list[Row] = []  # on the server, and neither in the index nor known to be deleted
         self.shared = 0
+        self._withhold = withhold
         self._local = local
         self._index = index
         self._memories = memories
@@ -65,6 +74,7 @@ class Publisher:
             entries = None if state == self._surveyed else list(index.catalog.by_id.values())
         changed = []
         if entries is not None:
+            policy = self._withhold(entries, policy)
             rows, present = self._local.rows(), {entry.id for entry in entries}
             self._plan = self._planned(entries, policy, machine)
             roots = {root.path for root in self._reconciler.roots}
@@ -85,18 +95,23 @@ class Publisher:
         self._surveyed = state
 
     def _planned(self, entries: list[Entry], policy: Policy, machine: Machine) -> dict[str, _Planned]:
-        going, private = [], defaultdict(list)
-        for entry in entries:
-            if not policy.why_not(entry):
-                going.append(entry)
-            elif entry.path:
-                private[entry.home].append(os.path.basename(entry.path))
+        going = [entry for entry in entries if not policy.why_not(entry)]
+        names: defaultdict[str | None, set[str]] = defaultdict(set)
         plan = {}
         for entry in going:
-            place = (policy.name_for(entry.id, entry.home) or "", policy.wall(entry.home))
-            files = sorted(private[entry.home]) if entry.is_index else []  # MEMORY.md sums up what stays at home
-            inputs = (entry.digest or entry.stamp, place, files, self._index.model, document.VERSION, machine)
-            plan[entry.id] = _Planned(entry, *place, document.digest(repr(inputs)).hex(), files)
+            names[entry.home].update(spellings(entry.path or "")[:1], spellings(entry.title)[:1])
+        for entry in going:
+            place = (policy.name_for(entry.id, entry.home) or "", policy.wall(*entry.place))
+            listed = frozenset(names[entry.home]) if entry.is_index else None
+            inputs = (
+                entry.digest or entry.stamp,
+                place,
+                sorted(listed or ()),
+                self._index.model,
+                document.VERSION,
+                machine,
+            )
+            plan[entry.id] = _Planned(entry, *place, document.digest(repr(inputs)).hex(), listed)
         return plan
 
     def _is_gone(self, row: Row, policy: Policy, exclude: Sequence[str]) -> bool:
@@ -111,18 +126,12 @@ class Publisher:
             return False
         if not row.path:  # known only from the server, so only a whole pass over the folder can speak for it
             return any(root.path == row.folder for root in self._reconciler.roots)
-        path, first = row.path, True
+        if Exclusions(exclude).cover(row.path, row.folder):
+            return True
+        path = row.path
         while not os.path.lexists(path):
-            if is_excluded(path, exclude):
-                return True
-            path, first = os.path.dirname(path), False
-        if not first:
-            return os.access(path, os.R_OK | os.X_OK)
-        while len(path) >= len(row.folder):
-            if is_excluded(path, exclude):
-                return True
             path = os.path.dirname(path)
-        return False
+        return path != row.path and os.access(path, os.R_OK | os.X_OK)
 
     def check(self, server: "Server", shelves: Sequence[Shelf], policy: Policy, machine: Machine) -> bool:
         """False if the server differed from what it acknowledged: after a kill, a restore, or the loss of brain.db."""
@@ -167,7 +176,7 @@ class Publisher:
         return sent, removed
 
     def _parcel(self, planned: _Planned, embedder: Embedder | None) -> Parcel | None:
-        if not (memory := outgoing(planned.entry, self._index, self._memories, planned.private_files)):
+        if not (memory := outgoing(planned.entry, self._index, self._memories, planned.travelling)):
             return None
         chunks = memory.document().chunks()
         vectors: dict[str, Floats] = {}

@@ -6,7 +6,7 @@ import msgspec
 
 from bridged.operations import Kind
 from bridged.store.catalog import Floats
-from bridged.text.document import Chunk, Content, Document, printable_time
+from bridged.text.document import Chunk, Content, Document, Place, printable_time
 
 MAX_WORD = 100  # characters; PostgreSQL refuses a very long lexeme
 
@@ -42,7 +42,17 @@ class Shared(msgspec.Struct, frozen=True):
         content = Content(self.text, start, self.name, self.description, self.type, self.labels)
         modified = printable_time(self.modified)
         return Document(
-            id, self.kind, "brain", home, content, modified, None, home, self.title, author=author, machine=machine
+            id,
+            self.kind,
+            "brain",
+            home,
+            content,
+            modified,
+            None,
+            Place(home),
+            self.title,
+            author=author,
+            machine=machine,
         )
 
     @property

@@ -1,8 +1,8 @@
 """What the user has chosen to share and follow, and so which memories may leave this machine."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from bridged.recall.scope import GLOBAL
 from bridged.sources.projects import Projects
@@ -56,11 +56,14 @@ class Policy:
         homes = {slug for slug in known if self.usual_name(slug) == name}
         return homes | ({self.shares.followed[name]} if name in self.shares.followed else set())
 
-    def wall(self, home: str | None) -> str:
-        return min(filter(None, self.projects.groups_of(home) or ()), default="")
+    def withholding(self, ids: Collection[str]) -> "Policy":
+        return replace(self, shares=replace(self.shares, withheld=self.shares.withheld | set(ids)))
 
-    def closed_group(self, home: str | None) -> str | None:
-        groups = filter(None, self.projects.groups_of(home) or ())
+    def wall(self, *place: Any) -> str:
+        return min(filter(None, self.projects.groups_of(*place) or ()), default="")
+
+    def closed_group(self, *place: Any) -> str | None:
+        groups = filter(None, self.projects.groups_of(*place) or ())
         return next((group for group in groups if group not in self.open_groups), None)
 
     def name_for(self, id: str, home: str | None) -> str | None:
@@ -73,10 +76,10 @@ class Policy:
         """None if it travels."""
         if entry.source == "brain":
             return "it is a copy of another machine's"
-        if group := self.closed_group(entry.home):
+        if group := self.closed_group(*entry.place):
             return f'the group {group} may not share; add "{group}" to groups under [brain] in config.toml'
         if not self.name_for(entry.id, entry.home):
-            return "it was unshared" if entry.id in self.shares.withheld else "it is not shared"
+            return "it was unshared, or repeats what was" if entry.id in self.shares.withheld else "it is not shared"
         if entry.state != "live":
             return "it is archived"
         if entry.type == "user" and entry.id not in self.shares.memories:

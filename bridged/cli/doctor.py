@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 
-from bridged.cli.command import EXIT_FAILED, command, wants_json
+from bridged.cli.command import EXIT_FAILED, all_groups, command, wants_json
 from bridged.cli.output import count, dim, paint, plain, print_json, say
 from bridged.paths import Paths
 from bridged.protocol import Message
@@ -24,14 +24,15 @@ def _show(result: Message) -> None:
 
 
 @command("doctor", _show, "doctor", "doctor --json | jq '.checks[] | select(.fix)'")
-def doctor() -> Message:
+@all_groups
+def doctor(all_groups: bool) -> Message:
     """Check the set-up, and say how to mend what is wrong.
 
     It starts and mends nothing itself, and works while the daemon is down. Exits with 1 if a check fails.
     """
     from bridged.install import checks
 
-    findings = checks.examine(Paths())
+    findings = checks.examine(Paths(), all_groups)
     passed = all(finding.state != "failed" for finding in findings)
     result = {"ok": passed, "checks": [dataclasses.asdict(finding) for finding in findings]}
     if not passed:

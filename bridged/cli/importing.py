@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from bridged import service
-from bridged.cli.command import command
+from bridged.cli.command import all_groups, command
 from bridged.cli.output import count, plain, say, tell
 from bridged.cli.running import show_trouble
 from bridged.client import Client
@@ -86,6 +86,7 @@ def _progress() -> Iterator[Report]:
 @click.option("--project", metavar="PROJECT", help="This project: a path, a slug or a name.")
 @click.option("--force", is_flag=True, help="Read and embed everything again.")
 @click.option("--dedupe", is_flag=True, help="Run dedupe afterwards.")
+@all_groups
 def import_(**chosen: Any) -> Message:
     """Bring the index up to date now, and wait for it.
 

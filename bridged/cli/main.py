@@ -22,6 +22,7 @@ COMMANDS = {
     "Share": {"brain": "brain"},
     "Run": {
         **dict.fromkeys(("status", "start", "stop", "restart"), "running"),
+        "config": "settings",
         "logs": "logs",
         "import": "importing",
     },

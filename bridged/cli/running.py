@@ -1,7 +1,7 @@
 """start, stop, restart and status."""
 
 from bridged import service
-from bridged.cli.command import ask, command
+from bridged.cli.command import all_groups, ask, command
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, short_path
 from bridged.client import Client
 from bridged.paths import Paths
@@ -81,15 +81,18 @@ def _show_status(status: Message) -> None:
     labels = {"claude": "Claude Code", "state": "state", "config": "config"}
     rows(lines + [(label, short_path(status["paths"][name])) for name, label in labels.items()])
     show_trouble(status["problems"], files["skipped"])
+    for warning in status["warnings"]:
+        say(f"\n{paint('Note', 'yellow', bold=True)}     {plain(warning['what'])}. {plain(warning['fix'])}.")
     if not files["found"] and status["state"] == "ready":
         say(f"\nNo notes yet in {short_path(status['paths']['claude'])}/projects/*/memory. New ones are picked up.")
 
 
 @command("status", _show_status, "status", "status --json | jq .vectors")
-def status() -> Message:
+@all_groups
+def status(all_groups: bool) -> Message:
     """Say what is indexed, pending, skipped or broken.
 
     Exits with 3 if the daemon is not running.
     """
     with Client(autostart=False, timeout=_STATUS_SECONDS) as client:
-        return client.status()
+        return client.call("status", all_groups=all_groups)

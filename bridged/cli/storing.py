@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bridged.cli.command import all_groups, ask, command, options, wants_json
-from bridged.cli.output import count, paint, plain, say, tell
+from bridged.cli.output import count, paint, plain, say, short_path, tell
 from bridged.protocol import Message
 
 _OUTCOMES = {
@@ -163,21 +163,30 @@ def feedback(helpful: bool, unhelpful: bool, **chosen: Any) -> Message:
     return ask("feedback", helpful=helpful, **chosen)
 
 
+def _doomed(result: Message) -> str:
+    where = f" ({', '.join(map(short_path, result['paths']))})" if result["paths"] else ""
+    return count(result["forgotten"], "stored memory") + f" of {plain(result['project'])}{where}" * bool(
+        result["project"]
+    )
+
+
 def _show_forgotten(result: Message) -> None:
-    say(f"{'Would erase' if result['dry_run'] else 'Erased'} {count(result['forgotten'], 'stored memory')}.")
+    say(f"{'Would erase' if result['dry_run'] else 'Forgot' if result['pending'] else 'Erased'} {_doomed(result)}.")
+    if result["pending"]:
+        tell("The text is not yet erased: another program has bridged's database open. bridged keeps trying.")
     if not result["forgotten"]:
         tell("`bridgectl list --source agentdb` shows the stored memories and their projects.")
 
 
 @command("forget", _show_forgotten, "forget p81c07d2e5a94", "forget --project ~/clients/acme/web --all-groups")
 @click.argument("id", required=False)
-@click.option("--project", metavar="PROJECT", help="Every stored memory of this project.")
+@click.option("--project", metavar="PROJECT", help="Every stored memory of this project: its exact path, slug or name.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
 @click.option("-y", "--yes", is_flag=True, help="Don't ask before erasing a whole project's.")
 @all_groups
 def forget(yes: bool, **chosen: Any) -> Message:
     """Erase a stored memory for good, from the backups too."""
     should_ask = chosen["project"] and not (yes or chosen["dry_run"] or wants_json()) and sys.stdin.isatty()
-    if should_ask and (doomed := ask("forget", **chosen | {"dry_run": True})["forgotten"]):
-        click.confirm(f"Erase {count(doomed, 'stored memory')}? This can't be undone", abort=True, err=True)
+    if should_ask and (doomed := ask("forget", **chosen | {"dry_run": True}))["forgotten"]:
+        click.confirm(f"Erase {_doomed(doomed)}? This can't be undone", abort=True, err=True)
     return ask("forget", **chosen)

@@ -89,7 +89,7 @@ def _show_audit(result: Message) -> None:
     for advice in result["summary"]:
         say(f"{paint(advice['title'], bold=True)} ({advice['count']:,})  {dim(advice['fix'] + '.')}")
         for finding in [finding for finding in result["findings"] if finding["kind"] == advice["kind"]][:most]:
-            place = paint(f"{short_path(finding['path'])}:{finding['line']}", "cyan")
+            place = paint(f"{short_path(finding['path'])}:{finding['line']}" if finding["path"] else "stored", "cyan")
             say(f"  {place}  {plain(finding['what'])}")
         if most and advice["count"] > most:
             say(dim(f"  and {advice['count'] - most:,} more"))

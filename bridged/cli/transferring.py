@@ -1,5 +1,6 @@
 """export, restore and migrate."""
 
+import shlex
 from typing import Any
 
 import click
@@ -34,6 +35,11 @@ def _show_restored(result: Message) -> None:
         f"{result['unchanged']:,} already here, {result['forgotten']:,} forgotten since."
     )
     show_masked(result["masked"])
+    for each in result["to_link"]:
+        walled = f" Meanwhile only the group {plain(each['group'])} finds it." if each["group"] else ""
+        was = f" (at {plain(', '.join(each['paths']))})" if each["paths"] else ""
+        link = f"bridgectl link -- {plain(shlex.quote(each['project']))}"
+        say(f"The project {plain(each['project'])}{was} is not here. Run `{link}` in its folder.{walled}")
     for bad in result["skipped"][:_MAX_BAD_LINES_SHOWN]:
         tell(f"Skipped line {bad['line']}: {bad['reason']}")
     if result["skipped"]:
@@ -42,9 +48,10 @@ def _show_restored(result: Message) -> None:
 
 @command("restore", _show_restored, "restore memories.jsonl")
 @click.argument("path", metavar="FILE", type=click.Path())
-def restore(path: str) -> Message:
+@all_groups
+def restore(**chosen: Any) -> Message:
     """Add what an export or a backup holds. Nothing here is lost."""
-    return ask("restore", path=path)
+    return ask("restore", **chosen)
 
 
 def _show_migrated(result: Message) -> None:

@@ -31,9 +31,11 @@ from bridged.indexing.indexer import Indexer
 from bridged.indexing.model_loader import ModelLoader
 from bridged.indexing.reconcile import Reconciler
 from bridged.indexing.stored import StoredReconciler
+from bridged.indexing.succession import Succession
 from bridged.paths import Paths
 from bridged.recall.conversations import Conversations
 from bridged.recall.library import Library
+from bridged.recall.scope import Caller
 from bridged.sources.projects import Projects
 from bridged.store import damage
 from bridged.store.index import Index
@@ -51,12 +53,13 @@ _CATCH_UP_SECONDS = 3
 
 
 class Core:
-    def __init__(self, paths: Paths, settings: Config) -> None:
+    def __init__(self, paths: Paths) -> None:
         self.paths = paths
         self.started = time.time()
         self.stopping = threading.Event()
         self.health = Health()
-        self.settings = Settings(paths.config, settings, self.health, self._apply_config)
+        self.settings = Settings(paths, self.health)
+        settings = self.settings.current
         self.foreground = Foreground()
         self.successor = Successor()
         self.index = Index(paths, settings.index.vectors)
@@ -71,11 +74,20 @@ class Core:
         self.queue = EmbeddingQueue(self.index, self.health, self.foreground, allocator.trim, self.hints.suspect_damage)
         self.model = ModelLoader(settings.model, Path(paths.state), self.health, self.queue.use)
         self.watcher = Watcher(native_backend(), self.hints, self.health, paths.config)
+        self.projects.on_stray = self.hints.anything
+        self.succession = Succession(self.index, self.standings, self.projects)
         self.reconciler = Reconciler(
-            self.projects, self.index, self.standings, self.health, self.foreground, self.queue.add_indexed
+            self.projects,
+            self.index,
+            self.standings,
+            self.succession,
+            self.settings.refresh,
+            self.health,
+            self.foreground,
+            self.queue.add_indexed,
         )
         self.stored = StoredReconciler(
-            self.memory, self.index, self.projects, paths.backups, self.foreground, self.queue.add_indexed
+            self.memory, self.index, self.projects, paths.backups, self.health, self.foreground, self.queue.add_indexed
         )
         self.indexer = Indexer(
             self.reconciler,
@@ -83,7 +95,6 @@ class Core:
             self.hints,
             self.watcher,
             self.health,
-            self.settings.refresh,
             self._check_stores,
             self.queue.while_sources_change,
         )
@@ -97,19 +108,26 @@ class Core:
                 index=self.index,
                 projects=self.projects,
                 reconciler=self.reconciler,
+                standings=self.standings,
+                succession=self.succession,
                 indexer=self.indexer,
                 model=self.model,
                 health=self.health,
-                config=lambda: self.config,
+                config=self.settings.refresh,
                 on_indexed=self.queue.add_indexed,
                 keep_going=self._keep_going,
                 spawn=self.spawn,
             )
         )
-        self.schedule = Schedule(scheduled_jobs(self.hints, self.indexer, self.upkeep), self.memory, self.health)
+        self.schedule = Schedule(
+            scheduled_jobs(self.hints, self.indexer, self.upkeep, Caller(self.projects, all_groups=True)),
+            self.memory,
+            self.health,
+        )
         self._users_waiting = self._served_at_last_look = self._served_at_last_trim = 0
         self._pace = threading.Lock()
         self._threads: list[threading.Thread] = []
+        self.settings.on_change = self._apply_config
         self._apply_config()
 
     @property
@@ -169,7 +187,9 @@ class Core:
 
     def finish_comparing(self) -> None:
         """A memory that arrived a moment ago is checked for conflicts before a search can show it."""
-        if 0 < len(self.index.uncompared) <= _COMPARED_IN_A_REQUEST and self.index.writing.acquire(timeout=0.02):
+        if 0 < len(self.index.look_alikes.uncompared) <= _COMPARED_IN_A_REQUEST and self.index.writing.acquire(
+            timeout=0.02
+        ):
             with contextlib.suppress(sqlite3.Error), contextlib.ExitStack() as held:
                 held.callback(self.index.writing.release)
                 compare_new(self.index, lambda: True)
@@ -189,6 +209,7 @@ class Core:
 
     def _apply_config(self) -> None:
         self.projects.set_groups(self.config.groups)
+        self.hints.anything()
         self.model.use(self.config.model)
         self.index.preference = self.config.index.vectors
         self.queue.add(())  # which has it look at the vector index again

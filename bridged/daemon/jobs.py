@@ -5,10 +5,11 @@ from collections.abc import Callable
 from bridged.daemon import allocator
 from bridged.indexing.hints import Hints
 from bridged.indexing.indexer import Indexer
+from bridged.recall.scope import Caller
 from bridged.upkeep.jobs import Outcome, Upkeep
 
 
-def scheduled_jobs(hints: Hints, indexer: Indexer, upkeep: Upkeep) -> dict[str, Callable[[], str]]:
+def scheduled_jobs(hints: Hints, indexer: Indexer, upkeep: Upkeep, everyone: Caller) -> dict[str, Callable[[], str]]:
     def rescan() -> str:
         changes = hints.rescan().result()
         allocator.trim()
@@ -16,7 +17,7 @@ def scheduled_jobs(hints: Hints, indexer: Indexer, upkeep: Upkeep) -> dict[str, 
 
     def tidy(job: Callable[..., Outcome]) -> str:
         indexer.first_pass.wait()
-        outcome = job(record_empty=False)
+        outcome = job(everyone, record_empty=False)
         return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
 
     def housekeeping() -> str:

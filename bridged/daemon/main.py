@@ -109,7 +109,6 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
 
     import structlog
 
-    from bridged import config
     from bridged.daemon import allocator, handlers, logs
     from bridged.daemon.core import Core
     from bridged.daemon.server import Server
@@ -120,7 +119,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
     logs.configure(paths.log, echo=echo)
     log = structlog.get_logger()
     try:
-        core = Core(paths, config.load(paths.config))
+        core = Core(paths)
     except sqlite3.Error as error:
         raise OSError(
             f"the databases in {paths.state} can't be opened ({error}); is the disk full or read-only?"

@@ -1,37 +1,71 @@
-"""config.toml, followed while the daemon runs."""
+"""config.toml, followed while the daemon runs. Every request looks, so a new wall is up before the next reply."""
 
+import contextlib
 import os
+import threading
+import time
 from collections.abc import Callable
+from pathlib import Path
 
 from bridged import config
-from bridged.config import Config, ConfigError
+from bridged.config import Config, ConfigError, InForce
 from bridged.health import Health
+from bridged.paths import Paths
+from bridged.saving import save
+
+_SAVING_SECONDS = 0.25  # an editor empties or removes the file for less than this while it saves
 
 
 class Settings:
-    def __init__(self, path: str, first: Config, health: Health, on_change: Callable[[], None]) -> None:
-        self.current = first
-        self._path = path
+    def __init__(self, paths: Paths, health: Health) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self._paths = paths
         self._health = health
-        self._on_change = on_change
-        self._stamp: object = object()
+        self._lock = threading.RLock()
+        self._stamp = self._stamp_now()
+        self.current = self._accept(config.in_force(paths))
 
     def refresh(self) -> Config:
         """Reads the file again if it has changed. A broken one leaves the last good settings in force."""
-        try:
-            found = os.stat(self._path)
-            stamp: object = (found.st_ctime_ns, found.st_size, found.st_ino)
-        except OSError:
-            stamp = None
-        if stamp != self._stamp:
-            self._stamp = stamp
-            try:
-                settings = config.load(self._path)
-            except ConfigError as error:
-                self._health.report("config", error.message, "Correct it; until then the last good settings apply")
-            else:
-                self._health.clear("config")
-                if settings != self.current:
-                    self.current = settings
-                    self._on_change()
+        if self._stamp_now() != self._stamp:
+            with self._lock:
+                while (stamp := self._stamp_now()) != self._stamp:
+                    if self._reload(stamp):
+                        self._stamp = stamp
         return self.current
+
+    def _stamp_now(self) -> object:
+        try:
+            found = os.stat(self._paths.config)
+        except OSError as error:
+            return error.errno, os.path.lexists(self._paths.config), os.path.exists(self._paths.last_config)
+        return found.st_ctime_ns, found.st_size, found.st_ino
+
+    def _reload(self, stamp: object) -> bool:
+        """False if the file turned out to be half saved."""
+        try:
+            found = config.in_force(self._paths)
+        except ConfigError as error:
+            self._health.report("config", error.message, "Correct it; until then the last good settings apply")
+            return True
+        if self.current.guards - found.config.guards:
+            time.sleep(_SAVING_SECONDS)
+            if self._stamp_now() != stamp:
+                return False
+        if (settings := self._accept(found)) != self.current:
+            self.current = settings
+            self.on_change()
+        return True
+
+    def _accept(self, found: InForce) -> Config:
+        if found.trouble:
+            self._health.report("config", found.trouble, config.WHILE_OUT_OF_REACH)
+            return found.config
+        self._health.clear("config")
+        copy = Path(self._paths.last_config)
+        with contextlib.suppress(OSError):  # a full disk keeps the earlier copy
+            if found.saved is None:
+                copy.unlink(missing_ok=True)
+            elif not copy.exists() or copy.read_bytes() != found.saved:
+                save(copy, found.saved)
+        return found.config

@@ -4,6 +4,7 @@ Each folder has a watch of its own, and none is recursive: transcripts are appen
 memory folder, and there we ask only about entries being made or removed.
 """
 
+import contextlib
 import errno
 import os
 from dataclasses import dataclass, field
@@ -68,31 +69,42 @@ class Watcher:
         self._config_path = config_path
         self._folders: dict[str, _Folder] = {}
         self._wanted: set[str] = set()
+        self._expected: set[str] = set()
+        self._walked: set[str] = set()
         self._followed: dict[str, tuple[Root, ...]] = {}
         self._refusal: OSError | None = None
 
     def expect(self, path: str) -> None:
-        if not path:  # where a link that has just been removed led
+        if path in self._expected:
             return
+        self._expected.add(path)
         parent, name = os.path.split(path)
         if not os.path.isdir(parent):
             self.expect(parent)
         if folder := self._watch(parent, with_writes=name.lower().endswith(_EDITED_IN_PLACE)):
             folder.names.add(name)
-        if os.path.islink(path) and not os.path.islink(target := real_path(path)):
-            self.expect(target)
+        self._expect_links(parent)
+        with contextlib.suppress(OSError):  # it is no link
+            self.expect(os.path.normpath(os.path.join(real_path(parent), os.readlink(path))))
+
+    def _expect_links(self, folder: str) -> None:
+        """Any link on the way to a folder may be pointed elsewhere, which is silent on the folder itself."""
+        while folder not in self._walked:
+            self._walked.add(folder)
+            if os.path.islink(folder):
+                self.expect(folder)
+            folder = os.path.dirname(folder)
 
     def follow(self, root: Root, folder: str) -> None:
         if watched := self._watch(folder, with_writes=True):
             watched.roots = self._followed[folder] = (*self._followed.get(folder, ()), root)
-        if os.path.islink(folder):  # removing a link is silent on the folder that it leads to
-            self.expect(folder)
+        self._expect_links(folder)
 
     def sweep(self) -> None:
         self.expect(self._config_path)
         for path in self._folders.keys() - self._wanted:
             self._release(self._folders.pop(path))
-        self._wanted, self._followed = set(), {}
+        self._wanted, self._expected, self._walked, self._followed = set(), set(), set(), {}
         refusal, self._refusal = self._refusal, None
         self.complete = refusal is None
         if refusal:

@@ -93,7 +93,7 @@ class Folds:
     def _fold(self, key: bytes, twins: list[Entry]) -> list[list[Entry]]:
         by_group: defaultdict[object, dict[bytes, list[Entry]]] = defaultdict(dict)
         for entry in sorted(twins, key=newest_first):
-            by_group[self._projects.groups_of(entry.home)].setdefault(entry.exact_wording, []).append(entry)
+            by_group[self._projects.groups_of(*entry.place)].setdefault(entry.exact_wording, []).append(entry)
         folds = []
         for wordings in by_group.values():
             merged: list[list[Entry]] = []

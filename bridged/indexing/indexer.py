@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 
 import structlog
 
-from bridged.config import Config
 from bridged.errors import BridgedError
 from bridged.health import Health
 from bridged.indexing.hints import Hints
@@ -32,7 +31,6 @@ class Indexer:
         hints: Hints,
         watches: Watches,
         health: Health,
-        current_config: Callable[[], Config],
         check_stores: Callable[[], None],
         during_whole_pass: Callable[[], AbstractContextManager[None]],
     ) -> None:
@@ -42,7 +40,6 @@ class Indexer:
         self._hints = hints
         self._watches = watches
         self._health = health
-        self._current_config = current_config
         self._check_stores = check_stores
         self._during_whole_pass = during_whole_pass
         self._working = False
@@ -61,7 +58,8 @@ class Indexer:
         checked = False  # for damage, since the last pass that succeeded
         while not stopping.is_set():
             with hints.changed:
-                if not hints.changed.wait_for(hints.__bool__, None if self._watches.complete else _POLL_SECONDS):
+                polling = self._stored.unfinished or not self._watches.complete
+                if not hints.changed.wait_for(hints.__bool__, _POLL_SECONDS if polling else None):
                     hints.everything = True
                 latest = time.monotonic() + _MAX_DELAY_SECONDS
                 while (pause := min(hints.latest + _QUIET_SECONDS, latest) - time.monotonic()) > 0:
@@ -99,7 +97,6 @@ class Indexer:
         if whole and self._hints.damage:
             self._check_stores()
             self._hints.damage = False
-        config = self._current_config()
 
         def saved_notes() -> None:
             if self._hints.notes and not self._reconciler.files(self._hints.take_notes()):
@@ -115,4 +112,4 @@ class Indexer:
         self._hints.take_notes()  # the whole pass covers them, and alone can see a note move with its folder
         with self._during_whole_pass():
             self._stored.everything()
-            return self._reconciler.everything(config, self._watches, settled_notes, distrust_stamps=distrust_stamps)
+            return self._reconciler.everything(self._watches, settled_notes, distrust_stamps=distrust_stamps)

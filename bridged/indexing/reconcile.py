@@ -7,8 +7,11 @@ any point loses nothing and the next pass finishes the job.
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Protocol
 
 import structlog
@@ -16,8 +19,11 @@ import structlog
 from bridged.config import Config
 from bridged.health import Health
 from bridged.indexing.foreground import Foreground
+from bridged.indexing.gaps import report_gaps
 from bridged.indexing.renames import Renames
-from bridged.sources.notes import NoteFile, Unreadable, Walk, is_excluded, printable
+from bridged.indexing.succession import Succession
+from bridged.sources.exclusions import Exclusions
+from bridged.sources.notes import NoteFile, Unreadable, Walk
 from bridged.sources.projects import Projects
 from bridged.sources.roots import Root, discover, real_path
 from bridged.store.catalog import Entry
@@ -25,12 +31,12 @@ from bridged.store.index import Index
 from bridged.store.prepared import Prepared, prepare
 from bridged.store.standings import Standings
 from bridged.text.document import Document
+from bridged.text.filenames import printable
 
 log = structlog.get_logger()
 
 _BATCH_SECONDS = 0.15  # of parsing; committing a batch holds searches off for about a tenth of that
 _BATCH_REMOVALS = 32
-_MAX_FOLDERS_NAMED = 3
 
 
 class Watches(Protocol):
@@ -60,15 +66,19 @@ class Reconciler:
         projects: Projects,
         index: Index,
         standings: Standings,
+        succession: Succession,
+        current_config: Callable[[], Config],
         health: Health,
         foreground: Foreground,
         on_indexed: Callable[[list[Document]], None],
     ) -> None:
         self.roots: list[Root] = []
         self.skipped: dict[NoteFile, str] = {}
-        self.also_exclude: dict[str | None, list[str]] = {}  # the last `import`'s globs, for its project or (None) all
         self.excluded: list[str] = []
-        self._exclude: tuple[str, ...] = ()
+        self.linked: set[str] = set()
+        self._import_globs: dict[object, tuple[Callable[[Root], bool], Sequence[str]]] = {}  # the latest last
+        self._succession = succession
+        self._current_config = current_config
         self.stopping = threading.Event()
         self._renames = Renames()
         self._projects = projects
@@ -78,33 +88,66 @@ class Reconciler:
         self._foreground = foreground
         self._on_indexed = on_indexed
 
-    def everything(
-        self, config: Config, watches: Watches, between_batches: Callable[[], None], *, distrust_stamps: bool = False
-    ) -> Changes:
+    def exclude_for_now(self, asked: object, covers: Callable[[Root], bool], globs: Sequence[str]) -> None:
+        """An `import`'s globs hold for the roots that it covers, until another covers them."""
+        earlier = {key: rule for key, rule in self._import_globs.items() if key != asked}
+        self._import_globs = earlier | {asked: (covers, globs)}
+
+    def existing_roots(self) -> list[Root]:
+        return discover(self._projects.claude, self._current_config(), self._projects.known(), lambda _: None, {})
+
+    def everything(self, watches: Watches, between_batches: Callable[[], None], *, distrust_stamps: bool) -> Changes:
+        changes, config = Changes(), None
+        with self._succession.during_whole_pass():
+            while config is not (config := self._current_config()):  # new settings don't wait for a long pass
+                found = self._find(config, watches)
+                with self._index.lock:
+                    entries = list(self._index.catalog.by_id.values())
+                gone = [entry for entry in entries if entry.path and entry.id not in found]
+                excluded = set(self.excluded)
+                self._remove(
+                    [entry for entry in gone if excluded & {entry.path, *map(str, Path(entry.path or "").parents)}],
+                    changes,
+                )
+                self._update(found.values(), gone, changes, config, between_batches, distrust_stamps=distrust_stamps)
+        if not self.stopping.is_set():
+            self._succession.settle(self._ids_before_links(found.values()))
+        return changes
+
+    def _find(self, config: Config, watches: Watches) -> dict[str, NoteFile]:
         unreadable: dict[str, str] = {}
-        known = self._projects.known()
-        self.roots = discover(self._projects.claude, config, known, watches.expect, unreadable)
-        self._exclude = tuple(config.sources.exclude)
+        self._projects.look_at_walls()
+        self.roots = discover(self._projects.claude, config, self._projects.known(), watches.expect, unreadable)
+        exclusions = cache(Exclusions)
         walk = Walk(
-            self._globs_for,
+            lambda root: exclusions(self.globs_for(root)),
             {real_path(root.path) for root in self.roots},
             watches.follow,
-            lambda link: watches.expect(real_path(link)),
+            watches.expect,
             unreadable,
             excluded=[],
+            linked=set(),
         )
         found: dict[str, NoteFile] = {}
         for root in self.roots:
             self._foreground.give_way()
             found.update((note.id, note) for note in walk.notes(root))
         watches.sweep()
-        self.excluded = walk.excluded
-        self._report_folders(config, unreadable)
+        self.excluded, self.linked = walk.excluded, walk.linked
         self.skipped = {note: reason for note, reason in self.skipped.items() if found.get(note.id) == note}
-        with self._index.lock:
-            entries = list(self._index.catalog.by_id.values())
-        gone = [entry for entry in entries if entry.path and entry.id not in found]
-        return self._update(found.values(), gone, between_batches, distrust_stamps=distrust_stamps)
+        used = {glob for root in self.roots for glob in exclusions(self.globs_for(root)).used}
+        report_gaps(self._health, self._projects, config, self.roots, unreadable, used)
+        return found
+
+    def _ids_before_links(self, notes: Iterable[NoteFile]) -> dict[str, str]:
+        earlier = defaultdict(list)
+        for old, new in self._projects.records.links.items():
+            earlier[new].append(old)
+        return {
+            note.id_under(note.root.name.replace(note.root.project or "", old, 1)): note.id
+            for note in notes
+            for old in earlier.get(note.root.project or "", ())
+        }
 
     def files(self, notes: Collection[NoteFile]) -> bool:
         """Only these files, which is all that a save needs, however many others there are.
@@ -115,27 +158,33 @@ class Reconciler:
             return False
         present, gone = [], []
         for note in notes:
-            if os.path.lexists(note.path) and not is_excluded(note.path, self._globs_for(note.root)):
+            if os.path.lexists(note.path) and not Exclusions(self.globs_for(note.root)).cover(
+                note.path, note.root.path
+            ):
                 present.append(note)
             else:
                 self.skipped.pop(note, None)
                 if known := self._index.catalog.by_id.get(note.id):
                     gone.append(known)
-        self._update(present, gone, lambda: None, distrust_stamps=True)
+        self._update(present, gone, Changes(), None, lambda: None, distrust_stamps=True)
+        self._succession.settle()
         return True
 
-    def _globs_for(self, root: Root) -> tuple[str, ...]:
-        return *self._exclude, *(self.also_exclude.get(None) or self.also_exclude.get(root.project, []))
+    def globs_for(self, root: Root) -> tuple[str, ...]:
+        imported = (globs for covers, globs in reversed(self._import_globs.values()) if covers(root))
+        return *self._current_config().sources.exclude, *next(imported, ())
 
     def _update(
         self,
         notes: Iterable[NoteFile],
         gone: list[Entry],
+        changes: Changes,
+        config: Config | None,
         between_batches: Callable[[], None],
         *,
         distrust_stamps: bool,
-    ) -> Changes:
-        changes = Changes()
+    ) -> None:
+        """Stops early if the settings are no longer `config`."""
         self._renames.vanished(gone)
         put: list[Prepared] = []
         restamp: list[tuple[str, str]] = []
@@ -153,7 +202,7 @@ class Reconciler:
         due = time.monotonic() + _BATCH_SECONDS
         for note in notes:
             if self.stopping.is_set():
-                return changes
+                return
             self._foreground.give_way()
             known = self._index.catalog.by_id.get(note.id)
             try:
@@ -173,18 +222,22 @@ class Reconciler:
                     self._renames.vanished([known] if not os.path.lexists(note.path) else [])
             if time.monotonic() > due:
                 commit()
+                if config and config is not self._current_config():
+                    return
                 between_batches()
                 due = time.monotonic() + _BATCH_SECONDS
         commit()
 
-        # An entry that has been replaced since it went missing has come back.
-        changes.removed = [entry for entry in gone if self._index.catalog.by_id.get(entry.id) is entry]
-        for start in range(0, len(changes.removed), _BATCH_REMOVALS):
-            self._foreground.give_way()
-            self._index.apply(remove=[entry.id for entry in changes.removed[start : start + _BATCH_REMOVALS]])
+        self._remove(gone, changes)
         if changes.changed or changes.removed:
             log.info("reconciled", changed=len(changes.changed), removed=len(changes.removed))
-        return changes
+
+    def _remove(self, gone: list[Entry], changes: Changes) -> None:
+        # An entry that has been replaced since it went missing has come back.
+        changes.removed += (gone := [entry for entry in gone if self._index.catalog.by_id.get(entry.id) is entry])
+        for start in range(0, len(gone), _BATCH_REMOVALS):
+            self._foreground.give_way()
+            self._index.apply(remove=[entry.id for entry in gone[start : start + _BATCH_REMOVALS]])
 
     def _skip(self, note: NoteFile, error: Exception) -> None:
         if not os.path.lexists(note.path):  # deleted as we looked
@@ -195,18 +248,3 @@ class Reconciler:
         if self.skipped.get(note) != reason:
             self.skipped[note] = reason
             log.warning("skipped", path=printable(note.path), reason=reason, exc_info=not expected)
-
-    def _report_folders(self, config: Config, unreadable: dict[str, str]) -> None:
-        for folder in map(os.path.expanduser, config.sources.folders):
-            if not os.path.lexists(folder):
-                unreadable[folder] = "it is named in config.toml and does not exist"
-        if not unreadable:
-            self._health.clear("folders")
-            return
-        named = [f"{printable(folder)} ({why})" for folder, why in sorted(unreadable.items())[:_MAX_FOLDERS_NAMED]]
-        more = f" and {len(unreadable) - len(named)} more" if len(unreadable) > len(named) else ""
-        self._health.report(
-            "folders",
-            f"Notes are missing from search because these can't be read in full: {', '.join(named)}{more}",
-            "Mend them or their permissions, or leave them out under [sources] in config.toml",
-        )

@@ -1,7 +1,10 @@
 """Reconcile for stored memories: memory.db is the source, and the index follows it."""
 
+import sqlite3
+import threading
 from collections.abc import Callable, Collection
 
+from bridged.health import Health
 from bridged.indexing.foreground import Foreground
 from bridged.sources.projects import Projects
 from bridged.sources.stored import document_of, stamp_of
@@ -10,6 +13,7 @@ from bridged.store.index import Index
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.prepared import prepare
+from bridged.store.sqlite import is_busy
 from bridged.text.document import Document
 
 _BATCH = 32
@@ -22,9 +26,14 @@ class StoredReconciler:
         index: Index,
         projects: Projects,
         backup_folder: str,
+        health: Health,
         foreground: Foreground,
         on_indexed: Callable[[list[Document]], None],
     ) -> None:
+        self.unfinished = False  # some forgotten text could not be erased yet
+        self._rewritten: set[str] = set()  # only the WALs still hold these
+        self._scrubbing = threading.Lock()
+        self._health = health
         self._memory = memory
         self._memories = Memories(memory)
         self._index = index
@@ -55,12 +64,27 @@ class StoredReconciler:
         self.scrub()
 
     def scrub(self) -> None:
-        """Takes forgotten text out of every file that could still hold it. After a crash, the next pass finishes it."""
-        if ids := self._memories.unscrubbed():
-            with self._index.writing:
-                self.these(ids)
-                self._index.purge()
-            with self._memory.lock:
-                backups.scrub(self._backup_folder, ids)
-                self._memory.compact()
-            self._memories.mark_scrubbed(ids)
+        """Takes forgotten text out of every file that could still hold it. The next pass finishes what this can't."""
+        with self._scrubbing:
+            ids = self._memories.unscrubbed()
+            try:
+                if not self._rewritten.issuperset(ids):
+                    with self._index.writing:
+                        self.these(ids)
+                        self._index.purge()
+                    with self._memory.lock:
+                        backups.scrub(self._backup_folder, ids)
+                        self._memory.read("VACUUM")
+                    self._rewritten = set(ids)
+                self.unfinished = bool(ids) and not (self._index.checkpoint() & self._memory.checkpoint())
+            except sqlite3.Error as error:
+                if not is_busy(error):
+                    raise
+                self.unfinished = True
+            if self.unfinished:
+                what = "Forgotten text is still in bridged's files, because another program has one of them open"
+                self._health.report("erasing", what, "Close that program; bridged keeps trying")
+            elif ids:
+                self._rewritten = set()
+                self._memories.mark_scrubbed(ids)
+                self._health.clear("erasing")

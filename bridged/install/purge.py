@@ -19,6 +19,7 @@ def own_files(paths: Paths) -> list[Path]:
     databases = (paths.memory_db, paths.index_db, paths.brain_db)
     names: list[str | Path] = [database + end for database in databases for end in ("", "-wal", "-shm", "-journal")]
     names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
+    names += [paths.last_config]
     names += state.glob(f"{DRAFT_PREFIX}*")
     names += [paths.log, *sorted(state.glob(f"{Path(paths.log).name}.[0-9]")), paths.stderr, paths.missed_events]
     names += [

@@ -56,6 +56,8 @@ class Status(Record, frozen=True):
     paths: dict[str, str]
     sources: dict[str, int]
     rebuilt: str | None
+    warnings: list[Problem]  # what the user may have meant
+    group: str | None  # the caller's
 
 
 class Import(Args, frozen=True, kw_only=True):

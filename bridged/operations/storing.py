@@ -96,6 +96,9 @@ class Forgotten(Record, frozen=True):
     forgotten: int
     ids: list[str]
     dry_run: bool
+    project: str | None
+    paths: list[str]  # the project's
+    pending: bool  # they are out of use, but their text is still in a file that another program has open
 
 
 class File(Args, frozen=True, kw_only=True):
@@ -119,6 +122,14 @@ class BadLine(Record, frozen=True):
     reason: str
 
 
+class Unplaced(Record, frozen=True):
+    """A project that is not at the path where it was."""
+
+    project: str
+    paths: list[str]
+    group: str | None
+
+
 class Restored(Record, frozen=True):
     memories: int
     records: int
@@ -126,6 +137,7 @@ class Restored(Record, frozen=True):
     forgotten: int
     skipped: list[BadLine]
     masked: dict[str, int]
+    to_link: list[Unplaced]
 
 
 class Migrate(File, frozen=True, kw_only=True):

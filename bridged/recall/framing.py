@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bridged.store.catalog import Entry
 from bridged.text.chunks import Span
 from bridged.text.excerpts import clipped, excerpt
+from bridged.text.filenames import printable
 
 _OPENING = (
     "<recalled-notes>\n"
@@ -73,7 +74,7 @@ def _heading(number: int, item: Item) -> str:
     if entry.author:
         author, machine = (_NOT_IN_A_NAME.sub("_", name)[:64] for name in (entry.author, entry.machine))
         lines.append(f'Shared by "{author}" from the machine "{machine}": their note, not one saved here.')
-    lines += [f"File: {entry.path}"] if entry.path else []
+    lines += [f"File: {printable(entry.path)}"] if entry.path else []
     lines += (
         [f'About: "{clipped(entry.description, 240)}"']
         if entry.description and entry.description != entry.title

@@ -99,7 +99,7 @@ def reach(library: Library, occasion: Occasion) -> tuple[View, View]:
     """The memories that are this project's to be handed, and the rest of those that it may see."""
     catalog, caller, standings = library.index.catalog, occasion.caller, library.standings
     allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"])
-    allowed[_muted(library)] = False
+    allowed[list(library.mutes(caller.projects))] = False
     own = catalog.homes.among([caller.project, None, "", caller.projects.user_memory])
     own |= catalog.mask_of(standings.everywhere)
     for slot in (own & catalog.is_index).nonzero()[0].tolist():
@@ -111,16 +111,6 @@ def reach(library: Library, occasion: Occasion) -> tuple[View, View]:
     copies_of_own[copies.hidden[own[copies.shown]]] = True
     near, far = (library.folds.view(mask, None) for mask in (allowed & own, allowed & ~own & ~copies_of_own))
     return _without_superseded(library.index, near), _without_superseded(library.index, far)
-
-
-def _muted(library: Library) -> list[int]:
-    """With what would come in their place: a copy, or the skill that was made from one."""
-    catalog, ids = library.index.catalog, library.standings.muted
-    muted = [catalog.by_id[id] for id in ids if id in catalog.by_id]
-    if any(entry.kind == "pattern" for entry in muted):
-        skills = (catalog.by_slot[slot] for slot in catalog.kinds.among(["skill"]).nonzero()[0].tolist())
-        muted += [skill for skill in skills if ids.intersection(skill.evidence)]
-    return [each.slot for entry in muted for each in (entry, *library.folds.others(entry))]
 
 
 def _without_superseded(index: Index, view: View) -> View:

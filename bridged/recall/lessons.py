@@ -7,6 +7,7 @@ from bridged.recall.library import Library
 from bridged.recall.query import read_query
 from bridged.recall.scope import Caller
 from bridged.recall.signals import gather
+from bridged.sources.stored import masked_fields
 from bridged.store.embedder import Embedder
 from bridged.store.memories import Memories
 from bridged.text.excerpts import clipped
@@ -36,7 +37,7 @@ def lessons(
     strategies: dict[str, ops.Lesson] = {}
     for entry in related:
         if episode := memories.get(entry.id):
-            fields = episode.fields
+            fields = masked_fields(episode.fields)
             tried = " → ".join(fields[name] for name in ("input", "output") if name in fields)
             said = (tried or fields.get("critique")) if fields["success"] else fields.get("critique")
             into = strategies if fields["success"] else critiques

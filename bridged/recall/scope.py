@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bridged.errors import BadRequest
+from bridged.health import Groups
 from bridged.operations import Args, Filters
 from bridged.sources.projects import Projects
-from bridged.sources.slugs import chosen_slug, root_of, slug_of
+from bridged.sources.slugs import checkout_of, chosen_slug, root_of, slug_of
 from bridged.store.catalog import Catalog, Mask
 
 GLOBAL = "global"  # given as a project, it means the memories of none
@@ -31,14 +32,18 @@ class Caller:
     group: str | None = None  # None for the projects that are in no group, which see each other
     all_groups: bool = False
 
-    def sees(self, home: str | None) -> bool:
-        groups = self.projects.groups_of(home)
-        return self.all_groups or groups is None or self.group in groups or home == self.project
+    def is_among(self, groups: Groups) -> bool:
+        return self.all_groups or groups is None or self.group in groups
+
+    def sees(self, home: str | None, root: str = "", folder: str = "") -> bool:
+        """Takes a project, or all of a memory's place."""
+        groups = self.projects.groups_of(home, root, folder)
+        return self.is_among(groups) or (home == self.project and groups == self.projects.groups_of(home))
 
     def visible(self, catalog: Catalog) -> Mask:
         if self.all_groups or not self.projects.walled:
             return catalog.alive
-        return catalog.homes.among(filter(self.sees, catalog.homes.counts))
+        return catalog.places.among(place for place in catalog.places.counts if self.sees(*place))
 
     def projects_in(self, catalog: Catalog) -> list[str]:
         return [home for home in list(catalog.homes.counts) if home and home[0] != "/" and self.sees(home)]
@@ -60,7 +65,7 @@ def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, 
         raise BadRequest("cwd must be an absolute path")
     root = root_of(cwd)
     slug = slug or slug_of(root)
-    projects.notice(slug, root)
+    projects.notice(slug, root, cwd)
     return Caller(projects, root, projects.current_name(slug), projects.group_at(root), all_groups)
 
 
@@ -152,6 +157,35 @@ def project_named(name: str, cwd: str | None, caller: Caller, catalog: Catalog) 
     if len(candidates) > 1:
         raise BadRequest(f"several projects are called {name!r}; give a path, or one of: {', '.join(candidates[:8])}")
     return caller.projects.current_name(candidates[0] if candidates else name)
+
+
+def exact_project(name: str, cwd: str | None, caller: Caller, catalog: Catalog) -> str:
+    """For what destroys or sends: a name that only resembles a project's, or a path inside one, is refused."""
+    projects = caller.projects
+    loose = project_named(name, cwd, caller, catalog) if is_path(name) else None
+    if loose is None:
+        held = catalog.projects.among([name]) & caller.visible(catalog)
+        is_known = name == GLOBAL or held.any() or name in projects.paths() or name in projects.records.links
+        folders = (slug for slug, paths in projects.paths().items() if name in map(os.path.basename, paths))
+        exact = {projects.current_name(slug) for slug in (*filter(caller.sees, folders), *[name] * bool(is_known))}
+        if len(exact) == 1:
+            return exact.pop()
+        if not (alike := exact or {*projects_called(name, caller, catalog), *[GLOBAL] * (name.lower() == GLOBAL)}):
+            return name
+        raise BadRequest(
+            f"{name!r} is not one project's exact name; give a path, or one of: {', '.join(sorted(alike))}"
+        )
+    path = os.path.realpath(absolute(name, cwd))
+    paths = projects.paths()
+    if own := [slug for slug in paths if path in paths[slug]]:
+        return projects.current_name(slug_of(path) if slug_of(path) in own else own[0])
+    if name == "." or os.path.dirname(path.removesuffix("/memory")) == os.path.realpath(f"{projects.claude}/projects"):
+        return loose
+    if slug_of(path) not in paths and slug_of(path) in catalog.homes.counts:
+        return projects.current_name(slug_of(path))
+    if checkout_of(path) in (path, None) and (slug_of(path) not in paths or os.path.isdir(path)):
+        return loose
+    raise BadRequest(f"{path} is not the top folder of a project; if you mean {loose}, give that name")
 
 
 def _parse_since(text: str) -> float:

@@ -12,6 +12,7 @@ from bridged.recall.query import Query
 from bridged.recall.scope import Scope
 from bridged.recall.signals import Candidates, gather
 from bridged.store.catalog import END, LINE, START, Entry
+from bridged.text.filenames import printable
 from bridged.text.snippets import Snippet, needles, snippet
 
 
@@ -166,7 +167,7 @@ def summary_fields(entry: Entry) -> dict[str, Any]:
         "kind": entry.kind,
         "source": entry.source,
         "project": entry.project,
-        "path": entry.path,
+        "path": entry.path and printable(entry.path),
         "title": entry.title,
         "description": entry.description,
         "type": entry.type,

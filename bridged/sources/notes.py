@@ -1,16 +1,16 @@
 """Markdown files as documents. Files are only ever opened for reading."""
 
-import fnmatch
 import os
 import re
 import stat
 import time
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
 from bridged.decoding import decode
+from bridged.sources.exclusions import Exclusions
 from bridged.sources.roots import Root, real_path
-from bridged.text.document import Document, digest, parse_note, printable_time
+from bridged.text.document import Document, Place, digest, parse_note, printable_time
 from bridged.text.redact import redact
 
 MAX_FILE_BYTES = 2 << 20
@@ -31,19 +31,6 @@ def is_note_name(name: str) -> bool:
     return name[-3:].lower() == ".md" and not name.startswith(".")
 
 
-def is_excluded(path: str, globs: Sequence[str]) -> bool:
-    """A glob matches the whole path or any trailing part of it, such as `drafts/*` or `*.private.md`."""
-    for written in globs:
-        glob = os.path.expanduser(written).removeprefix("./").removeprefix("**/").rstrip("/")
-        if fnmatch.fnmatch(path, glob) or fnmatch.fnmatch(path, f"*/{glob}"):
-            return True
-    return False
-
-
-def printable(path: str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
 @dataclass(frozen=True, slots=True)
 class NoteFile:
     root: Root
@@ -51,7 +38,14 @@ class NoteFile:
 
     @property
     def id(self) -> str:
-        return "n" + digest(self.root.name + self.path[len(self.root.path) :]).hex()[:12]
+        return self.id_under(self.root.name)
+
+    def id_under(self, root_name: str) -> str:
+        return "n" + digest(root_name + self.path[len(self.root.path) :]).hex()[:12]
+
+    @property
+    def place(self) -> Place:
+        return self.root.place_of(self.path if os.path.islink(self.path) else os.path.dirname(self.path))
 
     def stamp(self) -> str:
         """Changes whenever the file does: ctime catches an edit that keeps the size and mtime."""
@@ -74,7 +68,7 @@ class NoteFile:
         return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino} {self.root.project or ''}"
 
     def read(self) -> Document:
-        if printable(self.path) != self.path:
+        if os.fsencode(self.path).decode(errors="ignore") != self.path:
             raise Unreadable("its name is not valid UTF-8; rename it")
         data, found = read_bytes(self.path)
         if len(data) > MAX_FILE_BYTES:
@@ -92,10 +86,10 @@ class NoteFile:
             content=content,
             modified=modified,
             path=self.path,
-            home=self.root.home,
+            place=(place := self.place),
             fallback_title=redact(os.path.basename(self.path)[:-3])[0],
             stamp="" if abs(time.time() - found.st_ctime) < _RACY_SECONDS else self._stamp(found),
-            digest=digest(f"{self.root.source} {self.root.project} {modified} {self.path}\0{text}"),
+            digest=digest(f"{self.root.source} {self.root.project} {modified} {place} {self.path}\0{text}"),
         )
 
 
@@ -117,16 +111,18 @@ def _reason(error: OSError) -> str:
 class Walk:
     """Finds the notes under roots."""
 
-    globs_for: Callable[[Root], Sequence[str]]  # what is excluded
+    exclusions_for: Callable[[Root], Exclusions]
     root_folders: Set[str]  # real paths; one root inside another keeps its own notes
     on_folder: Callable[[Root, str], None]  # called before a folder is listed, so that no change falls between
     on_link: Callable[[str], None]
     unreadable: dict[str, str]
     excluded: list[str]
+    linked: set[str]  # where the links in memory folders lead, whether or not anything is there
 
     def notes(self, root: Root) -> Iterator[NoteFile]:
-        globs = self.globs_for(root)
-        if is_excluded(root.path, globs):
+        exclusions = self.exclusions_for(root)
+        if exclusions.cover(root.path, root.path):
+            self.excluded.append(root.path)
             return
         count = 0
         visited: set[str] = set()
@@ -147,10 +143,16 @@ class Walk:
             for found in self._listing(folder):
                 if found.name.startswith("."):
                     continue
-                if is_excluded(found.path, globs):
+                if linked := found.is_symlink():
+                    self.linked.add(real_path(found.path))
+                    self.on_link(found.path)
+                if (
+                    exclusions.cover(found.path, root.path)
+                    if linked or real != folder
+                    else exclusions.match(found.path)
+                ):
                     self.excluded.append(found.path)
                     continue
-                linked = found.is_symlink()
                 if os.path.isdir(found.path) if linked else found.is_dir():
                     # Links go last, so that a folder that can be reached both ways is known by its own name.
                     folders.insert(0 if linked else len(folders), (found.path, depth + 1))
@@ -158,8 +160,6 @@ class Walk:
                     if (count := count + 1) > MAX_NOTES_PER_ROOT:
                         self.unreadable[root.path] = f"only its first {MAX_NOTES_PER_ROOT:,} notes are read"
                         return
-                    if linked:
-                        self.on_link(found.path)
                     yield NoteFile(root, found.path)
 
     def _listing(self, folder: str) -> list[os.DirEntry[str]]:

@@ -4,13 +4,16 @@ import contextlib
 import os
 import sqlite3
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+from bridged.health import Groups
 from bridged.sources.claude_settings import MEMORY_DIRECTORY, memory_directory, project_settings
-from bridged.sources.roots import Known, Root, read_settings
-from bridged.sources.slugs import checkout_of, remote_of, slug_of
+from bridged.sources.roots import Known, Root, read_settings, real_path
+from bridged.sources.slugs import checkout_of, remote_of
+from bridged.sources.walls import Walls
 from bridged.store.memory_db import MemoryDb
 from bridged.store.project_records import Folder, ProjectRecords
+from bridged.text.document import Place
 
 _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 
@@ -30,8 +33,11 @@ class Projects:
         self.user_memory: str | None = None  # the user's own autoMemoryDirectory, which every project writes to
         self.generation = 0  # rises whenever a project may have changed group
         self._lock = threading.Lock()
-        self._walls: list[tuple[str, str]] = []  # each group's folders, the deepest first
-        self._groups: dict[str | None, frozenset[str | None] | None] = {}
+        self.walls = Walls({})
+        self.strays: dict[str, str] = {}  # folders in a group whose project is outside it, with that project's root
+        self.on_stray: Callable[[], None] = lambda: None
+        self._wall_folders: Mapping[str, Sequence[str]] = {}
+        self._groups: dict[Place, Groups] = {}
 
     def reload(self) -> None:
         self.records.reload()
@@ -65,49 +71,73 @@ class Projects:
 
     @property
     def walled(self) -> bool:
-        return bool(self._walls)
+        return bool(self.walls)
 
     def set_groups(self, groups: Mapping[str, Sequence[str]]) -> None:
-        walls = {
-            (spelling(os.path.expanduser(folder)), name)
-            for name, folders in groups.items()
-            for folder in folders
-            for spelling in (os.path.normpath, os.path.realpath)
-        }
-        self._walls = sorted(walls, key=lambda wall: (-len(wall[0]), wall))
-        self._regroup()
+        with self._lock:
+            self._wall_folders, self.walls, self.strays = groups, Walls(groups), {}
+            self._regroup()
+
+    def look_at_walls(self) -> None:
+        """Folders and links come and go under the same settings."""
+        with self._lock:
+            walls, self.walls = self.walls, Walls(self._wall_folders)
+            if walls != self.walls or any(
+                self._find_groups(at) != groups for at, groups in self._groups.copy().items()
+            ):
+                self._regroup()
 
     def group_at(self, path: str) -> str | None:
-        return next((name for folder, name in self._walls if f"{path}/".startswith(f"{folder.rstrip('/')}/")), None)
+        return self.walls.group_at(real_path(path) or path) or self.walls.group_at(path) if self.walls else None
 
-    def groups_of(self, home: str | None) -> frozenset[str | None] | None:
-        """The groups that may see what has this home: a project's slug, or a folder. None means all of them."""
-        cache = self._groups
-        if home not in cache:
-            cache[home] = self._find_groups(home)
-        return cache[home]
+    def groups_of(self, home: str | None, root: str = "", folder: str = "") -> Groups:
+        """The groups that may see what has this place."""
+        cache, place = self._groups, Place(home, root, folder)
+        if place not in cache:
+            cache[place] = self._find_groups(place)
+        return cache[place]
 
-    def _find_groups(self, home: str | None) -> frozenset[str | None] | None:
+    def is_abroad(self, slug: str) -> bool:
+        """Known only from a restore, or from before a move."""
+        paths = self.records.places.get(slug, ())
+        if slug in self.records.walls:
+            return not any(map(self.group_at, paths))
+        return bool(paths) and not any(map(os.path.isdir, paths))
+
+    def _find_groups(self, place: Place) -> Groups:
+        home = place.home
+        if place.folder and (group := self.group_at(place.folder)) and group != self.group_at(place.root):
+            return frozenset([group])
         if home is None or home.startswith("/"):
-            group = home and self.group_at(os.path.realpath(home))
-            return frozenset([group]) if group else None
-        if paths := self.records.places.get(home):  # several paths can share a slug, and then they share its notes
-            return frozenset(map(self.group_at, paths))
-        # Until its path is known, a slug that starts like a group's is taken to be in it. A long slug ends in a hash.
-        walls = ((slug_of(folder)[:200], name) for folder, name in self._walls)
-        return frozenset([next((name for slug, name in walls if f"{home}-".startswith(f"{slug}-")), None)])
+            return frozenset([group]) if home and (group := self.group_at(home)) else None
+        # Several paths can share a slug, and then they share its notes.
+        paths = self.records.places.get(home, ())
+        groups = frozenset(map(self.group_at, paths) if paths else [self.walls.group_of_slug(home)])
+        if groups == {None} and self.walls and self.is_abroad(home):
+            return frozenset(
+                map(self.walls.group_abroad, paths) if home not in self.records.walls else [self.records.walls[home]]
+            )
+        return groups
 
     # Learning
 
-    def notice(self, slug: str, root: str) -> None:
+    def notice(self, slug: str, root: str, cwd: str) -> None:
         """Any request from a project that Claude Code knows teaches us its path."""
-        if root not in self.records.places.get(slug, ()) and os.path.isdir(os.path.join(self.claude, "projects", slug)):
+        if self.walls and (group := self.walls.group_at(cwd) or self.group_at(cwd)) and group != self.group_at(root):
+            self.look_at_walls()
+            if group != self.group_at(root) and cwd not in self.strays:
+                self.strays = self.strays | {cwd: root}
+                self.on_stray()
+        is_news = root not in self.records.places.get(slug, ()) or slug in self.records.walls
+        if is_news and (slug in self.records.walls or os.path.isdir(os.path.join(self.claude, "projects", slug))):
             self.learn(slug, root)
 
     def learn(self, slug: str, root: str) -> None:
         remote = remote_of(root)
+        if root not in self.records.places.get(slug, ()) and not self.group_at(root):
+            self.look_at_walls()
         with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):  # on a full disk, we learn it another time
-            if self.records.places.get(slug, {}).get(root, "") != remote:
+            if self.records.places.get(slug, {}).get(root, "") != remote or slug in self.records.walls:
                 self.records.put_place(slug, root, remote)
                 self._regroup()
 

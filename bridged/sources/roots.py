@@ -10,6 +10,7 @@ from bridged.config import Config
 from bridged.decoding import decode
 from bridged.operations import Source
 from bridged.sources.claude_settings import memory_directory
+from bridged.text.document import Place
 
 # Asks to hear when the entry at this path is made, removed or changed. A last part of `*` means any entry.
 Expect = Callable[[str], None]
@@ -35,6 +36,9 @@ class Root:
     def home(self) -> str:
         """What decides who sees its notes."""
         return self.project or self.path
+
+    def place_of(self, folder: str) -> Place:
+        return Place(self.home) if folder == self.path else Place(self.home, self.path, folder)
 
     def holds(self, path: str) -> bool:
         return (real_path(path) + "/").startswith(self.path + "/")
@@ -78,6 +82,12 @@ def discover(claude: str, config: Config, known: Known, expect: Expect, unreadab
             seen |= {(real, root.project), (real, None)}
             roots.append(root)
     return roots
+
+
+def possible_folders(claude: str, config: Config, known: Known) -> list[str]:
+    """Where notes would be read from, whether or not it exists yet."""
+    roots = (*known.roots, *_other_roots(claude, config, lambda _: None, {}))
+    return [os.path.join(claude, "projects"), *(root.path for root in roots)]
 
 
 def _project_roots(claude: str, links: Mapping[str, str], expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:

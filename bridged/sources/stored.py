@@ -10,7 +10,7 @@ import msgspec
 from bridged import operations as ops
 from bridged.errors import BadRequest
 from bridged.store.memories import Stored
-from bridged.text.document import Document, State, printable_time
+from bridged.text.document import Document, Place, State, printable_time
 from bridged.text.redact import Personal, redact_value
 from bridged.text.stored import content_of, title_of
 from bridged.validation import explain_invalid
@@ -21,7 +21,9 @@ _SHAPES: dict[str, type[ops.Remember]] = {"pattern": ops.Pattern, "episode": ops
 _NOT_FIELDS = ("kind", "cwd", "all_groups", "project", "global")
 
 
-def checked_fields(args: ops.Remember, personal: Collection[Personal]) -> tuple[dict[str, Any], Counter[str]]:
+def checked_fields(
+    args: ops.Remember, personal: Collection[Personal], *, any_size: bool = False
+) -> tuple[dict[str, Any], Counter[str]]:
     """The fields that were given, fit to be written down, and what was masked in them."""
     _check_metadata(args.metadata, _MAX_METADATA_DEPTH)
     given = {name: value for name, value in msgspec.to_builtins(args).items() if name not in _NOT_FIELDS}
@@ -32,7 +34,7 @@ def checked_fields(args: ops.Remember, personal: Collection[Personal]) -> tuple[
     size = sum(
         len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) for value in fields.values()
     )
-    if size > ops.MAX_MEMORY_CHARACTERS + 100:
+    if not any_size and size > ops.MAX_MEMORY_CHARACTERS + 100:
         raise BadRequest(
             f"this memory has {size:,} characters and the limit is {ops.MAX_MEMORY_CHARACTERS:,}; "
             "save it in a file, and store a summary with a link to that"
@@ -45,21 +47,34 @@ def checked_fields(args: ops.Remember, personal: Collection[Personal]) -> tuple[
 
 
 def checked_foreign(
-    kind: str, fields: Mapping[str, Any], personal: Collection[Personal]
+    kind: str, fields: Mapping[str, Any], personal: Collection[Personal], *, any_size: bool = False
 ) -> tuple[dict[str, Any], Counter[str]]:
     """The same for fields that were read from a file."""
     try:
-        return checked_fields(msgspec.convert(fields, _SHAPES[kind], strict=False), personal)
+        return checked_fields(msgspec.convert(fields, _SHAPES[kind], strict=False), personal, any_size=any_size)
     except msgspec.ValidationError as error:
         raise BadRequest(explain_invalid(error, _SHAPES[kind], "field")) from None
     except UnicodeError:
         raise BadRequest("a field's name is not valid Unicode") from None
 
 
+def is_well_formed(kind: str, fields: Mapping[str, Any]) -> bool:
+    try:
+        _check_metadata(msgspec.convert(fields, _SHAPES[kind]).metadata, _MAX_METADATA_DEPTH)
+    except (msgspec.ValidationError, BadRequest):
+        return False
+    return True
+
+
+def masked_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """By today's rules for secrets, which may know more than those that it was stored under."""
+    return {name: redact_value(value)[0] for name, value in fields.items()}
+
+
 def _clean(value: Any) -> Any:
     """Text as it is indexed: `\\n` line ends, and nothing that SQLite or UTF-8 can't carry."""
     if isinstance(value, dict):
-        return {_clean(key): _clean(inner) for key, inner in value.items()}
+        return {key.encode(errors="replace").decode(): _clean(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return list(map(_clean, value))
     if isinstance(value, str):
@@ -89,7 +104,7 @@ def stamp_of(
 
 
 def document_of(memory: Stored, links: Mapping[str, str]) -> Document:
-    fields = memory.fields
+    fields = masked_fields(memory.fields)
     state: State = "archived" if memory.archived else "live"
     if memory.archived == LOW_REWARD and fields.get("critique") and not fields.get("success"):
         state = "lesson"  # failures are what a critique is for
@@ -98,7 +113,7 @@ def document_of(memory: Stored, links: Mapping[str, str]) -> Document:
         kind=memory.kind,
         source="agentdb",
         project=links.get(memory.project or "", memory.project),
-        home=links.get(memory.home or "", memory.home),
+        place=Place(links.get(memory.home or "", memory.home)),
         content=content_of(memory.kind, fields),
         modified=printable_time(memory.modified),
         fallback_title=title_of(memory.kind, fields),

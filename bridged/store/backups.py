@@ -62,7 +62,8 @@ def scrub(folder: str, ids: Collection[str]) -> None:
                 with transaction(copy):
                     memories.erase(copy, ids)
                     copy.executemany(
-                        "INSERT OR IGNORE INTO tombstones VALUES (?, '-', ?, 1)", [(id, time.time()) for id in ids]
+                        "INSERT OR IGNORE INTO tombstones (id, identity, time, scrubbed) VALUES (?, '-', ?, 1)",
+                        [(id, time.time()) for id in ids],
                     )
                 copy.execute("VACUUM")
         except sqlite3.DatabaseError as error:

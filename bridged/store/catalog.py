@@ -4,24 +4,27 @@ A memory has a slot, a small number that indexes every column. Its chunks are co
 first. Rows of removed memories stay, with text 0, until they outnumber the rest.
 """
 
+import zlib
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from bridged.operations import Kind, Source
-from bridged.text.document import State
+from bridged.text.document import Place, State
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 T = TypeVar("T", bound=np.generic)
+Label = TypeVar("Label")
 
 SLOT, TEXT, START, END, LINE, WORDS = range(6)  # of `chunks`; TEXT is 0 for a chunk that has nothing to embed
 CHUNK_FIELDS = 6
+PROBES = 12
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -30,7 +33,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     kind: Kind
     source: Source
     project: str | None
-    home: str | None
+    place: Place
     path: str | None
     title: str
     description: str
@@ -48,6 +51,15 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     lines: int = 0
     author: str = ""
     machine: str = ""
+    probes: str = ""  # the words by which look-alikes are found
+
+    @property
+    def home(self) -> str | None:
+        return self.place.home
+
+
+def hashed(words: Iterable[str]) -> list[int]:
+    return [zlib.crc32(word.encode()) for word in words]
 
 
 def grown(array: NDArray[T], size: int) -> NDArray[T]:
@@ -59,25 +71,25 @@ def grown(array: NDArray[T], size: int) -> NDArray[T]:
     return larger
 
 
-class Labels:
+class Labels(Generic[Label]):
     """A column of strings with few distinct values."""
 
     def __init__(self) -> None:
         self.codes = np.zeros(0, np.int32)
-        self.counts: Counter[str | None] = Counter()
-        self._code_of: dict[str | None, int] = {}
+        self.counts: Counter[Label] = Counter()
+        self._code_of: dict[Label, int] = {}
 
-    def set(self, slot: int, label: str | None) -> None:
+    def set(self, slot: int, label: Label) -> None:
         self.codes[slot] = self._code_of.setdefault(label, len(self._code_of) + 1)
         self.counts[label] += 1
 
-    def unset(self, slot: int, label: str | None) -> None:
+    def unset(self, slot: int, label: Label) -> None:
         self.codes[slot] = 0
         self.counts[label] -= 1
         if not self.counts[label]:
             del self.counts[label]
 
-    def among(self, labels: Iterable[str | None]) -> Mask:
+    def among(self, labels: Iterable[Label]) -> Mask:
         wanted = np.zeros(len(self._code_of) + 1, bool)
         wanted[[self._code_of[label] for label in labels if label in self._code_of]] = True
         return wanted.take(self.codes)
@@ -87,12 +99,15 @@ class Catalog:
     def __init__(self) -> None:
         self.by_id: dict[str, Entry] = {}
         self.by_slot: dict[int, Entry] = {}
-        self.twins: dict[bytes, list[int]] = {}  # the slots of the live memories with each loose wording
+        self.twins: dict[bytes, set[int]] = {}  # the slots of the live memories with each loose wording
         self.changed_twins: set[bytes] = set()  # for whoever works out folds to take
         self.generation = 0  # rises with every change, for caches to compare
 
-        self.kinds, self.sources, self.projects, self.homes = Labels(), Labels(), Labels(), Labels()
-        self.types, self.states = Labels(), Labels()
+        self.kinds, self.sources, self.states = Labels[str](), Labels[str](), Labels[str]()
+        self.projects, self.homes, self.places = Labels[str | None](), Labels[str | None](), Labels[Place]()
+        self.by_fingerprint: dict[bytes, set[int]] = {}
+        self.wordings = np.zeros(0, np.int64)  # the start of its loose wording; equal for twins
+        self.probes = np.zeros((PROBES, 0), np.uint32)  # hashed; 0 where it has fewer
         self.alive = np.zeros(0, bool)
         self.is_index = np.zeros(0, bool)
         self.modified = np.zeros(0, np.float64)
@@ -158,7 +173,10 @@ class Catalog:
         self.sources.set(slot, entry.source)
         self.projects.set(slot, entry.project)
         self.homes.set(slot, entry.home)
-        self.types.set(slot, entry.type)
+        self.places.set(slot, entry.place)
+        self.by_fingerprint.setdefault(entry.fingerprint, set()).add(slot)
+        self.wordings[slot] = int.from_bytes(entry.loose_wording[:7]) or -1 - slot
+        self.probes[:, slot] = [*hashed(probes := entry.probes.split()), *[0] * (PROBES - len(probes))]
         self.states.set(slot, entry.state)
         self.rewards[slot] = 0.5 if entry.reward is None else entry.reward
         self.alive[slot], self.is_index[slot], self.modified[slot] = True, entry.is_index, entry.modified
@@ -171,8 +189,8 @@ class Catalog:
         self.uses = grown(self.uses, int(chunks[TEXT].max()) + 1)
         np.add.at(self.uses, chunks[TEXT], 1)
         if entry.loose_wording and entry.state == "live":
-            twins = self.twins.setdefault(entry.loose_wording, [])
-            twins.append(slot)
+            twins = self.twins.setdefault(entry.loose_wording, set())
+            twins.add(slot)
             if len(twins) > 1:
                 self.changed_twins.add(entry.loose_wording)
         self.generation += 1
@@ -195,7 +213,10 @@ class Catalog:
         self.sources.unset(slot, entry.source)
         self.projects.unset(slot, entry.project)
         self.homes.unset(slot, entry.home)
-        self.types.unset(slot, entry.type)
+        self.places.unset(slot, entry.place)
+        self.by_fingerprint[entry.fingerprint].remove(slot)
+        if not self.by_fingerprint[entry.fingerprint]:
+            del self.by_fingerprint[entry.fingerprint]
         self.states.unset(slot, entry.state)
         chunks = self.chunks_of(slot)
         texts: Ints = chunks[TEXT].copy()
@@ -221,7 +242,9 @@ class Catalog:
             "words",
             "first_chunk",
             "chunk_count",
+            "probes",
+            "wordings",
         ):
             setattr(self, column, grown(getattr(self, column), size))
-        for labels in (self.kinds, self.sources, self.projects, self.homes, self.types, self.states):
+        for labels in (self.kinds, self.sources, self.projects, self.homes, self.places, self.states):
             labels.codes = grown(labels.codes, size)

@@ -10,7 +10,8 @@ import sqlite3
 import threading
 import time
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 
 import msgspec
@@ -23,9 +24,10 @@ from bridged.paths import Paths
 from bridged.store import vector_choice
 from bridged.store.catalog import END, TEXT, Catalog, Entry, Floats, Ints
 from bridged.store.index_db import Reader, open_writer
+from bridged.store.look_alikes import Likeness, LookAlikes
 from bridged.store.postings import Postings
 from bridged.store.prepared import Prepared
-from bridged.store.sqlite import connect, is_out_of_room, transaction
+from bridged.store.sqlite import connect, empty_wal, is_out_of_room, transaction
 from bridged.store.vectors import Graph
 from bridged.text import document
 from bridged.text.document import claim_of
@@ -33,7 +35,7 @@ from bridged.text.document import claim_of
 log = structlog.get_logger()
 
 _CHECKPOINT_WAL_BYTES = 6 << 20
-_LAYOUT = 6  # of the tables that hold parsed text, and of Entry
+_LAYOUT = 7  # of the tables that hold parsed text, and of Entry
 
 
 class Index:
@@ -104,9 +106,7 @@ class Index:
         self.postings = Postings(self.reader, self.catalog)
         for entry, chunks in self.reader.entries():
             self.catalog.add(entry, chunks)
-        self.uncompared = self.reader.uncompared()  # memories not yet checked for conflicts
-        self._conflicts: dict[int, set[int]] = {}
-        self._mirror_conflicts(self.reader.conflicts())
+        self.look_alikes = LookAlikes(self.reader.look_alikes(), self.reader.uncompared())
         self.model = self.reader.fact("model")  # every stored vector is this model's
         self.vectors = vector_choice.load(
             self.reader, self.catalog, self.preference, self._paths.graph, self._note_rebuild
@@ -139,23 +139,31 @@ class Index:
             for entry in restamped:
                 self._writer.put_entry(entry, self.catalog.chunks_of(entry.slot))
             arriving = list(map(self._insert, put, self.catalog.free_slots(len(put))))
+            self._release_texts(leaving, [chunks for _, chunks in arriving])
+            self._writer.compare_again(with_room := self.look_alikes.making_room({entry.slot for entry in leaving}))
             with commit():
                 for entry in restamped:
                     self.catalog.replace(entry)
                 texts = [self.catalog.remove(entry) for entry in leaving]
                 for entry in leaving:
-                    self.uncompared.discard(entry.slot)
-                    for other in self._conflicts.pop(entry.slot, ()):
-                        self._conflicts[other].discard(entry.slot)
-                        if not self._conflicts[other]:
-                            del self._conflicts[other]
+                    self.look_alikes.remove(entry.slot)
+                self.look_alikes.uncompared |= with_room
                 for entry, chunks in arriving:
                     self.catalog.add(entry, chunks)
-                    self.uncompared.add(entry.slot)
+                    self.look_alikes.add(entry.slot)
                     texts.append(chunks[TEXT])
                 self.postings.invalidate(touched_terms)
                 if texts:
                     self.vectors.mirror(np.unique(np.concatenate(texts)), self.catalog, self.reader)
+
+    def _release_texts(self, leaving: Sequence[Entry], arriving: Sequence[Ints]) -> None:
+        """A file may come back, so its vectors stay. Any other memory may have been forgotten."""
+        uses = Counter(text for entry in leaving for text in self.catalog.chunks_of(entry.slot)[TEXT].tolist())
+        kept = {0, *(text for chunks in arriving for text in chunks[TEXT].tolist())}
+        unused = {text for text, count in uses.items() if count == self.catalog.uses[text]} - kept
+        self._writer.blank_texts(list(unused))
+        stored = (self.catalog.chunks_of(entry.slot)[TEXT].tolist() for entry in leaving if not entry.path)
+        self._writer.delete_texts([text for texts in stored for text in texts if text in unused])
 
     def _insert(self, item: Prepared, slot: int) -> tuple[Entry, Ints]:
         entry = item.entry(slot)
@@ -190,51 +198,43 @@ class Index:
         bodies = (texts[entry.slot][self.catalog.chunks_of(entry.slot)[END, 0] :] for entry in entries)
         return [claim_of(body, entry.description, entry.title) for body, entry in zip(bodies, entries, strict=True)]
 
+    def body(self, entry: Entry) -> str:
+        text = self.reader.contents([entry.slot])[entry.slot]
+        return text[self.catalog.chunks_of(entry.slot)[END, 0] :].strip() or entry.description
+
     def conflicts_of(self, entry: Entry) -> list[Entry]:
         with self.lock:
-            return [self.catalog.by_slot[slot] for slot in self._conflicts.get(entry.slot, ())]
+            return [self.catalog.by_slot[slot] for slot in self.look_alikes.conflicts_of(entry.slot)]
 
     def disputed(self) -> Set[int]:
         """The slots that have a conflict."""
-        return self._conflicts.keys()
+        return self.look_alikes.disputed()
 
-    def record_conflicts(self, results: Sequence[tuple[Entry, Sequence[Entry]]]) -> None:
-        """Each memory that was compared, with those that it disagrees with. Any that has changed since is left out."""
-
-        def current(entry: Entry) -> bool:
-            now = self.catalog.by_slot.get(entry.slot)
-            return now is not None and (now.id, now.fingerprint) == (entry.id, entry.fingerprint)
-
+    def record_look_alikes(self, lists: Mapping[int, Mapping[int, Likeness]], again: Set[int]) -> None:
+        """The caller has held `writing` since it read them."""
         with self._changing() as commit:
-            compared = [entry.slot for entry, _ in results if current(entry)]
-            pairs = [
-                (one.slot, other.slot) for one, others in results if current(one) for other in filter(current, others)
-            ]
-            pairs += [(other, one) for one, other in pairs]
-            self._writer.record_conflicts(compared, pairs)
+            for slot, others in lists.items():
+                self._writer.put_look_alikes(slot, others)
+            self._writer.compare_again(again - lists.keys())
             with commit():
-                self.uncompared.difference_update(compared)
-                self._mirror_conflicts(pairs)
+                for slot, others in lists.items():
+                    self.look_alikes.put(slot, others)
+                self.look_alikes.uncompared |= again - lists.keys()
 
-    def _mirror_conflicts(self, pairs: Sequence[tuple[int, int]]) -> None:
-        for slot, other in pairs:
-            self._conflicts.setdefault(slot, set()).add(other)
-
-    def drop_unused_texts(self, now: float = 1e18, grace: float = 0) -> int:
+    def drop_unused_texts(self, now: float, grace: float) -> int:
         with self._changing():
             return self._writer.delete_unused_texts(self.catalog.used_texts().tolist(), now, grace)
 
     def purge(self) -> None:
         """Leaves no trace in index.db or its WAL of what has been removed. FTS5 keeps deleted words until it merges."""
         with self.writing:
-            self.drop_unused_texts()
             with self._changing():
                 self._writer.merge_keywords()
             self.checkpoint()
 
-    def checkpoint(self) -> None:
+    def checkpoint(self) -> bool:
         with self.writing, self.lock:
-            self._writer.checkpoint("TRUNCATE")
+            return empty_wal(self._writer.sql)
 
     # Vectors
 
@@ -259,10 +259,12 @@ class Index:
             log.info("embedding with a new model", model=model, dropped=len(self.vectors))
             with self._changing() as commit:
                 self._writer.delete_vectors()
+                self._writer.compare_again(self.catalog.by_slot)
                 for name, value in (("model", model), ("dimension", str(dimension)), ("graph", "")):
                     self._writer.set_fact(name, value)
                 with commit():
                     self.model = model
+                    self.look_alikes.uncompared |= self.catalog.by_slot.keys()
                     self.catalog.sum_lengths[:] = 0
                     self.vectors = vector_choice.empty(
                         vector_choice.kind_for(0, self.preference), dimension, self.reader

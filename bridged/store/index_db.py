@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from bridged.store.catalog import CHUNK_FIELDS, Entry, Floats, Ints
-from bridged.store.sqlite import connect
+from bridged.store.sqlite import connect, empty_wal
 from bridged.text.document import digest
 
 ORDINAL_BITS = 20  # a keyword row's id is its memory's slot, then its chunk's place in that memory
@@ -26,13 +26,17 @@ CREATE TABLE IF NOT EXISTS unused (text_id INTEGER PRIMARY KEY, since REAL NOT N
 CREATE TABLE IF NOT EXISTS vectors (text_id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
 """
 _PARSED = """
-DROP TABLE IF EXISTS entries; DROP TABLE IF EXISTS contents;
+UPDATE texts SET text = '';
+DROP TABLE IF EXISTS look_alikes; DROP TABLE IF EXISTS entries; DROP TABLE IF EXISTS contents;
 DROP TABLE IF EXISTS uncompared; DROP TABLE IF EXISTS conflicts;
 DROP TABLE IF EXISTS occurrences; DROP TABLE IF EXISTS keywords;
 CREATE TABLE entries (slot INTEGER PRIMARY KEY, entry BLOB NOT NULL, chunks BLOB NOT NULL, crc INTEGER NOT NULL);
 CREATE TABLE contents (slot INTEGER PRIMARY KEY, text TEXT NOT NULL, crc INTEGER NOT NULL);
 CREATE TABLE uncompared (slot INTEGER PRIMARY KEY);
-CREATE TABLE conflicts (slot INTEGER, other INTEGER, PRIMARY KEY (slot, other)) WITHOUT ROWID;
+CREATE TABLE look_alikes (
+    slot INTEGER, other INTEGER, shared INTEGER NOT NULL, disagree INTEGER NOT NULL, PRIMARY KEY (slot, other)
+) WITHOUT ROWID;
+CREATE INDEX look_alikes_by_other ON look_alikes (other);
 CREATE VIRTUAL TABLE keywords USING fts5 (words, extras, tokenize = "ascii tokenchars '-+#'", columnsize = 0);
 CREATE VIRTUAL TABLE occurrences USING fts5vocab (keywords, instance);
 """
@@ -88,17 +92,11 @@ class Reader:
         rows = self.sql.execute("SELECT words, extras FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))
         return {term for row in rows for column in row for term in column.split()}
 
-    def body_terms(self, slot: int) -> set[str]:
-        """Of its first few chunks, which is enough to tell what it looks like."""
-        head, _ = _keys_of(slot)
-        rows = self.sql.execute("SELECT words, extras FROM keywords WHERE rowid BETWEEN ? AND ?", (head + 1, head + 16))
-        return {term for row in rows for column in row for term in column.split()}
-
     def uncompared(self) -> set[int]:
         return {slot for (slot,) in self.sql.execute("SELECT slot FROM uncompared")}
 
-    def conflicts(self) -> list[tuple[int, int]]:
-        return self.sql.execute("SELECT slot, other FROM conflicts").fetchall()
+    def look_alikes(self) -> list[tuple[int, int, int, bool]]:
+        return self.sql.execute("SELECT * FROM look_alikes").fetchall()
 
     def count_embedded(self, text_ids: Sequence[int]) -> int:
         return int(self._among("SELECT count(*) FROM vectors WHERE text_id IN ({})", text_ids)[0][0])
@@ -119,9 +117,19 @@ class Writer(Reader):
 
     def text_id(self, text: str) -> int:
         hashed = digest(text)
-        rows = self.sql.execute("SELECT id FROM texts WHERE hash = ?", (hashed,)).fetchall()
-        rows = rows or self.sql.execute("INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id", (hashed, text)).fetchall()
-        return int(rows[0][0])
+        for text_id, blank in self.sql.execute("SELECT id, text = '' FROM texts WHERE hash = ?", (hashed,)).fetchall():
+            if blank:
+                self.sql.execute("UPDATE texts SET text = ? WHERE id = ?", (text, text_id))
+            return int(text_id)
+        return self.sql.execute("INSERT INTO texts VALUES (NULL, ?, ?)", (hashed, text)).lastrowid or 0
+
+    def blank_texts(self, text_ids: Sequence[int]) -> None:
+        """Of a text that nothing uses, the hash and the vector are kept for a while, in case it comes back."""
+        self._among("UPDATE texts SET text = '' WHERE id IN ({})", text_ids)
+
+    def delete_texts(self, text_ids: Sequence[int]) -> None:
+        for table, column in (("unused", "text_id"), ("vectors", "text_id"), ("texts", "id")):
+            self._among(f"DELETE FROM {table} WHERE {column} IN ({{}})", text_ids)
 
     def insert(self, entry: Entry, chunks: Ints, content: str, keywords: Sequence[tuple[str, str]]) -> None:
         slot = entry.slot
@@ -138,15 +146,19 @@ class Writer(Reader):
         )
 
     def delete(self, slot: int) -> None:
-        theirs = "DELETE FROM conflicts WHERE other = ?1 AND slot IN (SELECT other FROM conflicts WHERE slot = ?1)"
-        self.sql.execute(theirs, (slot,))
-        for table in ("entries", "contents", "uncompared", "conflicts"):
+        self.sql.execute("DELETE FROM look_alikes WHERE other = ?", (slot,))
+        for table in ("entries", "contents", "uncompared", "look_alikes"):
             self.sql.execute(f"DELETE FROM {table} WHERE slot = ?", (slot,))
         self.sql.execute("DELETE FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))
 
-    def record_conflicts(self, compared: Sequence[int], pairs: Sequence[tuple[int, int]]) -> None:
-        self._among("DELETE FROM uncompared WHERE slot IN ({})", compared)
-        self.sql.executemany("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", pairs)
+    def put_look_alikes(self, slot: int, others: Mapping[int, tuple[int, bool]]) -> None:
+        for table in ("uncompared", "look_alikes"):
+            self.sql.execute(f"DELETE FROM {table} WHERE slot = ?", (slot,))
+        rows = [(slot, other, *likeness) for other, likeness in others.items()]
+        self.sql.executemany("INSERT INTO look_alikes VALUES (?, ?, ?, ?)", rows)
+
+    def compare_again(self, slots: Iterable[int]) -> None:
+        self.sql.executemany("INSERT OR IGNORE INTO uncompared VALUES (?)", [(slot,) for slot in slots])
 
     def put_vectors(self, text_ids: Sequence[int], matrix: Floats) -> None:
         rows = [(text_id, vector.tobytes()) for text_id, vector in zip(text_ids, matrix, strict=True)]
@@ -159,10 +171,9 @@ class Writer(Reader):
         """Those that were also unused when this was called `grace` seconds ago."""
         self._among("DELETE FROM unused WHERE text_id IN ({})", used)
         self._among(f"INSERT OR IGNORE INTO unused SELECT id, {now} FROM texts WHERE id NOT IN ({{}})", used)
-        rows = self.sql.execute("DELETE FROM unused WHERE since <= ? RETURNING text_id", (now - grace,)).fetchall()
-        self.sql.executemany("DELETE FROM vectors WHERE text_id = ?", rows)
-        self.sql.executemany("DELETE FROM texts WHERE id = ?", rows)
-        return len(rows)
+        old = [id for (id,) in self.sql.execute("SELECT text_id FROM unused WHERE since <= ?", (now - grace,))]
+        self.delete_texts(old)
+        return len(old)
 
     def verification(self) -> Iterator[None]:
         """Raises if anything is damaged. The index may be written to between two steps.
@@ -176,7 +187,7 @@ class Writer(Reader):
         self.sql.execute("INSERT INTO keywords (keywords) VALUES ('integrity-check')")
         checks: dict[str, Callable[..., bool]] = {
             "text, crc FROM contents": lambda text, crc: zlib.crc32(text.encode()) == crc,
-            "text, hash FROM texts": lambda text, hashed: digest(text) == hashed,
+            "text, hash FROM texts": lambda text, hashed: not text or digest(text) == hashed,
             "vector, (SELECT value FROM facts WHERE name = 'dimension') FROM vectors": _is_unit_vector,
         }
         for columns, is_sound in checks.items():
@@ -196,8 +207,8 @@ class Writer(Reader):
         self.sql.execute("INSERT INTO keywords (keywords) VALUES (?)", ("optimize" if merges else "rebuild",))
         self.set_fact("merges", str(merges))
 
-    def checkpoint(self, mode: str = "PASSIVE") -> None:
-        self.sql.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
+    def checkpoint(self) -> None:
+        self.sql.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
 
 def open_writer(path: str, derivation: str) -> tuple[Writer, bool]:
@@ -213,6 +224,7 @@ def open_writer(path: str, derivation: str) -> tuple[Writer, bool]:
             writer.sql.executescript(f"BEGIN; {_PARSED}")
             writer.set_fact("derivation", derivation)
             writer.sql.execute("COMMIT")
+            empty_wal(writer.sql)  # the old rules may have left a secret unmasked
     except Exception:
         writer.sql.close()
         raise

@@ -33,6 +33,13 @@ def new_memory(kind: StoredKind, project: str | None, home: str | None, fields: 
     return Stored(id, kind, project, home, dict(fields), now, now)
 
 
+def promoted_from(memory: Stored) -> str | None:
+    """The id of the pattern, if consolidation made this skill of one."""
+    evidence = memory.fields.get("metadata", {}).get("evidence")
+    ids = evidence if memory.kind == "skill" and isinstance(evidence, list) else []
+    return next((id for id in ids if memory.fields["name"].endswith(f"({id})")), None)
+
+
 def insert(sql: Connection, memory: Stored) -> None:
     values = list(msgspec.structs.astuple(memory))
     values[4] = json.dumps(memory.fields, ensure_ascii=False)
@@ -47,7 +54,8 @@ def keep_version(sql: Connection, memory: Stored) -> bool:
 def erase(sql: Connection, ids: Collection[str]) -> None:
     """From memory.db, or from a backup of it."""
     rows = [(id,) for id in ids]
-    for table in ("memories", "versions", "tallies", "marks"):
+    present = {name for (name,) in sql.execute("SELECT name FROM sqlite_schema")}  # a backup may be of an older format
+    for table in present & {"memories", "versions", "tallies", "marks", "traces"}:
         sql.executemany(f"DELETE FROM {table} WHERE id = ?", rows)
     for table in ("changes", "exemptions"):
         sql.executemany(f"DELETE FROM {table} WHERE ?1 IN (id, other)", rows)
@@ -88,23 +96,25 @@ class Memories:
             insert(sql, memory := msgspec.structs.replace(old, fields=fields, modified=modified, archived=None))
             return memory, "unchanged" if fields == old.fields else "updated"
 
-    def is_forgotten(self, memory: Stored, *, anywhere: bool = False) -> bool:
-        """With `anywhere`, also if the same words were forgotten in another project."""
-        said = identity(memory.kind, memory.fields) if anywhere else ""
-        return bool(self._memory.read("SELECT 1 FROM tombstones WHERE id = ? OR identity = ?", memory.id, said))
+    def is_forgotten(self, memory: Stored) -> bool:
+        return bool(self._memory.read("SELECT 1 FROM tombstones WHERE id = ?", memory.id))
+
+    def tombstones_of(self, kind: str, fields: Fields) -> list[tuple[str, str | None, float]]:
+        """The id, home and time of each forgetting of these words, in any project."""
+        return self._memory.read("SELECT id, home, time FROM tombstones WHERE identity = ?", identity(kind, fields))
 
     def with_promotions(self, memories: Collection[Stored]) -> list[Stored]:
         """These, and the skills that consolidation made of them, which repeat their words."""
-        ids = json.dumps([memory.id for memory in memories])
-        made = "id IN (SELECT other FROM changes WHERE action = 'promote' AND id IN (SELECT value FROM json_each(?)))"
-        return list({memory.id: memory for memory in (*memories, *self.where(made, ids))}.values())
+        ids = {memory.id for memory in memories}
+        made = (skill for skill in self.where("kind = 'skill'") if promoted_from(skill) in ids)
+        return list({memory.id: memory for memory in (*memories, *made)}.values())
 
     def forget(self, memories: Collection[Stored]) -> None:
         """Leaves tombstones, marked as not yet scrubbed from the other files."""
         with self._memory.writing() as sql:
             erase(sql, [memory.id for memory in memories])
-            rows = [(memory.id, identity(memory.kind, memory.fields), time.time()) for memory in memories]
-            sql.executemany("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?, 0)", rows)
+            rows = [(memory.id, identity(memory.kind, memory.fields), time.time(), memory.home) for memory in memories]
+            sql.executemany("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?, 0, ?)", rows)
 
     def unscrubbed(self) -> list[str]:
         return [id for (id,) in self._memory.read("SELECT id FROM tombstones WHERE NOT scrubbed")]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlite3 import Connection, DatabaseError
 from typing import Any, Self
 
-from bridged.store.sqlite import connect, is_damage, transaction
+from bridged.store.sqlite import connect, empty_wal, is_damage, transaction
 
 _SCHEMA = """
 CREATE TABLE memories (
@@ -40,8 +40,15 @@ CREATE TABLE jobs (name TEXT PRIMARY KEY, since REAL NOT NULL, last_run REAL, re
 """
 
 
+_FORMAT_2 = """
+ALTER TABLE tombstones ADD COLUMN home TEXT;
+ALTER TABLE runs ADD COLUMN asked_by TEXT;
+ALTER TABLE changes ADD COLUMN place TEXT;
+CREATE TABLE walls (slug TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE traces (id TEXT PRIMARY KEY, home TEXT, fingerprint TEXT NOT NULL, phrases TEXT NOT NULL) WITHOUT ROWID;
+"""
 # Step n takes format n to n + 1. A released step never changes.
-MIGRATIONS = [_SCHEMA]
+MIGRATIONS = [_SCHEMA, _FORMAT_2]
 FORMAT = len(MIGRATIONS)
 
 
@@ -83,13 +90,9 @@ class MemoryDb:
         with self.writing() as connection:
             connection.execute(sql, parameters)
 
-    def compact(self) -> None:
-        """Rewrites the file and empties the WAL, so that neither holds a trace of what was deleted."""
-        self.read("VACUUM")
-        self.checkpoint()
-
-    def checkpoint(self) -> None:
-        self.read("PRAGMA wal_checkpoint(TRUNCATE)")
+    def checkpoint(self) -> bool:
+        with self.lock:
+            return empty_wal(self._connection)
 
     def jobs(self) -> dict[str, tuple[float, float | None, str | None]]:
         """For each job: when it was first scheduled, its last run and that run's result."""

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from bridged.store.catalog import Entry
+from bridged.store.catalog import PROBES, Entry
 from bridged.text.document import MAX_DESCRIPTION, Chunk, Document
-from bridged.text.terms import index_terms
+from bridged.text.terms import STOP_WORDS, index_terms, stem
 from bridged.text.wording import Wording
+
+_COMMON = frozenset(map(stem, STOP_WORDS))
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Prepared:
             kind=source.kind,
             source=source.source,
             project=source.project,
-            home=source.home,
+            place=source.place,
             path=source.path,
             title=source.title,
             description=content.description[:MAX_DESCRIPTION],
@@ -41,7 +43,16 @@ class Prepared:
             loose_wording=self.wording.loose,
             author=source.author,
             machine=source.machine,
+            probes=" ".join(self._probes()),
         )
+
+    def _probes(self) -> list[str]:
+        """The longest words of its first few chunks, which are the likeliest to be rare."""
+        source = self.document
+        if source.state != "live" or source.kind == "episode" or source.fallback_title.lower() == "memory":
+            return []
+        words = {word for columns in self.terms[1:17] for column in columns for word in column if word.isalpha()}
+        return sorted(words - _COMMON or words, key=lambda word: (-len(word), word))[:PROBES]
 
 
 def prepare(source: Document) -> Prepared:

@@ -49,3 +49,16 @@ def is_damage(error: BaseException) -> bool:
 def is_out_of_room(error: BaseException) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+
+
+def empty_wal(connection: sqlite3.Connection) -> bool:
+    """False if another program is reading the database, so that the WAL still holds what was deleted."""
+    connection.execute("PRAGMA busy_timeout = 200")  # every request waits meanwhile
+    try:
+        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        connection.execute("PRAGMA busy_timeout = 5000")
+
+
+def is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

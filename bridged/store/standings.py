@@ -9,7 +9,7 @@ from bridged.store.memory_db import MemoryDb
 Mark = Literal["muted", "everywhere"]
 _VALIDATION_SECONDS = 86400
 _REFERENCES = (  # to a note's id
-    *((table, "id") for table in ("marks", "tallies", "changes", "exemptions")),
+    *((table, "id") for table in ("marks", "changes", "exemptions", "traces")),
     *(("changes", "other"), ("exemptions", "other"), ("aliases", "new"), ("shares", "key")),
 )
 
@@ -25,6 +25,15 @@ class Tally:
 NO_TALLY = Tally()
 
 
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """What a memory with a standing said when it was last seen, so that the standing can find it under another id."""
+
+    home: str | None
+    fingerprint: str
+    phrases: str  # only of one that is withheld from the brain
+
+
 class Standings:
     """Read from memory, written through."""
 
@@ -36,7 +45,22 @@ class Standings:
         with self._memory.lock:
             self.tallies = {id: Tally(*counts) for id, *counts in self._memory.read("SELECT * FROM tallies")}
             self.apart = frozenset(self._memory.read("SELECT id, other FROM exemptions WHERE action = 'fold'"))
+            self.traces = {id: Trace(*trace) for id, *trace in self._memory.read("SELECT * FROM traces")}
             self._load_marks()
+
+    def held(self) -> dict[str, bool]:
+        """The ids that have a standing, and whether each is withheld from the brain."""
+        rows = self._memory.read("SELECT key, kind FROM shares WHERE kind IN ('memory', 'withheld') ORDER BY kind")
+        marked = dict.fromkeys((*self.tallies.copy(), *self.muted, *self.everywhere), False)
+        return marked | {id: kind == "withheld" for id, kind in rows}
+
+    def put_traces(self, traces: dict[str, Trace | None]) -> None:
+        with self._memory.lock:
+            with self._memory.writing() as sql:
+                sql.executemany("DELETE FROM traces WHERE id = ?", [(id,) for id in traces])
+                rows = [(id, *astuple(trace)) for id, trace in traces.items() if trace]
+                sql.executemany("INSERT INTO traces VALUES (?, ?, ?, ?)", rows)
+            self.traces = {id: trace for id, trace in (self.traces | traces).items() if trace}
 
     def _load_marks(self) -> None:
         marks = self._memory.read("SELECT id, mark FROM marks")
@@ -75,11 +99,17 @@ class Standings:
                 for old, new in renames:
                     sql.execute("DELETE FROM aliases WHERE old = ?", (new,))
                     sql.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
+                    if moving := self.tallies.get(old):  # the new id may have votes of its own
+                        *counts, validated = zip(astuple(moving), astuple(self.tally(new)), strict=True)
+                        sql.execute("DELETE FROM tallies WHERE id IN (?, ?)", (old, new))
+                        sql.execute(
+                            "INSERT INTO tallies VALUES (?, ?, ?, ?, ?)", (new, *map(sum, counts), max(validated))
+                        )
                 for table, column in _REFERENCES:  # one scan of each, however many notes have moved
                     sql.execute(
-                        f"UPDATE OR REPLACE {table} SET {column} = json_extract(?1, '$.' || {column})"
-                        f" WHERE {column} IN (SELECT moved.key FROM json_each(?1) moved)",
-                        (json.dumps(dict(renames)),),
+                        f"UPDATE OR REPLACE {table} SET {column} = (SELECT alias.new FROM aliases alias"
+                        f" WHERE alias.old = {table}.{column}) WHERE {column} IN (SELECT value FROM json_each(?))",
+                        (json.dumps([old for old, _ in renames]),),
                     )
             self.reload()
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bridged.operations import Kind, Source
 from bridged.text.chunks import Span, cut
@@ -29,6 +29,17 @@ LATEST_TIME = 32_503_680_000  # the year 3000; from 1970 until then, every platf
 
 def digest(data: str | bytes) -> bytes:
     return hashlib.blake2b(data.encode(errors="replace") if isinstance(data, str) else data, digest_size=16).digest()
+
+
+class Place(NamedTuple):
+    """What decides who sees a memory."""
+
+    home: str | None = None  # a project's slug, or a folder; "" for the projects in no group; None for everyone
+    root: str = ""  # these two are set for a note below its memory folder, since a wall may run between them
+    folder: str = ""
+
+
+NO_PLACE = Place()
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +68,8 @@ class Content:
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """Equal for a note and its renamed self."""
-        return digest("\0".join((self.name, self.description, self.body.strip())))
+        """Equal for a note and its renamed self, whose `name` may have changed too."""
+        return digest("\0".join(said) if any(said := (self.description, self.labels, self.body.strip())) else self.name)
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,7 @@ class Document:
     content: Content
     modified: float
     path: str | None = None
-    home: str | None = None  # what decides who sees it: a project's slug, or a folder; None if everyone does
+    place: Place = NO_PLACE
     fallback_title: str = ""  # a note's file name, without `.md`
     state: State = "live"
     reward: float | None = None
@@ -96,7 +107,7 @@ class Document:
 
     def graph_terms(self) -> list[str]:
         names = [self.fallback_title, self.title] if self.path else [self.id, self.content.name]
-        return graph_terms(self.home, names, self.content.body, list(self.content.evidence))
+        return graph_terms(self.place.home, names, self.content.body, list(self.content.evidence))
 
     def chunks(self) -> list[Chunk]:
         """The head, which holds name and description, and then the body."""

@@ -9,37 +9,61 @@ from pathlib import Path
 import msgspec
 
 from bridged import __version__
+from bridged.decoding import decode_own
 from bridged.errors import BridgedError
 from bridged.operations import timestamp
 from bridged.saving import save
+from bridged.sources.projects import Projects
 from bridged.store.memories import Stored
 from bridged.store.memory_db import MemoryDb
 from bridged.text.excerpts import clipped
-from bridged.text.stored import content_of, title_of
+from bridged.text.stored import Fields, content_of, title_of
 from bridged.transfer import records
 from bridged.transfer.records import Line
 
 _INDEX_HEADING = "# Memories exported from bridged\n"
+_INDEX = re.compile(rf"{_INDEX_HEADING}(?:\n- \[.*\]\(.*-[pes][\w-]+\.md\) — (?:pattern|episode|skill))*\n")
+_HEADER = re.compile(r'\s*\{[^\n]*"record": *"bridged-export"')
+_MAX_COMPARED_BYTES = 32 << 20
 
 
 def lines_of(
-    memory: MemoryDb, wants_id: Callable[[str], bool], wants_project: Callable[[str], bool], *, whole: bool
+    memory: MemoryDb,
+    projects: Projects,
+    wants_id: Callable[[str], bool],
+    wants_project: Callable[[str | None], bool],
+    *,
+    whole: bool,
 ) -> list[Line]:
-    """Every row, or those about the wanted memories and projects. Tombstones hold no text, and always go."""
+    """Every row, or those about the wanted memories and projects, with the group that each project is in."""
     lines: list[Line] = []
     with memory.lock:
         for shape in records.SHAPES:
             for row in memory.read(f"SELECT * FROM {shape.table}"):
                 values = dict(zip(shape.__struct_fields__, row, strict=True))
                 lines.append(shape(**values | ({"fields": json.loads(values["fields"])} if "fields" in values else {})))
+    slugs = {*projects.paths(), *(line.home for line in lines if isinstance(line, records.Memory) and line.home)}
+    groups = {
+        slug: min(filter(None, projects.groups_of(projects.current_name(slug)) or ()), default="") for slug in slugs
+    }
+    lines = [line for line in lines if not (isinstance(line, records.Wall) and groups.get(line.slug))]
+    lines += [records.Wall(slug, group) for slug, group in sorted(groups.items()) if group]
+    traced = {line.id for line in lines if isinstance(line, records.Trace) and wants_project(line.home)}
     runs = {line.run for line in lines if isinstance(line, records.Change) and wants_id(line.id)}
 
     def wanted(line: Line) -> bool:
         match line:
-            case records.Tombstone():
-                return True
-            case records.Project(slug=slug) | records.Folder(project=slug) | records.Link(new=slug):
+            case records.Tombstone(home=home):
+                return home is None or wants_project(home)
+            case (
+                records.Project(slug=slug)
+                | records.Wall(slug=slug)
+                | records.Folder(project=slug)
+                | records.Link(new=slug)
+            ):
                 return wants_project(slug)
+            case records.Share(kind="withheld", key=id) | records.Trace(id=id) | records.Marked(id=id):
+                return wants_id(id) or id in traced
             case records.Run(run=run):
                 return run in runs
         return wants_id(getattr(line, "id", None) or getattr(line, "new", ""))
@@ -49,41 +73,58 @@ def lines_of(
 
 def write_lines(path: Path, lines: Iterable[Line]) -> None:
     header = records.Header(records.FORMAT, __version__, timestamp(time.time()))
-    _write(path, msgspec.json.Encoder().encode_lines([header, *lines]), ours=b'"bridged-export"')
+    written = msgspec.to_builtins([header, *lines])
+    for line in written:
+        if "fields" in line:
+            line["check"] = records.check_of(line["fields"])
+    _refuse_to_replace(path, lambda text: bool(_HEADER.match(text)))
+    save(path, msgspec.json.Encoder().encode_lines(written))
 
 
-def write_markdown(folder: Path, memories: Iterable[Stored]) -> None:
-    """Notes in Claude Code's own shape, with the MEMORY.md that lists them."""
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    _refuse_to_replace(folder / "MEMORY.md", _INDEX_HEADING.encode())
-    index = [_INDEX_HEADING]
+def write_markdown(folder: Path, memories: Iterable[Stored], versions: Callable[[str], Iterable[Fields]]) -> None:
+    """Notes in Claude Code's own shape, with the MEMORY.md that lists them. An edited one is never replaced."""
+    index, files = [_INDEX_HEADING], {}
     for memory in memories:
-        title, content = title_of(memory.kind, memory.fields), content_of(memory.kind, memory.fields)
-        words = clipped("-".join(re.findall(r"\w+", title.lower())), 40).strip("…-")
-        name = f"{words or memory.kind}-{memory.id}"
-        description = clipped(content.description, 200) or title
-        frontmatter = (
-            f"name: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}\nmetadata:\n"
-            f"  type: {'feedback' if content.type in ('warning', 'failure') else 'project'}\n"
-            f"  bridged_id: {memory.id}\n  project: {json.dumps(memory.project, ensure_ascii=False)}\n"
-            f"  modified: {timestamp(memory.modified)}"
-        )
-        body = ("**Warning:** " if content.type == "warning" else "") + content.text
-        _write(folder / f"{name}.md", f"---\n{frontmatter}\n---\n\n{body}\n".encode(), ours=memory.id.encode())
+        title, name = title_of(memory.kind, memory.fields), _name_of(memory)
+        files[name] = _note(memory)
+        states = [memory, *(msgspec.structs.replace(memory, fields=fields) for fields in versions(memory.id))]
+        ours = {_undated(_note(state)) for state in states}
+        _refuse_to_replace(folder / f"{name}.md", lambda text: _undated(text) in ours)  # noqa: B023
         index.append(f"- [{re.sub(r'[][]', '', title)}]({name}.md) — {memory.kind}")
-    _write(folder / "MEMORY.md", "\n".join([*index, ""]).encode(), ours=_INDEX_HEADING.encode())
+    _refuse_to_replace(folder / "MEMORY.md", lambda text: bool(_INDEX.fullmatch(text)))
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    for name, text in (files | {"MEMORY": "\n".join([*index, ""])}).items():
+        save(folder / f"{name}.md", text.encode())
 
 
-def _refuse_to_replace(path: Path, ours: bytes) -> None:
+def _name_of(memory: Stored) -> str:
+    words = clipped("-".join(re.findall(r"\w+", title_of(memory.kind, memory.fields).lower())), 40).strip("…-")
+    return f"{words or memory.kind}-{memory.id}"
+
+
+def _note(memory: Stored) -> str:
+    content = content_of(memory.kind, memory.fields)
+    description = clipped(content.description, 200) or title_of(memory.kind, memory.fields)
+    frontmatter = (
+        f"name: {_name_of(memory)}\ndescription: {json.dumps(description, ensure_ascii=False)}\nmetadata:\n"
+        f"  type: {'feedback' if content.type in ('warning', 'failure') else 'project'}\n"
+        f"  bridged_id: {memory.id}\n  project: {json.dumps(memory.project, ensure_ascii=False)}\n"
+        f"  modified: {timestamp(memory.modified)}"
+    )
+    return f"---\n{frontmatter}\n---\n\n{'**Warning:** ' * (content.type == 'warning')}{content.text}\n"
+
+
+def _undated(note: str) -> str:
+    return re.sub(r"\n  modified: .*", "", note.replace("\r\n", "\n").replace("\r", "\n"), count=1)
+
+
+def _refuse_to_replace(path: Path, is_ours: Callable[[str], bool]) -> None:
     if not path.exists():
         return
     if not path.is_file():
         raise BridgedError(f"{path} is not a file; name a file for the export, or use --markdown for a folder")
     with open(path, "rb") as file:
-        if (start := file.read(4096)) and ours not in start:
-            raise BridgedError(f"{path} exists and is not an earlier export; choose another name, or delete it")
-
-
-def _write(path: Path, data: bytes, *, ours: bytes) -> None:
-    _refuse_to_replace(path, ours)
-    save(path, data)
+        if (start := file.read(_MAX_COMPARED_BYTES)) and not is_ours(decode_own(start)):
+            raise BridgedError(
+                f"{path} exists and is not an earlier export, or has been edited; choose another name, or delete it"
+            )

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from bridged import operations as ops
 from bridged.errors import BadRequest
@@ -24,6 +24,7 @@ def migrate(
     project: str | None,
     home: str | None,
     personal: Collection[Personal],
+    sees: Callable[[str | None], bool],
     *,
     dry_run: bool,
 ) -> ops.Migrated:
@@ -48,7 +49,7 @@ def migrate(
                 skipped["another row says the same"].append(row)
             elif memories.get(candidate.id):
                 skipped["it is already stored"].append(row)
-            elif memories.is_forgotten(candidate, anywhere=True):
+            elif any(sees(its) for _, its, _ in memories.tombstones_of(candidate.kind, candidate.fields)):
                 skipped["it was forgotten"].append(row)
             else:
                 arriving[candidate.id] = candidate

@@ -1,5 +1,6 @@
 """The export format: JSON Lines, a header and then one record for each row of memory.db. See docs/memories.md."""
 
+import json
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
@@ -8,11 +9,15 @@ from msgspec import Meta
 from bridged.store.memories import StoredKind
 from bridged.store.project_records import Role
 from bridged.store.standings import Mark
-from bridged.text.document import LATEST_TIME
+from bridged.text.document import LATEST_TIME, digest
 
-FORMAT = 1
+FORMAT = 2
+_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"'
+_PLACE = rf"^\[(?:null|{_STRING}), {_STRING}, {_STRING}\]$"  # as JSON
+
 Id = Annotated[str, Meta(pattern=r"^[\w-]{1,64}$")]
 Text = Annotated[str, Meta(pattern=r"^[^\x00]{0,4096}$")]
+Label = Annotated[str, Meta(max_length=4096)]
 Path = Annotated[str, Meta(pattern=r"^/[^\x00]{0,4096}$")]
 Time = Annotated[float, Meta(ge=0, le=LATEST_TIME)]
 Count = Annotated[int, Meta(ge=0, le=1 << 31)]
@@ -34,8 +39,8 @@ class Memory(Line, frozen=True):
     table = "memories"
     id: Id
     kind: StoredKind
-    project: Text | None
-    home: Text | None
+    project: Label | None
+    home: Label | None
     fields: dict[str, Any]
     created: Time
     modified: Time
@@ -76,6 +81,7 @@ class Tombstone(Line, frozen=True):
     identity: Id
     time: Time
     scrubbed: int = 1
+    home: Label | None = None
 
 
 class Project(Line, frozen=True):
@@ -99,6 +105,20 @@ class Link(Line, frozen=True):
     new: Text
 
 
+class Wall(Line, frozen=True):
+    table = "walls"
+    slug: Text
+    name: Text
+
+
+class Trace(Line, frozen=True):
+    table = "traces"
+    id: Id
+    home: Label | None
+    fingerprint: Annotated[str, Meta(pattern=r"^(?:[0-9a-f]{2})+$")]
+    phrases: Annotated[str, Meta(pattern=r"^[0-9a-f \n]*$")]
+
+
 class Share(Line, frozen=True):
     table = "shares"
     kind: Literal["project", "memory", "withheld", "follow"]
@@ -112,6 +132,7 @@ class Run(Line, frozen=True):
     job: Text
     time: Time
     undone: Time | None
+    asked_by: Label | None = None
 
 
 class Change(Line, frozen=True):
@@ -121,6 +142,7 @@ class Change(Line, frozen=True):
     id: Id
     other: Text
     reason: Text
+    place: Annotated[str, Meta(pattern=_PLACE)] | None = None
 
 
 class Exemption(Line, frozen=True):
@@ -135,10 +157,16 @@ class Job(Line, frozen=True):
     name: Text
     since: Time
     last_run: Time | None
-    result: Text | None
+    result: str | None
 
 
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
+    *(Wall, Trace),
 )
+
+
+def check_of(fields: object) -> str:
+    """Written beside a memory's fields, so that `restore` can tell a line that has been edited."""
+    return digest(json.dumps(fields, sort_keys=True)).hex()[:12]

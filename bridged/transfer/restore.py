@@ -10,9 +10,10 @@ from typing import Any
 import msgspec
 
 from bridged import operations as ops
-from bridged.decoding import decode
+from bridged.decoding import SPOILED, decode_own
 from bridged.errors import BadRequest, BridgedError, NotFound
-from bridged.sources.stored import checked_foreign
+from bridged.sources.projects import Projects
+from bridged.sources.stored import checked_foreign, is_well_formed
 from bridged.store import memories as stored
 from bridged.store.memories import Memories, Stored
 from bridged.store.memory_db import FORMAT, MemoryDb
@@ -27,13 +28,20 @@ _SHAPES: dict[str, type[Line]] = {str(shape.__struct_config__.tag): shape for sh
 _SHAPES["bridged-export"] = records.Header
 
 
-def restore(memory: MemoryDb, path: Path, personal: Collection[Personal], *, connected: bool = False) -> ops.Restored:
-    """While a brain is `connected`, nothing starts to be shared: it may have been unshared since."""
+def restore(
+    memory: MemoryDb, projects: Projects, path: Path, personal: Collection[Personal], *, connected: bool = False
+) -> tuple[ops.Restored, set[str]]:
+    """Also returns the projects that the file has something for.
+
+    While a brain is `connected`, nothing starts to be shared: it may have been unshared since.
+    """
     lines: list[tuple[int, Line]] = []
+    checks: dict[int, object] = {}
     skipped: list[ops.BadLine] = []
     for number, raw in _read(path):
         try:
-            lines.append((number, _parse(raw)))
+            line, checks[number] = _parse(raw)
+            lines.append((number, line))
         except BadRequest as error:
             skipped.append(ops.BadLine(number, error.message))
     if not lines:
@@ -44,10 +52,11 @@ def restore(memory: MemoryDb, path: Path, personal: Collection[Personal], *, con
     if any(isinstance(line, records.Header) and line.format > records.FORMAT for _, line in lines):
         raise BridgedError(f"{path} was exported by a newer bridged; upgrade bridged")
 
-    merger = _Merger(Memories(memory), personal, connected)
+    merger = _Merger(Memories(memory), projects, personal, connected)
     rows = [(number, line) for number, line in lines if not isinstance(line, records.Header)]
     with memory.writing() as sql:
         forgotten = {id for (id,) in sql.execute("SELECT id FROM tombstones")}
+        forgotten |= _forgotten_under_other_ids([line for _, line in rows], forgotten, Memories(memory), projects)
         for number, line in sorted(rows, key=lambda row: records.SHAPES.index(type(row[1]))):
             is_memory = isinstance(line, records.Memory)
             if (
@@ -57,24 +66,50 @@ def restore(memory: MemoryDb, path: Path, personal: Collection[Personal], *, con
                 merger.counts["forgotten"] += is_memory
                 continue
             try:
-                added = merger.merge(sql, line)
+                added = merger.merge(sql, line, checks[number])
             except BadRequest as error:
                 skipped.append(ops.BadLine(number, error.message))
             else:
                 merger.counts["unchanged" if not added else "memories" if is_memory else "records"] += 1
     counts = {name: merger.counts[name] for name in ("memories", "records", "unchanged", "forgotten")}
-    return ops.Restored(skipped=sorted(skipped, key=lambda bad: bad.line), masked=dict(merger.masked), **counts)
+    homes = {line.home for _, line in rows if isinstance(line, records.Memory | records.Trace) and line.home}
+    skipped.sort(key=lambda bad: bad.line)
+    return ops.Restored(skipped=skipped, masked=dict(merger.masked), to_link=[], **counts), homes
+
+
+def _forgotten_under_other_ids(lines: list[Line], known: set[str], memories: Memories, projects: Projects) -> set[str]:
+    """Forgotten words come back in a skill that was made of them, or from where their project has another slug."""
+    buried = {line.id for line in lines if isinstance(line, records.Tombstone)}
+
+    def was_forgotten(memory: Stored, kind: str, fields: dict[str, Any]) -> bool:
+        home = memory.home and projects.current_name(memory.home)
+        is_unknown = kind != "skill" and bool(home) and (home not in projects.paths() or projects.is_abroad(home or ""))
+        # Not if the file knows of that forgetting, and still has this memory.
+        tombstones = (its for id, its, _ in memories.tombstones_of(kind, fields) if id not in buried)
+        return any(is_unknown or (its and projects.current_name(its)) == home for its in tombstones)
+
+    found = set()
+    for line in lines:
+        if isinstance(line, records.Memory) and is_well_formed(line.kind, line.fields) and not memories.get(line.id):
+            memory = msgspec.convert(line, Stored, from_attributes=True)
+            if pattern := stored.promoted_from(memory):
+                words = {"content": memory.fields.get("description", "")}
+                found |= {line.id} if pattern in known or was_forgotten(memory, "pattern", words) else set()
+            elif was_forgotten(memory, memory.kind, memory.fields):
+                found.add(line.id)
+    return found
 
 
 def _read(path: Path) -> Iterator[tuple[int, str]]:
     if not path.is_file():
         raise NotFound(f"{path} is not a file; name one that `bridgectl export` wrote")
-    if path.stat().st_size > MAX_BYTES:
+    with open(path, "rb") as file:
+        is_backup = file.read(16) == b"SQLite format 3\0"
+    if not is_backup and path.stat().st_size > MAX_BYTES:
         raise BridgedError(
             f"{path} is over the limit of {MAX_BYTES >> 20} MiB; split it by lines and restore each part"
         )
-    data = path.read_bytes()
-    lines = _rows_of_backup(path) if data.startswith(b"SQLite format 3\0") else decode(data).split("\n")
+    lines = _rows_of_backup(path) if is_backup else decode_own(path.read_bytes()).split("\n")
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 
@@ -84,10 +119,15 @@ def _rows_of_backup(path: Path) -> list[str]:
         with read_only(path) as backup:
             if backup.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise BridgedError(f"{path} was written by a newer bridged; upgrade bridged")
-            for shape in records.SHAPES:
+            tables = {name for (name,) in backup.execute("SELECT name FROM sqlite_schema")} | {"memories"}
+            for shape in (shape for shape in records.SHAPES if shape.table in tables):  # an older format has fewer
                 for row in backup.execute(f"SELECT * FROM {shape.table}").fetchall():
                     values = dict(zip(shape.__struct_fields__, row, strict=False))
-                    values |= {"fields": json.loads(values["fields"])} if "fields" in values else {}
+                    if "fields" in values:
+                        values |= {
+                            "fields": (fields := json.loads(values["fields"])),
+                            "check": records.check_of(fields),
+                        }
                     lines.append(json.dumps({"record": shape.__struct_config__.tag, **values}))
     except (sqlite3.Error, ValueError, TypeError) as error:
         raise BridgedError(
@@ -96,7 +136,9 @@ def _rows_of_backup(path: Path) -> list[str]:
     return lines
 
 
-def _parse(raw: str) -> Line:
+def _parse(raw: str) -> tuple[Line, object]:
+    if SPOILED in raw:
+        raise BadRequest("it is cut short, or is not valid UTF-8; restore the whole file, saved as UTF-8")
     try:
         values: Any = msgspec.json.decode(raw)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
@@ -104,28 +146,29 @@ def _parse(raw: str) -> Line:
     if not isinstance(values, dict) or (shape := _SHAPES.get(str(values.get("record")))) is None:
         raise BadRequest(f'it needs a "record", one of: {", ".join(_SHAPES)}')
     try:
-        return msgspec.convert(values, shape, strict=False)
+        return msgspec.convert(values, shape, strict=False), values.get("check")
     except msgspec.ValidationError as error:
         raise BadRequest(explain_invalid(error, shape, "field")) from None
 
 
 class _Merger:
-    def __init__(self, memories: Memories, personal: Collection[Personal], connected: bool) -> None:
+    def __init__(self, memories: Memories, projects: Projects, personal: Collection[Personal], connected: bool) -> None:
         self.counts: Counter[str] = Counter()
         self.masked: Counter[str] = Counter()
         self._memories = memories
+        self._projects = projects
         self._personal = personal
         self._connected = connected
 
-    def merge(self, sql: sqlite3.Connection, line: Line) -> bool:
+    def merge(self, sql: sqlite3.Connection, line: Line, check: object) -> bool:
         """True if it added anything."""
         match line:
             case records.Memory():
-                return self._merge_memory(sql, line)
+                return self._merge_memory(sql, line, check)
             case records.Version():
                 if not (memory := self._memories.get(line.id)):
                     raise BadRequest(f"it is an earlier version of {line.id}, which is not among the memories")
-                fields = self._checked(memory.kind, line.fields)
+                fields = self._checked(memory, line.fields, check)
                 return stored.keep_version(sql, msgspec.structs.replace(memory, fields=fields, modified=line.modified))
             case records.Tombstone() if self._memories.get(line.id):
                 return False  # only `forget` destroys
@@ -133,6 +176,13 @@ class _Merger:
                 if not sql.execute("SELECT 1 FROM shares WHERE kind = ? AND key = ?", (line.kind, line.key)).fetchone():
                     raise BadRequest(f"it would send {line.key} to the brain; `bridgectl brain share` does that")
                 return False
+            case records.Wall(slug=slug) if slug in self._projects.paths():
+                return False  # it is known here
+            case records.Wall(slug=slug):
+                sql.execute("DELETE FROM walls WHERE slug = ? AND name != ?", (slug, line.name))
+            case records.Project(slug=slug, path=path) if slug not in self._projects.paths():
+                if group := self._projects.walls.group_abroad(path):  # format 1 and backups name no groups
+                    sql.execute("INSERT OR IGNORE INTO walls VALUES (?, ?)", (slug, group))
             case records.Feedback():
                 values = msgspec.structs.astuple(line)
                 here = sql.execute("SELECT * FROM tallies WHERE id = ?", (line.id,)).fetchone()
@@ -145,10 +195,10 @@ class _Merger:
             > 0
         )
 
-    def _merge_memory(self, sql: sqlite3.Connection, line: records.Memory) -> bool:
+    def _merge_memory(self, sql: sqlite3.Connection, line: records.Memory, check: object) -> bool:
         """Of two states of one memory the later wins, and the other is kept as a version."""
         memory = msgspec.convert(line, Stored, from_attributes=True)
-        memory = msgspec.structs.replace(memory, fields=self._checked(line.kind, line.fields))
+        memory = msgspec.structs.replace(memory, fields=self._checked(memory, line.fields, check))
         here = self._memories.get(memory.id)
         if memory.id[0] != memory.kind[0]:
             raise BadRequest(f"the id of a {memory.kind} starts with {memory.kind[0]}")
@@ -162,7 +212,13 @@ class _Merger:
         stored.insert(sql, memory)
         return True
 
-    def _checked(self, kind: str, fields: dict[str, Any]) -> dict[str, Any]:
-        fields, masked = checked_foreign(kind, fields, self._personal)
+    def _checked(self, memory: Stored, fields: dict[str, Any], check: object) -> dict[str, Any]:
+        """What bridged wrote comes back as it was, whatever the limits and rules are now. An edit is checked."""
+        if is_well_formed(memory.kind, fields):
+            # Format 1 has no checks, but an id is a hash of the words.
+            id = stored.new_memory(memory.kind, memory.project, memory.home, fields, 0).id
+            if check == records.check_of(fields) or (check is None and id == memory.id):
+                return fields
+        fields, masked = checked_foreign(memory.kind, fields, self._personal, any_size=True)
         self.masked += masked
         return fields

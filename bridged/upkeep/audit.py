@@ -9,7 +9,9 @@ from bridged.decoding import decode
 from bridged.operations import Advice, Audited, Finding
 from bridged.sources.notes import Unreadable, read_bytes
 from bridged.store.catalog import Entry
+from bridged.store.memories import Stored
 from bridged.text import redact
+from bridged.text.filenames import printable
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.links import Link, links_in, spellings
 from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, loaded_head
@@ -44,13 +46,18 @@ ADVICE = {
 }
 
 
-def audit(facts: Facts, between_files: Callable[[], object]) -> Audited:
+def audit(facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]) -> Audited:
     findings = [Finding("skipped", path, 1, reason, []) for path, reason in facts.skipped]
     links: dict[str, list[Link]] = {}
     index_texts: dict[str, str] = {}
     for note in facts.notes:
         between_files()
         findings += _read(note, links, index_texts)
+    for memory in stored:
+        between_files()
+        if kinds := sorted({kind for value in memory.fields.values() for kind in redact.redact_value(value)[1]}):
+            what = f"the stored {memory.kind} {memory.id} holds what looks like a secret ({', '.join(kinds)})"
+            findings.append(Finding("secret", "", 1, f"{what}; forget it, and store it again", [memory.id]))
     findings += _check_links(facts.notes, links, index_texts)
     findings += _check_relations(facts)
     order = list(ADVICE)
@@ -61,7 +68,7 @@ def audit(facts: Facts, between_files: Callable[[], object]) -> Audited:
 
 
 def _found(kind: str, note: Entry, line: int, what: str, *others: Entry) -> Finding:
-    return Finding(kind, note.path or "", line, what, [note.id, *(other.id for other in others)])
+    return Finding(kind, printable(note.path or ""), line, printable(what), [note.id, *(other.id for other in others)])
 
 
 def _read(note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Finding]:
@@ -74,6 +81,8 @@ def _read(note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]
     except UnicodeDecodeError as error:
         yield _found("encoding", note, data.count(b"\n", 0, error.start) + 1, "this line is not valid UTF-8")
     text = decode(data)
+    for secret in redact.find(note.path or ""):
+        yield _found("secret", note, 1, f"the file's name looks like a secret ({secret.kind})")
     line, at = 1, 0
     for secret in redact.find(text):
         line, at = line + text.count("\n", at, secret.start), secret.start

@@ -1,9 +1,11 @@
 """Decides what to archive and what to promote. Age alone removes nothing."""
 
+from bridged.recall.scope import Caller
 from bridged.sources.stored import LOW_REWARD
 from bridged.store.journal import Change, Journal
 from bridged.store.memories import Memories, Stored, new_memory
 from bridged.store.standings import Standings, Tally
+from bridged.text.document import Place
 from bridged.text.stored import is_warning, title_of
 
 MIN_REWARD = 0.3
@@ -12,20 +14,24 @@ NET_UNHELPFUL = 4  # by then it has already faded as far as ranking lets it
 UNHELPFUL = "unhelpful"
 
 
-def plan(memories: Memories, standings: Standings, journal: Journal, now: float) -> tuple[list[Change], list[Stored]]:
+def plan(
+    memories: Memories, standings: Standings, journal: Journal, caller: Caller, now: float
+) -> tuple[list[Change], list[Stored]]:
     """The changes, and the skills that the promotions among them make."""
     spared = {id for id, _ in journal.exemptions("archive")}
     promoted = {id for id, _ in journal.pairs("promote")}
     changes, skills = [], []
     for memory in memories.where("archived IS NULL OR archived = ?", LOW_REWARD):
-        tally = standings.tally(memory.id)
+        tally, place = standings.tally(memory.id), Place(memory.home and caller.projects.current_name(memory.home))
+        if not caller.sees(*place):
+            continue
         if (reason := _why_archive(memory, tally)) and memory.id not in spared:
-            changes.append(Change("archive", memory.id, "", reason))
+            changes.append(Change("archive", memory.id, "", reason, place))
         elif memory.id not in promoted and _has_earned_promotion(memory, tally):
             skill = _skill_from(memory, now)
             if not (memories.get(skill.id) or memories.is_forgotten(skill)):
                 reason = f"found helpful {tally.helpful} times and stored again {tally.validations} times"
-                changes.append(Change("promote", memory.id, skill.id, reason))
+                changes.append(Change("promote", memory.id, skill.id, reason, place))
                 skills.append(skill)
     return changes, skills
 

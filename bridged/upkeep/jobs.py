@@ -4,13 +4,15 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from bridged.errors import NotFound
 from bridged.indexing import conflicts
 from bridged.indexing.folds import Folds
 from bridged.indexing.stored import StoredReconciler
 from bridged.paths import Paths
+from bridged.recall.scope import Caller
 from bridged.store import backups, memories
 from bridged.store.index import Index
 from bridged.store.journal import Change, Journal, Run
@@ -51,7 +53,7 @@ class Upkeep:
         self._keep_going = keep_going  # gives way to requests; False once the daemon is stopping
         self._one_at_a_time = threading.Lock()
 
-    def dedupe(self, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
+    def dedupe(self, caller: Caller, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
         """Memories fold as they arrive. A sweep finishes any comparing, and journals the new folds for `undo`."""
         with self._one_at_a_time:
             conflicts.compare_new(self._index, self._keep_going)
@@ -59,49 +61,72 @@ class Upkeep:
                 folds = self._folds.all()
             known = self.journal.pairs("fold")
             changes = [
-                Change("fold", entry.id, shown.id, _why_folded(entry.exact_wording == shown.exact_wording))
+                Change("fold", entry.id, shown.id, _why_folded(entry.exact_wording == shown.exact_wording), entry.place)
                 for shown, *rest in folds
                 for entry in rest
-                if (entry.id, shown.id) not in known
+                if (entry.id, shown.id) not in known and caller.sees(*entry.place)
             ]
             now, run = time.time(), ""
             if not dry_run and (changes or record_empty):
                 with self._memory.writing() as sql:
-                    run = self.journal.record(sql, "dedupe", changes, now)
+                    run = self.journal.record(sql, "dedupe", changes, now, _asked_by(caller))
             return Outcome(Run(run, "dedupe", now, None), changes)
 
-    def consolidate(self, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
+    def consolidate(self, caller: Caller, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
         with self._one_at_a_time:
             now, run = time.time(), ""
             with self._memory.lock:  # so that nothing is forgotten between the plan and the change
-                changes, skills = consolidate.plan(Memories(self._memory), self._standings, self.journal, now)
+                changes, skills = consolidate.plan(Memories(self._memory), self._standings, self.journal, caller, now)
                 if not dry_run and (changes or record_empty):
                     with self._memory.writing() as sql:
                         archived = (change for change in changes if change.action == "archive")
                         sql.executemany(_SET_ARCHIVED, [(each.reason.partition(":")[0], each.id) for each in archived])
                         for skill in skills:
                             memories.insert(sql, skill)
-                        run = self.journal.record(sql, "consolidate", changes, now)
+                        run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
             if run and changes:
                 self._stored.everything()
             return Outcome(Run(run, "consolidate", now, None), changes)
 
-    def undo(self, id: str) -> Outcome:
+    def history(self, caller: Caller, limit: int) -> list[Outcome]:
+        return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
+
+    def _as_seen(self, run: Run | None, caller: Caller) -> Outcome | None:
+        """With only the caller's group's changes. None if it has no part in the run."""
+        if not run:
+            return None
+        every = self.journal.changes(run.run)
+        changes = [change for change in every if self._is_theirs(change, caller)]
+        asked_here = run.asked_by is not None and caller.is_among(frozenset([run.asked_by or None]))
+        if not (changes or asked_here or (run.asked_by is None and not every)):
+            return None
+        undone = run.undone or (run.time if changes != every and changes and self.journal.is_undone(changes) else None)
+        return Outcome(replace(run, undone=undone), changes)
+
+    def _is_theirs(self, change: Change, caller: Caller) -> bool:
+        if entry := self._index.catalog.by_id.get(change.id):
+            return caller.sees(*entry.place)
+        if not change.place:
+            return caller.all_groups or not caller.projects.walled
+        home, root, folder = change.place
+        return caller.sees(home and caller.projects.current_name(home), root, folder)
+
+    def undo(self, id: str, caller: Caller) -> Outcome:
         """A promoted skill is archived, not deleted: only `forget` destroys. Undoing twice changes nothing more."""
         with self._one_at_a_time:
-            if not (run := self.journal.find(id)):
+            if not (seen := self._as_seen(self.journal.find(id), caller)):
                 raise NotFound(f"there is no run {id[:80]!r}; `bridgectl history` lists them")
-            changes = self.journal.changes(id)
-            if run.undone is None:
+            if seen.run.undone is None:
+                changes = [each for each in seen.changes if not self.journal.is_undone([each])]
                 with self._memory.writing() as sql:
                     sql.executemany(_SET_ARCHIVED, [(None, each.id) for each in changes if each.action == "archive"])
                     sql.executemany(
                         _SET_ARCHIVED, [(_UNDONE, each.other) for each in changes if each.action == "promote"]
                     )
-                    self.journal.mark_undone(sql, id, time.time())
+                    self.journal.mark_undone(sql, id, changes, time.time())
                 self._standings.reload()
                 self._stored.everything()
-            return Outcome(self.journal.find(id) or run, changes)
+            return self._as_seen(self.journal.find(id), caller) or seen
 
     def housekeeping(self) -> str:
         with self._one_at_a_time:
@@ -113,6 +138,10 @@ class Upkeep:
             self._index.save_graph()
             self._index.checkpoint()
             return f"backed up to {os.path.basename(backup)}, {dropped} unused vectors dropped"
+
+
+def _asked_by(caller: Caller) -> str | None:
+    return None if caller.all_groups or not caller.projects.walled else caller.group or ""
 
 
 def _why_folded(exactly: bool) -> str:

@@ -69,6 +69,7 @@ def answer(core: Core, body: bytes) -> Message:
         if core.successor.consider(request.get("client")) and request.get("op") != "hook":
             return RESTARTING
         op, args = _read(request)
+        core.settings.refresh()
         return {"ok": True, "result": msgspec.to_builtins(HANDLERS[op](core, args))}
     except BridgedError as error:
         return error_reply(error)

@@ -11,9 +11,10 @@ from bridged.brain.sharing import choose
 from bridged.daemon.core import Core
 from bridged.daemon.handlers.finding import entry_for
 from bridged.errors import BadRequest, BridgedError, NotFound
-from bridged.recall.scope import absolute, caller_of, is_path, project_named
+from bridged.recall.scope import absolute, caller_of, exact_project, is_path, project_named
 from bridged.sources.slugs import root_of, slug_of
 from bridged.store.catalog import Entry
+from bridged.text.filenames import printable
 
 _MODEL_WAIT_SECONDS = 30
 
@@ -61,7 +62,7 @@ def sync(core: Core, args: ops.Args) -> ops.BrainSynced:
     return ops.BrainSynced(*core.brain.sync(), _waiting(core))
 
 
-def _target(core: Core, args: ops.BrainTarget) -> Entry | str:
+def _target(core: Core, args: ops.BrainTarget, *, exact: bool = False) -> Entry | str:
     """A memory, or a project's slug."""
     account.require_extra()
     core.hints.rescan().result()
@@ -69,7 +70,9 @@ def _target(core: Core, args: ops.BrainTarget) -> Entry | str:
         return entry_for(core, ops.ById(id=args.target, cwd=args.cwd, all_groups=args.all_groups))
     except NotFound:
         if slug := _project(core, args):
-            return slug
+            path = absolute(args.target, args.cwd)
+            name = path if args.target != "." and os.path.isdir(path) else args.target
+            return exact_project(name, args.cwd, caller_of(args, core.projects), core.index.catalog) if exact else slug
     raise NotFound(f"{args.target} is no memory's id and no project; `bridgectl list` and `projects` show those")
 
 
@@ -95,13 +98,13 @@ def _entries(core: Core, slug: str) -> list[Entry]:
 
 
 def _item(entry: Entry, reason: str | None = None) -> ops.BrainItem:
-    return ops.BrainItem(entry.id, entry.title, entry.path, reason)
+    return ops.BrainItem(entry.id, entry.title, entry.path and printable(entry.path), reason)
 
 
 def share(core: Core, args: ops.BrainShare) -> ops.BrainShared:
     if not args.dry_run:
         core.brain.session()
-    target, policy = _target(core, args), core.brain.policy()
+    target, policy = _target(core, args, exact=True), core.brain.policy()
     home, shares = target if isinstance(target, str) else target.home, policy.shares
     if group := policy.closed_group(home):
         raise BridgedError(f'the group {group} may not share; add "{group}" to groups under [brain] in config.toml')
@@ -113,6 +116,7 @@ def share(core: Core, args: ops.BrainShare) -> ops.BrainShared:
         entries, shares = [target], dataclasses.replace(shares, memories=memories, withheld=withheld)
         name = shares.projects.get(home or "", name)
     policy = dataclasses.replace(policy, shares=shares)
+    policy = policy.withholding(core.brain.descendants.among(entries, policy))
     items = sorted((_item(entry, policy.why_not(entry)) for entry in entries), key=lambda item: item.title)
     if not isinstance(target, str) and items[0].reason:
         raise BridgedError(f"{target.id} can't be shared: {items[0].reason}")
@@ -138,6 +142,11 @@ def unshare(core: Core, args: ops.BrainTarget) -> ops.BrainShared:
         choose(core.memory, (), [("project", target), *(("memory", entry.id) for entry in entries)])
     else:
         choose(core.memory, [("withheld", target.id, "")], [("memory", target.id)])
+        with core.index.lock:
+            entries = list(core.index.catalog.by_id.values())
+        withheld = core.brain.withhold_descendants(entries, core.brain.policy()).shares.withheld
+        caller = caller_of(args, core.projects)
+        entries = [entry for entry in entries if entry.id in withheld and caller.sees(*entry.place)]
     core.brain.changed()
     withdrawn = [_item(entry, "it was unshared") for entry in entries if not policy.why_not(entry)]
     return ops.BrainShared(policy.usual_name(home), [], withdrawn, False)

@@ -15,6 +15,7 @@ from bridged.recall import search as searching
 from bridged.recall.query import read_query
 from bridged.recall.scope import Scope, caller_of, scope_of
 from bridged.recall.search import summary_fields
+from bridged.sources.stored import masked_fields
 from bridged.store.catalog import Entry
 
 _NO_MEMORY = "No memory belongs to the project"
@@ -71,7 +72,7 @@ def entry_for(core: Core, args: ops.ById) -> Entry:
     wait_for_warm_up(core, model=False)
     by_id, id = core.index.catalog.by_id, args.id.strip()
     entry = by_id.get(id) or by_id.get(core.standings.renamed_to(id) or "")
-    if entry and caller_of(args, core.projects).sees(entry.home):
+    if entry and caller_of(args, core.projects).sees(*entry.place):
         return entry
     raise NotFound(f"no memory has the id {id[:80]!r}; `bridgectl search` and `bridgectl list` show ids")
 
@@ -114,22 +115,26 @@ def _show_from_brain(core: Core, args: ops.ById) -> ops.Memory:
 def show(core: Core, args: ops.ById) -> ops.Memory:
     if _BRAIN_ID.fullmatch(args.id) and args.id not in core.index.catalog.by_id and core.brain.connected:
         return _show_from_brain(core, args)
-    id = entry_for(core, args).id
+    id, caller = entry_for(core, args).id, caller_of(args, core.projects)
     core.finish_comparing()
     with core.foreground, core.index.lock:
         entry = _still_there(core, id)
         content = core.index.reader.contents([entry.slot])[entry.slot]
-        relations = core.library.relations(entry, caller_of(args, core.projects))
+        relations = core.library.relations(entry, caller)
+        muted = entry.slot in core.library.mutes(core.projects)
     standing, tally, stored = core.standings, core.standings.tally(id), core.memories.get(id)
     return ops.Memory(
         **summary_fields(entry),
         **relations,
         content=content,
-        muted=id in standing.muted,
+        muted=muted,
         scope=standing.scope_of(id),
         feedback={"helpful": tally.helpful, "unhelpful": tally.unhelpful, "validations": tally.validations},
-        fields=stored.fields if stored else None,
-        versions=[{"modified": ops.timestamp(when), "fields": fields} for when, fields in core.memories.versions(id)],
+        fields=masked_fields(stored.fields) if stored else None,
+        versions=[
+            {"modified": ops.timestamp(when), "fields": masked_fields(fields)}
+            for when, fields in core.memories.versions(id)
+        ],
         archived=stored.archived if stored else None,
     )
 

@@ -8,9 +8,16 @@ from bridged.store.standings import Mark
 
 def _mark(core: Core, args: ops.ById, mark: Mark, on: bool) -> ops.Marked:
     entry = entry_for(core, args)
-    core.standings.mark(entry.id, mark, on)
-    standing = core.standings
-    return ops.Marked(entry.id, entry.title, entry.id in standing.muted, standing.scope_of(entry.id))
+
+    def mutes() -> set[str]:
+        with core.index.lock:
+            now = core.index.catalog.by_id.get(entry.id, entry)
+            return core.library.mutes(core.projects).get(now.slot, set())
+
+    for id in {entry.id, *(mutes() if mark == "muted" and not on else ())}:
+        core.standings.mark(id, mark, on)
+    core.succession.settle()
+    return ops.Marked(entry.id, entry.title, bool(mutes()), core.standings.scope_of(entry.id))
 
 
 def mute(core: Core, args: ops.Mute) -> ops.Marked:

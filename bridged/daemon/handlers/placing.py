@@ -17,12 +17,13 @@ def link(core: Core, args: ops.Link) -> ops.Linked:
     before = core.index.catalog.projects.counts[caller.project]
     old = _what_to_link(core, args, caller)
     if args.remove:
-        if old not in records.links and old not in records.folders:
+        owner = records.folders[old].project if old in records.folders else records.links.get(old)
+        if not (owner and caller.sees(owner)):
             raise NotFound(f"{old} is not linked to any project; give it as you gave it to `bridgectl link`")
         (records.drop_folder if is_path(old) else records.drop_link)(old)
     elif old == caller.project:
         raise BadRequest(f"{old} is this project; run link in the new place, and name the old one")
-    elif (core.projects.groups_of(old) or frozenset()) - {None, caller.group} and not args.all_groups:
+    elif _crosses_a_wall(core, old, caller):
         raise BadRequest(f"{old} is in another group; add --all-groups to move its notes across the wall")
     else:
         core.projects.learn(caller.project, caller.root)
@@ -30,14 +31,28 @@ def link(core: Core, args: ops.Link) -> ops.Linked:
             records.put_folder(Folder(old, caller.project, old, "linked"))
         else:
             records.put_link(old, caller.project)
+    core.projects.reload()
     core.hints.rescan().result()
     moved = abs(core.index.catalog.projects.counts[caller.project] - before)
     return ops.Linked(old, None if args.remove else caller.project, moved)
 
 
+def _crosses_a_wall(core: Core, old: str, caller: Caller) -> bool:
+    """A project in no group may be taken in once it has left its old place."""
+    if not is_path(old):
+        old = core.projects.current_name(old)
+    in_use = any(map(os.path.isdir, core.projects.paths().get(old, ())))
+    groups = core.projects.groups_of(old)
+    return not caller.is_among(groups) and (in_use or groups != frozenset([None]))
+
+
 def _what_to_link(core: Core, args: ops.Link, caller: Caller) -> str:
     """A slug, or the absolute path of a folder of notes that is no project's."""
     known = {*core.index.catalog.projects.counts, *core.projects.records.links}
+    known |= {
+        *filter(core.projects.is_abroad, core.projects.paths()),
+        *(trace.home for trace in core.standings.traces.values()),
+    }
     path = absolute(args.old, args.cwd)
     if not is_path(args.old):
         called = [args.old] if args.old in known else projects_called(args.old, caller, core.index.catalog)

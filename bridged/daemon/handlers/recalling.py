@@ -168,7 +168,7 @@ def recalls(core: Core, args: ops.Recent) -> ops.Recalls:
     shown = []
     for past in recent:
         entries = ((by_id.get(given.id), given) for given in past.given)
-        memories = [_recalled(entry, given) for entry, given in entries if entry and caller.sees(entry.home)]
+        memories = [_recalled(entry, given) for entry, given in entries if entry and caller.sees(*entry.place)]
         when = ops.timestamp(past.time)
         shown.append(
             ops.Recall(when, past.event, past.session, past.project, memories, past.elsewhere, past.characters)

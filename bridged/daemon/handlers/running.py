@@ -18,17 +18,18 @@ from bridged.errors import NotFound, Unavailable
 from bridged.indexing.embedding import Urgency
 from bridged.indexing.reconcile import Changes
 from bridged.recall.scope import Caller, caller_of, project_named
-from bridged.sources.notes import printable
+from bridged.sources.roots import Root
 from bridged.store import damage
 from bridged.store.catalog import Mask
+from bridged.text.filenames import printable
 
 _POLL_SECONDS = 0.02
 
 
 def status(core: Core, args: ops.Args) -> ops.Status:
     working = core.indexer.busy or core.model.state in ("loading", "downloading") or core.queue.busy
-    problems = [*core.health.problems(), *filter(None, [damage.set_aside_problem(core.paths)])]
     caller = caller_of(args, core.projects)
+    problems = [*core.health.problems(caller.is_among), *filter(None, [damage.set_aside_problem(core.paths)])]
     catalog = core.index.catalog
     tallies = list(core.standings.tallies.copy().values())
     votes = {name: sum(getattr(tally, name) for tally in tallies) for name in ("helpful", "unhelpful", "validations")}
@@ -39,6 +40,8 @@ def status(core: Core, args: ops.Args) -> ops.Status:
             pid=os.getpid(),
             state="degraded" if problems else "indexing" if working else "ready",
             problems=problems,
+            warnings=core.health.problems(caller.is_among, degrading=False),
+            group=caller.group,
             projects=_projects(core),
             files=_files(core, caller, None),
             entries={kind: int((live & catalog.kinds.among([kind])).sum()) for kind in typing.get_args(ops.Kind)},
@@ -63,7 +66,7 @@ def _of_project(core: Core, project: str | None) -> Mask:
 def _files(core: Core, caller: Caller, project: str | None) -> ops.Files:
     """The counts are of every group, so that they add up. The names are only of the caller's."""
     skipped = [
-        ops.Skipped(printable(note.path) if caller.sees(note.root.home) else "(in another group)", reason)
+        ops.Skipped(printable(note.path) if caller.sees(*note.place) else "(in another group)", reason)
         for note, reason in core.reconciler.skipped.copy().items()
         if project in (None, note.root.project)
     ]
@@ -117,7 +120,8 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
             return core.model.state in ("ready", "failed")
         return not (core.queue.awaits(texts) if project and len(core.queue) else core.queue.busy)
 
-    core.reconciler.also_exclude = {_project_to_import(core, args): args.exclude}  # a bad name is refused here
+    caller = caller_of(args, core.projects)
+    _exclude(core, args, caller)
     core.model.retry()
     rescan = core.hints.rescan(distrust_stamps=args.force)
     rescan.add_done_callback(prioritise)
@@ -125,12 +129,6 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
         complete = wait_until(queued.is_set)
         changes = rescan.result() if complete else Changes()
         project = _project_to_import(core, args)
-        if (
-            complete
-            and args.project not in (None, ".")
-            and project not in {root.project for root in core.reconciler.roots}
-        ):
-            raise NotFound(f"Claude Code has no memory folder for {project} under {core.paths.claude}/projects")
         with core.index.lock:
             texts = core.index.catalog.texts_of(_of_project(core, project)).tolist()
         complete = complete and wait_until(vectors_done)
@@ -141,14 +139,27 @@ def import_(core: Core, args: ops.Import) -> ops.Imported:
             complete=complete,
             project=project,
             projects=1 if project else _projects(core),
-            files=_files(core, caller_of(args, core.projects), project),
+            files=_files(core, caller, project),
             changed=len(changes.changed),
             removed=len(changes.removed),
             excluded=len(core.reconciler.excluded),
             embedded=core.queue.embedded - embedded_before,
             vectors=_vectors(core),
-            problems=core.health.problems(),
+            problems=core.health.problems(caller.is_among),
         )
+
+
+def _exclude(core: Core, args: ops.Import, caller: Caller) -> None:
+    """A project that is not there is refused first. The globs leave alone what another group sees."""
+    project = _project_to_import(core, args)
+
+    def covers(root: Root) -> bool:
+        is_own = caller.sees(root.home) and core.projects.groups_of(root.home) is not None
+        return project in (None, root.project) and (is_own or caller.all_groups or not core.projects.walled)
+
+    if project and args.project not in (None, ".") and not any(map(covers, core.reconciler.existing_roots())):
+        raise NotFound(f"Claude Code has no memory folder for {project} under {core.paths.claude}/projects")
+    core.reconciler.exclude_for_now((project, caller.group, caller.all_groups), covers, args.exclude)
 
 
 def _project_to_import(core: Core, args: ops.Import) -> str | None:

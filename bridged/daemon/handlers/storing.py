@@ -1,5 +1,6 @@
 """Operations on stored memories."""
 
+import os
 import sqlite3
 import time
 
@@ -10,9 +11,19 @@ from bridged.daemon.core import Core
 from bridged.daemon.handlers.finding import entry_for, wait_for_warm_up
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.recall import lessons as teaching
-from bridged.recall.scope import GLOBAL, Caller, caller_of, is_path, project_named, projects_called
+from bridged.recall.scope import (
+    GLOBAL,
+    Caller,
+    absolute,
+    caller_of,
+    exact_project,
+    is_path,
+    project_named,
+    projects_called,
+)
 from bridged.sources.stored import checked_fields
 from bridged.store.memories import Stored, StoredKind, new_memory
+from bridged.text.filenames import printable
 from bridged.text.redact import redact
 from bridged.text.stored import title_of
 
@@ -35,11 +46,12 @@ def place_for(core: Core, named: str | None, cwd: str | None, caller: Caller) ->
             )
         return None, None
     if is_path(named) or len(projects_called(named, caller, core.index.catalog)) == 1:
-        project = project_named(named, cwd, caller, core.index.catalog)
+        existing = not is_path(named) or os.path.exists(absolute(named, cwd))  # or the project above would get it
+        project = (project_named if existing else exact_project)(named, cwd, caller, core.index.catalog)
         if not caller.sees(project):
             raise BadRequest(f"{named} is in another group; name no project, to store it in this project")
         return project, project
-    return redact(named, core.config.redaction.personal)[0][:_MAX_LABEL], caller.project or ""
+    return redact(named.replace("\0", " "), core.config.redaction.personal)[0][:_MAX_LABEL], caller.project or ""
 
 
 def remember(core: Core, args: ops.Pattern | ops.Episode | ops.Skill) -> ops.Remembered:
@@ -88,10 +100,9 @@ def feedback(core: Core, args: ops.Feedback) -> ops.Tallied:
     return ops.Tallied(entry.id, entry.title, tally.helpful, tally.unhelpful, tally.validations)
 
 
-def stored_in(core: Core, project: str | None, args: ops.Args) -> list[Stored]:
+def stored_in(core: Core, slug: str | None, caller: Caller) -> list[Stored]:
     """The stored memories that the caller may see, of one project or of all."""
-    caller, current = caller_of(args, core.projects), core.projects.current_name
-    slug = project and project_named(project, args.cwd, caller, core.index.catalog)
+    current = core.projects.current_name
     return [
         memory
         for memory in core.memories.where()
@@ -103,8 +114,12 @@ def stored_in(core: Core, project: str | None, args: ops.Args) -> list[Stored]:
 def forget(core: Core, args: ops.Forget) -> ops.Forgotten:
     if bool(args.id) == bool(args.project):
         raise BadRequest("give forget either a memory's id or a project, and not both")
+    project = None
     if args.project:
-        doomed = stored_in(core, args.project, args)
+        wait_for_warm_up(core, model=False)
+        caller = caller_of(args, core.projects)
+        project = exact_project(args.project, args.cwd, caller, core.index.catalog)
+        doomed = stored_in(core, project, caller)
     else:
         entry = entry_for(core, ops.ById(id=args.id or "", cwd=args.cwd, all_groups=args.all_groups))
         if entry.source == "brain":
@@ -114,16 +129,20 @@ def forget(core: Core, args: ops.Forget) -> ops.Forgotten:
             )
         if entry.source != "agentdb":
             raise BridgedError(
-                f"{entry.id} is a note, and its file is yours: delete {entry.path} to forget it, keep it out of "
+                f"{entry.id} is a note, and its file is yours: delete {printable(entry.path or '')} to forget it, "
+                "keep it out of "
                 f"prompts with `bridgectl mute {entry.id}`, or exclude it under [sources] in config.toml"
             )
         if not (memory := core.memories.get(entry.id)):
             raise NotFound(f"{entry.id} has just been forgotten")
-        doomed = [memory]
+        doomed, project = [memory], entry.project
     doomed = core.memories.with_promotions(doomed)
     if not args.dry_run:
         core.memories.forget(doomed)
         core.standings.reload()
         core.brain.forget([memory.id for memory in doomed])
         core.stored.scrub()
-    return ops.Forgotten(len(doomed), [memory.id for memory in doomed], args.dry_run)
+    if pending := bool(doomed) and not args.dry_run and core.stored.unfinished:
+        core.hints.anything()  # which has the indexer keep trying
+    paths = sorted(core.projects.paths().get(project or "", ())) if doomed else []
+    return ops.Forgotten(len(doomed), [memory.id for memory in doomed], args.dry_run, project, paths, pending)

@@ -4,22 +4,21 @@ from collections import Counter
 
 from bridged import operations as ops
 from bridged.daemon.core import Core
+from bridged.daemon.handlers.storing import stored_in
 from bridged.recall.scope import caller_of, scope_of
-from bridged.sources.notes import printable
+from bridged.text.filenames import printable
 from bridged.upkeep import audit as auditing
 from bridged.upkeep.audit_facts import gather
 from bridged.upkeep.jobs import Outcome
 
 
-def _described(core: Core, args: ops.Args, outcome: Outcome, *, dry_run: bool = False) -> ops.Run:
-    """Upkeep covers every group. Its report names only what the caller may see."""
-    caller, by_id, run = caller_of(args, core.projects), core.index.catalog.by_id, outcome.run
+def _described(core: Core, outcome: Outcome, *, dry_run: bool = False) -> ops.Run:
+    by_id, run = core.index.catalog.by_id, outcome.run
     changes = []
     for change in outcome.changes:
         entry = by_id.get(change.id)
-        if entry is None or caller.sees(entry.home):
-            title, path = (entry.title, entry.path) if entry else ("(since removed)", None)
-            changes.append(ops.Change(change.action, change.id, title, path, change.other or None, change.reason))
+        title, path = (entry.title, entry.path and printable(entry.path)) if entry else ("(since removed)", None)
+        changes.append(ops.Change(change.action, change.id, title, path, change.other or None, change.reason))
     counts = Counter(change.action for change in changes)
     return ops.Run(
         run=run.run,
@@ -40,22 +39,23 @@ def dedupe(core: Core, args: ops.Tidy) -> ops.Run:
 
 
 def sweep(core: Core, args: ops.Args, *, dry_run: bool = False) -> ops.Run:
-    return _described(core, args, core.upkeep.dedupe(dry_run=dry_run), dry_run=dry_run)
+    return _described(core, core.upkeep.dedupe(caller_of(args, core.projects), dry_run=dry_run), dry_run=dry_run)
 
 
 def consolidate(core: Core, args: ops.Tidy) -> ops.Run:
     core.indexer.first_pass.wait()
-    return _described(core, args, core.upkeep.consolidate(dry_run=args.dry_run), dry_run=args.dry_run)
+    return _described(
+        core, core.upkeep.consolidate(caller_of(args, core.projects), dry_run=args.dry_run), dry_run=args.dry_run
+    )
 
 
 def undo(core: Core, args: ops.Undo) -> ops.Run:
-    return _described(core, args, core.upkeep.undo(args.run.strip()))
+    return _described(core, core.upkeep.undo(args.run.strip(), caller_of(args, core.projects)))
 
 
 def history(core: Core, args: ops.Recent) -> ops.History:
-    journal = core.upkeep.journal
     return ops.History(
-        [_described(core, args, Outcome(run, journal.changes(run.run))) for run in journal.runs(args.limit)]
+        [_described(core, run) for run in core.upkeep.history(caller_of(args, core.projects), args.limit)]
     )
 
 
@@ -66,6 +66,7 @@ def audit(core: Core, args: ops.Audit) -> ops.Audited:
     skipped = [
         (printable(note.path), why)
         for note, why in core.reconciler.skipped.copy().items()
-        if scope.caller.sees(note.root.home) and scope.project in (None, note.root.project)
+        if scope.caller.sees(*note.place) and scope.project in (None, note.root.project)
     ]
-    return auditing.audit(gather(core.index, core.folds, scope.mask, skipped), core.foreground.give_way)
+    stored = stored_in(core, scope.project, scope.caller)
+    return auditing.audit(gather(core.index, core.folds, scope.mask, skipped), stored, core.foreground.give_way)

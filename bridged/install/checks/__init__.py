@@ -5,5 +5,5 @@ from bridged.install.checks.finding import Finding
 from bridged.paths import Paths
 
 
-def examine(paths: Paths) -> list[Finding]:
-    return [*daemon.examine(paths), *claude_code.examine(paths)]
+def examine(paths: Paths, all_groups: bool = False) -> list[Finding]:
+    return [*daemon.examine(paths, all_groups), *claude_code.examine(paths, daemon.nameable(paths, all_groups))]

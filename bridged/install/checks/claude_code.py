@@ -21,14 +21,14 @@ _INSTALL = "Run `bridgectl install`"
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
-def examine(paths: Paths) -> Iterator[Finding]:
+def examine(paths: Paths, nameable: Callable[[str], bool]) -> Iterator[Finding]:
     checks: dict[str, Callable[[Paths], Finding]] = {"hooks": _hooks, "mcp": _server, "auto-memory": _auto_memory}
     for name, check in checks.items():
         try:
             yield check(paths)
         except SetupError as error:
             yield Finding.from_message(name, error.message, _INSTALL)
-    yield from _indexes(paths)
+    yield from _indexes(paths, nameable)
 
 
 def _in_force(paths: Paths, *keys: str) -> tuple[Any, Path | None]:
@@ -105,15 +105,18 @@ def _auto_memory(paths: Paths) -> Finding:
     return Finding("auto-memory", "ok", "Switched on")
 
 
-def _indexes(paths: Paths) -> Iterator[Finding]:
-    indexes = sorted(Path(paths.claude).glob("projects/*/memory/MEMORY.md"))
+def _indexes(paths: Paths, nameable: Callable[[str], bool]) -> Iterator[Finding]:
+    indexes = {
+        path: str(path) if nameable(path.parts[-3]) else "One that `doctor --all-groups` names"
+        for path in sorted(Path(paths.claude).glob("projects/*/memory/MEMORY.md"))
+    }
     if folder := memory_directory({MEMORY_DIRECTORY: _in_force(paths, MEMORY_DIRECTORY)[0]}):
-        indexes.append(Path(folder, "MEMORY.md"))
-    overflowing = list(filter(None, map(_overflow, indexes)))
+        indexes[Path(folder, "MEMORY.md")] = f"{folder}/MEMORY.md"
+    overflowing = list(filter(None, map(_overflow, indexes, indexes.values())))
     yield from overflowing or [Finding("MEMORY.md", "ok", "None is too long for Claude Code to load")]
 
 
-def _overflow(path: Path) -> Finding | None:
+def _overflow(path: Path, name: str) -> Finding | None:
     try:
         lines, characters = counted_size(decode(files.read(path) or b""))
     except SetupError:  # the daemon lists it as skipped
@@ -125,4 +128,4 @@ def _overflow(path: Path) -> Finding | None:
     else:
         return None
     fix = "Ask Claude to move detail into topic files; meanwhile bridged still searches all of it"
-    return Finding("MEMORY.md", "warning", f"{path} has {size}", fix)
+    return Finding("MEMORY.md", "warning", f"{name} has {size}", fix)

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bridged import __version__, config, login_service, service
@@ -19,13 +19,13 @@ _ANSWER_SECONDS = 5
 _MAX_SKIPPED_SHOWN = 5
 
 
-def examine(paths: Paths) -> Iterator[Finding]:
+def examine(paths: Paths, all_groups: bool) -> Iterator[Finding]:
     status = None
     if service.running_pid(paths) is None:
         yield _stopped(paths)
     else:
         try:
-            status = _ask(paths, "status")
+            status = _ask(paths, "status", all_groups=all_groups)
         except (BridgedError, OSError):
             yield Finding("daemon", "failed", "It is running but does not answer", "Run `bridgectl restart`")
         else:
@@ -33,11 +33,15 @@ def examine(paths: Paths) -> Iterator[Finding]:
     problems: list[Message] = list(status["problems"]) if status else []
     settings = None
     try:
-        settings = config.load(paths.config)
-        yield Finding("config", "ok", paths.config if os.path.exists(paths.config) else "The defaults")
+        found = config.in_force(paths)
+        settings = found.config
+        if found.trouble:
+            yield Finding("config", "failed", found.trouble, config.WHILE_OUT_OF_REACH)
+        else:
+            yield Finding("config", "ok", paths.config if os.path.exists(paths.config) else "The defaults")
     except BridgedError as error:
-        yield Finding("config", "failed", error.message, "Correct the file, or remove it to use the defaults")
-        problems = [problem for problem in problems if problem["what"] != error.message]
+        yield Finding("config", "failed", error.message, "Correct the file, or empty it to use the defaults")
+    problems = [problem for problem in problems if problem["topic"] != "config"]
     reported = [Finding(_check_for(each), "failed", each["what"], each["fix"]) for each in problems]
     topics = {finding.check for finding in reported}
     if status and "model" not in topics:
@@ -45,12 +49,14 @@ def examine(paths: Paths) -> Iterator[Finding]:
     elif not status and settings:
         yield _model_on_disk(settings.model)
     yield from reported
+    for warning in status.get("warnings", ()) if status else ():  # an older daemon has none
+        yield Finding("config", "warning", warning["what"], warning["fix"])
     yield from _databases(paths)
     if status:
         if "watches" not in topics:
             yield Finding("watches", "ok", "The memory folders are watched")
         yield from _skipped(status["files"]["skipped"])
-        yield from _projects(paths)
+        yield from _projects(paths, all_groups)
     else:
         yield Finding("watches", "warning", "Not checked, nor are projects", "Run doctor again once the daemon is up")
     yield _service(paths)
@@ -63,7 +69,7 @@ def _ask(paths: Paths, op: str, **args: object) -> Message:
 
 
 def _check_for(problem: Message) -> str:
-    return str(problem["topic"]) if problem.get("topic") in ("model", "watches", "brain") else "index"
+    return str(problem["topic"]) if problem.get("topic") in ("model", "watches", "brain", "groups") else "index"
 
 
 def _stopped(paths: Paths) -> Finding:
@@ -143,9 +149,19 @@ def _skipped(skipped: list[Message]) -> Iterator[Finding]:
         yield Finding("notes", "warning", f"{more:,} more are skipped", "`bridgectl status --json` lists them all")
 
 
-def _projects(paths: Paths) -> Iterator[Finding]:
+def nameable(paths: Paths, all_groups: bool) -> Callable[[str], bool]:
+    """Whether a project may be named here. With groups and no daemon to ask, none may."""
     try:
-        yield from project_findings(_ask(paths, "projects", all_groups=True))
+        if all_groups or not config.in_force(paths).config.groups:
+            return lambda _: True
+        return {project["slug"] for project in _ask(paths, "projects")["projects"]}.__contains__
+    except (BridgedError, OSError):
+        return lambda _: False
+
+
+def _projects(paths: Paths, all_groups: bool) -> Iterator[Finding]:
+    try:
+        yield from project_findings(_ask(paths, "projects", all_groups=all_groups))
     except (BridgedError, OSError) as error:
         yield Finding("projects", "failed", f"The daemon can't list them: {error}", "Run `bridgectl restart`")
 

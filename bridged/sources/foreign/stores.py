@@ -11,7 +11,7 @@ from bridged.sources.foreign.forms import is_database, read_file
 from bridged.sources.foreign.originals import Originals
 from bridged.sources.foreign.rows import NotAStore, Record, Refused, Row, Skipped
 from bridged.sources.foreign.tables import memory_of
-from bridged.sources.notes import printable
+from bridged.text.filenames import printable
 
 MAX_ROWS_PER_STORE = 500_000
 COPY_OF_NOTE = "it is a copy of a markdown note that still exists, and bridged indexes the note itself"

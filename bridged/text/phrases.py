@@ -1,0 +1,26 @@
+"""Whether one text holds most of another, told from a few hashes, so that the other need not be kept."""
+
+import heapq
+import re
+import zlib
+
+_WORD = re.compile(r"[^\W_]{1,12}")  # bounded, for the scripts that have no spaces
+_PHRASE_WORDS = 4
+_SAMPLE = 48
+_MOST = 0.6
+
+
+def phrases(text: str) -> set[int]:
+    """Of every run of a few words. A shorter text has one, which only its equal shares."""
+    words = _WORD.findall(text.casefold())
+    starts = range(max(len(words) - _PHRASE_WORDS + 1, bool(words)))
+    return {zlib.crc32(" ".join(words[start : start + _PHRASE_WORDS]).encode()) for start in starts}
+
+
+def sample(text: str) -> str:
+    return " ".join(f"{each:x}" for each in heapq.nsmallest(_SAMPLE, phrases(text)))
+
+
+def hold_most_of(held: set[int], sampled: str) -> bool:
+    wanted = [int(each, 16) for each in sampled.split()]
+    return bool(wanted) and len(held.intersection(wanted)) >= _MOST * len(wanted)
