@@ -83,7 +83,7 @@ def _project(core: Core, args: ops.BrainTarget) -> str | None:
     known.update(filter(None, (root.project for root in core.reconciler.roots)))
     if (is_path(args.target) or slug not in known) and os.path.isdir(path):
         slug = project_named(path, args.cwd, caller, core.index.catalog)
-        if slug == slug_of(root := root_of(path)):
+        if slug == slug_of(root := root_of(path)) and caller.is_among(frozenset([core.projects.group_at(root)])):
             core.projects.learn(slug, root)  # its remote and its group come from its path
     elif slug not in known:
         return None

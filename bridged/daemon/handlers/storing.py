@@ -45,7 +45,7 @@ def place_for(core: Core, named: str | None, cwd: str | None, caller: Caller) ->
                 "or ask the user to run `bridgectl remember` with --global"
             )
         return None, None
-    if is_path(named) or len(projects_called(named, caller, core.index.catalog)) == 1:
+    if is_path(named) or named in core.projects.paths() or len(projects_called(named, caller, core.index.catalog)) == 1:
         existing = not is_path(named) or os.path.exists(absolute(named, cwd))  # or the project above would get it
         project = (project_named if existing else exact_project)(named, cwd, caller, core.index.catalog)
         if not caller.sees(project):
