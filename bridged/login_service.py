@@ -1,7 +1,7 @@
 """The systemd or launchd service that keeps the daemon up: one for each state folder.
 
 A service's file is always under the home folder, whatever XDG_CONFIG_HOME says, so that the hook and a shell agree on
-whether there is one. This module is on the hook's path, which only looks for that file.
+whether there is one. This module is on the hook's path, which only looks at that file.
 """
 
 import os
@@ -24,7 +24,15 @@ class LoginService(ABC):
 
     @property
     def is_installed(self) -> bool:
-        return os.path.isfile(self.path)
+        """Another program may have a service of this name. Only ours passes the daemon `--service`."""
+        if not os.path.isfile(self.path):
+            return False
+        try:
+            with open(self.path, "rb") as file:
+                words = file.read().replace(b"<string>", b" ").replace(b"</string>", b" ").split()
+        except OSError:
+            return True  # `doctor` says that it can't be read
+        return b"--service " + self.kind.encode() in b" ".join(words)
 
     @abstractmethod
     def manager_answers(self) -> bool: ...

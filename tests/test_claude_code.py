@@ -80,6 +80,15 @@ def test_a_written_note_becomes_searchable_and_an_mcp_search_succeeds(home):
     assert wait_until(lambda: home.words("quokka")) == ["quokka.md"]
 
 
+def test_claude_code_finds_the_server_when_it_has_a_legacy_file(other_home):
+    other_home.claude.mkdir()
+    (other_home.claude / ".config.json").write_text("{}")
+    other_home.run("install", "--no-service")
+    events, _ = claude(other_home, "go ahead")
+    [start] = (event for event in events if event.get("subtype") == "init")
+    assert [server["name"] for server in start["mcp_servers"]] == ["bridged"]
+
+
 @pytest.mark.parametrize("name", ["airships", "my.app"])
 def test_an_mcp_tool_stores_in_the_project_that_claude_code_uses(home, name):
     store = ("mcp__bridged__agentdb_pattern_store", {"content": "Zeppelins moor at dusk."})

@@ -278,3 +278,82 @@ def test_uninstall_from_another_state_folder_says_what_it_could_not_reach(home, 
     run("install")
     home.env["BRIDGED_HOME"] = chosen
     assert "env -u BRIDGED_HOME bridgectl uninstall" in run("uninstall")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "/opt/relay/bin/bridge-hook Notify",
+        "/opt/relay/bin/bridge-hook",
+        "bridge-hook || true",
+        "/usr/bin/python3 /opt/relay/bridge-hook || true",
+        "{relay}/python3 -P {relay}/bridge-hook || true",
+        "{ours}/bridge-hook && notify-send done",
+    ],
+)
+def test_another_programs_hook_with_our_scripts_name_survives(home, run, settings, command):
+    (home.folder / "bridge-hook").write_text("print('relayed')")
+    theirs = {"hooks": [{"type": "command", "command": command.format(relay=home.folder, ours=BIN)}]}
+    settings.write_text(json.dumps(before := {"hooks": {"Stop": [theirs], "SessionStart": [theirs]}}))
+    run("install")
+    assert load(settings)["hooks"]["Stop"] == load(settings)["hooks"]["SessionStart"][:1] == [theirs]
+    assert "so it stays" in run("uninstall")
+    assert load(settings) == before
+
+
+def test_a_dry_run_names_each_hook_that_it_would_replace(run, settings):
+    by_hand = f"{BIN}/bridge-hook 2>/dev/null || true"
+    settings.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": by_hand}]}]}}))
+    assert f"instead of {by_hand}" in run("install", "--dry-run")
+    assert by_hand in run("uninstall", "--dry-run")
+
+
+def test_servers_that_only_look_like_ours_survive(run, servers):
+    theirs = {
+        "relay": {"command": "/opt/relay/bin/bridgectl", "args": ["mcp"]},
+        "remote": {"command": "ssh", "args": ["desktop", f"{BIN}/bridgectl", "mcp"]},
+        "second": {"command": f"{BIN}/bridgectl", "args": ["mcp"], "env": {"BRIDGED_HOME": "/srv/team"}},
+    }
+    servers.write_text(json.dumps({"mcpServers": theirs}))
+    run("install")
+    assert load(servers)["mcpServers"] == theirs | {"bridged": mock.ANY}
+    run("uninstall")
+    assert load(servers)["mcpServers"] == theirs
+
+
+def test_the_server_moves_to_a_legacy_file_that_claude_code_reads_instead(home, run, servers):
+    servers.write_text(before := json.dumps({"mcpServers": {"notes": THEIR_SERVER}}))
+    run("install", "--name", "notes")
+    (legacy := home.claude / ".config.json").write_text('{"numStartups": 3}')
+    assert f"Not in {legacy}" in run("doctor", "--json")
+    run("install")
+    assert (load(legacy)["mcpServers"]["notes"]["command"], load(servers)) == (sys.executable, json.loads(before))
+    run("uninstall", "--purge")
+    assert (legacy.read_text(), home.state.exists()) == ('{"numStartups": 3}', False)
+
+
+def test_purge_leaves_what_only_has_a_name_like_ours(home, run):
+    def plant(*names):
+        for name in names:
+            (home.state / name).parent.mkdir(parents=True, exist_ok=True)
+            (home.state / name).write_text("mine")
+        return {path: content for path, content in tree(home.state).items() if content == b"mine"}
+
+    theirs = plant("index.db", "stderr.log")
+    assert "has never run" in run("uninstall", "--purge")
+    assert tree(home.state) == theirs
+    shutil.rmtree(home.state)
+    run("install")
+    theirs = plant("config.toml", "backups/memory-before-the-move.db", "backups/draft/a.txt", "thesaurus-mine.npz")
+    theirs = plant("missed-events/diary.txt", "memory.db.damaged-notes.txt")
+    run("uninstall", "--purge")
+    assert {path: content for path, content in tree(home.state).items() if content} == theirs
+
+
+def test_the_installed_commands_ignore_a_projects_python_variables(home, run, settings, servers):
+    run("install")
+    server = load(servers)["mcpServers"]["bridged"]
+    hook = load(settings)["hooks"]["SessionStart"][0]["hooks"][0]["command"].removesuffix("|| true")
+    options = {"env": home.env | {"PYTHONHOME": str(home.folder)}, "input": b"", "check": True}
+    subprocess.run([server["command"], *server["args"], "--help"], **options)
+    subprocess.run(hook, shell=True, **options)

@@ -20,8 +20,11 @@ def settings_path(paths: Paths) -> Path:
     return Path(paths.claude, "settings.json")
 
 
-def servers_path(paths: Paths) -> Path:
-    return Path(paths.claude if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home(), ".claude.json")
+def servers_paths(paths: Paths) -> list[Path]:
+    """First the file that Claude Code reads, which is its earliest versions' if that exists; then the other."""
+    legacy = Path(paths.claude, ".config.json")
+    usual = Path(paths.claude if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home(), ".claude.json")
+    return [legacy, usual] if legacy.exists() else [usual, legacy]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Our hooks in Claude Code's settings. They are known by the script that they run, wherever that is."""
 
-import os
+import re
 import shlex
 from collections.abc import Iterator
 from typing import Any
 
 from bridged.install.claude_files import Json, JsonFile
 from bridged.install.files import SetupError
-from bridged.install.programs import command_for
+from bridged.install.programs import command_for, runs
 from bridged.paths import Paths
 
 SCRIPT = "bridge-hook"
@@ -22,6 +22,8 @@ EVENTS = {
     "SubagentStart": None,
 }
 _HOME = "BRIDGED_HOME="
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SILENCERS = re.compile(r"(?:\s+(?:\|\|\s*true|[12&]?>\s*(?:/dev/null|&1)))*\s*")
 
 
 def command(paths: Paths) -> str:
@@ -31,19 +33,15 @@ def command(paths: Paths) -> str:
 
 
 def words_of(handler: Any) -> list[str]:
-    """The command up to our script, if the handler runs it, directly or by Python. Otherwise nothing."""
+    """The command up to our script, if the handler runs that and does nothing else. Otherwise nothing."""
     try:
         words = shlex.split(handler["command"]) if isinstance(handler["command"], str) else []
     except (TypeError, KeyError, ValueError):
         return []
-    for position, word in enumerate(words):
-        name = os.path.basename(word)
-        if word.startswith("-") or ("=" in word and word.partition("=")[0].isidentifier()):
-            continue
-        if name == SCRIPT:
-            return words[: position + 1]
-        if not name.lower().startswith("python"):
-            break
+    start = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), 0)
+    for end in range(start + 1, len(words) + 1):
+        if runs(SCRIPT, words[start:end]) and _SILENCERS.fullmatch("".join(f" {word}" for word in words[end:])):
+            return words[:end]
     return []
 
 
@@ -60,6 +58,23 @@ def ours(settings: JsonFile) -> Iterator[tuple[str, Json]]:
     for event, groups in settings.section("hooks").items():
         for group in groups if isinstance(groups, list) else ():
             yield from ((event, handler) for handler in _handlers(group) if words_of(handler))
+
+
+def commands_in(settings: JsonFile) -> list[str]:
+    """What our handlers run."""
+    return sorted({handler["command"] for _, handler in ours(settings)})
+
+
+def homes_in(settings: JsonFile) -> set[str | None]:
+    return {home_of(handler) for _, handler in ours(settings)}
+
+
+def namesakes(settings: JsonFile) -> list[str]:
+    """The commands that name a script like ours, and are another program's, or do more than run it."""
+    events = (groups for groups in settings.section("hooks").values() if isinstance(groups, list))
+    others = (handler for groups in events for group in _others(groups) for handler in _handlers(group))
+    commands = {str(handler.get("command")) for handler in others if isinstance(handler, dict)}
+    return sorted(each for each in commands if SCRIPT in each)
 
 
 def _others(groups: list[Any]) -> list[Any]:

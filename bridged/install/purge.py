@@ -1,53 +1,67 @@
-"""Deletes bridged's own data. A BRIDGED_HOME may be a folder with other things in it, so we go by name."""
+"""Deletes bridged's own data. A BRIDGED_HOME may be a folder with other things in it, so we go by exact names."""
 
 import contextlib
 import os
-import shutil
+import re
 from pathlib import Path
 
-from bridged import service
-from bridged.install.claude_files import servers_path, settings_path
+from bridged import backup_files, config, service
+from bridged.errors import BridgedError
+from bridged.install.claude_files import servers_paths, settings_path
 from bridged.install.files import SetupError
 from bridged.install.receipt import backup_path, receipt_path
 from bridged.paths import Paths
 from bridged.saving import DRAFT_PREFIX
 
+_SQLITE_ENDS = ("", "-wal", "-shm", "-journal")
+_VARYING_NAMES = re.compile(
+    rf"{re.escape(DRAFT_PREFIX)}\w+|bridged\.log\.\d|thesaurus-\d+-.+-[0-9a-f]{{16}}\.npz"
+    r"|memory\.db\.damaged-\d{8}-\d{6}(-wal|-shm|\.json)?"
+)
+
+
+def has_been_used(paths: Paths) -> bool:
+    """If not, a BRIDGED_HOME names the wrong folder, and a `memory.db` or `config.toml` in it is someone else's."""
+    signs = (paths.lock, paths.log, str(receipt_path(paths)), str(backup_path(paths, settings_path(paths))))
+    return not paths.chosen_home or any(map(os.path.exists, signs))
+
 
 def own_files(paths: Paths) -> list[Path]:
     """Those that exist."""
     state = Path(paths.state)
-    databases = (paths.memory_db, paths.index_db, paths.brain_db)
-    names: list[str | Path] = [database + end for database in databases for end in ("", "-wal", "-shm", "-journal")]
+    backups = (*filter(backup_files.is_ours, backup_files.existing(paths.backups)), Path(paths.backups, "draft"))
+    databases = (paths.memory_db, paths.index_db, paths.brain_db, *backups)
+    names: list[str | Path] = [f"{database}{end}" for database in databases for end in _SQLITE_ENDS]
     names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
-    names += [paths.last_config]
-    names += state.glob(f"{DRAFT_PREFIX}*")
-    names += [paths.log, *sorted(state.glob(f"{Path(paths.log).name}.[0-9]")), paths.stderr, paths.missed_events]
-    names += [
-        *sorted(Path(paths.backups).glob("memory-*.db*")),
-        Path(paths.backups, "draft"),
-        paths.index_seal,
-        *state.glob("thesaurus-*.npz"),
-        *sorted(state.glob(f"{Path(paths.memory_db).name}.damaged-*")),
-    ]
-    names += [backup_path(paths, file(paths)) for file in (settings_path, servers_path)]
+    names += [paths.log, paths.stderr, paths.index_seal, paths.last_config]
+    names += sorted(path for path in state.glob("*") if _VARYING_NAMES.fullmatch(path.name))
+    names += sorted(path for path in Path(paths.missed_events).glob("*") if path.name.isdecimal())
+    names += [backup_path(paths, file) for file in (settings_path(paths), *servers_paths(paths))]
     names += [receipt_path(paths), service.start_mark(paths), paths.socket, paths.lock]
-    # Without BRIDGED_HOME, all state folders share one config.
-    if paths.chosen_home or all(other == state for other in state.parent.glob("*/")):
+    if _owns_config(paths):
         names.append(paths.config)
-    return [Path(name) for name in names if os.path.lexists(name)]
+    return [Path(name) for name in names if os.path.lexists(name) and not os.path.isdir(name)]
+
+
+def _owns_config(paths: Paths) -> bool:
+    if not paths.chosen_home:  # then all state folders share one config
+        return all(other == Path(paths.state) for other in Path(paths.state).parent.glob("*/"))
+    try:
+        config.load(paths.config)
+    except BridgedError:  # many programs have a config.toml
+        return False
+    return True
 
 
 def delete(paths: Paths) -> None:
     for path in own_files(paths):
         try:
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
         except OSError as error:
             raise SetupError(f"{path} can't be deleted ({error.strerror}); delete it yourself") from None
-    with contextlib.suppress(OSError):  # something else is in it
-        os.rmdir(paths.backups)
+    for folder in (paths.backups, paths.missed_events):
+        with contextlib.suppress(OSError):  # something else is in it
+            os.rmdir(folder)
     with contextlib.suppress(OSError):
         if not paths.chosen_home and os.path.islink(paths.state):
             os.rmdir(os.path.realpath(paths.state))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bridged import login_service, service
 from bridged.install import databases, files, hooks, purge, servers, skill_files
-from bridged.install.claude_files import Json, JsonFile, servers_path, settings_path
+from bridged.install.claude_files import Json, JsonFile, servers_paths, settings_path
 from bridged.install.files import Change, SetupError
 from bridged.install.plan import Plan
 from bridged.install.receipt import Receipt, backup_path, receipt_path
@@ -23,8 +23,9 @@ class Removal:
         self._receipt = Receipt.read(paths)
         self._login = login_service.installed(paths)
         self.stored_memories = databases.stored_memories(paths)
-        self._plan_hooks()
-        self._plan_server()
+        settings = JsonFile.read(settings_path(paths))
+        self._plan_hooks(settings)
+        self._plan_server(hooks.homes_in(settings) | {paths.chosen_home})
         self._plan_skills()
         if self._login:
             path = Path(self._login.path)
@@ -32,10 +33,13 @@ class Removal:
         self._plan.check()
 
     def run(self, *, dry_run: bool, with_data: bool) -> Message:
+        purging = with_data and purge.has_been_used(self._paths)
+        if with_data and not purging and os.path.isdir(self._paths.state):
+            self._plan.notes.append(f"bridged has never run in {self._paths.state}, so nothing there is deleted.")
         if not dry_run:
             self._remove()
-        purged = purge.own_files(self._paths) if with_data else []
-        if with_data and not dry_run:
+        purged = purge.own_files(self._paths) if purging else []
+        if purging and not dry_run:
             purge.delete(self._paths)
         return self._plan.report(dry_run=dry_run) | {
             "purged": [str(path) for path in purged],
@@ -43,8 +47,7 @@ class Removal:
             "stored_memories": self.stored_memories,
         }
 
-    def _plan_hooks(self) -> None:
-        settings = JsonFile.read(settings_path(self._paths))
+    def _plan_hooks(self, settings: JsonFile) -> None:
         found = [handler for _, handler in hooks.ours(settings)]
         for home in filter(None, map(hooks.home_of, found)):
             if os.path.realpath(home) != os.path.realpath(self._paths.state):
@@ -58,16 +61,19 @@ class Removal:
                 "service too, run `env -u BRIDGED_HOME bridgectl uninstall`."
             )
         if found:
-            after = self._restored(settings, hooks.removed)
-            self._plan.changes.append(Change("hooks", settings.path, settings.raw, after, "hooks"))
+            after, shown = self._restored(settings, hooks.removed), tuple(hooks.commands_in(settings))
+            self._plan.changes.append(Change("hooks", settings.path, settings.raw, after, "hooks", shown))
+        for command in hooks.namesakes(settings):
+            self._plan.notes.append(f"The hook `{command}` is not one that install writes, so it stays.")
 
-    def _plan_server(self) -> None:
-        file = JsonFile.read(servers_path(self._paths))
-        mine, displaced = servers.ours(file), self._receipt.displaced
-        if mine:
-            after = self._restored(file, lambda each: servers.removed(each, displaced))
-            what = "MCP server " + ", ".join(f'"{name}"' for name in mine)
-            self._plan.changes.append(Change("mcp", file.path, file.raw, after, what))
+    def _plan_server(self, homes: servers.Homes) -> None:
+        displaced, mine = self._receipt.displaced, []
+        for path in reversed(servers_paths(self._paths)):
+            if found := servers.ours(file := JsonFile.read(path), homes):
+                after = self._restored(file, lambda each: servers.removed(each, homes, displaced))
+                what = "MCP server " + ", ".join(f'"{name}"' for name in found)
+                self._plan.changes.append(Change("mcp", file.path, file.raw, after, what))
+                mine += list(found)
         for name in displaced:
             self._plan.notes.append(
                 f'The MCP server that was called "{name}" before gets its name back.'

@@ -1,14 +1,16 @@
 """Our entry among Claude Code's MCP servers. It is known by what it runs, whatever its name."""
 
-import os
+from collections.abc import Collection
 from typing import Any
 
 from bridged.install.claude_files import Json, JsonFile
-from bridged.install.programs import command_for
+from bridged.install.programs import command_for, runs
 from bridged.paths import Paths
 
 DEFAULT_NAME = "bridged"
 KEY = "mcpServers"
+
+Homes = Collection[str | None]  # values of BRIDGED_HOME: today's, and those that the hooks were installed with
 
 
 def entry(paths: Paths, earlier: Json) -> Json:
@@ -28,17 +30,26 @@ def words_of(server: Any) -> list[str]:
     match server:
         case {"command": str(program), "args": [*args, "mcp"]}:
             words = [program, *map(str, args)]
-            return words if os.path.basename(words[-1]) == "bridgectl" else []
+            return words if runs("bridgectl", words) else []
     return []
 
 
-def ours(file: JsonFile) -> Json:
-    return {name: server for name, server in file.section(KEY).items() if words_of(server)}
+def home_of(server: Json) -> str | None:
+    return str(home) if (home := variables_of(server).get("BRIDGED_HOME")) else None
 
 
-def removed(file: JsonFile, displaced: Json) -> Json:
+def ours(file: JsonFile, homes: Homes) -> Json:
+    """One under another name, for a state folder that is not among these, is a second one that the user has added."""
+    return {
+        name: server
+        for name, server in file.section(KEY).items()
+        if words_of(server) and (name == DEFAULT_NAME or home_of(server) in homes)
+    }
+
+
+def removed(file: JsonFile, homes: Homes, displaced: Json) -> Json:
     """Each name of ours goes back to the server that had it."""
-    if not (mine := ours(file)):
+    if not (mine := ours(file, homes)):
         return file.content
     servers = {
         name: displaced[name] if name in mine else server
@@ -48,7 +59,6 @@ def removed(file: JsonFile, displaced: Json) -> Json:
     return {key: value for key, value in (file.content | {KEY: servers}).items() if key != KEY or servers}
 
 
-def added(file: JsonFile, name: str, paths: Paths, displaced: Json) -> Json:
-    earlier: Json = next(iter(ours(file).values()), {})
-    others = removed(file, displaced).get(KEY) or {}
-    return file.content | {KEY: others | {name: entry(paths, earlier)}}
+def added(file: JsonFile, name: str, server: Json, homes: Homes, displaced: Json) -> Json:
+    others = removed(file, homes, displaced).get(KEY) or {}
+    return file.content | {KEY: others | {name: server}}

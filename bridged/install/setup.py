@@ -9,7 +9,7 @@ from bridged import config, login_service, service
 from bridged.client import Client
 from bridged.errors import BridgedError
 from bridged.install import files, hooks, recall_scope, servers, skill_files, units
-from bridged.install.claude_files import Json, JsonFile, servers_path, settings_path
+from bridged.install.claude_files import Json, JsonFile, servers_paths, settings_path
 from bridged.install.files import Change, SetupError
 from bridged.install.plan import Plan
 from bridged.install.receipt import Receipt, backup_path, receipt_path
@@ -29,7 +29,9 @@ class Setup:
         self._backups: dict[Path, bytes] = {}
         self._login: LoginService | None = None
         self.scope = recall_scope.chosen(Path(paths.config))
-        self._plan_hooks()
+        settings = JsonFile.read(settings_path(paths))
+        self._homes = hooks.homes_in(settings) | {paths.chosen_home}
+        self._plan_hooks(settings)
         if with_mcp:
             self._plan_server(name)
         self._plan_skills()
@@ -61,9 +63,8 @@ class Setup:
             "failure": failure,
         }
 
-    def _plan_hooks(self) -> None:
-        settings = JsonFile.read(settings_path(self._paths))
-        for home in {hooks.home_of(handler) for _, handler in hooks.ours(settings)} - {self._paths.chosen_home}:
+    def _plan_hooks(self, settings: JsonFile) -> None:
+        for home in self._homes - {self._paths.chosen_home}:
             self._plan.notes.append(
                 f"The hooks now use {self._paths.state}. The state folder that they used before, "
                 f"{home or 'the default one'}, keeps its data and any login service."
@@ -71,17 +72,27 @@ class Setup:
         details = [f"{event}{f' ({tools})' if tools else ''}" for event, tools in hooks.EVENTS.items()]
         after = settings.rewritten(hooks.added(settings, self._paths))
         what = f"{len(hooks.EVENTS)} hooks"
-        shown = (f"on {', '.join(details)}", f"run {hooks.command(self._paths)}")
+        command = hooks.command(self._paths)
+        replaced = (f"instead of {each}" for each in hooks.commands_in(settings) if each != command)
+        shown = (f"on {', '.join(details)}", f"run {command}", *replaced)
         self._edit(Change("hooks", settings.path, settings.raw, after, what, shown), settings, hooks.removed)
         if settings.content.get("disableAllHooks"):
             self._plan.notes.append(f'Nothing is recalled until you remove "disableAllHooks" from {settings.path}.')
 
     def _plan_server(self, name: str | None) -> None:
-        file = JsonFile.read(servers_path(self._paths))
-        mine = servers.ours(file)
-        name = name or next(iter(mine), servers.DEFAULT_NAME)
+        file, ignored = map(JsonFile.read, servers_paths(self._paths))
+        mine, stranded = servers.ours(file, self._homes), servers.ours(ignored, self._homes)
+        name = name or next(iter(mine or stranded), servers.DEFAULT_NAME)
         earlier = dict(self._receipt.displaced)
-        content = servers.added(file, name, self._paths, earlier)
+
+        def without_ours(each: JsonFile) -> Json:
+            return servers.removed(each, self._homes, earlier)
+
+        if stranded:
+            after, what = ignored.rewritten(without_ours(ignored)), "no MCP server in the file that is not read"
+            self._edit(Change("mcp", ignored.path, ignored.raw, after, what), ignored, without_ours)
+        server = servers.entry(self._paths, next(iter((mine or stranded).values()), {}))
+        content = servers.added(file, name, server, self._homes, earlier)
         self._receipt.displaced = {name: earlier[name]} if name in mine and name in earlier else {}
         if name in file.section(servers.KEY) and name not in mine:
             self._receipt.displaced[name] = file.section(servers.KEY)[name]
@@ -89,10 +100,10 @@ class Setup:
                 f'bridged takes the name "{name}" from another MCP server, whose entry is kept in '
                 f"{receipt_path(self._paths)}. `bridgectl uninstall`, or install with another --name, puts it back."
             )
-        entry = {key: content[servers.KEY][name][key] for key in ("command", "args")}
-        shown = (json.dumps(entry, ensure_ascii=False),)
+        entry = {key: server[key] for key in ("command", "args")}
+        shown = (json.dumps(entry, ensure_ascii=False), *(f'instead of "{each}"' for each in mine if each != name))
         change = Change("mcp", file.path, file.raw, file.rewritten(content), f'MCP server "{name}"', shown)
-        self._edit(change, file, lambda each: servers.removed(each, earlier))
+        self._edit(change, file, without_ours)
 
     def _edit(self, change: Change, file: JsonFile, without_ours: Callable[[JsonFile], Json]) -> None:
         """The copy from before the first install is kept until the user's part of the file has moved on."""
@@ -120,6 +131,10 @@ class Setup:
         self._login = login_service.available(self._paths)
         if not self._login:
             self._plan.notes.append(f"Neither systemd nor launchd answers here, so {_ON_DEMAND}.")
+            return
+        if os.path.isfile(self._login.path) and not self._login.is_installed:
+            self._plan.notes.append(f"{self._login.path} is not bridged's and stays as it is, so {_ON_DEMAND}.")
+            self._login = None
             return
         path, content = Path(self._login.path), units.render(self._login, self._paths)
         shown = tuple(line for line in content.decode().expandtabs(2).splitlines() if line and line[0] != "#")

@@ -10,7 +10,7 @@ from typing import Any
 from bridged.decoding import decode
 from bridged.install import files, hooks, servers
 from bridged.install.checks.finding import Finding
-from bridged.install.claude_files import JsonFile, servers_path, settings_path
+from bridged.install.claude_files import JsonFile, servers_paths, settings_path
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for
 from bridged.paths import Paths
@@ -84,12 +84,12 @@ def _hooks(paths: Paths) -> Finding:
 
 
 def _server(paths: Paths) -> Finding:
-    file = JsonFile.read(servers_path(paths))
-    if not (found := servers.ours(file)):
+    file = JsonFile.read(servers_paths(paths)[0])
+    homes = hooks.homes_in(JsonFile.read(settings_path(paths))) | {paths.chosen_home}
+    if not (found := servers.ours(file, homes)):
         return Finding("mcp", "warning", f"Not in {file.path}, so the model has no search tool", _INSTALL)
     for server in found.values():
-        home = servers.variables_of(server).get("BRIDGED_HOME")
-        if wrong := _wrong_program("mcp", servers.words_of(server), str(home) if home else None, paths):
+        if wrong := _wrong_program("mcp", servers.words_of(server), servers.home_of(server), paths):
             return wrong
     return Finding("mcp", "ok", f'Registered as "{next(iter(found))}" in {file.path}')
 
