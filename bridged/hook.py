@@ -64,11 +64,10 @@ def _wake_daemon(paths: Paths, event: bytes) -> None:
         service.start_in_background(paths)
 
 
-def _run() -> None:
+def _run(connection: _socket.socket) -> None:
     if not (event := _read_event()) or os.environ.get("BRIDGED_DISABLE", "").lower() not in _OFF:
         return
     paths = Paths()
-    connection = _socket.socket(_socket.AF_UNIX)
     try:
         if os.stat(paths.socket).st_uid != os.getuid():
             return
@@ -87,6 +86,7 @@ def main() -> None:
         _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
         _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGALRM])
         _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
-        _run()
+        connection = _socket.socket(_socket.AF_UNIX)  # held until the exit, or Python may warn that it is open
+        _run(connection)
     finally:
         os._exit(0)

@@ -14,7 +14,7 @@ import socket
 import sys
 import time
 
-from bridged import login_service
+from bridged import environment, login_service
 from bridged.errors import Unavailable
 from bridged.paths import Paths
 
@@ -24,7 +24,10 @@ START_SECONDS = 60.0
 STOP_SECONDS = 10.0
 _POLL_SECONDS = 0.01
 _RESPAWN_SECONDS = 60.0
-_CREDENTIALS = ("ANTHROPIC_", "CLAUDE_CODE_OAUTH_")  # a hook inherits them, and the daemon outlives the session
+
+
+class _CouldNotStart(Unavailable):
+    pass
 
 
 def running_pid(paths: Paths) -> int | None:
@@ -56,7 +59,7 @@ def connect(paths: Paths, timeout: float | None) -> socket.socket:
 
 
 def start_mark(paths: Paths) -> str:
-    """A file that the daemon makes once it has the lock, and removes once it has started."""
+    """A file that the daemon makes once it has the lock, with its Python's path, and removes once it has started."""
     return os.path.join(paths.state, "bridged.starting")
 
 
@@ -72,16 +75,20 @@ def failed_start(paths: Paths) -> str | None:
     return _last_words(paths) if os.path.exists(start_mark(paths)) and running_pid(paths) is None else None
 
 
-def spawn(paths: Paths, flag: str = "--detach") -> int:
-    """Launches a process that gets a daemon going and exits. It shares no output with ours."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_CREDENTIALS)}
+def spawn(paths: Paths, flag: str, libraries: dict[str, str]) -> int:
+    """Launches a process that gets a daemon going and exits. It shares no output with ours.
+
+    With `--detach` it becomes the daemon. With `--wake` it calls `start`, which may take time and need `libraries`.
+    """
+    ignores_variables = flag == "--wake" and not environment.needs_python_variables()
     return os.posix_spawn(
         sys.executable,
-        [sys.executable, "-P", "-m", "bridged", flag],
-        inherited | paths.environment(),
+        [sys.executable, "-EP" if ignores_variables else "-P", "-m", "bridged", flag],
+        environment.for_daemon(paths) | libraries,
         file_actions=[(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)],
         setpgroup=0,  # the daemon takes a session of its own; conda's Python, for one, can't do that here
         setsigmask=(),
+        setsigdef=(signal.SIGCHLD,),  # if that is ignored, no child's exit status can be read
     )
 
 
@@ -89,16 +96,38 @@ def start_in_background(paths: Paths) -> None:
     """For the hook, which waits for nothing. A daemon that has just failed to start is left alone for a while."""
     if running_pid(paths) is not None:
         return
-    failed = _changed_at(start_mark(paths))
-    if failed and 0 <= time.time() - failed < _RESPAWN_SECONDS:
+    login, failed = login_service.installed(paths), _changed_at(start_mark(paths))
+    if failed and 0 <= time.time() - failed < _RESPAWN_SECONDS and (login or _failed_as_this_python(paths)):
         configured = _changed_at(paths.config)
         if not (configured and failed < configured <= time.time()):  # an edit may be the cure
             return
-    spawn(paths, "--wake" if login_service.installed(paths) else "--detach")
+    libraries = environment.library_paths()
+    spawn(paths, "--wake" if login or libraries else "--detach", libraries)
+
+
+def _failed_as_this_python(paths: Paths) -> bool:
+    """Another installation's failure says nothing about this one."""
+    with open(start_mark(paths), "rb") as mark:
+        return mark.read() in (b"", os.fsencode(sys.executable))
 
 
 def start(paths: Paths) -> bool:
     """Returns once the socket answers: True if we started the daemon, False if it was running."""
+    try:
+        return _start(paths, {})
+    except _CouldNotStart as error:
+        if not (libraries := environment.library_paths()):
+            raise
+        first = error.message
+    try:
+        return _start(paths, libraries)
+    except _CouldNotStart as error:
+        if error.message == first:
+            raise
+        raise Unavailable(f"{first}. With this shell's {' and '.join(libraries)}, {error.message}") from None
+
+
+def _start(paths: Paths, libraries: dict[str, str]) -> bool:
     launched = managed = False
     earlier_mark = _changed_at(start_mark(paths))
 
@@ -119,7 +148,7 @@ def start(paths: Paths) -> bool:
         tried = has_tried()  # before the lock is looked at, or a daemon that starts in between would count as dead
         if running_pid(paths) is None:
             if launched and (tried or not managed):  # launchd returns before the daemon has run at all
-                raise Unavailable(f"the daemon could not start: {_last_words(paths)}")
+                raise _CouldNotStart(f"the daemon could not start: {_last_words(paths)}")
             if not launched:
                 try:
                     paths.create()
@@ -129,12 +158,15 @@ def start(paths: Paths) -> bool:
                     ) from None
                 login = login_service.in_charge(paths)
                 managed = login is not None and (login.start() is None or has_tried())
-                launched = managed or _detach(paths)
+                launched = managed or _detach(paths, libraries)
         time.sleep(_POLL_SECONDS)
 
 
-def _detach(paths: Paths) -> bool:
-    return os.waitstatus_to_exitcode(os.waitpid(spawn(paths), 0)[1]) != EXIT_ALREADY_RUNNING
+def _detach(paths: Paths, libraries: dict[str, str]) -> bool:
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(spawn(paths, "--detach", libraries), 0)[1]) != EXIT_ALREADY_RUNNING
+    except ChildProcessError:  # our own process ignores SIGCHLD
+        return True
 
 
 def _last_words(paths: Paths) -> str:

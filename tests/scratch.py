@@ -90,7 +90,8 @@ class Home:
 
     def without_model(self):
         self.env["HF_HOME"] = str(self.folder / "empty-cache")
-        self.env.pop("HF_HUB_CACHE", None)
+        for name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"):
+            self.env.pop(name, None)
 
     def fingerprint(self):
         files = (path for path in (self.claude / "projects").rglob("*") if path.is_file())

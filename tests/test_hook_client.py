@@ -76,6 +76,31 @@ def test_it_is_silent_on_bad_input_and_with_a_frozen_daemon(home):
     assert run_hook(home) == b""
 
 
+def test_its_own_deadline_ends_it_when_the_daemon_is_frozen(home):
+    """The timer that it sets, and what makes it exit, are watched. So the machine's speed does not matter."""
+    spy = """
+import _signal, os, runpy, sys
+def setitimer(which, seconds, real=_signal.setitimer):
+    print(seconds, file=sys.stderr)
+    real(which, seconds)
+def exit(status, real=os._exit):
+    print(sys._getframe(1).f_code is _signal.getsignal(_signal.SIGALRM).__code__, file=sys.stderr, flush=True)
+    real(status)
+_signal.setitimer, os._exit = setitimer, exit
+_signal.signal(_signal.SIGALRM, _signal.SIG_IGN)  # a parent may leave it so
+_signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGALRM])
+runpy.run_path(sys.argv[1])
+"""
+    home.without_model()
+    home.start()
+    os.kill(home.pid, signal.SIGSTOP)
+    command = [sys.executable, "-c", spy, BIN / "bridge-hook"]
+    done = subprocess.run(command, input=EVENT, env=home.env, capture_output=True, timeout=60)
+    seconds, by_the_alarm = done.stderr.split()
+    assert (done.returncode, done.stdout, by_the_alarm) == (0, b"", b"True")
+    assert 0 < float(seconds) <= 0.4  # Python's start and exit take the rest of the half second
+
+
 def test_it_is_silent_with_a_broken_config_or_state_folder(home):
     home.configure("not toml")
     assert run_hook(home) == b""

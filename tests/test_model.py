@@ -151,3 +151,43 @@ def test_what_is_appended_while_a_note_is_being_embedded_becomes_searchable(home
     home.call("consolidate")
     wait_until(lambda: any("zeppelin" in hit["snippet"] for hit in home.hits("airship departure", mode="semantic")))
     assert path.read_text() == text + appended
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "model", "token"),
+    [
+        ("HUGGINGFACE_HUB_CACHE", "$HOME/models", Model().name, None),
+        ("HF_HUB_CACHE", "~/models", "me/mine", "Bearer hf_x"),
+    ],
+)
+def test_a_download_is_found_where_the_user_keeps_models_and_only_their_model_gets_their_token(
+    home, variable, value, model, token
+):
+    files, tokens = model_files.find(Model()), set()
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            tokens.add(self.headers["Authorization"])
+            self.data = (files.model if self.path.endswith(".onnx") else files.tokenizer).read_bytes()
+            self.send_response(200)
+            self.send_header("Content-Length", len(self.data))
+            self.send_header("ETag", f'"{hashlib.sha256(self.data).hexdigest()}"')
+            self.send_header("X-Repo-Commit", model_files.revision(Model()))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.data)
+
+        def log_message(self, *_):
+            pass
+
+    home.without_model()
+    home.configure(f'[model]\nname = "{model}"')
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        home.env.update(HF_HUB_OFFLINE="0", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", HF_TOKEN="hf_x")
+        home.env[variable] = value
+        assert home.json("import")["problems"] == []
+        hub.shutdown()
+    assert (tokens, len(list(home.folder.glob("models/models--*")))) == ({token}, 1)

@@ -161,6 +161,15 @@ def test_a_service_that_cannot_be_enabled_is_not_left_behind(home):
     assert not list(home.folder.rglob("*.service"))
 
 
+def test_another_programs_service_of_our_name_is_never_touched(home):
+    manager = Manager(home, "systemctl")
+    (unit := Path(rendered(home, login_service.Systemd)[0].path)).parent.mkdir(parents=True)
+    unit.write_text(theirs := "[Service]\nExecStart=/opt/relay/bin/bridged\n")
+    assert "is not bridged's" in home.run("install").stdout
+    home.run("uninstall")
+    assert (unit.read_text(), set(manager.calls())) == (theirs, {"show"})
+
+
 def test_a_dry_run_only_asks_the_manager_whether_it_is_there(home):
     manager = Manager(home, "systemctl")
     assert "ExecStart=" in home.run("install", "--dry-run").stdout
@@ -261,3 +270,11 @@ def test_the_hook_leaves_a_failed_start_alone_until_time_passes_or_the_config_ch
     home.run("start")
     home.kill()
     assert spawns()
+
+
+def test_another_installations_failed_start_does_not_hold_the_hook_back(home):
+    (other := home.folder / "other venv").symlink_to(sys.prefix)
+    broken = "import sys; sys.modules['numpy'] = None; from bridged.daemon.main import main; main()"
+    assert subprocess.run([other / "bin" / "python", "-c", broken], env=home.env, capture_output=True).returncode
+    home.hook()
+    wait_until(lambda: os.path.exists(home.paths.socket))

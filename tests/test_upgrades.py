@@ -71,19 +71,59 @@ def test_a_store_is_backed_up_before_it_is_migrated_and_an_older_build_leaves_it
     assert Path(home.paths.memory_db).read_bytes() == migrated
 
 
+def installation(home, version):
+    """A folder with today's code under another version number."""
+    code = shutil.copytree(REPOSITORY / "bridged", home.folder / version / "bridged")
+    stated = (code / "__init__.py").read_text()
+    (code / "__init__.py").write_text(re.sub('__version__ = ".*"', f'__version__ = "{version}"', stated))
+    return code.parent
+
+
+def version_seen_by(home, folder):
+    code = "from bridged import Client; print(Client().status()['version'])"
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, env=home.env, capture_output=True, text=True)
+    return done.stdout.strip() or done.stderr
+
+
+def test_a_release_takes_over_from_its_candidate_and_never_the_reverse(home):
+    home.without_model()
+    home.start()
+    candidate, release = installation(home, "9.3.0rc1"), installation(home, "9.3.0")
+    seen = [version_seen_by(home, folder) for folder in (candidate, release, candidate)]
+    assert seen == ["9.3.0rc1", "9.3.0", "9.3.0"]
+
+
+def test_a_newer_build_that_cannot_load_leaves_the_daemon_running_until_it_is_mended(home):
+    home.write("a.md", "The zeppelin leaves mooring nine at noon.")
+    home.settle()
+    newer = installation(home, "99.0.0")
+    sound = (core := newer / "bridged" / "daemon" / "core.py").read_text()
+    core.write_text("import a_new_dependency")
+    for env in ({"PYTHONPATH": str(newer)}, {}):
+        with contextlib.chdir(home.folder):
+            assert home.recalled("when does the zeppelin leave mooring nine?", env=env) == ["a.md"]
+        [problem] = wait_until(lambda: home.status()["problems"])
+    assert "99.0.0" in problem["what"] and "a_new_dependency" in problem["what"]
+    assert version_seen_by(home, newer) == __version__
+    assert '"stopping"' not in home.logged()
+    core.write_text(sound)
+    wait_until(lambda: version_seen_by(home, newer) == "99.0.0")
+    assert home.status()["problems"] == []
+
+
+def test_a_newer_build_that_fails_on_the_real_state_hands_back_once(home):
+    home.without_model()
+    home.start()
+    pid, newer = home.pid, installation(home, "99.0.0")
+    with open(newer / "bridged" / "store" / "damage.py", "a") as code:
+        code.write("def open_memory(*_): raise ValueError('the migration failed')")
+    assert [version_seen_by(home, newer) for _ in range(2)] == [__version__] * 2
+    assert (home.pid, home.logged().count('"stopping"')) == (pid, 1)
+    assert "the migration failed" in str(home.status()["problems"])
+
+
 def test_an_upgrade_brings_one_handover_and_an_old_client_never_undoes_it(home):
-    newer = shutil.copytree(REPOSITORY / "bridged", home.folder / "newer" / "bridged")
-    (newer / "__init__.py").write_text(
-        re.sub('__version__ = ".*"', '__version__ = "99.0.0"', (newer / "__init__.py").read_text())
-    )
-
-    def new_client():
-        code = "from bridged import Client; print(Client().status()['version'])"
-        done = subprocess.run(
-            [sys.executable, "-c", code], cwd=newer.parent, env=home.env, capture_output=True, text=True
-        )
-        return done.stdout.strip() or done.stderr
-
+    newer = installation(home, "99.0.0")
     home.without_model()
     home.start()
     pid, id = home.pid, home.call("remember", kind="pattern", content="amber")["id"]
@@ -91,7 +131,7 @@ def test_an_upgrade_brings_one_handover_and_an_old_client_never_undoes_it(home):
     assert {
         version
         for _ in range(100 if os.environ.get("SOAK") else 4)
-        for version in (new_client(), home.status()["version"])
+        for version in (version_seen_by(home, newer), home.status()["version"])
     } == {"99.0.0"}
     assert (home.pid, home.call("show", id=id)["content"]) == (pid, "amber")
     assert wait_until(lambda: Path(home.paths.log).read_text().count('"started"')) == 2

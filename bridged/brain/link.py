@@ -328,7 +328,7 @@ class Brain:
                 continue
             catalog, config = parts.index.catalog, parts.config()
             state = (catalog, catalog.generation, parts.projects.generation, parts.model.embedder, config)
-            due = woken or time.time() - tried >= min(retry or float("inf"), config.brain.sync_seconds)
+            due = woken or time.monotonic() - tried >= min(retry or float("inf"), config.brain.sync_seconds)
             if not (due or state != seen):
                 continue
             seen, online, woken = state, due or not retry, False
@@ -337,7 +337,7 @@ class Brain:
                 retry = 0 if online else retry
             except BridgedError:
                 retry = min(2 * retry or _FIRST_RETRY_SECONDS, config.brain.sync_seconds)
-            tried = time.time() if online else tried
+            tried = time.monotonic() if online else tried
 
 
 def _identity(settings: dict[str, str]) -> tuple[str, str | None]:

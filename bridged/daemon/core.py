@@ -55,13 +55,13 @@ _CATCH_UP_SECONDS = 3
 class Core:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
-        self.started = time.time()
+        self.started, self.started_monotonic = time.time(), time.monotonic()
         self.stopping = threading.Event()
         self.health = Health()
         self.settings = Settings(paths, self.health)
         settings = self.settings.current
         self.foreground = Foreground()
-        self.successor = Successor()
+        self.successor = Successor(self.health)
         self.index = Index(paths, settings.index.vectors)
         self.memory = damage.open_memory(paths, self.index)
         self.projects = Projects(paths.claude, self.memory)
@@ -136,6 +136,7 @@ class Core:
 
     def start(self) -> None:
         self.spawn("model", self.model.run)
+        self.spawn("clock", lambda: self.schedule.follow_clock(self.stopping))
         self.spawn("indexer", self.indexer.run)
         for number in range(min(cores(), _MAX_WORKERS)):
             self.spawn(f"embedder-{number}", partial(self.queue.work, number))

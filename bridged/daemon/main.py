@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import fcntl
 import gc
+import importlib
 import os
 import signal
 import sys
@@ -16,7 +17,8 @@ from typing import NoReturn
 
 from bridged import __version__, service
 from bridged.daemon.notify import Notifier
-from bridged.daemon.successor import RESTART, Successor
+from bridged.daemon.successor import RESTART, Successor, hand_back, take_predecessor
+from bridged.environment import places
 from bridged.errors import BridgedError
 from bridged.paths import Paths
 
@@ -35,18 +37,22 @@ def main() -> NoReturn:
     parser.add_argument("--version", action="version", version=f"bridged {__version__}")
     parser.add_argument("--detach", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--wake", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--lock", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--service", choices=["systemd", "launchd"], help="for the login service's own use")
     args = parser.parse_args()
     os.umask(0o077)
     paths = Paths()
-    environment = {**os.environ, **paths.environment()}
+    predecessor = take_predecessor()
+    environment = os.environ | places(paths)
     notifier = Notifier.from_environment()
     if args.detach or args.wake:
         os.closerange(3, 1024)  # whatever the client's own parent left open
         environment.pop("NOTIFY_SOCKET", None)
         notifier = Notifier()  # the variables were meant for the client
     try:
+        if args.check:
+            _check(paths)
         if args.wake:  # the hook can't wait for the service manager, so this process does
             service.start(paths)
             sys.exit(0)
@@ -63,12 +69,33 @@ def main() -> NoReturn:
             os.setsid()
         os.set_inheritable(lock, False)
         os.pwrite(lock, f"{os.getpid()}\n".encode(), 0)
-        if successor := _serve(paths, lock, notifier, echo=sys.stderr.isatty()):
-            successor.take_over(lock, environment, ["--service", args.service] if args.service else [])
+        flags = ["--service", args.service] if args.service else []
+        try:
+            successor = _serve(paths, lock, notifier, echo=sys.stderr.isatty())
+        except Exception as error:
+            if predecessor and os.path.exists(service.start_mark(paths)):
+                hand_back(predecessor, error, lock, environment, flags)
+            raise
+        if successor:
+            successor.take_over(lock, environment, flags)
     except (BridgedError, OSError) as error:
         print(f"bridged: {error}", file=sys.stderr)
         sys.exit(_EXIT_FOR_GOOD.get(args.service, 1) if isinstance(error, BridgedError) else 1)
     os._exit(0)  # all is closed, and a thread may still be inside the model
+
+
+def _check(paths: Paths) -> NoReturn:
+    """Loads what a start would, and touches nothing. The running daemon asks this of a build before it hands over."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    for module in ("bridged.daemon.handlers", "bridged.daemon.logs", "onnxruntime", "tokenizers", "packaging"):
+        importlib.import_module(module)
+    from bridged import config
+    from bridged.store.sqlite import require_features
+
+    require_features()
+    config.in_force(paths)
+    print(__version__)
+    sys.exit(0)
 
 
 def _take_lock(paths: Paths) -> int | None:
@@ -93,14 +120,20 @@ def _is_still_ours(lock: int, paths: Paths) -> bool:
         return not isinstance(error, FileNotFoundError)
 
 
+def _leave(mark: Path) -> None:
+    mark.touch()
+    with contextlib.suppress(OSError):  # a full disk does not stop a start
+        mark.write_bytes(os.fsencode(sys.executable))
+
+
 def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Successor | None:
     """Returns what is to run next in this process, if anything."""
     mark = Path(service.start_mark(paths))
-    mark.touch()
+    _leave(mark)
     # Blocked before any thread exists, so that every thread inherits that and only sigwait hears them.
     endings = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, RESTART}
     signal.pthread_sigmask(signal.SIG_BLOCK, endings)
-    os.environ.update(paths.environment(), OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    os.environ.update(places(paths), OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     os.chdir("/")
     sys.setswitchinterval(_SWITCH_SECONDS)
     sys.modules["rich"] = None  # type: ignore[assignment]  # or structlog imports it, for 5 MB
@@ -112,12 +145,14 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
     from bridged.daemon import allocator, handlers, logs
     from bridged.daemon.core import Core
     from bridged.daemon.server import Server
+    from bridged.store.sqlite import require_features
 
     gc.freeze()  # the modules stay, so no collection need walk them
     gc.set_threshold(20_000)
     allocator.configure()
     logs.configure(paths.log, echo=echo)
     log = structlog.get_logger()
+    require_features()
     try:
         core = Core(paths)
     except sqlite3.Error as error:
@@ -136,7 +171,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
         core.start()
     except BaseException:
         with contextlib.suppress(OSError):
-            mark.touch()
+            _leave(mark)
         raise
     core.spawn("server", server.run)
     notifier.send("READY=1")

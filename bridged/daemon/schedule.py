@@ -5,9 +5,10 @@ So a laptop that sleeps or restarts daily still runs a daily job, once, and a ne
 
 import contextlib
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import structlog
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -20,7 +21,13 @@ from bridged.store.memory_db import MemoryDb
 
 log = structlog.get_logger()
 
-_TICK_SECONDS = 60  # waking from sleep does not wake APScheduler, but its next tick finds what is overdue
+_LOOK_SECONDS = 2  # between looks at whether the clock has jumped
+_JUMP = timedelta(seconds=1)
+
+
+def _clocks_origin() -> datetime:
+    """It stays the same for as long as the wall clock just ticks."""
+    return datetime.now(UTC) - timedelta(seconds=time.monotonic())
 
 
 class Schedule:
@@ -42,7 +49,7 @@ class Schedule:
             executors={"default": ThreadPoolExecutor(1)},
             job_defaults={"misfire_grace_time": None, "coalesce": True},
         )
-        self._scheduler.add_job(lambda: None, IntervalTrigger(seconds=_TICK_SECONDS, timezone=UTC))
+        self._origin = _clocks_origin()
         self._scheduler.start()
 
     def set_intervals(self, intervals: Mapping[str, float]) -> None:
@@ -60,6 +67,17 @@ class Schedule:
                     next_run_time=datetime.fromtimestamp(time.time() + self._due(name) - self._clock(), UTC),
                 )
 
+    def follow_clock(self, stopping: threading.Event) -> None:
+        """APScheduler plans by the wall clock, and notices neither that it was set nor that the machine slept."""
+        while not stopping.wait(_LOOK_SECONDS):
+            origin = _clocks_origin()
+            jump, self._origin = origin - self._origin, origin
+            if jump < -_JUMP:
+                for job in self._scheduler.get_jobs():
+                    job.modify(next_run_time=job.next_run_time + jump)
+            elif jump > _JUMP:
+                self._scheduler.wakeup()
+
     def status(self) -> dict[str, Job]:
         return {
             name: Job(timestamp(last) if last else None, timestamp(self._next_run(name)), result)
@@ -76,8 +94,9 @@ class Schedule:
 
     def _due(self, name: str) -> float:
         since, last, _ = self._runs[name]
-        now = self._clock()
-        return max(now, min(last or since, now) + self._intervals[name])  # the clock may have been set back
+        now, counted_from = self._clock(), last or since
+        # A run in the future means that the clock was set back, and then nothing says how long ago it was.
+        return now if counted_from > now else max(now, counted_from + self._intervals[name])
 
     def _run(self, name: str) -> None:
         try:

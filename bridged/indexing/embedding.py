@@ -138,7 +138,7 @@ class EmbeddingQueue:
         if urgency is not None:
             levels[:] = urgency
         if urgency is Urgency.JUST_SAVED:
-            moments[:] = time.time()
+            moments[:] = time.monotonic()
         with self._changed:
             for level, moment, text in zip(levels.tolist(), moments.tolist(), texts.tolist(), strict=True):
                 if again or text not in self._in_hand:

@@ -103,8 +103,9 @@ class ModelLoader:
 
     def _download(self, settings: Model) -> str | None:
         """Returns why it failed, if it did."""
-        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
-            return "HF_HUB_OFFLINE is set"
+        offline = "HF_HUB_OFFLINE" if os.environ.get("HF_HUB_OFFLINE") else "TRANSFORMERS_OFFLINE"
+        if os.environ.get(offline, "").upper() in ("1", "ON", "YES", "TRUE"):
+            return f"{offline} is set"
         self._set("downloading")
         failure = "it was interrupted"
         command = model_files.download_command(settings)

@@ -1,17 +1,15 @@
 """The login service's file, made from the templates in systemd/ and launchd/."""
 
-import os
 import plistlib
 import re
 import sys
 from pathlib import Path
 
+from bridged import environment
 from bridged.install.files import SetupError
+from bridged.install.programs import python_flags
 from bridged.login_service import LoginService
 from bridged.paths import Paths
-
-# A service gets none of the shell's variables. These decide where the config and the model are.
-_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
 
 
 def _template(name: str) -> bytes:
@@ -21,12 +19,7 @@ def _template(name: str) -> bytes:
 
 
 def _command(login: LoginService) -> list[str]:
-    return [sys.executable, "-P", "-m", "bridged", "--service", login.kind]
-
-
-def _environment(paths: Paths) -> dict[str, str]:
-    folders = {name: os.environ[name] for name in _FOLDER_VARIABLES if os.environ.get(name)}
-    return paths.environment() | {name: os.path.abspath(os.path.expanduser(path)) for name, path in folders.items()}
+    return [sys.executable, *python_flags(), "-m", "bridged", "--service", login.kind]
 
 
 def _quoted(word: str) -> str:
@@ -41,7 +34,7 @@ def _exec_start(login: LoginService) -> str:
 
 
 def render(login: LoginService, paths: Paths) -> bytes:
-    variables = _environment(paths)
+    variables = environment.places(paths)  # a service gets none of the shell's
     for value in (sys.executable, *variables.values()):
         if re.search(r"[\x00-\x1f\ud800-\udfff]", value):
             raise SetupError(f"a service's file can't hold the path {value!r}; rename it, or pass --no-service")
@@ -56,4 +49,4 @@ def render(login: LoginService, paths: Paths) -> bytes:
 def runs_this_installation(login: LoginService, content: bytes) -> bool:
     if login.kind == "launchd":
         return plistlib.dumps(sys.executable).splitlines()[-2] in content
-    return _exec_start(login).encode() in content
+    return _exec_start(login).rpartition('"')[0].encode() + b'"' in content  # whatever its flags

@@ -1,6 +1,5 @@
 """Verified, rotated copies of memory.db."""
 
-import calendar
 import contextlib
 import os
 import sqlite3
@@ -8,34 +7,20 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from bridged.backup_files import existing, is_ours, next_path
 from bridged.store import memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.sqlite import connect, is_damage, transaction
 
 KEPT = 7
-_NAME = "memory-%Y%m%d-%H%M%S"
-
-
-def existing(folder: str) -> list[Path]:
-    """The newest first."""
-    return sorted(Path(folder).glob("memory-*.db"), reverse=True)
-
-
-def taken(backup: Path) -> float:
-    """From its name, since forgetting a memory rewrites every backup."""
-    try:
-        return calendar.timegm(time.strptime(backup.stem.rpartition("-")[0], _NAME))
-    except ValueError:  # the user's own copy
-        return backup.stat().st_mtime
 
 
 def take(memory: MemoryDb, folder: str) -> Path:
     """A copy that fails its check is not kept, and pushes no good one out."""
     os.makedirs(folder, 0o700, exist_ok=True)
     draft = Path(folder, "draft")
-    now = time.time()
-    final = Path(folder, time.strftime(_NAME, time.gmtime(now)) + f"-{int(now % 1 * 1000):03}.db")
     with memory.lock:  # or a memory could be forgotten while its copy is still a draft
+        final = next_path(folder)
         try:
             draft.unlink(missing_ok=True)
             memory.read("VACUUM INTO ?", str(draft))
@@ -49,13 +34,13 @@ def take(memory: MemoryDb, folder: str) -> Path:
         finally:
             draft.unlink(missing_ok=True)
         if not any(Path(folder).parent.glob("memory.db.damaged-*")):  # until then, an old one is what the user needs
-            for old in existing(folder)[KEPT:]:
+            for old in list(filter(is_ours, existing(folder)))[KEPT:]:
                 old.unlink()
     return final
 
 
 def scrub(folder: str, ids: Collection[str]) -> None:
-    """A backup too damaged to edit is deleted: it would still hold the text, and could restore nothing."""
+    """One of ours that is too damaged to edit is deleted: it would still hold the text, and could restore nothing."""
     for path in existing(folder):
         try:
             with contextlib.closing(connect(str(path))) as copy:
@@ -67,7 +52,8 @@ def scrub(folder: str, ids: Collection[str]) -> None:
                     )
                 copy.execute("VACUUM")
         except sqlite3.DatabaseError as error:
-            if not is_damage(error):
+            if is_damage(error) and is_ours(path):
+                path.unlink()
+            elif not is_damage(error):
                 raise
-            path.unlink()
     Path(folder, "draft").unlink(missing_ok=True)

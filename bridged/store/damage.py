@@ -8,6 +8,7 @@ import sqlite3
 import time
 from pathlib import Path
 
+from bridged import backup_files
 from bridged.errors import BridgedError
 from bridged.operations import Problem, timestamp
 from bridged.paths import Paths
@@ -46,7 +47,7 @@ def fault_of(path: str | Path, *, may_be_new: bool = False) -> str | None:
 
 
 def open_memory(paths: Paths, index: Index) -> MemoryDb:
-    may_be_new = not backups.existing(paths.backups) and not index.catalog.sources.counts["agentdb"]
+    may_be_new = not backup_files.existing(paths.backups) and not index.catalog.sources.counts["agentdb"]
     if os.path.exists(paths.memory_db) and (fault := fault_of(paths.memory_db, may_be_new=may_be_new)):
         _set_aside(paths, index, fault)
     return MemoryDb(paths.memory_db, before_migration=lambda memory: backups.take(memory, paths.backups))
@@ -55,7 +56,7 @@ def open_memory(paths: Paths, index: Index) -> MemoryDb:
 def _set_aside(paths: Paths, index: Index, fault: str) -> None:
     """The index still has the text of what the backup lacks, and is about to drop it, so that is written out first."""
     aside = f"{paths.memory_db}.damaged-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
-    backup = next((path for path in backups.existing(paths.backups) if not fault_of(path)), None)
+    backup = next((path for path in backup_files.existing(paths.backups) if not fault_of(path)), None)
     saved: dict[str, float] = {}
     if backup:
         with read_only(backup) as sql:
@@ -66,7 +67,7 @@ def _set_aside(paths: Paths, index: Index, fault: str) -> None:
     report = {
         "fault": fault,
         "backup": backup and str(backup),
-        "taken": backup and timestamp(backups.taken(backup)),
+        "taken": backup and timestamp(backup_files.taken(backup)),
         "lacks": [
             {"id": each.id, "project": each.project, "title": each.title, "text": texts[each.slot]} for each in lacking
         ],

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bridged import environment
 from bridged.config import Model
 
 TOKENIZER = "tokenizer.json"
@@ -42,22 +43,25 @@ def revision(model: Model) -> str:
     return model.revision or (_DEFAULT_REVISION if model.name == _DEFAULT.name else "main")
 
 
-def _hub_home() -> Path:
-    return Path(
-        os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    ).expanduser()
+def _cache(name: str, *variables: str) -> Path:
+    """Where huggingface_hub would put it."""
+    home = environment.folder("HF_HOME") or Path(environment.folder("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    return Path(next(filter(None, map(environment.folder, variables)), Path(home, name))).expanduser()
+
+
+def _hub_cache() -> Path:
+    return _cache("hub", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE")
 
 
 def assets_folder() -> Path:
     """Where the Hugging Face cache keeps what a library derives from a model."""
-    return _hub_home() / "assets" / "bridged"
+    return _cache("assets", "HF_ASSETS_CACHE", "HUGGINGFACE_ASSETS_CACHE") / "bridged"
 
 
 def _folder(model: Model) -> Path:
     if is_folder(model):
         return Path(model.name).expanduser()
-    cache = Path(os.environ.get("HF_HUB_CACHE") or _hub_home() / "hub").expanduser()
-    repository = cache / f"models--{model.name.replace('/', '--')}"
+    repository = _hub_cache() / f"models--{model.name.replace('/', '--')}"
     reference = repository / "refs" / revision(model)
     return repository / "snapshots" / (reference.read_text().strip() if reference.is_file() else revision(model))
 
@@ -95,11 +99,21 @@ def _download(name: str, revision: str, file: str) -> None:
             print(json.dumps({"done": int(self.n), "total": int(self.total or 0)}), flush=True)
 
     constants.DOWNLOAD_CHUNK_SIZE = 1 << 18  # progress is reported once a chunk, and the default is half the model
-    get_hf_file_metadata(hf_hub_url(name, file, revision=revision))  # fails at once offline; a download retries
+    token = False if name == _DEFAULT.name else None  # the user's own goes only to a model that they chose
+    # This fails at once offline, where a download retries.
+    get_hf_file_metadata(hf_hub_url(name, file, revision=revision), token=token)
     folder = _folder(Model(name=name, revision=revision))
     for wanted in (TOKENIZER, file):
         # We are only run when the files did not load, so any that are there are suspect.
-        hf_hub_download(name, wanted, revision=revision, force_download=(folder / wanted).exists(), tqdm_class=Progress)
+        hf_hub_download(
+            name,
+            wanted,
+            revision=revision,
+            cache_dir=_hub_cache(),
+            token=token,
+            force_download=(folder / wanted).exists(),
+            tqdm_class=Progress,
+        )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,25 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from bridged.errors import BridgedError
+
+_MIN_VERSION = (3, 35)  # the first with RETURNING
 _CACHE_KIB = 1024  # the system's page cache does the rest, and is not counted against us
+
+
+def require_features() -> None:
+    """Python uses the system's SQLite, which may be old, or built without what we need."""
+    try:
+        with closing(sqlite3.connect(":memory:")) as probe:
+            probe.executescript("CREATE VIRTUAL TABLE words USING fts5 (text); SELECT * FROM json_each('[]')")
+        fault = None if sqlite3.sqlite_version_info >= _MIN_VERSION else "too old"
+    except sqlite3.OperationalError as error:
+        fault = str(error)
+    if fault:
+        raise BridgedError(
+            f"this Python has SQLite {sqlite3.sqlite_version} ({fault}), and bridged needs 3.35 or later with FTS5 and "
+            "JSON; install bridged with a Python that brings its own, such as uv's or conda's"
+        )
 
 
 def connect(path: str) -> sqlite3.Connection:

@@ -24,11 +24,11 @@ _WARM_UP_SECONDS = 1.5  # a daemon that has just started answers better for this
 
 
 def wait_for_warm_up(core: Core, *, model: bool) -> None:
-    deadline = core.started + _WARM_UP_SECONDS
-    if time.time() < deadline:
-        core.indexer.first_pass.wait(deadline - time.time())
+    deadline = core.started_monotonic + _WARM_UP_SECONDS
+    if time.monotonic() < deadline:
+        core.indexer.first_pass.wait(deadline - time.monotonic())
         if model:
-            core.model.wait_while_loading(deadline - time.time())
+            core.model.wait_while_loading(deadline - time.monotonic())
 
 
 def search(core: Core, args: ops.Search) -> ops.Hits:

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bridged import __version__, config, login_service, service
+from bridged import __version__, backup_files, config, login_service, service
 from bridged.client import Client
 from bridged.errors import BridgedError
 from bridged.install import databases, files, units
@@ -69,7 +69,8 @@ def _ask(paths: Paths, op: str, **args: object) -> Message:
 
 
 def _check_for(problem: Message) -> str:
-    return str(problem["topic"]) if problem.get("topic") in ("model", "watches", "brain", "groups") else "index"
+    topic = str(problem.get("topic"))
+    return topic if topic in ("model", "watches", "brain", "groups", "upgrade") else "index"
 
 
 def _stopped(paths: Paths) -> Finding:
@@ -104,7 +105,7 @@ def _model_on_disk(model: config.Model) -> Finding:
 
 
 def _databases(paths: Paths) -> Iterator[Finding]:
-    newest = max(Path(paths.backups).glob("memory-*.db"), default=None)
+    newest = next(iter(backup_files.existing(paths.backups)), None)
     backup = (
         f"`bridgectl restore {newest}` brings back what was stored until that backup"
         if newest
