@@ -1,15 +1,17 @@
 """Two daemons as two machines, and two roles, on a real PostgreSQL. Each test has projects of its own."""
 
 import os
+import re
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 from unittest import mock
 
 import pytest
 from conftest import scratch_home
 from postgres import PASSWORD, Postgres, why_unavailable
-from scratch import note, wait_until
+from scratch import REPOSITORY, note, wait_until
 
 from bridged.errors import BridgedError, NotFound
 from bridged.mcp import finding
@@ -408,3 +410,60 @@ def test_without_the_extra_the_daemon_works_and_says_how_to_get_it(home):
     assert "[brain]" in home.run("brain", "connect", "postgresql://127.0.0.1:1/none", code=1).stderr
     assert home.call("search", query="anything", brain="if_connected")["hits"] == []
     assert list(Path(home.state).glob("brain.*")) == []
+
+
+def test_pgvector_may_be_in_a_schema_that_is_not_on_the_search_path(team, home):
+    server = team.server
+    hosted = Team(server, home, None)
+    hosted.sql("CREATE SCHEMA extensions; ALTER EXTENSION vector SET SCHEMA extensions")
+    configure(home, "laptop", "search_seconds = 20")
+    connect = ("brain", "connect", server.url("alice", hosted.database))
+    assert "GRANT USAGE ON SCHEMA extensions" in home.run(*connect, code=1).stderr
+    hosted.sql("GRANT USAGE ON SCHEMA extensions TO alice")
+    home.run(*connect)
+    hosted.share("hosted", zeppelin="The zeppelin leaves at noon.")
+    hosted.sql("UPDATE bridged.memories SET machine = 'other'; UPDATE bridged.shelves SET machine = 'other'")
+    home.call("brain_unshare", "hosted", target=".")
+    (home.memory("hosted") / "zeppelin.md").unlink()
+    sync(home)
+    assert [hit["author"] for hit in home.hits("airship departure", mode="semantic", brain=True)] == ["alice"]
+
+
+def test_a_role_behind_the_login_sends_again_what_the_server_lost(team, home):
+    server = team.server
+    server.sql(f"CREATE ROLE behind LOGIN PASSWORD '{PASSWORD}' IN ROLE alice; ALTER ROLE behind SET role = alice")
+    pooled = Team(server, home, None)
+    home.without_model()
+    home.run("brain", "connect", server.url("behind", pooled.database))
+    pooled.share("pooled", lost="This was not in the backup.")
+    sync(home)
+    pooled.sql("DELETE FROM bridged.shelves")
+    sync(home)
+    assert pooled.titles("pooled") == ["lost"]
+
+
+def test_the_documented_url_verifies_the_server_by_the_systems_authorities_or_by_a_named_one(team, home):
+    server = team.server
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    files = ("-keyout", "data/server.key", "-out", "data/server.crt")
+    subprocess.run(["openssl", *request.split(), *files], check=True, stderr=subprocess.DEVNULL, **server.options)
+    certificate = shutil.copy(server.folder / "data" / "server.crt", home.folder / "ca.pem")
+    server.sql("ALTER SYSTEM SET ssl = on")
+    server.sql("SELECT pg_reload_conf()")
+    wait_until(lambda: server.sql("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") == [(True,)])
+    [options] = re.findall(r"brain connect '.*(\?.*)'", (REPOSITORY / "docs" / "brain.md").read_text())
+    by_address = server.url("alice", server.new_database("alice"))
+    url = by_address.replace("127.0.0.1", "localhost")
+    home.env["PGHOSTADDR"] = "127.0.0.1"
+    home.without_model()
+    assert "sslrootcert=" in home.run("brain", "connect", url + options, code=1).stderr
+    home.run("brain", "connect", f"{url}{options}&sslrootcert=ca.pem")
+    home.run("brain", "disconnect")
+
+    home.env["SSL_CERT_FILE"] = str(certificate)  # OpenSSL's way to say which authorities the system has
+    home.run("restart")
+    assert "does not match" in home.run("brain", "connect", by_address + options, code=1).stderr
+    home.run("brain", "connect", url + "?sslmode=verify-ca", code=1)
+    for accepted in ("?sslrootcert=system", options):
+        home.run("brain", "connect", url + accepted)
+        sync(home)

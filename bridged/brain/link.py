@@ -140,11 +140,11 @@ class Brain:
 
     # Connecting
 
-    def connect(self, url: str) -> None:
+    def connect(self, url: str, cwd: str | None) -> None:
         account.require_extra()
         from bridged.brain.server import Server, parse_url
 
-        settings = parse_url(url)
+        settings = parse_url(url, cwd)
         try:
             old = account.read_settings(self.parts.paths)
         except BridgedError:  # none yet, or a damaged file, which connecting again mends

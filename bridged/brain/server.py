@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import ssl
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -18,14 +19,16 @@ from bridged.store.catalog import Floats
 from bridged.text.terms import index_terms
 
 _DEFAULTS = {"connect_timeout": "5", "application_name": "bridged"}
+_FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "sslcrldir", "passfile")
+_GREETING_SECONDS = 10
 _STATEMENT_SECONDS = 120
 _MIN_PGVECTOR = (0, 8)  # the first whose HNSW scan goes on until a filter is satisfied
 _MIGRATION_LOCK = 0x62726964
 _SHARED = ", ".join(Shared.__struct_fields__)
 
 
-def parse_url(url: str) -> dict[str, str]:
-    """libpq's own complaint would quote the URL, password and all."""
+def parse_url(url: str, cwd: str | None = None) -> dict[str, str]:
+    """The files that it names are found from `cwd`. libpq's own complaint would quote the URL, password and all."""
     advice = "write it as postgresql://user@host/database, and percent-encode any @ / or ? in a password"
     try:
         settings = {name: str(value) for name, value in conninfo_to_dict(url).items()}
@@ -34,7 +37,20 @@ def parse_url(url: str) -> dict[str, str]:
     misread = "@" in settings.get("host", "") + settings.get("dbname", "")
     if not settings or misread or settings.get("port", "").strip("0123456789,"):
         raise BadRequest(f"the URL has no usable host, port or database; {advice}")
-    return settings
+    files = (name for name in _FILES if settings.get(name, "") not in ("", "system"))
+    return settings | {name: os.path.join(cwd or "/", os.path.expanduser(settings[name])) for name in files}
+
+
+def _system_roots(settings: Mapping[str, str]) -> dict[str, str]:
+    """To verify a server with no root certificate named. The libpq in psycopg's wheel does not know the system's."""
+    root = settings.get("sslrootcert") or os.environ.get("PGSSLROOTCERT")
+    mode = settings.get("sslmode") or os.environ.get("PGSSLMODE") or ("verify-full" if root == "system" else None)
+    is_named = root or "service" in settings or os.path.exists(os.path.expanduser("~/.postgresql/root.crt"))
+    bundle = ssl.get_default_verify_paths().cafile
+    # Anyone can get a certificate from those authorities, so they prove nothing unless the host's name is checked too.
+    if bundle and mode == "verify-full" and (root == "system" or not is_named):
+        return {"sslmode": mode, "sslrootcert": bundle}
+    return {}
 
 
 def vector_text(vector: Floats) -> str:
@@ -50,12 +66,18 @@ class Server:
         with self._explained():
             # Unprepared, because the best plan for a search depends on how much its filter leaves.
             self._connection = psycopg.connect(
-                make_conninfo(**{**_DEFAULTS, **settings}),
+                make_conninfo(**{**_DEFAULTS, **settings, **_system_roots(settings)}),
                 autocommit=True,
                 prepare_threshold=None,
                 client_encoding="UTF8",
             )
-        self.role = self._connection.info.user
+        try:
+            with self.within(_GREETING_SECONDS):
+                # A pooler, or SET ROLE, makes it differ from the login.
+                [(self.role,)] = self.run("SELECT current_user")
+        except BridgedError:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._connection.close()
@@ -91,6 +113,8 @@ class Server:
                 raise BridgedError(f"the brain refused this role ({cause}); {fix}", "brain_refused") from None
             if isinstance(error, psycopg.OperationalError):
                 fix = "check that the server is up, and the address and password"
+                if "certificate" in cause:
+                    fix = "use the host name in its certificate, and give its authority's file as sslrootcert=FILE"
                 raise BridgedError(f"the brain can't be reached ({cause}); {fix}", "brain_unreachable") from None
             fix = "run `bridgectl brain connect URL` again to check it"
             raise BridgedError(f"the brain failed ({cause}); {fix}", "brain_failed") from None
@@ -98,7 +122,18 @@ class Server:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         with self._explained(), self.within(_STATEMENT_SECONDS), self._connection.transaction():
+            self._find_pgvector()
             yield
+
+    def _find_pgvector(self) -> None:
+        """It may be in any schema. This holds for one transaction, as a pooler gives the next to another connection."""
+        for schema, usable in self.run(
+            "SELECT set_config('search_path', extnamespace::regnamespace::text, true),"
+            " has_schema_privilege(extnamespace, 'USAGE') FROM pg_extension WHERE extname = 'vector'"
+        ):
+            if not usable:
+                fix = f"its owner can run GRANT USAGE ON SCHEMA {schema} TO the role"
+                raise BridgedError(f"this role may not use {schema}, the schema of pgvector; {fix}", "brain_refused")
 
     def run(self, sql: str, parameters: Sequence[object] | Mapping[str, object] | None = None) -> list[Any]:
         with self._explained():
@@ -130,6 +165,7 @@ class Server:
             raise BridgedError(
                 "pgvector is off in this database; as a superuser, run CREATE EXTENSION vector"
             ) from None
+        self._find_pgvector()
         [(version,)] = self.run("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
         if tuple(map(int, version.split(".")[:2])) < _MIN_PGVECTOR:
             raise BridgedError(

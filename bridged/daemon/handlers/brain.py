@@ -20,7 +20,7 @@ _MODEL_WAIT_SECONDS = 30
 
 
 def connect(core: Core, args: ops.BrainConnect) -> ops.BrainStatus:
-    core.brain.connect(args.url)
+    core.brain.connect(args.url, args.cwd)
     return status(core, args)
 
 
