@@ -185,6 +185,13 @@ def test_an_unshared_note_stays_at_home_when_renamed(team):
     assert team.titles("renames") == ["kept"]
 
 
+def test_a_teammates_facts_are_shown_and_tell_notes_apart(team):
+    notes = {name: note("Connect through the bastion.", port=port) for name, port in (("one", 5432), ("two", 6543))}
+    team.share("facts", **notes)
+    hits = team.bob.hits("bastion port", brain=True, project="facts", mode="keyword")
+    assert sorted(hit["snippet"][:10] for hit in hits) == ["port: 5432", "port: 6543"]
+
+
 def test_search_merges_the_servers_hits_and_shows_a_memory_once(team, monkeypatch):
     both = "Mail dana@corp.io before rotating the zeppelin certificates."
     team.share("ops", both=both, uploads="The upload test is flaky because the bucket is eventually consistent.")

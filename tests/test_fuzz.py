@@ -100,6 +100,10 @@ def test_a_mangled_export_line_is_restored_or_named(tmp_path_factory, data):
         " ",
         "---\n",
         "a: b\n",
+        "a\n\n",
+        "\u0301\u0316",
+        "\uff9e\u0301",
+        "> # ```[[a]]\nb\n",
     ],
     ids=repr,
 )
@@ -115,4 +119,5 @@ def test_a_file_of_one_piece_repeated_does_not_hang(piece):
 def test_yaml_aliases_are_never_expanded():
     levels = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
     content = parse_note(f"---\nname: bomb\na0: &a0 x\n{levels}---\nBody")
-    assert (content.name, content.body, content.labels) == ("bomb", "Body", "x")
+    assert (content.name, content.body) == ("bomb", "Body")
+    assert "".join(f"{fact.text}\n" for fact in content.facts) == f"a0: &a0 x\n{levels}"

@@ -1,7 +1,9 @@
 """Far past each limit, with the daemon's memory and processor time capped, so that it dies if it tries to cope."""
 
 import contextlib
+import re
 import resource
+from pathlib import Path
 
 import pytest
 from scratch import note
@@ -41,6 +43,18 @@ def test_frontmatter_that_is_too_deep_or_too_long_costs_only_itself(capped):
     findings = capped.call("audit", project=capped.slug("frontmatter"))["findings"]
     assert sorted(capped.words("narwhal")) == ["aliases.md", "deep.md", "long.md"]
     assert sum(finding["kind"] == "frontmatter" for finding in findings) == 2
+
+
+@pytest.mark.parametrize("piece", ["a\n\n", "\u0301\u0316"], ids=["paragraphs", "marks"])
+def test_a_note_at_the_limit_is_read_in_bounded_memory_and_time(home, piece):
+    home.without_model()
+    home.settle()
+    resource.prlimit(home.pid, resource.RLIMIT_CPU, (20, 20))
+    home.write("large.md", piece * (2_090_000 // len(piece.encode())) + " walrus")
+    home.settle()
+    assert home.words("walrus") == ["large.md"]
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{home.pid}/status").read_text())[1]
+    assert int(peak_kb) < 250_000  # the model would add 100 MB
 
 
 def nested(depth):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from bridged.text.chunks import MAX_TOKENS, cut
 from bridged.text.document import parse_note
 from bridged.text.frontmatter import read_frontmatter
+from bridged.text.links import links_in
 from bridged.text.snippets import needles, snippet
 from bridged.text.terms import index_terms, query_terms
 
@@ -133,3 +134,28 @@ def test_a_snippet_goes_to_the_matching_words_and_their_line():
     shown = snippet(passage, needles(query_terms("deployment fails")))
     assert [shown.text[start:end] for start, end in shown.highlights] == ["deployments", "failing"]
     assert shown.lines_down == 40
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "```\n[[no]]\n```",
+        "- item\n  ~~~\n  [[no]]\n  ~~~",
+        "1. ```sh\n   [[no]]\n   ```",
+        "> ```\n> [[no]]\n> ```",
+        "> - ```\n>   [[no]]",
+        "- item\n  ```\n  [[no]]\n- the list ends a fence that is left open",
+        "````\n```\n[[no]]\n````",
+        "```\n```sh\n[[no]]\n```",
+    ],
+)
+def test_a_link_in_a_fence_is_code(code):
+    links = links_in(f"[[before]]\n\n{code}\n\n[[after]]")
+    assert [(link.target, link.line) for link in links] == [("before", 1), ("after", code.count("\n") + 5)]
+
+
+def test_paragraphs_are_cut_apart_past_the_lines_that_are_parsed():
+    rng = random.Random(2)
+    paragraphs = [f"{prose(rng, 25)}\n{prose(rng, 25)}" for _ in range(5)]
+    text = "\n" * 30_000 + "\n\n".join(paragraphs)
+    assert [text[span.start : span.end] for span in cut(text)] == paragraphs

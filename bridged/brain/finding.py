@@ -41,7 +41,8 @@ def find(server: "Server", question: Question, shelves: list[int]) -> list[Passa
             keys += [key for (key,) in server.run(f"{nearest} LIMIT {count}", values)]
         rows = server.run(
             "SELECT handle, m.shelf, kind, title, left(description, 1000), type, modified, identity, sameness,"
-            f" substr(text, start + 1, CASE WHEN start + length > body_start THEN length ELSE 0 END), {cosine}"
+            f" substr(text, start + 1, CASE WHEN start + length > body_start THEN length ELSE 0 END), {cosine},"
+            " left(text, CASE WHEN start + length > body_start THEN 0 ELSE body_start END)"
             " FROM bridged.chunks c JOIN bridged.memories m ON m.key = memory"
             " WHERE c.key = ANY(%(keys)s::bigint[]) AND m.shelf = c.shelf",
             values | {"keys": keys},

@@ -6,7 +6,7 @@ import msgspec
 
 from bridged.operations import Kind
 from bridged.store.catalog import Floats
-from bridged.text.document import Chunk, Content, Document, Place, printable_time
+from bridged.text.document import Chunk, Content, Document, Place, facts_in, printable_time
 
 MAX_WORD = 100  # characters; PostgreSQL refuses a very long lexeme
 
@@ -39,7 +39,8 @@ class Shared(msgspec.Struct, frozen=True):
 
     def document(self, id: str = "", home: str | None = None, author: str = "", machine: str = "") -> Document:
         start = min(max(self.body_start, 0), len(self.text))
-        content = Content(self.text, start, self.name, self.description, self.type, self.labels)
+        facts = facts_in(self.text) if start else ()
+        content = Content(self.text, start, self.name, self.description, self.type, self.labels, facts=facts)
         modified = printable_time(self.modified)
         return Document(
             id,
@@ -95,6 +96,7 @@ class Passage:
     sameness: bytes
     text: str
     cosine: float | None  # None if it has no vector of the query's model
+    frontmatter: str  # only beside the head, whose text is empty
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ from bridged.recall.query import Query, read_query
 from bridged.recall.scope import GLOBAL, Caller, Scope
 from bridged.store.catalog import END, START, TEXT
 from bridged.store.memories import Memories
-from bridged.text.snippets import needles, snippet
+from bridged.text.document import facts_in
+from bridged.text.snippets import facts_snippet, found_in, needles, snippet
 
 if TYPE_CHECKING:
     from bridged.brain.server import Server
@@ -116,8 +117,7 @@ def _kinds(scope: Scope) -> list[str] | None:
 
 
 def _coverage(text: str, wanted: Sequence[str]) -> float:
-    lowered = text.lower()
-    return sum(needle in lowered for needle in wanted) / max(len(wanted), 1)
+    return len(found_in(text, wanted)) / max(len(wanted), 1)
 
 
 def _fit(cosine: float | None, coverage: float, query: Query) -> float:
@@ -146,15 +146,19 @@ def _rate_local(brain: Brain, hit: ops.Hit, query: Query, wanted: Sequence[str])
 
 
 def _rate(passages: list[Passage], shelf: Shelf, query: Query, wanted: Sequence[str], mode: ops.Mode) -> _Rated | None:
+    facts = facts_in(max(each.frontmatter for each in passages))
+    said = " ".join(fact.text for fact in facts)
+
     def covered(passage: Passage) -> float:
-        return _coverage(f"{passage.title} {passage.description} {passage.text}", wanted)
+        return _coverage(f"{passage.title} {passage.description} {passage.text or said}", wanted)
 
     cosine = max((each.cosine for each in passages if each.cosine is not None), default=None)
     coverage = max(map(covered, passages))
     if cosine is not None and _fit(cosine, 0, query) < _MIN_COSINE and (mode == "semantic" or not coverage):
         return None
     best = max(passages, key=lambda each: (bool(each.text), _fit(each.cosine, covered(each), query)))
-    shown, fit = snippet(best.text or best.description, wanted), _fit(cosine, coverage, query)
+    shown = facts_snippet(facts, best.text, best.description, wanted) or snippet(best.text or best.description, wanted)
+    fit = _fit(cosine, coverage, query)
     hit = ops.Hit(
         id=best.id,
         kind=best.kind,

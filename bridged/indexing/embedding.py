@@ -23,6 +23,7 @@ from bridged.text.document import Document
 log = structlog.get_logger()
 
 _BATCH = 8  # texts to a commit
+_FRESH_CHUNKS = 16  # of a note that was just saved; the rest of a long one does not hold up another's
 _RETRY_SECONDS = 5
 _ID_BITS, _TIME_BITS = 32, 46
 
@@ -138,6 +139,7 @@ class EmbeddingQueue:
         if urgency is not None:
             levels[:] = urgency
         if urgency is Urgency.JUST_SAVED:
+            levels[rows - catalog.first_chunk[slots] >= _FRESH_CHUNKS] = Urgency.AWAITED
             moments[:] = time.monotonic()
         with self._changed:
             for level, moment, text in zip(levels.tolist(), moments.tolist(), texts.tolist(), strict=True):

@@ -22,6 +22,8 @@ from bridged.text.chunks import Span
 from bridged.text.links import links_in
 from bridged.text.loaded import loaded_head
 from bridged.text.prompts import WHOLE_CHARACTERS, pieces
+from bridged.text.quotes import as_name
+from bridged.text.snippets import needles
 from bridged.text.stored import CRITIQUE_LABEL
 from bridged.text.terms import query_terms
 
@@ -51,6 +53,7 @@ class _Match:
     confidence: float
     why: dict[str, float]
     passage: int
+    query: Query
 
 
 @dataclass
@@ -142,7 +145,8 @@ def _matches(library: Library, queries: Sequence[Query], view: View, threshold: 
             slot, confidence = int(found.slots[at]), round(float(confidences[at]), 3)
             if slot not in matches or matches[slot].confidence < confidence:
                 why = {name: round(float(values[at]), 3) for name, values in found.signals.items() if values[at]}
-                matches[slot] = _Match(library.index.catalog.by_slot[slot], confidence, why, found.best_passage(at))
+                entry = library.index.catalog.by_slot[slot]
+                matches[slot] = _Match(entry, confidence, why, found.best_passage(at), query)
     return sorted(matches.values(), key=lambda match: -match.confidence)
 
 
@@ -179,8 +183,9 @@ def _item(index: Index, match: _Match, loaded_index: str | None) -> Item | None:
             for other in index.conflicts_of(entry)
             if other.home == entry.home and other.modified <= entry.modified
         ]
-        remark = f"An older note in this project differs from this one (id {', '.join(older[:3])})." if older else ""
-        return Item(entry, text, spans, best, remark=remark)
+        ids = ", ".join(map(as_name, older[:3]))
+        remark = f"An older note in this project differs from this one (id {ids})." if older else ""
+        return Item(entry, text, spans, best, remark=remark, wanted=needles(match.query.terms))
     head = loaded_head(text)
     if not spans or spans[best].end <= head:
         return None

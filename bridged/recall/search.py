@@ -12,8 +12,9 @@ from bridged.recall.query import Query
 from bridged.recall.scope import Scope
 from bridged.recall.signals import Candidates, gather
 from bridged.store.catalog import END, LINE, START, Entry
+from bridged.text.document import facts_in
 from bridged.text.filenames import printable
-from bridged.text.snippets import Snippet, needles, snippet
+from bridged.text.snippets import Snippet, facts_snippet, needles, snippet
 
 
 class _Ranking:
@@ -152,8 +153,10 @@ def _put_notes_before_indexes(library: Library, ranked: _Ranking, wanted: list[s
 
 
 def _snippet(entry: Entry, text: str, passage: str, line: int, wanted: Sequence[str]) -> tuple[Snippet, int]:
-    """From the body, unless only the description has the query's words."""
+    """From the body, unless the facts answer better, or only the description has the query's words."""
     shown = snippet(passage, wanted)
+    if entry.has_facts and (factual := facts_snippet(facts_in(text), passage, entry.description, wanted)):
+        return factual, 1 + factual.lines_down
     if entry.description and not shown.highlights:
         described = snippet(entry.description, wanted)
         if described.highlights or not passage:

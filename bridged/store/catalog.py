@@ -52,6 +52,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     author: str = ""
     machine: str = ""
     probes: str = ""  # the words by which look-alikes are found
+    has_facts: bool = False  # so that a search parses no frontmatter for nothing
 
     @property
     def home(self) -> str | None:

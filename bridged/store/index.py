@@ -9,14 +9,12 @@ import os
 import sqlite3
 import threading
 import time
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import Stemmer
 import structlog
 
 from bridged.operations import timestamp
@@ -31,11 +29,13 @@ from bridged.store.sqlite import connect, empty_wal, is_out_of_room, transaction
 from bridged.store.vectors import Graph
 from bridged.text import document
 from bridged.text.document import claim_of
+from bridged.text.words import LIBRARIES
 
 log = structlog.get_logger()
 
 _CHECKPOINT_WAL_BYTES = 6 << 20
-_LAYOUT = 7  # of the tables that hold parsed text, and of Entry
+_MAX_CHUNKS_TRACED = 1000  # of one change; after a larger one every cached posting is dropped
+_LAYOUT = 8  # of the tables that hold parsed text, and of Entry
 
 
 class Index:
@@ -97,7 +97,7 @@ class Index:
         self.rebuilt = f"{timestamp(time.time())}: {reason}"
 
     def _open(self) -> None:
-        derivation = f"{_LAYOUT} {document.VERSION} {Stemmer.version()} {unicodedata.unidata_version}"
+        derivation = f"{_LAYOUT} {document.VERSION} {LIBRARIES}"
         self._writer, emptied = open_writer(self._paths.index_db, derivation)
         if emptied:
             self._note_rebuild("index.db was made by another version of the parser")
@@ -132,9 +132,8 @@ class Index:
             by_id = self.catalog.by_id
             leaving = [by_id[id] for id in {*remove, *(item.document.id for item in put)} if id in by_id]
             restamped = [msgspec.structs.replace(by_id[id], stamp=stamp) for id, stamp in restamp if id in by_id]
-            touched_terms = {term for item in put for columns in item.terms for column in columns for term in column}
+            touched_terms = self._terms_in(put, leaving)
             for entry in leaving:
-                touched_terms |= self._writer.terms_of(entry.slot)
                 self._writer.delete(entry.slot)
             for entry in restamped:
                 self._writer.put_entry(entry, self.catalog.chunks_of(entry.slot))
@@ -165,14 +164,22 @@ class Index:
         stored = (self.catalog.chunks_of(entry.slot)[TEXT].tolist() for entry in leaving if not entry.path)
         self._writer.delete_texts([text for texts in stored for text in texts if text in unused])
 
+    def _terms_in(self, put: Sequence[Prepared], leaving: Sequence[Entry]) -> set[str] | None:
+        """None if they are too many to be worth listing."""
+        arriving = [terms for item in put for terms in item.terms]
+        if len(arriving) + sum(self.catalog.chunk_count[entry.slot] for entry in leaving) > _MAX_CHUNKS_TRACED:
+            return None
+        listed = {term for terms in arriving for term in terms.listed()}
+        return listed.union(*(self._writer.terms_of(entry.slot) for entry in leaving))
+
     def _insert(self, item: Prepared, slot: int) -> tuple[Entry, Ints]:
         entry = item.entry(slot)
         rows = []
-        for chunk, (words, _) in zip(item.chunks, item.terms, strict=True):
+        for chunk, terms in zip(item.chunks, item.terms, strict=True):
             text_id = self._writer.text_id(chunk.embedded) if chunk.embedded else 0
-            rows.append((slot, text_id, chunk.span.start, chunk.span.end, chunk.span.line, len(words)))
+            rows.append((slot, text_id, chunk.span.start, chunk.span.end, chunk.span.line, terms.count))
         chunks = np.array(rows, np.int32).T
-        keywords = [(" ".join(words), " ".join(extras)) for words, extras in item.terms]
+        keywords = [(terms.words, terms.extras) for terms in item.terms]
         self._writer.insert(entry, chunks, item.document.content.text, keywords)
         return entry, chunks
 

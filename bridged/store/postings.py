@@ -82,8 +82,9 @@ class Postings:
             self._drop(next(iter(self._cache)))
         return posting
 
-    def invalidate(self, terms: Set[str]) -> None:
-        for term in (self._cache.keys() & terms) | self._phrases:
+    def invalidate(self, terms: Set[str] | None) -> None:
+        """Of these terms, or of all."""
+        for term in set(self._cache) if terms is None else (self._cache.keys() & terms) | self._phrases:
             self._drop(term)
 
     def _drop(self, term: str) -> None:

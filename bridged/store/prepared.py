@@ -3,18 +3,32 @@
 from dataclasses import dataclass
 
 from bridged.store.catalog import PROBES, Entry
-from bridged.text.document import MAX_DESCRIPTION, Chunk, Document
-from bridged.text.terms import STOP_WORDS, index_terms, stem
+from bridged.text.document import Chunk, Document
+from bridged.text.frontmatter import MAX_DESCRIPTION
+from bridged.text.terms import STOP_WORDS, index_terms
 from bridged.text.wording import Wording
+from bridged.text.words import stem
 
 _COMMON = frozenset(map(stem, STOP_WORDS))
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkTerms:
+    """Joined by spaces: as separate strings, a large Chinese note's would take 100 MB."""
+
+    words: str
+    extras: str
+    count: int  # of the words
+
+    def listed(self) -> list[str]:
+        return f"{self.words} {self.extras}".split()
 
 
 @dataclass(frozen=True)
 class Prepared:
     document: Document
     chunks: list[Chunk]
-    terms: list[tuple[list[str], list[str]]]
+    terms: list[ChunkTerms]
     wording: Wording
 
     def entry(self, slot: int) -> Entry:
@@ -44,6 +58,7 @@ class Prepared:
             author=source.author,
             machine=source.machine,
             probes=" ".join(self._probes()),
+            has_facts=bool(content.facts),
         )
 
     def _probes(self) -> list[str]:
@@ -51,12 +66,16 @@ class Prepared:
         source = self.document
         if source.state != "live" or source.kind == "episode" or source.fallback_title.lower() == "memory":
             return []
-        words = {word for columns in self.terms[1:17] for column in columns for word in column if word.isalpha()}
+        words = {word for terms in self.terms[1:17] for word in terms.listed() if word.isalpha()}
         return sorted(words - _COMMON or words, key=lambda word: (-len(word), word))[:PROBES]
 
 
 def prepare(source: Document) -> Prepared:
     chunks = source.chunks()
-    terms = [index_terms(chunk.keywords) for chunk in chunks]
-    terms[0][1].extend(source.graph_terms())
+    terms = [_terms(chunks[0], source.graph_terms()), *(_terms(chunk, []) for chunk in chunks[1:])]
     return Prepared(source, chunks, terms, source.wording)
+
+
+def _terms(chunk: Chunk, graph_terms: list[str]) -> ChunkTerms:
+    words, extras = index_terms(chunk.keywords)
+    return ChunkTerms(" ".join(words), " ".join(extras + graph_terms), len(words))

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from bridged.store.catalog import Floats, Ints
 from bridged.store.model_files import ModelFiles
-from bridged.text.terms import STOP_WORDS, stem_all
+from bridged.text.terms import STOP_WORDS
+from bridged.text.words import stem_all
 
 # Tuned with benchmarks/tune.py's queries. All 384 dimensions rank no better than these.
 _DIMENSIONS = 96

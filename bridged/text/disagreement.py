@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bridged.text.opposites import REVERSING_PREFIXES, choice_of
-from bridged.text.terms import STOP_WORDS, stem
+from bridged.text.terms import STOP_WORDS
 from bridged.text.wording import CJK, NEGATIONS, spelled_out, word_set
+from bridged.text.words import stem
 
 # Tuned on tests/data/near-duplicates.jsonl, and on 1,295 real notes, where templates differ in more places than this.
 _MAX_CHANGES = 3

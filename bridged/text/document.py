@@ -3,27 +3,28 @@
 import hashlib
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from bridged.operations import Kind, Source
 from bridged.text.chunks import Span, cut
-from bridged.text.frontmatter import read_frontmatter
+from bridged.text.frontmatter import MAX_DESCRIPTION, MAX_NAME, Fact, read_frontmatter
 from bridged.text.links import graph_terms
 from bridged.text.redact import redact
 from bridged.text.wording import Wording, wording
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 4
+VERSION = 5
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
 
-MAX_TITLE = 200
-MAX_DESCRIPTION = 1000
-_BOOKKEEPING_FIELDS = {"type", "node_type", "originsessionid", "modified"}
-_FIRST_HEADING = re.compile(r"\s*#{1,3}[ \t]+([^\n]+)")
+MAX_TITLE = MAX_NAME
+_MAX_EMBEDDED_FACTS = 400  # characters; more would drown the description
+_FIRST_HEADING = re.compile(r"\s*+(?:---\s++){0,2}#{1,3}[ \t]+([^\n]+)")
+# A line with words that is no heading, no embedded file, and no label with nothing after it, such as `- **Why:**`.
+_FILLED_LINE = re.compile(r"^(?![ \t]*+(?:#{1,6}[ \t]|!\[))[^\w\n]*+\w(?![^\n]{0,60}:[*_ \t]*+$)", re.MULTILINE)
 LATEST_TIME = 32_503_680_000  # the year 3000; from 1970 until then, every platform can print a time
 
 
@@ -58,9 +59,10 @@ class Content:
     name: str = ""
     description: str = ""
     type: str = ""
-    labels: str = ""  # other words to find it by, such as tags
+    labels: str = ""  # other words to find a stored memory by
     modified: float | None = None
     evidence: tuple[str, ...] = ()  # the ids of the memories that a skill was made from
+    facts: tuple[Fact, ...] = ()  # the rest of a note's frontmatter
 
     @property
     def body(self) -> str:
@@ -69,7 +71,12 @@ class Content:
     @cached_property
     def fingerprint(self) -> bytes:
         """Equal for a note and its renamed self, whose `name` may have changed too."""
-        return digest("\0".join(said) if any(said := (self.description, self.labels, self.body.strip())) else self.name)
+        said = (self.description, self.labels, self.body.strip(), *self.sorted_facts)
+        return digest("\0".join(said) if any(said) else self.name)
+
+    @property
+    def sorted_facts(self) -> list[str]:
+        return sorted(fact.text for fact in self.facts)
 
 
 @dataclass(frozen=True)
@@ -97,12 +104,15 @@ class Document:
 
     @property
     def wording(self) -> Wording:
-        """Equal for duplicates. A warning never equals the advice that it warns against."""
+        """Equal for duplicates. A warning never equals the advice that it warns against, and facts count as written."""
         content = self.content
-        said = wording(
-            claim_of(content.body, content.description, f"{content.name} {self.fallback_title}") or self.title
-        )
-        kind = {"note": "", "skill": content.name}.get(self.kind, content.type).encode()
+        claim = claim_of(content.body, content.description, f"{content.name} {self.fallback_title}")
+        unfilled = not _FILLED_LINE.search(claim) or any(fact.text.endswith(":") for fact in content.facts)
+        if not claim or (self.kind == "note" and unfilled):
+            # Notes that were made from one template may so far differ in nothing else.
+            claim = f"{content.name or self.fallback_title}\n\n{claim}"
+        said = wording(claim)
+        kind = {"note": "\0".join(content.sorted_facts), "skill": content.name}.get(self.kind, content.type).encode()
         return Wording(*(key and digest(kind + key) for key in (said.exact, said.loose)))
 
     def graph_terms(self) -> list[str]:
@@ -110,12 +120,14 @@ class Document:
         return graph_terms(self.place.home, names, self.content.body, list(self.content.evidence))
 
     def chunks(self) -> list[Chunk]:
-        """The head, which holds name and description, and then the body."""
+        """The head, which holds name, description and facts, and then the body."""
         content = self.content
         spoken_name = re.sub(r"[-_]+", " ", content.name[:MAX_TITLE])
-        summary = ". ".join(filter(None, (spoken_name, content.description)))
+        facts = "\n".join(fact.text for fact in content.facts)
+        spoken_facts = " ".join(re.findall(r"\w\S*\w|\w", facts[:_MAX_EMBEDDED_FACTS]))
+        summary = ". ".join(filter(None, (spoken_name, content.description[:MAX_DESCRIPTION], spoken_facts)))
         names = dict.fromkeys((self.title, self.fallback_title))
-        keywords = "\n".join((*names, content.name[MAX_TITLE:], content.description, content.labels))
+        keywords = "\n".join((*names, content.description[:MAX_DESCRIPTION], content.labels, facts))
         head = Chunk(Span(0, content.body_start, 1), keywords, summary)
         passages = ((span, content.text[span.start : span.end]) for span in cut(content.text, content.body_start))
         return [head, *(Chunk(span, passage, " ".join(passage.split())) for span, passage in passages)]
@@ -130,29 +142,35 @@ def claim_of(body: str, description: str, names: str) -> str:
 
 
 def parse_note(text: str) -> Content:
-    """Secrets are masked first, so that nothing derived from a note holds one."""
+    """Secrets are masked first, so that nothing derived from a note holds one.
+
+    Values are masked again, because YAML's escapes and folded lines can hide a secret that parsing then shows.
+    """
     text = redact(text)[0]
     frontmatter = read_frontmatter(text)
-    fields = frontmatter.fields
-    name_key = "name" if "name" in fields else "title"
-    shown = _BOOKKEEPING_FIELDS | {name_key, "description"}
+    name, description = (
+        said if said in text else redact(said)[0] for said in (frontmatter.name, frontmatter.description)
+    )
     return Content(
         text=text,
         body_start=frontmatter.end,
-        name=fields.get(name_key, ""),
-        description=fields.get("description", ""),
-        type=fields.get("type", "").lower()[:MAX_TITLE],
-        labels=" ".join(value for key, value in fields.items() if key not in shown),
-        modified=_parse_time(fields.get("modified", "")),
+        name=name,
+        description=description,
+        type=frontmatter.value("type").lower()[:MAX_TITLE],
+        modified=None if frontmatter.modified is None else printable_time(frontmatter.modified),
+        facts=_masked(frontmatter.facts),
     )
 
 
-def _parse_time(text: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(text)
-        return printable_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-    except ValueError:
-        return None
+def facts_in(text: str) -> tuple[Fact, ...]:
+    """Of a note's text as the index holds it."""
+    return _masked(read_frontmatter(text).facts)
+
+
+def _masked(facts: tuple[Fact, ...]) -> tuple[Fact, ...]:
+    joined = "\n".join(fact.text for fact in facts)
+    lines = iter((redact(joined)[0] if facts else "").split("\n"))  # masking keeps every line break
+    return tuple(Fact("\n".join(islice(lines, fact.text.count("\n") + 1)), fact.line) for fact in facts)
 
 
 def printable_time(seconds: float) -> float:

@@ -1,9 +1,12 @@
 """The part of a long note that a prompt gets."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from bridged.text.chunks import Span
+from bridged.text.frontmatter import Fact
+from bridged.text.snippets import found_in, snippet
 
 GAP = "[…]"
 
@@ -18,6 +21,7 @@ _CORRECTION = re.compile(
 )
 _ADVICE = re.compile(r"how to apply|^[ \t#*]{0,12}(?:fix|rule|solution|workaround)\b", re.IGNORECASE | re.MULTILINE)
 _MAX_CORRECTIONS = 3
+_MIN_CLIPPED_FACT = 40  # characters
 
 
 def excerpt(text: str, spans: Sequence[Span], best: int, room: int) -> str:
@@ -45,6 +49,25 @@ def excerpt(text: str, spans: Sequence[Span], best: int, room: int) -> str:
         shown += (adjoining if at == previous + 1 else f"\n{GAP}\n") + chosen[at]
         previous = at
     return (shown + (f"\n{GAP}" if previous < len(spans) - 1 else "")).strip()
+
+
+def fact_lines(facts: Sequence[Fact], wanted: Sequence[str], room: int) -> str:
+    """All of them if they fit. Otherwise first those with the query's words, the rarer among the facts the better."""
+    lines = [fact.text for fact in facts]
+    if sum(map(len, lines)) + len(lines) <= room:
+        return "\n".join(lines)
+    found = [found_in(line, wanted) for line in lines]
+    holders = Counter(needle for needles in found for needle in needles)
+    chosen: dict[int, str] = {}
+    room -= len(GAP)
+    for at in sorted(range(len(lines)), key=lambda at: -sum(1 / holders[needle] for needle in found[at])):
+        line = lines[at] if len(lines[at]) < room else clipped(snippet(lines[at], wanted).text, room - 1)
+        if len(line) < room and (line == lines[at] or room > _MIN_CLIPPED_FACT):
+            chosen[at] = line
+            room -= len(line) + 1
+        else:
+            break
+    return "\n".join([*(chosen[at] for at in sorted(chosen)), GAP])
 
 
 def clipped(text: str, room: int) -> str:

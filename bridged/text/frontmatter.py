@@ -1,122 +1,109 @@
-"""Reads a note's frontmatter, valid YAML or not.
-
-Models write `description: Fix: see PR #12` unquoted, so a strict reading would lose one note in twenty. YAML is read
-as a stream of events: no alias is expanded and no object is built.
-"""
+"""Finds a note's frontmatter, and says which of it is name, description, bookkeeping and facts."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
 
-import yaml
+from bridged.text.fields import PROSE_KEYS, Field, read_fields, read_fields_leniently
 
 MAX_CHARACTERS = 32_000
-MAX_DEPTH = 16
+MAX_NAME = 200  # a name or a description that is longer is not shown whole, and so is a fact too
+MAX_DESCRIPTION = 1000
+NOTE_TYPES = ("user", "feedback", "project", "reference")  # Claude Code's own; any other `type` says something
+_BOOKKEEPING_KEYS = ("node_type", "originsessionid")
 _MAX_BLOCKS = 3  # sync tools have been seen to stack a second block on the first
 
-_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#[^\n]*)?\n)*+[ \t]*(?:[\"']?\w[\w -]{0,60}[\"']?:|---|\{))")
+_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#[^\n]*)?\n)*+[ \t]*(?:[\"']?\w[\w .-]{0,60}[\"']?:|---|\{))")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
-_FIELD = re.compile(r"([ \t]*)[\"']?(\w[\w-]*)[\"']?[ \t]*:(.*)")
 _FIELD_LINES = re.compile(r"(?:(?:\w[\w-]*:|[ \t]+\S)[^\n]*(?:\n|\Z))*+")
-_YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, where PyYAML was built with it
-_PROSE_FIELDS = ("name", "title", "description")
+_PARAGRAPH = re.compile(r"\n\n[^\s#:-][^:\n]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    text: str  # `key: value`, or a comment
+    line: int
 
 
 @dataclass(frozen=True)
 class Frontmatter:
-    fields: dict[str, str] = field(default_factory=dict)  # top-level keys, then those under `metadata`; lower case
+    fields: tuple[Field, ...] = ()  # in the order written
     end: int = 0  # where the body starts
     fault: str | None = None
+    fault_line: int = 1  # in the note, from 1
+
+    def items(self, key: str) -> tuple[str, ...]:
+        """A list's items, or a string as the only one: from the top and from under `metadata`. Keys are lower case."""
+        return tuple(dict.fromkeys(item for field in self._named(key) for item in field.items))
+
+    def value(self, key: str) -> str:
+        return ", ".join(next((field.items for field in self._named(key)), ()))
+
+    def _named(self, key: str) -> list[Field]:
+        """Those with a value, the top-level ones first."""
+        found = (field for field in self.fields if field.key == key and field.items)
+        return sorted(found, key=lambda field: field.in_metadata)
+
+    @cached_property
+    def name(self) -> str:
+        return self.value("name") or self.value("title")
+
+    @cached_property
+    def description(self) -> str:
+        return self.value("description")
+
+    @property
+    def modified(self) -> float | None:
+        return _time(self.value("modified"))
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        """All that it says beyond the name, the description and Claude Code's bookkeeping. An empty key counts."""
+        return tuple(Fact(str(field), field.line) for field in self.fields if self._is_fact(field))
+
+    def _is_fact(self, field: Field) -> bool:
+        value = ", ".join(field.items)
+        if field.key in PROSE_KEYS:
+            shown = self.description[:MAX_DESCRIPTION] if field.key == "description" else self.name[:MAX_NAME]
+            return value not in ("", shown)
+        if field.key == "type":
+            return value.lower() not in ("", *NOTE_TYPES)
+        if field.key == "modified":
+            return bool(value) and _time(value) is None
+        return field.key not in _BOOKKEEPING_KEYS
+
+
+def _time(text: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except ValueError:
+        return None
 
 
 def read_frontmatter(text: str) -> Frontmatter:
-    fields: dict[str, str] = {}
-    end, fault = 0, None
+    read = Frontmatter()
     for _ in range(_MAX_BLOCKS):
-        if not (opening := _OPENING.match(text, end, end + MAX_CHARACTERS)):
+        if not (opening := _OPENING.match(text, read.end, read.end + MAX_CHARACTERS)):
             break
         start = opening.end()
-        if closing := _CLOSING.search(text, start, start + MAX_CHARACTERS):
-            block = text[start : closing.start()]
-            try:
-                found = _read_yaml(block)
-            except (yaml.YAMLError, ValueError, OverflowError):
-                found, fault = _read_lines(block), "is not valid YAML"
-            if end:
-                if not found.keys() & set(_PROSE_FIELDS):
-                    break  # prose between two rules
-                fault = "is doubled"
-            end = closing.end()
-        elif not end and (lines := _FIELD_LINES.match(text, start, start + MAX_CHARACTERS)):
-            found = _read_lines(lines[0])
-            return Frontmatter(found, lines.end(), f"has no closing --- within {MAX_CHARACTERS:,} characters")
+        line = text.count("\n", 0, start) + 1
+        if not (closing := _CLOSING.search(text, start, start + MAX_CHARACTERS)):
+            if read.end or not (lines := _FIELD_LINES.match(text, start, start + MAX_CHARACTERS)):
+                break
+            whole_lines = lines[0][: lines[0].rfind("\n") + 1] if len(lines[0]) == MAX_CHARACTERS else lines[0]
+            fault = f"has no closing --- within {MAX_CHARACTERS:,} characters"
+            fields, _ = read_fields_leniently(whole_lines, line)
+            return Frontmatter(tuple(fields), start + len(whole_lines), fault, line - 1)
+        block = text[start : closing.start()]
+        fields, bad_line = read_fields(block, line)
+        if not any(field.key in PROSE_KEYS and field.items for field in fields):
+            only_headings = fields and not any(field.key for field in fields)
+            if read.end or only_headings or (bad_line and _PARAGRAPH.search(block)):
+                break  # prose between two rules
+        if read.end:
+            read = Frontmatter((*read.fields, *fields), closing.end(), "is doubled", line - 1)
         else:
-            break
-        fields = found | fields
-    return Frontmatter(fields, end, fault)
-
-
-def _read_yaml(block: str) -> dict[str, str]:
-    top: dict[str, str] = {}
-    nested: dict[str, str] = {}
-    lines = _YAML_BREAK.split(block)
-    keys: list[str | None] = []  # for each open collection, the key being filled; "" in a list
-    for event in yaml.parse(block, _LOADER):
-        if isinstance(event, yaml.CollectionStartEvent):
-            keys.append(None if isinstance(event, yaml.MappingStartEvent) else "")
-            if len(keys) > MAX_DEPTH:
-                raise ValueError("nested too deeply")
-            continue
-        if isinstance(event, yaml.CollectionEndEvent):
-            keys.pop()
-        elif not isinstance(event, yaml.NodeEvent) or not keys:
-            continue
-        elif keys[-1] is None:
-            keys[-1] = str(getattr(event, "value", "")).lower() or "?"
-            continue
-        elif isinstance(event, yaml.ScalarEvent) and (path := [key for key in keys if key]):
-            into, key = (nested, path[1]) if path[0] == "metadata" and path[1:] else (top, path[0])
-            if value := _scalar(event, lines, prose=key in _PROSE_FIELDS):
-                into[key] = f"{into[key]}, {value}" if key in into else value
-        if keys and keys[-1]:
-            keys[-1] = None
-    return nested | top
-
-
-def _scalar(event: yaml.ScalarEvent, lines: list[str], *, prose: bool) -> str:
-    value = str(event.value)
-    if not event.style and event.end_mark:
-        rest = "".join(lines[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
-        if prose and rest.lstrip().startswith("#"):
-            value += rest  # "PR #12" is a sentence, whatever YAML makes of it
-        elif value in ("null", "~"):
-            value = ""
-    return " ".join(value.encode(errors="replace").decode().replace("\0", " ").split())  # escapes can spell anything
-
-
-def _read_lines(block: str) -> dict[str, str]:
-    top: dict[str, list[str]] = {}
-    nested: dict[str, list[str]] = {}
-    current: list[str] = []
-    in_metadata = False
-    margin: int | None = None
-    for line in block.split("\n"):
-        found = _FIELD.match(line)
-        if found and (margin is None or len(found[1]) <= margin):
-            margin = len(found[1])
-            in_metadata = found[2].lower() == "metadata"
-            current = top.setdefault(found[2].lower(), [])
-            current.append(found[3])
-        elif found and in_metadata:
-            current = nested.setdefault(found[2].lower(), [])
-            current.append(found[3])
-        else:
-            current.append(line)
-    joined = ((key, _unquoted(" ".join(" ".join(parts).split()))) for key, parts in (*nested.items(), *top.items()))
-    return {key: value for key, value in joined if value}
-
-
-def _unquoted(value: str) -> str:
-    if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'":
-        return value[1:-1]
-    return re.sub(r"^[|>][+-]? ", "", value)
+            read = Frontmatter(tuple(fields), closing.end(), "is not valid YAML" if bad_line else None, bad_line or 1)
+    return read

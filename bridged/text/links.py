@@ -2,10 +2,13 @@
 
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import unquote
 
-_FENCE = re.compile(r"[ \t]*(`{3,}+(?!.*`)|~{3,})")
+from bridged.text.blocks import blocks_in
+
 _CODE = re.compile(r"`([^`\n]{1,200})`")
 _LINK = re.compile(
     r"\[\[([^\[\]\n|#]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]|\]\(<?([^()<>\n#:]{1,300}\.md)(?:#[^()\n]{0,200})?>?\)",
@@ -15,6 +18,7 @@ _TYPE_PREFIX = re.compile(r"^(?:feedback|project|reference|user)-")
 _IDENTIFIER = re.compile(r"[\w./:@-]{6,80}")
 _COMPOUND = re.compile(r"[A-Za-z][_./:-]+[A-Za-z]|[a-z][A-Z]")
 MAX_IDENTIFIERS = 64
+MAX_LINKS = 20_000  # of one note
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +30,17 @@ class Link:
 
 def links_in(text: str) -> list[Link]:
     """Code is passed over: `[[ -f x ]]` is a test, not a link."""
-    links = []
-    opened = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        if (fence := _FENCE.match(line)) and fence[1].startswith(opened):
-            opened = "" if opened else fence[1]
-        if not opened and ("[[" in line or "](" in line):
+    return list(islice(_links(text), MAX_LINKS)) if "[[" in text or "](" in text else []
+
+
+def _links(text: str) -> Iterator[Link]:
+    blocks = blocks_in(text, nested=True) if "```" in text or "~~~" in text else []
+    fenced = {line for block in blocks if block.kind == "fence" for line in range(block.start, block.end)}
+    for number, line in enumerate(text.split("\n")):
+        if ("[[" in line or "](" in line) and number not in fenced:
             for name, path in _LINK.findall(_CODE.sub("code", line)):
                 if path or name == name.strip():
-                    links.append(Link(name or unquote(path), number, bool(path)))
-    return links
+                    yield Link(name or unquote(path), number + 1, bool(path))
 
 
 def spellings(name: str) -> list[str]:
@@ -46,9 +51,13 @@ def spellings(name: str) -> list[str]:
 
 def identifiers_in(text: str) -> list[str]:
     """Names from code, which tie together the few memories that share one."""
-    found = (span.removesuffix("()") for span in _CODE.findall(text))
-    named = (span for span in found if _IDENTIFIER.fullmatch(span) and _COMPOUND.search(span))
-    return list(dict.fromkeys(named))[:MAX_IDENTIFIERS]
+    named: dict[str, None] = {}
+    for found in _CODE.finditer(text):
+        if _IDENTIFIER.fullmatch(span := found[1].removesuffix("()")) and _COMPOUND.search(span):
+            named[span] = None
+            if len(named) == MAX_IDENTIFIERS:
+                break
+    return list(named)
 
 
 def graph_term(role: str, home: str | None, name: str) -> str:

@@ -1,6 +1,6 @@
 """Words that rule each other out."""
 
-from bridged.text.terms import stem
+from bridged.text.words import stem
 
 # Each line is a choice: one of its words rules out the others, except those joined to it by a slash.
 _CHOICES = """

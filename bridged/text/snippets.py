@@ -1,9 +1,11 @@
 """The few lines of a passage that a hit shows, and where the query's words are in them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from bridged.text.terms import Term
+from bridged.text.frontmatter import Fact
+from bridged.text.terms import Term, is_unspaced, unplain_words
+from bridged.text.words import folded
 
 WIDTH = 280
 _LEAD = 50  # characters kept before the first match
@@ -23,11 +25,12 @@ def needles(terms: Sequence[Term]) -> list[str]:
 
 
 def _needle(term: Term) -> str:
-    if term.exact or not term.surface.isascii():
+    if term.exact:
         return term.surface
-    return next(
-        (term.key[:size] for size in range(len(term.key), 0, -1) if term.surface.startswith(term.key[:size])), ""
-    )
+    if not term.key.isascii():
+        return term.key
+    typed = folded(term.surface)
+    return next((term.key[:size] for size in range(len(term.key), 0, -1) if typed.startswith(term.key[:size])), "")
 
 
 def snippet(passage: str, wanted: Sequence[str]) -> Snippet:
@@ -53,14 +56,36 @@ def snippet(passage: str, wanted: Sequence[str]) -> Snippet:
     return Snippet(lead + flat[start:end] + ("…" if end < len(flat) else ""), lines_down, highlights)
 
 
+def facts_snippet(facts: Sequence[Fact], passage: str, description: str, wanted: Sequence[str]) -> Snippet | None:
+    """The facts, if they have a word of the query that the passage lacks, or are all that there is to show.
+
+    If the passage does not fit behind them, the one with more of the query's words is shown. Lines count from the top.
+    """
+    listed = "\n".join(" ".join(fact.text.split()) for fact in facts)
+    in_facts, in_passage = found_in(listed, wanted), found_in(passage, wanted)
+    if not facts or not (in_facts - in_passage or not (passage or description)):
+        return None
+    shown = snippet(f"{listed}\n{passage}", wanted)
+    if len(listed) + len(passage) >= WIDTH:
+        if len(in_passage) > len(in_facts):
+            return None
+        shown = snippet(listed, wanted)
+    return replace(shown, lines_down=facts[min(shown.lines_down, len(facts) - 1)].line - 1)
+
+
 def best_line(passage: str, wanted: Sequence[str]) -> str | None:
     """The line with the most of the query's words, if any has one."""
-    count, line = max((len({match[2] for match in _matches(line, wanted)}), line) for line in passage.split("\n"))
+    count, line = max((len(found_in(line, wanted)), line) for line in passage.split("\n"))
     return line if count else None
 
 
+def found_in(text: str, wanted: Sequence[str]) -> set[str]:
+    """Which of the needles the text has."""
+    return {needle for _, _, needle in _matches(text, wanted)}
+
+
 def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
-    """Start, end and needle, in order, the longest first. A match in Latin script is a whole word."""
+    """Start, end and needle, in order, the longest first. Where words have spaces, a match is a whole word."""
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     matches = []
     for needle in wanted:
@@ -69,7 +94,7 @@ def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
             if at < 0:
                 break
             end = at + len(needle)
-            if needle[0] > "\u0e00":
+            if is_unspaced(needle[0]):
                 matches.append((at, end, needle))
             elif not (at and _in_word(text[at - 1]) and not text[at].isupper()):
                 while end < len(text) and _in_word(text[end]) and not text[end].isupper():
@@ -77,8 +102,20 @@ def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
                 if len(needle) > 2 or end - at == len(needle):
                     matches.append((at, end, needle))
             at = lowered.find(needle, end)
-    return sorted(matches, key=lambda match: (match[0], -match[1]))
+    return sorted([*matches, *_matches_by_stem(text, wanted)], key=lambda match: (match[0], -match[1]))
+
+
+def _matches_by_stem(text: str, wanted: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    """A word with accents, or in another script, may not hold its needle as it is written."""
+    counts = dict.fromkeys(wanted, 0)
+    for start, end, terms in unplain_words(text):
+        for term in terms:
+            # An English stem can end in a letter or two that the word lacks, and that its needle leaves off.
+            forms = (term, term[:-1], term[:-2]) if term.isascii() and len(term) > 4 else (term,)
+            if (needle := next(filter(counts.__contains__, forms), "")) and counts[needle] < _MAX_MATCHES_PER_TERM:
+                counts[needle] += 1
+                yield start, end, needle
 
 
 def _in_word(character: str) -> bool:
-    return character.isalnum() and character < "\u0e00"
+    return character.isalnum() and not is_unspaced(character)

@@ -1,21 +1,24 @@
 """Keywords, for text and for queries alike.
 
 Text gives its words in order, stemmed, so that an identifier in a query (`src/app.py`, `snake_case`, `1.2.3`) is a
-phrase. Beside them go extras that have no place in that order: the parts of camelCase, flags, `C++`, and the character
-pairs of scripts that are written without spaces. A term holds no character that FTS5 could take for syntax.
+phrase. Beside them go extras that have no place in that order: the parts of camelCase, flags, `C++`, a word's stems
+in other languages, and the character pairs of scripts that are written without spaces. A term holds no character that
+FTS5 could take for syntax.
 """
 
 import re
-import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-import Stemmer
+import regex
+
+from bridged.text.words import cleaned, is_turkish, other_stems, stem
 
 MAX_QUERY_TERMS = 160
 _MAX_WORD = 64
 _MAX_PHRASE_WORDS = 12
-_PART_WEIGHT = 0.5  # a piece of a longer name, or a lone character of a longer word
+_PART_WEIGHT = 0.5  # a piece of a longer name, a lone character of a longer word, or a stem in another language
 _JOINT_WEIGHT = 0.3  # a pair of characters from two scripts, which is often the end of one word and a particle
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, whose particles attach to the word.
@@ -23,7 +26,15 @@ _UNSPACED = (
     r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
     r"\uf900-\ufaff\U00020000-\U0003ffff"
 )
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]){{1,{_MAX_WORD}}}")
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+_MARK = rf"[\p{{M}}--[{_UNSPACED}]]"
+_RIGHT_TO_LEFT = r"[\p{L}&&[\p{Arabic}\p{Hebrew}]]"  # their articles attach to English words too
+_SPACED_WORD = rf"{_RIGHT_TO_LEFT}{{1,{_MAX_WORD}}}|{_LETTER}[{_LETTER}{_MARK}]{{0,{_MAX_WORD - 1}}}"
+_WORD = regex.compile(rf"[{_UNSPACED}]|{_SPACED_WORD}", regex.V1)
+_ASCII_WORD = re.compile(rf"[A-Za-z0-9]{{1,{_MAX_WORD}}}")  # the same, and quicker, where there is nothing else
+_WRITTEN_WORD = regex.compile(rf"{_LETTER}[{_LETTER}{_MARK}\p{{Default_Ignorable_Code_Point}}]{{0,200}}", regex.V1)
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_IN_A_WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{M}}\p{{Default_Ignorable_Code_Point}}{_UNSPACED}]")
 _RUN = re.compile(rf"[{_UNSPACED}]+")
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _KATAKANA = re.compile(r"[\u30a1-\u30fc]+")
@@ -33,7 +44,6 @@ _SYMBOLIC = re.compile(r"(?<![A-Za-z0-9-])(?:--?[A-Za-z][A-Za-z0-9-]{0,40}|[A-Za
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _IS_CAMEL = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
 _APOSTROPHE = re.compile(r"(?<=\w)['’](?=[a-z]{1,2}\b)")
-_INVISIBLE = re.compile(r"[\u00ad\u200b-\u200d\u2060\ufeff]")
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can cant could
@@ -44,28 +54,26 @@ STOP_WORDS = frozenset(
     you your""".split()  # noqa: SIM905
 )
 
-_stemmer = Stemmer.Stemmer("english", 0)
-
-
-@lru_cache(maxsize=16_384)
-def stem(word: str) -> str:
-    word = word.casefold()
-    if not word.isascii():
-        word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word)))
-    if word[:1] == "v" and word[1:].isdigit():
-        return word[1:]  # v1.2 is 1.2
-    return str(_stemmer.stemWord(word)) or word
-
-
-def stem_all(words: list[str]) -> list[str]:
-    """For many plain words, past the cache."""
-    return list(_stemmer.stemWords([word.lower() for word in words]))
-
 
 def _normalised(text: str) -> str:
-    if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
-    return _APOSTROPHE.sub("", text)
+    """One ligature can stand for a sentence, so a text of nothing else is not followed to its end."""
+    return _APOSTROPHE.sub("", cleaned(text)[: 2 * len(text) + _MAX_WORD])
+
+
+def _is_plain(text: str) -> bool:
+    """Whether its words are ASCII. That is quicker to index, and most English notes have a dash or an arrow."""
+    if text.isascii():
+        return True
+    rest = "".join(_BEYOND_ASCII.findall(text))
+    return not _IN_A_WORD.search(rest, concurrent=False) and cleaned(rest) == rest
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text, concurrent=False)
+
+
+def is_unspaced(character: str) -> bool:
+    return character >= "\u0e00" and bool(_RUN.match(character))
 
 
 def _camel_parts(word: str) -> list[str]:
@@ -78,8 +86,9 @@ def _pairs(run: str) -> list[str]:
 
 def index_terms(text: str) -> tuple[list[str], list[str]]:
     """The words in order, and the extras."""
-    text = _normalised(text)
-    words = _WORD.findall(text)
+    plain = _is_plain(text)
+    text = _APOSTROPHE.sub("", text) if plain else _normalised(text)
+    words = _ASCII_WORD.findall(text) if plain else _words(text)
     extras = [
         stem(part)
         for word in words
@@ -87,9 +96,26 @@ def index_terms(text: str) -> tuple[list[str], list[str]]:
         for part in _camel_parts(word)
     ]
     extras += [symbolic.lower() for symbolic in _SYMBOLIC.findall(text)]
-    if not text.isascii():
-        extras += [pair for run in _RUN.findall(text) for pair in _pairs(run)]
-    return [stem(word) for word in words], extras
+    if plain:
+        return list(map(stem, words)), extras
+    extras += [pair for run in _RUN.findall(text) for pair in _pairs(run)]
+    turkish = is_turkish(text)
+    extras += [other for word in words if len(word) > 3 for other in other_stems(word, turkish)]
+    return [stem(word) if len(word) > 1 or not is_unspaced(word) else word for word in words], extras
+
+
+def unplain_words(text: str) -> Iterator[tuple[int, int, frozenset[str]]]:
+    """The words that are not plain ASCII, as they are written: where each starts and ends, and its terms."""
+    if not _is_plain(text):
+        for found in _WRITTEN_WORD.finditer(text, concurrent=False):
+            if not found[0].isascii():
+                yield found.start(), found.end(), _terms_of(found[0])
+
+
+@lru_cache(maxsize=2048)
+def _terms_of(word: str) -> frozenset[str]:
+    words, extras = index_terms(word)
+    return frozenset(words + extras)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +137,7 @@ def query_terms(query: str, *, with_stop_words: bool = True) -> list[Term]:
             into[key] = Term(key, surface.lower(), weight, exact)
 
     query = _normalised(query)
+    turkish = is_turkish(query)
     for run in _RUN.findall(query):
         for part in _SCRIPT_RUN.findall(run):
             pairs = _pairs(part) or [part]
@@ -123,12 +150,14 @@ def query_terms(query: str, *, with_stop_words: bool = True) -> list[Term]:
         for character in _HAN.findall(run):
             add(character, character, _PART_WEIGHT, grammar=bool(_GRAMMAR.match(character)))
     for token in _RUN.sub(" ", query).split():
-        words = _WORD.findall(token)
+        words = _words(token)
         for word in words:
             parts = _camel_parts(word)
             add(stem(word), word, exact=bool(parts))
             for part in parts:
                 add(stem(part), part, _PART_WEIGHT)
+            for other in other_stems(word, turkish) if len(word) > 3 else ():
+                add(other, word, _PART_WEIGHT)
         if len(words) > 1:
             phrase = " ".join(map(stem, words[-_MAX_PHRASE_WORDS:]))
             add(phrase, token.strip("\"'`()[]{}<>,;:.!?*"), exact=True)

@@ -5,14 +5,16 @@ Folding hides a note, so the keys set aside only what is known to be harmless, a
 
 import hashlib
 import re
-import unicodedata
 from dataclasses import dataclass
+
+from bridged.text.words import normalised
 
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+MAX_LOOSENED = 200_000  # characters; of a longer text nothing is set aside, since that would take seconds
 _HELD = "\x00"  # stands where code was, so that no rule for prose can touch it
 _PAUSE = "\x01"  # punctuation that changes the meaning: "No, use npm"
 CJK = r"\u3005\u3041-\u30ff\u3400-\u9fff"
@@ -69,6 +71,8 @@ def wording(text: str) -> Wording:
     """Both keys are empty for a text with no words, which is the same as no other."""
     if not _HAS_WORD.search(text):
         return Wording(b"", b"")
+    if len(text) > MAX_LOOSENED:
+        return Wording(key := _hash(text.strip().encode(errors="surrogatepass")), key)
     prose, code = _prose_and_code(text)
     loose = _hash(_with_code(_loosened(prose), code).encode(errors="surrogatepass"))
     # One key is hashed into the other, so that equal `exact` implies equal `loose`.
@@ -85,7 +89,7 @@ def _prose_and_code(text: str) -> tuple[str, list[str]]:
     parts = _CODE.split(text)
     prose = f"\n\n{_HELD.join(parts[::2])}\n"
     unspaced = False
-    prose = unicodedata.normalize("NFC", prose)  # NFKC would turn 10² into 102
+    prose = normalised("NFC", prose)  # NFKC would turn 10² into 102
     if not prose.isascii() and _CJK_OR_UNUSUAL.search(prose):
         unspaced = bool(_HAS_CJK.search(prose))
         if unspaced:

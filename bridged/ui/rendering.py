@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from html import escape
 from urllib.parse import unquote
@@ -26,8 +27,13 @@ def rendered(ask: Callable[..., Message], id: object) -> Message:
 
 
 def body_of(memory: Message) -> str:
+    """A note's facts come first, as a block of code."""
     content: str = memory["content"]
-    return content[read_frontmatter(content).end if memory["path"] else 0 :].strip("\r\n")
+    if not memory["path"]:
+        return content.strip("\r\n")
+    frontmatter = read_frontmatter(content)
+    facts = textwrap.indent("".join(f"{fact.text}\n" for fact in frontmatter.facts), "    ")
+    return "\n".join((facts, content[frontmatter.end :].lstrip("\r\n"))).strip("\r\n")
 
 
 def to_html(text: str, related: Sequence[Message]) -> str:

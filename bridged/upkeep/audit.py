@@ -87,8 +87,8 @@ def _read(note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]
     for secret in redact.find(text):
         line, at = line + text.count("\n", at, secret.start), secret.start
         yield _found("secret", note, line, f"looks like a secret ({secret.kind})")
-    if fault := read_frontmatter(text).fault:
-        yield _found("frontmatter", note, 1, f"the frontmatter {fault}")
+    if (frontmatter := read_frontmatter(text)).fault:
+        yield _found("frontmatter", note, frontmatter.fault_line, f"the frontmatter {frontmatter.fault}")
     if note.is_index and text[(head := loaded_head(text)) :].strip():
         first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
         yield _found("index_overflow", note, first, f"lines {first} to {total} are never loaded")

@@ -21,6 +21,7 @@ from bridged.sources.slugs import chosen_slug
 from bridged.store.catalog import Entry
 from bridged.text import prompts
 from bridged.text.excerpts import clipped
+from bridged.text.quotes import one_line
 
 _SILENCE = ops.HookOutput("")
 
@@ -129,7 +130,7 @@ def _hand_over(core: Core, event: Event, occasion: Occasion) -> ops.HookOutput:
 
 
 def _named(entry: Entry) -> str:
-    return framing.one_line(clipped(entry.title, 48) + (f" (from {entry.author})" if entry.author else ""))
+    return one_line(clipped(entry.title, 48) + (f" (from {entry.author})" if entry.author else ""))
 
 
 def _compose(
