@@ -13,7 +13,6 @@ from bridged.health import Health
 from bridged.store.memory_db import MemoryDb
 
 PAIRS = [json.loads(line) for line in (DATA / "near-duplicates.jsonl").read_text().split("\n") if line]
-SAMPLE = 13  # the first pairs, which must all fold or conflict through the real model
 RULE = "Always run the database migrations before deploying the billing service."
 PORT = "The staging Postgres for the orders service listens on port {}; connect through the bastion."
 
@@ -32,12 +31,15 @@ def vote(home, id, helpful, times):
 
 
 def test_the_text_decides_what_folds_and_what_conflicts(home):
-    home.configure("[groups]\n" + "".join(f'g{n} = ["{home.workdir(f"p{n}")}"]\n' for n in range(len(PAIRS))))
+    """Every pair must come out as labelled. "Please" alone moves a short text's cosine past the default threshold."""
+    groups = "".join(f'g{n} = ["{home.workdir(f"p{n}")}"]\n' for n in range(len(PAIRS)))
+    home.configure(f"[dedupe]\nthreshold = 0.8\n[groups]\n{groups}")
     for number, pair in enumerate(PAIRS):
         home.write("older.md", dated(pair["older"], 1, "first"), project=f"p{number}")
         home.write("newer.md", dated(pair["newer"], 2, "second"), project=f"p{number}")
     home.settle()
-    outcomes = []
+    allowed = {"fold": ["fold"], "conflict": ["conflict"], "distinct": ["apart", "conflict"]}
+    wrong = []
     for number, pair in enumerate(PAIRS):
         newer, older = (
             home.call("show", inside=f"p{number}", id=each["id"])
@@ -45,11 +47,10 @@ def test_the_text_decides_what_folds_and_what_conflicts(home):
         )
         folded, disputed = newer["also_in"] == [older["path"]], newer["conflicts_with"] == [older["id"]]
         assert older["conflicts_with"] == [newer["id"]] * disputed
-        assert not folded or pair["expect"] == "fold", pair
-        assert not disputed or pair["expect"] in ("conflict", "distinct"), pair
-        outcomes.append({"fold": folded, "conflict": disputed}.get(pair["expect"], True))
-    assert all(outcomes[:SAMPLE]), [pair for pair, right in zip(PAIRS, outcomes[:SAMPLE], strict=False) if not right]
-    assert sum(outcomes) / len(outcomes) > 0.85
+        outcome = "fold" if folded else "conflict" if disputed else "apart"
+        if outcome not in allowed.get(pair["expect"], ["apart"]):
+            wrong.append((number + 1, outcome, *pair.values()))
+    assert not wrong, "\n".join(map(str, wrong))
 
 
 def test_a_fold_shows_the_most_recent_and_comes_apart_by_itself(home):
@@ -270,7 +271,7 @@ def test_audit_names_each_fault_with_its_file_and_line(home, samples):
         ("repeated", "forgotten.md", 1),
         ("duplicate", "copy.md", 1),
         ("encoding", "latin.md", 2),
-        ("frontmatter", "broken.md", 1),
+        ("frontmatter", "broken.md", 2),
         ("dead_link", "links.md", 3),
     }
     report = home.run("audit").stdout

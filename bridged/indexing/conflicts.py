@@ -17,7 +17,7 @@ from bridged.text.disagreement import disagree
 
 _MIN_SHARED = 0.5  # of the telling words
 _MIN_LENGTH_RATIO = 0.6
-_MIN_COSINE = 0.85
+_MIN_COSINE = 0.5  # only a check against strangers: in a short note, "yarn" for "pnpm" alone brings it to 0.57
 _SLICE_SECONDS = 0.02
 
 
