@@ -1,47 +1,173 @@
-"""Time and memory to read one note, of awkward shapes, at a tenth of the size limit and at the limit."""
+"""What one note at the size limit costs a real daemon, in each of many awkward shapes.
 
+For each shape a fresh daemon is given the note, and then the note with an edit. A small note is saved just behind each.
+The columns are the daemon's peak resident memory; the longer wait of the two small notes until each is found by
+keyword, and by meaning; the slowest status call meanwhile; and the slower of a search and a prompt for the large note.
+"""
+
+import argparse
 import random
+import string
+import threading
 import time
-import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from rig import report
+from rig import Rig, report, rig, timed, wait_until
 
+from bridged import Client
 from bridged.sources.notes import MAX_FILE_BYTES
-from bridged.store.prepared import prepare
-from bridged.text.document import Document, parse_note
 
-SHAPES = {
-    "paragraphs": lambda word: f"The {word()} is {word()} by {word()}, and {word()} too. " * 5 + "\n\n",
-    "one long line": lambda word: f"{word()} ",
-    "one long word": lambda word: word(),
-    "links": lambda word: f"[[{word()}]] and [{word()}]({word()}.md)\n",
-    "a list": lambda word: f"- `{word()}_{word()}`\n",
-    "a fence that never closes": lambda word: f"{word()} = {word()}()\n",
+rng = random.Random(1)
+WORDS = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(3, 9))) for _ in range(5000)]
+
+
+def word() -> str:
+    return rng.choice(WORDS)
+
+
+def of(characters: str, count: int = 1) -> str:
+    return "".join(rng.choices(characters, k=count))
+
+
+def between(first: int, last: int, count: int = 1) -> str:
+    return "".join(chr(rng.randint(first, last)) for _ in range(count))
+
+
+def letter() -> str:
+    return of(string.ascii_lowercase)
+
+
+def token(count: int) -> str:
+    return of(string.ascii_letters + string.digits, count)
+
+
+def frontmatter(line: Callable[[], str]) -> str:
+    return "---\nname: a\n" + "".join(line() for _ in range(10_000))[:31_900].rpartition("\n")[0] + "\n---\n"
+
+
+def paragraph() -> str:
+    return f"The {word()} is {word()} by {word()}, and {word()} too. " * 5 + "\n\n"
+
+
+# What a note starts with, and what is then repeated.
+SHAPES: dict[str, tuple[str, Callable[[], str]]] = {
+    "paragraphs": ("", paragraph),
+    "one-letter paragraphs": ("", lambda: f"{letter()}\n\n"),
+    "one-letter lines": ("", lambda: f"{letter()}\n"),
+    "one-letter sentences": ("", lambda: f"{letter().upper()}. "),
+    "one line of letters": ("", lambda: f"{letter()} "),
+    "one long word": ("", word),
+    "words that never recur": ("", lambda: f"{token(5)} "),
+    "identical lines": ("", lambda: "the same\n"),
+    "blank lines": ("a", lambda: "\n"),
+    "spaces": ("a", lambda: " "),
+    "paragraphs of punctuation": ("", lambda: of("!$%&()+,./;=?@^{}", 36) + "\n\n"),
+    "headings": ("", lambda: f"# {letter()}\n"),
+    "fences": ("[[a]]\n", lambda: f"```\n{letter()}\n```\n"),
+    "a fence that never closes": ("[[a]]\n```\n", lambda: f"{word()} = {word()}()\n"),
+    "a list": ("[[a]] ```\n", lambda: f"- `{word()}_{word()}`\n"),
+    "nested lists": ("[[a]] ```\n", lambda: "- " * 12 + f"{letter()}\n"),
+    "nested quotes": ("[[a]] ```\n", lambda: "> " * 30 + f"{letter()}\n"),
+    "interrupted quotes": ("[[a]] ```\n", lambda: f"> # {letter()}\n{letter()}\n"),
+    "a table": ("", lambda: f"|{letter()}|{letter()}|\n"),
+    "links": ("", lambda: f"[[{token(3)}]][a]({token(3)}.md)\n"),
+    "code spans": ("", lambda: f"`{letter()}` "),
+    "Chinese": ("", lambda: between(0x4E00, 0x9FFF, 10)),
+    "Korean": ("", lambda: between(0xAC00, 0xD7A3, 3) + " "),
+    "Arabic": ("", lambda: between(0x0628, 0x063A, 4) + " "),
+    "Russian": ("", lambda: between(0x0430, 0x044F, 4) + " "),
+    "Turkish": ("", lambda: of("abcdeklmnrışğ", 4) + " "),
+    "emoji": ("", lambda: between(0x1F600, 0x1F64F, 10)),
+    "letters and one emoji": ("😀", lambda: f"{letter()} "),
+    "combining marks": ("a", lambda: "\u0301\u0316"),
+    "ligatures that expand": ("", lambda: of("\ufdfa\ufdfb\u3316\u3319", 10)),
+    "many frontmatter keys": (frontmatter(lambda: f"{token(2)}: a\n"), paragraph),
+    "many keys that are not YAML": (frontmatter(lambda: f"{token(2)}: *\n"), paragraph),
+    "a long description": (f"---\ndescription: {between(0x4E00, 0x9FFF, 31_000)}\n---\n", paragraph),
+    "frontmatter that never closes": ("---\n", lambda: f"{word()}: {word()}\n"),
+    "secrets": ("", lambda: f"password={token(12)}\n"),
+    "lines that look like secrets": ("", lambda: f"key={letter()} token: {letter()} -p x://a:b\n"),
+    "base64": ("", lambda: token(76) + "\n"),
 }
 
 
-def read(text: str) -> None:
-    prepare(Document("n1", "note", "claude-code", "p", parse_note(text), 0, "/a.md"))
+def note_of(shape: str) -> str:
+    start, piece = SHAPES[shape]
+    text, size = [start], len(start.encode())
+    while size < MAX_FILE_BYTES - 200:
+        text.append(piece())
+        size += len(text[-1].encode())
+    return "".join(text[:-1]) + "\n\nzeppelin"
 
 
-def cost(text: str) -> tuple[float, float]:
-    started = time.process_time()
-    read(text)
-    seconds = time.process_time() - started
-    tracemalloc.start()
-    read(text)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return seconds, peak / 1e6
+@contextmanager
+def status_calls(bench: Rig) -> Iterator[list[float]]:
+    """Their times, ten a second, from a client of their own."""
+    seconds: list[float] = []
+    done = threading.Event()
+
+    def ask() -> None:
+        with Client(cwd=bench.folder, timeout=600) as client:
+            while not done.wait(0.1):
+                seconds.append(timed(client.status))
+
+    thread = threading.Thread(target=ask)
+    thread.start()
+    try:
+        yield seconds
+    finally:
+        done.set()
+        thread.join()
+
+
+def measure(bench: Rig, text: str, *, to_the_end: bool) -> str:
+    folder = bench.projects / "-work" / "memory"
+    folder.mkdir(parents=True)
+    (folder / "first.md").write_text("A first note.")
+    bench.settle()
+
+    def until_found(name: str, query: str, mode: str) -> None:
+        def found() -> bool:
+            time.sleep(0.05)  # background work gives way to every search
+            return any(
+                hit["path"].endswith(name) for hit in bench.client.call("search", query=query, mode=mode)["hits"]
+            )
+
+        wait_until(found, 600)
+
+    by_keyword, by_meaning = [], []
+    saves = {"narwhal": "The narwhal swims under the ice.", "sourdough": "Bake the sourdough bread until it is brown."}
+    with status_calls(bench) as statuses:
+        for edit, (name, small) in enumerate(saves.items()):
+            (folder / "large.md").write_text(f"{text} edit{edit}")
+            time.sleep(0.1)  # so that the daemon has begun to read it
+            started = time.perf_counter()
+            (folder / f"{name}.md").write_text(small)
+            until_found(f"{name}.md", name, "keyword")
+            by_keyword.append(time.perf_counter() - started)
+            until_found(f"{name}.md", small, "semantic")
+            by_meaning.append(time.perf_counter() - started)
+            until_found("large.md", f"edit{edit}", "keyword")
+        if to_the_end:
+            bench.settle()
+        search = timed(lambda: bench.client.call("search", query="zeppelin", hops=1))
+        prompt = timed(lambda: bench.client.call("recall", prompt="the zeppelin", cwd="/work"))
+    peak = bench.figure("status", "VmHWM") * 1024 / 1e6
+    return f"{peak:4.0f} {max(by_keyword):9.1f} {max(by_meaning):9.1f} {max(statuses):8.2f} {max(search, prompt):8.2f}"
 
 
 def main() -> None:
-    rng = random.Random(1)
-    words = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(3, 9))) for _ in range(5000)]
-    for name, piece in SHAPES.items():
-        text = "```\n" * ("fence" in name) + "".join(piece(lambda: rng.choice(words)) for _ in range(400_000))
-        (seconds, mb), (more_seconds, more_mb) = (cost(text[: MAX_FILE_BYTES // part]) for part in (10, 1))
-        report(name, f"{more_seconds:.1f} s, {more_seconds / seconds:.1f} x; {more_mb:.0f} MB, {more_mb / mb:.1f} x")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of: {', '.join(SHAPES)}")
+    parser.add_argument(
+        "--to-the-end", action="store_true", help="also wait for the large note's vectors: minutes each"
+    )
+    args = parser.parse_args()
+    report("", "  MB keyword s meaning s status s search s")
+    for shape in args.shapes or SHAPES:
+        with rig(None) as bench:
+            report(shape, measure(bench, note_of(shape), to_the_end=args.to_the_end))
 
 
 if __name__ == "__main__":
