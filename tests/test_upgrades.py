@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from interface import interface
+from replies import replies
 from scratch import DATA, REPOSITORY, wait_until
 
 from bridged import __version__
@@ -135,3 +136,9 @@ def test_an_upgrade_brings_one_handover_and_an_old_client_never_undoes_it(home):
     } == {"99.0.0"}
     assert (home.pid, home.call("show", id=id)["content"]) == (pid, "amber")
     assert wait_until(lambda: Path(home.paths.log).read_text().count('"started"')) == 2
+
+
+def test_every_field_of_a_released_reply_is_still_given(home):
+    released = {line for record in RELEASED.glob("replies-*.txt") for line in record.read_text().splitlines()}
+    assert len(released) > 500
+    assert released - set(replies(home)) == set()

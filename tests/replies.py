@@ -1,0 +1,122 @@
+"""What real replies hold, as a sorted list of lines: MCP results, the keys of maps, the hook's JSON and `--json`.
+
+`interface.py` reads declared types, which don't show these. `python tests/replies.py` prints it.
+"""
+
+import re
+import tarfile
+
+from conftest import scratch_home
+from mcp_session import mcp
+from scratch import DATA, note
+
+FLAKY = "why does the upload test fail only in CI?"
+
+
+def shape(prefix, value):
+    """Whole and fractional numbers are one type in JSON. A null says nothing of the type."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"{prefix}.{key}"
+            yield from shape(f"{prefix}.{key}", inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from shape(f"{prefix}[]", inner)
+    elif value is not None:
+        yield f"{prefix}: {'bool' if isinstance(value, bool) else 'str' if isinstance(value, str) else 'number'}"
+
+
+def hook_replies(home):
+    error = "Exit code 1\nFAILED tests/test_upload.py::test_upload_resumes: the upload test fails at random in CI"
+    task = {"prompt": FLAKY, "subagent_type": "general-purpose"}
+    home.hook(
+        "PostToolUse.Bash", session="s", hook_event_name="PreToolUse", tool_name="Agent", tool_input=task, prompt_id="p"
+    )
+    replies = {
+        "SubagentStart": home.hook("SubagentStart", session="s", agent_type="general-purpose", prompt_id="p"),
+        "UserPromptSubmit": home.hook(prompt=FLAKY),
+        "PostToolUseFailure": home.hook("PostToolUseFailure.Bash", error=error),
+    }
+    for event, reply in replies.items():
+        yield from shape(f"hook {event}", reply)
+        yield f"hook {event} hookEventName = {reply['hookSpecificOutput']['hookEventName']}"
+        for line in re.findall(
+            r"^(?:</?recalled-notes>|File:|>)", reply["hookSpecificOutput"]["additionalContext"], re.M
+        ):
+            yield f"hook {event} has a line that starts {line}"
+
+
+def tool_results(home):
+    id = home.hits(FLAKY)[0]["id"]
+    episode = {"task": "moor the zeppelin", "critique": "Slower", "input": "Fast", "reward": 0.5}
+    calls = [
+        ("agentdb_pattern_store", {"content": "Mail the zeppelin's crew at crew@example.com"}),
+        *(("agentdb_reflexion_store", episode | {"success": success}) for success in (False, True)),
+        *(("agentdb_skill_create", {"name": "tea", "action": action}) for action in ("Boil", "Steep")),
+        ("memory_lessons", {"task": "moor the zeppelin"}),
+        ("memory_feedback", {"id": id, "helpful": True}),
+        ("memory_import_claude", {"allProjects": True}),
+        ("memory_bridge_status", {}),
+        ("memory_search_unified", {"query": FLAKY, "hops": 1}),
+        ("memory_search_unified", {"query": "the ferry's port", "limit": 5}),
+        ("memory_read", {"id": id}),
+        ("memory_read", {"id": home.hits("walrus", mode="keyword")[0]["id"]}),
+        ("memory_related", {"id": id}),
+    ]
+    with mcp(home) as session:
+        for tool, arguments in calls:
+            yield from shape(f"mcp {tool}", session.call(tool, **arguments))
+        yield from shape("mcp memory_read", session.call("memory_read", id=home.hits("steep")[0]["id"]))
+        yield from shape("mcp error", session.call("memory_read", failing=True, id="n0"))
+
+
+def maps(home):
+    with tarfile.open(DATA / "ruflo-stores.tar.gz") as stores:
+        stores.extractall(home.folder / "stores", filter="data")
+    calls = [
+        ("status", {}),
+        ("search", {"query": FLAKY, "explain": True, "hops": 1}),
+        ("recall", {"prompt": FLAKY}),
+        ("show", {"id": home.hits("steep")[0]["id"]}),
+        ("migrate", {"path": str(min((home.folder / "stores").rglob("agentdb.db"))), "dry_run": True}),
+    ]
+    for op, args in calls:
+        yield from shape(f"op {op}", home.call(op, "shop", **args))
+
+
+def printed(home):
+    """Of the commands that are no operation."""
+    for command in (
+        "install --no-service",
+        "doctor",
+        "logs",
+        "completion bash",
+        "start",
+        "stop",
+        "uninstall",
+        "status",
+    ):
+        result = home.json(*command.split(), code=None)
+        result |= (
+            {"records": [{key: each[key] for key in ("time", "level", "event")} for each in result["records"]]}
+            if command == "logs"
+            else {}
+        )
+        yield from shape(f"bridgectl {command} --json", result)
+
+
+def replies(home):
+    home.copy_samples()
+    for name, port in (("a", 1), ("copy", 1), ("b", 2)):
+        home.write(
+            f"{name}.md", note(f"The ferry to the island leaves from the harbour's port {port} at noon.", "ferry")
+        )
+    home.write("long.md", "The walrus sleeps. " + "z" * 21_000, "mobile")
+    home.write("broken.md", b"\0")
+    home.settle()
+    return sorted({*hook_replies(home), *tool_results(home), *maps(home), *printed(home)})
+
+
+if __name__ == "__main__":
+    for made in scratch_home():
+        print(*replies(made), sep="\n")
