@@ -6,7 +6,7 @@ import resource
 from pathlib import Path
 
 import pytest
-from scratch import note
+from scratch import note, wait_until
 
 from bridged import BridgedError
 
@@ -55,6 +55,18 @@ def test_a_note_at_the_limit_is_read_in_bounded_memory_and_time(home, piece):
     assert home.words("walrus") == ["large.md"]
     peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{home.pid}/status").read_text())[1]
     assert int(peak_kb) < 250_000  # the model would add 100 MB
+
+
+def test_a_save_that_was_read_late_is_embedded_ahead_of_a_long_note(home):
+    """Reading a large note takes so long that the next save no longer looks fresh. Here none ever does."""
+    home.write("first.md", "A first note.")
+    home.start_patched("import bridged.sources.notes as notes; notes._RACY_SECONDS = 0")
+    home.settle()
+    home.write("long.md", "".join(f"Day {day}: {'the ledger was balanced again. ' * 20}\n\n" for day in range(2000)))
+    wait_until(lambda: home.words("ledger"))
+    home.write("small.md", note("The narwhal swims under the ice.", modified="2020-01-01"))
+    wait_until(lambda: "small.md" in home.found("arctic whale", mode="semantic"))
+    assert home.status()["vectors"]["pending"] > 1000
 
 
 def nested(depth):

@@ -23,7 +23,7 @@ from bridged.text.document import Document
 log = structlog.get_logger()
 
 _BATCH = 8  # texts to a commit
-_FRESH_CHUNKS = 16  # of a note that was just saved; the rest of a long one does not hold up another's
+_BEFORE_TAIL = 16  # chunks
 _RETRY_SECONDS = 5
 _ID_BITS, _TIME_BITS = 32, 46
 
@@ -33,6 +33,7 @@ class Urgency(IntEnum):
     AWAITED = 1
     DESCRIPTION = 2
     BODY = 3
+    TAIL = 4  # of a long note, which must not hold up any other
 
 
 def cores() -> int:
@@ -107,10 +108,10 @@ class EmbeddingQueue:
             self.threads = threads
             self._changed.notify_all()
 
-    def add_indexed(self, documents: list[Document]) -> None:
-        """A source that is too fresh to have a stamp was saved a moment ago."""
-        self.add((document.id for document in documents if not document.stamp), Urgency.JUST_SAVED)
-        self.add(document.id for document in documents if document.stamp)
+    def add_indexed(self, documents: list[Document], saved: bool = False) -> None:
+        """With `saved`, a save brought them in. So it did any source that is too fresh to have a stamp."""
+        self.add((document.id for document in documents if saved or not document.stamp), Urgency.JUST_SAVED)
+        self.add(document.id for document in documents if document.stamp and not saved)
 
     def embed_now(self, id: str) -> None:
         """On the caller's thread, so that the next search finds it by meaning. The tail of a long text is queued."""
@@ -138,8 +139,9 @@ class EmbeddingQueue:
         moments = catalog.modified[slots]
         if urgency is not None:
             levels[:] = urgency
+        if urgency is not Urgency.AWAITED:
+            levels[rows - catalog.first_chunk[slots] >= _BEFORE_TAIL] = Urgency.TAIL
         if urgency is Urgency.JUST_SAVED:
-            levels[rows - catalog.first_chunk[slots] >= _FRESH_CHUNKS] = Urgency.AWAITED
             moments[:] = time.monotonic()
         with self._changed:
             for level, moment, text in zip(levels.tolist(), moments.tolist(), texts.tolist(), strict=True):

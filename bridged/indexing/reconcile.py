@@ -70,7 +70,7 @@ class Reconciler:
         current_config: Callable[[], Config],
         health: Health,
         foreground: Foreground,
-        on_indexed: Callable[[list[Document]], None],
+        on_indexed: Callable[[list[Document], bool], None],
     ) -> None:
         self.roots: list[Root] = []
         self.skipped: dict[NoteFile, str] = {}
@@ -195,7 +195,7 @@ class Reconciler:
             if put or restamp:
                 self._index.apply(put=put, restamp=restamp)
                 changes.changed += [item.document.id for item in put]
-                self._on_indexed([item.document for item in put])
+                self._on_indexed([item.document for item in put], config is None)
                 put.clear()
                 restamp.clear()
 
