@@ -69,6 +69,31 @@ def test_a_save_that_was_read_late_is_embedded_ahead_of_a_long_note(home):
     assert home.status()["vectors"]["pending"] > 1000
 
 
+def test_a_save_does_not_wait_for_a_large_note_to_be_read(home):
+    """The large note's reading is held up, at its pauses, until the test lets it go."""
+    started, go = home.folder / "started", home.folder / "go"
+    home.without_model()
+    home.write("first.md", "A first note.")
+    home.start_patched(f"""
+import pathlib, time, bridged.indexing.reconcile as reconcile
+def prepare(document, pause=lambda: None, real=reconcile.prepare):
+    while "ledger" in document.content.text and not pathlib.Path("{go}").exists():
+        pathlib.Path("{started}").touch(), pause(), time.sleep(0.01)
+    return real(document, pause)
+reconcile.prepare = prepare
+""")
+    home.settle()
+    home.write("large.md", "The ledger was balanced again.\n\n" * 10_000)
+    wait_until(started.exists)
+    home.write("large.md", "Now it is about a walrus.")
+    home.write("small.md", "The narwhal swims under the ice.")
+    wait_until(lambda: home.words("narwhal"))
+    go.touch()
+    wait_until(lambda: home.words("walrus"))
+    home.settle()
+    assert (home.words("ledger"), home.words("walrus")) == ([], ["large.md"])
+
+
 def nested(depth):
     return {"a": nested(depth - 1)} if depth else {}
 

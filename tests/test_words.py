@@ -55,6 +55,10 @@ def test_different_words_stay_different(one, other):
     assert not shared(one, other)
 
 
+def test_a_word_is_found_behind_ligatures_that_stand_for_sentences():
+    assert shared("walrus", "\ufdfa" * 100 + " walrus")
+
+
 def test_a_daemon_finds_them_by_keyword(home):
     home.without_model()
     for number, (_, written) in enumerate(SAME):

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 
 from bridged.indexing.reconcile import Changes
@@ -47,7 +48,8 @@ class Hints:
             self.changed.notify_all()
         return done
 
-    def take_notes(self) -> set[NoteFile]:
+    def take_notes(self, wanted: Callable[[NoteFile], bool] = lambda note: True) -> set[NoteFile]:
         with self.changed:
-            notes, self.notes = self.notes, set()
+            notes = set(filter(wanted, self.notes))
+            self.notes = self.notes - notes
         return notes

@@ -12,6 +12,7 @@ from bridged.health import Health
 from bridged.indexing.hints import Hints
 from bridged.indexing.reconcile import Changes, Reconciler, Watches
 from bridged.indexing.stored import StoredReconciler
+from bridged.sources.notes import NoteFile
 from bridged.store.sqlite import is_out_of_room
 
 log = structlog.get_logger()
@@ -42,7 +43,8 @@ class Indexer:
         self._health = health
         self._check_stores = check_stores
         self._during_whole_pass = during_whole_pass
-        self._working = False
+        self._working = self._overtaking = False
+        reconciler.while_reading = self._let_small_notes_pass
 
     @property
     def busy(self) -> bool:
@@ -103,7 +105,7 @@ class Indexer:
                 self._hints.anything()
 
         def settled_notes() -> None:
-            if time.monotonic() - self._hints.latest > _QUIET_SECONDS and not self._hints.everything:
+            if self._settled():
                 saved_notes()
 
         if not whole:
@@ -113,3 +115,19 @@ class Indexer:
         with self._during_whole_pass():
             self._stored.everything()
             return self._reconciler.everything(self._watches, settled_notes, distrust_stamps=distrust_stamps)
+
+    def _settled(self) -> bool:
+        return time.monotonic() - self._hints.latest > _QUIET_SECONDS and not self._hints.everything
+
+    def _let_small_notes_pass(self, large: NoteFile) -> None:
+        if self._overtaking or not self._settled():
+            return
+        self._overtaking, done = True, False
+        try:
+            notes = self._hints.take_notes(lambda note: note.id != large.id and not note.is_large())
+            done = not notes or self._reconciler.files(notes)
+        except Exception:  # it is no fault of the large note's, and a whole pass will meet it again and report it
+            log.exception("reconcile failed")
+        self._overtaking = False
+        if not done:
+            self._hints.anything()

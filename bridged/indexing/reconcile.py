@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -80,6 +80,7 @@ class Reconciler:
         self._succession = succession
         self._current_config = current_config
         self.stopping = threading.Event()
+        self.while_reading: Callable[[NoteFile], None] = lambda note: None  # a large note; it may call `files`
         self._renames = Renames()
         self._projects = projects
         self._index = index
@@ -166,7 +167,7 @@ class Reconciler:
                 self.skipped.pop(note, None)
                 if known := self._index.catalog.by_id.get(note.id):
                     gone.append(known)
-        self._update(present, gone, Changes(), None, lambda: None, distrust_stamps=True)
+        self._update(sorted(present, key=NoteFile.is_large), gone, Changes(), None, lambda: None, distrust_stamps=True)
         self._succession.settle()
         return True
 
@@ -204,6 +205,8 @@ class Reconciler:
             if self.stopping.is_set():
                 return
             self._foreground.give_way()
+            if (put or restamp) and note.is_large():
+                commit()  # or these would overwrite what is saved and indexed while it is read
             known = self._index.catalog.by_id.get(note.id)
             try:
                 stamp = note.stamp()
@@ -211,7 +214,8 @@ class Reconciler:
                     continue
                 document = note.read()
                 if not known or known.digest != document.digest:
-                    put.append(prepare(document))
+                    yields = not (put or restamp) and note.is_large()
+                    put.append(prepare(document, partial(self.while_reading, note)) if yields else prepare(document))
                 elif document.stamp != known.stamp:
                     restamp.append((known.id, document.stamp))
                 self.skipped.pop(note, None)

@@ -14,6 +14,7 @@ from bridged.text.document import Document, Place, digest, parse_note, printable
 from bridged.text.redact import redact
 
 MAX_FILE_BYTES = 2 << 20
+LARGE_FILE_BYTES = 128 << 10  # from here on, other saves don't wait for it to be read
 MAX_NOTES_PER_ROOT = 50_000
 MAX_DEPTH = 32
 _RACY_SECONDS = 2  # the coarsest file clock in use: a file this fresh could change again and keep its stamp
@@ -46,6 +47,12 @@ class NoteFile:
     @property
     def place(self) -> Place:
         return self.root.place_of(self.path if os.path.islink(self.path) else os.path.dirname(self.path))
+
+    def is_large(self) -> bool:
+        try:
+            return os.path.getsize(self.path) >= LARGE_FILE_BYTES
+        except OSError:
+            return False
 
     def stamp(self) -> str:
         """Changes whenever the file does: ctime catches an edit that keeps the size and mtime."""

@@ -1,5 +1,6 @@
 """A document made ready for the index. That is most of the work of indexing it, and needs no lock."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bridged.store.catalog import PROBES, Entry
@@ -9,6 +10,7 @@ from bridged.text.terms import STOP_WORDS, index_terms
 from bridged.text.wording import Wording
 from bridged.text.words import stem
 
+_CHUNKS_TO_A_PAUSE = 64
 _COMMON = frozenset(map(stem, STOP_WORDS))
 
 
@@ -70,9 +72,16 @@ class Prepared:
         return sorted(words - _COMMON or words, key=lambda word: (-len(word), word))[:PROBES]
 
 
-def prepare(source: Document) -> Prepared:
+def prepare(source: Document, pause: Callable[[], None] = lambda: None) -> Prepared:
+    """A large note takes seconds, so `pause` is called between its parts."""
+    pause()
     chunks = source.chunks()
-    terms = [_terms(chunks[0], source.graph_terms()), *(_terms(chunk, []) for chunk in chunks[1:])]
+    terms = []
+    for number, chunk in enumerate(chunks):
+        if number % _CHUNKS_TO_A_PAUSE == 0:
+            pause()
+        terms.append(_terms(chunk, [] if number else source.graph_terms()))
+    pause()
     return Prepared(source, chunks, terms, source.wording)
 
 

@@ -56,8 +56,9 @@ STOP_WORDS = frozenset(
 
 
 def _normalised(text: str) -> str:
-    """One ligature can stand for a sentence, so a text of nothing else is not followed to its end."""
-    return _APOSTROPHE.sub("", cleaned(text)[: 2 * len(text) + _MAX_WORD])
+    """One ligature can stand for a sentence, so a text that is full of them keeps them as they are."""
+    expanded = cleaned(text)
+    return _APOSTROPHE.sub("", expanded if len(expanded) <= 2 * len(text) + _MAX_WORD else text)
 
 
 def _is_plain(text: str) -> bool:
