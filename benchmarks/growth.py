@@ -1,7 +1,7 @@
 """What one note at the size limit costs a real daemon, in each of many awkward shapes.
 
-For each shape a fresh daemon is given the note, and then the note with an edit. A small note is saved just behind each.
-The columns are the daemon's peak resident memory; the longer wait of the two small notes until each is found by
+For each shape a fresh daemon is given the note, and then the note with an edit. Small notes are saved one after another
+until it is indexed. The columns are the daemon's peak resident memory; the longest wait until a small note is found by
 keyword, and by meaning; the slowest status call meanwhile; and the slower of a search and a prompt for the large note.
 """
 
@@ -127,28 +127,30 @@ def measure(bench: Rig, text: str, *, to_the_end: bool) -> str:
     (folder / "first.md").write_text("A first note.")
     bench.settle()
 
-    def until_found(name: str, query: str, mode: str) -> None:
-        def found() -> bool:
-            time.sleep(0.05)  # background work gives way to every search
-            return any(
-                hit["path"].endswith(name) for hit in bench.client.call("search", query=query, mode=mode)["hits"]
-            )
+    def finds(name: str, query: str, mode: str) -> bool:
+        time.sleep(0.05)  # background work gives way to every search
+        hits = bench.client.call("search", query=query, mode=mode, limit=1 if mode == "keyword" else 100)["hits"]
+        return any(hit["path"].endswith(f"/{name}.md") for hit in hits)
 
-        wait_until(found, 600)
+    by_keyword: list[float] = []
+    by_meaning: list[float] = []
 
-    by_keyword, by_meaning = [], []
-    saves = {"narwhal": "The narwhal swims under the ice.", "sourdough": "Bake the sourdough bread until it is brown."}
+    def save_small_note() -> None:
+        name = f"narwhal{len(by_keyword)}"
+        small = f"The {name} {word()} swims under the {word()} ice."
+        started = time.perf_counter()
+        (folder / f"{name}.md").write_text(small)
+        wait_until(lambda: finds(name, name, "keyword"), 600)
+        by_keyword.append(time.perf_counter() - started)
+        wait_until(lambda: finds(name, small, "semantic"), 600)
+        by_meaning.append(time.perf_counter() - started)
+
     with status_calls(bench) as statuses:
-        for edit, (name, small) in enumerate(saves.items()):
-            (folder / "large.md").write_text(f"{text} edit{edit}")
-            time.sleep(0.1)  # so that the daemon has begun to read it
-            started = time.perf_counter()
-            (folder / f"{name}.md").write_text(small)
-            until_found(f"{name}.md", name, "keyword")
-            by_keyword.append(time.perf_counter() - started)
-            until_found(f"{name}.md", small, "semantic")
-            by_meaning.append(time.perf_counter() - started)
-            until_found("large.md", f"edit{edit}", "keyword")
+        for edit in ("edition1", "edition2"):
+            (folder / "large.md").write_text(f"{text} {edit}")
+            while not finds("large", edit, "keyword"):
+                save_small_note()
+            save_small_note()
         if to_the_end:
             bench.settle()
         search = timed(lambda: bench.client.call("search", query="zeppelin", hops=1))

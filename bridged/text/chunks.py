@@ -9,7 +9,7 @@ import re
 import zlib
 from array import array
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -48,8 +48,7 @@ def cut(text: str, start: int = 0) -> list[Span]:
     """Spans that cover all of `text[start:]` but the white space between them."""
     body = text[start:]
     cutter = _Cutter(body)
-    line_starts = array("i", [0])
-    line_starts.extend(map(re.Match.end, re.finditer("\n", body)))
+    line_starts = array("i", chain([0], _ends(re.finditer("\n", body))))
     headings: list[int] = []
     others: list[int] = []
     after_heading, parsed = False, 0
@@ -59,11 +58,11 @@ def cut(text: str, start: int = 0) -> list[Span]:
         after_heading, parsed = block.kind == "heading", block.end
     unparsed = line_starts[parsed] if parsed < len(line_starts) else len(body)
     cutter.try_at(headings)
-    cutter.try_at(chain(others, map(re.Match.end, _PARAGRAPH_END.finditer(body, unparsed))))
+    cutter.try_at(chain(others, _ends(_PARAGRAPH_END.finditer(body, unparsed))))
     cutter.free_last_sentences()
     for pattern in _FINER_CUTS:
         found = chain.from_iterable(pattern.finditer(body, left, right) for left, right in cutter.oversized())
-        cutter.try_at(map(re.Match.end, found), only_oversized=True)
+        cutter.try_at(_ends(found), only_oversized=True)
 
     first_line = text.count("\n", 0, start)
     spans = []
@@ -75,12 +74,17 @@ def cut(text: str, start: int = 0) -> list[Span]:
     return spans
 
 
+def _ends(matches: Iterable[re.Match[str]]) -> Iterator[int]:
+    """Not `map`, which would hold the GIL through a million of them."""
+    return (found.end() for found in matches)
+
+
 class _Cutter:
     """A note can have two million tokens and a million places to cut, so both are kept in arrays."""
 
     def __init__(self, body: str) -> None:
         self._body = body
-        self._token_starts = array("i", map(re.Match.start, _TOKEN.finditer(body)))
+        self._token_starts = array("i", (found.start() for found in _TOKEN.finditer(body)))
         self._cuts = [0, len(body)]
         scale = 1 << (len(self._token_starts) // (MAX_CHUNKS * MIN_TOKENS)).bit_length()
         self._min, self._max = scale * MIN_TOKENS, scale * MAX_TOKENS
@@ -96,7 +100,7 @@ class _Cutter:
         for left, right in self.spans():
             if self._tokens(left, right) > _RAMBLING_CHUNKS * self._max:
                 latest = self._token_starts[self._token_at(right) - _MIN_SENTENCE_TOKENS]
-                ends = map(re.Match.end, _SENTENCE_END.finditer(self._body, left, right))
+                ends = _ends(_SENTENCE_END.finditer(self._body, left, right))
                 if (last := max(filter(latest.__ge__, ends), default=left)) > left:
                     insort(self._cuts, last)
 
