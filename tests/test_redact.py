@@ -1,16 +1,23 @@
 """Every token here is fake, and is joined from parts so that scanners do not flag this file."""
 
+import base64
 import copy
+import runpy
+import string
 from collections import Counter
+from random import Random
 
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
+from scratch import REPOSITORY
 
 from bridged.text.redact import Finding, find, redact, redact_value
+from bridged.text.redact.plain_text import MAX_PLACES
 
 ALL = ("email", "phone", "card")
 BODY = "aB3dE5gH7j" * 4
+SHORT = "q7Lm2xVt" + "9KpR4wZb"
 HEX = "0a1b2c3d" * 8
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
 CARD = "4111" + "1111" * 3
@@ -52,6 +59,15 @@ PERSONAL = [
     *(("card", card) for card in (CARD, "4111" + " 1111" * 3, "5555-" * 3 + "4444", "3782 " + "822463 10005")),
 ]
 FRAMES = ["{}", "Use {}.", "({})", "[{}]", "**{}**", "`{}`", "_{}_", "__{}__", "鍵は{}です", '"{}",', "İ {} x"]
+FRAMES += ["\x1b[1;32m{}\x1b[0m", "\\u001b[32m{}\\u001b[0m", "&quot;{}&quot;"]
+AWKWARD = [
+    *(("password", frame) for frame in ("DB_PASSWORD_PROD={}", "PASS={}", "mysql -u root -p{}", "docker login -p {}")),
+    *(("password", frame) for frame in ("<password>{}</password>", "password: str = '{}'")),
+    *(("password", frame) for frame in ("Пароль: {}", "Mot de passe : {}", "Şifre: {}")),
+    *(("api_key", frame) for frame in ("API_KEY_2={}", "STRIPE_KEY={}", "APP_KEY=base64:{}")),
+    *(("token", frame) for frame in ("https://{}@github.com/a/b", "Authorization: ApiKey {}")),
+    ("token", "Set-Cookie: session={}"),
+]
 IN_CONTEXT = [
     ("password", "password={}", "hunter"),
     ("password", "export DB_PASS={} # local", "s3cr3t!"),
@@ -89,6 +105,10 @@ IN_CONTEXT = [
     ("slack_webhook", "(https://hooks.slack.com/services/{}).", "T0123/B0123/" + BODY),
     ("discord_webhook", "https://discord.com/api/webhooks/123/{}", BODY),
     ("phone", "Phone: {}", "4155550123"),
+    ("password", '{{"password": "{}"}}', 'ab\\"#cd\\ne'),
+    ("password", "\x1b[36mpassword\x1b[0m=\x1b[33m{}\x1b[0m", SHORT),
+    ("password", "| Host | Password |\n|---|---|\n| db1 | `{}` |\n| db2 | ask |", "Summer2024"),
+    *((kind, frame, SHORT) for kind, frame in AWKWARD),
 ]
 HARMLESS = [
     "commit " + HEX[:40],
@@ -123,6 +143,14 @@ HARMLESS = [
     "2024-01-15 01-02-2024 2024-01-15T10:30:00+09:00 1705312200 1705312200000 8080:8080 +1200 -300 +35.6812362",
     "4111" + "1111" * 2 + "1112",
     "0." + CARD,
+    "react@18.2.0-rc.next",
+    "n_pass=42",
+    "render_pass=shadow",
+    "secret: projects/12/secrets/db",
+    "secret: projects/123456789012/secrets/db",
+    "access_token=APPID|SECRET",
+    "Restart getty@tty1.target after upgrades",
+    "Restart app@blue.target after upgrades",
 ]
 
 
@@ -142,6 +170,61 @@ def test_harmless_text_survives(text):
     assert redact(text, ALL) == (text, {})
 
 
+def drawn(alphabet, length):
+    return lambda random: "".join(random.choices(alphabet, k=length))
+
+
+ALNUM = string.ascii_letters + string.digits
+RANDOM_VALUES = [
+    *((frame, drawn(ALNUM, 16)) for _, frame in AWKWARD),
+    ("postgres://app:{}@db", lambda random: base64.b64encode(random.randbytes(24)).decode()),
+    ("DB_PASSWORD='{}'", drawn(ALNUM + string.punctuation.replace("'", ""), 16)),
+    ("SECRET_KEY = '{}'", drawn(string.ascii_lowercase + string.digits + "!@#$%^&*(-_=+)", 50)),
+]
+
+
+@pytest.mark.parametrize(("frame", "draw"), RANDOM_VALUES, ids=[frame for frame, _ in RANDOM_VALUES])
+def test_a_random_value_is_masked_whatever_it_happens_to_hold(frame, draw):
+    """A few in a thousand spell a path or a placeholder."""
+    random, start = Random(1), frame.index("{")
+    values = [draw(random) for _ in range(400)]
+    spans = [[(each.start, each.end - len(value)) for each in find(frame.format(value))] for value in values]
+    assert spans.count([(start, start)]) >= 396
+
+
+def test_the_shapes_that_the_rules_were_tuned_on_stay_right():
+    folder = REPOSITORY / "benchmarks" / "shapes"
+    shapes = runpy.run_path(str(folder / "__init__.py"))["read_shapes"](folder / "tuned.txt")
+    samples = [sample for shape in shapes for sample in shape.samples(3)]
+    assert [each.text for each in samples if not each.secrets and find(each.text, ALL)] == []
+    masked = [each.is_right(find(each.text)) for each in samples if each.secrets]
+    assert sum(masked) / len(masked) > 0.97
+    assert [each.text for each in samples if find(redact(each.text)[0])] == []
+
+
+@pytest.mark.parametrize("name", ["{}.md", "deploy-{}.md", "old_{}.md", "key {} for ci.md", "{}/note.md"])
+def test_a_key_in_a_path_is_masked(name):
+    path = "/home/ann/.claude/projects/-home-ann-shop/memory/" + name
+    for kind, token in (each for each in TOKENS if not each[1].startswith("whsec_")):  # its alphabet has a slash
+        assert redact(path.format(token))[0] == path.format(f"[REDACTED:{kind}]")
+
+
+def test_ordinary_paths_survive():
+    random = Random(1)
+    for word in ("token", "api-key", "password", "secret", "auth", "sk-learn", "agent"):
+        for _ in range(50):
+            digest, short = random.randbytes(20).hex(), drawn(ALNUM, 8)(random)
+            uuid = "-".join(random.randbytes(length).hex() for length in (4, 2, 2, 2, 6))
+            path = f"/tmp/{word}_{short}/projects/-home-ann-{word}-v2/{uuid}/{word}-{digest}/{word}_2024-01-15.md"
+            assert find(path) == []
+
+
+def test_past_the_limit_a_line_that_may_hold_a_value_is_masked_from_its_name_on():
+    lines = ["a key: lost"] * (MAX_PLACES + 1) + ["the key is lost", f"and PASS={SHORT} too"]
+    masked = redact("\n".join(lines))[0].split("\n")
+    assert masked[-4:] == ["a key: lost", "a [REDACTED:secret]", "the key is lost", "and [REDACTED:secret]"]
+
+
 def test_personal_data_is_masked_only_by_the_kinds_given():
     text = f"ann@example.com, +14155550123, {CARD}"
     assert find(text) == []
@@ -156,6 +239,10 @@ def test_a_private_key_is_masked_and_keeps_its_lines(end, newline, headers):
     key = newline.join([BEGIN, *headers * (newline != " "), BODY, BODY, *([end] if end else [])])
     breaks = "".join(character for character in key if character in "\r\n")
     assert redact(f"Key: {key}\nRotate it.")[0] == f"Key: [REDACTED:private_key]{breaks}\nRotate it."
+
+
+def test_a_private_key_that_is_cut_short_loses_its_short_last_line():
+    assert redact(f"{BEGIN}\n{BODY}\naB3d==\nRotate it.")[0] == "[REDACTED:private_key]\n\n\nRotate it."
 
 
 def test_a_chain_of_touching_findings_costs_only_its_line():
@@ -182,6 +269,13 @@ def test_metadata_is_masked_at_any_depth_and_not_changed_in_place():
     assert counts == Counter(["github_token", "password", "secret", "api_key", "card", "phone"])
     assert value == original
     assert redact_value(masked, ALL) == (masked, {})
+
+
+def test_a_key_in_metadata_means_what_it_would_in_text():
+    value = {"STRIPE_KEY": SHORT, "dbPasswordProd": SHORT, "Пароль": "plain", "cache_key": SHORT}
+    value |= {"secret": "projects/12/secrets/db", "render_pass": "shadow", "n_pass": 42}
+    masked = {"STRIPE_KEY": "[REDACTED:api_key]", "dbPasswordProd": "[REDACTED:password]"}
+    assert redact_value(value)[0] == value | masked | {"Пароль": "[REDACTED:password]"}
 
 
 def test_harmless_metadata_survives():
@@ -212,7 +306,7 @@ def test_a_hostile_line_does_not_hang(opening, unit):
 PIECES = st.sampled_from(
     [token for _, token in TOKENS + PERSONAL]
     + [frame.format(secret) for _, frame, secret in IN_CONTEXT]
-    + [BEGIN, END, BODY, "password", "token", " is ", "://", "[REDACTED:token]", "Bearer "]
+    + [BEGIN, END, BODY, "password", "token", " is ", "://", "[REDACTED:token]", "Bearer ", "\x1b[0m", "%3D"]
 )
 TEXTS = st.lists(PIECES | st.sampled_from(" \n=:@\"'`_-.*\\") | st.text(max_size=3), max_size=12).map("".join)
 

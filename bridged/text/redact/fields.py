@@ -5,31 +5,26 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from bridged.text.redact.finding import NEARBY, Personal
-from bridged.text.redact.masking import mask, redact
-from bridged.text.redact.named import SECRET_KEY_NAME
+from bridged.text.redact.assignments import Tie, holds_secret
+from bridged.text.redact.findings import NEARBY, Personal
+from bridged.text.redact.looks import Look, look_of
+from bridged.text.redact.masks import mask, redact
+from bridged.text.redact.names import Certainty, Name, meaning_of
 from bridged.text.redact.personal import PHONE_NAME
 
-_SECRET_FIELD = re.compile(
-    r"(?:(?P<password>pass(?:word|wd|phrase|code)s?|(?<![a-z])pwd|(?:db|smtp|user)_pass)|(?P<secret>secrets?|credentials?)"
-    r"|(?P<token>(?<!max_)(?<!per_)token|authorization)|(?P<api_key>keys?))\Z"
-)
 _PHONE_FIELD = re.compile(rf"{PHONE_NAME}s?\Z")
 _PHONE_VALUE = re.compile(r"\+?(?:[ ().-]{0,2}[0-9]){7,15}")
-_WHOLE_REFERENCE = re.compile(r"\[REDACTED:[a-z_]+\]|\$[A-Z_]+|\$\{\w+\}|<[A-Za-z _-]+>|")
+_WHOLE_REFERENCE = re.compile(r"\[REDACTED:[a-z_]+\]|")
 
 
-def _field_kind(field: str) -> str | None:
-    match = _SECRET_FIELD.search(field)
-    if not match or (match.lastgroup == "api_key" and not SECRET_KEY_NAME.search(field[: match.start()])):
-        return None
-    return match.lastgroup
-
-
-def _holds_nothing(value: Any) -> bool:
+def _is_secret(name: Name, value: Any) -> bool:
+    """A program chose the key, so under a sure one anything is a secret but a reference to one."""
     if isinstance(value, str):
-        return bool(_WHOLE_REFERENCE.fullmatch(value))
-    return value is None or isinstance(value, bool) or value in ([], {})
+        look = Look.NONE if _WHOLE_REFERENCE.fullmatch(value) else look_of(value)
+        if name.certainty == Certainty.SURE:
+            return bool(look) or (" " in value and "[REDACTED:" not in value and value[:1] not in "<{$")
+        return holds_secret(name, value, look, Tie.SETTING)
+    return name.certainty == Certainty.SURE and not (value is None or isinstance(value, bool) or value in ([], {}))
 
 
 def redact_value(value: Any, personal: Collection[Personal] = ()) -> tuple[Any, Counter[str]]:
@@ -49,8 +44,8 @@ def redact_value(value: Any, personal: Collection[Personal] = ()) -> tuple[Any, 
                 repeats[base] += 1
                 name = f"{base} ({repeats[base] + 1})"
             field = re.sub(r"(?<=[a-z])(?=[A-Z])|[ .-]", "_", str(name)[-NEARBY:]).lower()
-            kind = _field_kind(field)
-            result[name] = masked(kind) if kind and not _holds_nothing(item) else walk(item, field)
+            meaning = None if "[REDACTED:" in str(name) else meaning_of(field)
+            result[name] = masked(meaning.kind) if meaning and _is_secret(meaning, item) else walk(item, field)
         return result
 
     def walk(item: Any, field: str) -> Any:

@@ -3,23 +3,29 @@
 import re
 from collections.abc import Iterator
 
-from bridged.text.redact.finding import NEARBY, Finding
+from bridged.text.redact.findings import NEARBY, Finding
 
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}(?P<top>[A-Za-z]{2,24}+)(?![A-Za-z0-9]|\.[A-Za-z0-9])")
 _MAILBOX = re.compile(r"[A-Za-z0-9][A-Za-z0-9._%+-]*+\Z")
-_NOT_A_DOMAIN = frozenset("png jpg jpeg gif svg webp js ts json md css service socket timer local internal".split())  # noqa: SIM905
+# Other things are written `name@thing.suffix` too: every type of systemd unit, files, and hosts that take no mail.
+_NOT_A_DOMAIN = frozenset(
+    """service socket target timer mount automount swap path device slice scope container volume
+    png jpg jpeg gif svg webp avif ico pdf js mjs ts jsx tsx json md css html txt log conf yml yaml toml lock
+    patch tgz gz local localhost localdomain internal lan arpa""".split()  # noqa: SIM905
+)
+_VERSION = re.compile(r"@(?:v\d+\.|\d+\.(?:\d|x\b))")
 _LOGIN = re.compile(r"(?<![A-Za-z])(?:ssh|sftp|mosh|ssh-copy-id) (?:-[^`\n]* )?\Z|://[^\s/?]*\Z")
-_REMOTE_PATH = re.compile(r":[A-Za-z0-9~/]")
+_PATH_OR_CALL = re.compile(r":[A-Za-z0-9~/]|\(\)")
 
 
 def emails(text: str) -> Iterator[Finding]:
     for domain in _DOMAIN.finditer(text):
         at, end = domain.span()
         mailbox = _MAILBOX.search(text, max(0, at - 64), at)
-        if not mailbox or mailbox[0] == "git" or domain["top"].lower() in _NOT_A_DOMAIN:
+        if not mailbox or mailbox[0] == "git" or domain["top"].lower() in _NOT_A_DOMAIN or _VERSION.match(domain[0]):
             continue
         start = mailbox.start()
-        if not _REMOTE_PATH.match(text, end) and not _LOGIN.search(text, max(0, start - NEARBY), start):
+        if not _PATH_OR_CALL.match(text, end) and not _LOGIN.search(text, max(0, start - NEARBY), start):
             yield Finding("email", start, end)
 
 

@@ -5,26 +5,32 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from bridged.text.redact.finding import Finding, Personal
-from bridged.text.redact.marked import private_keys, tokens
-from bridged.text.redact.named import assignments, in_context
+from bridged.text.redact.assignments import assignments
+from bridged.text.redact.commands import arguments
+from bridged.text.redact.findings import Finding, Personal
+from bridged.text.redact.layouts import layouts
 from bridged.text.redact.personal import cards, emails, phones
+from bridged.text.redact.plain_text import PlainText
+from bridged.text.redact.tokens import private_keys, tokens
+from bridged.text.redact.urls import url_credentials
 
 _MAX_PASSES = 4  # text that was not built for the purpose needs two
 _LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
-def _candidates(text: str, personal: Collection[Personal]) -> list[Finding]:
+def _candidates(original: str, personal: Collection[Personal]) -> list[Finding]:
     """The most telling kinds first."""
-    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer, and would shift offsets
-    found = [*private_keys(text), *tokens(text), *in_context(text, lowered), *assignments(text, lowered)]
+    plain = PlainText(original)
+    text = plain.text
+    found = [*private_keys(text), *tokens(text), *url_credentials(text)]
+    found += [*assignments(plain), *arguments(plain), *layouts(plain)]
     if "email" in personal:
         found += emails(text)
     if "card" in personal:
         found += cards(text)
     if "phone" in personal:
-        found += phones(text, lowered)
-    return found
+        found += phones(text, plain.lowered)
+    return [plain.in_original(finding) for finding in found]
 
 
 def _merged(findings: Iterable[Finding]) -> list[Finding]:

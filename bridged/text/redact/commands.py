@@ -1,0 +1,113 @@
+"""Secrets that a command or a call takes by position or by a short flag. A flag like `--password` is an assignment."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from bridged.text.redact.findings import Finding
+from bridged.text.redact.layouts import cookies
+from bridged.text.redact.looks import Look
+from bridged.text.redact.plain_text import PlainText
+from bridged.text.redact.values import value_at
+
+_ARGUMENT = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[^\s"'`|;&]{1,200}+){1,6}+"""
+_SPACE = r"(?: \\\r?\n[ \t]{0,20}+|[ \t]{1,20}+)"
+_OTHERS = rf"(?:{_SPACE}(?!'?PROGRAM ){_ARGUMENT}){{0,16}}?{_SPACE}"  # up to where the program is named again
+_FLAGS = rf"(?:{_SPACE}-[\w-]{{1,20}}){{0,4}}{_SPACE}"
+_USER = r"[\"']?[\w.@\\/${}-]{1,128}+"
+# The programs, what leads from a program's name to the secret, and the look that the secret needs there.
+_COMMANDS = (
+    ("mysql mysqldump mysqladmin mysqlsh mysqlimport mysqlcheck mariadb", rf"(?:-dump|-admin)?{_OTHERS}-p", Look.WORDS),
+    ("7z 7za rar unrar", rf"{_OTHERS}-p", Look.WORDS),
+    ("sshpass", rf"{_FLAGS}-p ?", Look.WORDS),
+    ("login mongo mongosh mongodump mongorestore mongoexport mongoimport", rf"{_OTHERS}-p[ =]", Look.NUMBERED),
+    ("redis valkey", rf"-cli{_OTHERS}-a ", Look.WORDS),
+    ("sqlcmd bcp ipmitool mosquitto zip unzip", rf"(?:_[ps]ub)?{_OTHERS}-P ", Look.NUMBERED),
+    ("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", rf"{_OTHERS}-w ", Look.WORDS),
+    ("openssl", rf"{_OTHERS}(?:-k |-pass(?:in|out|word)? [\"']?pass:)", Look.WORDS),
+    ("keygen", rf"{_OTHERS}-[NP] ", Look.WORDS),
+    ("security", rf" add-[a-z]{{7,8}}-password{_OTHERS}-w ", Look.WORDS),
+    ("lftp", rf"{_OTHERS}-u {_USER},", Look.WORDS),
+    ("nuget", rf"{_OTHERS}-k ", Look.MIXED),
+    ("smbclient rpcclient", rf"{_OTHERS}-U ?{_USER}%", Look.WORDS),
+    (
+        "curl http",
+        rf"{_OTHERS}(?:-[a-zA-Z]{{0,4}}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =]){_USER}:(?!\d+\s)",
+        Look.WORDS,
+    ),
+    ("curl", rf"{_OTHERS}(?:-u ?|--user[ =])(?=[\"']?[\w-]{{1,200}}:[\"']?(?:\s|\Z))", Look.OPAQUE),
+    ("sqlplus expdp impdp", rf"{_FLAGS}\w{{1,64}}/", Look.WORDS),
+    ("htpasswd", rf"{_FLAGS}(?<=[a-zA-Z] )(?:\S{{0,200}}[./]\S{{1,200}} )?{_USER} ", Look.MIXED),
+    ("rabbitmqctl", rf" (?:add_user|change_password) {_USER} ", Look.WORDS),
+    ("net", rf" user {_USER} ", Look.MIXED),
+    ("vault", r" (?:login|operator unseal) ", Look.OPAQUE),
+    ("secret", rf" set{_OTHERS}(?:-b|--body|--value)[ =]", Look.MIXED),
+    ("snmp snmpwalk snmpget", rf"(?:-server community |{_OTHERS}-[cAX] )", Look.MIXED),
+    ("identified", r"(?i: (?:with \w{1,40} )?by )(?=['\"][^'\"]{1,200}['\"](?:;|$| [A-Z]{2})|\S{1,200};)", Look.WORDS),
+    ("identified", r"(?<=IDENTIFIED) (?:WITH \w{1,40} )?BY ", Look.WORDS),
+    ("securestring", r"(?i:(?<=to-securestring))(?: -AsPlainText| -Force| -String){0,3} ", Look.WORDS),
+    ("bearer basic", r" +", Look.OPAQUE),
+    ("bearer", r" +(?=[\w.~+/-]{8})(?![a-z]*[A-Z][a-z]{3})", Look.MIXED),
+)
+_RULES: dict[bytes, list[tuple[re.Pattern[str], Look]]] = {}
+for _programs, _lead, _needed in _COMMANDS:
+    for _program in _programs.split():
+        _RULES.setdefault(_program.encode(), []).append((re.compile(_lead.replace("PROGRAM", _program)), _needed))
+_TOKEN_TAKERS = ("bearer", "basic", "vault", "nuget")
+
+# Any program that is given a user, and then `-p` or a colon.
+_USER_THEN_PASSWORD = re.compile(rf" -(?:u|U|-user|-username)[ =]{_USER}[\"']? -[pP] ")
+_USER_AND_PASSWORD = re.compile(rf" (?:-u |--user[ =]){_USER}:(?!\d++\b)")
+_SHORT_FLAG = re.compile(r" (?:-[aksptw] (?=[\"']?(?=[a-z0-9_-]*+[A-Z])[\w+-]{24})|(?P<windows>/p[: ](?![\"']?\w+=)))")
+_READS_A_SECRET = r"-stdin|--with-token|sudo -S|passwd|secret (?:put|set|create)|kinit"
+_PIPED = re.compile(
+    rf"(?:echo|printf)(?: -n| [\"']?%s\v?[\"']?)? (?={_ARGUMENT} ?\|[^|\n]{{0,200}}?(?:{_READS_A_SECRET}))"
+    r"(?:[\"']?\w{1,32}:(?=[^|\n]{1,200}+\| ?(?:sudo )?chpasswd))?"
+)
+_COOKIE_FLAG = re.compile(r" -b [\"']?(?=[\w.-]{1,80}=)[^\n\"']*+")
+# A call that takes a user and then a password, or a payload and then a key.
+_TAKES_A_SECRET = re.compile(
+    r"(?:auth|login|credentials?|authenticate|connect(?:ion)?|sign|jwt\.\w{6}|verify)(?: ?= ?)?\Z"
+)
+_CALL = re.compile(r"\([^,()\n]{1,120}+,[^()\n]{1,300}+")
+_LATER_STRING = re.compile(r", ?(?=[\"'])")
+
+
+def _places(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
+    """Where a secret would start, its kind, and the look that it needs."""
+    text, lowered = plain.text, plain.lowered
+    for word in sorted(plain.words & _RULES.keys()):
+        program = word.decode()
+        at = lowered.find(program)
+        while at >= 0:
+            inside_a_word = at and lowered[at - 1].isalnum() and lowered[at - 1].isascii()
+            for pattern, needed in () if inside_a_word else _RULES[word]:
+                if lead := pattern.match(text, at + len(program)):
+                    yield lead.end(), "token" if program in _TOKEN_TAKERS else "password", needed
+            at = lowered.find(program, at + len(program))
+    for lead in chain(_USER_THEN_PASSWORD.finditer(text), _USER_AND_PASSWORD.finditer(text)):
+        yield lead.end(), "password", Look.MIXED
+    for lead in _SHORT_FLAG.finditer(text):
+        yield lead.end(), "password", Look.MIXED if lead["windows"] else Look.RANDOM
+    for call in _CALL.finditer(text):
+        if _TAKES_A_SECRET.search(lowered, max(0, call.start() - 20), call.start()):
+            for lead in _LATER_STRING.finditer(text, *call.span()):
+                yield lead.end(), "password", Look.MIXED
+    if b"echo" in plain.words or b"printf" in plain.words:
+        for lead in _PIPED.finditer(text):
+            yield lead.end(), "password", Look.WORDS
+
+
+def arguments(plain: PlainText) -> Iterator[Finding]:
+    skipped = range(0)
+    for start, kind, needed in _places(plain):
+        if start in skipped:
+            continue
+        if not plain.affords_a_place():
+            if rest := plain.unjudged(start):
+                yield rest
+                skipped = range(start, rest.end + 1)
+        elif (value := value_at(plain.text, start)) and value.look >= needed:
+            yield value.as_finding(kind)
+    for flag in _COOKIE_FLAG.finditer(plain.text):
+        yield from cookies(plain.text, *flag.span())

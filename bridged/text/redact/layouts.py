@@ -1,0 +1,87 @@
+"""Values that their place in a table or a known file gives away, with no name beside them."""
+
+import re
+from collections.abc import Iterator
+
+from bridged.text.redact.findings import Finding
+from bridged.text.redact.looks import Look, look_of
+from bridged.text.redact.names import Name, meaning_of
+from bridged.text.redact.plain_text import PlainText
+from bridged.text.redact.values import Value
+
+_MAX_HEADER = 400
+_HEADER_GOES_ON = re.compile(r"[*`\"]{0,2}(?: ?\([^()\n]{1,30}\))?(?: *\||,(?! )|;(?! )|\t|\r?\n)")
+_ROW = re.compile(r"\n([^\n]++)")
+_CELL = re.compile(r"\s*+[*`\"]{0,2}(\S{4,}?)[*`\"]{0,2}\s*")
+
+
+def columns(text: str, at: int) -> tuple[list[tuple[Name, Value]], range]:
+    """If a name ends at `at` in a table's header: the cells under each secret's name, and what has been read."""
+    if not _HEADER_GOES_ON.match(text, at) or (end := text.find("\n", at, at + _MAX_HEADER)) < 0:
+        return [], range(0)
+    header = text[max(0, at - _MAX_HEADER) : end].rpartition("\n")[2]
+    separator = max("|,;\t", key=header.count)
+    titles = [title.partition("(")[0].strip(' *`"\r') for title in header.split(separator)]
+    # A line of code has commas too, but more than words between them.
+    if len(titles) < 2 or (separator != "|" and not re.fullmatch(r'(?:[\w"]++[ ,;\t]?)++\r?', header)):
+        return [], range(at, end)
+    names = [meaning_of(title) for title in titles]
+    cells = []
+    while (row := _ROW.match(text, end)) and row[1].count(separator) >= len(names) - 1:
+        start, end = row.span(1)
+        for name, cell in zip(names, row[1].split(separator), strict=False):
+            if name and (match := _CELL.fullmatch(cell[:_MAX_HEADER])):
+                last = start + (match.end(1) if len(cell) <= _MAX_HEADER else len(cell))
+                cells.append((name, Value(start + match.start(1), last, last, True, look_of(match[1]))))
+            start += len(cell) + 1
+    return cells, range(at, end)
+
+
+_PGPASS = re.compile(
+    r":(?:\d{4,5}|\*):(?:[\w-]{1,63}|\*):(?:[A-Za-z_][\w.@-]{0,62}|\*):"
+    r"(?P<value>[^\s`'\"]++)(?![ \t]+\w)"
+)
+_HOST = re.compile(r"(?<![^\s\"'`→])(?![0-9a-f]{4}\Z)[\w.*-]++\Z")
+_LOGIN = re.compile(
+    r" / (?:(?<=admin / )|(?<=root / )|(?<=user / )|(?<=\.com / )|(?<=` / ))"
+    r"`?(?P<value>[\w!@#$%^&*]{6,64}+)(?![\w(/-]|\.\w)"
+)
+_LOGIN_CUE = re.compile(r"log ?in|sign ?in|account|cred|user|: (?:admin|root) / ", re.IGNORECASE)
+_SECRET_DATA = re.compile(r"(?:data|stringData):[ \r]*+\n(?P<entries>(?P<indent> +)[^\n]*+(?:\n(?P=indent)[^\n]*+)*+)")
+_ENTRY = re.compile(r": +[\"']?(?P<value>[^\s\"']++)")
+_MANIFEST = re.compile(r"(?:(?!\n---|```).)++", re.DOTALL)
+_COOKIES = re.compile(r"cookie[\"']?(?::| ) *[\"']?(?=[\w.-]{1,80}=)[^\n\v\"'`]*+")
+_COOKIE = re.compile(r"(?<![\w.-])(?P<name>[\w.-]++)=(?P<value>[^\s;,]{6,}+)")
+_SESSION = re.compile("sess|sid|auth|token|jwt|remember|login", re.IGNORECASE)
+
+
+def cookies(text: str, start: int, end: int) -> Iterator[Finding]:
+    for cookie in _COOKIE.finditer(text, start, end):
+        if look_of(cookie["value"]) >= (Look.MIXED if _SESSION.search(cookie["name"]) else Look.OPAQUE):
+            yield Finding("token", *cookie.span("value"))
+
+
+def _kubernetes_secrets(text: str) -> Iterator[Finding]:
+    for manifest in _MANIFEST.finditer(text):
+        if re.search(r"kind: Secret\b", manifest[0]):
+            for data in _SECRET_DATA.finditer(text, *manifest.span()):
+                if not text.endswith("meta", 0, data.start()):
+                    for entry in _ENTRY.finditer(text, *data.span("entries")):
+                        if look_of(entry["value"]) >= Look.MIXED or (
+                            entry["value"].isalpha() and len(entry["value"]) > 11
+                        ):
+                            yield Finding("secret", *entry.span("value"))
+
+
+def layouts(plain: PlainText) -> Iterator[Finding]:
+    text, lowered = plain.text, plain.lowered
+    for entry in _PGPASS.finditer(text):
+        if _HOST.search(text, max(0, entry.start() - 256), entry.start()) and look_of(entry["value"]):
+            yield Finding("password", *entry.span("value"))
+    for login in _LOGIN.finditer(text):
+        if _LOGIN_CUE.search(text, max(0, login.start() - 60), login.end()) and look_of(login["value"]) >= Look.MIXED:
+            yield Finding("password", *login.span("value"))
+    for header in _COOKIES.finditer(lowered):
+        yield from cookies(text, *header.span())
+    if "kind: Secret" in text:
+        yield from _kubernetes_secrets(text)
