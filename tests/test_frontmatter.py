@@ -1,12 +1,16 @@
 """Frontmatter loses no word, keeps its lists, tells notes apart, and is shown where it is the answer."""
 
+import os
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridged.mcp import finding  # noqa: F401  (it registers the tools)
+from bridged.mcp.toolbox import TOOLS
 from bridged.text.document import Document, parse_note
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.terms import index_terms
@@ -226,6 +230,13 @@ def test_a_fact_that_answers_is_in_the_snippet_and_the_prompt(stocked, question,
     start, end = hit["highlights"][0]
     assert hit["snippet"][start:end] in Path(hit["path"]).read_text().splitlines()[hit["line"] - 1]
     assert f"\n> {answer}\n" in stocked.context(question)
+
+
+def test_mcp_gives_the_facts(stocked):
+    tool = TOOLS["memory_search_unified"]
+    with mock.patch.dict(os.environ, stocked.env, clear=True):
+        [result] = tool.run(tool.arguments(query="bill in euros", limit=1))["results"]
+    assert result["content"] == "Decision: We bill in euros only"
 
 
 def test_facts_alone_are_found_by_meaning(stocked):
