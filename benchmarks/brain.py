@@ -25,12 +25,12 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from postgres import Postgres
 from scratch import Home
 
-from bridged.brain.finding import find
+from bridged.brain.passages import find
 from bridged.brain.records import Parcel, Question, Shared
 from bridged.brain.server import Server, parse_url
 from bridged.config import Model
-from bridged.store import model_files
-from bridged.store.embedder import Embedder
+from bridged.embedding import model_files
+from bridged.embedding.model import Embedder
 from bridged.text.chunks import Span
 from bridged.text.document import Chunk
 

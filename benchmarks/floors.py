@@ -11,8 +11,8 @@ from rig import Rig, timed
 
 from bridged.config import Model
 from bridged.daemon import allocator
-from bridged.store import model_files
-from bridged.store.embedder import Embedder
+from bridged.embedding import model_files
+from bridged.embedding.model import Embedder
 
 EIGHTEEN_TOKENS = "why does the test fail when it is run on the build server late at night"
 

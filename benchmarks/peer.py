@@ -17,7 +17,7 @@ from floors import process
 from rig import BIN, Rig, parser, read_queries, report, rig, timed
 
 from bridged.config import Model
-from bridged.store import model_files
+from bridged.embedding import model_files
 
 NAME = "local/minilm"
 PREPARE = """

@@ -18,11 +18,11 @@ from rig import BIN, Rig, Row, parser, read_queries, report, rig
 UNTUNED = """
 from bridged.daemon.main import main
 import os; os.environ["OPENBLAS_NUM_THREADS"] = "1"
-from bridged.recall import gate, ranking
-ranking.WEIGHTS.update(dict.fromkeys(ranking.WEIGHTS, 0))
-ranking.WEIGHTS.update(meaning=0.5, keywords=0.14, index_file=-0.04, this_project=0.08)
-gate.WITH_MEANING = {"bias": -100 * 6.9, "score": 100}
-gate.KEYWORDS_ALONE = {"bias": -100 * 1.1, "keywords": 100}
+from bridged.embedding import profile
+profile.RANKING.update(dict.fromkeys(profile.RANKING, 0))
+profile.RANKING.update(meaning=0.5, keywords=0.14, index_file=-0.04, this_project=0.08)
+profile.GATE_WITH_MEANING = {"bias": -100 * 6.9, "score": 100}
+profile.GATE_KEYWORDS_ALONE = {"bias": -100 * 1.1, "keywords": 100}
 main()
 """
 

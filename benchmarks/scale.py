@@ -12,9 +12,9 @@ from floors import embedder, model_call, questions, search_against_model
 from rig import Rig, report, rig, timed, wait_until
 
 from bridged import service
-from bridged.indexing.conflicts import compare_new
-from bridged.store.index import Index
-from bridged.store.vectors import Exact, Graph, Vectors
+from bridged.index.collection import Collection
+from bridged.index.tables import Reader
+from bridged.index.vectors import Exact, Graph, Vectors
 
 
 def cpu_of_an_edit(bench: Rig) -> float:
@@ -56,46 +56,49 @@ def measure(bench: Rig, queries: list[str]) -> tuple[int, float]:
     return vectors["done"], search
 
 
-def recall_at_10(graph: Vectors, exact: Vectors, probes: list[np.ndarray], among: np.ndarray | None = None) -> str:
+def recall_at_10(
+    graph: Vectors, exact: Vectors, reader: Reader, probes: list[np.ndarray], among: np.ndarray | None = None
+) -> str:
     def ten(index: Vectors, probe: np.ndarray) -> set[int]:
-        ids, cosines = index.nearest(probe, 45, among)  # as many as a search asks for
+        ids, cosines = index.nearest(probe, 45, among, reader)  # as many as a search asks for
         return set(ids[np.argsort(-cosines)[:10]].tolist())
 
     return f"{statistics.mean(len(ten(graph, probe) & ten(exact, probe)) / 10 for probe in probes):.3f}"
 
 
 def inside(bench: Rig, queries: list[str], *, compare: bool) -> None:
-    index = Index(bench.paths, "auto")
-    index.uncompared.update(index.catalog.by_slot)
-    report("  a full sweep, comparing every memory afresh", f"{timed(lambda: compare_new(index, lambda: True)):.1f} s")
+    index = Collection(bench.paths.index, "auto")
+    resident, reader = index._resident, index._writer  # the vector indexes are measured bare
+    resident.look_alikes.uncompared.update(resident.catalog.by_slot)
+    report("  a full sweep, comparing every memory afresh", f"{timed(lambda: index.compare_new(lambda: True)):.1f} s")
     if not compare:
         return
     probes = [embedder().embed(query) for query in queries]
-    graph, exact = index.vectors, Exact(index.vectors.dimension)
-    ids, matrix = index.reader.vectors(graph.ids().tolist(), graph.dimension)
+    graph, exact = resident.vectors, Exact(resident.vectors.dimension)
+    ids, matrix = reader.vectors(graph.ids().tolist(), graph.dimension)
     exact.add(ids, matrix)
-    report("  HNSW's recall@10", recall_at_10(graph, exact, probes))
-    homes = [home for home, _ in index.catalog.homes.counts.most_common()]
+    report("  HNSW's recall@10", recall_at_10(graph, exact, reader, probes))
+    homes = [home for home, _ in resident.catalog.homes.counts.most_common()]
     for count in (1, 40):
-        among = index.catalog.texts_of(index.catalog.homes.among(homes[:count]))
+        among = resident.catalog.texts_of(resident.catalog.homes.among(homes[:count]))
         report(
             f"  within the {count} largest projects ({len(among):,} vectors)",
-            recall_at_10(graph, exact, probes[:60], among),
+            recall_at_10(graph, exact, reader, probes[:60], among),
         )
     # A third of the vectors go, and come back under new ids, as they would if their paragraphs were edited.
     for each in (graph, exact):
         each.remove(ids[::3])
         each.add(ids[::3] + ids.max(), matrix[::3])
-    report("  after a third are replaced", recall_at_10(graph, exact, probes))
+    report("  after a third are replaced", recall_at_10(graph, exact, reader, probes))
     for size in (10_000, 20_000, 40_000, 80_000):
-        pair = Exact(graph.dimension), Graph(graph.dimension, index.reader)
+        pair = Exact(graph.dimension), Graph(graph.dimension)
         for each in pair:
             each.add(ids[:size], matrix[:size])
 
         def search(each: Vectors, probe: np.ndarray) -> float:
             model_call()  # which empties the processor's caches, as it does in a search
             candidates = ids[:: size // 450][:450]  # noqa: B023
-            return timed(lambda: (each.nearest(probe, 45, None), each.cosines(probe, candidates)))
+            return timed(lambda: (each.nearest(probe, 45, None, reader), each.cosines(probe, candidates, reader)))
 
         times = [1000 * statistics.median(search(each, probe) for probe in probes) for each in pair]
         report(f"  a search's vector work at {size:,}: exact, HNSW", f"{times[0]:.1f} ms, {times[1]:.1f} ms")

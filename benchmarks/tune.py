@@ -13,13 +13,14 @@ from labelled import elsewhere, for_the_hook, half
 from rig import Rig, Row, parser, report, rig
 
 from bridged.daemon.core import Core
-from bridged.indexing.folds import View
-from bridged.recall import gate, handover, ranking
+from bridged.embedding import profile
+from bridged.index.folds import View
+from bridged.index.prepared import prepare
+from bridged.recall import choice, gate
+from bridged.recall.candidates import Candidates, gather
 from bridged.recall.query import Query, read_query
-from bridged.recall.signals import Candidates, gather
 from bridged.sources.exclusions import Exclusions
-from bridged.sources.notes import Walk
-from bridged.store.prepared import prepare
+from bridged.sources.note_files import Walk
 from bridged.text.prompts import is_worth_a_look
 
 FITTED = ("meaning", "gist", "keywords", "passage", "coverage", "near_words", "length")
@@ -41,28 +42,33 @@ class Bench:
         core.hints.rescan().result()
         core.model.wait_while_loading(60)
         core.indexer.stop()
-        walk = Walk(lambda _: Exclusions(()), set(), lambda *_: None, lambda _: None, {}, [], set())
-        notes = (note for root in core.reconciler.roots for note in walk.notes(root))
+        walk = Walk(lambda _: Exclusions(()), set(), lambda *_: None, lambda _: None, {}, set(), set())
+        notes = (note for root in core.notes.roots for note in walk.notes(root))
         self.notes = {str(made.relative(note.path)): prepare(note.read()) for note in notes}
         self._read: dict[tuple[str, bool], Query] = {}
 
     def hold_only(self, paths: list[str]) -> None:
-        self.core.index.apply(remove=list(self.core.index.catalog.by_id))
+        self.core.index.apply(remove=[each.document.id for each in self.notes.values()])
         self.core.index.apply(put=[self.notes[path] for path in paths])
 
     def view(self, project: str | None) -> View:
-        catalog = self.core.index.catalog
-        return self.core.folds.view(
-            catalog.homes.among([project]) & ~catalog.is_index if project else catalog.alive, None
-        )
+        with self.core.index.read() as snapshot:
+            catalog = snapshot.catalog
+            return snapshot.folds.view(catalog.homes.among([project]) & ~catalog.is_index if project else catalog.alive)
+
+    def questions(self, text: str, view: View) -> list[str]:
+        with self.core.index.read() as snapshot:
+            return choice.questions(snapshot, text, view.mask)
 
     def candidates(self, text: str, view: View, limit: int, *, model: bool = True) -> Candidates | None:
         if (text, model) not in self._read:
             self._read[text, model] = read_query(text, self.core.model.embedder if model else None, self.core.index)
-        return gather(self.core.library, self._read[text, model], view, None, limit)
+        with self.core.index.read() as snapshot:
+            return gather(snapshot, self.core.standings, self._read[text, model], view, None, limit, set())
 
     def labels(self, found: Candidates, query: Row) -> np.ndarray:
-        entries = (self.core.index.catalog.by_slot[slot] for slot in found.slots.tolist())
+        with self.core.index.read() as snapshot:
+            entries = [snapshot.catalog.by_slot[slot] for slot in found.slots.tolist()]
         return np.array([self.relative(entry.path) in query["relevant"] for entry in entries])
 
 
@@ -72,7 +78,7 @@ def ranking_examples(bench: Bench, queries: list[Row]) -> list[Example]:
 
 
 def scores(signals: dict[str, np.ndarray], weights: dict[str, float]) -> np.ndarray:
-    by_hand = {name: weight for name, weight in ranking.WEIGHTS.items() if name not in FITTED}
+    by_hand = {name: weight for name, weight in profile.RANKING.items() if name not in FITTED}
     return sum(weight * signals[name] for name, weight in (weights | by_hand).items())
 
 
@@ -83,8 +89,8 @@ def fit_ranking(examples: list[Example], names: tuple[str, ...]) -> dict[str, fl
         gradient, curvature = 2 * weights, 2 * np.eye(len(names))
         for signals, relevant in examples:
             if relevant.any():
-                x = ranking.SHARPNESS * np.array([signals[name] for name in names]).T
-                odds = ranking.SHARPNESS * scores(signals, dict(zip(names, weights, strict=True)))
+                x = profile.SHARPNESS * np.array([signals[name] for name in names]).T
+                odds = profile.SHARPNESS * scores(signals, dict(zip(names, weights, strict=True)))
                 p = np.exp(odds - np.logaddexp.reduce(odds))
                 gradient += (p - p * relevant / (p @ relevant)) @ x
                 curvature += (x - p @ x).T * p @ (x - p @ x)
@@ -126,9 +132,9 @@ def gate_rows(bench: Bench, queries: list[Row], sources: Path) -> dict[bool, lis
             view = bench.view(project)
             if not (is_worth_a_look(query["query"]) and view.mask.any()):
                 continue
-            for number, text in enumerate(handover.questions(bench.core.index, query["query"], view.mask)):
+            for number, text in enumerate(bench.questions(query["query"], view)):
                 for model, names in ((True, GATE_WITH_MEANING), (False, GATE)):
-                    found = bench.candidates(text, view, handover.MAX_MEMORIES, model=model)
+                    found = bench.candidates(text, view, choice.MAX_MEMORIES, model=model)
                     if found and not (model and found.trust.max() < 0.8):
                         values, labels = (
                             gate.features(found, int(view.mask.sum()), piece=number > 0),
@@ -161,7 +167,7 @@ def main() -> None:
         for left_out in FITTED:
             others = fit_ranking(tuning, tuple(name for name in FITTED if name != left_out))
             report(f"  without {left_out}", f"{hit_at_5(reporting, others):.3f}")
-        ranking.WEIGHTS.update(weights)
+        profile.RANKING.update(weights)
         rows = gate_rows(bench, half("tune"), args.sources)
         print("WITH_MEANING", fit_logistic(rows[True], GATE_WITH_MEANING))
         print("KEYWORDS_ALONE", fit_logistic(rows[False], GATE))

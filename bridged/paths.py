@@ -54,14 +54,13 @@ class Paths:
 
         self.last_config = os.path.join(self.state, "config.last-good.toml")
         self.memory_db = os.path.join(self.state, "memory.db")
-        self.index_db = os.path.join(self.state, "index.db")
-        self.graph = os.path.join(self.state, "index.hnsw")
+        self.index = os.path.join(self.state, "index")  # the stem of a collection's files
+        self.index_db, self.graph, self.index_seal = f"{self.index}.db", f"{self.index}.hnsw", f"{self.index}.closed"
         self.log = os.path.join(self.state, "bridged.log")
         self.stderr = os.path.join(self.state, "stderr.log")
         self.recalls = os.path.join(self.state, "recalls.msgpack")
         self.missed_events = os.path.join(self.state, "missed-events")
         self.backups = os.path.join(self.state, "backups")
-        self.index_seal = os.path.join(self.state, "index.closed")
         self.brain_db = os.path.join(self.state, "brain.db")
         self.brain_credentials = os.path.join(self.state, "brain.credentials")
         self.brain_machine = os.path.join(self.state, "brain.machine")

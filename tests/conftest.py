@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from scratch import REPOSITORY, Home
 
 from bridged.config import Model
-from bridged.store import model_files
+from bridged.embedding import model_files
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("HF_HOME", str(REPOSITORY / ".cache" / "huggingface"))

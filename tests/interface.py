@@ -9,7 +9,7 @@ from msgspec import inspect as shapes
 import bridged
 from bridged.cli.main import bridgectl
 from bridged.config import Config
-from bridged.daemon.handlers import HANDLERS
+from bridged.daemon.dispatch import HANDLERS
 from bridged.mcp import server
 
 

@@ -17,8 +17,8 @@ from pathlib import Path
 from unittest import mock
 
 from bridged import Client, service
+from bridged.agents.claude_code.slugs import slug_of
 from bridged.paths import Paths
-from bridged.sources.slugs import slug_of
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"

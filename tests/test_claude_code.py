@@ -11,7 +11,7 @@ import claude_harness
 import pytest
 from scratch import REPOSITORY, note, wait_until
 
-from bridged.text.loaded import loaded_head
+from bridged.agents.claude_code.index_file import loaded_head
 
 CHOSEN = os.environ.get("BRIDGED_TEST_CLAUDE")
 CLAUDE = Path(CHOSEN or REPOSITORY / ".cache/claude/node_modules/.bin/claude")

@@ -2,6 +2,7 @@ import os
 import signal
 import stat
 import subprocess
+import typing
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from scratch import BIN, note, wait_until
 
 import bridged
 from bridged import protocol
+from bridged.daemon.core import Core
+from bridged.daemon.dispatch import HANDLERS
 
 
 def frame(body):
@@ -161,3 +164,15 @@ def test_each_claude_folder_has_its_own_state_whatever_else_the_environment_says
     finally:
         home.env["CLAUDE_CONFIG_DIR"] = str(home.claude)
     assert home.json("import")["files"]["found"] == 1
+
+
+def test_every_part_that_a_handler_names_is_there_with_that_type(home):
+    home.paths.create()
+    core = Core(home.paths)
+    try:
+        for handler in HANDLERS.values():
+            for name, kind in typing.get_type_hints(handler).items():
+                if name not in ("args", "return", "caller", "names"):
+                    assert isinstance(getattr(core, name), typing.get_origin(kind) or kind), (handler, name)
+    finally:
+        core.stop()

@@ -11,9 +11,9 @@ from scratch import note, wait_until
 from turmoil import contents
 
 from bridged import BridgedError
+from bridged.index.collection import Collection
+from bridged.index.prepared import prepare
 from bridged.paths import Paths
-from bridged.store.index import Index
-from bridged.store.prepared import prepare
 from bridged.store.sqlite import transaction
 from bridged.text.document import Content, Document
 
@@ -123,7 +123,7 @@ def test_on_a_full_disk_search_goes_on_writes_are_refused_and_all_resumes(home):
 def test_a_worker_that_dies_is_started_again(home):
     home.write("a.md", note("amber"))
     home.start_patched(
-        "from bridged.indexing.indexer import Indexer; run, lives = Indexer.run, [1 / 2, 0]\n"
+        "from bridged.sources.indexer import Indexer; run, lives = Indexer.run, [1 / 2, 0]\n"
         "Indexer.run = lambda self: 1 / lives.pop() and run(self)"
     )
     assert home.settle()["files"]["indexed"] == 1
@@ -147,7 +147,7 @@ def test_a_write_does_not_wait_for_the_whole_index_to_be_checked(home):
     home.kill()
     checking, stored = home.folder / "checking", home.folder / "stored"
     home.start_patched(
-        "import os, time; from bridged.indexing.foreground import Foreground\n"
+        "import os, time; from bridged.foreground import Foreground\n"
         "def give_way(self):\n"
         f"    open({str(checking)!r}, 'a').close()\n"
         f"    while not os.path.exists({str(stored)!r}): time.sleep(0.02)\n"
@@ -163,9 +163,10 @@ def test_a_write_does_not_wait_for_the_whole_index_to_be_checked(home):
 def test_a_pass_that_keeps_failing_checks_the_index_once(home):
     home.without_model()
     home.start_patched(
-        "import structlog; from bridged.indexing import indexer, reconcile; from bridged.store.index import Index\n"
-        "indexer._RETRY_SECONDS = 0.01; reconcile.Reconciler.everything = lambda *_, **__: 1 / 0\n"
-        "Index.verify = lambda *_: structlog.get_logger().info('checked the index') or True"
+        "import structlog; from bridged.sources import indexer, notes\n"
+        "from bridged.index.collection import Collection\n"
+        "indexer._RETRY_SECONDS = 0.01; notes.Notes.stamps = lambda *_, **__: 1 / 0\n"
+        "Collection.verify = lambda *_: structlog.get_logger().info('checked the index') or True"
     )
     wait_until(lambda: home.logged().count("reconcile failed") > 5)
     assert home.logged().count("checked the index") == 1
@@ -175,8 +176,8 @@ def test_a_pass_that_keeps_failing_checks_the_index_once(home):
 def test_a_vector_that_was_dropped_on_its_way_is_made_again(home):
     home.write("a.md", note("The zeppelin leaves at noon."))
     home.start_patched(
-        "from bridged.store.index import Index; put, calls = Index.put_vectors, []\n"
-        "Index.put_vectors = lambda *args: put(*args) if calls else calls.append(1)"
+        "from bridged.index.collection import Collection; put, calls = Collection.put_vectors, []\n"
+        "Collection.put_vectors = lambda *args: put(*args) if calls else calls.append(1)"
     )
     wait_until(
         lambda: home.found("airship departure time", mode="semantic") and not home.status()["vectors"]["pending"]
@@ -187,11 +188,12 @@ def test_a_thousand_forgets_do_not_wear_the_keyword_index_out(tmp_path):
     def put(id, text):
         index.apply([prepare(Document(id, "note", "claude-code", "p", Content(text), 0))])
 
-    index = Index(Paths(tmp_path), "exact")
+    index = Collection(Paths(tmp_path).index, "exact")
     put("n1", " ".join(f"word{number}" for number in range(3000)))
     for number in range(1100):
         put("n2", f"draft{number}")
         with transaction(index._writer.sql):
             index._writer.merge_keywords()
     index.verify(lambda: True)
-    assert (index.rebuilt, len(index.reader.occurrences("word7"))) == (None, 1)
+    with index.read() as snapshot:
+        assert (index.rebuilt, snapshot.postings(["word7"])[0].holders) == (None, 1)

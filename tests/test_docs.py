@@ -8,9 +8,9 @@ from scratch import REPOSITORY
 
 from bridged.cli.main import COMMANDS
 from bridged.config import Config
-from bridged.daemon.handlers import HANDLERS
-from bridged.mcp.server import TOOLS
-from bridged.recall.ranking import WEIGHTS
+from bridged.daemon.dispatch import HANDLERS
+from bridged.embedding.profile import RANKING
+from bridged.mcp.toolbox import TOOLS
 from bridged.transfer.records import SHAPES
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -32,7 +32,7 @@ def page(name):
         ("config.md", SETTINGS),
         ("protocol.md", HANDLERS),
         ("claude-code.md", TOOLS),
-        ("ranking.md", WEIGHTS),
+        ("ranking.md", RANKING),
         ("memories.md", [shape.__struct_config__.tag for shape in SHAPES]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

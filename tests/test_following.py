@@ -5,12 +5,14 @@ import itertools
 import os
 import random
 import shutil
+import threading
+from pathlib import Path
 
 import pytest
 from scratch import note, wait_until
 from turmoil import Turmoil, assert_equals_a_fresh_index, contents
 
-from bridged import NotFound, Unavailable
+from bridged import Unavailable
 
 SOAK = bool(os.environ.get("SOAK"))
 DIE_AT_COMMIT = """
@@ -42,16 +44,17 @@ def test_the_index_follows_the_files(home, seed):
         turmoil.change_files()
 
     def indexed():
-        return {
-            memory["path"]: home.call("show", id=memory["id"])["content"]
-            for memory in home.call("list", kind="note", limit=999)["memories"]
-        }
+        with home.client() as client:
+            listed = client.list(kind="note", limit=999)["memories"]
+            on_disk = (memory for memory in listed if Path(memory["path"]) in turmoil.expected)
+            shown = {memory["path"]: client.show(memory["id"])["content"] for memory in on_disk}
+        return len(listed), shown
 
-    def events_were_enough():
-        with contextlib.suppress(NotFound):
-            return indexed() == {str(path): data.decode() for path, data in turmoil.expected.items()}
-
-    wait_until(events_were_enough)
+    wait_until(
+        lambda: (
+            indexed() == (len(turmoil.expected), {str(path): data.decode() for path, data in turmoil.expected.items()})
+        )
+    )
     turmoil.assert_nothing_is_lost()
     assert_equals_a_fresh_index(home)
 
@@ -127,3 +130,25 @@ def test_conflicts_among_many_look_alikes_do_not_depend_on_the_order_of_arrival(
             home.settle()
     assert all(memory["conflicts_with"] for memory in contents(home)[0].values())
     assert_equals_a_fresh_index(home)
+
+
+def test_a_note_can_always_be_read_while_it_is_saved_again_and_again(home):
+    home.without_model()
+    path = home.write("a.md", "The ferry leaves at 0.")
+    home.settle()
+    id, stop, seen = home.hits("ferry")[0]["id"], threading.Event(), set()
+
+    def save():
+        for number in itertools.takewhile(lambda _: not stop.wait(0.04), itertools.count()):
+            path.with_name("draft").write_text(f"The ferry leaves at {number}. " + "More words. " * 200)
+            path.with_name("draft").rename(path)
+
+    (saving := threading.Thread(target=save)).start()
+    try:
+        with home.client() as client:
+            while len(seen) < 40:
+                seen.add(client.show(id)["content"])
+                assert (client.related(id)["id"], client.call("scope", id=id, scope="project")["id"]) == (id, id)
+    finally:
+        stop.set()
+        saving.join()

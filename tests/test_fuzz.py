@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from test_text import markdown
 
 from bridged import BadRequest, BridgedError, protocol
-from bridged.daemon.handlers import ARGUMENTS
-from bridged.sources.projects import Projects
+from bridged.daemon.dispatch import ARGUMENTS
+from bridged.index.prepared import prepare
+from bridged.projects.registry import Projects
 from bridged.store.memory_db import MemoryDb
-from bridged.store.prepared import prepare
 from bridged.text.chunks import Span
 from bridged.text.document import Document, parse_note
 from bridged.text.excerpts import excerpt

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from scratch import DATA
 
 from bridged.errors import BridgedError, NotFound
-from bridged.sources.foreign import database, exports, forms, read_stores, tables
-from bridged.sources.foreign.stores import COPY_OF_NOTE, IN_DATABASE
-from bridged.sources.foreign.tables import DELETED, EXPIRED
+from bridged.transfer.foreign import database, exports, forms, read_stores, tables
+from bridged.transfer.foreign.stores import COPY_OF_NOTE, IN_DATABASE
+from bridged.transfer.foreign.tables import DELETED, EXPIRED
 
 NOTES = "ruflo-native/home/.claude"
 EPISODE = {"task": "fix the build", "reward": 0.5, "success": 1}

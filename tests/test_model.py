@@ -11,8 +11,8 @@ import pytest
 from scratch import DATA, note, wait_until
 
 from bridged.config import Model
-from bridged.store import model_files
-from bridged.store.embedder import Embedder
+from bridged.embedding import model_files
+from bridged.embedding.model import Embedder
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@ import json
 import pytest
 from scratch import DATA
 
-from bridged.sources.slugs import root_of, slug_of
+from bridged.agents.claude_code.slugs import slug_of
+from bridged.repositories import root_of
 
 
 @pytest.mark.parametrize("vector", json.loads((DATA / "slug-vectors.json").read_text())["vectors"])

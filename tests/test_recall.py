@@ -11,8 +11,8 @@ from scratch import note, wait_until
 
 from bridged import BadRequest, NotFound
 from bridged.config import Recall
-from bridged.recall.framing import Item, frame, size
-from bridged.store.catalog import Entry
+from bridged.index.catalog import Entry
+from bridged.recall.frame import Item, frame, size
 from bridged.text.chunks import cut
 
 FLAKY = "the upload test keeps failing at random in CI, can you add a retry?"
@@ -319,3 +319,14 @@ def test_a_line_of_the_index_does_not_come_beside_the_note_that_it_lists(stocked
     stocked.settle()
     recalled = stocked.recalled(FLAKY, agent_id="sub")  # a subagent has not loaded MEMORY.md
     assert (recalled[0], "MEMORY.md" in recalled) == ("flaky-upload-test.md", False)
+
+
+def test_of_two_look_alikes_the_hook_gives_the_one_that_search_puts_first(home):
+    for number in (1, 2):
+        text = f"To restart the billing service on cluster {number}, drain its nodes and then roll the pods."
+        home.write(f"{number}.md", note(text, "restart", modified=f"2026-03-0{number}"))
+    home.settle()
+    asked = "how do I restart the billing service"
+    for prompt, wanted in ((f"{asked} on cluster 1?", "1.md"), (f"{asked} on cluster 2?", "2.md"), (asked, "2.md")):
+        assert home.recalled(prompt) == home.found(prompt)[:1] == [wanted]
+    assert "A newer note in this project differs" in home.context(f"{asked} on cluster 1?")

@@ -6,7 +6,7 @@ import pytest
 from mcp_session import mcp
 from scratch import note
 
-from bridged.text.loaded import loaded_head
+from bridged.agents.claude_code.index_file import loaded_head
 
 FACT = "The zeppelin leaves mooring nine at noon, after the helium has been topped up."
 QUESTION = "when does the zeppelin leave mooring nine, after the helium is topped up?"

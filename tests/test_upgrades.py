@@ -16,8 +16,9 @@ from replies import replies
 from scratch import DATA, REPOSITORY, wait_until
 
 from bridged import __version__
-from bridged.store import damage, memory_db
-from bridged.store.index import Index
+from bridged.index.collection import Collection
+from bridged.store import memory_db
+from bridged.upkeep import damage
 
 RELEASED = DATA / "released"
 
@@ -62,7 +63,7 @@ def test_a_store_is_backed_up_before_it_is_migrated_and_an_older_build_leaves_it
     home.paths.create()
     shutil.copy(RELEASED / "memory-format-1.db", home.paths.memory_db)
     monkeypatch.setattr(memory_db, "MIGRATIONS", [*memory_db.MIGRATIONS, "CREATE TABLE from_the_future (x);"])
-    damage.open_memory(home.paths, index := Index(home.paths, "exact")).close()
+    damage.open_memory(home.paths, index := Collection(home.paths.index, "exact")).close()
     index.close()
     [backup] = Path(home.paths.backups).iterdir()
     with contextlib.closing(sqlite3.connect(backup)) as sql:
@@ -116,7 +117,7 @@ def test_a_newer_build_that_fails_on_the_real_state_hands_back_once(home):
     home.without_model()
     home.start()
     pid, newer = home.pid, installation(home, "99.0.0")
-    with open(newer / "bridged" / "store" / "damage.py", "a") as code:
+    with open(newer / "bridged" / "upkeep" / "damage.py", "a") as code:
         code.write("def open_memory(*_): raise ValueError('the migration failed')")
     assert [version_seen_by(home, newer) for _ in range(2)] == [__version__] * 2
     assert (home.pid, home.logged().count('"stopping"')) == (pid, 1)

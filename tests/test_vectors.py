@@ -1,15 +1,18 @@
 """The two vector indexes, on more vectors than it would be quick to embed."""
 
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
 import pytest
+from scratch import wait_until
 
+from bridged.embedding.profile import DEFAULT, Profile
+from bridged.index import vector_choice
+from bridged.index import vectors as vectors_module
+from bridged.index.collection import Collection
+from bridged.index.prepared import prepare
 from bridged.paths import Paths
-from bridged.store import vector_choice
-from bridged.store import vectors as vectors_module
-from bridged.store.index import Index
-from bridged.store.prepared import prepare
 from bridged.text.document import Content, Document
 
 DIMENSION = 16
@@ -22,22 +25,30 @@ def unit(rng, count):
 
 def fill(index, rng, numbers):
     index.apply([prepare(Document(f"n{n}", "note", "claude-code", "p", Content(f"text {n}"), 0)) for n in numbers])
-    texts = index.catalog.used_texts()
-    texts = texts[~index.vectors.holds(texts)]
-    index.put_vectors("model", texts, unit(rng, len(texts)))
+    with index.read() as snapshot:
+        texts = snapshot.catalog.used_texts()
+        texts = texts[~snapshot.has_vectors(texts)]
+    index.put_vectors(snapshot.catalog, "model", texts, unit(rng, len(texts)))
+
+
+def kind_of(index):
+    with index.read() as snapshot:
+        return snapshot.vector_index
 
 
 def assert_finds_the_true_neighbours(index, rng):
-    ids = index.catalog.used_texts()
-    assert index.vectors.ids().tolist() == ids.tolist()
-    stored = index.reader.vectors(ids.tolist(), DIMENSION)[1]
-    assert np.array_equal(index.vectors.get(ids), stored)
-    for step in (1, 3, 40):
-        for query in unit(rng, 5):
-            truth = ids[::step][np.argsort(stored[::step] @ query)[-10:]]
-            found, _ = index.vectors.nearest(query, 30, None if step == 1 else ids[::step])
-            assert set(truth) <= set(found) <= set(ids[::step])
-            assert len(found) == 30  # a filter must not thin out the candidates
+    with index.read() as snapshot:
+        slots, _, ids = snapshot.catalog.passages_of(snapshot.catalog.alive)
+        slots, ids = slots[ids > 0], ids[ids > 0]
+        assert (snapshot.embedded, snapshot.has_vectors(ids).all()) == (len(ids), True)
+        stored = snapshot.vectors(ids)
+        assert np.array_equal(stored[np.argsort(ids)], index._writer.vectors(ids.tolist(), DIMENSION)[1])
+        for step in (1, 3, 40):
+            for query in unit(rng, 5):
+                truth = slots[::step][np.argsort(stored[::step] @ query)[-10:]]
+                found, _ = snapshot.nearest(query, 30, None if step == 1 else ids[::step])
+                assert set(truth) <= set(found) <= set(slots[::step])
+                assert len(found) == 30  # a filter must not thin out the candidates
 
 
 @pytest.fixture
@@ -48,8 +59,8 @@ def paths(tmp_path):
 
 def test_the_graph_takes_over_at_its_size_and_follows_changes_across_a_crash(paths):
     rng = np.random.default_rng(1)
-    index = Index(paths, "auto")
-    index.use_model("model", DIMENSION)
+    index = Collection(paths.index, "auto")
+    index.use_model("model", DIMENSION, Profile())
     fill(index, rng, range(1400))
     assert not index.needs_rebuild
     assert_finds_the_true_neighbours(index, rng)
@@ -57,7 +68,7 @@ def test_the_graph_takes_over_at_its_size_and_follows_changes_across_a_crash(pat
     fill(index, rng, range(1400, 1600))
     assert index.needs_rebuild
     index.rebuild_vectors(lambda: True)
-    assert index.vectors.name == "hnsw"
+    assert kind_of(index) == "hnsw"
     fill(index, rng, range(1600, 4000))  # past the graph's first capacity
     index.apply(remove=[f"n{n}" for n in range(0, 4000, 7)])
     index.save_graph()
@@ -65,17 +76,49 @@ def test_the_graph_takes_over_at_its_size_and_follows_changes_across_a_crash(pat
     fill(index, rng, [0, 7, 21, *range(4000, 4200)])
     assert_finds_the_true_neighbours(index, rng)
 
-    reopened = Index(paths, "auto")  # the first was never closed, so its saved graph is out of date
-    assert reopened.vectors.name == "hnsw"
+    reopened = Collection(paths.index, "auto")  # the first was never closed, so its saved graph is out of date
+    assert kind_of(reopened) == "hnsw"
     assert_finds_the_true_neighbours(reopened, rng)
 
 
 def test_two_models_vectors_are_never_held_together(paths):
     rng = np.random.default_rng(2)
-    index = Index(paths, "auto")
-    index.use_model("model", DIMENSION)
+    index = Collection(paths.index, "auto")
+    index.use_model("model", DIMENSION, Profile())
     fill(index, rng, range(10))
-    index.use_model("another", DIMENSION)
-    index.put_vectors("model", np.array([1]), unit(rng, 1))  # a worker that was still using the old one
-    index.put_vectors("another", np.array([2]), unit(rng, 1))
-    assert index.vectors.ids().tolist() == Index(paths, "auto").vectors.ids().tolist() == [2]
+    index.use_model("another", DIMENSION, Profile())
+    with index.read() as snapshot:
+        catalog = snapshot.catalog
+    index.put_vectors(catalog, "model", np.array([1]), unit(rng, 1))  # a worker that was still using the old one
+    index.put_vectors(catalog, "another", np.array([2]), unit(rng, 1))
+    for each in (index, Collection(paths.index, "auto")):
+        with each.read() as snapshot:
+            assert snapshot.has_vectors(np.arange(1, 11)).nonzero()[0].tolist() == [1]
+
+
+def test_readers_share_one_whole_moment_while_a_writer_waits_and_another_collection_goes_on(tmp_path):
+    one, other = (Collection(str(tmp_path / name), "exact") for name in ("one", "other"))
+
+    def put(index, text):
+        index.apply([prepare(Document("n1", "note", "claude-code", "p", Content(text), 0))])
+
+    def seen(index):
+        with index.read() as snapshot:
+            return snapshot.text(snapshot.catalog.by_id["n1"]), snapshot.postings(["amber"])[0].holders
+
+    put(one, "amber")
+    with ThreadPoolExecutor(3) as pool:
+        with one.read():
+            assert pool.submit(seen, one).result(30) == ("amber", 1)
+            writing = pool.submit(put, one, "birch")
+            wait_until(lambda: one._access._wanted)
+            pool.submit(put, other, "cobalt").result(30)
+            assert (seen(one), seen(other), writing.done()) == (("amber", 1), ("cobalt", 0), False)
+        writing.result(30)
+    assert seen(one) == ("birch", 0)
+
+
+def test_another_models_cosines_are_put_on_the_default_scale():
+    crowded = Profile(unrelated=0.75, related=0.88)  # as E5's are
+    assert [crowded.relevance(each) for each in (0.75, 0.88)] == pytest.approx([DEFAULT.unrelated, DEFAULT.related])
+    assert [crowded.likeness(each) for each in (0.75, 1.0)] == pytest.approx([DEFAULT.unrelated, 1])

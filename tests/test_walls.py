@@ -16,9 +16,9 @@ import pytest
 from scratch import BIN, note, wait_until
 
 from bridged import BadRequest, BridgedError, NotFound
-from bridged.daemon.handlers import ARGUMENTS
-from bridged.mcp.server import TOOLS
-from bridged.sources.slugs import slug_of
+from bridged.agents.claude_code.slugs import slug_of
+from bridged.daemon.dispatch import ARGUMENTS
+from bridged.mcp.toolbox import TOOLS
 from bridged.ui.app import COMPOSED, FORWARDED
 
 GROUPS = '[groups]\nacme = ["~/code/acme"]\n'
@@ -317,7 +317,7 @@ def test_new_settings_do_not_wait_for_a_long_pass(home):
     home.write("acme.md", "zeppelin two", "acme/web")
     home.write("slow.md", "ferry", "z")
     slow = (
-        "import os, time, bridged.sources.notes as notes; read = notes.NoteFile.read\n"
+        "import os, time, bridged.sources.note_files as notes; read = notes.NoteFile.read\n"
         "def slowly(note):\n"
         "    while note.path.endswith('slow.md') and not os.path.exists(os.path.expanduser('~/go')): time.sleep(0.02)\n"
         "    time.sleep(0.2); return read(note)\n"

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from scratch import wait_until
 
+from bridged.agents.agent import Root
 from bridged.daemon.watch_backends import Portable, native_backend
 from bridged.daemon.watcher import Watcher
 from bridged.health import Health
-from bridged.indexing.hints import Hints
-from bridged.sources.roots import Root
+from bridged.sources.hints import Hints
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +152,7 @@ def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):
     threading.Thread(target=core.indexer.run, daemon=True).start()
     core.indexer.first_pass.wait()
     home.write("a.md", "alpha")
-    wait_until(lambda: len(core.index.catalog) == 1)
+    wait_until(lambda: core.census.entries()["note"] == 1)
     assert "max_user_watches" in core.health.problems()[0].fix
     core.stop()
 
@@ -173,7 +173,7 @@ def test_an_event_that_cannot_be_handled_is_made_up_for_and_later_ones_arrive(ho
     home.without_model()
     home.write("a.md", "alpha")
     home.start_patched(
-        "from bridged.indexing.hints import Hints; note, lives = Hints.note, [0]\n"
+        "from bridged.sources.hints import Hints; note, lives = Hints.note, [0]\n"
         "Hints.note = lambda *args: 1 / lives.pop() if lives else note(*args)"
     )
     home.settle()

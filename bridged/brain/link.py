@@ -13,29 +13,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from bridged.brain import account
-from bridged.brain.following import Follower, drop_copies
+from bridged.brain.follower import Copies, Follower, forgotten
 from bridged.brain.local import LocalDb
-from bridged.brain.masking import masked
-from bridged.brain.publishing import Machine, Publisher
+from bridged.brain.outgoing import masked
+from bridged.brain.policy import Policy, choose, read_shares
+from bridged.brain.publisher import Machine, Publisher
 from bridged.brain.records import Shelf
-from bridged.brain.sharing import Policy, choose, read_shares
 from bridged.brain.withheld import Descendants
 from bridged.config import Config
+from bridged.embedding.loader import ModelLoader
+from bridged.embedding.queue import Backlog
 from bridged.errors import BridgedError
+from bridged.foreground import Foreground
 from bridged.health import Health
-from bridged.indexing.indexer import Indexer
-from bridged.indexing.model_loader import ModelLoader
-from bridged.indexing.reconcile import Reconciler
-from bridged.indexing.succession import Succession
+from bridged.index.catalog import Entry
+from bridged.index.collection import Collection
 from bridged.paths import Paths
-from bridged.sources.exclusions import Exclusions
-from bridged.sources.projects import Projects
-from bridged.store.catalog import Entry
-from bridged.store.index import Index
+from bridged.projects.registry import Projects
+from bridged.sources.indexer import Indexer
+from bridged.sources.notes import Notes
+from bridged.sources.reconcile import Reconciler
+from bridged.sources.succession import Succession
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
-from bridged.text.document import Document
 
 if TYPE_CHECKING:
     from bridged.brain.server import Server
@@ -53,18 +54,22 @@ class Parts:
 
     paths: Paths
     memory: MemoryDb
-    index: Index
+    backlog: Backlog
+    foreground: Foreground
     projects: Projects
-    reconciler: Reconciler
+    notes: Notes
     standings: Standings
     succession: Succession
     indexer: Indexer
     model: ModelLoader
     health: Health
     config: Callable[[], Config]
-    on_indexed: Callable[[list[Document]], None]
     keep_going: Callable[[], bool]
     spawn: Callable[[str, Callable[[], None]], None]
+
+    @property
+    def index(self) -> Collection:
+        return self.backlog.collection
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,9 @@ class Brain:
         self.error: str | None = None
         self.shelves: list[Shelf] = []  # as of the last sync
         self.descendants = Descendants(parts.index, parts.standings)
+        self._copies = Copies()
+        self._reconciler = Reconciler(self._copies, parts.backlog, parts.foreground)
+        self._indexed: object = None
         self._session: Session | None = None
         self._opening = threading.Lock()
         self._syncing = threading.RLock()
@@ -99,8 +107,7 @@ class Brain:
 
     def start(self) -> None:
         if not self.connected:
-            if self.parts.index.catalog.sources.counts["brain"]:  # killed while disconnecting
-                drop_copies(self.parts.index)
+            self._index_copies(None)  # in case we were killed while disconnecting
         elif not self._started:
             self._started = True
             self.parts.spawn("brain", self._run)
@@ -132,9 +139,9 @@ class Brain:
                 parts = self.parts
                 settings, local = account.read_settings(parts.paths), LocalDb(parts.paths.brain_db)
                 publisher = Publisher(
-                    local, parts.index, Memories(parts.memory), parts.reconciler, self.withhold_descendants
+                    local, parts.index, Memories(parts.memory), parts.notes, self.withhold_descendants
                 )
-                follower = Follower(local, parts.index, parts.memory, parts.on_indexed)
+                follower = Follower(local)
                 self._session = Session(settings, account.machine_secret(parts.paths), local, publisher, follower)
             return self._session
 
@@ -163,7 +170,7 @@ class Brain:
         with self._alone(withdraw=withdraw):
             for path in (paths.brain_db, f"{paths.brain_db}-journal", paths.brain_credentials):
                 Path(path).unlink(missing_ok=True)
-            drop_copies(self.parts.index)
+            self._index_copies(None)
             self.last_sync, self.error, self.shelves = None, None, []
             self.parts.health.clear("brain")
 
@@ -300,19 +307,28 @@ class Brain:
 
     def _may_send(self, entry: Entry) -> bool:
         """Asked at the last moment, since a long push can outlast an `unshare`. A broken config may hide a wall."""
-        policy, reconciler = self.policy(), self.parts.reconciler
-        roots = (root for root in reconciler.roots if entry.path and entry.path.startswith(f"{root.path}/"))
-        excluded = any(Exclusions(reconciler.globs_for(root)).cover(entry.path or "", root.path) for root in roots)
-        return not (self.parts.health.has("config") or excluded or policy.why_not(entry))
+        excluded = self.parts.notes.is_excluded(entry.id)
+        return not (excluded or self.parts.health.has("config") or self.policy().why_not(entry))
 
     def _keep_going(self) -> bool:
         return self.parts.keep_going() and not self._interrupted
 
-    def _index_copies(self, session: Session) -> None:
-        followed = read_shares(self.parts.memory).followed
-        homes = {name: self.parts.projects.current_name(slug) for name, slug in followed.items()}
-        session.follower.reconcile(homes, self._keep_going)
-        self.parts.succession.settle()
+    def _index_copies(self, session: Session | None) -> None:
+        """Brings the index up to brain.db. It needs no server, and any thread may call it."""
+        parts = self.parts
+        followed, dead = read_shares(parts.memory).followed, forgotten(parts.memory)
+        homes = {name: parts.projects.current_name(slug) for name, slug in followed.items()}
+        with parts.index.read() as snapshot:
+            state = (snapshot.catalog, session, session and session.follower.changes, homes, dead)
+        if state != self._indexed:
+            self._copies.local, self._copies.homes = session.local if session else None, homes
+            if session:
+                session.follower.keep_only(homes, dead)
+            changes = self._reconciler.run(keep_going=self._keep_going)
+            if changes.removed:
+                parts.index.purge()  # its author may have forgotten it
+            self._indexed = state if changes.complete else None
+            parts.succession.settle()
 
     def _run(self) -> None:
         parts = self.parts
@@ -321,13 +337,14 @@ class Brain:
         while not self._stopping:
             woken |= self._wake.wait(_LOOK_SECONDS)
             self._wake.clear()
-            # Half-way through a pass, a MEMORY.md may be indexed before the notes whose lines it must leave out.
+            # Half-way through a pass, an index file may be indexed before the notes whose lines it must leave out.
             settled = not parts.indexer.busy or parts.health.has("indexing")
             ready = parts.indexer.first_pass.is_set() and settled and parts.model.state != "loading"
             if self._stopping or not (ready and self.connected):
                 continue
-            catalog, config = parts.index.catalog, parts.config()
-            state = (catalog, catalog.generation, parts.projects.generation, parts.model.embedder, config)
+            config = parts.config()
+            with parts.index.read() as snapshot:
+                state = (snapshot.moment, parts.projects.generation, parts.model.embedder, config)
             due = woken or time.monotonic() - tried >= min(retry or float("inf"), config.brain.sync_seconds)
             if not (due or state != seen):
                 continue

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import msgspec
 
+from bridged.agents.agent import is_index_file
+from bridged.arrays import Floats
 from bridged.operations import Kind
-from bridged.store.catalog import Floats
 from bridged.text.document import Chunk, Content, Document, Place, facts_in, printable_time
 
 MAX_WORD = 100  # characters; PostgreSQL refuses a very long lexeme
@@ -52,6 +53,7 @@ class Shared(msgspec.Struct, frozen=True):
             None,
             Place(home),
             self.title,
+            is_index=self.kind == "note" and is_index_file(f"{self.title}.md"),
             author=author,
             machine=machine,
         )

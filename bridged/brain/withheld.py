@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from bridged.brain.sharing import Policy
-from bridged.store.catalog import Entry
-from bridged.store.index import Index
+from bridged.brain.policy import Policy
+from bridged.index.catalog import Entry
+from bridged.index.collection import Collection
 from bridged.store.standings import Standings
 from bridged.text.phrases import hold_most_of, phrases
 
 
 class Descendants:
-    def __init__(self, index: Index, standings: Standings) -> None:
+    def __init__(self, index: Collection, standings: Standings) -> None:
         self._index = index
         self._standings = standings
         self._cleared: tuple[object, set[tuple[str, bytes]]] = None, set()
@@ -27,9 +27,9 @@ class Descendants:
         for entry in entries if withheld else ():
             if (entry.id, entry.fingerprint) in cleared or entry.id in policy.shares.memories or policy.why_not(entry):
                 continue
-            with self._index.lock:
-                now = self._index.catalog.by_id.get(entry.id)
-                body = self._index.body(now) if now and not now.is_index else ""
+            with self._index.read() as snapshot:
+                now = snapshot.catalog.by_id.get(entry.id)
+                body = snapshot.body(now).strip() or now.description if now and not now.is_index else ""
             held = phrases(body)
             is_copy = entry.fingerprint.hex() in fingerprints or any(hold_most_of(held, sample) for sample in samples)
             if is_copy or withheld.intersection(entry.evidence):

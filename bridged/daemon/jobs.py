@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from bridged.daemon import allocator
-from bridged.indexing.hints import Hints
-from bridged.indexing.indexer import Indexer
-from bridged.recall.scope import Caller
+from bridged.projects.callers import Caller
+from bridged.sources.hints import Hints
+from bridged.sources.indexer import Indexer
 from bridged.upkeep.jobs import Outcome, Upkeep
 
 
@@ -13,7 +13,7 @@ def scheduled_jobs(hints: Hints, indexer: Indexer, upkeep: Upkeep, everyone: Cal
     def rescan() -> str:
         changes = hints.rescan().result()
         allocator.trim()
-        return f"{len(changes.changed)} changed, {len(changes.removed)} removed"
+        return f"{changes.changed} changed, {changes.removed} removed"
 
     def tidy(job: Callable[..., Outcome]) -> str:
         indexer.first_pass.wait()

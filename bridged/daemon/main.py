@@ -87,7 +87,7 @@ def main() -> NoReturn:
 def _check(paths: Paths) -> NoReturn:
     """Loads what a start would, and touches nothing. The running daemon asks this of a build before it hands over."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    for module in ("bridged.daemon.handlers", "bridged.daemon.logs", "onnxruntime", "tokenizers", "packaging"):
+    for module in ("bridged.daemon.dispatch", "bridged.daemon.logs", "onnxruntime", "tokenizers", "packaging"):
         importlib.import_module(module)
     from bridged import config
     from bridged.store.sqlite import require_features
@@ -142,7 +142,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
 
     import structlog
 
-    from bridged.daemon import allocator, handlers, logs
+    from bridged.daemon import allocator, dispatch, logs
     from bridged.daemon.core import Core
     from bridged.daemon.server import Server
     from bridged.store.sqlite import require_features
@@ -163,11 +163,11 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
     try:
         server = Server(
             paths.socket,
-            lambda body: handlers.answer(core, body),
+            lambda body: dispatch.answer(core, body),
             lambda: _is_still_ours(lock, paths),
             core.tidy_up_if_idle,
         )
-        handlers.answer_missed_events(core)
+        dispatch.answer_missed_events(core)
         core.start()
     except BaseException:
         with contextlib.suppress(OSError):

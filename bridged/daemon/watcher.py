@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 
 import structlog
 
+from bridged.agents.agent import Root
 from bridged.daemon.watch_backends import Backend, Watch
 from bridged.health import Health
-from bridged.indexing.hints import Hints
-from bridged.sources.notes import NoteFile, is_note_name
-from bridged.sources.roots import Root, real_path
+from bridged.repositories import real_path
+from bridged.sources.hints import Hints
+from bridged.sources.note_files import NoteFile, is_note_name
 
 log = structlog.get_logger()
 

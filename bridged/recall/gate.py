@@ -9,33 +9,12 @@ import math
 
 import numpy as np
 
+from bridged.arrays import Mask
+from bridged.embedding import profile
 from bridged.recall import ranking
+from bridged.recall.candidates import Candidates
 from bridged.recall.ranking import Signals
-from bridged.recall.signals import Candidates
-from bridged.store.catalog import Floats
 
-# One set of weights for a prompt that the model can read, and one for keywords alone. A prompt that it half reads
-# gets half of each.
-WITH_MEANING = {
-    "bias": -5.21,
-    "share": 0.4,
-    "lead": 0.27,
-    "coverage": 0.41,
-    "in_scope": -0.09,
-    "piece": -0.82,
-    "score": 0.43,
-    "gist": 4.04,
-    "crowd": -4.43,
-}
-KEYWORDS_ALONE = {
-    "bias": -5.61,
-    "share": 0.48,
-    "lead": 0.33,
-    "coverage": 0.61,
-    "in_scope": -0.19,
-    "piece": -1.11,
-    "keywords": 5.15,
-}
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4
 _CROWD = 7
@@ -44,7 +23,7 @@ _LEARNING = 1.0  # in log odds, for all the feedback there can be
 
 def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
     signals = found.signals
-    odds = ranking.SHARPNESS * ranking.total(ranking.contributions(signals))
+    odds = profile.SHARPNESS * ranking.total(ranking.contributions(signals))
     trust = np.maximum(found.trust, 1e-6)
     runner_up = np.sort(odds)[-2] if len(odds) > 1 else odds[0] - _MAX_LEAD
     others = np.sort(signals["meaning"] / trust)[-_CROWD - 1 : -1]
@@ -65,15 +44,15 @@ def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
     }
 
 
-def confidence(found: Candidates, in_scope: int, *, piece: bool = False) -> Floats:
+def score(found: Candidates, in_scope: int, bar: float, *, piece: bool = False) -> tuple[Signals, Mask]:
     values = features(found, in_scope, piece=piece)
     read, unread = (
         ranking.total({name: weight * values[name] for name, weight in weights.items()})
-        for weights in (WITH_MEANING, KEYWORDS_ALONE)
+        for weights in (profile.GATE_WITH_MEANING, profile.GATE_KEYWORDS_ALONE)
     )
     odds = found.trust * read + (1 - found.trust) * unread + _LEARNING * found.signals["learned"]
-    probabilities: Floats = 1 / (1 + np.exp(-odds.clip(-30, 30)))
-    return probabilities
+    confidence = 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    return {"confidence": confidence}, confidence >= bar
 
 
 def stricter(threshold: float) -> float:

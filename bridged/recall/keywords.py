@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.store.catalog import Catalog, Floats, Ints
-from bridged.store.index import Index
-from bridged.store.index_db import ORDINAL_BITS
-from bridged.store.postings import ABSENT, Posting
-from bridged.store.thesaurus import Neighbours
+from bridged.arrays import Floats, Ints
+from bridged.embedding.thesaurus import Neighbours
+from bridged.index.catalog import Catalog
+from bridged.index.postings import ABSENT, Posting, chunk_rows
+from bridged.index.snapshot import Snapshot
 from bridged.text.terms import Term
 
 # BM25F, with name and description as a field of their own. Tuned with benchmarks/tune.py's queries.
@@ -58,26 +58,26 @@ class WordMatches:
 
 
 class Keywords:
-    """One query's words against the index. The caller holds the index's lock."""
+    """One query's words against a collection."""
 
-    def __init__(self, index: Index, terms: Sequence[Term]) -> None:
-        self._index = index
+    def __init__(self, snapshot: Snapshot, terms: Sequence[Term]) -> None:
+        self._snapshot = snapshot
         self._terms = terms
-        self._size = len(index.catalog.alive)
-        self._postings = index.postings.many([term.key for term in terms])
+        self._size = len(snapshot.catalog.alive)
+        self._postings = snapshot.postings([term.key for term in terms])
         priors = [_PRIOR_FOR_EXACT if term.exact else _prior(term.surface) for term in terms]
         weights = np.array([term.weight for term in terms], np.float32)
-        self._rarity = _rarity(index.catalog, self._postings, priors) * weights
-        self._which, self._slots, frequency = _saturated(index.catalog, self._postings)
+        self._rarity = _rarity(snapshot.catalog, self._postings, priors) * weights
+        self._which, self._slots, frequency = _saturated(snapshot.catalog, self._postings)
         self._scores = self._rarity.take(self._which) * frequency
         self.bm25 = _sums(self._slots, self._scores, self._size)  # by slot
         # A word that no memory has still counts against them all, but less: it may only be misspelt.
         self.total = max(float(self._rarity @ np.array([1 if each.holders else 0.5 for each in self._postings])), 1)
 
     def measure(self, near: Sequence[Neighbours]) -> WordMatches:
-        catalog = self._index.catalog
+        catalog = self._snapshot.catalog
         keys = np.concatenate([each.chunks for each in (ABSENT, *self._postings)])
-        rows = catalog.first_chunk.take(keys >> ORDINAL_BITS) + (keys & ((1 << ORDINAL_BITS) - 1))
+        rows = chunk_rows(catalog, keys)
         rarities = np.repeat(self._rarity, [len(posting.chunks) for posting in self._postings])
         share = self._rarity / self.total
         exact = np.array([term.exact for term in self._terms], bool)
@@ -87,7 +87,7 @@ class Keywords:
             "near_words": self._near_words(near) / self.total,
         }
         in_chunk = _sums(rows, rarities, catalog.chunks.shape[1])
-        return WordMatches((catalog, catalog.generation), self.total, self.bm25, shares, in_chunk)
+        return WordMatches(self._snapshot.moment, self.total, self.bm25, shares, in_chunk)
 
     def _near_words(self, near: Sequence[Neighbours]) -> Floats:
         """What each memory would gain if every query word could be replaced by its best neighbour."""
@@ -95,7 +95,7 @@ class Keywords:
         if not listed:
             return np.zeros(self._size, np.float32)
         terms, keys, cosines = (list(column) for column in zip(*listed, strict=True))
-        catalog, postings = self._index.catalog, self._index.postings.many(keys)
+        catalog, postings = self._snapshot.catalog, self._snapshot.postings(keys)
         worth = np.minimum(self._rarity[terms], _rarity(catalog, postings, list(map(_prior, keys)))) * cosines
         own = np.zeros((len(near), self._size), np.float32)
         widened = slice(np.searchsorted(self._which, len(near)))

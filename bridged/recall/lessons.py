@@ -3,36 +3,37 @@
 import numpy as np
 
 from bridged import operations as ops
+from bridged.arrays import Mask
+from bridged.embedding.profile import RELATED_TASK
+from bridged.projects.callers import Caller
+from bridged.recall.candidates import Candidates
 from bridged.recall.library import Library
-from bridged.recall.query import read_query
-from bridged.recall.scope import Caller
-from bridged.recall.signals import gather
-from bridged.sources.stored import masked_fields
-from bridged.store.embedder import Embedder
+from bridged.recall.pipeline import Policy, recall
+from bridged.recall.ranking import Signals
+from bridged.store.fields import masked_fields
 from bridged.store.memories import Memories
 from bridged.text.excerpts import clipped
 
-# The hook's gate asks which one memory is wanted. Here any number may be, so this is a plain floor on closeness.
-_RELATED = 0.5
-_COVERAGE = 0.25
+_COVERAGE = 0.25  # what all of the task's words add to a cosine
 _LESSON_CHARACTERS = 800
 
 
-def lessons(
-    library: Library, embedder: Embedder | None, memories: Memories, caller: Caller, args: ops.Lessons
-) -> ops.Learned:
-    query = read_query(args.task, embedder, library.index)
-    related = []
-    with library.index.lock:
-        catalog = library.index.catalog
+def _closeness(found: Candidates) -> tuple[Signals, Mask]:
+    """The hook's gate asks which one memory is wanted. Here any number may be, so this is a plain floor."""
+    coverage = found.signals["coverage"] * np.where(found.trust > 0.5, _COVERAGE, 1)
+    return {"meaning": found.signals["meaning"], "coverage": coverage}, found.signals[
+        "meaning"
+    ] + coverage >= RELATED_TASK
+
+
+def lessons(library: Library, memories: Memories, caller: Caller, args: ops.Lessons) -> ops.Learned:
+    query = library.query(args.task)
+    with library.index.read() as snapshot:
+        catalog = snapshot.catalog
         scope = caller.visible(catalog) & catalog.kinds.among(["episode"]) & catalog.states.among(["live", "lesson"])
         scope &= ~catalog.sources.among(["brain"])  # a copy has only the text, and none of the fields
-        if found := gather(library, query, library.folds.view(scope, caller.project), None, 4 * args.limit):
-            meaning, coverage = found.signals["meaning"], found.signals["coverage"]
-            closeness = meaning + np.where(found.trust > 0.5, _COVERAGE * coverage, coverage)
-            related = [
-                catalog.by_slot[int(found.slots[at])] for at in np.argsort(-closeness) if closeness[at] >= _RELATED
-            ]
+        policy = Policy(snapshot.folds.view(scope, caller.project), _closeness, 4 * args.limit)
+        related = [match.entry for match in recall(snapshot, library.standings, query, policy)]
     critiques: dict[str, ops.Lesson] = {}
     strategies: dict[str, ops.Lesson] = {}
     for entry in related:

@@ -1,14 +1,18 @@
-"""All that recall reads."""
+"""All that recall reads: the memories, what has been said of them, and the model."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from bridged.indexing.folds import Folds, newest_first
-from bridged.recall.scope import Caller
-from bridged.sources.projects import Projects
-from bridged.store.catalog import Entry
-from bridged.store.index import Index
+from bridged import operations as ops
+from bridged.embedding.loader import ModelLoader
+from bridged.errors import NotFound
+from bridged.index.catalog import Entry, newest_first
+from bridged.index.collection import Collection
+from bridged.index.snapshot import Snapshot
+from bridged.projects.callers import Caller
+from bridged.projects.registry import Projects
+from bridged.recall.query import Query, read_query
 from bridged.store.standings import Standings
 from bridged.text.filenames import printable
 
@@ -17,38 +21,66 @@ _MAX_CONFLICTS = 5
 
 @dataclass(frozen=True)
 class Library:
-    index: Index
+    index: Collection
     standings: Standings
-    folds: Folds
+    projects: Projects
+    model: ModelLoader
 
-    def mutes(self, projects: Projects) -> dict[int, set[str]]:
+    def query(self, text: str, mode: ops.Mode = "hybrid") -> Query:
+        return read_query(text, self.model.embedder, self.index, mode)
+
+    def entry(self, id: str, caller: Caller) -> Entry:
+        """A memory behind a group's wall is answered for like one that does not exist."""
+        with self.index.read() as snapshot:
+            by_id, id = snapshot.catalog.by_id, id.strip()
+            entry = by_id.get(id) or by_id.get(self.standings.aliases.get(id, ""))
+        if entry and caller.sees(*entry.place):
+            return entry
+        raise NotFound(f"no memory has the id {id[:80]!r}; `bridgectl search` and `bridgectl list` show ids")
+
+    def mutes(self, snapshot: Snapshot) -> dict[int, set[str]]:
         """By slot, the ids whose mute holds a memory: its own, a copy's, or that of the pattern behind a skill."""
-        catalog, ids = self.index.catalog, self.standings.muted
+        catalog, projects, ids = snapshot.catalog, self.projects, self.standings.muted
         mutes: defaultdict[int, set[str]] = defaultdict(set)
-        skills = [catalog.by_slot[slot] for slot in catalog.kinds.among(["skill"]).nonzero()[0].tolist() if ids]
+        skills = catalog.entries(catalog.kinds.among(["skill"])) if ids else []
         for id in ids:
             held = [skill for skill in skills if id in skill.evidence]
             if id in catalog.by_id:
                 held.append(catalog.by_id[id])
             elif trace := self.standings.traces.get(id):
                 groups = projects.groups_of(trace.home and projects.current_name(trace.home))
-                alike = map(
-                    catalog.by_slot.__getitem__, catalog.by_fingerprint.get(bytes.fromhex(trace.fingerprint), ())
-                )
+                alike = catalog.saying(bytes.fromhex(trace.fingerprint))
                 held += [entry for entry in alike if projects.groups_of(*entry.place) == groups]
-            for each in (each for entry in held for each in (entry, *self.folds.others(entry))):
+            for each in (each for entry in held for each in (entry, *snapshot.folds.others(entry))):
                 mutes[each.slot].add(id)
         return mutes
 
-    def relations(self, entry: Entry, caller: Caller) -> dict[str, Any]:
-        """A memory's duplicates and conflicts, as far as the caller may see them. The index's lock is held."""
-        copies = [other for other in self.folds.others(entry) if caller.sees(*other.place)]
-        rivals = [other for other in self.index.conflicts_of(entry) if caller.sees(*other.place)]
-        rivals.sort(key=lambda other: (other.home != entry.home, newest_first(other)))
-        return {
-            "also_in": list(
-                dict.fromkeys(printable(other.path) for other in copies if other.path and other.path != entry.path)
-            ),
-            "duplicates": [other.id for other in copies],
-            "conflicts_with": [other.id for other in rivals[:_MAX_CONFLICTS]],
-        }
+
+def relations(snapshot: Snapshot, entry: Entry, caller: Caller) -> dict[str, Any]:
+    """A memory's duplicates and conflicts, as far as the caller may see them."""
+    copies = [other for other in snapshot.folds.others(entry) if caller.sees(*other.place)]
+    rivals = [other for other in snapshot.conflicts_of(entry) if caller.sees(*other.place)]
+    rivals.sort(key=lambda other: (other.home != entry.home, newest_first(other)))
+    return {
+        "also_in": list(
+            dict.fromkeys(printable(each.path) for each in copies if each.path and each.path != entry.path)
+        ),
+        "duplicates": [other.id for other in copies],
+        "conflicts_with": [other.id for other in rivals[:_MAX_CONFLICTS]],
+    }
+
+
+def summary_fields(entry: Entry) -> dict[str, Any]:
+    return {
+        "id": entry.id,
+        "kind": entry.kind,
+        "source": entry.source,
+        "project": entry.project,
+        "path": entry.path and printable(entry.path),
+        "title": entry.title,
+        "description": entry.description,
+        "type": entry.type,
+        "modified": ops.timestamp(entry.modified),
+        "author": entry.author or None,
+        "machine": entry.machine or None,
+    }

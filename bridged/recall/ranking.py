@@ -2,26 +2,12 @@
 
 import numpy as np
 
+from bridged.arrays import Floats, Mask
+from bridged.embedding import profile
 from bridged.operations import Mode
-from bridged.store.catalog import Floats, Mask
 
 Signals = dict[str, Floats]
 
-# Fitted by benchmarks/tune.py, in units of SHARPNESS; docs/ranking.md says what each signal is.
-WEIGHTS = {
-    "meaning": 0.485,
-    "gist": 0.341,
-    "keywords": 0.08,
-    "passage": 0.073,
-    "coverage": 0.175,
-    "near_words": 1.341,
-    "length": -0.056,
-    # Set by hand: the queries hold too few cases to fit these on.
-    "identifiers": 0.2,
-    "index_file": -0.04,
-    "this_project": 0.12,
-}
-SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
 _PRIORS = ("length", "index_file", "this_project")
 _LEARNING = 0.08  # of a memory's own relevance: enough to reorder close matches, and nothing for an irrelevant one
 _USED = {
@@ -29,7 +15,6 @@ _USED = {
     "keyword": ("keywords", "passage", "coverage", "identifiers", *_PRIORS),
 }
 _RRF_K = 60
-_MIN_MEANING = 0.15  # below this cosine, a memory that shares no word with the query is no hit
 
 
 def contributions(signals: Signals, mode: Mode = "hybrid") -> Signals:
@@ -39,7 +24,7 @@ def contributions(signals: Signals, mode: Mode = "hybrid") -> Signals:
             name: _reciprocal_ranks(total(contributions(signals, side))) * (signals[name] > 0)
             for name, side in sides.items()
         }
-    parts = {name: WEIGHTS[name] * signals[name] for name in _USED.get(mode, WEIGHTS)}
+    parts = {name: profile.RANKING[name] * signals[name] for name in _USED.get(mode, profile.RANKING)}
     relevance = total({name: part for name, part in parts.items() if name not in _PRIORS})
     return parts | {"learned": _LEARNING * signals["learned"] * np.maximum(relevance, 0)}
 
@@ -50,7 +35,7 @@ def total(parts: Signals) -> Floats:
 
 
 def is_hit(signals: Signals, trust: Floats, mode: Mode) -> Mask:
-    by_meaning = (signals["meaning"] >= _MIN_MEANING * trust) & (trust > 0)
+    by_meaning = (signals["meaning"] >= profile.MIN_MEANING * trust) & (trust > 0)
     hits: Mask = by_meaning if mode == "semantic" else by_meaning | (signals["keywords"] > 0)
     return hits
 

@@ -1,1 +1,1 @@
-"""Where documents come from."""
+"""Where memories come from, and the one pass that keeps a collection in step with each source."""

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from bridged.sources.roots import real_path
+from bridged.repositories import real_path
 
 
 def _folded(text: str) -> str:

@@ -1,179 +1,165 @@
-"""Markdown files as documents. Files are only ever opened for reading."""
+"""The notes in every memory folder, as a source."""
 
 import os
-import re
-import stat
-import time
-from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence, Set
+from functools import cache
+from pathlib import Path
+from typing import Protocol
 
-from bridged.decoding import decode
+import structlog
+
+from bridged.agents.agent import Root
+from bridged.agents.claude_code.client import is_agent_memory
+from bridged.agents.known import Agents
+from bridged.config import Config
+from bridged.health import Health
+from bridged.index.catalog import Entry
+from bridged.projects.registry import Projects
+from bridged.repositories import real_path
 from bridged.sources.exclusions import Exclusions
-from bridged.sources.roots import Root, real_path
-from bridged.text.document import Document, Place, digest, parse_note, printable_time
-from bridged.text.redact import redact
+from bridged.sources.gaps import report_gaps
+from bridged.sources.note_files import NoteFile, Unreadable, Walk
+from bridged.sources.roots import existing_roots, possible_roots
+from bridged.sources.source import Source
+from bridged.text.document import Document
+from bridged.text.filenames import printable
 
-MAX_FILE_BYTES = 2 << 20
-LARGE_FILE_BYTES = 128 << 10  # from here on, other saves don't wait for it to be read
-MAX_NOTES_PER_ROOT = 50_000
-MAX_DEPTH = 32
-_RACY_SECONDS = 2  # the coarsest file clock in use: a file this fresh could change again and keep its stamp
-# Syncthing's; and Dropbox's, Nextcloud's and ownCloud's.
-_CONFLICT_COPY = re.compile(r"\.sync-conflict-\d|\([^()/]*conflicted copy[^/]*\)|_conflict-\d{8}-\d{6}", re.IGNORECASE)
-_LEADS_OUT = "it is a link that leads out of a repository's agent-memory folder; put a copy there instead"
+log = structlog.get_logger()
 
 
-class Unreadable(Exception):
-    """The message is the reason that status gives."""
-
-
-def is_note_name(name: str) -> bool:
-    """Hidden files are editors' locks and other systems' metadata."""
-    return name[-3:].lower() == ".md" and not name.startswith(".")
-
-
-@dataclass(frozen=True, slots=True)
-class NoteFile:
-    root: Root
-    path: str
-
+class Watches(Protocol):
     @property
-    def id(self) -> str:
-        return self.id_under(self.root.name)
+    def complete(self) -> bool:
+        """False while some folder is unwatched, so that changes must be polled for."""
 
-    def id_under(self, root_name: str) -> str:
-        return "n" + digest(root_name + self.path[len(self.root.path) :]).hex()[:12]
+    def expect(self, path: str) -> None:
+        """Asks to hear when this entry is made, removed or changed."""
 
-    @property
-    def place(self) -> Place:
-        return self.root.place_of(self.path if os.path.islink(self.path) else os.path.dirname(self.path))
+    def follow(self, root: Root, folder: str) -> None:
+        """Asks to hear about the notes and folders directly in this folder."""
 
-    def is_large(self) -> bool:
-        try:
-            return os.path.getsize(self.path) >= LARGE_FILE_BYTES
-        except OSError:
-            return False
-
-    def stamp(self) -> str:
-        """Changes whenever the file does: ctime catches an edit that keeps the size and mtime."""
-        if _CONFLICT_COPY.search(self.path, len(self.root.path)):
-            raise Unreadable("it is a sync tool's conflict copy; merge it into the original, and delete it")
-        if self.root.confined and not self.root.holds(self.path):
-            raise Unreadable(_LEADS_OUT)
-        try:
-            found = os.stat(self.path)
-        except OSError as error:
-            dangling = isinstance(error, FileNotFoundError) and os.path.islink(self.path)
-            raise Unreadable(
-                "it is a link that leads nowhere; mend or remove it" if dangling else _reason(error)
-            ) from error
-        if not stat.S_ISREG(found.st_mode):
-            raise Unreadable("it is not a regular file; rename or remove it")
-        return self._stamp(found)
-
-    def _stamp(self, found: os.stat_result) -> str:
-        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino} {self.root.project or ''}"
-
-    def read(self) -> Document:
-        if os.fsencode(self.path).decode(errors="ignore") != self.path:
-            raise Unreadable("its name is not valid UTF-8; rename it")
-        data, found = read_bytes(self.path)
-        if len(data) > MAX_FILE_BYTES:
-            raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB; split it into smaller notes")
-        text = decode(data)
-        if "\0" in text:
-            raise Unreadable("it holds NUL bytes, so it is binary or UTF-16 without a BOM; save it as UTF-8")
-        content = parse_note(text)
-        modified = printable_time(found.st_mtime) if content.modified is None else content.modified
-        return Document(
-            id=self.id,
-            kind="note",
-            source=self.root.source,
-            project=self.root.project,
-            content=content,
-            modified=modified,
-            path=self.path,
-            place=(place := self.place),
-            fallback_title=redact(os.path.basename(self.path)[:-3])[0],
-            stamp="" if abs(time.time() - found.st_ctime) < _RACY_SECONDS else self._stamp(found),
-            digest=digest(f"{self.root.source} {self.root.project} {modified} {place} {self.path}\0{text}"),
-        )
+    def sweep(self) -> None:
+        """Drops the watches that were not asked for since the last sweep."""
 
 
-def read_bytes(path: str) -> tuple[bytes, os.stat_result]:
-    """Up to one byte past the limit. It never blocks, even on what has just become a pipe."""
-    try:
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-            found = os.fstat(file.fileno())
-            return file.read(min(found.st_size, MAX_FILE_BYTES) + 1) or b"", found
-    except OSError as error:
-        raise Unreadable(_reason(error)) from error
+class Notes(Source):
+    origins = ("claude-code", "auto-memory")
+    is_files = True
 
+    def __init__(
+        self, agents: Agents, projects: Projects, watches: Watches, health: Health, config: Callable[[], Config]
+    ) -> None:
+        self.roots: list[Root] = []
+        self.skipped: dict[NoteFile, str] = {}
+        self.excluded: set[str] = set()
+        self._linked: set[str] = set()
+        self._files: dict[str, NoteFile] = {}
+        self._import_globs: dict[object, tuple[Callable[[Root], bool], Sequence[str]]] = {}  # the latest last
+        self._agents = agents.values()
+        self._projects = projects
+        self._watches = watches
+        self._health = health
+        self._config = config
 
-def _reason(error: OSError) -> str:
-    return f"it can't be read: {(error.strerror or str(error)).lower()}"
+    def stamps(self, ids: Sequence[str] | None) -> Mapping[str, str]:
+        if ids is not None:
+            for id in ids:
+                if not os.path.lexists(self._files[id].path) or self.is_excluded(id):
+                    self._drop(id)
+            return dict.fromkeys(filter(self._files.__contains__, ids), "")
+        self._files = self._find()
+        self.skipped = {note: why for note, why in self.skipped.items() if self._files.get(note.id) == note}
+        return {id: note.stamp() for id, note in self._files.items()}
 
+    def read(self, id: str) -> Document | None:
+        if not ((note := self._files.get(id)) and os.path.lexists(note.path)):
+            self._drop(id)
+            return None
+        document = note.read()
+        self.skipped.pop(note, None)
+        return document
 
-@dataclass(frozen=True)
-class Walk:
-    """Finds the notes under roots."""
-
-    exclusions_for: Callable[[Root], Exclusions]
-    root_folders: Set[str]  # real paths; one root inside another keeps its own notes
-    on_folder: Callable[[Root, str], None]  # called before a folder is listed, so that no change falls between
-    on_link: Callable[[str], None]
-    unreadable: dict[str, str]
-    excluded: list[str]
-    linked: set[str]  # where the links in memory folders lead, whether or not anything is there
-
-    def notes(self, root: Root) -> Iterator[NoteFile]:
-        exclusions = self.exclusions_for(root)
-        if exclusions.cover(root.path, root.path):
-            self.excluded.append(root.path)
+    def skip(self, id: str, error: Exception) -> None:
+        if not os.path.lexists((note := self._files[id]).path):  # deleted as we looked
+            self._drop(id)
             return
-        count = 0
-        visited: set[str] = set()
-        folders = [(root.path, 0)]
-        while folders:
-            folder, depth = folders.pop()
-            real = real_path(folder)
-            if real in visited or (depth and real in self.root_folders):
-                continue
-            visited.add(real)
-            if root.confined and not root.holds(folder):
-                self.unreadable[folder] = _LEADS_OUT
-                continue
-            if depth > MAX_DEPTH:
-                self.unreadable[folder] = f"it is nested more than {MAX_DEPTH} folders deep"
-                continue
-            self.on_folder(root, folder)
-            for found in self._listing(folder):
-                if found.name.startswith("."):
-                    continue
-                if linked := found.is_symlink():
-                    self.linked.add(real_path(found.path))
-                    self.on_link(found.path)
-                if (
-                    exclusions.cover(found.path, root.path)
-                    if linked or real != folder
-                    else exclusions.match(found.path)
-                ):
-                    self.excluded.append(found.path)
-                    continue
-                if os.path.isdir(found.path) if linked else found.is_dir():
-                    # Links go last, so that a folder that can be reached both ways is known by its own name.
-                    folders.insert(0 if linked else len(folders), (found.path, depth + 1))
-                elif is_note_name(found.name):
-                    if (count := count + 1) > MAX_NOTES_PER_ROOT:
-                        self.unreadable[root.path] = f"only its first {MAX_NOTES_PER_ROOT:,} notes are read"
-                        return
-                    yield NoteFile(root, found.path)
+        expected = isinstance(error, Unreadable)
+        reason = str(error) if expected else f"bridged failed to parse it ({type(error).__name__}); please report this"
+        if self.skipped.get(note) != reason:
+            self.skipped[note] = reason
+            log.warning("skipped", path=printable(note.path), reason=reason, exc_info=not expected)
 
-    def _listing(self, folder: str) -> list[os.DirEntry[str]]:
-        try:
-            with os.scandir(folder) as listing:
-                return sorted(listing, key=lambda found: found.name)
-        except OSError as error:
-            if os.path.lexists(folder) or not isinstance(error, FileNotFoundError):
-                self.unreadable[folder] = (error.strerror or str(error)).lower()
-            return []
+    def is_unwanted(self, entry: Entry) -> bool:
+        return not self.excluded.isdisjoint((entry.path, *map(str, Path(entry.path or "").parents)))
+
+    def hinted(self, notes: Set[NoteFile]) -> list[str] | None:
+        """Their ids. None if one of them is no plain file in a known root, so that only a whole pass can place it."""
+        if any(os.path.islink(note.path) or os.path.isdir(note.path) or note.root not in self.roots for note in notes):
+            return None
+        self._files.update((note.id, note) for note in notes)
+        return [note.id for note in sorted(notes, key=NoteFile.is_large)]
+
+    def ids_before_links(self) -> dict[str, str]:
+        """Each note's id, by the one that it had before its project was linked."""
+        earlier = defaultdict(list)
+        for old, new in self._projects.records.links.items():
+            earlier[new].append(old)
+        return {
+            note.id_under(note.root.name.replace(note.root.project or "", old, 1)): id
+            for id, note in self._files.items()
+            for old in earlier.get(note.root.project or "", ())
+        }
+
+    def possible_roots(self) -> list[Root]:
+        return possible_roots(self._agents, self._projects, self._config(), lambda _: None, {})
+
+    def would_read(self, path: Path) -> bool:
+        """Whether it is in a folder that notes are or would be read from."""
+        projects = os.path.dirname(os.path.dirname(self._projects.folder_of("any")))
+        folders = {projects, *(root.path for root in self.possible_roots()), *filter(None, self._linked)}
+        spellings = {spelling for folder in folders for spelling in (folder, os.path.realpath(folder))}
+        return any(map(path.is_relative_to, spellings)) or is_agent_memory(str(path))
+
+    # Exclusions
+
+    def exclude_for_now(self, asked: object, covers: Callable[[Root], bool], globs: Sequence[str]) -> None:
+        """An `import`'s globs hold for the roots that it covers, until another covers them."""
+        earlier = {key: rule for key, rule in self._import_globs.items() if key != asked}
+        self._import_globs = earlier | {asked: (covers, globs)}
+
+    def is_excluded(self, id: str) -> bool:
+        note = self._files.get(id)
+        return bool(note and Exclusions(self._globs_for(note.root)).cover(note.path, note.root.path))
+
+    def _globs_for(self, root: Root) -> tuple[str, ...]:
+        imported = (globs for covers, globs in reversed(self._import_globs.values()) if covers(root))
+        return *self._config().sources.exclude, *next(imported, ())
+
+    def _drop(self, id: str) -> None:
+        if note := self._files.pop(id, None):
+            self.skipped.pop(note, None)
+
+    def _find(self) -> dict[str, NoteFile]:
+        projects, watches, config = self._projects, self._watches, self._config()
+        unreadable: dict[str, str] = {}
+        projects.look_at_walls()
+        projects.common_folders = list(filter(None, (agent.common_folder() for agent in self._agents)))
+        possible = possible_roots(self._agents, projects, config, watches.expect, unreadable)
+        self.roots = existing_roots(possible, watches.expect)
+        exclusions = cache(Exclusions)
+        walk = Walk(
+            lambda root: exclusions(self._globs_for(root)),
+            {real_path(root.path) for root in self.roots},
+            watches.follow,
+            watches.expect,
+            unreadable,
+            excluded=set(),
+            linked=set(),
+        )
+        found = {note.id: note for root in self.roots for note in walk.notes(root)}
+        watches.sweep()
+        self.excluded, self._linked = walk.excluded, walk.linked
+        used = {glob for root in self.roots for glob in exclusions(self._globs_for(root)).used}
+        report_gaps(self._health, projects, config, self.roots, unreadable, used)
+        return found

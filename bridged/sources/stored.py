@@ -1,123 +1,50 @@
-"""Stored memories as documents, and the checks that their fields pass on the way in."""
+"""The patterns, episodes and skills in memory.db, as a source."""
 
-import json
-from collections import Counter
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-import msgspec
-
-from bridged import operations as ops
-from bridged.errors import BadRequest
-from bridged.store.memories import Stored
+from bridged.projects.registry import Projects
+from bridged.sources.source import Source
+from bridged.store.fields import masked_fields
+from bridged.store.memories import Memories
 from bridged.text.document import Document, Place, State, printable_time
-from bridged.text.redact import Personal, redact_value
 from bridged.text.stored import content_of, title_of
-from bridged.validation import explain_invalid
 
 LOW_REWARD = "low reward"
-_MAX_METADATA_DEPTH = 12
-_SHAPES: dict[str, type[ops.Remember]] = {"pattern": ops.Pattern, "episode": ops.Episode, "skill": ops.Skill}
-_NOT_FIELDS = ("kind", "cwd", "all_groups", "project", "global")
 
 
-def checked_fields(
-    args: ops.Remember, personal: Collection[Personal], *, any_size: bool = False
-) -> tuple[dict[str, Any], Counter[str]]:
-    """The fields that were given, fit to be written down, and what was masked in them."""
-    _check_metadata(args.metadata, _MAX_METADATA_DEPTH)
-    given = {name: value for name, value in msgspec.to_builtins(args).items() if name not in _NOT_FIELDS}
-    fields = {name: _clean(value) for name, value in given.items()}
-    fields = {name: value for name, value in fields.items() if value not in (None, "", {})}
-    for name in given.keys() & {"content", "task", "name"} - fields.keys():
-        raise BadRequest(f"{name} is empty; say in a sentence or two what should be remembered")
-    size = sum(
-        len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) for value in fields.values()
-    )
-    if not any_size and size > ops.MAX_MEMORY_CHARACTERS + 100:
-        raise BadRequest(
-            f"this memory has {size:,} characters and the limit is {ops.MAX_MEMORY_CHARACTERS:,}; "
-            "save it in a file, and store a summary with a link to that"
-        )
-    masked: Counter[str] = Counter()
-    for name, value in fields.items():
-        fields[name], found = redact_value(value, personal)
-        masked += found
-    return fields, masked
+class StoredMemories(Source):
+    origins = ("agentdb",)
 
+    def __init__(self, memories: Memories, projects: Projects) -> None:
+        self._memories = memories
+        self._projects = projects
 
-def checked_foreign(
-    kind: str, fields: Mapping[str, Any], personal: Collection[Personal], *, any_size: bool = False
-) -> tuple[dict[str, Any], Counter[str]]:
-    """The same for fields that were read from a file."""
-    try:
-        return checked_fields(msgspec.convert(fields, _SHAPES[kind], strict=False), personal, any_size=any_size)
-    except msgspec.ValidationError as error:
-        raise BadRequest(explain_invalid(error, _SHAPES[kind], "field")) from None
-    except UnicodeError:
-        raise BadRequest("a field's name is not valid Unicode") from None
+    def stamps(self, ids: Sequence[str] | None) -> Mapping[str, str]:
+        return {id: self._stamp(*revision) for id, *revision in self._memories.revisions(ids)}
 
-
-def is_well_formed(kind: str, fields: Mapping[str, Any]) -> bool:
-    try:
-        _check_metadata(msgspec.convert(fields, _SHAPES[kind]).metadata, _MAX_METADATA_DEPTH)
-    except (msgspec.ValidationError, BadRequest):
-        return False
-    return True
-
-
-def masked_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """By today's rules for secrets, which may know more than those that it was stored under."""
-    return {name: redact_value(value)[0] for name, value in fields.items()}
-
-
-def _clean(value: Any) -> Any:
-    """Text as it is indexed: `\\n` line ends, and nothing that SQLite or UTF-8 can't carry."""
-    if isinstance(value, dict):
-        return {key.encode(errors="replace").decode(): _clean(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_clean, value))
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode().replace("\r\n", "\n").replace("\0", " ").strip()
-    return value
-
-
-def _check_metadata(value: object, depth: int) -> None:
-    if depth < 0:
-        raise BadRequest(f"metadata is nested more than {_MAX_METADATA_DEPTH} deep; flatten it")
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            _check_metadata(inner if isinstance(key, str) else b"", depth - 1)
-    elif isinstance(value, list):
-        for inner in value:
-            _check_metadata(inner, depth - 1)
-    elif not (isinstance(value, str | None) or (isinstance(value, int | float) and abs(value) < 2**63)):
-        raise BadRequest(
-            "metadata takes what JSON does: text keys, and text, finite numbers, true, false, lists and maps"
+    def read(self, id: str) -> Document | None:
+        if not (memory := self._memories.get(id)):
+            return None
+        fields = masked_fields(memory.fields)
+        state: State = "archived" if memory.archived else "live"
+        if memory.archived == LOW_REWARD and fields.get("critique") and not fields.get("success"):
+            state = "lesson"  # failures are what a critique is for
+        return Document(
+            id=memory.id,
+            kind=memory.kind,
+            source="agentdb",
+            project=self._current(memory.project),
+            place=Place(self._current(memory.home)),
+            content=content_of(memory.kind, fields),
+            modified=printable_time(memory.modified),
+            fallback_title=title_of(memory.kind, fields),
+            state=state,
+            reward=fields.get("reward"),
+            stamp=self._stamp(memory.project, memory.home, memory.modified, memory.archived),
         )
 
+    def _stamp(self, project: str | None, home: str | None, modified: float, archived: str | None) -> str:
+        return repr((self._current(project), self._current(home), modified, archived))
 
-def stamp_of(
-    project: str | None, home: str | None, modified: float, archived: str | None, links: Mapping[str, str]
-) -> str:
-    return repr((links.get(project or "", project), links.get(home or "", home), modified, archived))
-
-
-def document_of(memory: Stored, links: Mapping[str, str]) -> Document:
-    fields = masked_fields(memory.fields)
-    state: State = "archived" if memory.archived else "live"
-    if memory.archived == LOW_REWARD and fields.get("critique") and not fields.get("success"):
-        state = "lesson"  # failures are what a critique is for
-    return Document(
-        id=memory.id,
-        kind=memory.kind,
-        source="agentdb",
-        project=links.get(memory.project or "", memory.project),
-        place=Place(links.get(memory.home or "", memory.home)),
-        content=content_of(memory.kind, fields),
-        modified=printable_time(memory.modified),
-        fallback_title=title_of(memory.kind, fields),
-        state=state,
-        reward=fields.get("reward"),
-        stamp=stamp_of(memory.project, memory.home, memory.modified, memory.archived, links),
-    )
+    def _current(self, slug: str | None) -> str | None:
+        return slug and self._projects.current_name(slug)

@@ -1,1 +1,1 @@
-"""All local SQL, the vectors and the model."""
+"""memory.db: what can't be rebuilt from the user's files."""

@@ -72,9 +72,12 @@ class Memories:
     def get(self, id: str) -> Stored | None:
         return next(iter(self.where("id = ?", id)), None)
 
-    def revisions(self) -> list[tuple[str, str | None, str | None, float, str | None]]:
+    def revisions(self, ids: Collection[str] | None = None) -> list[Any]:
         """For each memory, all that a change to it would show in: id, project, home, modified and archived."""
-        return self._memory.read("SELECT id, project, home, modified, archived FROM memories")
+        every = "SELECT id, project, home, modified, archived FROM memories"
+        if ids is None:
+            return self._memory.read(every)
+        return self._memory.read(f"{every} WHERE id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
     def versions(self, id: str) -> list[tuple[float, dict[str, Any]]]:
         rows = self._memory.read("SELECT modified, fields FROM versions WHERE id = ? ORDER BY modified DESC", id)

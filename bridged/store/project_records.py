@@ -1,11 +1,9 @@
 """What memory.db records about projects: where they are, the folders that are theirs, and what they were called."""
 
 from dataclasses import astuple, dataclass
-from typing import Literal
 
+from bridged.agents.agent import Role
 from bridged.store.memory_db import MemoryDb
-
-Role = Literal["agents", "memory", "linked"]  # a repository's agent-memory; its autoMemoryDirectory; from `link`
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ class Standings:
         with self._memory.lock:
             self.tallies = {id: Tally(*counts) for id, *counts in self._memory.read("SELECT * FROM tallies")}
             self.apart = frozenset(self._memory.read("SELECT id, other FROM exemptions WHERE action = 'fold'"))
+            self.aliases: dict[str, str] = dict(self._memory.read("SELECT old, new FROM aliases"))
             self.traces = {id: Trace(*trace) for id, *trace in self._memory.read("SELECT * FROM traces")}
             self._load_marks()
 
@@ -112,9 +113,6 @@ class Standings:
                         (json.dumps([old for old, _ in renames]),),
                     )
             self.reload()
-
-    def renamed_to(self, old: str) -> str | None:
-        return next((str(new) for (new,) in self._memory.read("SELECT new FROM aliases WHERE old = ?", old)), None)
 
     def _put(self, id: str, tally: Tally) -> Tally:
         self._memory.write("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)", id, *astuple(tally))

@@ -96,6 +96,7 @@ class Document:
     digest: bytes = b""  # unchanged means that it need not be indexed again
     author: str = ""  # these two are set for a copy from the brain
     machine: str = ""
+    is_index: bool = False  # it lists the other notes of its folder
 
     @property
     def title(self) -> str:

@@ -4,12 +4,6 @@ import re
 
 from bridged.text.terms import query_terms
 
-# Claude Code sends these through the same hook as the user's own words.
-_MACHINE_MADE = re.compile(
-    r"\s*(?:<(?:task-notification|system-reminder|local-command-[a-z]+|command-(?:name|message)|bash-(?:input|stdout)"
-    r"|teammate-message|agent-message|user-prompt-submit-hook|tick)\b"
-    r"|\[Request interrupted|This session is being continued from|Stop hook feedback:)"
-)
 _STEERING = frozenset(
     """yes yeah yep yup sure ok okay nope continue proceed go ahead carry keep going resume next retry try stop wait
     thanks thank thx great good nice cool perfect fine right looks look sounds lgtm done now hi hello hey morning sorry
@@ -27,7 +21,6 @@ _ERROR = re.compile(
     r"|timed? ?out",
     re.IGNORECASE,
 )
-_EXIT_LINE = re.compile(r"\AExit code \d+\n?")
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -38,15 +31,8 @@ _MAX_LINES = 20_000
 
 
 def is_worth_a_look(prompt: str) -> bool:
-    if _MACHINE_MADE.match(prompt) or re.fullmatch(r"\s*/[\w:-]+\s*", prompt):
-        return False
     terms = query_terms(_STEERING_UNSPACED.sub(" ", prompt[:2000]), with_stop_words=False)
     return any(term.surface not in _STEERING and not term.surface.isdigit() for term in terms)
-
-
-def failure_text(error: str) -> str:
-    """Empty if the command failed without saying why."""
-    return _EXIT_LINE.sub("", error).strip()
 
 
 def pieces(text: str) -> list[str]:

@@ -12,8 +12,8 @@ from bridged import __version__
 from bridged.decoding import decode_own
 from bridged.errors import BridgedError
 from bridged.operations import timestamp
+from bridged.projects.registry import Projects
 from bridged.saving import save
-from bridged.sources.projects import Projects
 from bridged.store.memories import Stored
 from bridged.store.memory_db import MemoryDb
 from bridged.text.excerpts import clipped

@@ -7,13 +7,13 @@ from collections.abc import Callable, Collection
 
 from bridged import operations as ops
 from bridged.errors import BadRequest
-from bridged.sources.foreign import Row
-from bridged.sources.stored import checked_foreign
 from bridged.store import memories as stored
+from bridged.store.fields import checked_foreign
 from bridged.store.memories import Memories, Stored, new_memory
 from bridged.store.memory_db import MemoryDb
 from bridged.text.document import printable_time
 from bridged.text.redact import Personal, redact
+from bridged.transfer.foreign import Row
 
 _EXAMPLES = 3
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 from msgspec import Meta
 
+from bridged.agents.agent import Role
 from bridged.store.memories import StoredKind
-from bridged.store.project_records import Role
 from bridged.store.standings import Mark
 from bridged.text.document import LATEST_TIME, digest
 

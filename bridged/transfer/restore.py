@@ -12,9 +12,9 @@ import msgspec
 from bridged import operations as ops
 from bridged.decoding import SPOILED, decode_own
 from bridged.errors import BadRequest, BridgedError, NotFound
-from bridged.sources.projects import Projects
-from bridged.sources.stored import checked_foreign, is_well_formed
+from bridged.projects.registry import Projects
 from bridged.store import memories as stored
+from bridged.store.fields import checked_foreign, is_well_formed
 from bridged.store.memories import Memories, Stored
 from bridged.store.memory_db import FORMAT, MemoryDb
 from bridged.store.sqlite import read_only

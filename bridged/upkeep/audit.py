@@ -5,16 +5,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
 from bridged.decoding import decode
+from bridged.index.catalog import Entry
 from bridged.operations import Advice, Audited, Finding
-from bridged.sources.notes import Unreadable, read_bytes
-from bridged.store.catalog import Entry
+from bridged.sources.note_files import Unreadable, read_bytes
 from bridged.store.memories import Stored
 from bridged.text import redact
 from bridged.text.filenames import printable
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.links import Link, links_in, spellings
-from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, loaded_head
 from bridged.upkeep.audit_facts import Facts
 
 _REPEATED_IN_PROJECTS = 2

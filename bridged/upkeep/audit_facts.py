@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.indexing.folds import Folds, newest_first
-from bridged.store.catalog import Catalog, Entry, Mask
-from bridged.store.index import Index
-
-_SAME_LESSON = 0.8  # the cosine of two rules' bodies; lower, and the corpus's pairs are merely on one subject
+from bridged.arrays import Mask
+from bridged.embedding.profile import SAME_LESSON, Profile
+from bridged.index.catalog import Catalog, Entry, newest_first
+from bridged.index.collection import Collection
 
 
 @dataclass(frozen=True)
@@ -21,39 +20,41 @@ class Facts:
     repeats: Sequence[Sequence[Entry]]  # close in meaning, in different projects
 
 
-def gather(index: Index, folds: Folds, scope: Callable[[Catalog], Mask], skipped: Sequence[tuple[str, str]]) -> Facts:
-    with index.lock:
-        catalog = index.catalog
+def gather(index: Collection, scope: Callable[[Catalog], Mask], skipped: Sequence[tuple[str, str]]) -> Facts:
+    with index.read() as snapshot:
+        catalog = snapshot.catalog
         mask = scope(catalog) & ~catalog.sources.among(["brain"])
-        found = [catalog.by_slot[slot] for slot in np.flatnonzero(mask).tolist()]
+        found = catalog.entries(mask)
         notes = sorted(found, key=lambda note: note.path or "")
-        copies = [kept for fold in folds.all() if len(kept := [note for note in fold if mask[note.slot]]) > 1]
+        copies = [kept for fold in snapshot.folds.all if len(kept := [note for note in fold if mask[note.slot]]) > 1]
         conflicts = [
             (note, other)
             for note in notes
-            for other in index.conflicts_of(note)
+            for other in snapshot.conflicts_of(note)
             if other.home == note.home and newest_first(other) < newest_first(note)
         ]
     rules = [note for note in found if note.type in ("feedback", "user")]
     return Facts(notes, skipped, copies, conflicts, _repeats(index, rules))
 
 
-def _repeats(index: Index, rules: list[Entry]) -> list[list[Entry]]:
+def _repeats(index: Collection, rules: list[Entry]) -> list[list[Entry]]:
     """Each rule, with those in other projects that say the same in their own words."""
-    vectors = {}
+    vectors, disputed, profile = {}, {}, Profile()
     for rule in rules:
-        with index.lock:
+        with index.read() as snapshot:
             if (
-                index.catalog.by_slot.get(rule.slot) is rule
-                and (found := index.body_vectors(np.array([rule.slot]))) is not None
+                snapshot.catalog.by_slot.get(rule.slot) is rule
+                and (found := snapshot.body_vectors([rule.slot])) is not None
             ):
-                vectors[rule.id] = found[0]
+                vectors[rule.id], profile = found[0], snapshot.profile
+                disputed[rule.id] = {other.id for other in snapshot.conflicts_of(rule)}
     rules = [rule for rule in rules if rule.id in vectors]
     matrix = np.array(list(vectors.values()))
     repeats = []
     for rule in rules:
-        close = (rules[at] for at in np.flatnonzero(matrix @ vectors[rule.id] >= _SAME_LESSON).tolist())
-        disputed = {other.id for other in index.conflicts_of(rule)}
-        if others := [other for other in close if other.home != rule.home and other.id not in disputed]:
+        close = (
+            rules[at] for at in np.flatnonzero(profile.likeness(matrix @ vectors[rule.id]) >= SAME_LESSON).tolist()
+        )
+        if others := [other for other in close if other.home != rule.home and other.id not in disputed[rule.id]]:
             repeats.append([rule, *others])
     return repeats

@@ -1,6 +1,6 @@
 """Decides what to archive and what to promote. Age alone removes nothing."""
 
-from bridged.recall.scope import Caller
+from bridged.projects.callers import Caller
 from bridged.sources.stored import LOW_REWARD
 from bridged.store.journal import Change, Journal
 from bridged.store.memories import Memories, Stored, new_memory

@@ -8,13 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from bridged.errors import NotFound
-from bridged.indexing import conflicts
-from bridged.indexing.folds import Folds
-from bridged.indexing.stored import StoredReconciler
+from bridged.index.collection import Collection
 from bridged.paths import Paths
-from bridged.recall.scope import Caller
+from bridged.projects.callers import Caller
+from bridged.sources.reconcile import Reconciler
 from bridged.store import backups, memories
-from bridged.store.index import Index
 from bridged.store.journal import Change, Journal, Run
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
@@ -37,10 +35,9 @@ class Upkeep:
         self,
         paths: Paths,
         memory: MemoryDb,
-        index: Index,
+        index: Collection,
         standings: Standings,
-        folds: Folds,
-        stored: StoredReconciler,
+        stored: Reconciler,
         keep_going: Callable[[], bool],
     ) -> None:
         self.journal = Journal(memory)
@@ -48,7 +45,6 @@ class Upkeep:
         self._memory = memory
         self._index = index
         self._standings = standings
-        self._folds = folds
         self._stored = stored
         self._keep_going = keep_going  # gives way to requests; False once the daemon is stopping
         self._one_at_a_time = threading.Lock()
@@ -56,9 +52,9 @@ class Upkeep:
     def dedupe(self, caller: Caller, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
         """Memories fold as they arrive. A sweep finishes any comparing, and journals the new folds for `undo`."""
         with self._one_at_a_time:
-            conflicts.compare_new(self._index, self._keep_going)
-            with self._index.lock:
-                folds = self._folds.all()
+            self._index.compare_new(self._keep_going)
+            with self._index.read() as snapshot:
+                folds = snapshot.folds.all
             known = self.journal.pairs("fold")
             changes = [
                 Change("fold", entry.id, shown.id, _why_folded(entry.exact_wording == shown.exact_wording), entry.place)
@@ -85,7 +81,7 @@ class Upkeep:
                             memories.insert(sql, skill)
                         run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
             if run and changes:
-                self._stored.everything()
+                self._stored.run()
             return Outcome(Run(run, "consolidate", now, None), changes)
 
     def history(self, caller: Caller, limit: int) -> list[Outcome]:
@@ -104,7 +100,9 @@ class Upkeep:
         return Outcome(replace(run, undone=undone), changes)
 
     def _is_theirs(self, change: Change, caller: Caller) -> bool:
-        if entry := self._index.catalog.by_id.get(change.id):
+        with self._index.read() as snapshot:
+            entry = snapshot.catalog.by_id.get(change.id)
+        if entry:
             return caller.sees(*entry.place)
         if not change.place:
             return caller.all_groups or not caller.projects.walled
@@ -125,7 +123,7 @@ class Upkeep:
                     )
                     self.journal.mark_undone(sql, id, changes, time.time())
                 self._standings.reload()
-                self._stored.everything()
+                self._stored.run()
             return self._as_seen(self.journal.find(id), caller) or seen
 
     def housekeeping(self) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, counted_size
+from bridged.agents.claude_code.settings import MEMORY_DIRECTORY, memory_directory, project_settings
 from bridged.decoding import decode
 from bridged.install import files, hooks, servers
 from bridged.install.checks.finding import Finding
@@ -14,8 +16,6 @@ from bridged.install.claude_files import JsonFile, servers_paths, settings_path
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for
 from bridged.paths import Paths
-from bridged.sources.claude_settings import MEMORY_DIRECTORY, memory_directory, project_settings
-from bridged.text.loaded import LOADED_CHARACTERS, LOADED_LINES, counted_size
 
 _INSTALL = "Run `bridgectl install`"
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from bridged import __version__, backup_files, config, login_service, service
 from bridged.client import Client
+from bridged.embedding import model_files
 from bridged.errors import BridgedError
 from bridged.install import databases, files, units
 from bridged.install.checks.finding import Finding
 from bridged.paths import Paths
 from bridged.protocol import Message
-from bridged.store import model_files
 
 _ANSWER_SECONDS = 5
 _MAX_SKIPPED_SHOWN = 5

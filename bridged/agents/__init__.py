@@ -1,0 +1,1 @@
+"""All that is known of each agent's client. The rest of bridged knows moments, notes and projects."""

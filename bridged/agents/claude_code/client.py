@@ -1,0 +1,90 @@
+"""Claude Code as the daemon sees it: its events, and the folders where it keeps notes."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from bridged import operations as ops
+from bridged.agents.agent import INDEX_FILE, Agent, Expect, Loaded, Role, Root
+from bridged.agents.claude_code.events import moment_of, reply_to
+from bridged.agents.claude_code.index_file import loaded_head
+from bridged.agents.claude_code.settings import MEMORY_DIRECTORY, memory_directory, project_settings, read_settings
+from bridged.agents.claude_code.slugs import memory_folder, projects_folder
+from bridged.agents.moment import Moment, Remark
+from bridged.paths import Paths
+from bridged.repositories import checkout_of, root_of
+
+_AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
+
+
+def is_agent_memory(path: str) -> bool:
+    """Of any repository, whether or not a session has started there."""
+    return any(f"/{folder}/" in f"{path}/" for folder in _AGENT_FOLDERS)
+
+
+class ClaudeCode(Agent):
+    def __init__(self, paths: Paths) -> None:
+        self._home = paths.claude
+        self._settings = os.path.join(paths.claude, "settings.json")
+
+    def moment(self, call: ops.Hook) -> Moment | None:
+        return moment_of(call)
+
+    def reply(self, moment: Moment, remark: Remark) -> str:
+        return reply_to(moment, remark)
+
+    def roots(self, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
+        expect(projects := projects_folder(self._home))
+        expect(os.path.join(projects, "*"))
+        try:
+            slugs = sorted(os.listdir(projects))
+        except OSError as error:
+            slugs = []
+            if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                unreadable[projects] = error.strerror or str(error)
+        for slug in slugs:
+            if os.path.isdir(os.path.join(projects, slug)):
+                yield Root(memory_folder(self._home, slug), f"projects/{slug}/memory", "claude-code", slug)
+        yield Root(os.path.join(self._home, "agent-memory"), "agent-memory", "auto-memory", None)
+        expect(self._settings)
+        if folder := memory_directory(read_settings(self._settings, unreadable)):
+            yield Root(folder, folder, "auto-memory", None)
+
+    def common_folder(self) -> str | None:
+        return memory_directory(read_settings(self._settings))
+
+    def loaded(self, slug: str, launched_in: str) -> Loaded:
+        file, named = _named_memory(launched_in)
+        folder = (named if file else self.common_folder()) or memory_folder(self._home, slug)
+        return Loaded(os.path.join(folder, INDEX_FILE), loaded_head)
+
+    def session_folders(
+        self, slug: str, launched_in: str, known: Mapping[str, str]
+    ) -> dict[str, tuple[str, Role] | None]:
+        launched_in, root = os.path.realpath(launched_in), root_of(launched_in)
+        checkout = checkout_of(launched_in) or launched_in
+        below = os.path.relpath(launched_in, checkout)
+        folders: dict[str, tuple[str, Role] | None] = {}
+        for relative in (
+            os.path.normpath(os.path.join(place, name)) for place in (below, ".") for name in _AGENT_FOLDERS
+        ):
+            name, main = f"{slug}/{relative}", os.path.join(root, relative)
+            if os.path.realpath(main) != os.path.realpath(os.path.join(self._home, "agent-memory")):  # not in ~
+                # Every worktree has a copy of this folder. One is taken: the main checkout's, if it has one.
+                choices = (main, known.get(name, main), os.path.join(checkout, relative))
+                folders[name] = next(filter(os.path.isdir, choices), main), "agents"
+        # A sub-folder with settings of its own has a folder of its own, beside the one of the top.
+        file, named = _named_memory(launched_in)
+        name = os.path.normpath(f"{slug}/{'.' if file == project_settings(root)[0] else below}/memory")
+        if named and named != self.common_folder():
+            folders[name] = named, "memory"
+        elif checkout == root:  # a worktree may be on a branch without the setting
+            folders[name] = None
+        return folders
+
+
+def _named_memory(launched_in: str) -> tuple[str | None, str | None]:
+    """The project's settings file that decides where memory goes, if one does, and the folder that it names."""
+    for file in project_settings(launched_in):
+        if isinstance((settings := read_settings(file)).get(MEMORY_DIRECTORY), str):
+            return file, memory_directory(settings)
+    return None, None

@@ -1,0 +1,42 @@
+"""Which of a project's settings files Claude Code reads, and what it makes of `autoMemoryDirectory`."""
+
+import json
+import os
+from typing import Any
+
+from bridged.decoding import decode
+from bridged.repositories import root_of
+
+MEMORY_DIRECTORY = "autoMemoryDirectory"
+
+
+def project_settings(launched_in: str) -> list[str]:
+    """The first to have a key decides it. The main checkout's local file counts in every sub-folder and worktree."""
+    local, shared = ".claude/settings.local.json", ".claude/settings.json"
+    return [
+        os.path.join(*parts) for parts in ((root_of(launched_in), local), (launched_in, local), (launched_in, shared))
+    ]
+
+
+def memory_directory(settings: dict[str, Any]) -> str | None:
+    """It counts only if it is below `/`, or below `~/`. Any other text means the default folder."""
+    folder = settings.get(MEMORY_DIRECTORY)
+    if not (isinstance(folder, str) and folder.startswith(("/", "~/")) and folder.isprintable()):
+        return None
+    below = os.path.normpath(folder.removeprefix("~").lstrip("/"))
+    return None if below.partition("/")[0] in (".", "..") else os.path.normpath(os.path.expanduser(folder))
+
+
+def read_settings(path: str, unreadable: dict[str, str] | None = None) -> dict[str, Any]:
+    """One of Claude Code's settings files. Like Claude Code, we take a broken one as empty."""
+    if not os.path.isfile(path):
+        return {}
+    text = ""
+    try:
+        with open(path, "rb") as file:
+            settings = json.loads(text := decode(file.read()))
+    except (OSError, ValueError, RecursionError) as error:
+        if unreadable is not None and "autoMemoryDirectory" in text:
+            unreadable[path] = f"it names autoMemoryDirectory and is not valid JSON: {error}"
+        return {}
+    return settings if isinstance(settings, dict) else {}

@@ -1,0 +1,87 @@
+"""What the user has chosen to share and follow, and so which memories may leave this machine."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from bridged.index.catalog import Entry
+from bridged.projects.names import GLOBAL
+from bridged.projects.registry import Projects
+from bridged.store.memory_db import MemoryDb
+
+Choice = Literal["project", "memory", "withheld", "follow"]
+
+
+@dataclass(frozen=True)
+class Shares:
+    projects: dict[str, str]  # a slug, and its name in the brain
+    memories: dict[str, str]  # an id, and its project's name
+    withheld: frozenset[str]
+    followed: dict[str, str]  # a name in the brain, and the slug of the project that gets its copies
+
+
+def read_shares(memory: MemoryDb) -> Shares:
+    with memory.lock:
+        rows = memory.read("SELECT kind, key, name FROM shares")
+        # A renamed note is in the index under both ids for a moment.
+        rows += memory.read("SELECT kind, old, name FROM shares JOIN aliases ON new = key WHERE kind = 'withheld'")
+
+    def chosen(wanted: Choice) -> dict[str, str]:
+        return {key: name for kind, key, name in rows if kind == wanted}
+
+    return Shares(chosen("project"), chosen("memory"), frozenset(chosen("withheld")), chosen("follow"))
+
+
+def choose(memory: MemoryDb, put: Collection[tuple[Choice, str, str]], drop: Collection[tuple[Choice, str]]) -> None:
+    with memory.writing() as sql:
+        sql.executemany("DELETE FROM shares WHERE kind = ? AND key = ?", drop)
+        sql.executemany("INSERT OR REPLACE INTO shares VALUES (?, ?, ?)", put)
+
+
+@dataclass(frozen=True)
+class Policy:
+    shares: Shares
+    projects: Projects
+    open_groups: Collection[str]
+
+    def usual_name(self, home: str | None) -> str:
+        if not home or home.startswith("/"):
+            return GLOBAL
+        remotes = filter(None, self.projects.paths().get(home, {}).values())
+        followed = (name for name, slug in self.shares.followed.items() if slug == home)
+        return self.shares.projects.get(home) or next(remotes, None) or next(followed, home)
+
+    def homes_called(self, name: str) -> set[str]:
+        known = {*self.projects.paths(), *self.shares.projects}
+        homes = {slug for slug in known if self.usual_name(slug) == name}
+        return homes | ({self.shares.followed[name]} if name in self.shares.followed else set())
+
+    def withholding(self, ids: Collection[str]) -> "Policy":
+        return replace(self, shares=replace(self.shares, withheld=self.shares.withheld | set(ids)))
+
+    def wall(self, *place: Any) -> str:
+        return min(filter(None, self.projects.groups_of(*place) or ()), default="")
+
+    def closed_group(self, *place: Any) -> str | None:
+        groups = filter(None, self.projects.groups_of(*place) or ())
+        return next((group for group in groups if group not in self.open_groups), None)
+
+    def name_for(self, id: str, home: str | None) -> str | None:
+        """The project that a memory is shared under, as far as that can be told without reading it."""
+        if id in self.shares.withheld or self.closed_group(home):
+            return None
+        return self.shares.projects.get(home or "") or self.shares.memories.get(id)
+
+    def why_not(self, entry: Entry) -> str | None:
+        """None if it travels."""
+        if entry.source == "brain":
+            return "it is a copy of another machine's"
+        if group := self.closed_group(*entry.place):
+            return f'the group {group} may not share; add "{group}" to groups under [brain] in config.toml'
+        if not self.name_for(entry.id, entry.home):
+            return "it was unshared, or repeats what was" if entry.id in self.shares.withheld else "it is not shared"
+        if entry.state != "live":
+            return "it is archived"
+        if entry.type == "user" and entry.id not in self.shares.memories:
+            return "it is of type user, and goes only if shared by its id"
+        return None

@@ -1,0 +1,37 @@
+"""What users and agents say about one memory: feedback, mute, unmute and scope."""
+
+from bridged import operations as ops
+from bridged.index.catalog import Entry
+from bridged.projects.callers import Caller
+from bridged.recall.library import Library
+from bridged.sources.succession import Succession
+
+
+def feedback(args: ops.Feedback, caller: Caller, library: Library) -> ops.Tallied:
+    entry = library.entry(args.id, caller)
+    tally = library.standings.give_feedback(entry.id, args.helpful)
+    return ops.Tallied(entry.id, entry.title, tally.helpful, tally.unhelpful, tally.validations)
+
+
+def mute(args: ops.Mute, caller: Caller, library: Library, succession: Succession) -> ops.Marked:
+    entry, mutes = _with_mutes(args.id, caller, library)
+    for id in {entry.id} if args.muted else mutes:
+        library.standings.mark(id, "muted", args.muted)
+    succession.settle()
+    return ops.Marked(entry.id, entry.title, args.muted, library.standings.scope_of(entry.id))
+
+
+def unmute(args: ops.ById, caller: Caller, library: Library, succession: Succession) -> ops.Marked:
+    return mute(ops.Mute(id=args.id, muted=False), caller, library, succession)
+
+
+def scope(args: ops.SetScope, caller: Caller, library: Library) -> ops.Marked:
+    entry, mutes = _with_mutes(args.id, caller, library)
+    library.standings.mark(entry.id, "everywhere", args.scope == "all")
+    return ops.Marked(entry.id, entry.title, bool(mutes), args.scope)
+
+
+def _with_mutes(id: str, caller: Caller, library: Library) -> tuple[Entry, set[str]]:
+    with library.index.read() as snapshot:
+        entry = library.entry(id, caller)
+        return entry, library.mutes(snapshot).get(entry.slot, set())

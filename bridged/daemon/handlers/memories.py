@@ -1,0 +1,151 @@
+"""remember, lessons and forget."""
+
+import os
+import sqlite3
+import time
+
+import structlog
+
+from bridged import operations as ops
+from bridged.brain.link import Brain
+from bridged.config import Config
+from bridged.embedding.queue import Backlog
+from bridged.errors import BadRequest, BridgedError, NotFound
+from bridged.index.catalog import Entry
+from bridged.projects.callers import Caller
+from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
+from bridged.recall.lessons import lessons as find_lessons
+from bridged.recall.library import Library
+from bridged.sources.hints import Hints
+from bridged.sources.reconcile import Reconciler
+from bridged.store.fields import checked_fields, masked_fields
+from bridged.store.memories import Memories, Stored, StoredKind, new_memory
+from bridged.store.standings import Standings
+from bridged.text.filenames import printable
+from bridged.text.redact.masks import redact
+from bridged.text.stored import title_of
+from bridged.upkeep.erasure import Erasure
+
+log = structlog.get_logger()
+
+_MAX_LABEL = 300
+
+
+def place_for(named: str | None, names: ProjectNames, config: Config) -> tuple[str | None, str | None]:
+    """A new memory's project and home. A name that is no known project is a label, and stays with its caller."""
+    caller = names.caller
+    if caller.project and caller.root:
+        caller.projects.learn(caller.project, caller.root)
+    if not named:
+        return caller.project, caller.project or ""
+    if named.lower() == GLOBAL:
+        if caller.group and not caller.all_groups:
+            raise BadRequest(
+                f"a global memory would reach beyond the group {caller.group}; store it in this project, "
+                "or ask the user to run `bridgectl remember` with --global"
+            )
+        return None, None
+    if is_path(named) or named in caller.projects.paths() or len(names.called(named)) == 1:
+        existing = not is_path(named) or os.path.exists(
+            absolute(named, caller.cwd)
+        )  # or the project above would get it
+        project = names.loose(named) if existing else names.exact(named)
+        if not caller.sees(project):
+            raise BadRequest(f"{named} is in another group; name no project, to store it in this project")
+        return project, project
+    return redact(named.replace("\0", " "), config.redaction.personal)[0][:_MAX_LABEL], caller.project or ""
+
+
+def remember(
+    args: ops.Pattern | ops.Episode | ops.Skill,
+    names: ProjectNames,
+    memories: Memories,
+    standings: Standings,
+    stored: Reconciler,
+    backlog: Backlog,
+    hints: Hints,
+    config: Config,
+) -> ops.Remembered:
+    kind: StoredKind = (
+        "pattern" if isinstance(args, ops.Pattern) else "skill" if isinstance(args, ops.Skill) else "episode"
+    )
+    fields, masked = checked_fields(args, config.redaction.personal)
+    named = args.project or args.metadata.get("project")
+    named = GLOBAL if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None
+    project, home = place_for(named and named.strip(), names, config)
+    now = time.time()
+    # It may be there under the slug that its project had before a `link`.
+    olds = (old for old, new in names.caller.projects.records.links.items() if new == project)
+    earlier = (each for old in olds if memories.get((each := new_memory(kind, old, old, fields, now)).id))
+    memory, outcome = memories.save(next(earlier, None) or new_memory(kind, project, home, fields, now))
+    if (outcome == "unchanged" or (outcome == "updated" and kind != "skill")) and standings.validate(memory.id, now):
+        outcome = "validated"
+    try:
+        stored.run([memory.id])
+        backlog.embed_now(memory.id)
+    except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
+        log.exception("indexing a stored memory failed")
+        hints.anything()
+    title, validations = title_of(kind, masked_fields(memory.fields)), standings.tally(memory.id).validations
+    return ops.Remembered(memory.id, kind, project, title, outcome, outcome == "created", validations, dict(masked))
+
+
+def lessons(args: ops.Lessons, caller: Caller, library: Library, memories: Memories) -> ops.Learned:
+    return find_lessons(library, memories, caller, args)
+
+
+def stored_in(memories: Memories, slug: str | None, caller: Caller) -> list[Stored]:
+    """The stored memories that the caller may see, of one project or of all."""
+    current = caller.projects.current_name
+    return [
+        memory
+        for memory in memories.where()
+        if caller.sees(memory.home and current(memory.home))
+        and (not slug or slug in (current(memory.project or GLOBAL), current(memory.home or "")))
+    ]
+
+
+def forget(
+    args: ops.Forget,
+    names: ProjectNames,
+    library: Library,
+    memories: Memories,
+    erasure: Erasure,
+    brain: Brain,
+    hints: Hints,
+) -> ops.Forgotten:
+    if bool(args.id) == bool(args.project):
+        raise BadRequest("give forget either a memory's id or a project, and not both")
+    if args.project:
+        project: str | None = names.exact(args.project)
+        doomed = stored_in(memories, project, names.caller)
+    else:
+        entry = library.entry(args.id or "", names.caller)
+        doomed, project = [_forgettable(entry, memories)], entry.project
+    doomed, pending = memories.with_promotions(doomed), False
+    ids = [memory.id for memory in doomed]
+    if doomed and not args.dry_run:
+        memories.forget(doomed)
+        library.standings.reload()
+        brain.forget(ids)
+        if pending := not erasure.scrub():
+            hints.anything()  # which has the indexer keep trying
+    paths = sorted(library.projects.paths().get(project or "", ())) if doomed else []
+    return ops.Forgotten(len(doomed), ids, args.dry_run, project, paths, pending)
+
+
+def _forgettable(entry: Entry, memories: Memories) -> Stored:
+    mute = f"keep it out of prompts with `bridgectl mute {entry.id}`"
+    if entry.source == "brain":
+        raise BridgedError(
+            f"{entry.id} is a copy of {entry.author}'s memory, which only its own machine can remove; {mute}, "
+            "or drop the copies with `bridgectl brain unfollow`"
+        )
+    if entry.path:
+        raise BridgedError(
+            f"{entry.id} is a note, and its file is yours: delete {printable(entry.path)} to forget it, {mute}, "
+            "or exclude it under [sources] in config.toml"
+        )
+    if not (memory := memories.get(entry.id)):
+        raise NotFound(f"{entry.id} has just been forgotten")
+    return memory

@@ -1,0 +1,105 @@
+"""search, show, related and list."""
+
+import re
+
+import msgspec
+import numpy as np
+
+from bridged import operations as ops
+from bridged.brain import search as brain_search
+from bridged.brain.link import Brain
+from bridged.daemon.readiness import Readiness
+from bridged.errors import BridgedError, NotFound
+from bridged.index.collection import Collection
+from bridged.projects.callers import Caller
+from bridged.projects.names import ProjectNames
+from bridged.recall import graph
+from bridged.recall.library import Library, relations, summary_fields
+from bridged.recall.scope import Scope, scope_of
+from bridged.recall.search import search as find_hits
+from bridged.store.fields import masked_fields
+from bridged.store.memories import Memories
+
+_NO_MEMORY = "No memory belongs to the project"
+_BRAIN_ID = re.compile(r"b[0-9a-f]{16}")
+
+
+def search(args: ops.Search, names: ProjectNames, library: Library, readiness: Readiness, brain: Brain) -> ops.Hits:
+    scope, found = scope_of(args, names), None
+    if not args.brain or (args.brain == "if_connected" and not brain.connected):
+        return _search_here(args, scope, names, library, readiness)
+    try:
+        merge = brain_search.begin(brain, args, scope)
+        found = _search_here(args, scope, names, library, readiness)
+        hits = merge(found.hits)
+    except BridgedError as error:
+        found = found or _search_here(args, scope, names, library, readiness)
+        return ops.Hits(found.hits, found.mode, [*found.notices, f"These are local hits only: {error.message}."])
+    return ops.Hits(hits, found.mode, [each for each in found.notices if not (hits and each.startswith(_NO_MEMORY))])
+
+
+def _search_here(args: ops.Search, scope: Scope, names: ProjectNames, library: Library, ready: Readiness) -> ops.Hits:
+    model, notices = library.model, []
+    if model.embedder is None and args.mode != "keyword":
+        state = "not available (see `bridgectl status`)" if model.state == "failed" else "not loaded yet"
+        args = msgspec.structs.replace(args, mode="keyword")
+        notices.append(f"The model is {state}, so this search used keywords alone.")
+    hits = find_hits(library, library.query(args.query, args.mode), scope, args)
+    if not ready.first_pass.is_set():
+        notices.append("Files are still being read, so some notes may be missing.")
+    elif args.mode != "keyword" and ready.busy:
+        with library.index.read() as snapshot:
+            if pending := snapshot.unembedded:
+                notices.append(
+                    f"{pending:,} passages are still being embedded; until then only their keywords find them."
+                )
+    if scope.project and not hits and scope.project not in names.with_memories():
+        notices.append(f"{_NO_MEMORY} {scope.project}; `bridgectl projects` lists those that have some.")
+    return ops.Hits(hits, args.mode, notices)
+
+
+def show(args: ops.ById, caller: Caller, library: Library, memories: Memories, brain: Brain) -> ops.Memory:
+    try:
+        with library.index.read() as snapshot:
+            entry = library.entry(args.id, caller)
+            content, related = snapshot.text(entry), relations(snapshot, entry, caller)
+            muted = entry.slot in library.mutes(snapshot)
+    except NotFound:
+        if _BRAIN_ID.fullmatch(args.id) and brain.connected:
+            return brain_search.fetch(brain, args.id, caller)
+        raise
+    id = entry.id
+    tally, stored = library.standings.tally(id), memories.get(id)
+    return ops.Memory(
+        **summary_fields(entry),
+        **related,
+        content=content,
+        muted=muted,
+        scope=library.standings.scope_of(id),
+        feedback={"helpful": tally.helpful, "unhelpful": tally.unhelpful, "validations": tally.validations},
+        fields=masked_fields(stored.fields) if stored else None,
+        versions=[{"modified": ops.timestamp(at), "fields": masked_fields(old)} for at, old in memories.versions(id)],
+        archived=stored.archived if stored else None,
+    )
+
+
+def related(args: ops.Related, caller: Caller, library: Library) -> ops.Neighbours:
+    with library.index.read() as snapshot:
+        entry, scope = library.entry(args.id, caller), Scope(caller).mask(snapshot.catalog)
+        why = {other.slot: "differs from it" for other in snapshot.conflicts_of(entry) if scope[other.slot]}
+        why |= {other.slot: "says the same" for other in snapshot.folds.others(entry) if scope[other.slot]}
+        for edge in sorted(graph.neighbours(snapshot, entry, scope), key=lambda edge: edge.entry.is_index):
+            why.setdefault(edge.entry.slot, edge.why)
+        by_slot = snapshot.catalog.by_slot
+        found = [ops.Neighbour(**summary_fields(by_slot[slot]), why=why[slot]) for slot in list(why)[: args.limit]]
+    return ops.Neighbours(entry.id, entry.title, found)
+
+
+def list_(args: ops.List, names: ProjectNames, index: Collection) -> ops.Listing:
+    scope = scope_of(args, names)
+    with index.read() as snapshot:
+        catalog = snapshot.catalog
+        slots = np.flatnonzero(scope.mask(catalog))
+        newest = slots[np.argsort(-catalog.modified[slots], kind="stable")][args.offset : args.offset + args.limit]
+        entries = [catalog.by_slot[slot] for slot in newest.tolist()]
+    return ops.Listing([ops.Summary(**summary_fields(entry)) for entry in entries], len(slots))

@@ -1,0 +1,54 @@
+"""status and stop."""
+
+import os
+import signal
+
+from bridged import __version__
+from bridged import operations as ops
+from bridged.daemon.census import Census
+from bridged.daemon.readiness import Readiness
+from bridged.daemon.schedule import Schedule
+from bridged.health import Health
+from bridged.paths import Paths
+from bridged.projects.callers import Caller
+from bridged.store.standings import Standings
+from bridged.upkeep import damage
+
+
+def status(
+    args: ops.Args,
+    caller: Caller,
+    census: Census,
+    readiness: Readiness,
+    health: Health,
+    standings: Standings,
+    schedule: Schedule,
+    paths: Paths,
+) -> ops.Status:
+    working = readiness.busy
+    problems = [*health.problems(caller.is_among), *filter(None, [damage.set_aside_problem(paths)])]
+    tallies = list(standings.tallies.copy().values())
+    votes = {name: sum(getattr(tally, name) for tally in tallies) for name in ("helpful", "unhelpful", "validations")}
+    return ops.Status(
+        version=__version__,
+        pid=os.getpid(),
+        state="degraded" if problems else "indexing" if working else "ready",
+        problems=problems,
+        warnings=health.problems(caller.is_among, degrading=False),
+        group=caller.group,
+        projects=census.projects(),
+        files=census.files(caller, None),
+        entries=census.entries(),
+        vectors=census.vectors(),
+        jobs=schedule.status(),
+        learning={"memories": len(tallies), "signals": sum(votes.values()), **votes},
+        started=ops.timestamp(readiness.started),
+        paths={"claude": paths.claude, "state": paths.state, "config": paths.config},
+        rebuilt=census.index.rebuilt,
+        sources=census.sources(),
+    )
+
+
+def stop(args: ops.Args) -> ops.Pid:
+    os.kill(os.getpid(), signal.SIGTERM)
+    return ops.Pid(os.getpid(), __version__)

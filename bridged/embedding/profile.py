@@ -1,0 +1,92 @@
+"""Every number that depends on the model: its cosine thresholds, and the weights that were fitted with it.
+
+They are all on the scale of the default model, all-MiniLM-L6-v2. Each model has its own idea of a high cosine, so its
+`Profile` maps its cosines onto that scale, and no cosine is compared with anything before it has been mapped.
+"""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bridged.arrays import Floats
+
+Cosines = TypeVar("Cosines", float, Floats)
+
+# A query against a passage.
+MIN_MEANING = 0.15  # below this, a memory that shares no word with the query is no hit
+GIST_REACH = 0.12  # a long note on many subjects has no gist, and is not held further than this below its best passage
+RELATED_TASK = 0.5  # for an episode's lesson to apply, with its share of the query's words added in
+COSINE_PER_COVERAGE = 0.5  # stands in for the cosine of a passage in the brain that has no vector of this model
+
+# One memory against another. That of duplicates is `dedupe.threshold`, in the config.
+MAY_CONFLICT = 0.5  # only a check against strangers: in a short note, "yarn" for "pnpm" alone brings it to 0.57
+SIMILAR = 0.7
+SAME_LESSON = 0.8  # lower, and the corpus's pairs are merely on one subject
+
+# Fitted by benchmarks/tune.py, in units of SHARPNESS; docs/ranking.md says what each signal is.
+RANKING = {
+    "meaning": 0.485,
+    "gist": 0.341,
+    "keywords": 0.08,
+    "passage": 0.073,
+    "coverage": 0.175,
+    "near_words": 1.341,
+    "length": -0.056,
+    # Set by hand: the queries hold too few cases to fit these on.
+    "identifiers": 0.2,
+    "index_file": -0.04,
+    "this_project": 0.12,
+}
+SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
+
+# The gate has one set of weights for a prompt that the model can read, and one for keywords alone. A prompt that
+# it half reads gets half of each.
+GATE_WITH_MEANING = {
+    "bias": -5.21,
+    "share": 0.4,
+    "lead": 0.27,
+    "coverage": 0.41,
+    "in_scope": -0.09,
+    "piece": -0.82,
+    "score": 0.43,
+    "gist": 4.04,
+    "crowd": -4.43,
+}
+GATE_KEYWORDS_ALONE = {
+    "bias": -5.61,
+    "share": 0.48,
+    "lead": 0.33,
+    "coverage": 0.61,
+    "in_scope": -0.19,
+    "piece": -1.11,
+    "keywords": 5.15,
+}
+
+# A model is measured by how it scores these questions against their own answers, and against each other's.
+PROBES = {
+    "why is the build so slow": "Compilation takes ages because the dependency cache is cleared on every run.",
+    "how do I log in to the database": "Connect to Postgres through the tunnel, with the read-only account.",
+    "the app crashes on start": "A missing environment variable makes the server exit as soon as it is launched.",
+    "when can we release": "New versions are shipped on Tuesdays, once the changelog has been approved.",
+    "which font does the site use": "Headings on the web pages are set in a serif typeface, and body text in sans.",
+    "customers were charged twice": "The payment was retried without an idempotency key, so it was billed again.",
+}
+
+
+@dataclass(frozen=True)
+class Profile:
+    unrelated: float = 0.018
+    related: float = 0.460
+
+    def relevance(self, cosines: Cosines) -> Cosines:
+        """Of a query and a passage."""
+        if self == DEFAULT:
+            return cosines
+        scale = (DEFAULT.related - DEFAULT.unrelated) / max(self.related - self.unrelated, 0.01)
+        return DEFAULT.unrelated + (cosines - self.unrelated) * scale
+
+    def likeness(self, cosines: Cosines) -> Cosines:
+        """Of two passages, which is 1 for equal ones under any model."""
+        return 1 - (1 - cosines) * ((1 - DEFAULT.unrelated) / max(1 - self.unrelated, 0.01))
+
+
+DEFAULT = Profile()

@@ -1,0 +1,264 @@
+"""The resident vectors: a matrix that is scanned exactly, or an HNSW graph. Both are labelled by text id.
+
+Any number of threads may query either, but not while it is changed.
+"""
+
+import os
+import threading
+import zlib
+from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from bridged.arrays import Floats, Ints, Mask, best, grown
+from bridged.index.catalog import Catalog
+from bridged.index.tables import Reader
+
+# Set on 100,000 chunks of real text for a recall@10 of 0.98 or more: docs/benchmarks.md.
+_LINKS = 16
+_EF_CONSTRUCTION = 100
+_EF_SEARCH = 200
+_EXACT_SCOPE = 4_000  # a scope this narrow is read from disk and scanned, which is as quick and misses nothing
+_SHARED_SCAN_FROM = 4_000  # vectors; with fewer, waking a thread costs as much as it saves
+_SCANNER = ThreadPoolExecutor(1, "scan")
+
+
+def _products(matrix: Floats, query: Floats) -> Floats:
+    """One core can't read memory fast enough, so a second takes half of a large matrix, if it is free in time."""
+    if len(matrix) < _SHARED_SCAN_FROM:
+        return matrix @ query
+    products, half = np.empty(len(matrix), np.float32), len(matrix) // 2
+    second_half = partial(np.matmul, matrix[half:], query, products[half:])
+    helping = _SCANNER.submit(second_half)
+    np.matmul(matrix[:half], query, products[:half])
+    second_half() if helping.cancel() else helping.result()
+    return products
+
+
+class Vectors(ABC):
+    name: str
+
+    def __init__(self, dimension: int) -> None:
+        self.dimension = dimension
+        self._held = np.zeros(1, bool)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def ids(self) -> Ints:
+        return np.flatnonzero(self._held)
+
+    def holds(self, ids: Ints) -> Mask:
+        return self._held.take(ids, mode="clip")  # its last item stays False
+
+    def add(self, ids: Ints, matrix: Floats) -> None:
+        """Adds or replaces. The ids are distinct."""
+        if len(ids):
+            new = ~self.holds(ids)
+            self._held = grown(self._held, int(ids.max()) + 2)
+            self._add(ids, matrix, new)
+            self._held[ids] = True
+            self._count += int(new.sum())
+
+    def remove(self, ids: Ints) -> None:
+        for text_id in set(ids[self.holds(ids)].tolist()):
+            self._remove(text_id)
+            self._held[text_id] = False
+            self._count -= 1
+
+    def mirror(self, texts: Ints, catalog: Catalog, reader: Reader) -> None:
+        """Comes to hold those of these texts that are in use and embedded, and only those."""
+        used = (texts > 0) & (texts < len(catalog.uses))
+        used[used] = catalog.uses[texts[used]] > 0
+        self.remove(texts[~used])
+        absent = texts[used & ~self.holds(texts)].tolist()
+        for start in range(0, len(absent), 512):
+            self.add(*reader.vectors(absent[start : start + 512], self.dimension))
+
+    def cosines(self, query: Floats, ids: Ints, reader: Reader) -> Floats:
+        """0 where there is no vector."""
+        return self.get(ids, reader) @ query
+
+    @abstractmethod
+    def nearest(self, query: Floats, count: int, among: Ints | None, reader: Reader) -> tuple[Ints, Floats]:
+        """Up to `count` of the texts `among`, or of all, with their cosines, in no order."""
+
+    @abstractmethod
+    def get(self, ids: Ints, reader: Reader) -> Floats:
+        """One row for each id; zeros where there is no vector."""
+
+    @abstractmethod
+    def _add(self, ids: Ints, matrix: Floats, new: Mask) -> None: ...
+
+    @abstractmethod
+    def _remove(self, text_id: int) -> None: ...
+
+
+class Exact(Vectors):
+    name = "exact"
+
+    def __init__(self, dimension: int, expected: int = 0) -> None:
+        super().__init__(dimension)
+        self._matrix = np.zeros((expected + 1024, dimension), np.float32)  # row 0 stays zero, for absent ids
+        self._id_at = np.zeros(1, np.int32)
+        self._row_of = np.zeros(1, np.int32)
+        self._scanned = threading.local()  # each thread's last query that met every row, and their cosines
+
+    def cosines(self, query: Floats, ids: Ints, reader: Reader) -> Floats:
+        """One search asks several times about the same query, and the matrix is read at most once for it."""
+        scanned = self._scanned
+        if getattr(scanned, "query", None) is not query:
+            if len(ids) < self._count // 4:
+                return super().cosines(query, ids, reader)
+            scanned.query, scanned.cosines = query, _products(self._matrix[: self._count + 1], query)
+        cosines: Floats = scanned.cosines.take(self._row_of.take(ids, mode="clip"))
+        return cosines
+
+    def nearest(self, query: Floats, count: int, among: Ints | None, reader: Reader) -> tuple[Ints, Floats]:
+        ids = self._id_at[1 : self._count + 1] if among is None else among[self.holds(among)]
+        cosines = self.cosines(query, ids, reader)
+        top = best(cosines, count)
+        return ids[top], cosines[top]
+
+    def get(self, ids: Ints, reader: Reader) -> Floats:
+        return self._matrix.take(self._row_of.take(ids, mode="clip"), axis=0)
+
+    def _add(self, ids: Ints, matrix: Floats, new: Mask) -> None:
+        self._scanned = threading.local()
+        rows = np.arange(self._count + 1, self._count + 1 + new.sum())
+        needed = self._count + 1 + len(rows)
+        if needed > len(self._matrix):
+            larger = np.zeros((2 * needed, self.dimension), np.float32)  # untouched pages cost nothing
+            larger[: self._count + 1] = self._matrix[: self._count + 1]
+            self._matrix = larger
+        self._id_at = grown(self._id_at, needed)
+        self._row_of = grown(self._row_of, int(ids.max()) + 2)  # its last item stays 0, for ids beyond it
+        self._id_at[rows], self._row_of[ids[new]] = ids[new], rows
+        self._matrix[self._row_of[ids]] = matrix
+
+    def _remove(self, text_id: int) -> None:
+        self._scanned = threading.local()
+        row, last = self._row_of[text_id], self._count
+        self._matrix[row], self._id_at[row] = self._matrix[last], self._id_at[last]
+        self._row_of[self._id_at[row]] = row
+        self._row_of[text_id] = 0
+
+
+class Graph(Vectors):
+    """hnswlib gives vectors back slowly, so `get` reads them from index.db, and only the graph's copy is resident."""
+
+    name = "hnsw"
+
+    def __init__(self, dimension: int, expected: int = 0, path: str | None = None) -> None:
+        import hnswlib
+
+        super().__init__(dimension)
+        self._graph = hnswlib.Index("ip", dimension)
+        room = expected + expected // 2 + 1024
+        if path:
+            self._graph.load_index(path, max_elements=room)
+            ids = np.array(self._graph.get_ids_list(), np.int64)
+            self._held = grown(self._held, int(ids.max(initial=0)) + 2)
+            self._held[[text_id for text_id in ids.tolist() if self._is_live(text_id)]] = True
+            self._count = int(self._held.sum())
+        else:
+            self._graph.init_index(room, M=_LINKS, ef_construction=_EF_CONSTRUCTION)
+        self._graph.set_ef(_EF_SEARCH)
+        self._graph.set_num_threads(1)
+        self.unsaved = path is None
+
+    @property
+    def tombstones(self) -> int:
+        return int(self._graph.get_current_count()) - self._count
+
+    def nearest(self, query: Floats, count: int, among: Ints | None, reader: Reader) -> tuple[Ints, Floats]:
+        ids = None if among is None else among[self.holds(among)]
+        if ids is None or len(ids) > _EXACT_SCOPE:
+            allowed = self._held
+            if ids is not None:
+                allowed = np.zeros(len(self._held), bool)
+                allowed[ids] = True
+            size = self._count if ids is None else len(ids)
+            # A narrow scope is not spread evenly through the graph, so widen the search until enough of it is seen.
+            wanted = count * self._count // max(size, 1)
+            while 0 < wanted < size:
+                try:
+                    labels, distances = self._graph.knn_query(query, wanted)
+                except RuntimeError:  # fewer can be reached than were asked for
+                    break
+                found = labels[0].astype(np.int64)
+                if (kept := allowed[found]).sum() >= count:
+                    return found[kept][:count], 1 - distances[0][kept][:count]
+                wanted *= 4
+        return self._scan(query, count, self.ids() if ids is None else ids, reader)
+
+    def get(self, ids: Ints, reader: Reader) -> Floats:
+        found, matrix = reader.vectors(ids.tolist(), self.dimension)
+        if not len(found):
+            return np.zeros((len(ids), self.dimension), np.float32)
+        places = np.searchsorted(found, ids).clip(max=len(found) - 1)
+        rows: Floats = matrix[places]
+        rows[found[places] != ids] = 0
+        return rows
+
+    def save(self, path: str) -> str:
+        """Returns the file's checksum. hnswlib reports no failed write, so the size is checked before the rename."""
+        draft = path + ".tmp"
+        try:
+            self._graph.save_index(draft)
+            if os.path.getsize(draft) != self._graph.index_file_size():
+                raise OSError(f"{draft} was cut short; is the disk full?")
+            os.replace(draft, path)
+        finally:
+            if os.path.exists(draft):
+                os.unlink(draft)
+        self.unsaved = False
+        return checksum(path)
+
+    def _scan(self, query: Floats, count: int, ids: Ints, reader: Reader) -> tuple[Ints, Floats]:
+        slices = np.array_split(ids, len(ids) // 512 + 1)
+        cosines = np.concatenate([self.get(piece, reader) @ query for piece in slices])
+        top = best(cosines, count)
+        return ids[top], cosines[top]
+
+    def _revive(self, text_id: int) -> bool:
+        try:
+            self._graph.unmark_deleted(text_id)
+        except RuntimeError:
+            return False
+        return True
+
+    def _is_live(self, text_id: int) -> bool:
+        """hnswlib lists deleted ids with the rest, and tells them apart only by refusing to delete one again."""
+        try:
+            self._graph.mark_deleted(text_id)
+        except RuntimeError:
+            return False
+        self._graph.unmark_deleted(text_id)
+        return True
+
+    def _add(self, ids: Ints, matrix: Floats, new: Mask) -> None:
+        needed = self._graph.get_current_count() + len(ids)
+        if needed > self._graph.get_max_elements():
+            self._graph.resize_index(2 * needed)
+        # A label's text never changes, and so neither does its vector: one that was deleted is only brought back.
+        unknown = [at for at in new.nonzero()[0].tolist() if not self._revive(int(ids[at]))]
+        if unknown:
+            self._graph.add_items(matrix[unknown], ids[unknown])
+        self.unsaved = True
+
+    def _remove(self, text_id: int) -> None:
+        self._graph.mark_deleted(text_id)
+        self.unsaved = True
+
+
+def checksum(path: str) -> str:
+    """Of a graph file, which hnswlib would load damaged and then crash on."""
+    crc = 0
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return f"{crc:08x}"

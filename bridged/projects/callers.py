@@ -1,0 +1,60 @@
+"""Who is asking, and what they may see.
+
+`Caller.sees` is the one test for groups. It guards against accidents, not against the user's own processes, which can
+claim any `cwd`.
+"""
+
+import os
+from dataclasses import dataclass
+
+from bridged.agents.claude_code.slugs import chosen_slug, slug_of
+from bridged.arrays import Mask
+from bridged.errors import BadRequest
+from bridged.health import Groups
+from bridged.index.catalog import Catalog
+from bridged.operations import Args
+from bridged.projects.registry import Projects
+from bridged.repositories import root_of
+
+
+@dataclass(frozen=True)
+class Caller:
+    projects: Projects
+    root: str | None = None
+    project: str | None = None
+    group: str | None = None  # None for the projects that are in no group, which see each other
+    all_groups: bool = False
+    cwd: str | None = None
+
+    def is_among(self, groups: Groups) -> bool:
+        return self.all_groups or groups is None or self.group in groups
+
+    def sees(self, home: str | None, root: str = "", folder: str = "") -> bool:
+        """Takes a project, or all of a memory's place."""
+        groups = self.projects.groups_of(home, root, folder)
+        return self.is_among(groups) or (home == self.project and groups == self.projects.groups_of(home))
+
+    def visible(self, catalog: Catalog) -> Mask:
+        if self.all_groups or not self.projects.walled:
+            return catalog.alive
+        return catalog.places.among(place for place in catalog.places.counts if self.sees(*place))
+
+
+def caller_of(args: Args, projects: Projects) -> Caller:
+    caller = caller_at(args.cwd, projects, all_groups=args.all_groups)
+    # A session's commands inherit its project's name wherever they run, and must not carry it through a wall.
+    name = chosen_slug(args.project_name)
+    if name and (name not in projects.paths() or caller.group in (projects.groups_of(name) or ())):
+        return caller_at(args.cwd, projects, all_groups=args.all_groups, slug=name)
+    return caller
+
+
+def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, slug: str | None = None) -> Caller:
+    if not cwd:
+        return Caller(projects, all_groups=all_groups)
+    if not os.path.isabs(cwd) or "\0" in cwd:
+        raise BadRequest("cwd must be an absolute path")
+    root = root_of(cwd)
+    slug = slug or slug_of(root)
+    projects.notice(slug, root, cwd)
+    return Caller(projects, root, projects.current_name(slug), projects.group_at(root), all_groups, cwd)

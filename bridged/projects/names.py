@@ -1,0 +1,93 @@
+"""Which project a user means by a path, a slug or a name."""
+
+import os
+from dataclasses import dataclass
+
+from bridged.agents.claude_code.slugs import slug_of
+from bridged.errors import BadRequest
+from bridged.index.collection import Collection
+from bridged.projects.callers import Caller
+from bridged.repositories import checkout_of
+
+GLOBAL = "global"  # given as a project, it means the memories of none
+
+
+def is_path(name: str) -> bool:
+    return "/" in name or name in (".", "..", "~")
+
+
+def absolute(name: str, cwd: str | None) -> str:
+    if "\0" in name:
+        raise BadRequest("a path can't hold a NUL character")
+    return os.path.normpath(os.path.join(cwd or "/", os.path.expanduser(name)))
+
+
+@dataclass(frozen=True)
+class ProjectNames:
+    caller: Caller
+    collection: Collection
+
+    def with_memories(self) -> dict[str, int]:
+        """The projects that the caller sees, and how many memories each has."""
+        with self.collection.read() as snapshot:
+            homes, counts = snapshot.catalog.homes.counts, snapshot.catalog.projects.counts
+            return {home: counts[home] for home in homes if home and home[0] != "/" and self.caller.sees(home)}
+
+    def called(self, name: str) -> list[str]:
+        """Those that a slug, or a bare name such as `shop`, may mean."""
+        paths = self.caller.projects.paths()
+        if name in (known := {*self.with_memories(), *filter(self.caller.sees, paths)}):
+            return [name]
+        return sorted(
+            slug
+            for slug in known
+            if (
+                any(os.path.basename(path).lower() == name.lower() for path in paths[slug])
+                if slug in paths
+                else slug.lower().endswith("-" + slug_of(name).lower())
+            )
+        )
+
+    def loose(self, name: str) -> str:
+        """For reading."""
+        caller, projects = self.caller, self.caller.projects
+        if is_path(name):
+            slug = projects.slug_at(absolute(name, caller.cwd))
+            is_own = caller.root and slug == slug_of(caller.root)  # which may go by a chosen name
+            return caller.project if is_own and caller.project else projects.current_name(slug)
+        if name.lower() == GLOBAL:
+            return GLOBAL
+        if len(called := self.called(name)) > 1:
+            raise BadRequest(f"several projects are called {name!r}; give a path, or one of: {', '.join(called[:8])}")
+        return projects.current_name(called[0] if called else name)
+
+    def exact(self, name: str) -> str:
+        """For what destroys or sends: a name that only resembles a project's, or a path inside one, is refused."""
+        return self._exact_path(name) if is_path(name) else self._exact_name(name)
+
+    def _exact_name(self, name: str) -> str:
+        caller, projects = self.caller, self.caller.projects
+        with self.collection.read() as snapshot:
+            is_label = (snapshot.catalog.projects.among([name]) & caller.visible(snapshot.catalog)).any()
+        is_known = name == GLOBAL or is_label or name in projects.paths() or name in projects.records.links
+        folders = (slug for slug, paths in projects.paths().items() if name in map(os.path.basename, paths))
+        exact = {projects.current_name(slug) for slug in (*filter(caller.sees, folders), *[name] * bool(is_known))}
+        if len(exact) == 1:
+            return exact.pop()
+        if not (alike := sorted(exact or {*self.called(name), *[GLOBAL] * (name.lower() == GLOBAL)})):
+            return name
+        raise BadRequest(f"{name!r} is not one project's exact name; give a path, or one of: {', '.join(alike)}")
+
+    def _exact_path(self, name: str) -> str:
+        projects, loose = self.caller.projects, self.loose(name)
+        path, paths = os.path.realpath(absolute(name, self.caller.cwd)), projects.paths()
+        slug, folder = slug_of(path), os.path.realpath(projects.folder_of(projects.slug_at(path)))
+        if own := [each for each in paths if path in paths[each]]:
+            return loose if loose in own else projects.current_name(slug if slug in own else own[0])
+        if name == "." or path in (folder, os.path.dirname(folder)):
+            return loose
+        if slug not in paths and slug in self.with_memories():
+            return projects.current_name(slug)
+        if checkout_of(path) in (path, None) and (slug not in paths or os.path.isdir(path)):
+            return loose
+        raise BadRequest(f"{path} is not the top folder of a project; if you mean {loose}, give that name")

@@ -1,0 +1,145 @@
+"""The user's projects: where each one is, which folders are its own, and which group it is in."""
+
+import contextlib
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Mapping, Sequence
+
+from bridged.agents.agent import Agent, Root
+from bridged.agents.claude_code.slugs import memory_folder, slug_at
+from bridged.health import Groups
+from bridged.projects.walls import Walls
+from bridged.repositories import real_path, remote_of
+from bridged.store.memory_db import MemoryDb
+from bridged.store.project_records import Folder, ProjectRecords
+from bridged.text.document import Place
+
+
+class Projects:
+    def __init__(self, claude: str, memory: MemoryDb) -> None:
+        self._claude = claude
+        self.records = ProjectRecords(memory)
+        self.common_folders: list[str] = []  # those that every project writes to
+        self.generation = 0  # rises whenever a project may have changed group
+        self._lock = threading.Lock()
+        self.walls = Walls({})
+        self.strays: dict[str, str] = {}  # folders in a group whose project is outside it, with that project's root
+        self.launch_folders: set[str] = set()  # those whose memory folders have been registered in this run
+        self.on_stray: Callable[[], None] = lambda: None
+        self._wall_folders: Mapping[str, Sequence[str]] = {}
+        self._groups: dict[Place, Groups] = {}
+
+    def reload(self) -> None:
+        self.records.reload()
+        self._regroup()
+
+    def _regroup(self) -> None:
+        self._groups = {}
+        self.generation += 1
+
+    def roots(self) -> list[Root]:
+        """The folders that sessions and `link` have brought in."""
+        return [
+            Root(folder.path, folder.name, "auto-memory", self.current_name(folder.project), folder.role == "agents")
+            for folder in self.records.folders.values()
+        ]
+
+    def paths(self) -> Mapping[str, Mapping[str, str | None]]:
+        return self.records.places
+
+    def current_name(self, slug: str) -> str:
+        return self.records.links.get(slug, slug)
+
+    def slug_at(self, path: str) -> str:
+        return slug_at(path, self._claude)
+
+    def folder_of(self, slug: str) -> str:
+        """Where its notes are, unless its settings say otherwise."""
+        return memory_folder(self._claude, slug)
+
+    # Groups
+
+    @property
+    def walled(self) -> bool:
+        return bool(self.walls)
+
+    def set_groups(self, groups: Mapping[str, Sequence[str]]) -> None:
+        with self._lock:
+            self._wall_folders, self.walls, self.strays = groups, Walls(groups), {}
+            self._regroup()
+
+    def look_at_walls(self) -> None:
+        """Folders and links come and go under the same settings."""
+        with self._lock:
+            walls, self.walls = self.walls, Walls(self._wall_folders)
+            if walls != self.walls or any(
+                self._find_groups(at) != groups for at, groups in self._groups.copy().items()
+            ):
+                self._regroup()
+
+    def group_at(self, path: str) -> str | None:
+        return self.walls.group_at(real_path(path) or path) or self.walls.group_at(path) if self.walls else None
+
+    def groups_of(self, home: str | None, root: str = "", folder: str = "") -> Groups:
+        """The groups that may see what has this place."""
+        cache, place = self._groups, Place(home, root, folder)
+        if place not in cache:
+            cache[place] = self._find_groups(place)
+        return cache[place]
+
+    def is_abroad(self, slug: str) -> bool:
+        """Known only from a restore, or from before a move."""
+        paths = self.records.places.get(slug, ())
+        if slug in self.records.walls:
+            return not any(map(self.group_at, paths))
+        return bool(paths) and not any(map(os.path.isdir, paths))
+
+    def _find_groups(self, place: Place) -> Groups:
+        home = place.home
+        if place.folder and (group := self.group_at(place.folder)) and group != self.group_at(place.root):
+            return frozenset([group])
+        if home is None or home.startswith("/"):
+            return frozenset([group]) if home and (group := self.group_at(home)) else None
+        # Several paths can share a slug, and then they share its notes.
+        paths = self.records.places.get(home, ())
+        groups = frozenset(map(self.group_at, paths) if paths else [self.walls.group_of_slug(home)])
+        if groups == {None} and self.walls and self.is_abroad(home):
+            return frozenset(
+                map(self.walls.group_abroad, paths) if home not in self.records.walls else [self.records.walls[home]]
+            )
+        return groups
+
+    # Learning
+
+    def notice(self, slug: str, root: str, cwd: str) -> None:
+        """Any request from a project that Claude Code knows teaches us its path."""
+        if self.walls and (group := self.walls.group_at(cwd) or self.group_at(cwd)) and group != self.group_at(root):
+            self.look_at_walls()
+            if group != self.group_at(root) and cwd not in self.strays:
+                self.strays = self.strays | {cwd: root}
+                self.on_stray()
+        is_news = root not in self.records.places.get(slug, ()) or slug in self.records.walls
+        if is_news and (slug in self.records.walls or os.path.isdir(os.path.dirname(self.folder_of(slug)))):
+            self.learn(slug, root)
+
+    def learn(self, slug: str, root: str) -> None:
+        remote = remote_of(root)
+        if root not in self.records.places.get(slug, ()) and not self.group_at(root):
+            self.look_at_walls()
+        with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):  # on a full disk, we learn it another time
+            if self.records.places.get(slug, {}).get(root, "") != remote or slug in self.records.walls:
+                self.records.put_place(slug, root, remote)
+                self._regroup()
+
+    def register(self, agent: Agent, slug: str, root: str, launched_in: str) -> bool:
+        """Takes in the folders that a session started here would write memory to. True if any is new."""
+        self.learn(slug, root)
+        with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):
+            before = self.records.folders
+            known = {name: folder.path for name, folder in before.items()}
+            for name, found in agent.session_folders(slug, launched_in, known).items():
+                if (folder := found and Folder(name, slug, *found)) != before.get(name):
+                    self.records.put_folder(folder) if folder else self.records.drop_folder(name)
+            return self.records.folders != before
+        return False

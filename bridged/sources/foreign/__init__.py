@@ -1,6 +1,0 @@
-"""The stores of ruflo and AgentDB, as rows to import. A source is only ever opened for reading."""
-
-from bridged.sources.foreign.rows import Row
-from bridged.sources.foreign.stores import read_stores
-
-__all__ = ["Row", "read_stores"]

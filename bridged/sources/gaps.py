@@ -1,0 +1,72 @@
+"""Tells status where the settings and the disk disagree: what can't be read, and what walls or excludes nothing."""
+
+import os
+from collections.abc import Sequence, Set
+
+from bridged.agents.agent import Root
+from bridged.config import Config
+from bridged.health import Groups, Health
+from bridged.projects.registry import Projects
+from bridged.sources.roots import place_of
+from bridged.text.filenames import printable
+
+
+def report_gaps(
+    health: Health,
+    projects: Projects,
+    config: Config,
+    roots: Sequence[Root],
+    unreadable: dict[str, str],
+    used: Set[str],
+) -> None:
+    """`used` are the globs that have matched something."""
+
+    def groups_at(path: str) -> Groups:
+        holding = (root for root in roots if f"{path}/".startswith(f"{root.path}/"))
+        root = max(holding, key=lambda root: len(root.path), default=None)
+        return projects.groups_of(*place_of(root, path)) if root else projects.groups_of(path)
+
+    for folder in map(os.path.expanduser, config.sources.folders):
+        if not os.path.lexists(folder):
+            unreadable[folder] = "it is named in config.toml and does not exist"
+    health.report_cases(
+        "folders",
+        "Notes are missing from search because these can't be read in full",
+        {f"{printable(folder)} ({why})": groups_at(folder) for folder, why in unreadable.items()},
+        "Mend them or their permissions, or leave them out under [sources] in config.toml",
+    )
+    # Nobody is in a mistyped group, so whoever was meant to be must hear of it.
+    slugs = {*projects.paths(), *(root.project for root in roots if root.project)}
+    health.report_cases(
+        "groups",
+        "These folders under [groups] do not exist, so they may wall nothing off",
+        {
+            f"{wall.written} (group {wall.group})": frozenset(
+                [wall.group] + [None] * (not any(map(wall.may_hold, slugs)))
+            )
+            for wall in projects.walls.missing
+        },
+        "Correct them in config.toml, or take them out",
+    )
+    health.report_cases(
+        "strays",
+        "These are in a group's folder, but belong to a project outside it, which that group does not wall off",
+        {
+            f"{printable(folder)} (of {printable(root)})": frozenset(
+                [projects.group_at(folder), projects.group_at(root)]
+            )
+            for folder, root in projects.strays.items()
+        },
+        "Add that project's folder to the group in config.toml",
+    )
+    health.report_cases(
+        "exclude",
+        "These globs under [sources] exclude match no note",
+        {
+            glob: groups_at(path) if os.path.isabs(path := os.path.expanduser(glob)) else None
+            for glob in config.sources.exclude
+            if glob not in used
+        },
+        "If one should, correct it: a glob matches a note's own path, such as `*.private.md`, and not its project's",
+        degrades=False,
+    )

@@ -1,0 +1,60 @@
+"""Whether an entry is ruflo's copy of a note that still exists, and so is indexed whole and current already."""
+
+import glob
+import os
+import re
+
+from bridged.decoding import decode
+from bridged.sources.note_files import MAX_FILE_BYTES
+from bridged.transfer.foreign.cells import parsed, text
+from bridged.transfer.foreign.rows import Cells
+
+_NAME = re.compile(r"^name:(.*)$", re.MULTILINE)
+
+
+class Originals:
+    def __init__(self, claude: str) -> None:
+        self._projects = os.path.join(claude, "projects")
+        self._names: dict[str, tuple[str, ...]] = {}
+
+    def has(self, cells: Cells) -> bool:
+        prefix, _, rest = text(cells.get("key")).partition(":")
+        if prefix in ("claude", "claude-memory"):  # claude:<project>:<name>:<heading>, and a name can hold colons
+            project, _, rest = rest.partition(":")
+            if project not in self._names:
+                self._names[project] = self._names_in(project)
+            return f"{rest}:".startswith(self._names[project])
+        if prefix == "auto-memory":  # auto-memory:<file>:<heading>
+            return self._has_file(rest.partition(":")[0], cells)
+        return False
+
+    def _names_in(self, project: str) -> tuple[str, ...]:
+        names = []
+        for path in glob.glob(os.path.join(glob.escape(os.path.join(self._projects, project)), "memory", "*.md")):
+            if note := _read(path):
+                names.append(os.path.basename(path)[:-3])
+                if note.startswith("---") and (found := _NAME.search(note.partition("\n---")[0])):
+                    names += [found[1].strip(), found[1].strip().strip("\"'")]
+        return tuple(f"{name}:" for name in names)
+
+    def _has_file(self, name: str, cells: Cells) -> bool:
+        metadata = parsed(cells.get("metadata"))
+        if isinstance(metadata, dict) and (folder := text(metadata.get("memoryDir"))):
+            # The store may come from another machine, where the config folder was somewhere else.
+            project = os.path.basename(os.path.dirname(folder.replace("\\", "/").rstrip("/")))
+            name = text(metadata.get("sourceFile")) or name
+            return os.path.isfile(os.path.join(self._projects, project, "memory", name))
+        # An export doesn't say which project, and every project has a MEMORY.md, so the text must match too.
+        content = text(cells.get("content")) or text(cells.get("value"))
+        paths = glob.glob(os.path.join(glob.escape(self._projects), "*", "memory", glob.escape(name)))
+        return any(content in _read(path) for path in paths)
+
+
+def _read(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            return decode(file.read(MAX_FILE_BYTES))
+    except OSError:
+        return ""
