@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, field
 
-from bridged.decoding import SPOILED, decode_own
+from bridged.charsets import SPOILED, decode_own
 from bridged.errors import BridgedError
 from bridged.paths import Paths
 from bridged.validation import explain_invalid

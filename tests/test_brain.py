@@ -14,8 +14,8 @@ from postgres import PASSWORD, Postgres, why_unavailable
 from scratch import REPOSITORY, note, wait_until
 
 from bridged.errors import BridgedError, NotFound
-from bridged.mcp import finding
-from bridged.mcp.toolbox import TOOLS
+from bridged.mcp import search as search_tools
+from bridged.mcp.server import TOOLS
 
 
 class Team:
@@ -207,7 +207,7 @@ def test_search_merges_the_servers_hits_and_shows_a_memory_once(team, monkeypatc
     assert "shared by alice@laptop" in team.bob.run("search", "--brain", "--project", "ops", "flaky bucket").stdout
     monkeypatch.chdir(team.bob.folder)
     with mock.patch.dict(os.environ, team.bob.env, clear=True):
-        results = TOOLS["memory_search_unified"].run(finding.SearchArguments(query="flaky bucket"))["results"]
+        results = TOOLS["memory_search_unified"].run(search_tools.SearchArguments(query="flaky bucket"))["results"]
     assert results[0]["author"] == "alice"
 
 

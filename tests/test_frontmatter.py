@@ -9,12 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridged.mcp import finding  # noqa: F401  (it registers the tools)
-from bridged.mcp.toolbox import TOOLS
+from bridged.mcp.server import TOOLS
 from bridged.text.document import Document, parse_note
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.terms import index_terms
-from bridged.ui.rendering import body_of
+from bridged.ui.markup import body_of
 
 BASTION = "Connect through the bastion."
 

@@ -17,7 +17,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from scratch import BIN, note, wait_until
 
-from bridged.ui.rendering import to_html
+from bridged.ui.markup import to_html
 
 FLAKY = "test_upload_resumes fails at random in CI, why?"
 RULE = "Always rotate the signing keys before releasing the billing service."

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, TypeVar
 from bridged.brain import account
 from bridged.brain.follower import Copies, Follower, forgotten
 from bridged.brain.local import LocalDb
-from bridged.brain.outgoing import masked
+from bridged.brain.masked_copy import masked
 from bridged.brain.policy import Policy, choose, read_shares
 from bridged.brain.publisher import Machine, Publisher
 from bridged.brain.records import Shelf

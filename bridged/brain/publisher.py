@@ -13,7 +13,7 @@ import numpy as np
 
 from bridged.arrays import Floats
 from bridged.brain.local import NO_VECTORS, LocalDb, Row
-from bridged.brain.outgoing import masked, outgoing
+from bridged.brain.masked_copy import masked, outgoing
 from bridged.brain.policy import Policy
 from bridged.brain.records import Parcel, Shelf
 from bridged.embedding.model import Embedder

@@ -12,7 +12,7 @@ import msgspec
 from bridged import operations as ops
 from bridged.brain.follower import forgotten
 from bridged.brain.link import Brain
-from bridged.brain.outgoing import masked, outgoing
+from bridged.brain.masked_copy import masked, outgoing
 from bridged.brain.passages import find
 from bridged.brain.policy import Policy
 from bridged.brain.records import MAX_WORD, Copy, Passage, Question, Shared, Shelf

@@ -13,25 +13,29 @@ from bridged.protocol import Message
 
 # Section of the help, then each command and the module that holds it.
 COMMANDS = {
-    "Find": {**dict.fromkeys(("search", "show", "related", "list"), "finding"), "ui": "viewing"},
+    "Find": {**dict.fromkeys(("search", "show", "related", "list"), "search"), "ui": "ui"},
     "Remember": {
-        **dict.fromkeys(("remember", "lessons", "feedback", "forget"), "storing"),
-        **dict.fromkeys(("export", "restore", "migrate"), "transferring"),
+        "remember": "memories",
+        "lessons": "memories",
+        "feedback": "feedback",
+        "forget": "memories",
+        **dict.fromkeys(("export", "restore", "migrate"), "transfer"),
     },
-    "Tidy": dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "tidying"),
+    "Tidy": dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "upkeep"),
     "Share": {"brain": "brain"},
     "Run": {
-        **dict.fromkeys(("status", "start", "stop", "restart"), "running"),
+        **dict.fromkeys(("status", "start", "stop", "restart"), "status"),
         "config": "settings",
         "logs": "logs",
-        "import": "importing",
+        "import": "imports",
     },
     "Claude Code": {
-        **dict.fromkeys(("install", "uninstall"), "installing"),
+        **dict.fromkeys(("install", "uninstall"), "install"),
         "doctor": "doctor",
-        **dict.fromkeys(("recalls", "mute", "unmute", "scope"), "recalling"),
+        "recalls": "hook",
+        **dict.fromkeys(("mute", "unmute", "scope"), "feedback"),
         **dict.fromkeys(("link", "projects"), "projects"),
-        "mcp": "serving",
+        "mcp": "mcp",
         "completion": "main",
     },
 }

@@ -26,7 +26,7 @@ def settings(use_defaults: bool) -> Message:
     import msgspec
 
     from bridged import config
-    from bridged.decoding import decode_own
+    from bridged.charsets import decode_own
 
     paths = Paths()
     if use_defaults:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bridged import config
+from bridged.atomic_file import save
 from bridged.config import Config, ConfigError, InForce
 from bridged.health import Health
 from bridged.paths import Paths
-from bridged.saving import save
 
 _SAVING_SECONDS = 0.25  # an editor empties or removes the file for less than this while it saves
 

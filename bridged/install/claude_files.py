@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.install import files
 from bridged.install.files import SetupError
 from bridged.paths import Paths

@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 
 from bridged import backup_files, config, service
+from bridged.atomic_file import DRAFT_PREFIX
 from bridged.errors import BridgedError
 from bridged.install.claude_files import servers_paths, settings_path
 from bridged.install.files import SetupError
 from bridged.install.receipt import backup_path, receipt_path
 from bridged.paths import Paths
-from bridged.saving import DRAFT_PREFIX
 
 _SQLITE_ENDS = ("", "-wal", "-shm", "-journal")
 _VARYING_NAMES = re.compile(

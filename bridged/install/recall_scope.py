@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.install import files
 from bridged.install.claude_files import styled_like
 from bridged.install.files import Change, SetupError

@@ -29,16 +29,12 @@ class Tool:
     always_loaded: bool  # otherwise the model sees only its name until it asks for more
 
 
-TOOLS: dict[str, Tool] = {}
-
-
-def tool(*, read_only: bool = False, always_loaded: bool = False) -> Callable[[Callable[[Any], Message]], None]:
-    def register(run: Callable[[Any], Message]) -> None:
+def tool(*, read_only: bool = False, always_loaded: bool = False) -> Callable[[Callable[[Any], Message]], Tool]:
+    def make(run: Callable[[Any], Message]) -> Tool:
         description = " ".join((inspect.getdoc(run) or "").split())
-        arguments = typing.get_type_hints(run)["args"]
-        TOOLS[run.__name__] = Tool(run.__name__, description, arguments, run, read_only, always_loaded)
+        return Tool(run.__name__, description, typing.get_type_hints(run)["args"], run, read_only, always_loaded)
 
-    return register
+    return make
 
 
 def ask(op: str, /, **args: Any) -> Message:

@@ -1,9 +1,14 @@
 """Each operation's arguments and result, defined once. The daemon binds the handlers; front ends are views."""
 
-from bridged.operations.brain import *  # noqa: F403
-from bridged.operations.common import *  # noqa: F403
-from bridged.operations.finding import *  # noqa: F403
-from bridged.operations.recalling import *  # noqa: F403
-from bridged.operations.running import *  # noqa: F403
-from bridged.operations.storing import *  # noqa: F403
-from bridged.operations.upkeep import *  # noqa: F403
+# ruff: noqa: F403
+from bridged.operations.brain import *
+from bridged.operations.common import *
+from bridged.operations.feedback import *
+from bridged.operations.hook import *
+from bridged.operations.imports import *
+from bridged.operations.memories import *
+from bridged.operations.projects import *
+from bridged.operations.search import *
+from bridged.operations.status import *
+from bridged.operations.transfer import *
+from bridged.operations.upkeep import *

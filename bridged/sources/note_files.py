@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
 from bridged.agents.agent import Root, is_index_file
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.repositories import real_path
 from bridged.sources.exclusions import Exclusions
 from bridged.sources.roots import is_inside, place_of

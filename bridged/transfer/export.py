@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 
 from bridged import __version__
-from bridged.decoding import decode_own
+from bridged.atomic_file import save
+from bridged.charsets import decode_own
 from bridged.errors import BridgedError
 from bridged.operations import timestamp
 from bridged.projects.registry import Projects
-from bridged.saving import save
 from bridged.store.memories import Stored
 from bridged.store.memory_db import MemoryDb
 from bridged.text.excerpts import clipped

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from bridged import operations as ops
-from bridged.decoding import SPOILED, decode_own
+from bridged.charsets import SPOILED, decode_own
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.projects.registry import Projects
 from bridged.store import memories as stored

@@ -18,7 +18,7 @@ from bridged import protocol
 from bridged.client import Client
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.protocol import Message
-from bridged.ui import comparing, neighbourhood, rendering
+from bridged.ui import comparison, markup, neighbourhood
 from bridged.ui.guard import STATIC
 
 # Nothing that names a file or stops the daemon.
@@ -28,9 +28,9 @@ FORWARDED = (
 )
 # Made here, from `show` and `related`.
 COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
-    "memory": lambda ask, args: rendering.rendered(ask, args.get("id")),
+    "memory": lambda ask, args: markup.rendered(ask, args.get("id")),
     "map": lambda ask, args: neighbourhood.laid_out(ask, args.get("id")),
-    "compare": lambda ask, args: comparing.side_by_side(ask, args.get("id"), args.get("other")),
+    "compare": lambda ask, args: comparison.side_by_side(ask, args.get("id"), args.get("other")),
 }
 
 _FILES = Path(__file__).parent / "static"

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.index.catalog import Entry
 from bridged.operations import Advice, Audited, Finding
 from bridged.sources.note_files import Unreadable, read_bytes

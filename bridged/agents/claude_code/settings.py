@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.repositories import root_of
 
 MEMORY_DIRECTORY = "autoMemoryDirectory"

@@ -7,7 +7,7 @@ from bridged import operations as ops
 from bridged.agents.claude_code.slugs import slug_of
 from bridged.brain import account
 from bridged.brain.link import Brain
-from bridged.brain.outgoing import masked
+from bridged.brain.masked_copy import masked
 from bridged.brain.policy import choose
 from bridged.brain.search import visible
 from bridged.errors import BadRequest, BridgedError, NotFound

@@ -1,7 +1,7 @@
 """What `doctor` checks. Nothing here starts, writes or repairs anything."""
 
 from bridged.install.checks import claude_code, daemon
-from bridged.install.checks.finding import Finding
+from bridged.install.checks.result import Finding
 from bridged.paths import Paths
 
 

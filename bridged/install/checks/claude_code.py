@@ -9,9 +9,9 @@ from typing import Any
 
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, counted_size
 from bridged.agents.claude_code.settings import MEMORY_DIRECTORY, memory_directory, project_settings
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.install import files, hooks, servers
-from bridged.install.checks.finding import Finding
+from bridged.install.checks.result import Finding
 from bridged.install.claude_files import JsonFile, servers_paths, settings_path
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for

@@ -11,7 +11,7 @@ from bridged.client import Client
 from bridged.embedding import model_files
 from bridged.errors import BridgedError
 from bridged.install import databases, files, units
-from bridged.install.checks.finding import Finding
+from bridged.install.checks.result import Finding
 from bridged.paths import Paths
 from bridged.protocol import Message
 

@@ -6,7 +6,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.text.document import LATEST_TIME
 
 MAX_DEPTH = 16

@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Generator
 
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.transfer.foreign.database import read_database
 from bridged.transfer.foreign.exports import read_export
 from bridged.transfer.foreign.rows import NotAStore, Record, Refused

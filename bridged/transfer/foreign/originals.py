@@ -4,7 +4,7 @@ import glob
 import os
 import re
 
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.sources.note_files import MAX_FILE_BYTES
 from bridged.transfer.foreign.cells import parsed, text
 from bridged.transfer.foreign.rows import Cells

@@ -3,7 +3,7 @@
 import os
 import re
 
-from bridged.decoding import decode
+from bridged.charsets import decode
 from bridged.errors import BridgedError
 from bridged.transfer.foreign.cells import parsed
 

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from bridged.cli.command import all_groups, ask, command
+from bridged.cli.memories import show_masked
 from bridged.cli.output import count, dim, plain, say, short_path, tell
-from bridged.cli.storing import show_masked
 from bridged.protocol import Message
 
 _MAX_BAD_LINES_SHOWN = 20

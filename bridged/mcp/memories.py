@@ -73,14 +73,3 @@ class LessonsArguments(Arguments, frozen=True, kw_only=True):
 def memory_lessons(args: LessonsArguments) -> Message:
     """Before a task that may have been tried before: what to do differently, from failed episodes, and what worked."""
     return {"success": True} | ask("lessons", task=args.task)
-
-
-class FeedbackArguments(Arguments, frozen=True, kw_only=True):
-    id: str
-    helpful: bool
-
-
-@tool()
-def memory_feedback(args: FeedbackArguments) -> Message:
-    """Say whether a recalled or searched memory helped, or misled. It moves that memory's rank among close matches."""
-    return {"success": True} | ask("feedback", id=args.id, helpful=args.helpful)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 
 from bridged.protocol import Message
-from bridged.ui.rendering import body_of
+from bridged.ui.markup import body_of
 
 _WORD = re.compile(r"\w+\s*|\W\s*")
 _MAX_WORDS = 4000  # matching is quadratic at worst

@@ -1,4 +1,4 @@
-"""recalls, mute, unmute and scope."""
+"""recalls: what the hook has said, or would say."""
 
 from typing import Any
 
@@ -35,34 +35,3 @@ def _show_recalls(result: Message) -> None:
 def recalls(prompt: str | None, **chosen: Any) -> Message:
     """Show what was recalled for your prompts lately, and why."""
     return ask("recalls", **chosen) if prompt is None else ask("recall", prompt=prompt)
-
-
-def _show_marked(result: Message) -> None:
-    where = "every project of its group" if result["scope"] == "all" else "its own project"
-    fate = "muted: it is never recalled, and search still finds it" if result["muted"] else f"recalled in {where}"
-    say(f"{paint(result['title'], bold=True)} is {fate}.")
-
-
-@command("mute", _show_marked, "mute n3f9a1c27b04e")
-@click.argument("id")
-@all_groups
-def mute(**chosen: Any) -> Message:
-    """Never recall a memory for a prompt; search still finds it."""
-    return ask("mute", **chosen)
-
-
-@command("unmute", _show_marked, "unmute n3f9a1c27b04e")
-@click.argument("id")
-@all_groups
-def unmute(**chosen: Any) -> Message:
-    """Let a muted memory be recalled again."""
-    return ask("unmute", **chosen)
-
-
-@command("scope", _show_marked, "scope n3f9a1c27b04e all")
-@click.argument("id")
-@click.argument("scope", type=click.Choice(["all", "project"]))
-@all_groups
-def scope(**chosen: Any) -> Message:
-    """Recall a memory in every project of its group, or only its own."""
-    return ask("scope", **chosen)

@@ -1,4 +1,4 @@
-"""remember, lessons, feedback and forget."""
+"""remember, lessons and forget."""
 
 import json
 import sys
@@ -95,7 +95,7 @@ def pattern(text: tuple[str, ...], content: str | None, topic: str | None, **cho
     extras = {"topic": topic, "success": _is_true(success, failure)}
     chosen["metadata"] |= {name: value for name, value in extras.items() if value is not None}
     if text == ("-",):
-        from bridged.decoding import decode
+        from bridged.charsets import decode
 
         content = decode(sys.stdin.buffer.read())
     return _remember("pattern", content=content or " ".join(text), **chosen)
@@ -145,22 +145,6 @@ def skill(**chosen: Any) -> Message:
 def lessons(task: tuple[str, ...], **chosen: Any) -> Message:
     """Say what failed and what worked on tasks like this one."""
     return ask("lessons", task=" ".join(task), **chosen)
-
-
-def _show_tally(result: Message) -> None:
-    say(f"{paint(result['title'], bold=True)}: {result['helpful']} helpful, {result['unhelpful']} unhelpful.")
-
-
-@command("feedback", _show_tally, "feedback n3f9a1c27b04e --helpful")
-@click.argument("id")
-@click.option("--helpful", is_flag=True, help="Rank it a little higher among close matches.")
-@click.option("--unhelpful", is_flag=True, help="Rank it a little lower.")
-@all_groups
-def feedback(helpful: bool, unhelpful: bool, **chosen: Any) -> Message:
-    """Say whether a memory helped."""
-    if helpful == unhelpful:
-        raise click.UsageError("Give either --helpful or --unhelpful.")
-    return ask("feedback", helpful=helpful, **chosen)
 
 
 def _doomed(result: Message) -> str:

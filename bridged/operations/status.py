@@ -1,10 +1,8 @@
-"""status, import and stop."""
+"""status and stop."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, field
-
-from bridged.operations.common import Args, Name, Problem, Record
+from bridged.operations.common import Problem, Record
 
 
 class Skipped(Record, frozen=True):
@@ -58,29 +56,6 @@ class Status(Record, frozen=True):
     rebuilt: str | None
     warnings: list[Problem]  # what the user may have meant
     group: str | None  # the caller's
-
-
-class Import(Args, frozen=True, kw_only=True):
-    all_projects: bool = False
-    project: Name | None = None
-    force: bool = False
-    dedupe: bool = False
-    exclude: list[Name] = field(default_factory=list)
-    wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
-
-
-class Imported(Record, frozen=True):
-    complete: bool
-    project: str | None
-    projects: int
-    files: Files
-    changed: int
-    removed: int
-    excluded: int
-    embedded: int
-    vectors: VectorCounts
-    problems: list[Problem]
-    run: str | None
 
 
 class Pid(Record, frozen=True):

@@ -1,10 +1,10 @@
-"""Stored memories: remembering, feedback, forgetting, and moving them in and out."""
+"""remember, lessons and forget."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from bridged.operations.common import Args, ById, Kind, Name, Record
+from bridged.operations.common import Args, Kind, Name, Record
 
 Reward = Annotated[float, Meta(ge=0, le=1, description="a number between 0 (useless) and 1 (ideal)")]
 MAX_MEMORY_CHARACTERS = 32_000
@@ -74,18 +74,6 @@ class Learned(Record, frozen=True):
     summary: str
 
 
-class Feedback(ById, frozen=True, kw_only=True):
-    helpful: bool
-
-
-class Tallied(Record, frozen=True):
-    id: str
-    title: str
-    helpful: int
-    unhelpful: int
-    validations: int
-
-
 class Forget(Args, frozen=True, kw_only=True):
     id: Name | None = None
     project: Name | None = None
@@ -99,64 +87,3 @@ class Forgotten(Record, frozen=True):
     project: str | None
     paths: list[str]  # the project's
     pending: bool  # they are out of use, but their text is still in a file that another program has open
-
-
-class File(Args, frozen=True, kw_only=True):
-    path: Name
-
-
-class Export(File, frozen=True, kw_only=True):
-    project: Name | None = None
-    markdown: bool = False
-
-
-class Exported(Record, frozen=True):
-    path: str
-    memories: int
-    records: int
-    in_other_groups: int
-
-
-class BadLine(Record, frozen=True):
-    line: int
-    reason: str
-
-
-class Unplaced(Record, frozen=True):
-    """A project that is not at the path where it was."""
-
-    project: str
-    paths: list[str]
-    group: str | None
-
-
-class Restored(Record, frozen=True):
-    memories: int
-    records: int
-    unchanged: int
-    forgotten: int
-    skipped: list[BadLine]
-    masked: dict[str, int]
-    to_link: list[Unplaced]
-
-
-class Migrate(File, frozen=True, kw_only=True):
-    project: Name | None = None
-    dry_run: bool = False
-
-
-class Reason(Record, frozen=True):
-    reason: str
-    count: int
-    examples: list[str]
-
-
-class Migrated(Record, frozen=True):
-    rows: int
-    imported: int
-    skipped: int
-    kinds: dict[str, int]
-    reasons: list[Reason]
-    project: str | None
-    masked: dict[str, int]
-    dry_run: bool

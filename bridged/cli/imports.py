@@ -13,7 +13,7 @@ import click
 from bridged import service
 from bridged.cli.command import all_groups, command
 from bridged.cli.output import count, plain, say, tell
-from bridged.cli.running import show_trouble
+from bridged.cli.status import show_trouble
 from bridged.client import Client
 from bridged.errors import Unavailable
 from bridged.paths import Paths

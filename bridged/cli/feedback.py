@@ -1,0 +1,56 @@
+"""feedback, mute, unmute and scope."""
+
+from typing import Any
+
+import click
+
+from bridged.cli.command import all_groups, ask, command
+from bridged.cli.output import paint, say
+from bridged.protocol import Message
+
+
+def _show_tally(result: Message) -> None:
+    say(f"{paint(result['title'], bold=True)}: {result['helpful']} helpful, {result['unhelpful']} unhelpful.")
+
+
+@command("feedback", _show_tally, "feedback n3f9a1c27b04e --helpful")
+@click.argument("id")
+@click.option("--helpful", is_flag=True, help="Rank it a little higher among close matches.")
+@click.option("--unhelpful", is_flag=True, help="Rank it a little lower.")
+@all_groups
+def feedback(helpful: bool, unhelpful: bool, **chosen: Any) -> Message:
+    """Say whether a memory helped."""
+    if helpful == unhelpful:
+        raise click.UsageError("Give either --helpful or --unhelpful.")
+    return ask("feedback", helpful=helpful, **chosen)
+
+
+def _show_marked(result: Message) -> None:
+    where = "every project of its group" if result["scope"] == "all" else "its own project"
+    fate = "muted: it is never recalled, and search still finds it" if result["muted"] else f"recalled in {where}"
+    say(f"{paint(result['title'], bold=True)} is {fate}.")
+
+
+@command("mute", _show_marked, "mute n3f9a1c27b04e")
+@click.argument("id")
+@all_groups
+def mute(**chosen: Any) -> Message:
+    """Never recall a memory for a prompt; search still finds it."""
+    return ask("mute", **chosen)
+
+
+@command("unmute", _show_marked, "unmute n3f9a1c27b04e")
+@click.argument("id")
+@all_groups
+def unmute(**chosen: Any) -> Message:
+    """Let a muted memory be recalled again."""
+    return ask("unmute", **chosen)
+
+
+@command("scope", _show_marked, "scope n3f9a1c27b04e all")
+@click.argument("id")
+@click.argument("scope", type=click.Choice(["all", "project"]))
+@all_groups
+def scope(**chosen: Any) -> Message:
+    """Recall a memory in every project of its group, or only its own."""
+    return ask("scope", **chosen)

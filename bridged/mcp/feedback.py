@@ -1,0 +1,15 @@
+"""The MCP tool for feedback."""
+
+from bridged.mcp.toolbox import Arguments, ask, tool
+from bridged.protocol import Message
+
+
+class FeedbackArguments(Arguments, frozen=True, kw_only=True):
+    id: str
+    helpful: bool
+
+
+@tool()
+def memory_feedback(args: FeedbackArguments) -> Message:
+    """Say whether a recalled or searched memory helped, or misled. It moves that memory's rank among close matches."""
+    return {"success": True} | ask("feedback", id=args.id, helpful=args.helpful)

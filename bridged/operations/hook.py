@@ -1,0 +1,51 @@
+"""The hook, and the operations that show what it does."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from bridged.operations.common import Args, Record, Summary
+
+
+class Hook(Args, frozen=True, kw_only=True):
+    event: str
+    project_dir: str = ""
+    entrypoint: str = ""
+
+
+class HookOutput(Record, frozen=True):
+    """The hook matches the bytes of this reply, so it has one field for ever."""
+
+    output: str
+
+
+class Recalled(Summary, frozen=True):
+    confidence: float
+    why: dict[str, float]
+
+
+class Recall(Record, frozen=True):
+    time: str
+    event: str
+    session: str
+    project: str | None
+    memories: list[Recalled]
+    elsewhere: bool
+    characters: int
+
+
+class Recent(Args, frozen=True, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+
+
+class Recalls(Record, frozen=True):
+    recalls: list[Recall]
+
+
+class Preview(Args, frozen=True, kw_only=True):
+    prompt: str
+
+
+class Previewed(Record, frozen=True):
+    memories: list[Recalled]
+    context: str

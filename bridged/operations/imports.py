@@ -1,0 +1,31 @@
+"""import."""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from bridged.operations.common import Args, Name, Problem, Record
+from bridged.operations.status import Files, VectorCounts
+
+
+class Import(Args, frozen=True, kw_only=True):
+    all_projects: bool = False
+    project: Name | None = None
+    force: bool = False
+    dedupe: bool = False
+    exclude: list[Name] = field(default_factory=list)
+    wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
+
+
+class Imported(Record, frozen=True):
+    complete: bool
+    project: str | None
+    projects: int
+    files: Files
+    changed: int
+    removed: int
+    excluded: int
+    embedded: int
+    vectors: VectorCounts
+    problems: list[Problem]
+    run: str | None
