@@ -4,7 +4,7 @@ import os
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
@@ -138,7 +138,13 @@ def in_force(paths: Paths) -> InForce:
     if saved is not None:
         return InForce(_parse(paths.config, saved), saved)
     last = _read(paths.last_config)
-    config = _parse(paths.last_config, last or b"")
+    try:
+        config = _parse(paths.last_config, last or b"")
+    except ConfigError:
+        raise ConfigError(
+            f"{paths.config} is out of reach, and bridged's copy of it is damaged; put the file back, "
+            "or run `bridgectl config --use-defaults`"
+        ) from None
     if trouble or config.guards:
         return InForce(config, last, trouble or f"{paths.config} has gone")
     return InForce(Config(), None)
@@ -175,7 +181,18 @@ def _parse(path: str, saved: bytes) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}{_key_at(text, str(error))}") from None
     except msgspec.ValidationError as error:
-        raise ConfigError(f"{path}: {explain_invalid(error, Config, 'key')}") from None
+        raise ConfigError(
+            f"{path}: {explain_invalid(error, Config, 'key').replace('groups.*', _bad_group(settings))}"
+        ) from None
+
+
+def _bad_group(settings: dict[str, Any]) -> str:
+    for name, folders in settings["groups"].items() if isinstance(settings.get("groups"), dict) else ():
+        try:
+            msgspec.convert(folders, tuple[Folder, ...])
+        except msgspec.ValidationError:
+            return f"groups.{name}"
+    return "groups.*"
 
 
 def _key_at(text: str, complaint: str) -> str:

@@ -130,6 +130,8 @@ def test_a_line_of_the_index_stays_at_home_with_any_note_that_does(team):
         "  and quince",
         "- see drafts/layoffs.md: damson",
         "- [[soon]] sloe",
+        "- [x][r] medlar",
+        "[r]: plan.private.md",
     ]
     team.share("lines", tea="Brew it hot.", MEMORY="\n".join([*lines, "- [Tea](tea.md) assam", "- Lunch is at one\n"]))
     kept = "SELECT text FROM bridged.memories WHERE text LIKE '%assam%'"

@@ -330,3 +330,11 @@ def test_of_two_look_alikes_the_hook_gives_the_one_that_search_puts_first(home):
     for prompt, wanted in ((f"{asked} on cluster 1?", "1.md"), (f"{asked} on cluster 2?", "2.md"), (asked, "2.md")):
         assert home.recalled(prompt) == home.found(prompt)[:1] == [wanted]
     assert "A newer note in this project differs" in home.context(f"{asked} on cluster 1?")
+
+
+def test_of_notes_that_differ_only_in_their_names_the_one_that_is_named_is_given(home):
+    for day, name in enumerate(("alpha", "beta", "gamma"), 1):
+        home.write(f"{day}.md", note("Owned by the platform squad.", f"{name} service", modified=f"2026-03-0{day}"))
+    home.settle()
+    assert home.recalled("which squad owns the alpha service?") == home.words("alpha") == ["1.md"]
+    assert (home.words("beta platform"), home.words("platform")) == (["2.md"], ["3.md"])

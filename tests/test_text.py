@@ -8,6 +8,7 @@ from bridged.text.chunks import MAX_TOKENS, cut
 from bridged.text.document import parse_note
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.links import links_in
+from bridged.text.phrases import hold_most_of, phrases, sample
 from bridged.text.snippets import needles, snippet
 from bridged.text.terms import index_terms, query_terms
 
@@ -159,3 +160,9 @@ def test_paragraphs_are_cut_apart_past_the_lines_that_are_parsed():
     paragraphs = [f"{prose(rng, 25)}\n{prose(rng, 25)}" for _ in range(5)]
     text = "\n" * 30_000 + "\n\n".join(paragraphs)
     assert [text[span.start : span.end] for span in cut(text)] == paragraphs
+
+
+@pytest.mark.parametrize("text", ["王先生的工资下个月要调整，请不要告诉人事部门。", "Fire Bob Tuesday"])
+def test_a_copy_with_a_little_added_holds_most_of_a_texts_phrases(text):
+    assert hold_most_of(phrases(f"前言 {text}已确认 and more"), sample(text))
+    assert not hold_most_of(phrases(text[: len(text) // 2]), sample(text))

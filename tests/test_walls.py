@@ -329,3 +329,47 @@ def test_new_settings_do_not_wait_for_a_long_pass(home):
     home.configure(GROUPS)
     assert home.words("zeppelin") == ["a.private.md"]
     (home.folder / "go").touch()
+
+
+def test_a_config_that_is_empty_for_a_moment_keeps_its_walls(home):
+    home.write("acme.md", "zeppelin", "acme/web")
+    home.configure(GROUPS)
+    home.settle()
+    home.configure("")
+    assert home.words("zeppelin") == []
+    home.settle()
+    assert home.words("zeppelin") == ["acme.md"]
+
+
+def test_projects_whose_paths_give_one_slug_keep_their_memories_apart(home):
+    home.write("a.md", "zeppelin note", "東京")
+    home.configure('[groups]\nacme = ["~/code/東京"]\nbeta = ["~/code/大阪"]\n')
+    home.settle()
+    home.call("remember", "東京", kind="pattern", content="zeppelin")
+    assert (
+        home.words("zeppelin", inside="大阪") == home.words("zeppelin", inside="京都") == home.words("zeppelin") == []
+    )
+    assert home.call("forget", "大阪", project=".")["forgotten"] == 0
+    assert len(home.words("zeppelin", inside="東京")) == 2
+    assert "大阪" in wait_until(lambda: troubles(home, "東京").get("shared folder"))
+    for project in ("my-app", "my_app"):
+        home.call("remember", project, kind="pattern", content=project)
+    with pytest.raises(BadRequest, match="share their memories"):
+        home.call("forget", project="~/code/my_app")
+    with pytest.raises(BadRequest, match="another group"):
+        home.call("forget", project="~/code/東京")
+
+
+def test_a_project_stays_in_its_group_when_the_link_that_put_it_there_goes(home):
+    (link := home.workdir("acme") / "api").symlink_to(home.workdir("else/api"))
+    home.configure(GROUPS + 'none = []\ntwice = ["~/code/b"]\nagain = ["~/code/b/"]\n')
+    home.settle()
+    assert re.search("code/b is in again and in twice, none has no folder", troubles(home)["unclear groups"])
+    home.call("remember", "else/api", kind="pattern", content="zeppelin")
+    home.stop()
+    link.unlink(), link.parent.rmdir()
+    home.settle()
+    assert home.words("zeppelin") == []
+    home.workdir("acme"), home.workdir("else/api").rmdir()
+    home.settle()
+    assert (home.words("zeppelin"), home.words("zeppelin", inside="acme")) == ([], ["zeppelin"])

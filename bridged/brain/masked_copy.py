@@ -16,6 +16,7 @@ from bridged.text.redact import Personal, redact, redact_value
 from bridged.text.stored import content_of, identity, title_of
 
 _PERSONAL: tuple[Personal, ...] = typing.get_args(Personal)
+_DEFINITION = re.compile(r"^ *\[([^\[\]\n]{1,300})\]: *(.*)", re.MULTILINE)  # of a link that is used as [text][label]
 _NAMED = re.compile(
     r"\[\[([^\]|#]{1,200})|(?:\[[^\[\]]{0,300}\])?\(<?([^()<>]{1,300}\.md)\b|(?<![\w%.-])([\w%.-]{1,300}\.md)\b", re.I
 )
@@ -65,10 +66,12 @@ def outgoing(entry: Entry, index: Collection, memories: Memories, travelling: Se
 def _only_about(travelling: Set[str], text: str) -> str:
     """Whatever else a line names may be excluded, unreadable or not indexed yet. What is indented under it goes too."""
     kept, dropped_at = [], None
+    defined = {label.lower(): target for label, target in _DEFINITION.findall(text)}
     for line in text.split("\n"):
         indent = len(line) - len(line.lstrip())
         if dropped_at is None or not line.strip() or indent <= dropped_at:
-            names = (unquote(next(filter(None, found))) for found in _NAMED.findall(line))
+            used = (defined.get(label.lower(), "") for label in re.findall(r"\[([^\[\]]{1,300})\]", line))
+            names = (unquote(next(filter(None, found))) for found in _NAMED.findall(" ".join([line, *used])))
             dropped_at = None if all(travelling & set(spellings(name)[:1]) for name in names) else indent
         if dropped_at is None:
             kept.append(line)

@@ -60,7 +60,7 @@ class Policy:
         return replace(self, shares=replace(self.shares, withheld=self.shares.withheld | set(ids)))
 
     def wall(self, *place: Any) -> str:
-        return min(filter(None, self.projects.groups_of(*place) or ()), default="")
+        return self.projects.group_of(*place) or ""
 
     def closed_group(self, *place: Any) -> str | None:
         groups = filter(None, self.projects.groups_of(*place) or ())

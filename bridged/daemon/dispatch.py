@@ -76,7 +76,7 @@ _QUICK = {*_WITH_THE_MODEL, "hook", "show", "related"}  # background work gives 
 
 
 def _run(core: Core, op: str, args: Args) -> Record:
-    core.settings.refresh()
+    core.settings.accept_empty() if op == "import" else core.settings.refresh()
     if op not in _AT_ONCE:
         core.readiness.warm_up(model=op in _WITH_THE_MODEL)
     with core.foreground if op in _QUICK else contextlib.nullcontext():

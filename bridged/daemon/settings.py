@@ -14,6 +14,7 @@ from bridged.health import Health
 from bridged.paths import Paths
 
 _SAVING_SECONDS = 0.25  # an editor empties or removes the file for less than this while it saves
+_GENERATING_SECONDS = 10  # and `generate > config.toml` leaves it empty for less than this
 
 
 class Settings:
@@ -22,8 +23,14 @@ class Settings:
         self._paths = paths
         self._health = health
         self._lock = threading.RLock()
+        self._empty_until: float | None = None
         self._stamp = self._stamp_now()
         self.current = self._accept(config.in_force(paths))
+
+    def accept_empty(self) -> None:
+        """The user has asked for the index to be brought up to date, so an empty file is meant."""
+        self._empty_until = 0
+        self.refresh()
 
     def refresh(self) -> Config:
         """Reads the file again if it has changed. A broken one leaves the last good settings in force."""
@@ -39,7 +46,13 @@ class Settings:
             found = os.stat(self._paths.config)
         except OSError as error:
             return error.errno, os.path.lexists(self._paths.config), os.path.exists(self._paths.last_config)
-        return found.st_ctime_ns, found.st_size, found.st_ino
+        if found.st_size or self._empty_until is None:
+            self._empty_until = None if found.st_size else time.monotonic() + _GENERATING_SECONDS
+        return found.st_ctime_ns, found.st_size, found.st_ino, self._may_be_half_written
+
+    @property
+    def _may_be_half_written(self) -> bool:
+        return time.monotonic() < (self._empty_until or 0)
 
     def _reload(self, stamp: object) -> bool:
         """False if the file turned out to be half saved."""
@@ -49,6 +62,8 @@ class Settings:
             self._health.report("config", error.message, "Correct it; until then the last good settings apply")
             return True
         if self.current.guards - found.config.guards:
+            if self._may_be_half_written:
+                return True
             time.sleep(_SAVING_SECONDS)
             if self._stamp_now() != stamp:
                 return False

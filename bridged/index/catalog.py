@@ -15,6 +15,7 @@ import numpy as np
 from bridged.arrays import Ints, Mask, grown
 from bridged.operations import Kind, Source
 from bridged.text.document import Place, State
+from bridged.text.frontmatter import Fact
 
 Label = TypeVar("Label")
 
@@ -47,7 +48,12 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     author: str = ""
     machine: str = ""
     probes: str = ""  # the words by which look-alikes are found
-    has_facts: bool = False  # so that a search parses no frontmatter for nothing
+    facts: tuple[Fact, ...] = ()
+    masked_path: str = ""  # if its path holds a secret, or is not valid Unicode
+
+    @property
+    def shown_path(self) -> str | None:
+        return self.masked_path or self.path
 
     @property
     def home(self) -> str | None:

@@ -82,7 +82,7 @@ class Postings:
             cache.update(found)
         if read := {term: _posting(reader().occurrences(term)) for term in dict.fromkeys(terms) if term not in found}:
             with self._lock:
-                for term in read.keys() - cache.keys():
+                for term in [term for term in read if term not in cache]:
                     cache[term] = read[term]
                     self._bytes += read[term].size
                 self._phrases.update(term for term in read if " " in term)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bridged.index.catalog import PROBES, Entry
 from bridged.text.document import Chunk, Document
+from bridged.text.filenames import printable
 from bridged.text.frontmatter import MAX_DESCRIPTION
 from bridged.text.terms import STOP_WORDS, index_terms
 from bridged.text.wording import Wording
@@ -59,7 +60,8 @@ class Prepared:
             author=source.author,
             machine=source.machine,
             probes=" ".join(self._probes()),
-            has_facts=bool(content.facts),
+            facts=content.facts,
+            masked_path="" if (shown := printable(source.path or "")) == source.path else shown,
         )
 
     def _probes(self) -> list[str]:

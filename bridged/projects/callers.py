@@ -7,7 +7,7 @@ claim any `cwd`.
 import os
 from dataclasses import dataclass
 
-from bridged.agents.claude_code.slugs import chosen_slug, slug_of
+from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.arrays import Mask
 from bridged.errors import BadRequest
 from bridged.health import Groups
@@ -55,6 +55,6 @@ def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, 
     if not os.path.isabs(cwd) or "\0" in cwd:
         raise BadRequest("cwd must be an absolute path")
     root = root_of(cwd)
-    slug = slug or slug_of(root)
+    slug = slug or projects.name_for(root)
     projects.notice(slug, root, cwd)
     return Caller(projects, root, projects.current_name(slug), projects.group_at(root), all_groups, cwd)

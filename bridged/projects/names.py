@@ -82,7 +82,12 @@ class ProjectNames:
         projects, loose = self.caller.projects, self.loose(name)
         path, paths = os.path.realpath(absolute(name, self.caller.cwd)), projects.paths()
         slug, folder = slug_of(path), os.path.realpath(projects.folder_of(projects.slug_at(path)))
-        if own := [each for each in paths if path in paths[each]]:
+        if own := [each for each in paths if path in paths[each] or (name == "." and each == loose)]:
+            if (
+                len(others := [each for each in paths[own[0]] if os.path.isdir(each)]) > 1
+                and slug_of(others[0]) == own[0]
+            ):
+                raise BadRequest(f"{' and '.join(others)} share their memories; to mean them all, give {own[0]}")
             return loose if loose in own else projects.current_name(slug if slug in own else own[0])
         if name == "." or path in (folder, os.path.dirname(folder)):
             return loose
@@ -90,4 +95,4 @@ class ProjectNames:
             return projects.current_name(slug)
         if checkout_of(path) in (path, None) and (slug not in paths or os.path.isdir(path)):
             return loose
-        raise BadRequest(f"{path} is not the top folder of a project; if you mean {loose}, give that name")
+        raise BadRequest(f"{path} is not the top folder of a project; `bridgectl projects` lists those")

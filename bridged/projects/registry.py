@@ -4,10 +4,13 @@ import contextlib
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 
 from bridged.agents.agent import Agent, Root
-from bridged.agents.claude_code.slugs import memory_folder, slug_at
+from bridged.agents.claude_code.slugs import memory_folder, slug_at, slug_of
 from bridged.health import Groups
 from bridged.projects.walls import Walls
 from bridged.repositories import real_path, remote_of
@@ -29,6 +32,7 @@ class Projects:
         self.on_stray: Callable[[], None] = lambda: None
         self._wall_folders: Mapping[str, Sequence[str]] = {}
         self._groups: dict[Place, Groups] = {}
+        self._contested = cache(self.contested)
 
     def reload(self) -> None:
         self.records.reload()
@@ -36,6 +40,7 @@ class Projects:
 
     def _regroup(self) -> None:
         self._groups = {}
+        self._contested = cache(self.contested)
         self.generation += 1
 
     def roots(self) -> list[Root]:
@@ -69,14 +74,42 @@ class Projects:
             self._wall_folders, self.walls, self.strays = groups, Walls(groups), {}
             self._regroup()
 
-    def look_at_walls(self) -> None:
-        """Folders and links come and go under the same settings."""
-        with self._lock:
+    def look_at_walls(self, slugs: Iterable[str] = ()) -> None:
+        """Folders and links come and go under the same settings, so each project's group is also written down."""
+        with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):
             walls, self.walls = self.walls, Walls(self._wall_folders)
-            if walls != self.walls or any(
-                self._find_groups(at) != groups for at, groups in self._groups.copy().items()
-            ):
+            if walls != self.walls or any(self._find_groups(at) != was for at, was in self._groups.copy().items()):
                 self._regroup()
+            self._keep_memberships({*slugs, *self.records.places, *self.records.memberships})
+
+    def _keep_memberships(self, slugs: Iterable[str]) -> None:
+        now = {slug: self.group_of(slug) for slug in slugs}
+        if changed := {slug: group for slug, group in now.items() if group != self.records.memberships.get(slug)}:
+            self.records.put_memberships(changed)
+
+    def group_of(self, home: str | None, root: str = "", folder: str = "") -> str | None:
+        return min(filter(None, self.groups_of(home, root, folder) or ()), default=None)
+
+    def name_for(self, root: str) -> str:
+        """Its slug, unless that is taken by a project in another group: `a/b` and `a-b` have the same one."""
+        slug, places = slug_of(root), self.records.places
+        if not self.walls or root in (taken := places.get(slug, {root: None})):
+            return slug
+        if (other := f"{slug}-{zlib.crc32(os.fsencode(root)):08x}") in places:
+            return other
+        if all(self.group_at(path) == self.group_at(root) or not os.path.isdir(path) for path in taken):
+            return slug
+        self.learn(other, root)
+        self.on_stray()
+        return other
+
+    def contested(self) -> dict[str, set[str]]:
+        """The slugs whose one folder of notes is written to from several groups, with the paths that do."""
+        paths = defaultdict(set)
+        for name, places in self.records.places.items():
+            for path in places:
+                paths[slug if name.startswith(slug := slug_of(path)) else name].add(path)
+        return {slug: each for slug, each in paths.items() if len(each) > 1 and len(set(map(self.group_at, each))) > 1}
 
     def group_at(self, path: str) -> str | None:
         return self.walls.group_at(real_path(path) or path) or self.walls.group_at(path) if self.walls else None
@@ -104,11 +137,16 @@ class Projects:
         # Several paths can share a slug, and then they share its notes.
         paths = self.records.places.get(home, ())
         groups = frozenset(map(self.group_at, paths) if paths else [self.walls.group_of_slug(home)])
-        if groups == {None} and self.walls and self.is_abroad(home):
-            return frozenset(
-                map(self.walls.group_abroad, paths) if home not in self.records.walls else [self.records.walls[home]]
-            )
-        return groups
+        if groups == {None} and self.walls:
+            was = self.records.memberships.get(home)
+            is_away = bool(paths) and not any(map(os.path.isdir, paths))
+            if was in self._wall_folders and (is_away or any(wall.group == was for wall in self.walls.missing)):
+                return frozenset([was])
+            if self.is_abroad(home):
+                walls = self.records.walls
+                return frozenset([walls[home]] if home in walls else map(self.walls.group_abroad, paths))
+        # One that is written to from several groups is no longer for the projects in none.
+        return groups - {None} if self.walls and home in self._contested() else groups
 
     # Learning
 
@@ -131,6 +169,7 @@ class Projects:
             if self.records.places.get(slug, {}).get(root, "") != remote or slug in self.records.walls:
                 self.records.put_place(slug, root, remote)
                 self._regroup()
+                self._keep_memberships([slug])
 
     def register(self, agent: Agent, slug: str, root: str, launched_in: str) -> bool:
         """Takes in the folders that a session started here would write memory to. True if any is new."""

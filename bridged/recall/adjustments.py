@@ -55,7 +55,9 @@ def _spread(routes: list[Route], own: Scores) -> dict[int, tuple[float, Route]]:
 def put_notes_before_indexes(pool: Pool) -> None:
     """An index file never outranks the note that its matching line points to."""
     pointers = {}
-    for match in pool.matches([entry for entry in pool.leaders() if entry.is_index]):
+    if not (indexes := [entry for entry in pool.leaders() if entry.is_index]):
+        return
+    for match in pool.matches(indexes):
         links = links_in(best_line(match.passage, needles(pool.query.terms)) or match.passage)
         notes = filter(None, (graph.named(pool.snapshot, match.entry, link.target) for link in links))
         note = max(notes, key=lambda note: pool.own.get(note.slot, -1), default=None)

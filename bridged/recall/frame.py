@@ -7,9 +7,7 @@ from dataclasses import dataclass
 
 from bridged.index.catalog import Entry
 from bridged.text.chunks import Span
-from bridged.text.document import facts_in
 from bridged.text.excerpts import clipped, excerpt, fact_lines
-from bridged.text.filenames import printable
 from bridged.text.frontmatter import NOTE_TYPES
 from bridged.text.quotes import as_name, block_quote, in_quotes, one_line
 from bridged.text.snippets import snippet
@@ -77,7 +75,7 @@ def _heading(number: int, item: Item) -> str:
         author, machine = (_NOT_IN_A_NAME.sub("_", name)[:64] for name in (entry.author, entry.machine))
         lines.append(f'Shared by "{author}" from the machine "{machine}": their note, not one saved here.')
     if entry.path:
-        lines.append(f"File: {as_name(printable(entry.path))}")
+        lines.append(f"File: {as_name(entry.shown_path or '')}")
     if entry.description and entry.description != entry.title:
         lines.append(f"About: {in_quotes(snippet(entry.description, item.wanted).text)}")
     return "\n".join(map(one_line, lines + ([item.remark] if item.remark else [])))
@@ -85,9 +83,8 @@ def _heading(number: int, item: Item) -> str:
 
 def _body(item: Item, room: int) -> str:
     """The facts of its frontmatter, and then its text."""
-    if not item.entry.has_facts or item.partial:
+    if not (facts := item.entry.facts) or item.partial:
         return _passages(item, room)
-    facts = facts_in(item.text)
     left = room - size(_passages(item, room))
     allowed = max(left, int(room * _FACTS_SHARE))
     quoted = _fitted(lambda characters: block_quote(fact_lines(facts, item.wanted, characters)), allowed)

@@ -14,7 +14,6 @@ from bridged.projects.callers import Caller
 from bridged.projects.registry import Projects
 from bridged.recall.query import Query, read_query
 from bridged.store.standings import Standings
-from bridged.text.filenames import printable
 
 _MAX_CONFLICTS = 5
 
@@ -62,9 +61,7 @@ def relations(snapshot: Snapshot, entry: Entry, caller: Caller) -> dict[str, Any
     rivals = [other for other in snapshot.conflicts_of(entry) if caller.sees(*other.place)]
     rivals.sort(key=lambda other: (other.home != entry.home, newest_first(other)))
     return {
-        "also_in": list(
-            dict.fromkeys(printable(each.path) for each in copies if each.path and each.path != entry.path)
-        ),
+        "also_in": list(dict.fromkeys(each.shown_path for each in copies if each.path and each.path != entry.path)),
         "duplicates": [other.id for other in copies],
         "conflicts_with": [other.id for other in rivals[:_MAX_CONFLICTS]],
     }
@@ -76,7 +73,7 @@ def summary_fields(entry: Entry) -> dict[str, Any]:
         "kind": entry.kind,
         "source": entry.source,
         "project": entry.project,
-        "path": entry.path and printable(entry.path),
+        "path": entry.shown_path,
         "title": entry.title,
         "description": entry.description,
         "type": entry.type,

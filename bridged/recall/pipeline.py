@@ -6,7 +6,7 @@ after the snapshot has ended.
 
 import heapq
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridged.arrays import Mask
 from bridged.index.catalog import LINE, START, Entry
@@ -15,6 +15,7 @@ from bridged.index.snapshot import Snapshot
 from bridged.recall import ranking
 from bridged.recall.candidates import Candidates, gather
 from bridged.recall.graph import Route
+from bridged.recall.keywords import WordMatches
 from bridged.recall.query import Query
 from bridged.recall.ranking import Signals
 from bridged.store.standings import Standings
@@ -62,10 +63,23 @@ class Match:
 
 def recall(snapshot: Snapshot, standings: Standings, query: Query, policy: Policy) -> list[Match]:
     """The best first."""
-    pool = Pool(snapshot, standings, query, policy)
+    pool = Pool(snapshot, standings, query, replace(policy, view=_as_named(policy.view, query.words_in(snapshot))))
     for adjust in policy.adjustments if pool.own else ():
         adjust(pool)
     return pool.matches(pool.leaders())
+
+
+def _as_named(view: View, words: WordMatches) -> View:
+    """Duplicates may differ in their names. The one that has the most of the query's words stands for the others."""
+    coverage = words.shares["coverage"]
+    named = (coverage[view.hidden] > coverage[view.shown] + 1e-6).nonzero()[0]
+    if not len(named):
+        return view
+    mask, hidden, shown = view.mask.copy(), view.hidden.copy(), view.shown.copy()
+    for at in sorted(named.tolist(), key=lambda at: coverage[view.hidden[at]]):
+        old, new = shown[at], hidden[at]
+        mask[old], mask[new], hidden[at], shown[shown == old] = False, True, old, new
+    return View(mask, hidden, shown)
 
 
 class Pool:

@@ -16,7 +16,6 @@ from bridged.recall.query import Query
 from bridged.recall.ranking import Signals
 from bridged.recall.scope import Scope
 from bridged.recall.supersession import put_superseded_behind
-from bridged.text.document import facts_in
 from bridged.text.snippets import Snippet, facts_snippet, needles, snippet
 
 
@@ -60,7 +59,7 @@ def _explanation(match: Match) -> dict[str, ops.Signal]:
 def _snippet(entry: Entry, text: str, passage: str, line: int, wanted: Sequence[str]) -> tuple[Snippet, int]:
     """From the body, unless the facts answer better, or only the description has the query's words."""
     shown = snippet(passage, wanted)
-    if entry.has_facts and (factual := facts_snippet(facts_in(text), passage, entry.description, wanted)):
+    if entry.facts and (factual := facts_snippet(entry.facts, passage, entry.description, wanted)):
         return factual, 1 + factual.lines_down
     if entry.description and not shown.highlights:
         described = snippet(entry.description, wanted)

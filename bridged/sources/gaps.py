@@ -48,6 +48,25 @@ def report_gaps(
         },
         "Correct them in config.toml, or take them out",
     )
+    folders = [
+        (os.path.normpath(os.path.expanduser(each)), name) for name, its in config.groups.items() for each in its
+    ]
+    unclear: dict[str, Groups] = {
+        f"{name} has no folder": frozenset([name, None]) for name, its in config.groups.items() if not its
+    }
+    for folder, name in folders:
+        if len(names := sorted({other for its, other in folders if its == folder})) > 1 and name == names[0]:
+            unclear[f"{folder} is in {' and in '.join(names)}"] = frozenset([*names, None])
+    health.report_cases("unclear groups", "Some of [groups] makes no sense", unclear, "Correct it in config.toml")
+    health.report_cases(
+        "shared folder",
+        "Claude Code gives one memory folder to projects in different groups, so no wall can part their notes",
+        {
+            " and ".join(map(printable, sorted(paths))): frozenset(map(projects.group_at, paths))
+            for paths in projects.contested().values()
+        },
+        "Rename one of them, so that their paths differ in an ASCII letter or digit",
+    )
     health.report_cases(
         "strays",
         "These are in a group's folder, but belong to a project outside it, which that group does not wall off",

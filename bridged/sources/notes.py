@@ -143,10 +143,10 @@ class Notes(Source):
     def _find(self) -> dict[str, NoteFile]:
         projects, watches, config = self._projects, self._watches, self._config()
         unreadable: dict[str, str] = {}
-        projects.look_at_walls()
         projects.common_folders = list(filter(None, (agent.common_folder() for agent in self._agents)))
         possible = possible_roots(self._agents, projects, config, watches.expect, unreadable)
         self.roots = existing_roots(possible, watches.expect)
+        projects.look_at_walls(root.project for root in self.roots if root.project)
         exclusions = cache(Exclusions)
         walk = Walk(
             lambda root: exclusions(self._globs_for(root)),

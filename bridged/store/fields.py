@@ -89,5 +89,6 @@ def _check_metadata(value: object, depth: int) -> None:
             _check_metadata(inner, depth - 1)
     elif not (isinstance(value, str | None) or (isinstance(value, int | float) and abs(value) < 2**63)):
         raise BadRequest(
-            "metadata takes what JSON does: text keys, and text, finite numbers, true, false, lists and maps"
+            f"metadata can't hold {repr(value)[:40] if value != b'' else 'a key that is not text'}; it takes text, "
+            "numbers below 2**63, true, false, lists and maps"
         )

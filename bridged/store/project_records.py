@@ -29,12 +29,19 @@ class ProjectRecords:
         self.places = places  # by slug: each real path, with its git remote
         self.folders = {row[0]: Folder(*row) for row in read("SELECT name, project, path, role FROM folders")}
         self.walls: dict[str, str] = dict(read("SELECT slug, name FROM walls"))  # the groups that restored ones were in
+        self.memberships: dict[str, str] = dict(read("SELECT slug, name FROM memberships"))  # as last seen
         self.links: dict[str, str] = dict(read("SELECT old, new FROM links"))
 
     def put_place(self, slug: str, path: str, remote: str | None) -> None:
         """It is here, so from now on this machine's settings say which group it is in."""
         self._memory.write("DELETE FROM walls WHERE slug = ?", slug)
         self._write("INSERT OR REPLACE INTO projects VALUES (?, ?, ?)", slug, path, remote)
+
+    def put_memberships(self, groups: dict[str, str | None]) -> None:
+        with self._memory.writing() as sql:
+            sql.executemany("DELETE FROM memberships WHERE slug = ?", [(slug,) for slug in groups])
+            sql.executemany("INSERT INTO memberships VALUES (?, ?)", [each for each in groups.items() if each[1]])
+        self.reload()
 
     def put_folder(self, folder: Folder) -> None:
         self._write("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", *astuple(folder))

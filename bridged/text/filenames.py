@@ -1,11 +1,8 @@
 """A path as it may be shown."""
 
-from functools import lru_cache
-
 from bridged.text.redact import redact
 
 
-@lru_cache(maxsize=4096)
 def printable(path: str) -> str:
     """Valid Unicode, and with any secret in a file's name masked."""
     return redact(path.encode(errors="surrogateescape").decode(errors="backslashreplace"))[0]

@@ -4,8 +4,10 @@ import heapq
 import re
 import zlib
 
-_WORD = re.compile(r"[^\W_]{1,12}")  # bounded, for the scripts that have no spaces
-_PHRASE_WORDS = 4
+from bridged.text.wording import CJK
+
+_WORD = re.compile(rf"[{CJK}\u0e00-\u0e7f]|[^\W_{CJK}]{{1,12}}")  # by the character, where there are no spaces
+_PHRASE_WORDS = 3
 _SAMPLE = 48
 _MOST = 0.6
 

@@ -1,5 +1,7 @@
 """The few lines of a passage that a hit shows, and where the query's words are in them."""
 
+import string
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +12,7 @@ from bridged.text.words import folded
 WIDTH = 280
 _LEAD = 50  # characters kept before the first match
 _MAX_MATCHES_PER_TERM = 4
+_PLAIN = frozenset(string.ascii_lowercase + string.digits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,10 @@ def snippet(passage: str, wanted: Sequence[str]) -> Snippet:
     matches = _matches(flat, wanted)
     start = 0
     if len(flat) > WIDTH and matches:
-        anchor = max(matches, key=lambda m: len({n for s, _, n in matches if m[0] <= s < m[0] + WIDTH - _LEAD}))[0]
+        starts, _, found = zip(*matches, strict=True)
+        anchor = max(
+            starts, key=lambda at: len(set(found[bisect_left(starts, at) : bisect_left(starts, at + WIDTH - _LEAD)]))
+        )
         start = min(anchor - _LEAD, len(flat) - WIDTH)
         start = 0 if start < _LEAD else flat.find(" ", start, anchor) + 1 or start
     end = start + WIDTH
@@ -88,21 +94,24 @@ def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
     """Start, end and needle, in order, the longest first. Where words have spaces, a match is a whole word."""
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     matches = []
-    for needle in wanted:
-        at = lowered.find(needle)
+    for needle in [needle for needle in wanted if needle in lowered]:
+        at, unspaced = lowered.find(needle), not needle.isascii() and is_unspaced(needle[0])
         for _ in range(_MAX_MATCHES_PER_TERM):
-            if at < 0:
-                break
             end = at + len(needle)
-            if is_unspaced(needle[0]):
+            if unspaced:
                 matches.append((at, end, needle))
-            elif not (at and _in_word(text[at - 1]) and not text[at].isupper()):
-                while end < len(text) and _in_word(text[end]) and not text[end].isupper():
+            elif not at or text[at - 1] == " " or text[at].isupper() or not _in_word(text[at - 1]):
+                while end < len(text) and (
+                    text[end] in _PLAIN or (text[end] > "~" and _in_word(text[end]) and not text[end].isupper())
+                ):
                     end += 1
                 if len(needle) > 2 or end - at == len(needle):
                     matches.append((at, end, needle))
-            at = lowered.find(needle, end)
-    return sorted([*matches, *_matches_by_stem(text, wanted)], key=lambda match: (match[0], -match[1]))
+            if (at := lowered.find(needle, end)) < 0:
+                break
+    if not text.isascii():
+        matches += _matches_by_stem(text, wanted)
+    return sorted(matches, key=lambda match: (match[0], -match[1]))
 
 
 def _matches_by_stem(text: str, wanted: Sequence[str]) -> Iterator[tuple[int, int, str]]:
@@ -118,4 +127,4 @@ def _matches_by_stem(text: str, wanted: Sequence[str]) -> Iterator[tuple[int, in
 
 
 def _in_word(character: str) -> bool:
-    return character.isalnum() and not is_unspaced(character)
+    return character.isalnum() and (character.isascii() or not is_unspaced(character))

@@ -43,9 +43,7 @@ def lines_of(
                 values = dict(zip(shape.__struct_fields__, row, strict=True))
                 lines.append(shape(**values | ({"fields": json.loads(values["fields"])} if "fields" in values else {})))
     slugs = {*projects.paths(), *(line.home for line in lines if isinstance(line, records.Memory) and line.home)}
-    groups = {
-        slug: min(filter(None, projects.groups_of(projects.current_name(slug)) or ()), default="") for slug in slugs
-    }
+    groups = {slug: projects.group_of(projects.current_name(slug)) for slug in slugs}
     lines = [line for line in lines if not (isinstance(line, records.Wall) and groups.get(line.slug))]
     lines += [records.Wall(slug, group) for slug, group in sorted(groups.items()) if group]
     traced = {line.id for line in lines if isinstance(line, records.Trace) and wants_project(line.home)}
@@ -58,6 +56,7 @@ def lines_of(
             case (
                 records.Project(slug=slug)
                 | records.Wall(slug=slug)
+                | records.Membership(slug=slug)
                 | records.Folder(project=slug)
                 | records.Link(new=slug)
             ):

@@ -111,6 +111,12 @@ class Wall(Line, frozen=True):
     name: Text
 
 
+class Membership(Line, frozen=True):
+    table = "memberships"
+    slug: Text
+    name: Text
+
+
 class Trace(Line, frozen=True):
     table = "traces"
     id: Id
@@ -163,7 +169,7 @@ class Job(Line, frozen=True):
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
-    *(Wall, Trace),
+    *(Wall, Membership, Trace),
 )
 
 

@@ -39,7 +39,10 @@ ADVICE = {
         "Lessons repeated in several projects",
         "Move each into the global CLAUDE.md, in Claude Code's folder",
     ),
-    "duplicate": ("Duplicates within a project", "Delete the older copy"),
+    "duplicate": (
+        "Duplicates within a project",
+        "Delete the older copy or, if they are about different things, say so in their text",
+    ),
     "encoding": ("Files that are not UTF-8", "Save them as UTF-8, the only encoding that Claude Code reads"),
     "frontmatter": ("Broken frontmatter", "Put quotes around a value that holds a colon, and close the block with ---"),
     "dead_link": ("Links that lead nowhere", "Correct the name, or write the note"),

@@ -17,7 +17,6 @@ from bridged.projects.names import ProjectNames, absolute, is_path
 from bridged.recall.library import Library
 from bridged.repositories import root_of
 from bridged.sources.hints import Hints
-from bridged.text.filenames import printable
 
 _MODEL_WAIT_SECONDS = 30
 
@@ -101,7 +100,7 @@ def _entries(library: Library, slug: str | None = None) -> list[Entry]:
 
 
 def _item(entry: Entry, reason: str | None = None) -> ops.BrainItem:
-    return ops.BrainItem(entry.id, entry.title, entry.path and printable(entry.path), reason)
+    return ops.BrainItem(entry.id, entry.title, entry.shown_path, reason)
 
 
 def share(args: ops.BrainShare, names: ProjectNames, library: Library, brain: Brain, hints: Hints) -> ops.BrainShared:

@@ -78,7 +78,9 @@ def remember(
     olds = (old for old, new in names.caller.projects.records.links.items() if new == project)
     earlier = (each for old in olds if memories.get((each := new_memory(kind, old, old, fields, now)).id))
     memory, outcome = memories.save(next(earlier, None) or new_memory(kind, project, home, fields, now))
-    if (outcome == "unchanged" or (outcome == "updated" and kind != "skill")) and standings.validate(memory.id, now):
+    # Two texts that are equal only once they are masked may have said different things.
+    is_repeat = not masked and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
+    if is_repeat and standings.validate(memory.id, now):
         outcome = "validated"
     try:
         stored.run([memory.id])
@@ -118,6 +120,9 @@ def forget(
         raise BadRequest("give forget either a memory's id or a project, and not both")
     if args.project:
         project: str | None = names.exact(args.project)
+        is_place = is_path(args.project) or project in library.projects.paths()
+        if is_place and not names.caller.sees(project):
+            raise BadRequest(f"{args.project} is in another group; run this there, or add --all-groups")
         doomed = stored_in(memories, project, names.caller)
     else:
         entry = library.entry(args.id or "", names.caller)

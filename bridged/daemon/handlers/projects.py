@@ -79,7 +79,7 @@ def projects(args: ops.Args, names: ProjectNames) -> ops.Projects:
             slug=slug,
             paths=sorted(places.get(slug, ())),
             remote=next(filter(None, places.get(slug, {}).values()), None),
-            group=next(filter(None, projects.groups_of(slug) or ()), None),
+            group=projects.group_of(slug),
             memories=counts.get(slug, 0),
         )
         for slug in sorted({*counts, *filter(caller.sees, places)} - links.keys())

@@ -84,7 +84,7 @@ def restore(
         ops.Unplaced(
             slug,
             sorted(projects.paths().get(slug, ())),
-            min(filter(None, projects.groups_of(slug) or ()), default=None),
+            projects.group_of(slug),
         )
         for slug in sorted(slugs - projects.records.links.keys())
         if projects.is_abroad(slug)

@@ -24,7 +24,7 @@ def _described(index: Collection, outcome: Outcome, *, dry_run: bool = False) ->
     changes = []
     for change in outcome.changes:
         entry = by_id.get(change.id)
-        title, path = (entry.title, entry.path and printable(entry.path)) if entry else ("(since removed)", None)
+        title, path = (entry.title, entry.shown_path) if entry else ("(since removed)", None)
         changes.append(ops.Change(change.action, change.id, title, path, change.other or None, change.reason))
     counts = Counter(change.action for change in changes)
     return ops.Run(
