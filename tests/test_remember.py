@@ -76,7 +76,7 @@ def test_the_published_calls_work_as_written_and_are_found_beside_the_notes(runn
         ({"kind": "episode", **FAILED, "session_id": "x"}, "did you mean `sessionId`"),
         ({"kind": "pattern", "content": " \n"}, "content is empty"),
         ({"kind": "pattern", "content": "x " * 20_000}, "with a link"),
-        ({"kind": "pattern", "content": "x", "metadata": {"blob": b"\0"}}, "what JSON does"),
+        ({"kind": "pattern", "content": "x", "metadata": {"blob": b"\0"}}, "it takes text, numbers"),
         ({"kind": "note", "content": "x"}, "one of pattern, episode, skill"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
