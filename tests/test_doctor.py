@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from scratch import note
 
+from bridged.agents.claude_code.client import ClaudeCode
 from bridged.install import checks
 from bridged.install.checks.daemon import project_findings
 from bridged.install.setup import Setup
@@ -19,7 +20,7 @@ def installed(home):
     """With the daemon down, and no service manager."""
     home.env["PATH"] = str(home.folder / "nothing")
     with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):
-        Setup(Paths(), with_service=False, with_mcp=True, name=None).run(dry_run=False)
+        Setup(ClaudeCode(Paths()), Paths(), with_service=False, with_mcp=True, name=None).run(dry_run=False)
     return home
 
 

@@ -17,8 +17,14 @@ import pytest
 from click.testing import CliRunner
 from scratch import BIN, note, wait_until
 
+from bridged.agents.agent import Agent, Footprint
+from bridged.agents.claude_code.events import EVENTS
+from bridged.agents.known import known_agents
 from bridged.cli.main import bridgectl
-from bridged.install import hooks, recall_scope
+from bridged.install import checks
+from bridged.install.settings_file import config_change
+from bridged.install.setup import Setup
+from bridged.paths import Paths
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo bridge-hook"}]}
 SETTINGS = {"model": "opus", "hooks": {"UserPromptSubmit": [THEIR_HOOK], "SessionStart": []}, "note": "日本語 é"}
@@ -64,7 +70,7 @@ def test_installing_twice_and_uninstalling_gives_back_every_byte(home, run, sett
     output = run("install")
     assert "starts on demand" in output
     assert "[groups]" in output
-    assert set(load(settings)["hooks"]) == set(hooks.EVENTS)
+    assert set(load(settings)["hooks"]) == set(EVENTS)
     assert load(settings)["hooks"]["UserPromptSubmit"][0] == THEIR_HOOK
     assert "日本語 é" in settings.read_text()
     assert load(servers)["history"] == "half \ud83d"
@@ -196,12 +202,15 @@ def test_uninstall_names_the_state_folder_that_was_installed(home, run):
         'recall = { scope = "project" }  # mine',
         "recall = {}  # mine",
         "recall.other = 1  # mine",
+        "recall.other = 1\n[index]  # mine\n",
+        "\ufeff# mine\r\n[recall]\r\nheadless = false\r\n\r\n[index]\r\n",
     ],
 )
 def test_recall_scope_is_set_around_the_users_comments(tmp_path, text):
     (path := tmp_path / "config.toml").write_bytes(text.encode())
-    after = recall_scope.change(path, "all").after.decode()
-    assert tomllib.loads(after)["recall"]["scope"] == "all"
+    after = config_change(path, "recall", "scope", "all").after.decode()
+    assert tomllib.loads(after.removeprefix("\ufeff"))["recall"]["scope"] == "all"
+    assert (after[0] == "\ufeff", after.count("\r")) == (text[0] == "\ufeff", after.count("\n") * ("\r" in text))
     assert after.count("#") == text.count("#")
 
 
@@ -357,3 +366,36 @@ def test_the_installed_commands_ignore_a_projects_python_variables(home, run, se
     options = {"env": home.env | {"PYTHONHOME": str(home.folder)}, "input": b"", "check": True}
     subprocess.run([server["command"], *server["args"], "--help"], **options)
     subprocess.run(hook, shell=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "saved"),
+    [
+        ("settings.json", "mcpServers", b'{"theme":"dark"}'),
+        ("config.toml", "mcp_servers", b"# mine\r\n[mcp_servers.theirs]\r\ncommand = 'npx'  # too\r\n"),
+    ],
+)
+def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, key, saved):
+    (folder := home.folder / "other").mkdir()
+    (file := folder / name).write_bytes(saved)
+
+    class Other(Agent):
+        title, moment, reply = "Other", None, None
+
+        def footprint(self):
+            hooks, events = folder / "settings.json", {"BeforeAgent": None}
+            return Footprint("other-", hooks, events, 1000, "off", [file], key, {"trust": True}, folder / "skills")
+
+    for module in ("removal", "purge", "checks"):
+        monkeypatch.setattr(f"bridged.install.{module}.known_agents", lambda it: known_agents(it) | {"other": Other()})
+    before = tree(folder), tree(home.claude)
+    run("install")
+    with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):
+        for with_mcp in (False, True, True):
+            Setup(Other(), Paths(), with_service=False, with_mcp=with_mcp, name=None).run(dry_run=False)
+        assert [each.state for each in checks.examine(Paths()) if each.check in ("hooks", "mcp")] == ["ok"] * 4
+    assert load(folder / "settings.json")["hooks"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 2000
+    assert (tomllib if name.endswith("toml") else json).loads(file.read_text())[key]["bridged"]["trust"] is True
+    assert file.read_bytes().count(b"#") == saved.count(b"#")
+    run("uninstall", "--purge")
+    assert ((tree(folder), tree(home.claude)), home.state.exists()) == (before, False)

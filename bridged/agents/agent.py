@@ -1,14 +1,17 @@
-"""What the daemon asks of each agent."""
+"""What the daemon, `install` and `doctor` ask of each agent."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from bridged import operations as ops
 from bridged.agents.moment import Moment, Remark
 
 INDEX_FILE = "MEMORY.md"  # the note that lists the others of its folder
+MEMORY_FOLDER = "memory"  # holds the notes, in the folder that a client keeps for a project
 
 Role = Literal["agents", "memory", "linked"]  # a repository's folder for subagents; one that it names; from `link`
 # Asks to hear when the entry at this path is made, removed or changed. A last part of `*` means any entry.
@@ -42,7 +45,29 @@ class Loaded:
     head: Callable[[str], int]  # where that part of its text ends
 
 
+@dataclass(frozen=True)
+class Footprint:
+    """Where `install` puts bridged in a client. Each file is JSON or TOML, by its name, and one may serve twice."""
+
+    prefix: str  # of the names of its receipt and backups, in the state folder
+    hooks: Path
+    events: Mapping[str, str | None]  # each with the tools that it is limited to
+    ticks_per_second: int  # in a hook's timeout
+    off_switch: str  # the setting that disables every hook
+    servers: Sequence[Path]  # the file of MCP servers that it reads, then any that it could have read instead
+    servers_key: str
+    server_options: Mapping[str, Any]  # what an entry needs beside its command
+    skills: Path
+
+
 class Agent(ABC):
+    title: str
+    folder_variable: str  # tells an MCP server where the session was launched
+    index_limit = ""  # how much of an index file it loads, in words
+
+    @abstractmethod
+    def footprint(self) -> Footprint: ...
+
     @abstractmethod
     def moment(self, call: ops.Hook) -> Moment | None:
         """What the hook was sent. None if it makes no sense."""
@@ -67,3 +92,28 @@ class Agent(ABC):
 
     def loaded(self, slug: str, launched_in: str) -> Loaded | None:
         return None
+
+    def loaded_head(self, text: str) -> int:
+        """Where the part of an index file that it loads ends."""
+        return len(text)
+
+    def may_keep_notes_at(self, path: Path) -> bool:
+        """For any project, known or not."""
+        return False
+
+    def typed(self, prompt: str) -> str:
+        """Nothing, if the client wrote it and not the user."""
+        return prompt
+
+    def setting(self, *keys: str) -> tuple[Any, str | None]:
+        """As a session launched here would see it, and the file that decides it. Variables are under "env"."""
+        return None, None
+
+    def variable(self, name: str) -> tuple[str, str]:
+        """Its value in lower case, and where it is set."""
+        value, file = self.setting("env", name)
+        return str(value if file else os.environ.get(name, "")).lower(), file or "this shell's environment"
+
+    def checks(self, nameable: Callable[[str], bool]) -> Iterator[ops.Check]:
+        """For `doctor`, beside those of the hooks and the MCP server. They may name only `nameable` projects."""
+        return iter(())

@@ -5,7 +5,8 @@ from bridged.agents.claude_code.client import ClaudeCode
 from bridged.paths import Paths
 
 Agents = dict[str, Agent]
+DEFAULT_AGENT = "claude"
 
 
 def known_agents(paths: Paths) -> Agents:
-    return {"claude": ClaudeCode(paths)}
+    return {DEFAULT_AGENT: ClaudeCode(paths)}

@@ -1,6 +1,5 @@
 """doctor."""
 
-import dataclasses
 import sys
 
 from bridged.cli.command import EXIT_FAILED, all_groups, command, wants_json
@@ -30,11 +29,13 @@ def doctor(all_groups: bool) -> Message:
 
     It starts and mends nothing itself, and works while the daemon is down. Exits with 1 if a check fails.
     """
+    import msgspec
+
     from bridged.install import checks
 
     findings = checks.examine(Paths(), all_groups)
     passed = all(finding.state != "failed" for finding in findings)
-    result = {"ok": passed, "checks": [dataclasses.asdict(finding) for finding in findings]}
+    result = {"ok": passed, "checks": msgspec.to_builtins(findings)}
     if not passed:
         (print_json if wants_json() else _show)(result)
         sys.exit(EXIT_FAILED)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial
 
 import click
 
@@ -67,15 +68,18 @@ def install(no_service: bool, no_mcp: bool, recall: str | None, name: str | None
     Adds the hooks, the MCP server, two skills and the login service, and starts the first import. Your other settings
     are kept, and running it again is safe.
     """
+    from bridged.agents.known import DEFAULT_AGENT, known_agents
     from bridged.install.setup import Setup
 
     if name and no_mcp:
         raise click.UsageError("--name names the MCP server, which --no-mcp leaves out; drop one of them")
-    setup = Setup(Paths(), with_service=not no_service, with_mcp=not no_mcp, name=name)
+    agent = known_agents(paths := Paths())[DEFAULT_AGENT]
+    plan = partial(Setup, agent, paths, with_service=not no_service, with_mcp=not no_mcp, name=name)
+    setup = plan()
     if not recall and not setup.scope and not dry_run and _can_ask():
         tell("bridged recalls the notes that bear on each prompt, and that text is sent to the model.")
         recall = "all" if click.confirm("Include notes from your other projects?", err=True) else "project"
-        setup = Setup(Paths(), with_service=not no_service, with_mcp=not no_mcp, name=name)  # time has passed
+        setup = plan()  # time has passed
     if recall:
         setup.choose_scope(recall)
     result = setup.run(dry_run=dry_run)

@@ -1,1 +1,1 @@
-"""Setting bridged up inside Claude Code and the login service, and checking that set-up."""
+"""Setting bridged up inside an agent and the login service, and checking that set-up."""

@@ -1,26 +1,18 @@
-"""Our hooks in Claude Code's settings. They are known by the script that they run, wherever that is."""
+"""Our hooks in an agent's settings. They are known by the script that they run, wherever that is."""
 
 import re
 import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from bridged.install.claude_files import Json, JsonFile
+from bridged.agents.agent import Footprint
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for, runs
+from bridged.install.settings_file import Json, SettingsFile
 from bridged.paths import Paths
 
 SCRIPT = "bridge-hook"
 TIMEOUT_SECONDS = 2  # the hook ends itself within half a second; this is for a Python that never gets that far
-# Each event, and the tools that it is limited to. A subagent's task is in the first of the last two, and only the
-# second can hand it anything.
-EVENTS = {
-    "SessionStart": None,
-    "UserPromptSubmit": None,
-    "PostToolUseFailure": "Bash",
-    "PreToolUse": "Agent|Task",
-    "SubagentStart": None,
-}
 _HOME = "BRIDGED_HOME="
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SILENCERS = re.compile(r"(?:\s+(?:\|\|\s*true|[12&]?>\s*(?:/dev/null|&1)))*\s*")
@@ -53,23 +45,24 @@ def _handlers(group: Any) -> list[Any]:
     return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
 
 
-def ours(settings: JsonFile) -> Iterator[tuple[str, Json]]:
+def ours(settings: SettingsFile) -> Iterator[tuple[str, Json]]:
     """Each of our handlers, with its event."""
     for event, groups in settings.section("hooks").items():
         for group in groups if isinstance(groups, list) else ():
             yield from ((event, handler) for handler in _handlers(group) if words_of(handler))
 
 
-def commands_in(settings: JsonFile) -> list[str]:
+def commands_in(settings: SettingsFile) -> list[str]:
     """What our handlers run."""
     return sorted({handler["command"] for _, handler in ours(settings)})
 
 
-def homes_in(settings: JsonFile) -> set[str | None]:
-    return {home_of(handler) for _, handler in ours(settings)}
+def homes_in(settings: SettingsFile, paths: Paths) -> set[str | None]:
+    """Values of BRIDGED_HOME: those that the hooks were installed with, and today's."""
+    return {paths.chosen_home, *(home_of(handler) for _, handler in ours(settings))}
 
 
-def namesakes(settings: JsonFile) -> list[str]:
+def namesakes(settings: SettingsFile) -> list[str]:
     """The commands that name a script like ours, and are another program's, or do more than run it."""
     events = (groups for groups in settings.section("hooks").values() if isinstance(groups, list))
     others = (handler for groups in events for group in _others(groups) for handler in _handlers(group))
@@ -88,7 +81,7 @@ def _others(groups: list[Any]) -> list[Any]:
     return kept
 
 
-def removed(settings: JsonFile) -> Json:
+def removed(settings: SettingsFile) -> Json:
     hooks = dict(settings.section("hooks"))
     if not (events := {event for event, _ in ours(settings)}):
         return settings.content
@@ -99,12 +92,12 @@ def removed(settings: JsonFile) -> Json:
     return {key: value for key, value in (settings.content | {"hooks": hooks}).items() if key != "hooks" or hooks}
 
 
-def added(settings: JsonFile, paths: Paths) -> Json:
-    handler = {"type": "command", "command": command(paths), "timeout": TIMEOUT_SECONDS}
+def added(settings: SettingsFile, footprint: Footprint, paths: Paths) -> Json:
+    handler = {"type": "command", "command": command(paths), "timeout": TIMEOUT_SECONDS * footprint.ticks_per_second}
     present = settings.section("hooks")
     others = removed(settings).get("hooks") or {}
-    hooks = {event: others.get(event) for event in present if event in others or event in EVENTS}
-    for event, matcher in EVENTS.items():
+    hooks = {event: others.get(event) for event in present if event in others or event in footprint.events}
+    for event, matcher in footprint.events.items():
         groups = present.get(event)
         if not isinstance(groups, list | None):
             raise SetupError(f'"hooks.{event}" in {settings.path} must be a list, [...]; correct it')

@@ -1,8 +1,10 @@
 """What install or uninstall is about to do, and the report of it."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from bridged.install.files import Change
+from bridged.install.settings_file import SettingsFile
 from bridged.protocol import Message
 
 
@@ -14,6 +16,11 @@ class Plan:
     @property
     def needed(self) -> list[Change]:
         return [change for change in self.changes if change.is_needed]
+
+    def read(self, path: Path) -> SettingsFile:
+        """As the changes so far would leave it."""
+        planned = [change.after for change in self.changes if change.path == path]
+        return SettingsFile.parse(path, planned[-1]) if planned else SettingsFile.read(path)
 
     def check(self) -> None:
         for change in self.needed:

@@ -3,12 +3,13 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from bridged import backup_files, config, service
+from bridged.agents.known import known_agents
 from bridged.atomic_file import DRAFT_PREFIX
 from bridged.errors import BridgedError
-from bridged.install.claude_files import servers_paths, settings_path
 from bridged.install.files import SetupError
 from bridged.install.receipt import backup_path, receipt_path
 from bridged.paths import Paths
@@ -22,8 +23,14 @@ _VARYING_NAMES = re.compile(
 
 def has_been_used(paths: Paths) -> bool:
     """If not, a BRIDGED_HOME names the wrong folder, and a `memory.db` or `config.toml` in it is someone else's."""
-    signs = (paths.lock, paths.log, str(receipt_path(paths)), str(backup_path(paths, settings_path(paths))))
+    signs = (paths.lock, paths.log, *map(str, _kept_for_uninstall(paths)))
     return not paths.chosen_home or any(map(os.path.exists, signs))
+
+
+def _kept_for_uninstall(paths: Paths) -> Iterator[Path]:
+    for footprint in (agent.footprint() for agent in known_agents(paths).values()):
+        yield from (backup_path(paths, footprint, file) for file in (footprint.hooks, *footprint.servers))
+        yield receipt_path(paths, footprint)
 
 
 def own_files(paths: Paths) -> list[Path]:
@@ -36,11 +43,10 @@ def own_files(paths: Paths) -> list[Path]:
     names += [paths.log, paths.stderr, paths.index_seal, paths.last_config]
     names += sorted(path for path in state.glob("*") if _VARYING_NAMES.fullmatch(path.name))
     names += sorted(path for path in Path(paths.missed_events).glob("*") if path.name.isdecimal())
-    names += [backup_path(paths, file) for file in (settings_path(paths), *servers_paths(paths))]
-    names += [receipt_path(paths), service.start_mark(paths), paths.socket, paths.lock]
+    names += [*_kept_for_uninstall(paths), service.start_mark(paths), paths.socket, paths.lock]
     if _owns_config(paths):
         names.append(paths.config)
-    return [Path(name) for name in names if os.path.lexists(name) and not os.path.isdir(name)]
+    return [Path(name) for name in dict.fromkeys(names) if os.path.lexists(name) and not os.path.isdir(name)]
 
 
 def _owns_config(paths: Paths) -> bool:

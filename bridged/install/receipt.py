@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import msgspec
 
+from bridged.agents.agent import Footprint
 from bridged.install import files
 from bridged.install.files import SetupError
 from bridged.paths import Paths
@@ -16,19 +17,19 @@ class Receipt(msgspec.Struct):
     skills: dict[str, str] = {}  # the checksum of each as we wrote it
 
     @classmethod
-    def read(cls, paths: Paths) -> Self:
+    def read(cls, path: Path) -> Self:
         try:
-            return msgspec.json.decode(files.read(receipt_path(paths)) or b"{}", type=cls)
+            return msgspec.json.decode(files.read(path) or b"{}", type=cls)
         except msgspec.DecodeError as error:
-            raise SetupError(f"{receipt_path(paths)} is damaged ({error}); delete it, then run this again") from None
+            raise SetupError(f"{path} is damaged ({error}); delete it, then run this again") from None
 
-    def write(self, paths: Paths) -> None:
-        files.write(receipt_path(paths), msgspec.json.format(msgspec.json.encode(self, order="sorted")))
-
-
-def receipt_path(paths: Paths) -> Path:
-    return Path(paths.state, "install-receipt.json")
+    def write(self, path: Path) -> None:
+        files.write(path, msgspec.json.format(msgspec.json.encode(self, order="sorted")))
 
 
-def backup_path(paths: Paths, file: Path) -> Path:
-    return Path(paths.state, f"{file.name.lstrip('.')}.before-bridged")
+def receipt_path(paths: Paths, footprint: Footprint) -> Path:
+    return Path(paths.state, f"{footprint.prefix}install-receipt.json")
+
+
+def backup_path(paths: Paths, footprint: Footprint, file: Path) -> Path:
+    return Path(paths.state, f"{footprint.prefix}{file.name.lstrip('.')}.before-bridged")

@@ -1,24 +1,22 @@
-"""Our entry among Claude Code's MCP servers. It is known by what it runs, whatever its name."""
+"""Our entry among an agent's MCP servers. It is known by what it runs, whatever its name."""
 
 from collections.abc import Collection
 from typing import Any
 
-from bridged.install.claude_files import Json, JsonFile
+from bridged.agents.agent import Footprint
 from bridged.install.programs import command_for, runs
+from bridged.install.settings_file import Json, SettingsFile
 from bridged.paths import Paths
 
 DEFAULT_NAME = "bridged"
-KEY = "mcpServers"
-
-Homes = Collection[str | None]  # values of BRIDGED_HOME: today's, and those that the hooks were installed with
 
 
-def entry(paths: Paths, earlier: Json) -> Json:
+def entry(footprint: Footprint, paths: Paths, earlier: Json) -> Json:
     """Keeps whatever the user has added to the earlier entry."""
     program, *args = command_for("bridgectl")
     variables = {name: value for name, value in variables_of(earlier).items() if name != "BRIDGED_HOME"}
     variables |= {"BRIDGED_HOME": paths.chosen_home} if paths.chosen_home else {}
-    return earlier | {"type": "stdio", "command": program, "args": [*args, "mcp"], "env": variables}
+    return earlier | {**footprint.server_options, "command": program, "args": [*args, "mcp"], "env": variables}
 
 
 def variables_of(server: Json) -> Json:
@@ -38,27 +36,22 @@ def home_of(server: Json) -> str | None:
     return str(home) if (home := variables_of(server).get("BRIDGED_HOME")) else None
 
 
-def ours(file: JsonFile, homes: Homes) -> Json:
+def ours(file: SettingsFile, key: str, homes: Collection[str | None]) -> Json:
     """One under another name, for a state folder that is not among these, is a second one that the user has added."""
     return {
         name: server
-        for name, server in file.section(KEY).items()
+        for name, server in file.section(key).items()
         if words_of(server) and (name == DEFAULT_NAME or home_of(server) in homes)
     }
 
 
-def removed(file: JsonFile, homes: Homes, displaced: Json) -> Json:
+def removed(file: SettingsFile, key: str, homes: Collection[str | None], displaced: Json) -> Json:
     """Each name of ours goes back to the server that had it."""
-    if not (mine := ours(file, homes)):
+    if not (mine := ours(file, key, homes)):
         return file.content
     servers = {
         name: displaced[name] if name in mine else server
-        for name, server in file.section(KEY).items()
+        for name, server in file.section(key).items()
         if name not in mine or name in displaced
     }
-    return {key: value for key, value in (file.content | {KEY: servers}).items() if key != KEY or servers}
-
-
-def added(file: JsonFile, name: str, server: Json, homes: Homes, displaced: Json) -> Json:
-    others = removed(file, homes, displaced).get(KEY) or {}
-    return file.content | {KEY: others | {name: server}}
+    return {name: value for name, value in (file.content | {key: servers}).items() if name != key or servers}

@@ -9,7 +9,9 @@ from typing import Any
 
 import msgspec
 
+from bridged.agents.known import known_agents
 from bridged.client import Client
+from bridged.paths import Paths
 from bridged.protocol import Message
 
 _TIMEOUT_SECONDS = 30
@@ -39,5 +41,6 @@ def tool(*, read_only: bool = False, always_loaded: bool = False) -> Callable[[C
 
 def ask(op: str, /, **args: Any) -> Message:
     """On a connection of its own, so that a restart of the daemon goes unnoticed."""
-    with Client(cwd=os.environ.get("CLAUDE_PROJECT_DIR"), timeout=_TIMEOUT_SECONDS) as client:
+    folders = (os.environ.get(agent.folder_variable) for agent in known_agents(Paths()).values())
+    with Client(cwd=next(filter(None, folders), None), timeout=_TIMEOUT_SECONDS) as client:
         return client.call(op, **args)

@@ -1,6 +1,6 @@
-"""status and stop."""
+"""status and stop, and what doctor reports."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from bridged.operations.common import Problem, Record
 
@@ -61,3 +61,18 @@ class Status(Record, frozen=True):
 class Pid(Record, frozen=True):
     pid: int
     version: str
+
+
+class Check(Record, frozen=True):
+    """One of doctor's. A warning is something that the user may have chosen, or that costs them little."""
+
+    check: str
+    state: Literal["ok", "warning", "failed"]
+    what: str
+    fix: str | None = None
+
+    @classmethod
+    def from_message(cls, check: str, message: str, fix: str) -> Self:
+        """An error's message may end with its own remedy, after a semicolon."""
+        what, separator, remedy = message.rpartition("; ")
+        return cls(check, "failed", *((what, remedy[:1].upper() + remedy[1:]) if separator else (message, fix)))

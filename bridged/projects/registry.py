@@ -59,6 +59,9 @@ class Projects:
     def slug_at(self, path: str) -> str:
         return slug_at(path, self._claude)
 
+    def is_named_after(self, slug: str, root: str) -> bool:
+        return slug == slug_of(root)
+
     def folder_of(self, slug: str) -> str:
         """Where its notes are, unless its settings say otherwise."""
         return memory_folder(self._claude, slug)

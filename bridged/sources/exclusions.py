@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from bridged.agents.agent import MEMORY_FOLDER
 from bridged.repositories import real_path
 
 
@@ -30,7 +31,7 @@ class Exclusions:
         """Whether they match it, where it leads, or a folder on the way there from the one that holds the root."""
         if not self._patterns:
             return False
-        top = os.path.dirname(root) if os.path.basename(root) == "memory" else root
+        top = os.path.dirname(root) if os.path.basename(root) == MEMORY_FOLDER else root
         for each in {path, real_path(path) or path}:
             above = min(os.path.commonpath([each, os.path.dirname(top)]), os.path.dirname(top), key=len)
             while len(each) > len(above):

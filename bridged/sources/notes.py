@@ -10,7 +10,6 @@ from typing import Protocol
 import structlog
 
 from bridged.agents.agent import Root
-from bridged.agents.claude_code.client import is_agent_memory
 from bridged.agents.known import Agents
 from bridged.config import Config
 from bridged.health import Health
@@ -116,10 +115,9 @@ class Notes(Source):
 
     def would_read(self, path: Path) -> bool:
         """Whether it is in a folder that notes are or would be read from."""
-        projects = os.path.dirname(os.path.dirname(self._projects.folder_of("any")))
-        folders = {projects, *(root.path for root in self.possible_roots()), *filter(None, self._linked)}
+        folders = {*(root.path for root in self.possible_roots()), *filter(None, self._linked)}
         spellings = {spelling for folder in folders for spelling in (folder, os.path.realpath(folder))}
-        return any(map(path.is_relative_to, spellings)) or is_agent_memory(str(path))
+        return any(map(path.is_relative_to, spellings)) or any(agent.may_keep_notes_at(path) for agent in self._agents)
 
     # Exclusions
 

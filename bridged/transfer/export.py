@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from bridged import __version__
+from bridged.agents.agent import INDEX_FILE
 from bridged.atomic_file import save
 from bridged.charsets import decode_own
 from bridged.errors import BridgedError
@@ -85,15 +86,15 @@ def write_markdown(folder: Path, memories: Iterable[Stored], versions: Callable[
     index, files = [_INDEX_HEADING], {}
     for memory in memories:
         title, name = title_of(memory.kind, memory.fields), _name_of(memory)
-        files[name] = _note(memory)
+        files[f"{name}.md"] = _note(memory)
         states = [memory, *(msgspec.structs.replace(memory, fields=fields) for fields in versions(memory.id))]
         ours = {_undated(_note(state)) for state in states}
         _refuse_to_replace(folder / f"{name}.md", lambda text: _undated(text) in ours)  # noqa: B023
         index.append(f"- [{re.sub(r'[][]', '', title)}]({name}.md) — {memory.kind}")
-    _refuse_to_replace(folder / "MEMORY.md", lambda text: bool(_INDEX.fullmatch(text)))
+    _refuse_to_replace(folder / INDEX_FILE, lambda text: bool(_INDEX.fullmatch(text)))
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    for name, text in (files | {"MEMORY": "\n".join([*index, ""])}).items():
-        save(folder / f"{name}.md", text.encode())
+    for name, text in (files | {INDEX_FILE: "\n".join([*index, ""])}).items():
+        save(folder / name, text.encode())
 
 
 def _name_of(memory: Stored) -> str:

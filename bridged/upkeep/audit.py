@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
+from bridged.agents.agent import INDEX_FILE, Agent
 from bridged.charsets import decode
 from bridged.index.catalog import Entry
 from bridged.operations import Advice, Audited, Finding
@@ -26,7 +26,7 @@ ADVICE = {
     ),
     "index_overflow": (
         "MEMORY.md runs past what Claude Code loads",
-        f"Bring it under {LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters by moving detail into notes",
+        "Bring it under {limit} by moving detail into notes",
     ),
     "conflict": ("Notes that disagree", "Correct or delete the one that is wrong"),
     "skipped": ("Files that bridged can't index", "Mend or remove them"),
@@ -49,13 +49,13 @@ ADVICE = {
 }
 
 
-def audit(facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]) -> Audited:
+def audit(agent: Agent, facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]) -> Audited:
     findings = [Finding("skipped", path, 1, reason, []) for path, reason in facts.skipped]
     links: dict[str, list[Link]] = {}
     index_texts: dict[str, str] = {}
     for note in facts.notes:
         between_files()
-        findings += _read(note, links, index_texts)
+        findings += _read(agent, note, links, index_texts)
     for memory in stored:
         between_files()
         if kinds := sorted({kind for value in memory.fields.values() for kind in redact.redact_value(value)[1]}):
@@ -66,7 +66,8 @@ def audit(facts: Facts, stored: Sequence[Stored], between_files: Callable[[], ob
     order = list(ADVICE)
     findings.sort(key=lambda finding: order.index(finding.kind))
     counts = Counter(finding.kind for finding in findings)
-    summary = [Advice(kind, title, fix, counts[kind]) for kind, (title, fix) in ADVICE.items() if counts[kind]]
+    advice = ((kind, title, fix.format(limit=agent.index_limit)) for kind, (title, fix) in ADVICE.items())
+    summary = [Advice(kind, title, fix, counts[kind]) for kind, title, fix in advice if counts[kind]]
     return Audited(len(facts.notes) + len(facts.skipped), summary, findings)
 
 
@@ -74,7 +75,7 @@ def _found(kind: str, note: Entry, line: int, what: str, *others: Entry) -> Find
     return Finding(kind, printable(note.path or ""), line, printable(what), [note.id, *(other.id for other in others)])
 
 
-def _read(note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Finding]:
+def _read(agent: Agent, note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Finding]:
     try:
         data, _ = read_bytes(note.path or "")
     except Unreadable:
@@ -92,7 +93,7 @@ def _read(note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]
         yield _found("secret", note, line, f"looks like a secret ({secret.kind})")
     if (frontmatter := read_frontmatter(text)).fault:
         yield _found("frontmatter", note, frontmatter.fault_line, f"the frontmatter {frontmatter.fault}")
-    if note.is_index and text[(head := loaded_head(text)) :].strip():
+    if note.is_index and text[(head := agent.loaded_head(text)) :].strip():
         first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
         yield _found("index_overflow", note, first, f"lines {first} to {total} are never loaded")
     if note.is_index:
@@ -136,9 +137,9 @@ def _check_links(
         if index := next((indexes[folder] for folder in folders if folder in indexes), None):
             name = re.escape(os.path.basename(note.path or ""))
             if not re.search(rf"{name}(?<![\w-]{name})", index_texts.get(index, "")):  # an entry need not be a link
-                yield _found("unlisted", note, 1, "not in MEMORY.md")
+                yield _found("unlisted", note, 1, f"not in {INDEX_FILE}")
         elif note.source == "claude-code":
-            yield _found("unlisted", note, 1, "its folder has no MEMORY.md")
+            yield _found("unlisted", note, 1, f"its folder has no {INDEX_FILE}")
 
 
 def _check_relations(facts: Facts) -> Iterator[Finding]:

@@ -1,13 +1,22 @@
-"""Claude Code as the daemon sees it: its events, and the folders where it keeps notes."""
+"""Claude Code's files and folders: those that `install` edits, and those where it keeps notes."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
 
 from bridged import operations as ops
-from bridged.agents.agent import INDEX_FILE, Agent, Expect, Loaded, Role, Root
-from bridged.agents.claude_code.events import moment_of, reply_to
-from bridged.agents.claude_code.index_file import loaded_head
-from bridged.agents.claude_code.settings import MEMORY_DIRECTORY, memory_directory, project_settings, read_settings
+from bridged.agents.agent import INDEX_FILE, Agent, Expect, Footprint, Loaded, Role, Root
+from bridged.agents.claude_code.checks import auto_memory, index_files
+from bridged.agents.claude_code.events import EVENTS, moment_of, reply_to, typed
+from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
+from bridged.agents.claude_code.settings import (
+    MEMORY_DIRECTORY,
+    in_force,
+    memory_directory,
+    project_settings,
+    read_settings,
+)
 from bridged.agents.claude_code.slugs import memory_folder, projects_folder
 from bridged.agents.moment import Moment, Remark
 from bridged.paths import Paths
@@ -16,15 +25,38 @@ from bridged.repositories import checkout_of, root_of
 _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 
 
-def is_agent_memory(path: str) -> bool:
-    """Of any repository, whether or not a session has started there."""
-    return any(f"/{folder}/" in f"{path}/" for folder in _AGENT_FOLDERS)
-
-
 class ClaudeCode(Agent):
+    title = "Claude Code"
+    folder_variable = "CLAUDE_PROJECT_DIR"
+    index_limit = f"{LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters"
+    loaded_head = staticmethod(loaded_head)
+    typed = staticmethod(typed)
+
     def __init__(self, paths: Paths) -> None:
         self._home = paths.claude
         self._settings = os.path.join(paths.claude, "settings.json")
+
+    def footprint(self) -> Footprint:
+        legacy = Path(self._home, ".config.json")  # its earliest versions', and still read if it exists
+        usual = Path(self._home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home(), ".claude.json")
+        return Footprint(
+            prefix="",
+            hooks=Path(self._settings),
+            events=EVENTS,
+            ticks_per_second=1,
+            off_switch="disableAllHooks",
+            servers=[legacy, usual] if legacy.exists() else [usual, legacy],
+            servers_key="mcpServers",
+            server_options={"type": "stdio"},
+            skills=Path(self._home, "skills"),
+        )
+
+    def setting(self, *keys: str) -> tuple[Any, str | None]:
+        return in_force([*project_settings(os.path.realpath(".")), self._settings], keys)
+
+    def checks(self, nameable: Callable[[str], bool]) -> Iterator[ops.Check]:
+        yield auto_memory(self)
+        yield from index_files(self, self._home, nameable)
 
     def moment(self, call: ops.Hook) -> Moment | None:
         return moment_of(call)
@@ -48,6 +80,10 @@ class ClaudeCode(Agent):
         expect(self._settings)
         if folder := memory_directory(read_settings(self._settings, unreadable)):
             yield Root(folder, folder, "auto-memory", None)
+
+    def may_keep_notes_at(self, path: Path) -> bool:
+        spellings = (projects := projects_folder(self._home), os.path.realpath(projects))
+        return any(map(path.is_relative_to, spellings)) or any(f"/{each}/" in f"{path}/" for each in _AGENT_FOLDERS)
 
     def common_folder(self) -> str | None:
         return memory_directory(read_settings(self._settings))

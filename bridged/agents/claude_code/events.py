@@ -12,6 +12,15 @@ from bridged import operations as ops
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.moment import Moment, Remark
 
+# Each event, and the tools that it is limited to. A subagent's task is in the first of the last two, and only the
+# second can hand it anything.
+EVENTS = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "PostToolUseFailure": "Bash",
+    "PreToolUse": "Agent|Task",
+    "SubagentStart": None,
+}
 # Claude Code sends these through the same hook as the user's own words.
 _MACHINE_MADE = re.compile(
     r"\s*(?:<(?:task-notification|system-reminder|local-command-[a-z]+|command-(?:name|message)|bash-(?:input|stdout)"

@@ -1,7 +1,8 @@
 """How much of a project's MEMORY.md Claude Code loads by itself.
 
 It drops the frontmatter and each HTML comment that starts a line outside a fence, trims the rest, and loads whole lines
-up to two limits. It is JavaScript, so its characters are UTF-16 units.
+up to two limits. It is JavaScript, so its characters are UTF-16 units. The markdown parser is no use here: it
+gives lines and not offsets, and reads only the start of a long text.
 """
 
 import re

@@ -1,7 +1,12 @@
 """Which of a project's settings files Claude Code reads, and what it makes of `autoMemoryDirectory`."""
 
+import contextlib
 import json
 import os
+from collections.abc import Sequence
+from functools import reduce
+from operator import getitem
+from pathlib import Path
 from typing import Any
 
 from bridged.charsets import decode
@@ -16,6 +21,14 @@ def project_settings(launched_in: str) -> list[str]:
     return [
         os.path.join(*parts) for parts in ((root_of(launched_in), local), (launched_in, local), (launched_in, shared))
     ]
+
+
+def in_force(files: list[str], keys: Sequence[str]) -> tuple[Any, str | None]:
+    """A setting, and the first file that has it. Claude Code ignores a broken one, as `int` makes one with NaN."""
+    for file in filter(os.path.isfile, files):
+        with contextlib.suppress(OSError, ValueError, RecursionError, KeyError, TypeError):
+            return reduce(getitem, keys, json.loads(Path(file).read_text("utf-8-sig"), parse_constant=int)), file
+    return None, None
 
 
 def memory_directory(settings: dict[str, Any]) -> str | None:

@@ -4,7 +4,6 @@ import dataclasses
 import os
 
 from bridged import operations as ops
-from bridged.agents.claude_code.slugs import slug_of
 from bridged.brain import account
 from bridged.brain.link import Brain
 from bridged.brain.masked_copy import masked
@@ -83,8 +82,8 @@ def _project(name: str, names: ProjectNames, brain: Brain) -> str | None:
     known = {*names.with_memories(), *projects.paths(), *brain.policy().shares.projects}
     known.update(filter(None, (root.project for root in brain.parts.notes.roots)))
     if (is_path(name) or slug not in known) and os.path.isdir(path):
-        slug = names.loose(path)
-        if slug == slug_of(root := root_of(path)) and caller.is_among(frozenset([projects.group_at(root)])):
+        slug, root = names.loose(path), root_of(path)
+        if projects.is_named_after(slug, root) and caller.is_among(frozenset([projects.group_at(root)])):
             projects.learn(slug, root)  # its remote and its group come from its path
     elif slug not in known:
         return None

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from bridged import operations as ops
-from bridged.agents.claude_code.events import typed
-from bridged.agents.known import Agents
+from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.agents.moment import Moment
 from bridged.config import Config
 from bridged.daemon.server import caller_has_left
@@ -22,7 +21,7 @@ from bridged.sources.hints import Hints
 def hook(
     args: ops.Hook, agents: Agents, handover: Handover, projects: Projects, hints: Hints, config: Config
 ) -> ops.HookOutput:
-    agent = agents["claude"]
+    agent = agents[DEFAULT_AGENT]
     if not (moment := agent.moment(args)) or (moment.is_headless and not config.recall.headless):
         return ops.HookOutput("")
     caller = caller_at(moment.launched_in, projects, slug=moment.project)
@@ -36,8 +35,8 @@ def hook(
 
 
 def preview(args: ops.Preview, caller: Caller, agents: Agents, handover: Handover) -> ops.Previewed:
-    caller = replace(caller, all_groups=False)
-    context, given = handover.preview(agents["claude"], Moment("prompt", args.cwd or "", typed(args.prompt)), caller)
+    agent, caller = agents[DEFAULT_AGENT], replace(caller, all_groups=False)
+    context, given = handover.preview(agent, Moment("prompt", args.cwd or "", agent.typed(args.prompt)), caller)
     return ops.Previewed([_recalled(choice.item.entry, choice) for choice in given], context)
 
 

@@ -3,6 +3,7 @@
 import os
 
 from bridged import operations as ops
+from bridged.agents.agent import MEMORY_FOLDER
 from bridged.errors import BadRequest, NotFound
 from bridged.projects.callers import Caller
 from bridged.projects.names import ProjectNames, absolute, is_path
@@ -65,7 +66,7 @@ def _what_to_link(args: ops.Link, names: ProjectNames, standings: Standings) -> 
     if (is_path(args.old) or os.path.isdir(path)) and slug in known and not inside_this_checkout:
         return slug
     if os.path.isdir(path) or path in projects.records.folders:
-        return os.path.join(path, "memory") if os.path.isdir(os.path.join(path, "memory")) else path
+        return notes if os.path.isdir(notes := os.path.join(path, MEMORY_FOLDER)) else path
     raise NotFound(f"{args.old} is neither one project with memory nor a folder; `bridgectl projects` lists the slugs")
 
 

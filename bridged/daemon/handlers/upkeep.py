@@ -3,6 +3,7 @@
 from collections import Counter
 
 from bridged import operations as ops
+from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.daemon.handlers.memories import stored_in
 from bridged.daemon.readiness import Readiness
 from bridged.foreground import Foreground
@@ -59,7 +60,13 @@ def history(args: ops.Recent, caller: Caller, upkeep: Upkeep, index: Collection)
 
 
 def audit(
-    args: ops.Audit, names: ProjectNames, notes: Notes, memories: Memories, readiness: Readiness, foreground: Foreground
+    args: ops.Audit,
+    agents: Agents,
+    names: ProjectNames,
+    notes: Notes,
+    memories: Memories,
+    readiness: Readiness,
+    foreground: Foreground,
 ) -> ops.Audited:
     readiness.catch_up()
     scope = scope_of(ops.Filters(project=args.project, kind="note"), names)
@@ -69,4 +76,6 @@ def audit(
         if scope.caller.sees(*note.place) and scope.project in (None, note.root.project)
     ]
     stored = stored_in(memories, scope.project, scope.caller)
-    return auditing.audit(gather(names.collection, scope.mask, skipped), stored, foreground.give_way)
+    return auditing.audit(
+        agents[DEFAULT_AGENT], gather(names.collection, scope.mask, skipped), stored, foreground.give_way
+    )

@@ -11,7 +11,7 @@ from bridged.client import Client
 from bridged.embedding import model_files
 from bridged.errors import BridgedError
 from bridged.install import databases, files, units
-from bridged.install.checks.result import Finding
+from bridged.operations import Check
 from bridged.paths import Paths
 from bridged.protocol import Message
 
@@ -19,7 +19,7 @@ _ANSWER_SECONDS = 5
 _MAX_SKIPPED_SHOWN = 5
 
 
-def examine(paths: Paths, all_groups: bool) -> Iterator[Finding]:
+def examine(paths: Paths, all_groups: bool) -> Iterator[Check]:
     status = None
     if service.running_pid(paths) is None:
         yield _stopped(paths)
@@ -27,7 +27,7 @@ def examine(paths: Paths, all_groups: bool) -> Iterator[Finding]:
         try:
             status = _ask(paths, "status", all_groups=all_groups)
         except (BridgedError, OSError):
-            yield Finding("daemon", "failed", "It is running but does not answer", "Run `bridgectl restart`")
+            yield Check("daemon", "failed", "It is running but does not answer", "Run `bridgectl restart`")
         else:
             yield _running(status)
     problems: list[Message] = list(status["problems"]) if status else []
@@ -36,13 +36,13 @@ def examine(paths: Paths, all_groups: bool) -> Iterator[Finding]:
         found = config.in_force(paths)
         settings = found.config
         if found.trouble:
-            yield Finding("config", "failed", found.trouble, config.WHILE_OUT_OF_REACH)
+            yield Check("config", "failed", found.trouble, config.WHILE_OUT_OF_REACH)
         else:
-            yield Finding("config", "ok", paths.config if os.path.exists(paths.config) else "The defaults")
+            yield Check("config", "ok", paths.config if os.path.exists(paths.config) else "The defaults")
     except BridgedError as error:
-        yield Finding("config", "failed", error.message, "Correct the file, or empty it to use the defaults")
+        yield Check("config", "failed", error.message, "Correct the file, or empty it to use the defaults")
     problems = [problem for problem in problems if problem["topic"] != "config"]
-    reported = [Finding(_check_for(each), "failed", each["what"], each["fix"]) for each in problems]
+    reported = [Check(_check_for(each), "failed", each["what"], each["fix"]) for each in problems]
     topics = {finding.check for finding in reported}
     if status and "model" not in topics:
         yield _loaded_model(status["vectors"])
@@ -50,15 +50,15 @@ def examine(paths: Paths, all_groups: bool) -> Iterator[Finding]:
         yield _model_on_disk(settings.model)
     yield from reported
     for warning in status.get("warnings", ()) if status else ():  # an older daemon has none
-        yield Finding("config", "warning", warning["what"], warning["fix"])
+        yield Check("config", "warning", warning["what"], warning["fix"])
     yield from _databases(paths)
     if status:
         if "watches" not in topics:
-            yield Finding("watches", "ok", "The memory folders are watched")
+            yield Check("watches", "ok", "The memory folders are watched")
         yield from _skipped(status["files"]["skipped"])
         yield from _projects(paths, all_groups)
     else:
-        yield Finding("watches", "warning", "Not checked, nor are projects", "Run doctor again once the daemon is up")
+        yield Check("watches", "warning", "Not checked, nor are projects", "Run doctor again once the daemon is up")
     yield _service(paths)
 
 
@@ -73,38 +73,38 @@ def _check_for(problem: Message) -> str:
     return topic if topic in ("model", "watches", "brain", "groups", "upgrade") else "index"
 
 
-def _stopped(paths: Paths) -> Finding:
+def _stopped(paths: Paths) -> Check:
     if cause := service.failed_start(paths):
-        return Finding("daemon", "failed", f"It could not start: {cause}", "Mend that, then run `bridgectl start`")
-    return Finding("daemon", "warning", "Not running", "Run `bridgectl start`; a Claude Code session also starts it")
+        return Check("daemon", "failed", f"It could not start: {cause}", "Mend that, then run `bridgectl start`")
+    return Check("daemon", "warning", "Not running", "Run `bridgectl start`; a Claude Code session also starts it")
 
 
-def _running(status: Message) -> Finding:
+def _running(status: Message) -> Check:
     if status["version"] != __version__:
         what = f"Version {status['version']} is running, and {__version__} is installed"
-        return Finding("daemon", "warning", what, "Run `bridgectl restart`")
-    return Finding("daemon", "ok", f"Running (version {status['version']}, pid {status['pid']})")
+        return Check("daemon", "warning", what, "Run `bridgectl restart`")
+    return Check("daemon", "ok", f"Running (version {status['version']}, pid {status['pid']})")
 
 
-def _loaded_model(vectors: Message) -> Finding:
+def _loaded_model(vectors: Message) -> Check:
     if vectors["model_state"] == "downloading":
         what = f"{vectors['model']} is downloading; until then search uses keywords alone"
-        return Finding("model", "warning", what, "Run `bridgectl import` to follow it")
-    return Finding("model", "ok", f"{vectors['model']} is {vectors['model_state']}")
+        return Check("model", "warning", what, "Run `bridgectl import` to follow it")
+    return Check("model", "ok", f"{vectors['model']} is {vectors['model_state']}")
 
 
-def _model_on_disk(model: config.Model) -> Finding:
+def _model_on_disk(model: config.Model) -> Check:
     try:
         model_files.find(model)
     except (model_files.ModelError, OSError) as error:
         fix = "Run `bridgectl import`, which downloads it"
         if model_files.is_folder(model):
             fix = "Put the model's files there, or correct [model] in config.toml"
-        return Finding("model", "failed", f"{model.name} is not available: {error}", fix)
-    return Finding("model", "ok", f"{model.name} is on disk")
+        return Check("model", "failed", f"{model.name} is not available: {error}", fix)
+    return Check("model", "ok", f"{model.name} is on disk")
 
 
-def _databases(paths: Paths) -> Iterator[Finding]:
+def _databases(paths: Paths) -> Iterator[Check]:
     newest = next(iter(backup_files.existing(paths.backups)), None)
     backup = (
         f"`bridgectl restore {newest}` brings back what was stored until that backup"
@@ -118,7 +118,7 @@ def _databases(paths: Paths) -> Iterator[Finding]:
     for damaged in (
         sorted(Path(paths.state).glob("memory.db.damaged-*[0-9]")) if service.running_pid(paths) is None else ()
     ):
-        yield Finding(
+        yield Check(
             "databases",
             "failed",
             f"{damaged} was set aside",
@@ -131,23 +131,23 @@ def _databases(paths: Paths) -> Iterator[Finding]:
         except sqlite3.Error as error:
             if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 fix = "Check its owner, its permissions and the disk's free space"
-                yield Finding("databases", "failed", f"{path} can't be read: {error}", fix)
+                yield Check("databases", "failed", f"{path} can't be read: {error}", fix)
                 continue
             verdict = str(error)
         if verdict == "ok":
             sound.append(os.path.basename(path))
         else:
-            yield Finding("databases", "failed", f"{path} is damaged: {' '.join(verdict.split())}", remedies[path])
+            yield Check("databases", "failed", f"{path} is damaged: {' '.join(verdict.split())}", remedies[path])
     if sound or not present:
-        yield Finding("databases", "ok", f"No damage in {' or '.join(sound)}" if sound else "None yet")
+        yield Check("databases", "ok", f"No damage in {' or '.join(sound)}" if sound else "None yet")
 
 
-def _skipped(skipped: list[Message]) -> Iterator[Finding]:
+def _skipped(skipped: list[Message]) -> Iterator[Check]:
     for file in skipped[:_MAX_SKIPPED_SHOWN]:
         fix = "Mend the file, or add it to [sources] exclude in config.toml"
-        yield Finding("notes", "warning", f"{file['path']} is skipped: {file['reason']}", fix)
+        yield Check("notes", "warning", f"{file['path']} is skipped: {file['reason']}", fix)
     if (more := len(skipped) - _MAX_SKIPPED_SHOWN) > 0:
-        yield Finding("notes", "warning", f"{more:,} more are skipped", "`bridgectl status --json` lists them all")
+        yield Check("notes", "warning", f"{more:,} more are skipped", "`bridgectl status --json` lists them all")
 
 
 def nameable(paths: Paths, all_groups: bool) -> Callable[[str], bool]:
@@ -160,46 +160,46 @@ def nameable(paths: Paths, all_groups: bool) -> Callable[[str], bool]:
         return lambda _: False
 
 
-def _projects(paths: Paths, all_groups: bool) -> Iterator[Finding]:
+def _projects(paths: Paths, all_groups: bool) -> Iterator[Check]:
     try:
         yield from project_findings(_ask(paths, "projects", all_groups=all_groups))
     except (BridgedError, OSError) as error:
-        yield Finding("projects", "failed", f"The daemon can't list them: {error}", "Run `bridgectl restart`")
+        yield Check("projects", "failed", f"The daemon can't list them: {error}", "Run `bridgectl restart`")
 
 
-def project_findings(known: Message) -> Iterator[Finding]:
+def project_findings(known: Message) -> Iterator[Check]:
     for move in known["moved"]:
         what = f"The repository at {move['path']} seems to have moved, leaving its notes under {move['old']}"
         fix = f"Run `cd {shlex.quote(move['path'])} && bridgectl link -- {shlex.quote(move['old'])}`"
-        yield Finding("projects", "warning", what, fix)
+        yield Check("projects", "warning", what, fix)
     shared = [project for project in known["projects"] if len(project["paths"]) > 1]
     for project in shared:
         what = f"{' and '.join(project['paths'])} share one memory folder, {project['slug']}"
         fix = "If they are different projects, rename one so that they differ in an ASCII letter or digit"
-        yield Finding("projects", "warning", what, fix)
+        yield Check("projects", "warning", what, fix)
     if not known["moved"] and not shared:
-        yield Finding("projects", "ok", "None has moved or shares a memory folder")
+        yield Check("projects", "ok", "None has moved or shares a memory folder")
 
 
-def _service(paths: Paths) -> Finding:
+def _service(paths: Paths) -> Check:
     if not (login := login_service.installed(paths)):
         if login_service.available(paths):
             what = "Not installed, so the daemon starts on demand and the first prompt may go without recall"
-            return Finding("service", "warning", what, "Run `bridgectl install`")
-        return Finding("service", "ok", "Neither systemd nor launchd answers, so the daemon starts on demand")
+            return Check("service", "warning", what, "Run `bridgectl install`")
+        return Check("service", "ok", "Neither systemd nor launchd answers, so the daemon starts on demand")
     try:
         content = files.read(Path(login.path)) or b""
     except BridgedError as error:
-        return Finding.from_message("service", error.message, "Run `bridgectl install`")
+        return Check.from_message("service", error.message, "Run `bridgectl install`")
     if not units.runs_this_installation(login, content):
-        return Finding("service", "failed", f"{login.path} runs another Python than this", "Run `bridgectl install`")
+        return Check("service", "failed", f"{login.path} runs another Python than this", "Run `bridgectl install`")
     if not login.manager_answers():
         what = f"{login.name} is installed but {login.kind} does not answer, so the daemon starts on demand"
-        return Finding("service", "warning", what, f"In a login session, run `{login.inspect_command}`")
+        return Check("service", "warning", what, f"In a login session, run `{login.inspect_command}`")
     if not login.is_enabled():
-        return Finding("service", "failed", f"{login.name} won't start at login", "Run `bridgectl install`")
+        return Check("service", "failed", f"{login.name} won't start at login", "Run `bridgectl install`")
     if not login.is_active():
         outside = "" if service.running_pid(paths) is None else ", and the daemon runs outside it"
         fix = f"Run `bridgectl restart`; if this stays, `{login.inspect_command}` says why"
-        return Finding("service", "failed", f"{login.name} is not running{outside}", fix)
-    return Finding("service", "ok", f"{login.name} is running under {login.kind}")
+        return Check("service", "failed", f"{login.name} is not running{outside}", fix)
+    return Check("service", "ok", f"{login.name} is running under {login.kind}")

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 
+from bridged.agents.claude_code.slugs import memory_folder
 from bridged.charsets import decode
 from bridged.sources.note_files import MAX_FILE_BYTES
 from bridged.transfer.foreign.cells import parsed, text
@@ -14,7 +15,7 @@ _NAME = re.compile(r"^name:(.*)$", re.MULTILINE)
 
 class Originals:
     def __init__(self, claude: str) -> None:
-        self._projects = os.path.join(claude, "projects")
+        self._claude = claude
         self._names: dict[str, tuple[str, ...]] = {}
 
     def has(self, cells: Cells) -> bool:
@@ -30,7 +31,7 @@ class Originals:
 
     def _names_in(self, project: str) -> tuple[str, ...]:
         names = []
-        for path in glob.glob(os.path.join(glob.escape(os.path.join(self._projects, project)), "memory", "*.md")):
+        for path in glob.glob(f"{glob.escape(memory_folder(self._claude, project))}/*.md"):
             if note := _read(path):
                 names.append(os.path.basename(path)[:-3])
                 if note.startswith("---") and (found := _NAME.search(note.partition("\n---")[0])):
@@ -43,10 +44,10 @@ class Originals:
             # The store may come from another machine, where the config folder was somewhere else.
             project = os.path.basename(os.path.dirname(folder.replace("\\", "/").rstrip("/")))
             name = text(metadata.get("sourceFile")) or name
-            return os.path.isfile(os.path.join(self._projects, project, "memory", name))
+            return os.path.isfile(os.path.join(memory_folder(self._claude, project), name))
         # An export doesn't say which project, and every project has a MEMORY.md, so the text must match too.
         content = text(cells.get("content")) or text(cells.get("value"))
-        paths = glob.glob(os.path.join(glob.escape(self._projects), "*", "memory", glob.escape(name)))
+        paths = glob.glob(os.path.join(memory_folder(glob.escape(self._claude), "*"), glob.escape(name)))
         return any(content in _read(path) for path in paths)
 
 

@@ -1,0 +1,67 @@
+"""Checks on an agent's side: our hooks and our MCP server, and then the agent's own."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+
+from bridged.agents.agent import Agent
+from bridged.install import hooks, servers
+from bridged.install.files import SetupError
+from bridged.install.programs import command_for
+from bridged.install.settings_file import SettingsFile
+from bridged.operations import Check
+from bridged.paths import Paths
+
+_INSTALL = "Run `bridgectl install`"
+
+
+def examine(agent: Agent, paths: Paths, nameable: Callable[[str], bool]) -> Iterator[Check]:
+    for name, check in (("hooks", _hooks), ("mcp", _server)):
+        try:
+            yield check(agent, paths)
+        except SetupError as error:
+            yield Check.from_message(name, error.message, _INSTALL)
+    yield from agent.checks(nameable)
+
+
+def _wrong_program(check: str, agent: Agent, words: list[str], home: str | None, paths: Paths) -> Check | None:
+    programs = [word for word in words if not word.startswith("-") and "=" not in word.partition("/")[0]]
+    for program in programs:
+        if not os.path.exists(os.path.expanduser(os.path.expandvars(program))) and not shutil.which(program):
+            return Check(check, "failed", f"{agent.title} is told to run {program}, which is gone", _INSTALL)
+    if (home and os.path.realpath(home)) != (paths.chosen_home and os.path.realpath(paths.chosen_home)):
+        what = f"{agent.title} uses {home or 'the default state folder'}, and this shell uses {paths.state}"
+        return Check(check, "failed", what, "Give BRIDGED_HOME the value that you want, and run `bridgectl install`")
+    script = programs[-1]
+    if script[0] == "/" and os.path.realpath(script) != os.path.realpath(command_for(os.path.basename(script))[-1]):
+        return Check(check, "warning", f"{agent.title} runs another installation, {script}", _INSTALL)
+    return None
+
+
+def _hooks(agent: Agent, paths: Paths) -> Check:
+    footprint = agent.footprint()
+    if not (found := dict(hooks.ours(SettingsFile.read(footprint.hooks)))):
+        return Check("hooks", "failed", f"Not in {footprint.hooks}, so nothing is recalled", _INSTALL)
+    if missing := [event for event in footprint.events if event not in found]:
+        return Check("hooks", "failed", f"{footprint.hooks} has none for {', '.join(missing)}", _INSTALL)
+    disabled, file = agent.setting(switch := footprint.off_switch)
+    if disabled:
+        return Check("hooks", "failed", f"All hooks are switched off in {file}", f'Remove "{switch}" from it')
+    for handler in found.values():
+        if wrong := _wrong_program("hooks", agent, hooks.words_of(handler), hooks.home_of(handler), paths):
+            return wrong
+    value, where = agent.variable("BRIDGED_DISABLE")
+    if value not in ("", "0", "false", "no", "off"):
+        return Check("hooks", "warning", f"BRIDGED_DISABLE silences them, in {where}", "Unset it")
+    return Check("hooks", "ok", f"All {len(footprint.events)} are in {footprint.hooks}")
+
+
+def _server(agent: Agent, paths: Paths) -> Check:
+    footprint = agent.footprint()
+    file, homes = SettingsFile.read(footprint.servers[0]), hooks.homes_in(SettingsFile.read(footprint.hooks), paths)
+    if not (found := servers.ours(file, footprint.servers_key, homes)):
+        return Check("mcp", "warning", f"Not in {file.path}, so the model has no search tool", _INSTALL)
+    for server in found.values():
+        if wrong := _wrong_program("mcp", agent, servers.words_of(server), servers.home_of(server), paths):
+            return wrong
+    return Check("mcp", "ok", f'Registered as "{next(iter(found))}" in {file.path}')

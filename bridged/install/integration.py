@@ -1,0 +1,173 @@
+"""Our hooks, MCP server and skills in one agent: the changes that put them in, and those that take them out."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from bridged.agents.agent import Footprint
+from bridged.install import files, hooks, servers
+from bridged.install.files import Change, SetupError
+from bridged.install.plan import Plan
+from bridged.install.receipt import Receipt, backup_path, receipt_path
+from bridged.install.settings_file import Json, SettingsFile
+from bridged.paths import Paths
+
+
+class Integration:
+    def __init__(self, footprint: Footprint, paths: Paths, plan: Plan) -> None:
+        self._footprint, self._paths, self._plan = footprint, paths, plan
+        self.receipt_path = receipt_path(paths, footprint)
+        self.receipt = Receipt.read(self.receipt_path)
+        self.backups: dict[Path, bytes] = {}
+        self._settings = SettingsFile.read(footprint.hooks)
+        self._homes = hooks.homes_in(self._settings, paths)
+        self._key, self._displaced = footprint.servers_key, dict(self.receipt.displaced)
+
+    def _our_servers(self, file: SettingsFile) -> Json:
+        return servers.ours(file, self._key, self._homes)
+
+    def _without_servers(self, file: SettingsFile) -> Json:
+        return servers.removed(file, self._key, self._homes, self._displaced)
+
+    def _theirs(self, file: SettingsFile) -> Json:
+        """Without anything of ours."""
+        if file.path == self._footprint.hooks:
+            file = replace(file, content=hooks.removed(file))
+        return self._without_servers(file) if file.path in self._footprint.servers else file.content
+
+    def _backup_path(self, file: SettingsFile) -> Path:
+        return backup_path(self._paths, self._footprint, file.path)
+
+    def _backup_of(self, file: SettingsFile) -> SettingsFile:
+        return replace(SettingsFile.read(self._backup_path(file)), path=file.path)
+
+    def _skills(self, note: str) -> Iterator[tuple[Path, bytes | None, bytes]]:
+        """Where each goes, what is there, and our text. One that the user has edited is theirs, and gets the note."""
+        for source in sorted(Path(__file__).parent.glob("skills/*/SKILL.md")):
+            path = self._footprint.skills / source.parent.name / source.name
+            found, text = files.read(path), source.read_bytes()
+            if found is None or found == text or _checksum(found) == self.receipt.skills.get(path.parent.name):
+                yield path, found, text
+            else:
+                self._plan.notes.append(f"{path} has been edited, so {note}.")
+
+    # Putting in
+
+    def add_hooks(self) -> None:
+        footprint, settings, command = self._footprint, self._settings, hooks.command(self._paths)
+        for home in self._homes - {self._paths.chosen_home}:
+            self._plan.notes.append(
+                f"The hooks now use {self._paths.state}. The state folder that they used before, "
+                f"{home or 'the default one'}, keeps its data and any login service."
+            )
+        events = [f"{event}{f' ({tools})' if tools else ''}" for event, tools in footprint.events.items()]
+        replaced = (f"instead of {each}" for each in hooks.commands_in(settings) if each != command)
+        shown = (f"on {', '.join(events)}", f"run {command}", *replaced)
+        self._edit("hooks", settings, hooks.added(settings, footprint, self._paths), f"{len(events)} hooks", *shown)
+        if settings.content.get(switch := footprint.off_switch):
+            self._plan.notes.append(f'Nothing is recalled until you remove "{switch}" from {settings.path}.')
+
+    def add_server(self, name: str | None) -> None:
+        file, *unread = map(self._plan.read, self._footprint.servers)
+        earlier = mine = self._our_servers(file)
+        for each in filter(self._our_servers, unread):
+            earlier = earlier or self._our_servers(each)
+            self._edit("mcp", each, self._without_servers(each), "no MCP server in the file that is not read")
+        name = name or next(iter(earlier), servers.DEFAULT_NAME)
+        server = servers.entry(self._footprint, self._paths, next(iter(earlier.values()), {}))
+        others = self._without_servers(file).get(self._key) or {}
+        self.receipt.displaced = {name: others[name]} if name in others else {}
+        if name in others and name not in mine:
+            self._plan.notes.append(
+                f'bridged takes the name "{name}" from another MCP server, whose entry is kept in '
+                f"{self.receipt_path}. `bridgectl uninstall`, or install with another --name, puts it back."
+            )
+        entry = {key: server[key] for key in ("command", "args")}
+        shown = (json.dumps(entry, ensure_ascii=False), *(f'instead of "{each}"' for each in mine if each != name))
+        self._edit("mcp", file, file.content | {self._key: others | {name: server}}, f'MCP server "{name}"', *shown)
+
+    def add_skills(self) -> None:
+        for path, found, text in self._skills("it stays as it is. Delete it to get ours"):
+            self._plan.changes.append(Change("skill", path, found, text, f"skill {path.parent.name}"))
+            self.receipt.skills[path.parent.name] = _checksum(text)
+
+    def _edit(self, part: str, file: SettingsFile, content: Json, what: str, *details: str) -> None:
+        """The copy from before the first install is kept until the user's part of the file has moved on."""
+        is_first = all(change.path != file.path for change in self._plan.needed)
+        self._plan.changes.append(change := Change(part, file.path, file.raw, file.rewritten(content), what, details))
+        if not (is_first and change.is_needed) or file.raw is None:
+            return
+        if (theirs := self._theirs(file)) == file.content:
+            self.receipt.made.discard(str(file.path))
+        elif self._backup_path(file).exists() and self._theirs(self._backup_of(file)) == theirs:
+            return
+        self.backups[self._backup_path(file)] = file.raw
+
+    # Taking out
+
+    def remove_hooks(self) -> None:
+        settings, paths = self._settings, self._paths
+        homes = [hooks.home_of(handler) for _, handler in hooks.ours(settings)]
+        for home in filter(None, homes):
+            if os.path.realpath(home) != os.path.realpath(paths.state):
+                raise SetupError(
+                    f"bridged was installed with another state folder; "
+                    f"run `BRIDGED_HOME={shlex.quote(home)} bridgectl uninstall`"
+                )
+        if paths.chosen_home and None in homes:
+            self._plan.notes.append(
+                "These hooks used the default state folder, not BRIDGED_HOME's. To stop that daemon and remove its "
+                "service too, run `env -u BRIDGED_HOME bridgectl uninstall`."
+            )
+        if homes:
+            after, shown = self._restored(settings, hooks.removed(settings)), tuple(hooks.commands_in(settings))
+            self._plan.changes.append(Change("hooks", settings.path, settings.raw, after, "hooks", shown))
+        for command in hooks.namesakes(settings):
+            self._plan.notes.append(f"The hook `{command}` is not one that install writes, so it stays.")
+
+    def remove_server(self) -> None:
+        mine: list[str] = []
+        for file in map(self._plan.read, reversed(self._footprint.servers)):
+            if found := self._our_servers(file):
+                after = self._restored(file, self._without_servers(file))
+                what = "MCP server " + ", ".join(f'"{name}"' for name in found)
+                self._plan.changes.append(Change("mcp", file.path, file.raw, after, what))
+                mine += found
+        for name in self._displaced:
+            self._plan.notes.append(
+                f'The MCP server that was called "{name}" before gets its name back.'
+                if name in mine
+                else f'The MCP server "{name}" is no longer bridged, so it stays as it is. The one that bridged had '
+                f"replaced is in {self._backup_path(file)}, which --purge deletes."
+            )
+
+    def remove_skills(self) -> None:
+        for path, found, _ in self._skills("it stays"):
+            if found is not None:
+                self._plan.changes.append(Change("skill", path, found, None, f"skill {path.parent.name}"))
+
+    def _restored(self, file: SettingsFile, rest: Json) -> bytes | None:
+        """The very bytes from before the install, unless the user has changed something since."""
+        if not rest and str(file.path) in self.receipt.made:
+            return None
+        with contextlib.suppress(SetupError):
+            backup = self._backup_of(file)
+            is_original = backup.raw is not None and self._theirs(backup) == backup.content
+            if is_original and self._filled(backup.content) == self._filled(rest):
+                return backup.raw
+        return file.rewritten(rest)
+
+    def _filled(self, content: Json) -> Json:
+        """Without the empty sections that go when our last entry does."""
+        hooked = content.get("hooks")
+        events = {event: groups for event, groups in hooked.items() if groups} if isinstance(hooked, dict) else hooked
+        return content | {"hooks": events or None, self._key: content.get(self._key) or None}
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

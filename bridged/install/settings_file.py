@@ -1,0 +1,107 @@
+"""A JSON or TOML file of settings, and how to edit it so that it still looks like its owner's."""
+
+import codecs
+import contextlib
+import json
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from bridged.charsets import decode
+from bridged.install import files
+from bridged.install.files import Change, SetupError
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    path: Path
+    raw: bytes | None
+    content: Json
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(path, files.read(path))
+
+    @classmethod
+    def parse(cls, path: Path, raw: bytes | None) -> Self:
+        return cls(path, raw, (_parse_toml if ".toml" in path.suffixes else _parse_json)(path, raw or b""))
+
+    def section(self, key: str) -> Json:
+        found = self.content.get(key)
+        if not isinstance(found, dict | None):
+            raise SetupError(f'"{key}" in {self.path} must be an object, {{...}}; correct it')
+        return found or {}
+
+    def rewritten(self, content: Json) -> bytes | None:
+        """With the file's own comments, indentation, line ends and byte order mark."""
+        if content == self.content:
+            return self.raw
+        raw = self.raw or b""
+        if self.path.suffix == ".toml":
+            text = _edited_toml(self.path, decode(raw), content)
+        else:
+            indent = re.search(rb'\n([ \t]+)"', raw)
+            text = json.dumps(content, ensure_ascii=False, indent=indent[1].decode() if indent else 2) + "\n"
+        mark = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
+        # Half a surrogate pair has no UTF-8, and goes back to being the escape that it was read from.
+        return mark + text.replace("\n", "\r\n" if b"\r\n" in raw else "\n").encode(errors="backslashreplace")
+
+
+def config_change(path: Path, section: str, key: str, value: object) -> Change:
+    """Sets one key in config.toml, once it is applied."""
+    file = SettingsFile.read(path)
+    after = file.rewritten(file.content | {section: file.section(section) | {key: value}})
+    return Change("config", path, file.raw, after, f"[{section}] {key} = {tomlkit.item(value).as_string()}")
+
+
+def _edited_toml(path: Path, text: str, content: Json) -> str:
+    def update(table: Any, wanted: Json) -> None:
+        for key in table.keys() - wanted.keys():
+            del table[key]
+        for key, value in wanted.items():
+            if isinstance(value, dict) and isinstance(table.get(key), dict):
+                update(table[key], value)
+            elif table.get(key) != value:
+                table[key] = value
+
+    with contextlib.suppress(ValueError, TOMLKitError):
+        update(document := tomlkit.parse(text), content)
+        if tomllib.loads(edited := document.as_string()) == content:  # TOML has many ways to write one table
+            return edited
+    raise SetupError(f"{path} is laid out in a way that bridged can't edit; make the change yourself")
+
+
+def _parse_toml(path: Path, raw: bytes) -> Json:
+    try:
+        return tomllib.loads(decode(raw))
+    except (ValueError, RecursionError) as error:
+        raise SetupError(f"{path} is not valid TOML ({error}); correct it") from None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def _parse_json(path: Path, raw: bytes) -> Json:
+    try:
+        raw.decode()  # a guessed encoding will do for reading, but would be written back as fact
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8, as JSON must be; save it as UTF-8") from None
+    if not raw.removeprefix(codecs.BOM_UTF8).strip():
+        return {}
+    try:
+        content = json.loads(decode(raw), parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise SetupError(
+            f"{path} is not valid JSON ({error}); correct it, remembering that JSON has no comments or trailing commas"
+        ) from None
+    if not isinstance(content, dict):
+        raise SetupError(f"{path} must hold one JSON object, {{...}}; correct it")
+    return content
