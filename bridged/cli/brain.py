@@ -1,11 +1,10 @@
 """brain: memory across machines and teammates."""
 
 import sys
-from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command
+from bridged.cli.command import ask, command, operation
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
 from bridged.protocol import Message
 
@@ -51,37 +50,34 @@ def connect(url: str) -> Message:
 
 
 @brain.add_command
-@command(
-    "disconnect",
-    lambda _: say("Disconnected. The credentials and the followed copies are deleted."),
-    "brain disconnect --withdraw",
-)
+@operation("brain_disconnect", "brain disconnect --withdraw", grouped=False)
 @click.option("--withdraw", is_flag=True, help="First remove from the server all that this machine has shared.")
-def disconnect(**chosen: Any) -> Message:
+def disconnect(_: Message) -> None:
     """Delete the credentials and the followed copies."""
-    return ask("brain_disconnect", **chosen)
+    say("Disconnected. The credentials and the followed copies are deleted.")
 
 
 @brain.add_command
-@command("status", _show_status)
-@all_groups
-def status(**chosen: Any) -> Message:
+@operation("brain_status")
+def status(result: Message) -> None:
     """Say what is shared, followed and waiting."""
-    return ask("brain_status", **chosen)
+    _show_status(result)
 
 
-def _show_synced(result: Message) -> None:
+@brain.add_command
+@operation("brain_sync", grouped=False)
+def sync(result: Message) -> None:
+    """Sync now, and wait for it."""
     say("Sent {sent:,}, removed {removed:,}, received {received:,}; {waiting:,} waiting.".format(**result))
 
 
 @brain.add_command
-@command("sync", _show_synced)
-def sync() -> Message:
-    """Sync now, and wait for it."""
-    return ask("brain_sync")
-
-
-def _show_shared(result: Message) -> None:
+@operation("brain_share", "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e")
+@click.argument("target", metavar="PATH|ID")
+@click.option("--name", help="What other machines know the project by. Default: its git remote, else its slug.")
+@click.option("--dry-run", is_flag=True, help="Only list what would go.")
+def share(result: Message) -> None:
+    """Share a project, now and as it changes, or one memory."""
     verb = "Would share" if result["dry_run"] else "Sharing"
     say(f"{verb} {count(len(result['going']), 'memory')} as {paint(result['name'], bold=True)}.")
     for item in result["going"] if result["dry_run"] else ():
@@ -91,50 +87,25 @@ def _show_shared(result: Message) -> None:
 
 
 @brain.add_command
-@command(
-    "share", _show_shared, "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e"
-)
+@operation("brain_unshare", "brain unshare .")
 @click.argument("target", metavar="PATH|ID")
-@click.option("--name", help="What other machines know the project by. Default: its git remote, else its slug.")
-@click.option("--dry-run", is_flag=True, help="Only list what would go.")
-@all_groups
-def share(**chosen: Any) -> Message:
-    """Share a project, now and as it changes, or one memory."""
-    return ask("brain_share", **chosen)
-
-
-def _show_unshared(result: Message) -> None:
+def unshare(result: Message) -> None:
+    """Take a project, or one memory, off the server."""
     say(f"Unshared {count(len(result['staying']), 'memory')} of {plain(result['name'])}.")
     tell("The server's copies go with the next sync.")
 
 
 @brain.add_command
-@command("unshare", _show_unshared, "brain unshare .")
-@click.argument("target", metavar="PATH|ID")
-@all_groups
-def unshare(**chosen: Any) -> Message:
-    """Take a project, or one memory, off the server."""
-    return ask("brain_unshare", **chosen)
-
-
-@brain.add_command
-@command(
-    "follow",
-    lambda result: say(f"Following {paint(result['name'], bold=True)} for {plain(result['project'])}."),
-    "brain follow .",
-    "brain follow shop",
-)
+@operation("brain_follow", "brain follow .", "brain follow shop")
 @click.argument("target", metavar="PROJECT")
-@all_groups
-def follow(**chosen: Any) -> Message:
+def follow(result: Message) -> None:
     """Keep a read-only copy of a shared project, for recall and for offline search."""
-    return ask("brain_follow", **chosen)
+    say(f"Following {paint(result['name'], bold=True)} for {plain(result['project'])}.")
 
 
 @brain.add_command
-@command("unfollow", lambda result: say(f"No longer following {plain(result['name'])}."), "brain unfollow .")
+@operation("brain_unfollow", "brain unfollow .")
 @click.argument("target", metavar="PROJECT")
-@all_groups
-def unfollow(**chosen: Any) -> Message:
+def unfollow(result: Message) -> None:
     """Delete the copy of a followed project."""
-    return ask("brain_unfollow", **chosen)
+    say(f"No longer following {plain(result['name'])}.")

@@ -16,14 +16,14 @@ EXIT_FAILED, EXIT_USAGE, EXIT_NOT_RUNNING = 1, 2, 3
 
 _LONG_OPERATIONS = ("export", "restore", "migrate", "forget", "dedupe", "consolidate", "audit", "brain")
 _PATIENCE_SECONDS = 3600
+_ALL_GROUPS = "Include the projects of every group in config.toml."
 
 Action = Callable[..., Message | None]
-Decorator = Callable[[Action], Action]
+Show = Callable[[Message], None]
+Decorator = Callable[[Any], Any]
 
 
-def command(
-    name: str, show: Callable[[Message], None] | None = None, *examples: str, **settings: Any
-) -> Callable[[Action], click.Command]:
+def command(name: str, show: Show | None = None, *examples: str, **settings: Any) -> Callable[[Action], click.Command]:
     """Makes a sub-command of a function that returns a result. `show` prints that for a person."""
 
     def make(action: Action) -> click.Command:
@@ -64,7 +64,26 @@ def ask(op: str, /, **args: Any) -> Message:
         return client.call(op, **args)
 
 
-all_groups = click.option("--all-groups", is_flag=True, help="Include the projects of every group in config.toml.")
+all_groups = click.option("--all-groups", is_flag=True, help=_ALL_GROUPS)
+
+
+def operation(name: str, *examples: str, grouped: bool = True, **settings: Any) -> Callable[[Show], click.Command]:
+    """A sub-command that only hands its options to the operation of its name. The function prints the result."""
+
+    def make(show: Show) -> click.Command:
+        @functools.wraps(show)
+        def action(**chosen: Any) -> Message:
+            return ask(name, **chosen)
+
+        made = command(name.removeprefix("brain_"), show, *examples, **settings)(action)
+        made.params[-1:-1] = [click.Option(["--all-groups"], is_flag=True, help=_ALL_GROUPS)] if grouped else []
+        return made
+
+    return make
+
+
+def limit(default: int, most: int = 1000, help: str = "How many.") -> Decorator:
+    return click.option("-n", "--limit", type=click.IntRange(1, most), default=default, show_default=True, help=help)
 
 
 def options(*decorators: Decorator) -> Decorator:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command
+from bridged.cli.command import all_groups, ask, command, operation
 from bridged.cli.output import paint, say
 from bridged.protocol import Message
 
@@ -31,26 +31,23 @@ def _show_marked(result: Message) -> None:
     say(f"{paint(result['title'], bold=True)} is {fate}.")
 
 
-@command("mute", _show_marked, "mute n3f9a1c27b04e")
+@operation("mute", "mute n3f9a1c27b04e")
 @click.argument("id")
-@all_groups
-def mute(**chosen: Any) -> Message:
+def mute(result: Message) -> None:
     """Never recall a memory for a prompt; search still finds it."""
-    return ask("mute", **chosen)
+    _show_marked(result)
 
 
-@command("unmute", _show_marked, "unmute n3f9a1c27b04e")
+@operation("unmute", "unmute n3f9a1c27b04e")
 @click.argument("id")
-@all_groups
-def unmute(**chosen: Any) -> Message:
+def unmute(result: Message) -> None:
     """Let a muted memory be recalled again."""
-    return ask("unmute", **chosen)
+    _show_marked(result)
 
 
-@command("scope", _show_marked, "scope n3f9a1c27b04e all")
+@operation("scope", "scope n3f9a1c27b04e all")
 @click.argument("id")
 @click.argument("scope", type=click.Choice(["all", "project"]))
-@all_groups
-def scope(**chosen: Any) -> Message:
+def scope(result: Message) -> None:
     """Recall a memory in every project of its group, or only its own."""
-    return ask("scope", **chosen)
+    _show_marked(result)

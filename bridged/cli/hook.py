@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command
+from bridged.cli.command import all_groups, ask, command, limit
 from bridged.cli.output import age, dim, paint, plain, say, tell
 from bridged.protocol import Message
 
@@ -29,7 +29,7 @@ def _show_recalls(result: Message) -> None:
 
 
 @command("recalls", _show_recalls, "recalls -n 5", 'recalls --prompt "add a retry to the upload test"')
-@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many.")
+@limit(20)
 @click.option("--prompt", metavar="TEXT", help="Show instead what would be recalled for this prompt, here.")
 @all_groups
 def recalls(prompt: str | None, **chosen: Any) -> Message:

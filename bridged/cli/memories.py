@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, options, wants_json
+from bridged.cli.command import all_groups, ask, command, limit, options, wants_json
 from bridged.cli.output import count, paint, plain, say, short_path, tell
 from bridged.protocol import Message
 
@@ -140,7 +140,7 @@ def skill(**chosen: Any) -> Message:
 
 @command("lessons", lambda result: say(plain(result["summary"])), "lessons upgrade the staging database")
 @click.argument("task", nargs=-1, required=True)
-@click.option("-n", "--limit", type=click.IntRange(1, 50), default=5, show_default=True, help="How many of each.")
+@limit(5, most=50, help="How many of each.")
 @all_groups
 def lessons(task: tuple[str, ...], **chosen: Any) -> Message:
     """Say what failed and what worked on tasks like this one."""

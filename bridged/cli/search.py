@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, options
+from bridged.cli.command import all_groups, ask, command, limit, operation, options
 from bridged.cli.output import age, count, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
@@ -17,7 +17,6 @@ filters = options(
         help="Only projects' notes, other folders' notes, stored memories, or followed copies.",
     ),
     click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
-    all_groups,
 )
 
 
@@ -71,8 +70,9 @@ def _show_hits(result: Message) -> None:
     "search --mode keyword -- --no-verify",
 )
 @click.argument("query", nargs=-1, required=True)
-@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many hits.")
+@limit(10, help="How many hits.")
 @filters
+@all_groups
 @click.option(
     "--mode",
     type=click.Choice(["hybrid", "rrf", "semantic", "keyword"]),
@@ -91,7 +91,10 @@ def search(query: tuple[str, ...], **chosen: Any) -> Message:
     return ask("search", query=" ".join(query), **chosen)
 
 
-def _show_memory(memory: Message) -> None:
+@operation("show", "show n3f9a1c27b04e")
+@click.argument("id")
+def show(memory: Message) -> None:
+    """Print one memory, whole."""
     say(paint(memory["title"], bold=True))
     facts = {
         "about": origin(memory),
@@ -107,15 +110,11 @@ def _show_memory(memory: Message) -> None:
     say(plain(memory["content"].rstrip()))
 
 
-@command("show", _show_memory, "show n3f9a1c27b04e")
+@operation("related", "related n3f9a1c27b04e")
 @click.argument("id")
-@all_groups
-def show(**chosen: Any) -> Message:
-    """Print one memory, whole."""
-    return ask("show", **chosen)
-
-
-def _show_related(result: Message) -> None:
+@limit(30)
+def related(result: Message) -> None:
+    """List a memory's neighbours, and why each is one."""
     say(paint(result["title"], bold=True))
     for memory in result["related"]:
         say(f"  {dim(memory['id'])}  {plain(memory['title'])}  {paint(memory['why'], 'cyan')}")
@@ -123,16 +122,13 @@ def _show_related(result: Message) -> None:
         tell("Nothing links to it, shares an identifier with it or is close to it in meaning.")
 
 
-@command("related", _show_related, "related n3f9a1c27b04e")
-@click.argument("id")
-@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=30, show_default=True, help="How many.")
-@all_groups
-def related(**chosen: Any) -> Message:
-    """List a memory's neighbours, and why each is one."""
-    return ask("related", **chosen)
-
-
-def _show_listing(result: Message) -> None:
+@operation("list", "list --project .", "list --since 7d -n 200")
+@limit(50, most=100_000)
+@click.option("--offset", type=click.IntRange(0), default=0, help="How many to pass over first.")
+@click.option("--archived", is_flag=True, help="The archive instead: what consolidation has set aside.")
+@filters
+def list_(result: Message) -> None:
+    """List memories, newest first."""
     for memory in result["memories"]:
         when, where = age(memory["modified"]).ljust(14), memory["project"] or "global"
         where += f", shared by {memory['author']}" if memory["author"] else ""
@@ -141,13 +137,3 @@ def _show_listing(result: Message) -> None:
         tell("No memories here. `bridgectl status` shows where bridged looks.")
     elif len(result["memories"]) < result["total"]:
         tell(f"{len(result['memories']):,} of {count(result['total'], 'memory')}; use -n or --offset for more.")
-
-
-@command("list", _show_listing, "list --project .", "list --since 7d -n 200")
-@click.option("-n", "--limit", type=click.IntRange(1, 100_000), default=50, show_default=True, help="How many.")
-@click.option("--offset", type=click.IntRange(0), default=0, help="How many to pass over first.")
-@click.option("--archived", is_flag=True, help="The archive instead: what consolidation has set aside.")
-@filters
-def list_(**chosen: Any) -> Message:
-    """List memories, newest first."""
-    return ask("list", **chosen)

@@ -1,11 +1,10 @@
 """export, restore and migrate."""
 
 import shlex
-from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command
+from bridged.cli.command import operation
 from bridged.cli.memories import show_masked
 from bridged.cli.output import count, dim, plain, say, short_path, tell
 from bridged.protocol import Message
@@ -13,23 +12,21 @@ from bridged.protocol import Message
 _MAX_BAD_LINES_SHOWN = 20
 
 
-def _show_exported(result: Message) -> None:
+@operation("export", "export memories.jsonl", "export --markdown --project . ./notes")
+@click.argument("path", metavar="FILE", type=click.Path())
+@click.option("--markdown", is_flag=True, help="Write a folder of notes that plain Claude Code can read.")
+@click.option("--project", metavar="PROJECT", help="Only this project's.")
+def export(result: Message) -> None:
+    """Write stored memories and feedback to a file, as JSON Lines."""
     say(f"Exported {count(result['memories'], 'stored memory')} to {short_path(result['path'])}.")
     if result["in_other_groups"]:
         tell(f"{result['in_other_groups']:,} in other groups were left out; --all-groups includes them.")
 
 
-@command("export", _show_exported, "export memories.jsonl", "export --markdown --project . ./notes")
+@operation("restore", "restore memories.jsonl")
 @click.argument("path", metavar="FILE", type=click.Path())
-@click.option("--markdown", is_flag=True, help="Write a folder of notes that plain Claude Code can read.")
-@click.option("--project", metavar="PROJECT", help="Only this project's.")
-@all_groups
-def export(**chosen: Any) -> Message:
-    """Write stored memories and feedback to a file, as JSON Lines."""
-    return ask("export", **chosen)
-
-
-def _show_restored(result: Message) -> None:
+def restore(result: Message) -> None:
+    """Add what an export or a backup holds. Nothing here is lost."""
     say(
         f"Restored {count(result['memories'], 'memory')} and {count(result['records'], 'other record')}; "
         f"{result['unchanged']:,} already here, {result['forgotten']:,} forgotten since."
@@ -46,15 +43,12 @@ def _show_restored(result: Message) -> None:
         tell(f"{count(len(result['skipped']), 'line')} skipped. Correct them and restore again; nothing is doubled.")
 
 
-@command("restore", _show_restored, "restore memories.jsonl")
-@click.argument("path", metavar="FILE", type=click.Path())
-@all_groups
-def restore(**chosen: Any) -> Message:
-    """Add what an export or a backup holds. Nothing here is lost."""
-    return ask("restore", **chosen)
-
-
-def _show_migrated(result: Message) -> None:
+@operation("migrate", "migrate --dry-run ~/code/shop", "migrate ./agentdb.db --project shop")
+@click.argument("path", type=click.Path())
+@click.option("--project", metavar="PROJECT", help="Whose they become; by default, the project that holds the store.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be migrated.")
+def migrate(result: Message) -> None:
+    """Copy in ruflo's or AgentDB's memories. Their files stay as they are."""
     kinds = ", ".join(count(number, kind) for kind, number in result["kinds"].items() if number)
     where = f"into {plain(result['project'])}" if result["project"] else "for every project"
     verb = "Would migrate" if result["dry_run"] else "Migrated"
@@ -62,13 +56,3 @@ def _show_migrated(result: Message) -> None:
     show_masked(result["masked"])
     for reason in result["reasons"]:
         say(f"{reason['count']:>6,} skipped: {plain(reason['reason'])}  {dim('e.g. ' + reason['examples'][0])}")
-
-
-@command("migrate", _show_migrated, "migrate --dry-run ~/code/shop", "migrate ./agentdb.db --project shop")
-@click.argument("path", type=click.Path())
-@click.option("--project", metavar="PROJECT", help="Whose they become; by default, the project that holds the store.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be migrated.")
-@all_groups
-def migrate(**chosen: Any) -> Message:
-    """Copy in ruflo's or AgentDB's memories. Their files stay as they are."""
-    return ask("migrate", **chosen)

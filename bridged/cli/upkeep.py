@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command
+from bridged.cli.command import all_groups, ask, command, limit, operation
 from bridged.cli.output import age, count, dim, paint, plain, say, short_path, tell
 from bridged.protocol import Message
 
@@ -38,26 +38,27 @@ def show_run(run: Message) -> None:
         tell(f"No file was touched. `bridgectl undo {run['run']}` reverses it.")
 
 
-@command("dedupe", show_run, "dedupe --dry-run")
+@operation("dedupe", "dedupe --dry-run")
 @dry_run
-@all_groups
-def dedupe(**chosen: Any) -> Message:
+def dedupe(result: Message) -> None:
     """Record the folded duplicates, so that undo can part them.
 
     Duplicates fold into one hit as they arrive, and no file is changed.
     """
-    return ask("dedupe", **chosen)
+    show_run(result)
 
 
-@command("consolidate", show_run, "consolidate --dry-run")
+@operation("consolidate", "consolidate --dry-run")
 @dry_run
-@all_groups
-def consolidate(**chosen: Any) -> Message:
+def consolidate(result: Message) -> None:
     """Archive weak stored memories, and promote proven patterns."""
-    return ask("consolidate", **chosen)
+    show_run(result)
 
 
-def _show_history(result: Message) -> None:
+@operation("history", "history -n 3")
+@limit(20, help="How many runs.")
+def history(result: Message) -> None:
+    """List what upkeep changed, and why."""
     for run in result["runs"]:
         undone = " (undone)" if run["undone"] else ""
         say(f"{paint(run['run'], bold=True)}  {age(run['time'])}  {run['job']}: {_tally(run)}{undone}")
@@ -66,22 +67,11 @@ def _show_history(result: Message) -> None:
         tell("Upkeep has changed nothing yet. `bridgectl status` shows when it next runs.")
 
 
-@command("history", _show_history, "history -n 3")
-@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many runs.")
-@all_groups
-def history(**chosen: Any) -> Message:
-    """List what upkeep changed, and why."""
-    return ask("history", **chosen)
-
-
-@command(
-    "undo", lambda run: say(f"Undid {run['run']} ({_tally(run)}). Later runs leave those alone."), "undo r5c1e09ab"
-)
+@operation("undo", "undo r5c1e09ab")
 @click.argument("run")
-@all_groups
-def undo(**chosen: Any) -> Message:
+def undo(run: Message) -> None:
     """Reverse a run of dedupe or consolidate."""
-    return ask("undo", **chosen)
+    say(f"Undid {run['run']} ({_tally(run)}). Later runs leave those alone.")
 
 
 def _show_audit(result: Message) -> None:
