@@ -11,6 +11,7 @@ from msgspec import Meta, field
 
 from bridged.charsets import SPOILED, decode_own
 from bridged.errors import BridgedError
+from bridged.operations import Record
 from bridged.paths import Paths
 from bridged.validation import explain_invalid
 
@@ -18,16 +19,16 @@ Seconds = Annotated[float, Meta(ge=0.1, le=10 * 365 * 86400)]
 Folder = Annotated[str, Meta(pattern=r"^(/|~)[^\x00]*$", description="an absolute path, or one that starts with ~")]
 
 
-class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Section(Record, forbid_unknown_fields=True):
     pass
 
 
-class Sources(Section, frozen=True):
+class Sources(Section):
     folders: tuple[Folder, ...] = ()
     exclude: tuple[str, ...] = ()
 
 
-class Model(Section, frozen=True):
+class Model(Section):
     name: str = "Xenova/all-MiniLM-L6-v2"
     revision: str | None = None
     file: str = "onnx/model_quantized.onnx"
@@ -38,12 +39,12 @@ class Model(Section, frozen=True):
     passage_prefix: str = ""
 
 
-class Index(Section, frozen=True):
+class Index(Section):
     vectors: Literal["auto", "exact", "hnsw"] = "auto"
     threads: Annotated[int, Meta(ge=1, le=64)] | None = None
 
 
-class Recall(Section, frozen=True):
+class Recall(Section):
     scope: Literal["project", "all"] = "project"
     # Claude Code replaces more than 10,000 characters with a preview.
     prompt_characters: Annotated[int, Meta(ge=600, le=9500)] = 4000
@@ -53,7 +54,7 @@ class Recall(Section, frozen=True):
     subagents: bool = True
 
 
-class Redaction(Section, frozen=True):
+class Redaction(Section):
     """Which personal data is masked in stored memories. Secrets always are."""
 
     emails: bool = True
@@ -62,33 +63,28 @@ class Redaction(Section, frozen=True):
 
     @property
     def personal(self) -> list[Literal["email", "phone", "card"]]:
-        switches: dict[Literal["email", "phone", "card"], bool] = {
-            "email": self.emails,
-            "phone": self.phones,
-            "card": self.cards,
-        }
-        return [kind for kind, masked in switches.items() if masked]
+        return [kind for kind in ("email", "phone", "card") if getattr(self, f"{kind}s")]
 
 
-class Schedule(Section, frozen=True):
+class Schedule(Section):
     rescan_seconds: Seconds = 300
     dedupe_seconds: Seconds = 3600
     consolidate_seconds: Seconds = 21600
     housekeeping_seconds: Seconds = 86400
 
 
-class Dedupe(Section, frozen=True):
+class Dedupe(Section):
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.95
 
 
-class Brain(Section, frozen=True):
+class Brain(Section):
     groups: tuple[str, ...] = ()  # those of [groups] whose projects may be shared
     machine: Annotated[str, Meta(max_length=100)] = ""  # the host's name, if empty
     sync_seconds: Seconds = 60
     search_seconds: Annotated[float, Meta(ge=0.1, le=20)] = 2
 
 
-class Config(Section, frozen=True):
+class Config(Section):
     sources: Sources = field(default_factory=Sources)
     recall: Recall = field(default_factory=Recall)
     groups: dict[str, tuple[Folder, ...]] = field(default_factory=dict)

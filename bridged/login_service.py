@@ -21,6 +21,7 @@ class LoginService(ABC):
     name: str
     path: str
     inspect_command: str
+    _commands: dict[str, list[str]]  # by verb, for those that this manager has a use for
 
     @property
     def is_installed(self) -> bool:
@@ -34,24 +35,21 @@ class LoginService(ABC):
             return True  # `doctor` says that it can't be read
         return b"--service " + self.kind.encode() in b" ".join(words)
 
-    @abstractmethod
-    def manager_answers(self) -> bool: ...
+    def manager_answers(self) -> bool:
+        return self.tell("answer", _ASK_SECONDS) is None
 
-    @abstractmethod
-    def is_enabled(self) -> bool: ...
+    def is_enabled(self) -> bool:
+        return self.tell("is-enabled", _ASK_SECONDS) is None
 
-    @abstractmethod
-    def is_active(self) -> bool: ...
+    def is_active(self) -> bool:
+        return self.tell("is-active", _ASK_SECONDS) is None
 
-    @abstractmethod
-    def enable(self) -> str | None: ...
-
-    @abstractmethod
-    def disable(self) -> str | None: ...
-
-    @abstractmethod
-    def reload(self) -> str | None:
-        """After the file has changed or gone."""
+    def tell(self, verb: str, seconds: float = _WORK_SECONDS) -> str | None:
+        """To "enable" or "disable" the service, or to "reload" after its file has changed or gone."""
+        # cron and su lack the variable, and would otherwise start a second kind of daemon beside systemd's.
+        needs_it = self.kind == "systemd" and self.is_installed
+        defaults = {"XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"} if needs_it else {}
+        return _run(self._commands[verb], seconds, defaults) if verb in self._commands else None
 
     @abstractmethod
     def start(self) -> str | None: ...
@@ -68,77 +66,49 @@ class Systemd(LoginService):
         self.name = f"bridged{_suffix(paths)}.service"
         self.path = os.path.expanduser(f"~/.config/systemd/user/{self.name}")
         self.inspect_command = f"systemctl --user status {self.name}"
-
-    def _systemctl(self, *args: str, seconds: float = _WORK_SECONDS) -> str | None:
-        # cron and su lack the variable, and would otherwise start a second kind of daemon beside the service.
-        defaults = {"XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"} if self.is_installed else {}
-        return _run(["systemctl", "--user", *args], seconds, defaults)
-
-    def manager_answers(self) -> bool:
-        return self._systemctl("show", "--property=Version", seconds=_ASK_SECONDS) is None
-
-    def is_enabled(self) -> bool:
-        return self._systemctl("is-enabled", self.name, seconds=_ASK_SECONDS) is None
-
-    def is_active(self) -> bool:
-        return self._systemctl("is-active", self.name, seconds=_ASK_SECONDS) is None
-
-    def enable(self) -> str | None:
-        return self._systemctl("enable", self.path)  # by path, so that a manager which looks elsewhere links to it
-
-    def disable(self) -> str | None:
-        return self._systemctl("disable", self.name)
-
-    def reload(self) -> str | None:
-        return self._systemctl("daemon-reload")
+        by_name = ("is-enabled", "is-active", "disable", "reset-failed", "start", "stop")
+        arguments = {verb: [verb, self.name] for verb in by_name} | {
+            "answer": ["show", "--property=Version"],
+            "enable": ["enable", self.path],  # by path, so that a manager which looks elsewhere links to it
+            "reload": ["daemon-reload"],
+        }
+        self._commands = {verb: ["systemctl", "--user", *words] for verb, words in arguments.items()}
 
     def start(self) -> str | None:
-        self._systemctl("reset-failed", self.name)  # or the limit on restarts would refuse a user's start too
-        return self._systemctl("start", self.name)
+        self.tell("reset-failed")  # or the limit on restarts would refuse a user's start too
+        return self.tell("start")
 
     def stop(self) -> str | None:
-        return self._systemctl("stop", self.name)
+        return self.tell("stop")
 
 
 class Launchd(LoginService):
+    """It gets no "disable", which would outlive the file, and no "reload": a start reads the file again."""
+
     kind = "launchd"
 
     def __init__(self, paths: Paths) -> None:
         self.name = f"local.bridged{_suffix(paths)}"
         self.path = os.path.expanduser(f"~/Library/LaunchAgents/{self.name}.plist")
-        self._domain = f"gui/{os.getuid()}"
-        self._target = f"{self._domain}/{self.name}"
-        self.inspect_command = f"launchctl print {self._target}"
-
-    def _launchctl(self, *args: str, seconds: float = _WORK_SECONDS) -> str | None:
-        return _run(["launchctl", *args], seconds, {})
-
-    def manager_answers(self) -> bool:
-        return self._launchctl("print", self._domain, seconds=_ASK_SECONDS) is None
+        domain = f"gui/{os.getuid()}"
+        target = f"{domain}/{self.name}"
+        self.inspect_command = f"launchctl print {target}"
+        self._commands = {verb: ["launchctl", verb, target] for verb in ("enable", "kickstart", "bootout")} | {
+            "answer": ["launchctl", "print", domain],
+            "is-active": ["launchctl", "print", target],  # only whether it is loaded: the rest is no stable interface
+            "bootstrap": ["launchctl", "bootstrap", domain, self.path],
+        }
 
     def is_enabled(self) -> bool:
         return self.is_installed  # launchd loads the whole folder at login
 
-    def is_active(self) -> bool:
-        """Only whether it is loaded: what `print` says beyond that is no stable interface."""
-        return self._launchctl("print", self._target, seconds=_ASK_SECONDS) is None
-
-    def enable(self) -> str | None:
-        return self._launchctl("enable", self._target)
-
-    def disable(self) -> str | None:
-        return None  # `launchctl disable` would outlive the file; removing that is enough
-
-    def reload(self) -> str | None:
-        return None  # `stop` unloads the job, and `start` reads the file again
-
     def start(self) -> str | None:
-        if not self.is_active() and self._launchctl("bootstrap", self._domain, self.path) is None:
+        if not self.is_active() and self.tell("bootstrap") is None:
             return None
-        return self._launchctl("kickstart", self._target)  # also when another client has only just loaded it
+        return self.tell("kickstart")  # also when another client has only just loaded it
 
     def stop(self) -> str | None:
-        return self._launchctl("bootout", self._target) if self.is_active() else None
+        return self.tell("bootout") if self.is_active() else None
 
 
 def installed(paths: Paths) -> LoginService | None:

@@ -2,6 +2,9 @@
 
 import os
 import re
+import unicodedata
+
+from bridged.file_head import head_of
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"\n]*)"\][^\[]*?^\s*url\s*=[ \t]*(\S+)', re.MULTILINE)
 _HOST = re.compile(r"^(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]")
@@ -36,26 +39,15 @@ def root_of(cwd: str) -> str:
 
 def _pointer(path: str, prefix: str = "") -> str | None:
     """The folder that one of git's one-line files names."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, "rb") as file:
-            line = os.fsdecode(file.readline(4096)).strip()
-        return os.path.realpath(os.path.join(os.path.dirname(path), line.removeprefix(prefix).strip()))
-    except (OSError, ValueError):
-        return None
+    line = os.fsdecode(head_of(path, 4096).partition(b"\n")[0]).strip()
+    target = os.path.join(os.path.dirname(path), line.removeprefix(prefix).strip())
+    return (real_path(target) or None) if line and "\0" not in line else None
 
 
 def remote_of(root: str) -> str | None:
     """The repository's first remote, as `host/path`: the same however it was cloned, and with no credentials."""
     repository = git_folder(root)[0] if os.path.exists(os.path.join(root, ".git")) else root
-    if not os.path.isfile(config := os.path.join(repository, "config")):
-        return None
-    try:
-        with open(config, errors="replace") as file:
-            remotes = dict(_REMOTE.findall(file.read(1 << 16)))
-    except OSError:
-        return None
+    remotes = dict(_REMOTE.findall(head_of(os.path.join(repository, "config"), 1 << 16).decode(errors="replace")))
     if not (url := remotes.get("origin") or next(iter(remotes.values()), None)):
         return None
     host, path = _HOST.split(url.strip('"'), maxsplit=1)[-2:] if _HOST.match(url.strip('"')) else ("", url)
@@ -68,3 +60,8 @@ def real_path(path: str) -> str:
         return os.path.realpath(path)
     except OSError:
         return ""
+
+
+def folded(path: str) -> str:
+    """Equal for the spellings of a path that some disks take for the same."""
+    return unicodedata.normalize("NFC", path).casefold()

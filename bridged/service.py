@@ -16,6 +16,7 @@ import time
 
 from bridged import environment, login_service
 from bridged.errors import Unavailable
+from bridged.file_head import head_of
 from bridged.paths import Paths
 
 EXIT_ALREADY_RUNNING = 75  # EX_TEMPFAIL
@@ -107,8 +108,7 @@ def start_in_background(paths: Paths) -> None:
 
 def _failed_as_this_python(paths: Paths) -> bool:
     """Another installation's failure says nothing about this one."""
-    with open(start_mark(paths), "rb") as mark:
-        return mark.read() in (b"", os.fsencode(sys.executable))
+    return head_of(start_mark(paths)) in (b"", os.fsencode(sys.executable))
 
 
 def start(paths: Paths) -> bool:
@@ -170,11 +170,7 @@ def _detach(paths: Paths, libraries: dict[str, str]) -> bool:
 
 
 def _last_words(paths: Paths) -> str:
-    try:
-        with open(paths.stderr, errors="replace") as stderr:
-            lines = stderr.read().strip().splitlines()
-    except OSError:
-        lines = []
+    lines = head_of(paths.stderr).decode(errors="replace").strip().splitlines()
     return lines[-1].removeprefix("bridged: ") if lines else "run `bridged` in a terminal to see why"
 
 

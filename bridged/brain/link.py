@@ -6,7 +6,7 @@ import socket
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from bridged.brain import account
 from bridged.brain.follower import Copies, Follower, forgotten
 from bridged.brain.local import LocalDb
 from bridged.brain.masked_copy import masked
-from bridged.brain.policy import Policy, choose, read_shares
+from bridged.brain.policy import Choice, Policy, choose, read_shares
 from bridged.brain.publisher import Machine, Publisher
 from bridged.brain.records import Shelf
 from bridged.brain.withheld import Descendants
@@ -253,8 +253,9 @@ class Brain:
 
     # Syncing
 
-    def changed(self) -> None:
-        """After a change to what is shared, followed or forgotten. The copies follow at once, and the server soon."""
+    def choose(self, put: Sequence[tuple[Choice, str, str]] = (), drop: Sequence[tuple[Choice, str]] = ()) -> None:
+        """Changes what is shared or followed. The copies follow at once, and the server soon."""
+        choose(self.parts.memory, put, drop)
         if self.connected:
             with contextlib.suppress(BridgedError, sqlite3.Error):  # the sync meets the same error, and reports it
                 self._index_copies(self.session())
@@ -262,8 +263,7 @@ class Brain:
 
     def forget(self, ids: list[str]) -> None:
         """The same words, remembered again, get the same id and must not find themselves shared."""
-        choose(self.parts.memory, (), [("memory", id) for id in ids])
-        self.changed()
+        self.choose(drop=[("memory", id) for id in ids])
 
     def sync(self, *, online: bool = True) -> tuple[int, int, int]:
         """How many memories were sent, removed and received. Offline, changes only join the outbox."""

@@ -1,12 +1,11 @@
 """brain.db: the outbox, and the copies of followed projects. All of it can be worked out again from the server."""
 
 import sqlite3
-import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bridged.store.sqlite import connect, is_damage, transaction
+from bridged.store.sqlite import Database, is_damage
 
 # The outbox holds no text. A row is written before its memory is sent and marked after, so a kill only repeats a send.
 _SCHEMA = """
@@ -34,9 +33,8 @@ class Row(NamedTuple):
     wanted: str | None  # the signature that the server should have; None to remove it
 
 
-class LocalDb:
+class LocalDb(Database):
     def __init__(self, path: str) -> None:
-        self._lock = threading.Lock()
         try:
             self._open(path)
         except sqlite3.DatabaseError as error:
@@ -47,22 +45,14 @@ class LocalDb:
 
     def _open(self, path: str) -> None:
         Path(path).touch(0o600)
-        self._sql = connect(path)
-        self._sql.executescript(_SCHEMA)
-
-    def close(self) -> None:
-        with self._lock:
-            self._sql.close()
-
-    def read(self, sql: str, *parameters: object) -> list[Any]:
-        with self._lock:
-            return self._sql.execute(sql, parameters).fetchall()
+        super().__init__(path)
+        self._connection.executescript(_SCHEMA)
 
     def write(self, *steps: tuple[str, Iterable[Sequence[object]]]) -> None:
         """One transaction of statements, each run for each of its rows."""
-        with self._lock, transaction(self._sql):
+        with self.writing() as connection:
             for sql, rows in steps:
-                self._sql.executemany(sql, rows)
+                connection.executemany(sql, rows)
 
     def rows(self) -> dict[str, Row]:
         return {row[0]: Row(*row) for row in self.read("SELECT id, home, folder, path, wanted FROM outbox")}

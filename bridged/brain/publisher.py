@@ -50,22 +50,17 @@ class _Planned:
     travelling: frozenset[str] | None  # for an index file, which sums up the others: the names of those that go too
 
 
+@dataclass(eq=False)
 class Publisher:
-    def __init__(
-        self,
-        local: LocalDb,
-        index: Collection,
-        memories: Memories,
-        notes: Notes,
-        withhold: Callable[[list[Entry], Policy], Policy],
-    ) -> None:
+    _local: LocalDb
+    _index: Collection
+    _memories: Memories
+    _notes: Notes
+    _withhold: Callable[[list[Entry], Policy], Policy]
+
+    def __post_init__(self) -> None:
         self.absent: list[Row] = []  # on the server, and neither in the index nor known to be deleted
         self.shared = 0
-        self._withhold = withhold
-        self._local = local
-        self._index = index
-        self._memories = memories
-        self._notes = notes
         self._plan: dict[str, _Planned] = {}
         self._surveyed: object = None
 

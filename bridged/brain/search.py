@@ -64,19 +64,7 @@ def fetch(brain: Brain, id: str, caller: Caller) -> ops.Memory:
 
     if not (found := brain.ask(question)()):
         raise NotFound(f"the brain has no memory with the id {id}; `bridgectl search --brain` shows ids")
-    return ops.Memory(
-        **_summary(id, found[0].memory, found[1]),
-        content=found[0].memory.text,
-        muted=False,
-        scope="project",
-        feedback={"helpful": 0, "unhelpful": 0, "validations": 0},
-        fields=None,
-        versions=[],
-        archived=None,
-        also_in=[],
-        duplicates=[],
-        conflicts_with=[],
-    )
+    return ops.Memory(**_summary(id, found[0].memory, found[1]), content=found[0].memory.text)
 
 
 def _summary(id: str, memory: Shared | Passage, shelf: Shelf) -> dict[str, Any]:

@@ -23,26 +23,11 @@ class Listener(Protocol):
     def on_lost(self) -> None: ...
 
 
-class Watch(Protocol):
-    @property
-    def alive(self) -> bool: ...
-    def cancel(self) -> None: ...
-
-
-class Backend(Protocol):
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> Watch: ...
-    def close(self) -> None: ...
-
-
-def native_backend() -> Backend:
-    return Inotify() if sys.platform == "linux" else Portable()
-
-
 class Inotify:
     def __init__(self) -> None:
         self._instance: InotifyFD | None = None
 
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> Watch:
+    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> "Watch":
         from watchdog.observers.inotify_c import InotifyFD
 
         if not (self._instance and self._instance.is_alive()):
@@ -97,7 +82,7 @@ class Portable:
     def __init__(self) -> None:
         self._observer = Observer()
 
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> Watch:
+    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> "Watch":
         if not self._observer.is_alive():
             self._observer = Observer()
             self._observer.start()
@@ -137,3 +122,11 @@ class _PortableWatch(events.FileSystemEventHandler):
                 self._listener.on_lost()
             elif os.path.dirname(path) == self._folder:
                 self._listener.on_change(os.path.basename(path), event.is_directory)
+
+
+Backend = Inotify | Portable
+Watch = _InotifyWatch | _PortableWatch
+
+
+def native_backend() -> Backend:
+    return Inotify() if sys.platform == "linux" else Portable()

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 
+from bridged.file_head import head_of
 from bridged.install.files import SetupError
 
 _IMPORTS = {"bridge-hook": b"from bridged.hook import", "bridgectl": b"from bridged.cli.main import"}
@@ -41,11 +42,7 @@ def runs(script: str, words: Sequence[str]) -> bool:
         return False
     path = os.path.expandvars(os.path.expanduser(name)) if "/" in name else shutil.which(name) or ""
     if os.path.isfile(path):
-        try:
-            with open(path, "rb") as file:
-                return _IMPORTS[script] in file.read(4096)
-        except OSError:
-            return False
+        return _IMPORTS[script] in head_of(path, 4096)
     if not (python and os.path.isabs(python[0]) and os.path.isabs(name)):
         return False
     return "-P" in python or os.path.dirname(python[0]) == os.path.dirname(name)

@@ -52,12 +52,12 @@ class Removal:
                 change.apply()
         service.stop(self._paths)
         if login := self._login:
-            login.disable()
+            login.tell("disable")
             path = Path(login.path)
             # With no manager to ask, the link that `enable` made would be left dangling.
             for file in (path, path.parent / "default.target.wants" / path.name):
                 file.unlink(missing_ok=True)
-            login.reload()
+            login.tell("reload")
         for integration in self._integrations:
             for made in sorted(integration.receipt.made, reverse=True):
                 with contextlib.suppress(OSError):  # a file, or a folder that is now in use

@@ -95,7 +95,7 @@ class Setup:
         [change] = (change for change in self._plan.changes if change.part == "service")
         if not change.is_needed and login.is_enabled() and login.is_active():
             return
-        if complaint := login.reload() or login.enable():
+        if complaint := login.tell("reload") or login.tell("enable"):
             files.write(change.path, change.before)
             self._plan.changes.remove(change)
             self._plan.notes.append(f"{login.kind} refused the service ({complaint}), so {_ON_DEMAND}.")

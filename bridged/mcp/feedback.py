@@ -4,7 +4,7 @@ from bridged.mcp.toolbox import Arguments, ask, tool
 from bridged.protocol import Message
 
 
-class FeedbackArguments(Arguments, frozen=True, kw_only=True):
+class FeedbackArguments(Arguments, kw_only=True):
     id: str
     helpful: bool
 

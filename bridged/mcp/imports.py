@@ -13,7 +13,7 @@ from bridged.protocol import Message
 _WAIT_SECONDS = 15
 
 
-class ImportArguments(Arguments, frozen=True, kw_only=True, rename="camel"):
+class ImportArguments(Arguments, kw_only=True, rename="camel"):
     all_projects: Annotated[bool, Meta(description="Every project, not only this one")] = False
     project_path: Annotated[str, Meta(description="Another project's working directory")] = ""
     namespace: Annotated[str, Meta(description="Accepted and ignored: notes are always in claude-memories")] = ""

@@ -10,7 +10,7 @@ from bridged.operations import Reward
 from bridged.protocol import Message
 
 
-class Placed(Arguments, frozen=True, kw_only=True):
+class Placed(Arguments, kw_only=True):
     project: Annotated[str, Meta(description="Leave out for this project; else a name, a path, or 'global'")] = ""
     metadata: dict[str, Any] = field(default_factory=dict)
 
@@ -19,7 +19,7 @@ def _remember(kind: str, args: Placed) -> Message:
     return {"success": True} | ask("remember", kind=kind, **msgspec.to_builtins(args))
 
 
-class PatternArguments(Placed, frozen=True, kw_only=True):
+class PatternArguments(Placed, kw_only=True):
     content: Annotated[str, Meta(description="One self-contained fact, with its reason")]
     metadata: Annotated[
         dict[str, Any], Meta(description="Any keys, such as topic and project. success: false makes it a warning")
@@ -34,7 +34,7 @@ def agentdb_pattern_store(args: PatternArguments) -> Message:
     return _remember("pattern", args)
 
 
-class EpisodeArguments(Placed, frozen=True, kw_only=True):
+class EpisodeArguments(Placed, kw_only=True):
     task: Annotated[str, Meta(description="What was attempted, as it might be asked again")]
     reward: Reward
     success: bool
@@ -51,7 +51,7 @@ def agentdb_reflexion_store(args: EpisodeArguments) -> Message:
     return _remember("episode", args)
 
 
-class SkillArguments(Placed, frozen=True, kw_only=True):
+class SkillArguments(Placed, kw_only=True):
     name: Annotated[str, Meta(description="The same name again updates the skill")]
     description: Annotated[str, Meta(description="What it achieves")] = ""
     precondition: Annotated[str, Meta(description="When it applies")] = ""
@@ -65,7 +65,7 @@ def agentdb_skill_create(args: SkillArguments) -> Message:
     return _remember("skill", args)
 
 
-class LessonsArguments(Arguments, frozen=True, kw_only=True):
+class LessonsArguments(Arguments, kw_only=True):
     task: str
 
 

@@ -18,7 +18,7 @@ MAX_HITS = 50
 _PAGE_CHARACTERS = 20_000
 
 
-class SearchArguments(Arguments, frozen=True, kw_only=True):
+class SearchArguments(Arguments, kw_only=True):
     query: Annotated[str, Meta(description="A question in plain words, or an exact error, flag or path")]
     limit: Annotated[int, Meta(ge=1, le=1000, description=f"At most {MAX_HITS} are returned")] = 10
     project: Annotated[str, Meta(description="Only this project: a path or a name; '.' is the current one")] = ""
@@ -76,7 +76,7 @@ def _result(hit: Message) -> Message:
     return {"key": hit["id"], "content": hit["snippet"], "namespace": namespace_of(hit)} | own
 
 
-class ReadArguments(Arguments, frozen=True, kw_only=True):
+class ReadArguments(Arguments, kw_only=True):
     id: Annotated[str, Meta(description="From a search result or a recalled note")]
     offset: Annotated[int, Meta(ge=0, description="Where to go on from, in a very long memory")] = 0
 
@@ -93,7 +93,7 @@ def memory_read(args: ReadArguments) -> Message:
     return {"success": True, **memory, "content": memory["content"][args.offset : end], **more}
 
 
-class RelatedArguments(Arguments, frozen=True, kw_only=True):
+class RelatedArguments(Arguments, kw_only=True):
     id: str
 
 

@@ -7,17 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-
 from bridged.agents.known import known_agents
 from bridged.client import Client
+from bridged.operations import Record
 from bridged.paths import Paths
 from bridged.protocol import Message
 
 _TIMEOUT_SECONDS = 30
 
 
-class Arguments(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Arguments(Record, kw_only=True, forbid_unknown_fields=True):
     pass
 
 

@@ -7,35 +7,35 @@ from msgspec import Meta
 from bridged.operations.common import Args, Name, Record
 
 
-class BrainConnect(Args, frozen=True, kw_only=True):
+class BrainConnect(Args, kw_only=True):
     url: Name
 
 
-class BrainDisconnect(Args, frozen=True, kw_only=True):
+class BrainDisconnect(Args, kw_only=True):
     withdraw: bool = False
 
 
-class BrainTarget(Args, frozen=True, kw_only=True):
+class BrainTarget(Args, kw_only=True):
     target: Annotated[str, Meta(min_length=1, max_length=4096)]
 
 
-class BrainShare(BrainTarget, frozen=True, kw_only=True):
+class BrainShare(BrainTarget, kw_only=True):
     name: Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,300}\Z", description="one line of text")] | None = None
     dry_run: bool = False
 
 
-class BrainPairing(Record, frozen=True):
+class BrainPairing(Record):
     name: str  # in the brain
     project: str  # here
 
 
-class BrainShelf(Record, frozen=True):
+class BrainShelf(Record):
     name: str
     author: str
     machine: str
 
 
-class BrainStatus(Record, frozen=True):
+class BrainStatus(Record):
     connected: bool
     server: str | None
     machine: str | None
@@ -50,21 +50,21 @@ class BrainStatus(Record, frozen=True):
     available: list[BrainShelf]
 
 
-class BrainSynced(Record, frozen=True):
+class BrainSynced(Record):
     sent: int
     removed: int
     received: int
     waiting: int
 
 
-class BrainItem(Record, frozen=True):
+class BrainItem(Record):
     id: str
     title: str
     path: str | None
     reason: str | None  # why it stays at home
 
 
-class BrainShared(Record, frozen=True):
+class BrainShared(Record):
     name: str
     going: list[BrainItem]
     staying: list[BrainItem]

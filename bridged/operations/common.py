@@ -1,12 +1,14 @@
 """The pieces that several operations share."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, dataclass_transform
 
 import msgspec
 from msgspec import Meta
 
 Kind = Literal["note", "pattern", "episode", "skill"]
+StoredKind = Literal["pattern", "episode", "skill"]
+Action = Literal["fold", "archive", "promote"]
 Source = Literal["claude-code", "auto-memory", "agentdb", "brain"]
 Namespace = Literal["claude-memories", "auto-memory", "patterns", "episodes", "skills"]  # as the MCP tools have them
 Mode = Literal["hybrid", "rrf", "semantic", "keyword"]
@@ -18,17 +20,18 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-class Args(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+@dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
+class Record(msgspec.Struct, frozen=True):
+    """Its subclasses are frozen too, which mypy must be told."""
+
+
+class Args(Record, kw_only=True, forbid_unknown_fields=True):
     cwd: Name | None = None
     all_groups: bool = False
     project_name: str = ""  # the caller's CLAUDE_CODE_PROJECT_DIR_NAME
 
 
-class Record(msgspec.Struct, frozen=True):
-    pass
-
-
-class Filters(Args, frozen=True, kw_only=True):
+class Filters(Args, kw_only=True):
     project: Name | None = None
     kind: Kind | None = None
     source: Source | None = None
@@ -36,11 +39,11 @@ class Filters(Args, frozen=True, kw_only=True):
     since: Name | None = None
 
 
-class ById(Args, frozen=True, kw_only=True):
+class ById(Args, kw_only=True):
     id: Name
 
 
-class Summary(Record, frozen=True):
+class Summary(Record):
     id: str
     kind: Kind
     source: Source
@@ -54,7 +57,7 @@ class Summary(Record, frozen=True):
     machine: str | None
 
 
-class Problem(Record, frozen=True):
+class Problem(Record):
     what: str
     fix: str
     topic: str = ""

@@ -5,11 +5,11 @@ from typing import Literal
 from bridged.operations.common import ById, Record
 
 
-class Feedback(ById, frozen=True, kw_only=True):
+class Feedback(ById, kw_only=True):
     helpful: bool
 
 
-class Tallied(Record, frozen=True):
+class Tallied(Record):
     id: str
     title: str
     helpful: int
@@ -17,15 +17,15 @@ class Tallied(Record, frozen=True):
     validations: int
 
 
-class Mute(ById, frozen=True, kw_only=True):
+class Mute(ById, kw_only=True):
     muted: bool = True
 
 
-class SetScope(ById, frozen=True, kw_only=True):
+class SetScope(ById, kw_only=True):
     scope: Literal["project", "all"]
 
 
-class Marked(Record, frozen=True):
+class Marked(Record):
     id: str
     title: str
     muted: bool

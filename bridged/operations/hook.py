@@ -7,24 +7,24 @@ from msgspec import Meta
 from bridged.operations.common import Args, Record, Summary
 
 
-class Hook(Args, frozen=True, kw_only=True):
+class Hook(Args, kw_only=True):
     event: str
     project_dir: str = ""
     entrypoint: str = ""
 
 
-class HookOutput(Record, frozen=True):
+class HookOutput(Record):
     """The hook matches the bytes of this reply, so it has one field for ever."""
 
     output: str
 
 
-class Recalled(Summary, frozen=True):
+class Recalled(Summary):
     confidence: float
     why: dict[str, float]
 
 
-class Recall(Record, frozen=True):
+class Recall(Record):
     time: str
     event: str
     session: str
@@ -34,18 +34,18 @@ class Recall(Record, frozen=True):
     characters: int
 
 
-class Recent(Args, frozen=True, kw_only=True):
+class Recent(Args, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 20
 
 
-class Recalls(Record, frozen=True):
+class Recalls(Record):
     recalls: list[Recall]
 
 
-class Preview(Args, frozen=True, kw_only=True):
+class Preview(Args, kw_only=True):
     prompt: str
 
 
-class Previewed(Record, frozen=True):
+class Previewed(Record):
     memories: list[Recalled]
     context: str

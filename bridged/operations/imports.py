@@ -8,7 +8,7 @@ from bridged.operations.common import Args, Name, Problem, Record
 from bridged.operations.status import Files, VectorCounts
 
 
-class Import(Args, frozen=True, kw_only=True):
+class Import(Args, kw_only=True):
     all_projects: bool = False
     project: Name | None = None
     force: bool = False
@@ -17,7 +17,7 @@ class Import(Args, frozen=True, kw_only=True):
     wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
 
 
-class Imported(Record, frozen=True):
+class Imported(Record):
     complete: bool
     project: str | None
     projects: int

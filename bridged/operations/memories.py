@@ -10,18 +10,18 @@ Reward = Annotated[float, Meta(ge=0, le=1, description="a number between 0 (usel
 MAX_MEMORY_CHARACTERS = 32_000
 
 
-class Remember(Args, frozen=True, kw_only=True, tag_field="kind"):
+class Remember(Args, kw_only=True, tag_field="kind"):
     project: Name | None = None
     global_: bool = field(default=False, name="global")
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-class Pattern(Remember, frozen=True, kw_only=True, tag="pattern"):
+class Pattern(Remember, kw_only=True, tag="pattern"):
     content: str
     reward: Reward | None = None
 
 
-class Episode(Remember, frozen=True, kw_only=True, tag="episode"):
+class Episode(Remember, kw_only=True, tag="episode"):
     task: str
     reward: Reward
     success: bool
@@ -31,7 +31,7 @@ class Episode(Remember, frozen=True, kw_only=True, tag="episode"):
     critique: str = ""
 
 
-class Skill(Remember, frozen=True, kw_only=True, tag="skill"):
+class Skill(Remember, kw_only=True, tag="skill"):
     name: str
     description: str = ""
     precondition: str = ""
@@ -43,7 +43,7 @@ class Skill(Remember, frozen=True, kw_only=True, tag="skill"):
 Outcome = Literal["created", "updated", "validated", "unchanged"]
 
 
-class Remembered(Record, frozen=True):
+class Remembered(Record):
     id: str
     kind: Kind
     project: str | None
@@ -54,12 +54,12 @@ class Remembered(Record, frozen=True):
     masked: dict[str, int]
 
 
-class Lessons(Args, frozen=True, kw_only=True):
+class Lessons(Args, kw_only=True):
     task: str
     limit: Annotated[int, Meta(ge=1, le=50)] = 5
 
 
-class Lesson(Record, frozen=True):
+class Lesson(Record):
     id: str
     project: str | None
     task: str
@@ -68,19 +68,19 @@ class Lesson(Record, frozen=True):
     modified: str
 
 
-class Learned(Record, frozen=True):
+class Learned(Record):
     critiques: list[Lesson]
     strategies: list[Lesson]
     summary: str
 
 
-class Forget(Args, frozen=True, kw_only=True):
+class Forget(Args, kw_only=True):
     id: Name | None = None
     project: Name | None = None
     dry_run: bool = False
 
 
-class Forgotten(Record, frozen=True):
+class Forgotten(Record):
     forgotten: int
     ids: list[str]
     dry_run: bool

@@ -3,18 +3,18 @@
 from bridged.operations.common import Args, Name, Record
 
 
-class Link(Args, frozen=True, kw_only=True):
+class Link(Args, kw_only=True):
     old: Name
     remove: bool = False
 
 
-class Linked(Record, frozen=True):
+class Linked(Record):
     old: str
     project: str | None
     memories: int
 
 
-class Project(Record, frozen=True):
+class Project(Record):
     slug: str
     paths: list[str]
     remote: str | None
@@ -22,12 +22,12 @@ class Project(Record, frozen=True):
     memories: int
 
 
-class Moved(Record, frozen=True):
+class Moved(Record):
     old: str
     new: str
     path: str
 
 
-class Projects(Record, frozen=True):
+class Projects(Record):
     projects: list[Project]
     moved: list[Moved]

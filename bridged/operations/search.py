@@ -7,7 +7,7 @@ from msgspec import Meta, field
 from bridged.operations.common import ById, Filters, Mode, Record, Summary
 
 
-class Search(Filters, frozen=True, kw_only=True):
+class Search(Filters, kw_only=True):
     query: str
     limit: Annotated[int, Meta(ge=1, le=1000)] = 10
     mode: Mode = "hybrid"
@@ -16,18 +16,18 @@ class Search(Filters, frozen=True, kw_only=True):
     brain: bool | Literal["if_connected"] = False
 
 
-class Signal(Record, frozen=True):
+class Signal(Record):
     value: float
     adds: float
 
 
-class Via(Record, frozen=True):
+class Via(Record):
     id: str
     title: str
     why: str
 
 
-class Hit(Summary, frozen=True):
+class Hit(Summary):
     line: int | None
     snippet: str
     highlights: list[tuple[int, int]]
@@ -40,45 +40,45 @@ class Hit(Summary, frozen=True):
     explain: dict[str, Signal] | None = None
 
 
-class Hits(Record, frozen=True):
+class Hits(Record):
     hits: list[Hit]
     mode: Mode
     notices: list[str]
 
 
-class Memory(Summary, frozen=True):
+class Memory(Summary):
     content: str
-    muted: bool
-    scope: Literal["project", "all"]
-    feedback: dict[str, int]
-    fields: dict[str, Any] | None  # of a stored memory
-    versions: list[dict[str, Any]]
-    archived: str | None
-    also_in: list[str]
-    duplicates: list[str]
-    conflicts_with: list[str]
+    muted: bool = False
+    scope: Literal["project", "all"] = "project"
+    feedback: dict[str, int] = field(default_factory=lambda: {"helpful": 0, "unhelpful": 0, "validations": 0})
+    fields: dict[str, Any] | None = None  # of a stored memory
+    versions: list[dict[str, Any]] = field(default_factory=list)
+    archived: str | None = None
+    also_in: list[str] = field(default_factory=list)
+    duplicates: list[str] = field(default_factory=list)
+    conflicts_with: list[str] = field(default_factory=list)
 
 
-class Related(ById, frozen=True, kw_only=True):
+class Related(ById, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 30
 
 
-class Neighbour(Summary, frozen=True):
+class Neighbour(Summary):
     why: str
 
 
-class Neighbours(Record, frozen=True):
+class Neighbours(Record):
     id: str
     title: str
     related: list[Neighbour]
 
 
-class List(Filters, frozen=True, kw_only=True):
+class List(Filters, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=100_000)] = 50
     offset: Annotated[int, Meta(ge=0)] = 0
     archived: bool = False
 
 
-class Listing(Record, frozen=True):
+class Listing(Record):
     memories: list[Summary]
     total: int

@@ -5,12 +5,12 @@ from typing import Literal, Self
 from bridged.operations.common import Problem, Record
 
 
-class Skipped(Record, frozen=True):
+class Skipped(Record):
     path: str
     reason: str
 
 
-class Files(Record, frozen=True):
+class Files(Record):
     found: int
     indexed: int
     shown: int
@@ -18,12 +18,12 @@ class Files(Record, frozen=True):
     skipped: list[Skipped]
 
 
-class Download(Record, frozen=True):
+class Download(Record):
     done: int
     total: int
 
 
-class VectorCounts(Record, frozen=True):
+class VectorCounts(Record):
     done: int
     pending: int
     embedded_since_start: int
@@ -33,13 +33,13 @@ class VectorCounts(Record, frozen=True):
     download: Download | None
 
 
-class Job(Record, frozen=True):
+class Job(Record):
     last_run: str | None
     next_run: str
     result: str | None
 
 
-class Status(Record, frozen=True):
+class Status(Record):
     version: str
     pid: int
     state: Literal["ready", "indexing", "degraded"]
@@ -58,12 +58,12 @@ class Status(Record, frozen=True):
     group: str | None  # the caller's
 
 
-class Pid(Record, frozen=True):
+class Pid(Record):
     pid: int
     version: str
 
 
-class Check(Record, frozen=True):
+class Check(Record):
     """One of doctor's. A warning is something that the user may have chosen, or that costs them little."""
 
     check: str

@@ -3,28 +3,28 @@
 from bridged.operations.common import Args, Name, Record
 
 
-class File(Args, frozen=True, kw_only=True):
+class File(Args, kw_only=True):
     path: Name
 
 
-class Export(File, frozen=True, kw_only=True):
+class Export(File, kw_only=True):
     project: Name | None = None
     markdown: bool = False
 
 
-class Exported(Record, frozen=True):
+class Exported(Record):
     path: str
     memories: int
     records: int
     in_other_groups: int
 
 
-class BadLine(Record, frozen=True):
+class BadLine(Record):
     line: int
     reason: str
 
 
-class Unplaced(Record, frozen=True):
+class Unplaced(Record):
     """A project that is not at the path where it was."""
 
     project: str
@@ -32,7 +32,7 @@ class Unplaced(Record, frozen=True):
     group: str | None
 
 
-class Restored(Record, frozen=True):
+class Restored(Record):
     memories: int
     records: int
     unchanged: int
@@ -42,18 +42,18 @@ class Restored(Record, frozen=True):
     to_link: list[Unplaced]
 
 
-class Migrate(File, frozen=True, kw_only=True):
+class Migrate(File, kw_only=True):
     project: Name | None = None
     dry_run: bool = False
 
 
-class Reason(Record, frozen=True):
+class Reason(Record):
     reason: str
     count: int
     examples: list[str]
 
 
-class Migrated(Record, frozen=True):
+class Migrated(Record):
     rows: int
     imported: int
     skipped: int

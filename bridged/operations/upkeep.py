@@ -1,16 +1,14 @@
 """dedupe, consolidate, history, undo and audit."""
 
-from typing import Literal
-
-from bridged.operations.common import Args, Name, Record
+from bridged.operations.common import Action, Args, Name, Record
 
 
-class Tidy(Args, frozen=True, kw_only=True):
+class Tidy(Args, kw_only=True):
     dry_run: bool = False
 
 
-class Change(Record, frozen=True):
-    action: Literal["fold", "archive", "promote"]
+class Change(Record):
+    action: Action
     id: str
     title: str
     path: str | None
@@ -18,7 +16,7 @@ class Change(Record, frozen=True):
     reason: str
 
 
-class Run(Record, frozen=True):
+class Run(Record):
     run: str
     job: str
     time: str
@@ -30,19 +28,19 @@ class Run(Record, frozen=True):
     changes: list[Change]
 
 
-class History(Record, frozen=True):
+class History(Record):
     runs: list[Run]
 
 
-class Undo(Args, frozen=True, kw_only=True):
+class Undo(Args, kw_only=True):
     run: Name
 
 
-class Audit(Args, frozen=True, kw_only=True):
+class Audit(Args, kw_only=True):
     project: Name | None = None
 
 
-class Finding(Record, frozen=True):
+class Finding(Record):
     kind: str
     path: str
     line: int
@@ -50,14 +48,14 @@ class Finding(Record, frozen=True):
     ids: list[str]
 
 
-class Advice(Record, frozen=True):
+class Advice(Record):
     kind: str
     title: str
     fix: str
     count: int
 
 
-class Audited(Record, frozen=True):
+class Audited(Record):
     files: int
     summary: list[Advice]
     findings: list[Finding]

@@ -9,13 +9,12 @@ import fnmatch
 import glob
 import itertools
 import os
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from bridged.agents.claude_code.slugs import slug_of
-from bridged.repositories import real_path
+from bridged.repositories import folded, real_path
 
 _LINK_DEPTH = 3  # how far below a group's folder a link to a project is looked for
 _MAX_ENTRIES = 2000  # looked at for that, in each
@@ -32,9 +31,9 @@ class Wall:
         if path == self.folder:
             return True
         if not self.exists:
-            return fnmatch.fnmatchcase(_folded(path), _folded(self.folder))
+            return fnmatch.fnmatchcase(folded(path), folded(self.folder))
         with contextlib.suppress(OSError):  # a disk that ignores case
-            return _folded(path) == _folded(self.folder) and os.path.samefile(path, self.folder)
+            return folded(path) == folded(self.folder) and os.path.samefile(path, self.folder)
         return False
 
     def may_hold(self, slug: str) -> bool:
@@ -73,7 +72,7 @@ class Walls:
 
     def _add(self, wall: Wall) -> None:
         self._walls.append(wall)
-        self._by_folder.setdefault(_folded(wall.folder) if wall.exists else "*", []).append(wall)
+        self._by_folder.setdefault(folded(wall.folder) if wall.exists else "*", []).append(wall)
 
     def _around(self, path: str) -> Iterator[Wall]:
         """The innermost first."""
@@ -81,7 +80,7 @@ class Walls:
         for depth in range(len(parts), 0, -1):
             top = "/".join(parts[:depth])
             loose = (wall for wall in self._by_folder.get("*", ()) if wall.folder.count("/") == depth - 1)
-            yield from (wall for wall in (*self._by_folder.get(_folded(top), ()), *loose) if wall.is_at(top))
+            yield from (wall for wall in (*self._by_folder.get(folded(top), ()), *loose) if wall.is_at(top))
 
     def __bool__(self) -> bool:
         return bool(self._walls)
@@ -110,10 +109,6 @@ def _deepest_first(wall: Wall) -> tuple[int, bool, Wall]:
     return -wall.folder.count("/"), not wall.exists, wall
 
 
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
-
-
 def _without_final_wildcards(folder: str) -> str:
     while os.path.basename(folder) in ("*", "**"):
         folder = os.path.dirname(folder)
@@ -131,7 +126,7 @@ def _existing(folder: str) -> list[str]:
         for each in _existing(parent)
         for entry in sorted(glob.glob(f"{glob.escape(each)}/*", include_hidden=True))
     )
-    called = (entry for entry in entries if fnmatch.fnmatchcase(_folded(os.path.basename(entry)), _folded(name)))
+    called = (entry for entry in entries if fnmatch.fnmatchcase(folded(os.path.basename(entry)), folded(name)))
     return list(filter(os.path.isdir, called))
 
 

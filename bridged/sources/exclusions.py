@@ -3,15 +3,10 @@
 import fnmatch
 import os
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from bridged.agents.agent import MEMORY_FOLDER
-from bridged.repositories import real_path
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+from bridged.repositories import folded, real_path
 
 
 class Exclusions:
@@ -22,8 +17,8 @@ class Exclusions:
         self._patterns = {written: _pattern(written) for written in globs}
 
     def match(self, path: str) -> bool:
-        folded = _folded(path) if self._patterns else ""
-        matching = [written for written, pattern in self._patterns.items() if pattern.match(folded)]
+        caseless = folded(path) if self._patterns else ""
+        matching = [written for written, pattern in self._patterns.items() if pattern.match(caseless)]
         self.used.update(matching)
         return bool(matching)
 
@@ -46,4 +41,4 @@ def _pattern(written: str) -> re.Pattern[str]:
     # A name may hold brackets, and `a/**/b` also means `a/b`.
     readings = {glob, glob.replace("[", "[[]"), glob.replace("/**/", "/")}
     forms = ("{}", "{}/*", "*/{}") if glob.startswith("/") else ("{}", "*/{}")
-    return re.compile("|".join(fnmatch.translate(_folded(form.format(each))) for each in readings for form in forms))
+    return re.compile("|".join(fnmatch.translate(folded(form.format(each))) for each in readings for form in forms))

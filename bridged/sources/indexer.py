@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 
 import structlog
 
@@ -26,33 +27,25 @@ _POLL_SECONDS = 2.0  # where the system has no watches left to give
 _RETRY_SECONDS = 3.0
 
 
+@dataclass(eq=False)
 class Indexer:
-    def __init__(
-        self,
-        notes: Notes,
-        reconciler: Reconciler,
-        succession: Succession,
-        hints: Hints,
-        watches: Watches,
-        health: Health,
-        config: Callable[[], Config],
-        before_whole_pass: Callable[[], bool],
-        during_whole_pass: Callable[[], AbstractContextManager[None]],
-    ) -> None:
-        """`before_whole_pass` looks after the other sources, and returns False if it needs another turn soon."""
+    """`before_whole_pass` looks after the other sources, and returns False if it needs another turn soon."""
+
+    _notes: Notes
+    _reconciler: Reconciler
+    _succession: Succession
+    _hints: Hints
+    _watches: Watches
+    _health: Health
+    _config: Callable[[], Config]
+    _before_whole_pass: Callable[[], bool]
+    _during_whole_pass: Callable[[], AbstractContextManager[None]]
+
+    def __post_init__(self) -> None:
         self.first_pass = threading.Event()
         self._stopping = threading.Event()
-        self._notes = notes
-        self._reconciler = reconciler
-        self._succession = succession
-        self._hints = hints
-        self._watches = watches
-        self._health = health
-        self._config = config
-        self._before_whole_pass = before_whole_pass
-        self._during_whole_pass = during_whole_pass
         self._working = self._unfinished = self._overtaking = False
-        reconciler.while_reading = self._let_small_notes_pass
+        self._reconciler.while_reading = self._let_small_notes_pass
 
     @property
     def busy(self) -> bool:

@@ -5,12 +5,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import Literal
 
+from bridged.operations import Action
 from bridged.store.memory_db import MemoryDb
 from bridged.text.document import Place
 
-Action = Literal["fold", "archive", "promote"]
 _EMPTY_RUNS_KEPT = 50
 
 

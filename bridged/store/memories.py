@@ -4,16 +4,14 @@ import json
 import time
 from collections.abc import Collection
 from sqlite3 import Connection
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
-from bridged.operations import Outcome
+from bridged.operations import Outcome, StoredKind
 from bridged.store.memory_db import MemoryDb
 from bridged.text.document import digest
 from bridged.text.stored import Fields, identity
-
-StoredKind = Literal["pattern", "episode", "skill"]
 
 
 class Stored(msgspec.Struct, frozen=True):

@@ -1,12 +1,10 @@
 """memory.db: what can't be rebuilt. Every write is on disk when its method returns."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from sqlite3 import Connection, DatabaseError
-from typing import Any, Self
+from collections.abc import Callable
+from sqlite3 import DatabaseError
+from typing import Self
 
-from bridged.store.sqlite import connect, empty_wal, is_damage, transaction
+from bridged.store.sqlite import Database, empty_wal, is_damage
 
 _SCHEMA = """
 CREATE TABLE memories (
@@ -53,10 +51,9 @@ MIGRATIONS = [_SCHEMA, _FORMAT_2]
 FORMAT = len(MIGRATIONS)
 
 
-class MemoryDb:
+class MemoryDb(Database):
     def __init__(self, path: str, before_migration: Callable[[Self], object] = lambda _: None) -> None:
-        self.lock = threading.RLock()
-        self._connection = connect(path)
+        super().__init__(path)
         [(version,)] = self.read("PRAGMA user_version")
         self.read("PRAGMA journal_mode = WAL")
         self.read("PRAGMA synchronous = FULL")
@@ -73,19 +70,6 @@ class MemoryDb:
             return self.read("PRAGMA integrity_check(1)") == [("ok",)]
         except DatabaseError as error:
             return not is_damage(error)
-
-    def read(self, sql: str, *parameters: object) -> list[Any]:
-        with self.lock:
-            return self._connection.execute(sql, parameters).fetchall()
-
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        with self.lock, transaction(self._connection):
-            yield self._connection
-
-    def close(self) -> None:
-        with self.lock:
-            self._connection.close()
 
     def write(self, sql: str, *parameters: object) -> None:
         with self.writing() as connection:

@@ -1,9 +1,11 @@
-"""How both databases are opened and written."""
+"""How the databases are opened and written."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from bridged.errors import BridgedError
 
@@ -56,6 +58,27 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
         if connection.in_transaction:  # a full disk rolls back by itself
             connection.execute("ROLLBACK")
         raise
+
+
+class Database:
+    """One connection, which any thread may use."""
+
+    def __init__(self, path: str) -> None:
+        self.lock = threading.RLock()
+        self._connection = connect(path)
+
+    def read(self, sql: str, *parameters: object) -> list[Any]:
+        with self.lock:
+            return self._connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with self.lock, transaction(self._connection):
+            yield self._connection
+
+    def close(self) -> None:
+        with self.lock:
+            self._connection.close()
 
 
 def is_damage(error: BaseException) -> bool:

@@ -37,12 +37,8 @@ def lines_of(
     whole: bool,
 ) -> list[Line]:
     """Every row, or those about the wanted memories and projects, with the group that each project is in."""
-    lines: list[Line] = []
     with memory.lock:
-        for shape in records.SHAPES:
-            for row in memory.read(f"SELECT * FROM {shape.table}"):
-                values = dict(zip(shape.__struct_fields__, row, strict=True))
-                lines.append(shape(**values | ({"fields": json.loads(values["fields"])} if "fields" in values else {})))
+        lines = [shape(**values) for shape in records.SHAPES for values in shape.rows(memory.read)]
     slugs = {*projects.paths(), *(line.home for line in lines if isinstance(line, records.Memory) and line.home)}
     groups = {slug: projects.group_of(projects.current_name(slug)) for slug in slugs}
     lines = [line for line in lines if not (isinstance(line, records.Wall) and groups.get(line.slug))]

@@ -1,13 +1,13 @@
 """The export format: JSON Lines, a header and then one record for each row of memory.db. See docs/memories.md."""
 
 import json
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
-import msgspec
 from msgspec import Meta
 
 from bridged.agents.agent import Role
-from bridged.store.memories import StoredKind
+from bridged.operations import Action, Record, StoredKind
 from bridged.store.standings import Mark
 from bridged.text.document import LATEST_TIME, digest
 
@@ -23,19 +23,25 @@ Time = Annotated[float, Meta(ge=0, le=LATEST_TIME)]
 Count = Annotated[int, Meta(ge=0, le=1 << 31)]
 
 
-class Line(msgspec.Struct, frozen=True, tag_field="record", tag=str.lower):
+class Line(Record, tag_field="record", tag=str.lower):
     """Its fields are its table's columns, in order."""
 
     table: ClassVar[str]
 
+    @classmethod
+    def rows(cls, read: Callable[[str], Iterable[Any]]) -> Iterator[dict[str, Any]]:
+        for row in read(f"SELECT * FROM {cls.table}"):
+            values = dict(zip(cls.__struct_fields__, row, strict=False))  # an older format has fewer
+            yield values | ({"fields": json.loads(values["fields"])} if "fields" in values else {})
 
-class Header(Line, frozen=True, tag="bridged-export"):
+
+class Header(Line, tag="bridged-export"):
     format: int
     version: str = ""
     exported: str = ""
 
 
-class Memory(Line, frozen=True):
+class Memory(Line):
     table = "memories"
     id: Id
     kind: StoredKind
@@ -47,14 +53,14 @@ class Memory(Line, frozen=True):
     archived: Text | None = None
 
 
-class Version(Line, frozen=True):
+class Version(Line):
     table = "versions"
     id: Id
     modified: Time
     fields: dict[str, Any]
 
 
-class Feedback(Line, frozen=True):
+class Feedback(Line):
     table = "tallies"
     id: Id
     helpful: Count
@@ -63,19 +69,19 @@ class Feedback(Line, frozen=True):
     validated: Time
 
 
-class Marked(Line, frozen=True, tag="mark"):
+class Marked(Line, tag="mark"):
     table = "marks"
     id: Id
     mark: Mark
 
 
-class Alias(Line, frozen=True):
+class Alias(Line):
     table = "aliases"
     old: Id
     new: Id
 
 
-class Tombstone(Line, frozen=True):
+class Tombstone(Line):
     table = "tombstones"
     id: Id
     identity: Id
@@ -84,14 +90,14 @@ class Tombstone(Line, frozen=True):
     home: Label | None = None
 
 
-class Project(Line, frozen=True):
+class Project(Line):
     table = "projects"
     slug: Text
     path: Path
     remote: Text | None
 
 
-class Folder(Line, frozen=True):
+class Folder(Line):
     table = "folders"
     name: Text
     project: Text
@@ -99,25 +105,25 @@ class Folder(Line, frozen=True):
     role: Role
 
 
-class Link(Line, frozen=True):
+class Link(Line):
     table = "links"
     old: Text
     new: Text
 
 
-class Wall(Line, frozen=True):
+class Wall(Line):
     table = "walls"
     slug: Text
     name: Text
 
 
-class Membership(Line, frozen=True):
+class Membership(Line):
     table = "memberships"
     slug: Text
     name: Text
 
 
-class Trace(Line, frozen=True):
+class Trace(Line):
     table = "traces"
     id: Id
     home: Label | None
@@ -125,14 +131,14 @@ class Trace(Line, frozen=True):
     phrases: Annotated[str, Meta(pattern=r"^[0-9a-f \n]*$")]
 
 
-class Share(Line, frozen=True):
+class Share(Line):
     table = "shares"
     kind: Literal["project", "memory", "withheld", "follow"]
     key: Text
     name: Text
 
 
-class Run(Line, frozen=True):
+class Run(Line):
     table = "runs"
     run: Id
     job: Text
@@ -141,24 +147,24 @@ class Run(Line, frozen=True):
     asked_by: Label | None = None
 
 
-class Change(Line, frozen=True):
+class Change(Line):
     table = "changes"
     run: Id
-    action: Literal["fold", "archive", "promote"]
+    action: Action
     id: Id
     other: Text
     reason: Text
     place: Annotated[str, Meta(pattern=_PLACE)] | None = None
 
 
-class Exemption(Line, frozen=True):
+class Exemption(Line):
     table = "exemptions"
-    action: Literal["fold", "archive", "promote"]
+    action: Action
     id: Id
     other: Text
 
 
-class Job(Line, frozen=True):
+class Job(Line):
     table = "jobs"
     name: Text
     since: Time

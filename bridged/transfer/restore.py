@@ -121,14 +121,9 @@ def _rows_of_backup(path: Path) -> list[str]:
                 raise BridgedError(f"{path} was written by a newer bridged; upgrade bridged")
             tables = {name for (name,) in backup.execute("SELECT name FROM sqlite_schema")} | {"memories"}
             for shape in (shape for shape in records.SHAPES if shape.table in tables):  # an older format has fewer
-                for row in backup.execute(f"SELECT * FROM {shape.table}").fetchall():
-                    values = dict(zip(shape.__struct_fields__, row, strict=False))
-                    if "fields" in values:
-                        values |= {
-                            "fields": (fields := json.loads(values["fields"])),
-                            "check": records.check_of(fields),
-                        }
-                    lines.append(json.dumps({"record": shape.__struct_config__.tag, **values}))
+                for values in shape.rows(backup.execute):
+                    check = {"check": records.check_of(values["fields"])} if "fields" in values else {}
+                    lines.append(json.dumps({"record": shape.__struct_config__.tag, **values, **check}))
     except (sqlite3.Error, ValueError, TypeError) as error:
         raise BridgedError(
             f"{path} is no sound backup ({error}); for ruflo's or AgentDB's, use `bridgectl migrate`"

@@ -30,23 +30,17 @@ class Outcome:
     changes: list[Change]
 
 
+@dataclass(eq=False)
 class Upkeep:
-    def __init__(
-        self,
-        paths: Paths,
-        memory: MemoryDb,
-        index: Collection,
-        standings: Standings,
-        stored: Reconciler,
-        keep_going: Callable[[], bool],
-    ) -> None:
-        self.journal = Journal(memory)
-        self._paths = paths
-        self._memory = memory
-        self._index = index
-        self._standings = standings
-        self._stored = stored
-        self._keep_going = keep_going  # gives way to requests; False once the daemon is stopping
+    _paths: Paths
+    _memory: MemoryDb
+    _index: Collection
+    _standings: Standings
+    _stored: Reconciler
+    _keep_going: Callable[[], bool]  # gives way to requests; False once the daemon is stopping
+
+    def __post_init__(self) -> None:
+        self.journal = Journal(self._memory)
         self._one_at_a_time = threading.Lock()
 
     def dedupe(self, caller: Caller, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:

@@ -7,6 +7,7 @@ from bridged.agents.agent import Agent
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, counted_size
 from bridged.agents.claude_code.settings import MEMORY_DIRECTORY, memory_directory
 from bridged.charsets import decode
+from bridged.file_head import head_of
 from bridged.operations import Check
 
 
@@ -33,10 +34,7 @@ def index_files(agent: Agent, home: str, nameable: Callable[[str], bool]) -> Ite
 
 
 def _overflow(path: Path, name: str) -> Check | None:
-    try:
-        lines, characters = counted_size(decode(path.read_bytes() if path.is_file() else b""))
-    except OSError:  # the daemon lists it as skipped
-        return None
+    lines, characters = counted_size(decode(head_of(path)))  # the daemon lists one that it can't read as skipped
     if lines > LOADED_LINES:
         size = f"{lines:,} lines, and Claude Code loads only {LOADED_LINES}"
     elif characters > LOADED_CHARACTERS:

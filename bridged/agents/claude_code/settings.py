@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 from functools import reduce
 from operator import getitem
-from pathlib import Path
 from typing import Any
 
 from bridged.charsets import decode
+from bridged.file_head import head_of
 from bridged.repositories import root_of
 
 MEMORY_DIRECTORY = "autoMemoryDirectory"
@@ -25,9 +25,9 @@ def project_settings(launched_in: str) -> list[str]:
 
 def in_force(files: list[str], keys: Sequence[str]) -> tuple[Any, str | None]:
     """A setting, and the first file that has it. Claude Code ignores a broken one, as `int` makes one with NaN."""
-    for file in filter(os.path.isfile, files):
-        with contextlib.suppress(OSError, ValueError, RecursionError, KeyError, TypeError):
-            return reduce(getitem, keys, json.loads(Path(file).read_text("utf-8-sig"), parse_constant=int)), file
+    for file in files:
+        with contextlib.suppress(ValueError, RecursionError, KeyError, TypeError):
+            return reduce(getitem, keys, json.loads(head_of(file).decode("utf-8-sig"), parse_constant=int)), file
     return None, None
 
 
@@ -42,13 +42,10 @@ def memory_directory(settings: dict[str, Any]) -> str | None:
 
 def read_settings(path: str, unreadable: dict[str, str] | None = None) -> dict[str, Any]:
     """One of Claude Code's settings files. Like Claude Code, we take a broken one as empty."""
-    if not os.path.isfile(path):
-        return {}
-    text = ""
+    text = decode(head_of(path))
     try:
-        with open(path, "rb") as file:
-            settings = json.loads(text := decode(file.read()))
-    except (OSError, ValueError, RecursionError) as error:
+        settings = json.loads(text)
+    except (ValueError, RecursionError) as error:
         if unreadable is not None and "autoMemoryDirectory" in text:
             unreadable[path] = f"it names autoMemoryDirectory and is not valid JSON: {error}"
         return {}

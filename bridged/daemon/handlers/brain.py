@@ -1,13 +1,12 @@
 """Operations on the shared brain."""
 
-import dataclasses
 import os
+from dataclasses import replace
 
 from bridged import operations as ops
 from bridged.brain import account
 from bridged.brain.link import Brain
 from bridged.brain.masked_copy import masked
-from bridged.brain.policy import choose
 from bridged.brain.search import visible
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.index.catalog import Entry
@@ -112,25 +111,20 @@ def share(args: ops.BrainShare, names: ProjectNames, library: Library, brain: Br
         raise BridgedError(f'the group {group} may not share; add "{group}" to groups under [brain] in config.toml')
     name = masked(args.name or policy.usual_name(home))
     if isinstance(target, str):
-        entries, shares = (
-            _entries(library, target),
-            dataclasses.replace(shares, projects=shares.projects | {target: name}),
-        )
+        entries, shares = _entries(library, target), replace(shares, projects=shares.projects | {target: name})
     else:
         memories, withheld = shares.memories | {target.id: name}, shares.withheld - {target.id}
-        entries, shares = [target], dataclasses.replace(shares, memories=memories, withheld=withheld)
+        entries, shares = [target], replace(shares, memories=memories, withheld=withheld)
         name = shares.projects.get(home or "", name)
-    policy = dataclasses.replace(policy, shares=shares)
+    policy = replace(policy, shares=shares)
     policy = policy.withholding(brain.descendants.among(entries, policy))
     items = sorted((_item(entry, policy.why_not(entry)) for entry in entries), key=lambda item: item.title)
     if not isinstance(target, str) and items[0].reason:
         raise BridgedError(f"{target.id} can't be shared: {items[0].reason}")
-    if not args.dry_run:
-        if isinstance(target, str):
-            choose(brain.parts.memory, [("project", target, name)], ())
-        else:
-            choose(brain.parts.memory, [("memory", target.id, name)], [("withheld", target.id)])
-        brain.changed()
+    if not args.dry_run and isinstance(target, str):
+        brain.choose([("project", target, name)])
+    elif not args.dry_run:
+        brain.choose([("memory", entries[0].id, name)], [("withheld", entries[0].id)])
     going, staying = [item for item in items if not item.reason], [item for item in items if item.reason]
     return ops.BrainShared(name, going, staying, args.dry_run)
 
@@ -140,21 +134,17 @@ def unshare(
 ) -> ops.BrainShared:
     hints.rescan().result()
     policy, everything = brain.policy(), _entries(library)
-    if args.target in policy.shares.memories and all(
-        entry.id != args.target for entry in everything
-    ):  # its folder is away
-        choose(brain.parts.memory, [("withheld", args.target, "")], [("memory", args.target)])
-        brain.changed()
+    if args.target in policy.shares.memories.keys() - {entry.id for entry in everything}:  # its folder is away
+        brain.choose([("withheld", args.target, "")], [("memory", args.target)])
         return ops.BrainShared(policy.shares.memories[args.target], [], [], False)
     target = _target(args.target, names, library, brain)
     home, entries = (target, _entries(library, target)) if isinstance(target, str) else (target.home, [target])
     if isinstance(target, str):
-        choose(brain.parts.memory, (), [("project", target), *(("memory", entry.id) for entry in entries)])
+        brain.choose(drop=[("project", target), *(("memory", entry.id) for entry in entries)])
     else:
-        choose(brain.parts.memory, [("withheld", target.id, "")], [("memory", target.id)])
+        brain.choose([("withheld", target.id, "")], [("memory", target.id)])
         withheld = brain.withhold_descendants(everything, brain.policy()).shares.withheld
         entries = [entry for entry in everything if entry.id in withheld and names.caller.sees(*entry.place)]
-    brain.changed()
     withdrawn = [_item(entry, "it was unshared") for entry in entries if not policy.why_not(entry)]
     return ops.BrainShared(policy.usual_name(home), [], withdrawn, False)
 
@@ -181,8 +171,7 @@ def follow(args: ops.BrainTarget, names: ProjectNames, brain: Brain) -> ops.Brai
     else:
         known = ", ".join(sorted(shared)[:20]) or "nothing yet"
         raise NotFound(f"{args.target} is no project, here or in the brain, which has: {known}")
-    choose(brain.parts.memory, [("follow", name, slug)], ())
-    brain.changed()
+    brain.choose([("follow", name, slug)])
     return ops.BrainPairing(name, slug)
 
 
@@ -192,7 +181,6 @@ def unfollow(args: ops.BrainTarget, names: ProjectNames, brain: Brain) -> ops.Br
     here = names.loose(args.target)
     for name, slug in sorted(followed.items(), key=lambda pair: pair[0] != args.target):
         if caller.sees(slug) and (args.target in (name, os.path.basename(name)) or slug == here):
-            choose(brain.parts.memory, (), [("follow", name)])
-            brain.changed()
+            brain.choose(drop=[("follow", name)])
             return ops.BrainPairing(name, slug)
     raise NotFound(f"{args.target} is not followed; `bridgectl brain status` lists what is")

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+from typing import cast
 
 import structlog
 
@@ -19,7 +20,7 @@ from bridged.recall.library import Library
 from bridged.sources.hints import Hints
 from bridged.sources.reconcile import Reconciler
 from bridged.store.fields import checked_fields, masked_fields
-from bridged.store.memories import Memories, Stored, StoredKind, new_memory
+from bridged.store.memories import Memories, Stored, new_memory
 from bridged.store.standings import Standings
 from bridged.text.filenames import printable
 from bridged.text.redact.masks import redact
@@ -66,9 +67,7 @@ def remember(
     hints: Hints,
     config: Config,
 ) -> ops.Remembered:
-    kind: StoredKind = (
-        "pattern" if isinstance(args, ops.Pattern) else "skill" if isinstance(args, ops.Skill) else "episode"
-    )
+    kind = cast(ops.StoredKind, args.__struct_config__.tag)
     fields, masked = checked_fields(args, config.redaction.personal)
     named = args.project or args.metadata.get("project")
     named = GLOBAL if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None

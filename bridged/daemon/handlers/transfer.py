@@ -21,10 +21,10 @@ from bridged.sources.hints import Hints
 from bridged.sources.notes import Notes
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
-from bridged.transfer import export as exporting
-from bridged.transfer import migrate as migrating
-from bridged.transfer import restore as restoring
+from bridged.transfer.export import lines_of, write_lines, write_markdown
 from bridged.transfer.foreign import read_stores
+from bridged.transfer.migrate import migrate as migrate_rows
+from bridged.transfer.restore import restore as restore_file
 
 _STORE_FOLDERS = (".swarm", ".claude-flow")
 
@@ -62,11 +62,11 @@ def export(args: ops.Export, names: ProjectNames, memory: MemoryDb, notes: Notes
             raise BridgedError(f"bridged never writes in a memory folder, as {path} is; export elsewhere, then copy")
         if args.markdown:
             chosen = [each for each in chosen if not each.archived or each.fields.get("critique")]
-            exporting.write_markdown(path, chosen, lambda id: [fields for _, fields in memories.versions(id)])
+            write_markdown(path, chosen, lambda id: [fields for _, fields in memories.versions(id)])
             records = len(chosen)
         else:
-            lines = exporting.lines_of(memory, projects, wants_id, wants_project, whole=whole)
-            exporting.write_lines(path, lines)
+            lines = lines_of(memory, projects, wants_id, wants_project, whole=whole)
+            write_lines(path, lines)
             records = len(lines)
     return ops.Exported(str(path), len(chosen), records, 0 if slug else len(memories.revisions()) - len(ids))
 
@@ -76,7 +76,7 @@ def restore(
 ) -> ops.Restored:
     projects, personal = library.projects, config.redaction.personal
     with _using(args) as path:
-        result, slugs = restoring.restore(memory, projects, path, personal, connected=brain.connected)
+        result, slugs = restore_file(memory, projects, path, personal, connected=brain.connected)
     library.standings.reload()
     projects.reload()
     readiness.catch_up()
@@ -98,7 +98,7 @@ def migrate(
     with _using(args) as path:
         rows = read_stores(str(path), paths.claude)
     project, home = place_for(args.project or _project_folder_of(path), names, config)
-    result = migrating.migrate(
+    result = migrate_rows(
         memory, rows, project, home, config.redaction.personal, names.caller.sees, dry_run=args.dry_run
     )
     readiness.catch_up()

@@ -14,8 +14,8 @@ from bridged.recall.scope import scope_of
 from bridged.sources.notes import Notes
 from bridged.store.memories import Memories
 from bridged.text.filenames import printable
-from bridged.upkeep import audit as auditing
-from bridged.upkeep.audit_facts import gather
+from bridged.upkeep.audit import audit as run_audit
+from bridged.upkeep.audit import gather
 from bridged.upkeep.jobs import Outcome, Upkeep
 
 
@@ -76,6 +76,4 @@ def audit(
         if scope.caller.sees(*note.place) and scope.project in (None, note.root.project)
     ]
     stored = stored_in(memories, scope.project, scope.caller)
-    return auditing.audit(
-        agents[DEFAULT_AGENT], gather(names.collection, scope.mask, skipped), stored, foreground.give_way
-    )
+    return run_audit(agents[DEFAULT_AGENT], gather(names.collection, scope.mask, skipped), stored, foreground.give_way)

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Generator
 
 from bridged.charsets import decode
+from bridged.file_head import head_of
 from bridged.transfer.foreign.database import read_database
 from bridged.transfer.foreign.exports import read_export
 from bridged.transfer.foreign.rows import NotAStore, Record, Refused
@@ -29,10 +30,7 @@ _TAR_MARK = slice(257, 262)
 
 
 def is_database(path: str) -> bool:
-    try:
-        return os.path.isfile(path) and _head(path).startswith(_SQLITE)
-    except OSError:
-        return False
+    return head_of(path, len(_SQLITE)) == _SQLITE
 
 
 def read_file(path: str) -> Generator[Record, None, None]:
@@ -42,7 +40,8 @@ def read_file(path: str) -> Generator[Record, None, None]:
     if not os.path.isfile(path):
         raise Refused("it is not a regular file; give a store, an export or the project's folder")
     try:
-        head = _head(path)
+        with open(path, "rb") as file:
+            head = file.read(len(_SQLITE))
         for mark, reason in _REFUSED.items():
             if head.startswith(mark):
                 raise Refused(reason)
@@ -53,11 +52,6 @@ def read_file(path: str) -> Generator[Record, None, None]:
         raise Refused(
             f"it can't be read or copied: {(error.strerror or str(error)).lower()}; put that right, and migrate again"
         ) from error
-
-
-def _head(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(len(_SQLITE))
 
 
 def _json(path: str, head: bytes) -> str:

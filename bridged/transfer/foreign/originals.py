@@ -6,6 +6,7 @@ import re
 
 from bridged.agents.claude_code.slugs import memory_folder
 from bridged.charsets import decode
+from bridged.file_head import head_of
 from bridged.sources.note_files import MAX_FILE_BYTES
 from bridged.transfer.foreign.cells import parsed, text
 from bridged.transfer.foreign.rows import Cells
@@ -32,7 +33,7 @@ class Originals:
     def _names_in(self, project: str) -> tuple[str, ...]:
         names = []
         for path in glob.glob(f"{glob.escape(memory_folder(self._claude, project))}/*.md"):
-            if note := _read(path):
+            if note := decode(head_of(path, MAX_FILE_BYTES)):
                 names.append(os.path.basename(path)[:-3])
                 if note.startswith("---") and (found := _NAME.search(note.partition("\n---")[0])):
                     names += [found[1].strip(), found[1].strip().strip("\"'")]
@@ -48,14 +49,4 @@ class Originals:
         # An export doesn't say which project, and every project has a MEMORY.md, so the text must match too.
         content = text(cells.get("content")) or text(cells.get("value"))
         paths = glob.glob(os.path.join(memory_folder(glob.escape(self._claude), "*"), glob.escape(name)))
-        return any(content in _read(path) for path in paths)
-
-
-def _read(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with open(path, "rb") as file:
-            return decode(file.read(MAX_FILE_BYTES))
-    except OSError:
-        return ""
+        return any(content in decode(head_of(path, MAX_FILE_BYTES)) for path in paths)

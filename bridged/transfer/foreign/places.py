@@ -3,8 +3,8 @@
 import os
 import re
 
-from bridged.charsets import decode
 from bridged.errors import BridgedError
+from bridged.file_head import head_of
 from bridged.transfer.foreign.cells import parsed
 
 USUAL = (
@@ -52,13 +52,7 @@ def _may_exist(path: str) -> bool:
 
 
 def _persist_path(folder: str) -> str | None:
-    if not os.path.isfile(path := os.path.join(folder, "claude-flow.config.json")):
-        return None
-    try:
-        with open(path, "rb") as file:
-            value = parsed(decode(file.read(_MAX_CONFIG_BYTES)))
-    except OSError:
-        return None
+    value = parsed(head_of(os.path.join(folder, "claude-flow.config.json"), _MAX_CONFIG_BYTES))
     for key in ("memory", "persistPath"):
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, str) else None

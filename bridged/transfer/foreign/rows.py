@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from bridged.errors import BridgedError
+from bridged.operations import StoredKind
 
-Kind = Literal["pattern", "episode", "skill"]
 Cells = Mapping[str, Any]
 
 
@@ -14,7 +14,7 @@ Cells = Mapping[str, Any]
 class Row:
     file: str
     where: str
-    kind: Kind | None
+    kind: StoredKind | None
     fields: dict[str, Any]
     created: float | None
     skipped: str | None  # worded the same for the same cause, so that a report can group by it
@@ -36,9 +36,6 @@ class Skipped(Exception):
 
 class Refused(BridgedError):
     """A whole file is left out. The reason has no path in it."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
 
 
 class NotAStore(Refused):

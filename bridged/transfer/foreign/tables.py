@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from bridged.operations import StoredKind
 from bridged.transfer.foreign.cells import flag, moment, number, parsed, plain, text
-from bridged.transfer.foreign.rows import Cells, Kind, Skipped
+from bridged.transfer.foreign.rows import Cells, Skipped
 
-Memory = tuple[Kind, dict[str, Any]]
+Memory = tuple[StoredKind, dict[str, Any]]
 
 DELETED = "it was deleted in the source"
 EXPIRED = "it has expired"
