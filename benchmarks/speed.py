@@ -27,11 +27,11 @@ def searching(bench: Rig, queries: list[str]) -> None:
                 own.search(query)
 
     rates = []
-    for count in (1, 32):
+    for count in (1, 8, 32):
         with ThreadPoolExecutor(count) as pool:
             parts = [queries[:250][start::count] for start in range(count)]
             rates.append(250 / timed(lambda: list(pool.map(client, parts))))  # noqa: B023
-    report("searches a second, one client and 32", f"{rates[0]:.0f} and {rates[1]:.0f}")
+    report("searches a second: one client, 8 and 32", ", ".join(f"{rate:.0f}" for rate in rates))
 
 
 def searching_during_import(bench: Rig, queries: list[str]) -> None:

@@ -24,6 +24,10 @@ class Foreground:
             if not self._requests:
                 self._changed.notify_all()
 
+    @property
+    def is_crowded(self) -> bool:
+        return self._requests > 1
+
     def give_way(self) -> None:
         if self._requests:
             with self._changed:

@@ -96,7 +96,7 @@ class Core:
         )
         self.readiness = Readiness(hints, self.indexer, self.model, backlog, self.stopping)
 
-        self.library = Library(index, standings, projects, self.model)
+        self.library = Library(index, standings, projects, self.model, foreground)
         self.sessions = Sessions(paths.recalls)
         self.handover = Handover(self.library, self.sessions, lambda: self.config)
         self.erasure = Erasure(memory, index, self.stored, paths.backups, health)

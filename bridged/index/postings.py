@@ -80,7 +80,8 @@ class Postings:
         with self._lock:
             found = {term: cache.pop(term) for term in terms if term in cache}
             cache.update(found)
-        if read := {term: _posting(reader().occurrences(term)) for term in dict.fromkeys(terms) if term not in found}:
+        if missing := [term for term in dict.fromkeys(terms) if term not in found]:
+            read = {term: _posting(rows) for term, rows in reader().occurrences(missing).items()}
             with self._lock:
                 for term in [term for term in read if term not in cache]:
                     cache[term] = read[term]

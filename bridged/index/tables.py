@@ -41,6 +41,14 @@ CREATE INDEX look_alikes_by_other ON look_alikes (other);
 CREATE VIRTUAL TABLE keywords USING fts5 (words, extras, tokenize = "ascii tokenchars '-+#'", columnsize = 0);
 CREATE VIRTUAL TABLE occurrences USING fts5vocab (keywords, instance);
 """
+# One row, since each step of SQLite lets go of the GIL and may wait to get it back.
+_OCCURRENCES = """
+SELECT group_concat(coalesce(iif(
+    instr(value, ' '),
+    (SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH 'words:"' || value || '"'),
+    (SELECT group_concat(doc) FROM occurrences WHERE term = value)
+), ''), ';') FROM json_each(?)
+"""
 _ENTRY = msgspec.msgpack.Decoder(Entry)
 
 
@@ -80,14 +88,10 @@ class Reader:
     def texts(self, text_ids: Sequence[int]) -> dict[int, str]:
         return dict(self._among("SELECT id, text FROM texts WHERE id IN ({})", text_ids))
 
-    def occurrences(self, term: str) -> Ints:
-        """The keyword row of each occurrence of a term, in order. A phrase counts once in a row."""
-        if " " in term:
-            sql, term = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", f'words:"{term}"'
-        else:
-            sql = "SELECT group_concat(doc) FROM occurrences WHERE term = ?"
-        [(listed,)] = self.sql.execute(sql, (term,)).fetchall()
-        return np.fromstring(listed, np.int64, sep=",") if listed else np.zeros(0, np.int64)
+    def occurrences(self, terms: Sequence[str]) -> dict[str, Ints]:
+        """The keyword row of each occurrence of each term, in order. A phrase counts once in a row."""
+        rows = self.sql.execute(_OCCURRENCES, (json.dumps(terms),)).fetchone()[0].split(";")
+        return {term: np.fromstring(row, np.int64, sep=",") for term, row in zip(terms, rows, strict=True)}
 
     def terms_of(self, slot: int) -> set[str]:
         rows = self.sql.execute("SELECT words, extras FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))

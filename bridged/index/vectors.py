@@ -4,13 +4,11 @@ Any number of threads may query either, but not while it is changed.
 """
 
 import os
-import threading
 import zlib
 from abc import ABC, abstractmethod
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
+import simsimd
 
 from bridged.arrays import Floats, Ints, Mask, best, grown
 from bridged.index.catalog import Catalog
@@ -21,20 +19,14 @@ _LINKS = 16
 _EF_CONSTRUCTION = 100
 _EF_SEARCH = 200
 _EXACT_SCOPE = 4_000  # a scope this narrow is read from disk and scanned, which is as quick and misses nothing
-_SHARED_SCAN_FROM = 4_000  # vectors; with fewer, waking a thread costs as much as it saves
-_SCANNER = ThreadPoolExecutor(1, "scan")
+_FINE = 32_767  # a unit vector's parts as 16-bit numbers, which leaves a cosine right to four places
+_MEASURED_AGAIN = 3  # times as many as are wanted; a rough cosine is within about 0.002 of the true one
 
 
-def _products(matrix: Floats, query: Floats) -> Floats:
-    """One core can't read memory fast enough, so a second takes half of a large matrix, if it is free in time."""
-    if len(matrix) < _SHARED_SCAN_FROM:
-        return matrix @ query
-    products, half = np.empty(len(matrix), np.float32), len(matrix) // 2
-    second_half = partial(np.matmul, matrix[half:], query, products[half:])
-    helping = _SCANNER.submit(second_half)
-    np.matmul(matrix[:half], query, products[:half])
-    second_half() if helping.cancel() else helping.result()
-    return products
+def _rough(matrix: Floats) -> tuple[Ints, Floats]:
+    """Each row as bytes, and what one step of them is worth."""
+    steps = np.maximum(np.abs(matrix).max(axis=1), 1e-9) / 127
+    return np.rint(matrix / steps[:, None]).astype(np.int8), steps
 
 
 class Vectors(ABC):
@@ -98,51 +90,58 @@ class Vectors(ABC):
 
 
 class Exact(Vectors):
+    """A scan takes as long as memory takes to read, so it reads a copy in bytes, and measures the best again."""
+
     name = "exact"
 
     def __init__(self, dimension: int, expected: int = 0) -> None:
         super().__init__(dimension)
-        self._matrix = np.zeros((expected + 1024, dimension), np.float32)  # row 0 stays zero, for absent ids
+        self._fine = np.zeros((expected + 1024, dimension), np.int16)  # row 0 stays zero, for absent ids
+        self._rough = np.zeros(self._fine.shape, np.int8)
+        self._steps = np.zeros(1, np.float32)
         self._id_at = np.zeros(1, np.int32)
         self._row_of = np.zeros(1, np.int32)
-        self._scanned = threading.local()  # each thread's last query that met every row, and their cosines
-
-    def cosines(self, query: Floats, ids: Ints, reader: Reader) -> Floats:
-        """One search asks several times about the same query, and the matrix is read at most once for it."""
-        scanned = self._scanned
-        if getattr(scanned, "query", None) is not query:
-            if len(ids) < self._count // 4:
-                return super().cosines(query, ids, reader)
-            scanned.query, scanned.cosines = query, _products(self._matrix[: self._count + 1], query)
-        cosines: Floats = scanned.cosines.take(self._row_of.take(ids, mode="clip"))
-        return cosines
 
     def nearest(self, query: Floats, count: int, among: Ints | None, reader: Reader) -> tuple[Ints, Floats]:
-        ids = self._id_at[1 : self._count + 1] if among is None else among[self.holds(among)]
+        rows = self._count + 1
+        ids = self._id_at[1:rows] if among is None else among[self.holds(among)]
+        if len(ids) > max(_MEASURED_AGAIN * count, rows // 8):
+            rough = np.empty((1, rows), np.float32)
+            simsimd.cdist(_rough(query[None])[0], self._rough[:rows], "dot", out=rough)
+            scaled = rough[0] * self._steps[:rows]
+            ids = ids[best(scaled[1:] if among is None else scaled[self._row_of[ids]], _MEASURED_AGAIN * count)]
         cosines = self.cosines(query, ids, reader)
         top = best(cosines, count)
         return ids[top], cosines[top]
 
     def get(self, ids: Ints, reader: Reader) -> Floats:
-        return self._matrix.take(self._row_of.take(ids, mode="clip"), axis=0)
+        return self._unscaled(ids) / _FINE
+
+    def cosines(self, query: Floats, ids: Ints, reader: Reader) -> Floats:
+        return self._unscaled(ids) @ (query / _FINE)
+
+    def _unscaled(self, ids: Ints) -> Floats:
+        return self._fine.take(self._row_of.take(ids, mode="clip"), axis=0).astype(np.float32)
 
     def _add(self, ids: Ints, matrix: Floats, new: Mask) -> None:
-        self._scanned = threading.local()
-        rows = np.arange(self._count + 1, self._count + 1 + new.sum())
-        needed = self._count + 1 + len(rows)
-        if needed > len(self._matrix):
-            larger = np.zeros((2 * needed, self.dimension), np.float32)  # untouched pages cost nothing
-            larger[: self._count + 1] = self._matrix[: self._count + 1]
-            self._matrix = larger
-        self._id_at = grown(self._id_at, needed)
+        first = self._count + 1
+        needed = first + int(new.sum())
+        if needed > len(self._fine):
+            shape = (2 * needed, self.dimension)  # untouched pages cost nothing
+            fine, rough = np.zeros(shape, np.int16), np.zeros(shape, np.int8)
+            fine[:first], rough[:first] = self._fine[:first], self._rough[:first]
+            self._fine, self._rough = fine, rough
+        self._id_at, self._steps = grown(self._id_at, needed), grown(self._steps, needed)
         self._row_of = grown(self._row_of, int(ids.max()) + 2)  # its last item stays 0, for ids beyond it
-        self._id_at[rows], self._row_of[ids[new]] = ids[new], rows
-        self._matrix[self._row_of[ids]] = matrix
+        self._id_at[first:needed], self._row_of[ids[new]] = ids[new], np.arange(first, needed)
+        rows = self._row_of[ids]
+        self._fine[rows] = np.rint(matrix * _FINE)
+        self._rough[rows], self._steps[rows] = _rough(matrix)
 
     def _remove(self, text_id: int) -> None:
-        self._scanned = threading.local()
         row, last = self._row_of[text_id], self._count
-        self._matrix[row], self._id_at[row] = self._matrix[last], self._id_at[last]
+        for column in (self._fine, self._rough, self._steps, self._id_at):
+            column[row] = column[last]
         self._row_of[self._id_at[row]] = row
         self._row_of[text_id] = 0
 

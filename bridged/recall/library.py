@@ -7,6 +7,7 @@ from typing import Any
 from bridged import operations as ops
 from bridged.embedding.loader import ModelLoader
 from bridged.errors import NotFound
+from bridged.foreground import Foreground
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.collection import Collection
 from bridged.index.snapshot import Snapshot
@@ -24,9 +25,10 @@ class Library:
     standings: Standings
     projects: Projects
     model: ModelLoader
+    foreground: Foreground
 
     def query(self, text: str, mode: ops.Mode = "hybrid") -> Query:
-        return read_query(text, self.model.embedder, self.index, mode)
+        return read_query(text, self.model.embedder, self.index, mode, crowded=self.foreground.is_crowded)
 
     def entry(self, id: str, caller: Caller) -> Entry:
         """A memory behind a group's wall is answered for like one that does not exist."""

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bridged.embedding.model import Embedder, Embedding
 from bridged.embedding.thesaurus import Neighbours, Thesaurus
@@ -18,7 +19,7 @@ _MAX_WINDOWS = 2
 _MAX_WIDENED = 32
 _AT_ONCE = 4  # queries in the model, each of which needs a few MB there
 _MODEL_TURNS = threading.Semaphore(_AT_ONCE)
-_WORD_THREADS = ThreadPoolExecutor(_AT_ONCE, "query")
+_WORD_THREAD = ThreadPoolExecutor(1, "query")
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,20 @@ class Query:
         return self.words if self.words.moment == snapshot.moment else Keywords(snapshot, self.terms).measure(self.near)
 
 
-def read_query(text: str, embedder: Embedder | None, index: Collection, mode: Mode = "hybrid") -> Query:
-    """The model runs without the GIL, so another thread matches the words meanwhile. The caller is not reading."""
+def read_query(
+    text: str, embedder: Embedder | None, index: Collection, mode: Mode = "hybrid", *, crowded: bool = False
+) -> Query:
+    """The model runs without the GIL, so a spare core matches the words meanwhile. The caller is not reading."""
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
     if not embedder or mode == "keyword" or not text.strip():
         return _by_words(text, None, index)
+    by_words = partial(_by_words, text, embedder.thesaurus if mode == "hybrid" else None, index)
     with _MODEL_TURNS:
         tokens = embedder.tokens(text)  # first, or the other thread takes the GIL and holds the model up
-        by_words = _WORD_THREADS.submit(_by_words, text, embedder.thesaurus if mode == "hybrid" else None, index)
+        words = by_words if crowded else _WORD_THREAD.submit(by_words).result
         embedding = embedder.embed_query(text, _MAX_WINDOWS, tokens)
-    return replace(by_words.result(), embedding=embedding)
+    return replace(words(), embedding=embedding)
 
 
 def _by_words(text: str, thesaurus: Thesaurus | None, index: Collection) -> Query:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bridged.text.frontmatter import Fact
-from bridged.text.terms import Term, is_unspaced, unplain_words
+from bridged.text.terms import Term, is_plain, is_unspaced, unplain_words
 from bridged.text.words import folded
 
 WIDTH = 280
@@ -101,15 +101,12 @@ def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
             if unspaced:
                 matches.append((at, end, needle))
             elif not at or text[at - 1] == " " or text[at].isupper() or not _in_word(text[at - 1]):
-                while end < len(text) and (
-                    text[end] in _PLAIN or (text[end] > "~" and _in_word(text[end]) and not text[end].isupper())
-                ):
-                    end += 1
+                end = _word_end(text, end)
                 if len(needle) > 2 or end - at == len(needle):
                     matches.append((at, end, needle))
             if (at := lowered.find(needle, end)) < 0:
                 break
-    if not text.isascii():
+    if not is_plain(text):
         matches += _matches_by_stem(text, wanted)
     return sorted(matches, key=lambda match: (match[0], -match[1]))
 
@@ -124,6 +121,13 @@ def _matches_by_stem(text: str, wanted: Sequence[str]) -> Iterator[tuple[int, in
             if (needle := next(filter(counts.__contains__, forms), "")) and counts[needle] < _MAX_MATCHES_PER_TERM:
                 counts[needle] += 1
                 yield start, end, needle
+
+
+def _word_end(text: str, at: int) -> int:
+    """A capital starts the next word."""
+    while (after := text[at : at + 1]) in _PLAIN or (after > "~" and _in_word(after) and not after.isupper()):
+        at += 1
+    return at
 
 
 def _in_word(character: str) -> bool:

@@ -33,7 +33,7 @@ _SPACED_WORD = rf"{_RIGHT_TO_LEFT}{{1,{_MAX_WORD}}}|{_LETTER}[{_LETTER}{_MARK}]{
 _WORD = regex.compile(rf"[{_UNSPACED}]|{_SPACED_WORD}", regex.V1)
 _ASCII_WORD = re.compile(rf"[A-Za-z0-9]{{1,{_MAX_WORD}}}")  # the same, and quicker, where there is nothing else
 _WRITTEN_WORD = regex.compile(rf"{_LETTER}[{_LETTER}{_MARK}\p{{Default_Ignorable_Code_Point}}]{{0,200}}", regex.V1)
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ASCII = bytes(range(128))
 _IN_A_WORD = regex.compile(rf"[\p{{L}}\p{{N}}\p{{M}}\p{{Default_Ignorable_Code_Point}}{_UNSPACED}]")
 _RUN = re.compile(rf"[{_UNSPACED}]+")
 _HAN = re.compile(r"[\u3400-\u9fff]")
@@ -61,11 +61,11 @@ def _normalised(text: str) -> str:
     return _APOSTROPHE.sub("", expanded if len(expanded) <= 2 * len(text) + _MAX_WORD else text)
 
 
-def _is_plain(text: str) -> bool:
+def is_plain(text: str) -> bool:
     """Whether its words are ASCII. That is quicker to index, and most English notes have a dash or an arrow."""
     if text.isascii():
         return True
-    rest = "".join(_BEYOND_ASCII.findall(text))
+    rest = text.encode(errors="replace").translate(None, _ASCII).decode()
     return not _IN_A_WORD.search(rest, concurrent=False) and cleaned(rest) == rest
 
 
@@ -87,7 +87,7 @@ def _pairs(run: str) -> list[str]:
 
 def index_terms(text: str) -> tuple[list[str], list[str]]:
     """The words in order, and the extras."""
-    plain = _is_plain(text)
+    plain = is_plain(text)
     text = _APOSTROPHE.sub("", text) if plain else _normalised(text)
     words = _ASCII_WORD.findall(text) if plain else _words(text)
     extras = [
@@ -107,10 +107,9 @@ def index_terms(text: str) -> tuple[list[str], list[str]]:
 
 def unplain_words(text: str) -> Iterator[tuple[int, int, frozenset[str]]]:
     """The words that are not plain ASCII, as they are written: where each starts and ends, and its terms."""
-    if not _is_plain(text):
-        for found in _WRITTEN_WORD.finditer(text, concurrent=False):
-            if not found[0].isascii():
-                yield found.start(), found.end(), _terms_of(found[0])
+    for found in _WRITTEN_WORD.finditer(text, concurrent=False):
+        if not found[0].isascii():
+            yield found.start(), found.end(), _terms_of(found[0])
 
 
 @lru_cache(maxsize=2048)
