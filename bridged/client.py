@@ -126,7 +126,7 @@ class Client:
         }
         frame = protocol.encode({"v": protocol.VERSION, "op": op, "args": given, "client": this_build()})
         if len(frame) - protocol.HEADER_BYTES > protocol.MAX_REQUEST_BYTES:
-            raise BadRequest(f"the request is over the limit of {protocol.MAX_REQUEST_BYTES:,} bytes; send less")
+            raise BadRequest(protocol.TOO_LARGE)
         deadline = time.monotonic() + service.START_SECONDS
         while True:
             try:

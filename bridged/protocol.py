@@ -11,6 +11,7 @@ HEADER_BYTES = 4
 MAX_REQUEST_BYTES = 8 << 20
 MAX_REPLY_BYTES = 256 << 20
 _MAX_ITEMS_PER_REQUEST_CONTAINER = 10_000
+TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES:,} bytes; send less"
 
 Message = dict[str, Any]
 

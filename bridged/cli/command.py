@@ -82,6 +82,10 @@ def operation(name: str, *examples: str, grouped: bool = True, **settings: Any) 
     return make
 
 
+def words(name: str) -> Decorator:
+    return click.argument(name, nargs=-1, required=True, callback=lambda _, __, given: " ".join(given))
+
+
 def limit(default: int, most: int = 1000, help: str = "How many.") -> Decorator:
     return click.option("-n", "--limit", type=click.IntRange(1, most), default=default, show_default=True, help=help)
 

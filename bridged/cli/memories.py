@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, limit, options, wants_json
+from bridged.cli.command import all_groups, ask, command, limit, operation, options, wants_json, words
 from bridged.cli.output import count, paint, plain, say, short_path, tell
 from bridged.protocol import Message
 
@@ -138,13 +138,12 @@ def skill(**chosen: Any) -> Message:
     return _remember("skill", **chosen)
 
 
-@command("lessons", lambda result: say(plain(result["summary"])), "lessons upgrade the staging database")
-@click.argument("task", nargs=-1, required=True)
+@operation("lessons", "lessons upgrade the staging database")
+@words("task")
 @limit(5, most=50, help="How many of each.")
-@all_groups
-def lessons(task: tuple[str, ...], **chosen: Any) -> Message:
+def lessons(result: Message) -> None:
     """Say what failed and what worked on tasks like this one."""
-    return ask("lessons", task=" ".join(task), **chosen)
+    say(plain(result["summary"]))
 
 
 def _doomed(result: Message) -> str:

@@ -1,10 +1,8 @@
 """search, show, related and list."""
 
-from typing import Any
-
 import click
 
-from bridged.cli.command import all_groups, ask, command, limit, operation, options
+from bridged.cli.command import all_groups, limit, operation, options, words
 from bridged.cli.output import age, count, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
@@ -35,7 +33,32 @@ def _relations(memory: Message) -> dict[str, str]:
     }
 
 
-def _show_hits(result: Message) -> None:
+@operation(
+    "search",
+    "search why does the upload test fail in CI",
+    "search --project . --since 30d deploy",
+    "search --mode keyword -- --no-verify",
+    grouped=False,  # it stands with the filters
+)
+@words("query")
+@limit(10, help="How many hits.")
+@filters
+@all_groups
+@click.option(
+    "--mode",
+    type=click.Choice(["hybrid", "rrf", "semantic", "keyword"]),
+    default="hybrid",
+    show_default=True,
+    help="Meaning and keywords together, fused by score or by rank; or either alone.",
+)
+@click.option("--hops", type=click.IntRange(0, 4), default=0, help="Also follow links this far from the best hits.")
+@click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
+@click.option("--brain", is_flag=True, help="Also search what other machines have shared.")
+def search(result: Message) -> None:
+    """Search all memory, this project's first.
+
+    Put -- before a query that starts with a dash.
+    """
     for number, hit in enumerate(result["hits"], 1):
         say(f"{number:>2}. {paint(hit['title'], bold=True)}")
         if hit["description"] and hit["description"][:60] not in hit["snippet"] + hit["title"]:
@@ -60,35 +83,6 @@ def _show_hits(result: Message) -> None:
         tell("Nothing matches. Try other words or fewer filters; `bridgectl status` shows what is indexed.")
     for notice in result["notices"]:
         tell(notice)
-
-
-@command(
-    "search",
-    _show_hits,
-    "search why does the upload test fail in CI",
-    "search --project . --since 30d deploy",
-    "search --mode keyword -- --no-verify",
-)
-@click.argument("query", nargs=-1, required=True)
-@limit(10, help="How many hits.")
-@filters
-@all_groups
-@click.option(
-    "--mode",
-    type=click.Choice(["hybrid", "rrf", "semantic", "keyword"]),
-    default="hybrid",
-    show_default=True,
-    help="Meaning and keywords together, fused by score or by rank; or either alone.",
-)
-@click.option("--hops", type=click.IntRange(0, 4), default=0, help="Also follow links this far from the best hits.")
-@click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
-@click.option("--brain", is_flag=True, help="Also search what other machines have shared.")
-def search(query: tuple[str, ...], **chosen: Any) -> Message:
-    """Search all memory, this project's first.
-
-    Put -- before a query that starts with a dash.
-    """
-    return ask("search", query=" ".join(query), **chosen)
 
 
 @operation("show", "show n3f9a1c27b04e")

@@ -85,7 +85,7 @@ async def _arguments(request: Request) -> Message:
     body = b""
     async for piece in request.stream():
         if len(body := body + piece) > protocol.MAX_REQUEST_BYTES:
-            raise BadRequest(f"the request is over the limit of {protocol.MAX_REQUEST_BYTES:,} bytes; send less")
+            raise BadRequest(protocol.TOO_LARGE)
     try:
         args = msgspec.json.decode(body or b"{}", type=dict[str, str | bool | float | _Whole | None])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
