@@ -1,6 +1,7 @@
 """search, show, related and list."""
 
 import re
+import threading
 
 import msgspec
 import numpy as np
@@ -9,6 +10,7 @@ from bridged import operations as ops
 from bridged.brain import search as brain_search
 from bridged.brain.link import Brain
 from bridged.daemon.readiness import Readiness
+from bridged.embedding.queue import cores
 from bridged.errors import BridgedError, NotFound
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
@@ -22,6 +24,7 @@ from bridged.store.memories import Memories
 
 _NO_MEMORY = "No memory belongs to the project"
 _BRAIN_ID = re.compile(r"b[0-9a-f]{16}")
+_TURNS = threading.Semaphore(max(cores(), 2))  # more searches than cores would only fight for the GIL
 
 
 def search(args: ops.Search, names: ProjectNames, library: Library, readiness: Readiness, brain: Brain) -> ops.Hits:
@@ -44,7 +47,8 @@ def _search_here(args: ops.Search, scope: Scope, names: ProjectNames, library: L
         state = "not available (see `bridgectl status`)" if model.state == "failed" else "not loaded yet"
         args = msgspec.structs.replace(args, mode="keyword")
         notices.append(f"The model is {state}, so this search used keywords alone.")
-    hits = find_hits(library, library.query(args.query, args.mode), scope, args)
+    with _TURNS:
+        hits = find_hits(library, library.query(args.query, args.mode), scope, args)
     if not ready.first_pass.is_set():
         notices.append("Files are still being read, so some notes may be missing.")
     elif args.mode != "keyword" and ready.busy:
