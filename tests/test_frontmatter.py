@@ -152,7 +152,7 @@ def test_a_fault_has_its_line(frontmatter, line):
         ("author:", "director:"),
         ("author:", "author: Austen"),
         ("branch: Main", "branch: main"),
-        ('when: ["a, b"]', "when: [a, b]"),
+        ('hosts: ["a, b"]', "hosts: [a, b]"),
         ("type: postgres", "type: mysql"),
         ("name: a\n# retired", "name: a"),
     ],

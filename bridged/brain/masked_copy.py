@@ -6,7 +6,7 @@ import typing
 from collections.abc import Set
 from urllib.parse import unquote
 
-from bridged.brain.records import Shared
+from bridged.brain.records import Shared, labels_with
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.store.memories import Memories
@@ -57,7 +57,7 @@ def outgoing(entry: Entry, index: Collection, memories: Memories, travelling: Se
         name=name,
         description=description,
         type=type[:MAX_TITLE],
-        labels=labels,
+        labels=labels if entry.kind == "note" else labels_with(labels, content.cues.masked(masked)),
         modified=entry.modified,
         identity=said,
     )

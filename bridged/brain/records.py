@@ -7,9 +7,24 @@ import msgspec
 from bridged.agents.agent import is_index_file
 from bridged.arrays import Floats
 from bridged.operations import Kind
-from bridged.text.document import Chunk, Content, Document, Place, facts_in, printable_time
+from bridged.text.cues import NO_CUES, Cues, cues_of_metadata
+from bridged.text.document import Chunk, Content, Document, Place, cues_in, facts_in, printable_time
 
 MAX_WORD = 100  # characters; PostgreSQL refuses a very long lexeme
+_BEFORE_CUES = "\ncues: "
+
+
+def labels_with(labels: str, cues: Cues) -> str:
+    """A stored memory's cues travel as its labels' last line, so a brain that an older release made can hold them."""
+    return labels + _BEFORE_CUES + msgspec.json.encode(cues).decode() if cues else labels
+
+
+def _parted(labels: str) -> tuple[str, Cues]:
+    words, _, last = labels.rpartition(_BEFORE_CUES)
+    try:
+        return words, cues_of_metadata(msgspec.json.decode(last, type=Cues).written()).masked()
+    except msgspec.DecodeError:
+        return labels, NO_CUES
 
 
 class Shelf(msgspec.Struct, frozen=True):
@@ -41,7 +56,8 @@ class Shared(msgspec.Struct, frozen=True):
     def document(self, id: str = "", home: str | None = None, author: str = "", machine: str = "") -> Document:
         start = min(max(self.body_start, 0), len(self.text))
         facts = facts_in(self.text) if start else ()
-        content = Content(self.text, start, self.name, self.description, self.type, self.labels, facts=facts)
+        labels, cues = (self.labels, cues_in(self.text)) if start else _parted(self.labels)
+        content = Content(self.text, start, self.name, self.description, self.type, labels, facts=facts, cues=cues)
         modified = printable_time(self.modified)
         return Document(
             id,

@@ -14,6 +14,7 @@ import numpy as np
 
 from bridged.arrays import Ints, Mask, grown
 from bridged.operations import Kind, Source
+from bridged.text.cues import NO_CUES, Cues
 from bridged.text.document import Place, State
 from bridged.text.frontmatter import Fact
 
@@ -50,6 +51,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     probes: str = ""  # the words by which look-alikes are found
     facts: tuple[Fact, ...] = ()
     masked_path: str = ""  # if its path holds a secret, or is not valid Unicode
+    cues: Cues = NO_CUES
 
     @property
     def shown_path(self) -> str | None:
@@ -108,6 +110,7 @@ class Catalog:
         self.probes = np.zeros((PROBES, 0), np.uint32)  # hashed; 0 where it has fewer
         self.alive = np.zeros(0, bool)
         self.is_index = np.zeros(0, bool)
+        self.is_cued = np.zeros(0, bool)
         self.modified = np.zeros(0, np.float64)
         self.rewards = np.zeros(0, np.float32)  # the middle, where there is none
         self.sum_lengths = np.zeros(0, np.float32)  # of the sum of its chunks' vectors; 0 until a search needs it
@@ -188,6 +191,7 @@ class Catalog:
         self.wordings[slot] = int.from_bytes(entry.loose_wording[:7]) or -1 - slot
         self.probes[:, slot] = [*hashed(probes := entry.probes.split()), *[0] * (PROBES - len(probes))]
         self.states.set(slot, entry.state)
+        self.is_cued[slot] = bool(entry.cues)
         self.rewards[slot] = 0.5 if entry.reward is None else entry.reward
         self.alive[slot], self.is_index[slot], self.modified[slot] = True, entry.is_index, entry.modified
         self.words[slot], self.first_chunk[slot], self.chunk_count[slot] = chunks[WORDS].sum(), self._rows, count
@@ -234,7 +238,7 @@ class Catalog:
         chunks[TEXT] = 0
         self.total_words -= int(self.words[slot])
         self.total_chunks -= len(texts)
-        self.alive[slot], self.chunk_count[slot] = False, 0
+        self.alive[slot], self.is_cued[slot], self.chunk_count[slot] = False, False, 0
         if self._rows > 2 * self.total_chunks + 256:
             slots = np.flatnonzero(self.alive)
             rows, self.first_chunk[slots] = self.rows_of(slots)
@@ -246,6 +250,7 @@ class Catalog:
         for column in (
             "alive",
             "is_index",
+            "is_cued",
             "modified",
             "rewards",
             "sum_lengths",

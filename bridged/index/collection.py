@@ -39,7 +39,7 @@ log = structlog.get_logger()
 
 _CHECKPOINT_WAL_BYTES = 6 << 20
 _MAX_CHUNKS_TRACED = 1000  # of one change; after a larger one every cached posting is dropped
-_LAYOUT = 10  # of the tables that hold parsed text, and of Entry
+_LAYOUT = 11  # of the tables that hold parsed text, and of Entry
 _COMPARING_SECONDS = 0.02  # at a stretch
 _COMPARED_IN_A_REQUEST = 4
 

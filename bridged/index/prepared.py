@@ -61,6 +61,7 @@ class Prepared:
             machine=source.machine,
             probes=" ".join(self._probes()),
             facts=content.facts,
+            cues=content.cues,
             masked_path="" if (shown := printable(source.path or "")) == source.path else shown,
         )
 

@@ -9,13 +9,14 @@ from typing import Literal, NamedTuple
 
 from bridged.operations import Kind, Source
 from bridged.text.chunks import Span, cut
+from bridged.text.cues import NO_CUES, Cues, cues_of_fields
 from bridged.text.frontmatter import MAX_DESCRIPTION, MAX_NAME, Fact, read_frontmatter
 from bridged.text.links import graph_terms
 from bridged.text.redact import redact
 from bridged.text.wording import Wording, wording
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 6
+VERSION = 7
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
@@ -63,6 +64,7 @@ class Content:
     modified: float | None = None
     evidence: tuple[str, ...] = ()  # the ids of the memories that a skill was made from
     facts: tuple[Fact, ...] = ()  # the rest of a note's frontmatter
+    cues: Cues = NO_CUES
 
     @property
     def body(self) -> str:
@@ -128,7 +130,7 @@ class Document:
         spoken_facts = " ".join(re.findall(r"\w\S*\w|\w", facts[:_MAX_EMBEDDED_FACTS]))
         summary = ". ".join(filter(None, (spoken_name, content.description[:MAX_DESCRIPTION], spoken_facts)))
         names = dict.fromkeys((self.title, self.fallback_title))
-        keywords = "\n".join((*names, content.description[:MAX_DESCRIPTION], content.labels, facts))
+        keywords = "\n".join((*names, content.description[:MAX_DESCRIPTION], content.labels, facts, *content.cues.when))
         head = Chunk(Span(0, content.body_start, 1), keywords, summary)
         passages = ((span, content.text[span.start : span.end]) for span in cut(content.text, content.body_start))
         return [head, *(Chunk(span, passage, " ".join(passage.split())) for span, passage in passages)]
@@ -160,12 +162,18 @@ def parse_note(text: str) -> Content:
         type=frontmatter.value("type").lower()[:MAX_TITLE],
         modified=None if frontmatter.modified is None else printable_time(frontmatter.modified),
         facts=_masked(frontmatter.facts),
+        cues=cues_of_fields(frontmatter.fields).masked(),
     )
 
 
 def facts_in(text: str) -> tuple[Fact, ...]:
     """Of a note's text as the index holds it."""
     return _masked(read_frontmatter(text).facts)
+
+
+def cues_in(text: str) -> Cues:
+    """Likewise."""
+    return cues_of_fields(read_frontmatter(text).fields).masked()
 
 
 def _masked(facts: tuple[Fact, ...]) -> tuple[Fact, ...]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
+from bridged.text.cues import cue_key
 from bridged.text.fields import PROSE_KEYS, Field, read_fields, read_fields_leniently
 
 MAX_CHARACTERS = 32_000
@@ -59,7 +60,7 @@ class Frontmatter:
 
     @property
     def facts(self) -> tuple[Fact, ...]:
-        """All that it says beyond the name, the description and Claude Code's bookkeeping. An empty key counts."""
+        """All that it says beyond its name, description, cues and Claude Code's bookkeeping. An empty key counts."""
         return tuple(Fact(str(field), field.line) for field in self.fields if self._is_fact(field))
 
     def _is_fact(self, field: Field) -> bool:
@@ -71,7 +72,7 @@ class Frontmatter:
             return value.lower() not in ("", *NOTE_TYPES)
         if field.key == "modified":
             return bool(value) and _time(value) is None
-        return field.key not in _BOOKKEEPING_KEYS
+        return field.key not in _BOOKKEEPING_KEYS and not cue_key(field.key)
 
 
 def _time(text: str) -> float | None:

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from bridged.text.cues import Cues, cue_key, cues_of_metadata
 from bridged.text.document import Content, digest
 from bridged.text.excerpts import clipped
 
@@ -40,8 +42,16 @@ def title_of(kind: str, fields: Fields) -> str:
     return "Warning: " * is_warning(kind, fields) + clipped(" ".join(text[:400].split()), _TITLE_CHARACTERS)
 
 
+def cues_of(fields: Fields) -> Cues:
+    return cues_of_metadata(fields.get("metadata", {}))
+
+
 def content_of(kind: str, fields: Fields) -> Content:
-    metadata = fields.get("metadata", {})
+    return replace(_said(kind, fields), cues=cues_of(fields))
+
+
+def _said(kind: str, fields: Fields) -> Content:
+    metadata = {key: value for key, value in fields.get("metadata", {}).items() if not cue_key(key)}
     labels = " ".join(_words(value) for key, value in metadata.items() if key not in ("project", "success", "evidence"))
     if kind == "pattern":
         return Content(fields["content"], labels=labels, type="warning" if is_warning(kind, fields) else kind)

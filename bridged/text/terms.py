@@ -13,7 +13,7 @@ from functools import lru_cache
 
 import regex
 
-from bridged.text.words import cleaned, is_turkish, other_stems, stem
+from bridged.text.words import cleaned, folded, is_turkish, other_stems, stem
 
 MAX_QUERY_TERMS = 160
 _MAX_WORD = 64
@@ -71,6 +71,11 @@ def is_plain(text: str) -> bool:
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(text, concurrent=False)
+
+
+def plain_words(text: str) -> list[str]:
+    """In order and unstemmed, without case, accents or punctuation."""
+    return [folded(word) or word for word in _words(_normalised(text.lower()))]
 
 
 def is_unspaced(character: str) -> bool:

@@ -107,6 +107,8 @@ def _note(memory: Stored) -> str:
         f"  bridged_id: {memory.id}\n  project: {json.dumps(memory.project, ensure_ascii=False)}\n"
         f"  modified: {timestamp(memory.modified)}"
     )
+    for key, cues in content.cues.written().items():
+        frontmatter += f"\n  {key}: {json.dumps(cues, ensure_ascii=False)}"
     return f"---\n{frontmatter}\n---\n\n{'**Warning:** ' * (content.type == 'warning')}{content.text}\n"
 
 

@@ -6,7 +6,7 @@ from bridged.store.journal import Change, Journal
 from bridged.store.memories import Memories, Stored, new_memory
 from bridged.store.standings import Standings, Tally
 from bridged.text.document import Place
-from bridged.text.stored import is_warning, title_of
+from bridged.text.stored import cues_of, is_warning, title_of
 
 MIN_REWARD = 0.3
 VALIDATIONS_FOR_A_SKILL = 3
@@ -57,6 +57,8 @@ def _skill_from(pattern: Stored, now: float) -> Stored:
     fields = {
         "name": f"{title_of(pattern.kind, pattern.fields)[:60].rstrip()} ({pattern.id})",
         "description": pattern.fields["content"],
-        "metadata": {"evidence": [pattern.id]} | ({"topic": topic} if topic else {}),
+        "metadata": {"evidence": [pattern.id]}
+        | ({"topic": topic} if topic else {})
+        | cues_of(pattern.fields).written(),
     }
     return new_memory("skill", pattern.project, pattern.home, fields, now)
