@@ -15,7 +15,7 @@ from scratch import REPOSITORY, note, wait_until
 
 from bridged.errors import BridgedError, NotFound
 from bridged.mcp import search as search_tools
-from bridged.mcp.server import TOOLS
+from bridged.mcp.tools import TOOLS
 
 
 class Team:

@@ -10,7 +10,7 @@ from bridged.cli.main import COMMANDS
 from bridged.config import Config
 from bridged.daemon.dispatch import HANDLERS
 from bridged.embedding.profile import RANKING
-from bridged.mcp.server import TOOLS
+from bridged.mcp.tools import TOOLS
 from bridged.transfer.records import SHAPES
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]

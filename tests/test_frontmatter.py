@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridged.mcp.server import TOOLS
+from bridged.mcp.tools import TOOLS
 from bridged.text.document import Document, parse_note
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.terms import index_terms

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import hashlib
 import json
 import os
 import pty
@@ -24,6 +25,7 @@ from bridged.cli.main import bridgectl
 from bridged.install import checks
 from bridged.install.settings_file import config_change
 from bridged.install.setup import Setup
+from bridged.mcp.tools import TOOLS
 from bridged.paths import Paths
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo bridge-hook"}]}
@@ -36,9 +38,9 @@ def run(home):
     home.env["PATH"] = str(home.folder / "nothing")  # no claude, and no service manager
     home.claude.mkdir()
 
-    def run(*args, code=0):
+    def run(*args, code=0, typed=None):
         with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):
-            done = CliRunner().invoke(bridgectl, args, catch_exceptions=False)
+            done = CliRunner().invoke(bridgectl, args, input=typed, catch_exceptions=False)
         assert done.exit_code == code, done.output
         return done.output
 
@@ -218,7 +220,7 @@ def test_a_terminal_is_offered_wider_recall_and_a_pipe_is_not(home, run):
     run("install")
     assert not Path(home.paths.config).exists()
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"y\n")
+    os.write(keyboard, b"y\nn\n")
     subprocess.run([BIN / "bridgectl", "install"], env=home.env, stdin=terminal, stdout=terminal, stderr=terminal)
     for end in (keyboard, terminal):
         os.close(end)
@@ -399,3 +401,102 @@ def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, k
     assert file.read_bytes().count(b"#") == saved.count(b"#")
     run("uninstall", "--purge")
     assert ((tree(folder), tree(home.claude)), home.state.exists()) == (before, False)
+
+
+def rules(server="bridged"):
+    return [f"mcp__{server}__{name}" for name, tool in TOOLS.items() if tool.read_only]
+
+
+def allowed(settings):
+    return load(settings).get("permissions", {}).get("allow", [])
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        {},
+        {"permissions": {}},
+        {"permissions": None},
+        {"permissions": {"allow": [], "deny": ["WebFetch"]}},
+        {"permissions": {"allow": ["mcp__bridged__memory_read", "Bash(ls)"]}},
+    ],
+)
+def test_consent_is_remembered_follows_the_name_and_is_taken_back(home, run, settings, theirs):
+    settings.write_text(json.dumps(SETTINGS | theirs))
+    before, own = tree(home.claude), (theirs.get("permissions") or {}).get("allow", [])
+    assert "--allow-tools" in run("install")
+    assert load(settings).get("permissions") == theirs.get("permissions")
+    run("install", "--allow-tools")
+    assert sorted(allowed(settings)) == sorted({*own, *rules()})
+    assert "Set up" not in run("install") + run("install", "--no-mcp")
+    run("install", "--name", "notes")
+    assert allowed(settings) == own + rules("notes")
+    run("install", "--no-allow-tools")
+    assert "--allow-tools" not in run("install", "--name", "bridged")
+    assert allowed(settings) == own
+    run("install", "--allow-tools")
+    run("uninstall")
+    assert tree(home.claude) == before
+
+
+def test_rules_that_the_user_wrote_later_outlast_uninstall(run, settings):
+    run("install", "--allow-tools", "--name", "notes")
+    run("install", "--name", "bridged")
+    later = ["mcp__notes__memory_read", "mcp__bridged__memory_read", "Bash(ls)"]
+    settings.write_text(json.dumps(load(settings) | {"permissions": {"allow": allowed(settings) + later}}))
+    run("uninstall")
+    assert load(settings) == {"permissions": {"allow": later}}
+
+
+@pytest.mark.parametrize(("saved", "cause"), [([], "must be an object"), ({"allow": "Bash"}, "must be a list")])
+def test_malformed_permissions_matter_only_with_consent(run, settings, saved, cause):
+    settings.write_text(before := json.dumps({"permissions": saved}))
+    assert cause in run("install", "--allow-tools", code=1)
+    assert "drop one" in run("install", "--allow-tools", "--no-mcp", code=2)
+    run("install")
+    run("uninstall")
+    assert settings.read_text() == before
+
+
+@pytest.mark.parametrize(("typed", "expected"), [("y\n", rules()), ("\n", [])])
+def test_a_terminal_is_asked_for_consent_once_and_a_script_with_recall_is_not(run, settings, typed, expected):
+    with mock.patch("bridged.cli.install._can_ask", return_value=True):
+        assert "[y/N]" not in run("install", "--recall", "all") + run("install", "--no-mcp")
+        assert "without asking" in run("install", typed=typed)
+        assert "[y/N]" not in run("install")
+    assert allowed(settings) == expected
+
+
+def test_install_does_not_load_the_mcp_library(home):
+    command = [sys.executable, "-X", "importtime", BIN / "bridgectl", "install", "--dry-run", "--no-service"]
+    lines = subprocess.run(command, env=home.env, capture_output=True, text=True, check=True).stderr.splitlines()
+    assert {line.split()[-1] for line in lines} & {"mcp", "bridged.mcp.tools"} == {"bridged.mcp.tools"}
+
+
+def test_an_earlier_versions_set_up_is_named_by_doctor_updated_and_still_undone_whole(home, run, settings):
+    settings.write_text(json.dumps(SETTINGS))
+    before = tree(home.claude)
+    earlier = {"SessionStart": None, "PreToolUse": "Task", "Stop": None}
+    with mock.patch("bridged.agents.claude_code.client.EVENTS", earlier):
+        run("install")
+    shutil.rmtree(home.claude / "skills" / "bridged-cues")
+    (home.claude / "skills" / "bridged-memory" / "SKILL.md").write_bytes(b"earlier")
+    receipt = load(path := home.state / "install-receipt.json")
+    skills = {"bridged-memory": hashlib.sha256(b"earlier").hexdigest()}
+    path.write_text(json.dumps({"made": receipt["made"], "displaced": {}, "skills": skills}))
+
+    def findings(code):
+        found = json.loads(run("doctor", "--json", code=code))["checks"]
+        return " ".join(f"{each['what']}. {each['fix']}" for each in found if each["check"] in ("hooks", "skills"))
+
+    told = findings(code=1)
+    assert "has none for UserPromptSubmit, " in told
+    assert f'matches "Task" on PreToolUse, instead of "{EVENTS["PreToolUse"]}". Run `bridgectl install`' in told
+    assert "bridged-cues is missing, bridged-memory is out of date. Run `bridgectl install`" in told
+    run("install", "--allow-tools")
+    assert "bridgectl install" not in findings(code=0)
+    groups = [(event, group) for event, groups in load(settings)["hooks"].items() for group in groups]
+    ours = [(event, group.get("matcher")) for event, group in groups if group != THEIR_HOOK]
+    assert sorted(ours) == sorted(EVENTS.items())
+    run("uninstall")
+    assert tree(home.claude) == before

@@ -18,7 +18,7 @@ from scratch import BIN, note, wait_until
 from bridged import BadRequest, BridgedError, NotFound
 from bridged.agents.claude_code.slugs import slug_of
 from bridged.daemon.dispatch import ARGUMENTS
-from bridged.mcp.server import TOOLS
+from bridged.mcp.tools import TOOLS
 from bridged.ui.app import COMPOSED, FORWARDED
 
 GROUPS = '[groups]\nacme = ["~/code/acme"]\n'

@@ -46,6 +46,15 @@ class Loaded:
 
 
 @dataclass(frozen=True)
+class AllowList:
+    """The list, in the file of hooks, of the tools that a client runs without asking."""
+
+    section: str
+    key: str
+    rule: str  # for one MCP tool, with {server} and {tool}
+
+
+@dataclass(frozen=True)
 class Footprint:
     """Where `install` puts bridged in a client. Each file is JSON or TOML, by its name, and one may serve twice."""
 
@@ -58,6 +67,7 @@ class Footprint:
     servers_key: str
     server_options: Mapping[str, Any]  # what an entry needs beside its command
     skills: Path
+    allow_list: AllowList | None = None
 
 
 class Agent(ABC):

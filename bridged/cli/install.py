@@ -61,25 +61,41 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
 @click.option("--no-mcp", is_flag=True, help="Leave out the MCP server.")
 @click.option("--recall", type=click.Choice(list(_RECALL)), help="Recall only a project's own notes, or all projects'.")
 @click.option("--name", callback=_server_name, help="The MCP server's name, if not bridged.")
+@click.option(
+    "--allow-tools/--no-allow-tools", default=None, help="Let the read-only MCP tools run without asking, or not."
+)
 @_DRY_RUN
-def install(no_service: bool, no_mcp: bool, recall: str | None, name: str | None, dry_run: bool) -> Message:
+def install(
+    no_service: bool, no_mcp: bool, recall: str | None, name: str | None, allow_tools: bool | None, dry_run: bool
+) -> Message:
     """Add bridged to Claude Code, and start it at login.
 
-    Adds the hooks, the MCP server, two skills and the login service, and starts the first import. Your other settings
-    are kept, and running it again is safe.
+    Adds the hooks, the MCP server, the skills and the login service, and starts the first import. Your other settings
+    are kept. Run it again after an upgrade, to bring these up to date.
     """
     from bridged.agents.known import DEFAULT_AGENT, known_agents
     from bridged.install.setup import Setup
+    from bridged.mcp.tools import TOOLS
 
+    if allow_tools and no_mcp:
+        raise click.UsageError("--allow-tools is for the MCP server, which --no-mcp leaves out; drop one of them")
     if name and no_mcp:
         raise click.UsageError("--name names the MCP server, which --no-mcp leaves out; drop one of them")
     agent = known_agents(paths := Paths())[DEFAULT_AGENT]
     plan = partial(Setup, agent, paths, with_service=not no_service, with_mcp=not no_mcp, name=name)
     setup = plan()
-    if not recall and not setup.scope and not dry_run and _can_ask():
+    read_only = [tool.name for tool in TOOLS.values() if tool.read_only]
+    # Scripts pass --recall so as not to be asked anything, and may well run at a terminal.
+    may_ask = not recall and not dry_run and _can_ask()
+    if may_ask and not setup.scope:
         tell("bridged recalls the notes that bear on each prompt, and that text is sent to the model.")
         recall = "all" if click.confirm("Include notes from your other projects?", err=True) else "project"
         setup = plan()  # time has passed
+    if may_ask and allow_tools is None and setup.needs_consent:
+        tell(f"These tools only search and read, in any project that is not walled off: {', '.join(read_only)}.")
+        allow_tools = click.confirm(f"Let {agent.title} run them without asking each time?", err=True)
+        setup = plan()
+    setup.choose_tools(read_only, allow=allow_tools)
     if recall:
         setup.choose_scope(recall)
     result = setup.run(dry_run=dry_run)

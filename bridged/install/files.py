@@ -33,7 +33,7 @@ class Change:
         folder = next(parent for parent in target.parents if os.path.lexists(parent))
         if not folder.is_dir():
             raise SetupError(f"{self.path} can't be written, because {folder} is not a folder; move that away")
-        for needed in (folder, *([target] if self.before is not None else [])):
+        for needed in (folder, *([target] if target.exists() else [])):
             if not os.access(needed, os.W_OK):
                 raise SetupError(f"{needed} is read-only; make it writable, then run this again")
 

@@ -45,11 +45,28 @@ def _handlers(group: Any) -> list[Any]:
     return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
 
 
+def _groups(settings: SettingsFile) -> Iterator[tuple[str, Any]]:
+    for event, groups in settings.section("hooks").items():
+        yield from ((event, group) for group in (groups if isinstance(groups, list) else ()))
+
+
 def ours(settings: SettingsFile) -> Iterator[tuple[str, Json]]:
     """Each of our handlers, with its event."""
-    for event, groups in settings.section("hooks").items():
-        for group in groups if isinstance(groups, list) else ():
-            yield from ((event, handler) for handler in _handlers(group) if words_of(handler))
+    return ((event, each) for event, group in _groups(settings) for each in _handlers(group) if words_of(each))
+
+
+def shortcomings(settings: SettingsFile, footprint: Footprint) -> list[str]:
+    """In words, where our hooks differ from the events and the matchers that this version needs."""
+    matchers: dict[str, list[Any]] = {}
+    for event, group in _groups(settings):
+        if any(map(words_of, _handlers(group))):
+            matchers.setdefault(event, []).append(group.get("matcher") or "*")
+    missing = [event for event in footprint.events if event not in matchers]
+    return [f"has none for {', '.join(missing)}"] * bool(missing) + [
+        f'matches "{matchers[event][0]}" on {event}, instead of "{tools or "*"}"'
+        for event, tools in footprint.events.items()
+        if event in matchers and (tools or "*") not in matchers[event]
+    ]
 
 
 def commands_in(settings: SettingsFile) -> list[str]:

@@ -1,20 +1,20 @@
-"""Our hooks, MCP server and skills in one agent: the changes that put them in, and those that take them out."""
+"""Our hooks, MCP server, skills and permission rules in one agent: the changes that put them in and take them out."""
 
 import contextlib
-import hashlib
 import json
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from bridged.agents.agent import Footprint
-from bridged.install import files, hooks, servers
+from bridged.install import hooks, permissions, servers
 from bridged.install.files import Change, SetupError
 from bridged.install.plan import Plan
 from bridged.install.receipt import Receipt, backup_path, receipt_path
 from bridged.install.settings_file import Json, SettingsFile
+from bridged.install.skill_files import SkillFile, checksum, skill_files
 from bridged.paths import Paths
 
 
@@ -27,6 +27,9 @@ class Integration:
         self._settings = SettingsFile.read(footprint.hooks)
         self._homes = hooks.homes_in(self._settings, paths)
         self._key, self._displaced = footprint.servers_key, dict(self.receipt.displaced)
+        self._server_name: str | None = None
+        self._earlier_rules = frozenset(self.receipt.rules)
+        self.dropped_rules: set[str] = set()  # they stay on the receipt until they are out of the file
 
     def _our_servers(self, file: SettingsFile) -> Json:
         return servers.ours(file, self._key, self._homes)
@@ -34,10 +37,14 @@ class Integration:
     def _without_servers(self, file: SettingsFile) -> Json:
         return servers.removed(file, self._key, self._homes, self._displaced)
 
+    def _without_rules(self, content: Json) -> Json:
+        place = self._footprint.allow_list
+        return permissions.removed(content, place, self._earlier_rules) if place else content
+
     def _theirs(self, file: SettingsFile) -> Json:
         """Without anything of ours."""
         if file.path == self._footprint.hooks:
-            file = replace(file, content=hooks.removed(file))
+            file = replace(file, content=self._without_rules(hooks.removed(file)))
         return self._without_servers(file) if file.path in self._footprint.servers else file.content
 
     def _backup_path(self, file: SettingsFile) -> Path:
@@ -46,15 +53,13 @@ class Integration:
     def _backup_of(self, file: SettingsFile) -> SettingsFile:
         return replace(SettingsFile.read(self._backup_path(file)), path=file.path)
 
-    def _skills(self, note: str) -> Iterator[tuple[Path, bytes | None, bytes]]:
-        """Where each goes, what is there, and our text. One that the user has edited is theirs, and gets the note."""
-        for source in sorted(Path(__file__).parent.glob("skills/*/SKILL.md")):
-            path = self._footprint.skills / source.parent.name / source.name
-            found, text = files.read(path), source.read_bytes()
-            if found is None or found == text or _checksum(found) == self.receipt.skills.get(path.parent.name):
-                yield path, found, text
+    def _skills(self, note: str) -> Iterator[SkillFile]:
+        """One that the user has edited is left out, and gets the note."""
+        for skill in skill_files(self._footprint, self.receipt):
+            if skill.is_edited:
+                self._plan.notes.append(f"{skill.path} has been edited, so {note}.")
             else:
-                self._plan.notes.append(f"{path} has been edited, so {note}.")
+                yield skill
 
     # Putting in
 
@@ -78,7 +83,7 @@ class Integration:
         for each in filter(self._our_servers, unread):
             earlier = earlier or self._our_servers(each)
             self._edit("mcp", each, self._without_servers(each), "no MCP server in the file that is not read")
-        name = name or next(iter(earlier), servers.DEFAULT_NAME)
+        self._server_name = name = name or next(iter(earlier), servers.DEFAULT_NAME)
         server = servers.entry(self._footprint, self._paths, next(iter(earlier.values()), {}))
         others = self._without_servers(file).get(self._key) or {}
         self.receipt.displaced = {name: others[name]} if name in others else {}
@@ -92,9 +97,28 @@ class Integration:
         self._edit("mcp", file, file.content | {self._key: others | {name: server}}, f'MCP server "{name}"', *shown)
 
     def add_skills(self) -> None:
-        for path, found, text in self._skills("it stays as it is. Delete it to get ours"):
-            self._plan.changes.append(Change("skill", path, found, text, f"skill {path.parent.name}"))
-            self.receipt.skills[path.parent.name] = _checksum(text)
+        for skill in self._skills("it stays as it is. Delete it to get ours"):
+            self._plan.changes.append(Change("skill", skill.path, skill.found, skill.text, f"skill {skill.name}"))
+            self.receipt.skills[skill.name] = checksum(skill.text)
+
+    @property
+    def can_allow_tools(self) -> bool:
+        return bool(self._footprint.allow_list and self._server_name)
+
+    def allow_only(self, tools: Iterable[str]) -> None:
+        """Our other rules go, such as those for the server's former name."""
+        if not (place := self._footprint.allow_list):
+            return
+        file = self._plan.read(self._footprint.hooks)
+        wanted = [place.rule.format(server=self._server_name, tool=tool) for tool in tools]
+        self.dropped_rules = set(self._earlier_rules).difference(wanted)
+        rest = permissions.removed(file.content, place, self.dropped_rules)
+        new = [rule for rule in wanted if rule not in permissions.rules_in(rest, place)]
+        if wanted or rest != file.content:
+            content = permissions.added(replace(file, content=rest), place, new)
+            shown = [f"allow {rule}" for rule in new] + [f"remove {rule}" for rule in sorted(self.dropped_rules)]
+            self._edit("permissions", file, content, f"{len(wanted) or 'no'} read-only tools allowed", *shown)
+        self.receipt.rules.update(new)
 
     def _edit(self, part: str, file: SettingsFile, content: Json, what: str, *details: str) -> None:
         """The copy from before the first install is kept until the user's part of the file has moved on."""
@@ -104,7 +128,7 @@ class Integration:
             return
         if (theirs := self._theirs(file)) == file.content:
             self.receipt.made.discard(str(file.path))
-        elif self._backup_path(file).exists() and self._theirs(self._backup_of(file)) == theirs:
+        elif self._backup_path(file).exists() and self._is_same(self._theirs(self._backup_of(file)), theirs):
             return
         self.backups[self._backup_path(file)] = file.raw
 
@@ -147,9 +171,15 @@ class Integration:
             )
 
     def remove_skills(self) -> None:
-        for path, found, _ in self._skills("it stays"):
-            if found is not None:
-                self._plan.changes.append(Change("skill", path, found, None, f"skill {path.parent.name}"))
+        for skill in self._skills("it stays"):
+            if skill.found is not None:
+                self._plan.changes.append(Change("skill", skill.path, skill.found, None, f"skill {skill.name}"))
+
+    def remove_rules(self) -> None:
+        file = self._plan.read(self._footprint.hooks)
+        if (rest := self._without_rules(file.content)) != file.content:
+            after, shown = self._restored(file, rest), tuple(sorted(self._earlier_rules))
+            self._plan.changes.append(Change("permissions", file.path, file.raw, after, "permission rules", shown))
 
     def _restored(self, file: SettingsFile, rest: Json) -> bytes | None:
         """The very bytes from before the install, unless the user has changed something since."""
@@ -158,16 +188,17 @@ class Integration:
         with contextlib.suppress(SetupError):
             backup = self._backup_of(file)
             is_original = backup.raw is not None and self._theirs(backup) == backup.content
-            if is_original and self._filled(backup.content) == self._filled(rest):
+            if is_original and self._is_same(backup.content, rest):
                 return backup.raw
         return file.rewritten(rest)
 
+    def _is_same(self, one: Json, other: Json) -> bool:
+        return self._filled(one) == self._filled(other)
+
     def _filled(self, content: Json) -> Json:
         """Without the empty sections that go when our last entry does."""
+        if place := self._footprint.allow_list:
+            content = permissions.pruned(content, place)
         hooked = content.get("hooks")
         events = {event: groups for event, groups in hooked.items() if groups} if isinstance(hooked, dict) else hooked
         return content | {"hooks": events or None, self._key: content.get(self._key) or None}
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

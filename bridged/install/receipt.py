@@ -15,6 +15,8 @@ class Receipt(msgspec.Struct):
     made: set[str] = set()  # files and folders that were not there
     displaced: dict[str, Any] = {}  # other MCP servers whose name ours took
     skills: dict[str, str] = {}  # the checksum of each as we wrote it
+    allow_tools: bool | None = None  # the user's answer, if they have given one
+    rules: set[str] = set()  # the permission rules that were not there
 
     @classmethod
     def read(cls, path: Path) -> Self:

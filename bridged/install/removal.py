@@ -23,6 +23,7 @@ class Removal:
         self._integrations = [Integration(each.footprint(), paths, self._plan) for each in known_agents(paths).values()]
         for integration in self._integrations:
             integration.remove_hooks()
+            integration.remove_rules()
             integration.remove_server()
             integration.remove_skills()
         if self._login:

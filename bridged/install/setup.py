@@ -1,6 +1,7 @@
 """`install`: reads and checks everything, and only then changes anything."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from bridged import config, login_service, service
@@ -40,6 +41,24 @@ class Setup:
         self._plan.check()
         self.scope = scope
 
+    @property
+    def needs_consent(self) -> bool:
+        return self._integration.can_allow_tools and self._integration.receipt.allow_tools is None
+
+    def choose_tools(self, read_only: Sequence[str], *, allow: bool | None) -> None:
+        """With no answer, the last one stands."""
+        integration, receipt = self._integration, self._integration.receipt
+        if allow is not None:
+            receipt.allow_tools = allow
+        if integration.can_allow_tools or allow is False:
+            integration.allow_only(read_only if receipt.allow_tools else ())
+        if self.needs_consent:
+            self._plan.notes.append(
+                "The agent needs your permission to search or read with bridged's tools; "
+                "`bridgectl install --allow-tools` gives it."
+            )
+        self._plan.check()
+
     def run(self, *, dry_run: bool) -> Message:
         failure = None
         if not dry_run:
@@ -54,6 +73,7 @@ class Setup:
             "backups": [str(path) for path in self._integration.backups],
             "service": self._login.kind if self._login else None,
             "recall": self.scope or "project",
+            "allow_tools": bool(self._integration.receipt.allow_tools),
             "config": self._paths.config,
             "importing": not dry_run and not failure,
             "failure": failure,
@@ -88,6 +108,9 @@ class Setup:
         self._integration.receipt.write(self._integration.receipt_path)
         for change in self._plan.needed:
             change.apply()
+        if dropped := self._integration.dropped_rules:
+            self._integration.receipt.rules -= dropped
+            self._integration.receipt.write(self._integration.receipt_path)
 
     def _enable_service(self) -> None:
         if not (login := self._login):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bridged import operations as ops
-from bridged.agents.agent import INDEX_FILE, Agent, Expect, Footprint, Loaded, Role, Root
+from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Expect, Footprint, Loaded, Role, Root
 from bridged.agents.claude_code.checks import auto_memory, index_files
 from bridged.agents.claude_code.events import EVENTS, moment_of, reply_to, typed
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
@@ -49,6 +49,7 @@ class ClaudeCode(Agent):
             servers_key="mcpServers",
             server_options={"type": "stdio"},
             skills=Path(self._home, "skills"),
+            allow_list=AllowList("permissions", "allow", "mcp__{server}__{tool}"),
         )
 
     def setting(self, *keys: str) -> tuple[Any, str | None]:

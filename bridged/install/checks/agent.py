@@ -1,4 +1,4 @@
-"""Checks on an agent's side: our hooks and our MCP server, and then the agent's own."""
+"""Checks on an agent's side: our hooks, MCP server and skills, and then the agent's own."""
 
 import os
 import shutil
@@ -8,7 +8,9 @@ from bridged.agents.agent import Agent
 from bridged.install import hooks, servers
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for
+from bridged.install.receipt import Receipt, receipt_path
 from bridged.install.settings_file import SettingsFile
+from bridged.install.skill_files import skill_files
 from bridged.operations import Check
 from bridged.paths import Paths
 
@@ -16,7 +18,7 @@ _INSTALL = "Run `bridgectl install`"
 
 
 def examine(agent: Agent, paths: Paths, nameable: Callable[[str], bool]) -> Iterator[Check]:
-    for name, check in (("hooks", _hooks), ("mcp", _server)):
+    for name, check in (("hooks", _hooks), ("mcp", _server), ("skills", _skills)):
         try:
             yield check(agent, paths)
         except SetupError as error:
@@ -40,10 +42,10 @@ def _wrong_program(check: str, agent: Agent, words: list[str], home: str | None,
 
 def _hooks(agent: Agent, paths: Paths) -> Check:
     footprint = agent.footprint()
-    if not (found := dict(hooks.ours(SettingsFile.read(footprint.hooks)))):
+    if not (found := dict(hooks.ours(settings := SettingsFile.read(footprint.hooks)))):
         return Check("hooks", "failed", f"Not in {footprint.hooks}, so nothing is recalled", _INSTALL)
-    if missing := [event for event in footprint.events if event not in found]:
-        return Check("hooks", "failed", f"{footprint.hooks} has none for {', '.join(missing)}", _INSTALL)
+    if shortcomings := hooks.shortcomings(settings, footprint):
+        return Check("hooks", "failed", f"{footprint.hooks} {'; it '.join(shortcomings)}", _INSTALL)
     disabled, file = agent.setting(switch := footprint.off_switch)
     if disabled:
         return Check("hooks", "failed", f"All hooks are switched off in {file}", f'Remove "{switch}" from it')
@@ -54,6 +56,17 @@ def _hooks(agent: Agent, paths: Paths) -> Check:
     if value not in ("", "0", "false", "no", "off"):
         return Check("hooks", "warning", f"BRIDGED_DISABLE silences them, in {where}", "Unset it")
     return Check("hooks", "ok", f"All {len(footprint.events)} are in {footprint.hooks}")
+
+
+def _skills(agent: Agent, paths: Paths) -> Check:
+    footprint = agent.footprint()
+    skills = list(skill_files(footprint, Receipt.read(receipt_path(paths, footprint))))
+    if behind := [skill for skill in skills if not skill.is_edited and skill.found != skill.text]:
+        states = (f"{skill.name} is {'missing' if skill.found is None else 'out of date'}" for skill in behind)
+        return Check("skills", "warning", f"In {footprint.skills}, {', '.join(states)}", _INSTALL)
+    edited = ", ".join(skill.name for skill in skills if skill.is_edited)
+    kept = f"; edited, and so not updated: {edited}" if edited else ""
+    return Check("skills", "ok", f"All {len(skills)} are in {footprint.skills}{kept}")
 
 
 def _server(agent: Agent, paths: Paths) -> Check:
