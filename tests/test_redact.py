@@ -225,6 +225,18 @@ def test_past_the_limit_a_line_that_may_hold_a_value_is_masked_from_its_name_on(
     assert masked[-4:] == ["a key: lost", "a [REDACTED:secret]", "the key is lost", "and [REDACTED:secret]"]
 
 
+@pytest.mark.parametrize(
+    "frame", ["Пароль: {}", "mysql -p{}", "x -u ann -p {}", "postgres://app:{}@db", "a,password\nb,{}", "ab_{0}{0}"]
+)
+def test_past_the_limit_no_rule_lets_a_secret_through(frame):
+    assert SHORT not in redact("key\n" * MAX_PLACES + frame.format(SHORT))[0]
+
+
+def test_a_text_that_is_too_costly_to_read_again_loses_what_touches_a_finding():
+    masked = redact("key\n" * MAX_PLACES + "+14155550123" * 50 + " b", ALL)[0]
+    assert masked.endswith("key\n[REDACTED:phone] b")
+
+
 def test_personal_data_is_masked_only_by_the_kinds_given():
     text = f"ann@example.com, +14155550123, {CARD}"
     assert find(text) == []
@@ -293,6 +305,7 @@ HOSTILE = [
     *(("", unit) for unit in ("a", "1", "eyJ-", "SG.a-", "sk-", "a.", "://a:", "token=", 'token=\\"', "bearer .")),
     *((BEGIN, unit) for unit in ("\\", " ", BEGIN)),
     *(("password=", unit) for unit in ("a.", "aB", " ", "password=$")),
+    ("", 'password:"'),
     ("", "ssh " + "-a ... " * 10 + "x a@b.cc "),
 ]
 

@@ -83,7 +83,7 @@ def _needed(name: Name, tie: Tie) -> Look:
     if name.word == "pw" and name.certainty < Certainty.SURE:
         return Look.MIXED
     if name.certainty == Certainty.SURE and name.kind == "password":
-        return {Tie.SETTING: Look.WORDS, Tie.LABEL: Look.NUMBERED, Tie.MENTION: Look.MIXED}[tie]
+        return Look.WORDS if tie is Tie.SETTING else Look.NUMBERED if tie is Tie.LABEL else Look.MIXED
     if name.word == "pin":
         return Look.NUMBERED
     if name.certainty == Certainty.SURE or (name.certainty == Certainty.LIKELY and name.kind == "password"):
@@ -191,11 +191,6 @@ def assignments(plain: PlainText) -> Iterator[Finding]:
     for start, end, name in names_in(plain):
         if end in skipped:
             continue
-        if not plain.affords_a_place():
-            if rest := plain.unjudged(start):
-                yield rest
-                skipped = range(start, rest.end + 1)
-            continue
         values: list[Value] = []
         for pattern in (_JOINT, _CLAUSE) if name.word else (_FOREIGN_JOINT, _FOREIGN_CLAUSE):
             if not values and (joint := pattern.match(text, end)):
@@ -204,10 +199,10 @@ def assignments(plain: PlainText) -> Iterator[Finding]:
                     skipped = range(end, read_to)
         yield from (value.as_finding(name.kind) for value in values)
         if not values and name.certainty > Certainty.FAINT and end not in searched:
-            yield from neighbours(text, start, end, name)
+            yield from neighbours(plain, start, end, name)
             searched = range(end, end + NEARBY // 4)
         if end not in table:
-            cells, table = columns(text, end)
+            cells, table = columns(plain, end)
             for heading, cell in cells:
                 if holds_secret(heading, text[cell.start : cell.end], cell.look, Tie.LABEL):
                     yield cell.as_finding(heading.kind)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from bridged.text.redact.findings import Finding
 from bridged.text.redact.layouts import cookies
@@ -53,12 +52,16 @@ _RULES: dict[bytes, list[tuple[re.Pattern[str], Look]]] = {}
 for _programs, _lead, _needed in _COMMANDS:
     for _program in _programs.split():
         _RULES.setdefault(_program.encode(), []).append((re.compile(_lead.replace("PROGRAM", _program)), _needed))
+_PROGRAMS = frozenset(_RULES)
 _TOKEN_TAKERS = ("bearer", "basic", "vault", "nuget")
 
-# Any program that is given a user, and then `-p` or a colon.
-_USER_THEN_PASSWORD = re.compile(rf" -(?:u|U|-user|-username)[ =]{_USER}[\"']? -[pP] ")
-_USER_AND_PASSWORD = re.compile(rf" (?:-u |--user[ =]){_USER}:(?!\d++\b)")
-_SHORT_FLAG = re.compile(r" (?:-[aksptw] (?=[\"']?(?=[a-z0-9_-]*+[A-Z])[\w+-]{24})|(?P<windows>/p[: ](?![\"']?\w+=)))")
+_ANY_PROGRAM = re.compile(
+    rf"""\ (?:-(?:(?:u|U|-user|-username)[ =]{_USER}["']?\ -[pP]\             # -u ann -p …
+        |(?:u\ |-user[ =]){_USER}:(?!\d++\b)                                # -u ann:…
+        |(?P<short>[aksptw])\ (?=["']?(?=[a-z0-9_-]*+[A-Z])[\w+-]{{24}}))
+    |/p[: ](?!["']?\w+=))""",
+    re.VERBOSE,
+)
 _READS_A_SECRET = r"-stdin|--with-token|sudo -S|passwd|secret (?:put|set|create)|kinit"
 _PIPED = re.compile(
     rf"(?:echo|printf)(?: -n| [\"']?%s\v?[\"']?)? (?={_ARGUMENT} ?\|[^|\n]{{0,200}}?(?:{_READS_A_SECRET}))"
@@ -69,26 +72,33 @@ _COOKIE_FLAG = re.compile(r" -b [\"']?(?=[\w.-]{1,80}=)[^\n\"']*+")
 _TAKES_A_SECRET = re.compile(
     r"(?:auth|login|credentials?|authenticate|connect(?:ion)?|sign|jwt\.\w{6}|verify)(?: ?= ?)?\Z"
 )
-_CALL = re.compile(r"\([^,()\n]{1,120}+,[^()\n]{1,300}+")
+_CALL = re.compile(r"\([^,()\n]{1,120}+,(?=[^()\n\"']{0,300}+[\"'])[^()\n]{1,300}+")
+_REST_OF_LINE = re.compile(r"[^\n]++")
 _LATER_STRING = re.compile(r", ?(?=[\"'])")
+
+
+def _after_programs(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
+    text, lowered = plain.text, plain.lowered
+    for word in sorted(plain.words & _PROGRAMS):
+        program, end = word.decode(), 0
+        while (at := lowered.find(program, end)) >= 0:
+            end = at + len(program)
+            if (at and lowered[at - 1].isalnum() and lowered[at - 1].isascii()) or text[end : end + 1] not in " \t-_":
+                continue
+            if not plain.affords_a_place():
+                plain.give_up(program, at)
+                break
+            for pattern, needed in _RULES[word]:
+                if lead := pattern.match(text, end):
+                    yield lead.end(), "token" if program in _TOKEN_TAKERS else "password", needed
 
 
 def _places(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
     """Where a secret would start, its kind, and the look that it needs."""
     text, lowered = plain.text, plain.lowered
-    for word in sorted(plain.words & _RULES.keys()):
-        program = word.decode()
-        at = lowered.find(program)
-        while at >= 0:
-            inside_a_word = at and lowered[at - 1].isalnum() and lowered[at - 1].isascii()
-            for pattern, needed in () if inside_a_word else _RULES[word]:
-                if lead := pattern.match(text, at + len(program)):
-                    yield lead.end(), "token" if program in _TOKEN_TAKERS else "password", needed
-            at = lowered.find(program, at + len(program))
-    for lead in chain(_USER_THEN_PASSWORD.finditer(text), _USER_AND_PASSWORD.finditer(text)):
-        yield lead.end(), "password", Look.MIXED
-    for lead in _SHORT_FLAG.finditer(text):
-        yield lead.end(), "password", Look.MIXED if lead["windows"] else Look.RANDOM
+    yield from _after_programs(plain)
+    for lead in _ANY_PROGRAM.finditer(text):
+        yield lead.end(), "password", Look.RANDOM if lead["short"] else Look.MIXED
     for call in _CALL.finditer(text):
         if _TAKES_A_SECRET.search(lowered, max(0, call.start() - 20), call.start()):
             for lead in _LATER_STRING.finditer(text, *call.span()):
@@ -99,15 +109,15 @@ def _places(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
 
 
 def arguments(plain: PlainText) -> Iterator[Finding]:
-    skipped = range(0)
+    text, unjudged = plain.text, range(0)
     for start, kind, needed in _places(plain):
-        if start in skipped:
+        if start in unjudged:
             continue
         if not plain.affords_a_place():
-            if rest := plain.unjudged(start):
-                yield rest
-                skipped = range(start, rest.end + 1)
-        elif (value := value_at(plain.text, start)) and value.look >= needed:
+            if rest := _REST_OF_LINE.match(text, start):
+                yield Finding(kind, *rest.span())
+                unjudged = range(*rest.span())
+        elif (value := value_at(text, start)) and value.look >= needed:
             yield value.as_finding(kind)
-    for flag in _COOKIE_FLAG.finditer(plain.text):
-        yield from cookies(plain.text, *flag.span())
+    for flag in _COOKIE_FLAG.finditer(text) if " -b " in text else ():
+        yield from cookies(plain, *flag.span())

@@ -1,15 +1,13 @@
 """What the rules find."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Personal = Literal["email", "phone", "card"]
 
 NEARBY = 80  # how far to look around a value for its name or the end of its line
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(NamedTuple):
     kind: str
     start: int
     end: int

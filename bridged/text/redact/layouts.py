@@ -15,8 +15,9 @@ _ROW = re.compile(r"\n([^\n]++)")
 _CELL = re.compile(r"\s*+[*`\"]{0,2}(\S{4,}?)[*`\"]{0,2}\s*")
 
 
-def columns(text: str, at: int) -> tuple[list[tuple[Name, Value]], range]:
+def columns(plain: PlainText, at: int) -> tuple[list[tuple[Name, Value]], range]:
     """If a name ends at `at` in a table's header: the cells under each secret's name, and what has been read."""
+    text = plain.text
     if not _HEADER_GOES_ON.match(text, at) or (end := text.find("\n", at, at + _MAX_HEADER)) < 0:
         return [], range(0)
     header = text[max(0, at - _MAX_HEADER) : end].rpartition("\n")[2]
@@ -32,7 +33,7 @@ def columns(text: str, at: int) -> tuple[list[tuple[Name, Value]], range]:
         for name, cell in zip(names, row[1].split(separator), strict=False):
             if name and (match := _CELL.fullmatch(cell[:_MAX_HEADER])):
                 last = start + (match.end(1) if len(cell) <= _MAX_HEADER else len(cell))
-                cells.append((name, Value(start + match.start(1), last, last, True, look_of(match[1]))))
+                cells.append((name, Value(start + match.start(1), last, last, True, plain.look_of(match[1]))))
             start += len(cell) + 1
     return cells, range(at, end)
 
@@ -55,33 +56,34 @@ _COOKIE = re.compile(r"(?<![\w.-])(?P<name>[\w.-]++)=(?P<value>[^\s;,]{6,}+)")
 _SESSION = re.compile("sess|sid|auth|token|jwt|remember|login", re.IGNORECASE)
 
 
-def cookies(text: str, start: int, end: int) -> Iterator[Finding]:
-    for cookie in _COOKIE.finditer(text, start, end):
-        if look_of(cookie["value"]) >= (Look.MIXED if _SESSION.search(cookie["name"]) else Look.OPAQUE):
+def cookies(plain: PlainText, start: int, end: int) -> Iterator[Finding]:
+    for cookie in _COOKIE.finditer(plain.text, start, end):
+        if plain.look_of(cookie["value"]) >= (Look.MIXED if _SESSION.search(cookie["name"]) else Look.OPAQUE):
             yield Finding("token", *cookie.span("value"))
 
 
-def _kubernetes_secrets(text: str) -> Iterator[Finding]:
+def _kubernetes_secrets(plain: PlainText) -> Iterator[Finding]:
+    text = plain.text
     for manifest in _MANIFEST.finditer(text):
         if re.search(r"kind: Secret\b", manifest[0]):
             for data in _SECRET_DATA.finditer(text, *manifest.span()):
                 if not text.endswith("meta", 0, data.start()):
                     for entry in _ENTRY.finditer(text, *data.span("entries")):
-                        if look_of(entry["value"]) >= Look.MIXED or (
-                            entry["value"].isalpha() and len(entry["value"]) > 11
-                        ):
+                        value = entry["value"]
+                        if plain.look_of(value) >= Look.MIXED or (value.isalpha() and len(value) > 11):
                             yield Finding("secret", *entry.span("value"))
 
 
 def layouts(plain: PlainText) -> Iterator[Finding]:
     text, lowered = plain.text, plain.lowered
     for entry in _PGPASS.finditer(text):
-        if _HOST.search(text, max(0, entry.start() - 256), entry.start()) and look_of(entry["value"]):
+        at = entry.start()
+        if not plain.affords_a_place() or (_HOST.search(text, at - 256, at) and look_of(entry["value"])):
             yield Finding("password", *entry.span("value"))
     for login in _LOGIN.finditer(text):
-        if _LOGIN_CUE.search(text, max(0, login.start() - 60), login.end()) and look_of(login["value"]) >= Look.MIXED:
+        if _LOGIN_CUE.search(text, login.start() - 60, login.end()) and plain.look_of(login["value"]) >= Look.MIXED:
             yield Finding("password", *login.span("value"))
     for header in _COOKIES.finditer(lowered):
-        yield from cookies(text, *header.span())
+        yield from cookies(plain, *header.span())
     if "kind: Secret" in text:
-        yield from _kubernetes_secrets(text)
+        yield from _kubernetes_secrets(plain)

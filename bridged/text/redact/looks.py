@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from bridged.text.redact.plain_text import MASKED
+MASKED = "\ufffc"  # an earlier mask, which must not be read as a name or a value
 
 
 class Look(IntEnum):
@@ -99,6 +99,9 @@ _UNBROKEN = re.compile(
     r"(?=.*\d[A-Za-z]+\d|(?:\D*\d){6}|[a-z]{26}|[A-Z]{26})(?=.*[A-Za-z])[A-Za-z0-9]{16,}=*"
 )
 _NUMBERED = re.compile(r"\d{4,11}|[A-Za-z-]{4,}[-_]\d+")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_ONE_WORD = re.compile("[A-Za-z][a-z]{0,8}")
+_LONG_RUN = re.compile("[A-Za-z0-9]{12,}")
 _HUMP = re.compile("[a-z][A-Z]|[A-Z][A-Z][a-z]")
 _OWN_NAME = re.compile("pass|pwd|secret|token|key", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"_?[A-Za-z]?[a-z]++(?:[A-Z][a-z]++|_[a-z]++)++\d?")
@@ -110,14 +113,16 @@ def _is_random(value: str) -> bool:
 
 
 def has_random_part(text: str) -> bool:
-    return any(_is_random(part) and not _TYPE.fullmatch(part) for part in re.findall("[A-Za-z0-9]{12,}", text))
+    return any(_is_random(part) and not _TYPE.fullmatch(part) for part in _LONG_RUN.findall(text))
 
 
 def look_of(value: str, *, quoted: bool = True) -> Look:
     """A random value holds every bracket and sign by chance, so it is told first, and code only afterwards."""
     value = value[:_JUDGED].strip("\"'`")
-    if value.lower() in _ORDINARY or not re.search(r"[^\W_]", value):
+    if value.lower() in _ORDINARY or not _LETTER_OR_DIGIT.search(value):
         return Look.NONE
+    if _ONE_WORD.fullmatch(value):  # the commonest case by far
+        return Look.NONE if _STAND_IN.search(value) else Look.WORDS
     if _STAND_IN.search(value) or _PLACE.match(value) or _QUANTITY.fullmatch(value):
         return Look.NONE
     if _TEMPLATE.match(value) and not has_random_part(value):

@@ -4,39 +4,33 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from operator import attrgetter
 
 from bridged.text.redact.assignments import assignments
 from bridged.text.redact.commands import arguments
 from bridged.text.redact.findings import Finding, Personal
 from bridged.text.redact.layouts import layouts
-from bridged.text.redact.personal import cards, emails, phones
-from bridged.text.redact.plain_text import PlainText
+from bridged.text.redact.personal import personal_data
+from bridged.text.redact.plain_text import MAX_PLACES, PlainText
 from bridged.text.redact.tokens import private_keys, tokens
 from bridged.text.redact.urls import url_credentials
 
 _MAX_PASSES = 4  # text that was not built for the purpose needs two
 _LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_TOUCHING = re.compile(r"[\w+-]++", re.ASCII)
 
 
-def _candidates(original: str, personal: Collection[Personal]) -> list[Finding]:
+def _candidates(plain: PlainText, personal: Collection[Personal]) -> list[Finding]:
     """The most telling kinds first."""
-    plain = PlainText(original)
-    text = plain.text
-    found = [*private_keys(text), *tokens(text), *url_credentials(text)]
-    found += [*assignments(plain), *arguments(plain), *layouts(plain)]
-    if "email" in personal:
-        found += emails(text)
-    if "card" in personal:
-        found += cards(text)
-    if "phone" in personal:
-        found += phones(text, plain.lowered)
-    return [plain.in_original(finding) for finding in found]
+    found = [*private_keys(plain.text), *tokens(plain), *url_credentials(plain)]
+    found += [*assignments(plain), *arguments(plain), *layouts(plain), *personal_data(plain, personal)]
+    return [plain.in_original(finding) for finding in found + plain.unjudged]
 
 
 def _merged(findings: Iterable[Finding]) -> list[Finding]:
     """Findings that overlap become one, so that no part of either is left showing."""
     merged: list[Finding] = []
-    for finding in sorted(findings, key=lambda finding: finding.start):
+    for finding in sorted(findings, key=attrgetter("start")):
         if not merged or merged[-1].end <= finding.start:
             merged.append(finding)
         elif merged[-1].end < finding.end:
@@ -60,16 +54,18 @@ def _masked(text: str, findings: list[Finding]) -> tuple[str, list[int]]:
     return "".join(parts) + text[position:], ends
 
 
-def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal]) -> list[Finding]:
-    """What shows only once `findings` are masked, as when two secrets touch, at its place in `text`."""
+def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal]) -> tuple[list[Finding], int]:
+    """What shows only once `findings` are masked, as when two secrets touch, and the work of finding it."""
     masked, ends = _masked(text, findings)
+    plain = PlainText(masked)
 
     def unmasked(position: int) -> int:
         passed = bisect_right(ends, position)
         position += findings[passed - 1].end - ends[passed - 1] if passed else 0
         return min(position, findings[passed].start + 1) if passed < len(findings) else position
 
-    return [Finding(new.kind, unmasked(new.start), unmasked(new.end)) for new in _candidates(masked, personal)]
+    more = [Finding(new.kind, unmasked(new.start), unmasked(new.end)) for new in _candidates(plain, personal)]
+    return more, plain.work
 
 
 def _whole_lines(text: str, findings: list[Finding]) -> Iterator[Finding]:
@@ -81,12 +77,28 @@ def _whole_lines(text: str, findings: list[Finding]) -> Iterator[Finding]:
             yield Finding(finding.kind, text.rfind("\n", 0, finding.start) + 1, end)
 
 
+def _with_what_touches(text: str, findings: list[Finding]) -> Iterator[Finding]:
+    end = 0
+    for finding in findings:
+        if finding.end > end:
+            touching = _TOUCHING.match(text, finding.end)
+            end = touching.end() if touching else finding.end
+            yield Finding(finding.kind, finding.start, end) if touching else finding
+
+
 def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
     """Secrets, and personal data of the given kinds, in order and not overlapping."""
-    findings = _merged(_candidates(text, personal))
+    plain = PlainText(text)
+    if not (findings := _candidates(plain, personal)):
+        return findings
+    findings, work = _merged(findings), plain.work
     for passes in range(2 * _MAX_PASSES):
-        if not findings or not (more := _uncovered(text, findings, personal)):
+        if work + len(findings) > MAX_PLACES:  # no time to read it again
+            return _merged(_with_what_touches(text, findings))
+        more, cost = _uncovered(text, findings, personal)
+        if not more:
             return findings
+        work += cost
         # A chain in which each mask uncovers the next secret would take a pass for every link.
         findings = _merged([*findings, *(more if passes < _MAX_PASSES else _whole_lines(text, more))])
     return [Finding(findings[0].kind, 0, len(text))]
@@ -94,5 +106,6 @@ def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
 
 def redact(text: str, personal: Collection[Personal] = ()) -> tuple[str, Counter[str]]:
     """The text with each finding masked and its line breaks kept, and the count by kind."""
-    findings = find(text, personal)
+    if not (findings := find(text, personal)):
+        return text, Counter()
     return _masked(text, findings)[0], Counter(finding.kind for finding in findings)

@@ -115,8 +115,10 @@ _NAME_END = re.compile(
 )
 _FOREIGN_END = re.compile(r"[a-z\u00c0-\u024f\u0400-\u052f\u05d0-\u05ea]{0,3}+(?![A-Za-z\u00c0-\u024f\u0400-\u052f])")
 _LATIN_STEMS = {re.split("[ -]", stem)[0].encode(): stem for stem in _FOREIGN if stem.isascii()}
+_LATIN_WORDS = frozenset(_LATIN_STEMS)
 _OTHER_STEMS = [stem for stem in _FOREIGN if not stem.isascii()]
 _OTHER_LETTER = re.compile(r"[\u00d8-\u1fff\u3040-\ud7ff]")
+_ASCII = bytes(range(128))
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _COMPOUND = re.compile(r"(.*?)(password|passwd|passphrase|passwort|secret|token|key|pass|pwd|pw|auth|sessid)s?")
 
@@ -178,28 +180,38 @@ def names_a_fact(text: str) -> bool:
     return names_an_id(text) or (bool(words) and _singular(words[-1].lower()) in _ATTRIBUTES)
 
 
-def names_in(plain: PlainText) -> Iterator[tuple[int, int, Name]]:
-    """Where each name that may be a secret's starts and ends: the English ones in order, then the others."""
-    text, lowered, end = plain.text, plain.lowered, 0
-    for cue in _ENGLISH_CUE.finditer(lowered):
-        if cue.start() < end or not (rest := _NAME_END.match(text, cue.end())):
+def _english_names(plain: PlainText) -> Iterator[tuple[int, int, Name]]:
+    text, end = plain.text, 0
+    while cue := _ENGLISH_CUE.search(plain.lowered, end):
+        if not (rest := _NAME_END.match(text, cue.end())):
+            end = cue.end()
             continue
         before = text[max(0, cue.start() - _MAX_HALF) : cue.start()]
         outside = before.rstrip(_NAME_CHARACTERS)
         start, end = cue.start() - len(before) + len(outside), rest.end()
+        if not plain.affords_a_place():
+            plain.give_up(_ENGLISH, cue.start())
+            return
         previous_word = outside[:-1].rpartition(" ")[2].lstrip("*_`(\"'").lower() if outside.endswith(" ") else ""
         if name := meaning_of(text[start:end], previous_word if previous_word.isalpha() else ""):
             yield start, end, name
-    stems = [_LATIN_STEMS[word] for word in sorted(plain.words & _LATIN_STEMS.keys())]
-    if not text.isascii() and _OTHER_LETTER.search(text):
+
+
+def names_in(plain: PlainText) -> Iterator[tuple[int, int, Name]]:
+    """Where each name that may be a secret's starts and ends: the English ones in order, then the others."""
+    yield from _english_names(plain)
+    stems = [_LATIN_STEMS[word] for word in sorted(plain.words & _LATIN_WORDS)]
+    # Dropping the ASCII first is many times quicker than searching it.
+    if _OTHER_LETTER.search(plain.text.encode(errors="ignore").translate(None, _ASCII).decode()):
         stems += _OTHER_STEMS
     for stem in stems:
-        name, at = _FOREIGN[stem], lowered.find(stem)
-        while at >= 0:
+        end = 0
+        while (at := plain.lowered.find(stem, end)) >= 0:
             end = at + len(stem)
-            rest = _FOREIGN_END.match(text, end)
+            if not plain.affords_a_place():
+                plain.give_up(stem, at)
+                break
             if stem[0] > "\u0900":  # these scripts don't end a word with a space
-                yield at, end, name
-            elif rest:
-                yield at, rest.end(), name
-            at = lowered.find(stem, end)
+                yield at, end, _FOREIGN[stem]
+            elif rest := _FOREIGN_END.match(plain.text, end):
+                yield at, rest.end(), _FOREIGN[stem]

@@ -7,6 +7,7 @@ from itertools import islice
 from bridged.text.redact.findings import NEARBY, Finding
 from bridged.text.redact.looks import Look
 from bridged.text.redact.names import Certainty, Name, names_a_fact
+from bridged.text.redact.plain_text import PlainText
 from bridged.text.redact.values import Value, value_at
 
 _MAX_CANDIDATES = 10
@@ -19,6 +20,7 @@ _CANDIDATE = re.compile(
     (?=[a-z_-]{0,12}+(?<![a-z_-]{12})[^\s"'`a-z_./-]|[A-Z])""",
     re.VERBOSE,
 )
+_TOO_PLAIN = re.compile(r"[\"'`]?(?:[A-Za-z]?[a-z]{2,12}+[_./-]?|[A-Z]{2,12}+_){1,8}+[\"'`]?[,.:)*]{0,3}+\s")
 _OBJECT_ID = re.compile(r"[a-z]{2,8}[_-][A-Za-z0-9]{1,31}")
 _OWN_LABEL = re.compile(r"[\w-]{1,30}+[\"'`*]{0,3} ?(?:is )?[:=]? ?[\"'`]?\Z")
 _UNBROKEN = re.compile(r"[\w+/.~-]++=*", re.ASCII)
@@ -48,14 +50,17 @@ def _is_chosen(text: str, name: Name, start: int, value: Value, written: str) ->
     return bool(numbered and (not name.word or _SET_OFF.search(text, value.start - 8, value.start)))
 
 
-def neighbours(text: str, start: int, end: int, name: Name) -> Iterator[Finding]:
-    first = max(0, start - NEARBY)
+def neighbours(plain: PlainText, start: int, end: int, name: Name) -> Iterator[Finding]:
+    text, first = plain.text, max(0, start - NEARBY)
     first = max(first, text.rfind("\n", first, start) + 1)
     after = _AFTER.match(text, end)
     last, read_to = after.end() if after else end, 0
     for candidate in islice(_CANDIDATE.finditer(text, first, last + 20), _MAX_CANDIDATES):
         at = candidate.start() + (len(candidate[0]) == 2)
-        if at < read_to or at >= last or start <= at < end or not (value := value_at(text, at, limit=_MAX_LENGTH)):
+        if at < read_to or at >= last or start <= at < end or _TOO_PLAIN.match(text, at):
+            continue
+        plain.count_a_place()
+        if not (value := value_at(text, at, limit=_MAX_LENGTH)):
             continue
         written = text[value.start : value.end]
         if len(written) > NEARBY and " " not in written:

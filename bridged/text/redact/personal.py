@@ -1,9 +1,10 @@
 """Email addresses, phone numbers and card numbers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from bridged.text.redact.findings import NEARBY, Finding
+from bridged.text.redact.findings import NEARBY, Finding, Personal
+from bridged.text.redact.plain_text import PlainText
 
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}(?P<top>[A-Za-z]{2,24}+)(?![A-Za-z0-9]|\.[A-Za-z0-9])")
 _MAILBOX = re.compile(r"[A-Za-z0-9][A-Za-z0-9._%+-]*+\Z")
@@ -18,17 +19,21 @@ _LOGIN = re.compile(r"(?<![A-Za-z])(?:ssh|sftp|mosh|ssh-copy-id) (?:-[^`\n]* )?\
 _PATH_OR_CALL = re.compile(r":[A-Za-z0-9~/]|\(\)")
 
 
-def emails(text: str) -> Iterator[Finding]:
+def _emails(plain: PlainText) -> Iterator[Finding]:
+    text = plain.text
     for domain in _DOMAIN.finditer(text):
         at, end = domain.span()
         mailbox = _MAILBOX.search(text, max(0, at - 64), at)
         if not mailbox or mailbox[0] == "git" or domain["top"].lower() in _NOT_A_DOMAIN or _VERSION.match(domain[0]):
             continue
         start = mailbox.start()
-        if not _PATH_OR_CALL.match(text, end) and not _LOGIN.search(text, max(0, start - NEARBY), start):
+        if _PATH_OR_CALL.match(text, end):
+            continue
+        if not (plain.affords_a_place() and _LOGIN.search(text, max(0, start - NEARBY), start)):
             yield Finding("email", start, end)
 
 
+_NUMBER = re.compile(r"[0-9][0-9 .()-]{6,}+")  # the patterns below are slow, so they read only around these
 _NUMBER_START = r"(?<![A-Za-z0-9+#/])(?<![A-Za-z0-9][.-])"
 _NUMBER_END = r"(?![A-Za-z0-9]|[.:-][0-9]|-[A-Za-z])"
 _PHONE = re.compile(
@@ -45,6 +50,7 @@ _PHONE = re.compile(
 )
 PHONE_NAME = r"(?<![a-z])(?:(?:tele)?phone|tel|mobile|cell|fax|whatsapp|電話|电话)(?:[ _-]?(?:number|no)|番号)?"
 _NAMED_PHONE = re.compile(rf"{PHONE_NAME}(?: is|は)?[\"'*:：=. ]{{0,6}}([0-9](?:[ -]?[0-9]){{6,14}}){_NUMBER_END}")
+_MAX_PHONE_NAME = 25
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}")
 _CARD = re.compile(
     rf"""(?=[2-6]){_NUMBER_START}[2-6][0-9]{{3}}
@@ -60,11 +66,11 @@ def _digits(text: str) -> str:
     return re.sub("[^0-9]", "", text)
 
 
-def phones(text: str, lowered: str) -> Iterator[Finding]:
-    for match in _PHONE.finditer(text):
+def _phones(plain: PlainText, start: int, end: int) -> Iterator[Finding]:
+    for match in _PHONE.finditer(plain.text, start - 1, end):
         if not match["national"] or 10 <= len(_digits(match[0])) <= 12:
             yield Finding("phone", *match.span())
-    for match in _NAMED_PHONE.finditer(lowered):
+    for match in _NAMED_PHONE.finditer(plain.lowered, start - _MAX_PHONE_NAME, end):
         if not _DATE.match(match[1]):
             yield Finding("phone", *match.span(1))
 
@@ -73,8 +79,20 @@ def _passes_luhn(digits: str) -> bool:
     return sum(sum(divmod(int(digit) << (i % 2), 10)) for i, digit in enumerate(reversed(digits))) % 10 == 0
 
 
-def cards(text: str) -> Iterator[Finding]:
-    for match in _CARD.finditer(text):
+def _cards(text: str, start: int, end: int) -> Iterator[Finding]:
+    for match in _CARD.finditer(text, start, end):
         digits = _digits(match[0])
         if _ISSUER.fullmatch(digits) and _passes_luhn(digits):
             yield Finding("card", *match.span())
+
+
+def personal_data(plain: PlainText, kinds: Collection[Personal]) -> Iterator[Finding]:
+    if "email" in kinds:
+        yield from _emails(plain)
+    for number in _NUMBER.finditer(plain.text) if "card" in kinds or "phone" in kinds else ():
+        plain.count_a_place()
+        start, end = number.start(), number.end() + 2  # as far as `_NUMBER_END` looks
+        if "card" in kinds:
+            yield from _cards(plain.text, start, end)
+        if "phone" in kinds:
+            yield from _phones(plain, start, end)

@@ -1,15 +1,20 @@
-"""Text as a person would read it: without colour codes, and with the escapes of JSON, HTML and URLs undone."""
+"""Text as a person would read it: without colour codes, and with the escapes of JSON, HTML and URLs undone.
+
+It also counts the work done on it. Judging a name or a value takes a hundred times longer than passing over it, so a
+text that is made of them is judged only up to a limit, and beyond that whatever may be a secret is masked.
+"""
 
 import re
 from array import array
 from bisect import bisect_right
+from functools import lru_cache
 
 from bridged.text.redact.findings import Finding
+from bridged.text.redact.looks import MASKED, Look, look_of
 
 ESCAPED_BREAK = "\v"  # ends a line, but not a quoted value: `\n` may be two characters of a password
-MASKED = "\ufffc"  # an earlier mask, which must not be read as a name or a value
 
-MAX_PLACES = 10_000  # under a second of work; ordinary notes have one place in 1,200 characters
+MAX_PLACES = 20_000  # under a second of work; ordinary notes have one place in 800 characters
 
 _COLOUR = r"\[[0-9;]{0,40}[mK]"
 _ESCAPE = re.compile(
@@ -19,10 +24,11 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _WORDS_ONLY = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
-_MAY_HOLD_A_VALUE = re.compile(r"[^\n=:：\d\"']{0,80}+[=:：\d\"'][^\n]*+")
+_REST_OF_LINE = r"[^\n=:：\d\"']*+([^\n]*+)"
 _ENTITIES = {"quot": '"', "#34": '"', "amp": "&", "lt": "<", "gt": ">"}
 
 
+@lru_cache(maxsize=256)
 def _meaning(escape: str) -> str:
     if "[" in escape or escape[0] == "\x1b":
         return MASKED if escape[-1] == "]" else ""
@@ -42,25 +48,37 @@ class PlainText:
         self.lowered = self.text.replace("İ", "I").lower()  # the one letter whose lower case is longer
         # Asking this set for dozens of words is much quicker than searching the text for each.
         self.words = set(self.lowered.encode("ascii", "replace").translate(_WORDS_ONLY).split())
-        self._left = MAX_PLACES
+        self.unjudged: list[Finding] = []
+        self._judged = 0
+
+    @property
+    def work(self) -> int:
+        """What reading it has cost, in places: one takes about as long as 20 escapes or 150 other characters."""
+        return self._judged + len(self._places) // 20 + len(self.text) // 150
+
+    def count_a_place(self) -> None:
+        self._judged += 1
 
     def affords_a_place(self) -> bool:
         """Counts a place where a secret may stand, and says whether there is still time to judge it."""
-        self._left -= 1
-        return self._left >= 0
+        self._judged += 1
+        return self._judged <= MAX_PLACES
 
-    def unjudged(self, start: int) -> Finding | None:
-        """The rest of the line, unless it goes on with mere words."""
-        match = _MAY_HOLD_A_VALUE.match(self.text, start)
-        return Finding("secret", *match.span()) if match else None
+    def look_of(self, value: str) -> Look:
+        return look_of(value) if self.affords_a_place() else Look.RANDOM
+
+    def give_up(self, cue: str, start: int) -> None:
+        """From `start` on, takes each line for a secret from where the pattern `cue` is, unless mere words follow."""
+        lines = re.compile(f"(?:{cue}){_REST_OF_LINE}").finditer(self.lowered, start)
+        self.unjudged += [Finding("secret", *line.span()) for line in lines if line[1]]
 
     def _undo(self, escape: re.Match[str]) -> str:
-        meaning = _meaning(escape[0])
-        place = self._places[-1] + escape.start() - self._original_places[-1] + len(meaning)
+        meaning, (start, end) = _meaning(escape[0]), escape.span()
+        place = self._places[-1] + start - self._original_places[-1] + len(meaning)
         if not meaning:
-            self._ends.setdefault(place, escape.start())
+            self._ends.setdefault(place, start)
         self._places.append(place)
-        self._original_places.append(escape.end())
+        self._original_places.append(end)
         return meaning
 
     def _in_original(self, place: int) -> int:
@@ -68,5 +86,7 @@ class PlainText:
         return self._original_places[last] + place - self._places[last]
 
     def in_original(self, finding: Finding) -> Finding:
+        if len(self._places) == 1:
+            return finding
         end = self._ends.get(finding.end) or self._in_original(finding.end)
         return Finding(finding.kind, self._in_original(finding.start), end)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from bridged.text.redact.findings import Finding
-from bridged.text.redact.looks import Look, look_of
+from bridged.text.redact.looks import Look
+from bridged.text.redact.plain_text import PlainText
 
 _URL_SAFE = "[A-Za-z0-9_-]"
 _ALNUM = "[A-Za-z0-9]"
@@ -93,7 +94,8 @@ def _without_emphasis(kind: str, text: str, start: int, end: int) -> Finding:
     return Finding(kind, start, end - opened if text.endswith("_" * opened, start, end) else end)
 
 
-def tokens(text: str) -> Iterator[Finding]:
+def tokens(plain: PlainText) -> Iterator[Finding]:
+    text = plain.text
     for start, end in _long_words(text):
         if _PLAIN.fullmatch(text, start, end):
             continue
@@ -106,7 +108,8 @@ def tokens(text: str) -> Iterator[Finding]:
         if known or text.startswith("//", start):  # a loose shape would take in the words around; URLs are full of ids
             continue
         for match in _SHAPE.finditer(text, start, end):
-            if any(look_of(part) >= Look.OPAQUE for part in (match[0][-32:], max(re.split("[_-]", match[0]), key=len))):
+            parts = match[0][-32:], max(re.split("[_-]", match[0]), key=len)
+            if any(plain.look_of(part) >= Look.OPAQUE for part in parts):
                 yield _without_emphasis("token", text, *match.span())
     for match in _TELEGRAM.finditer(text):
         digits = text[max(0, match.start() - 12) : match.start()]

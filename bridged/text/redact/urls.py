@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from bridged.text.redact.findings import Finding
-from bridged.text.redact.looks import Look, look_of
-from bridged.text.redact.values import captured
+from bridged.text.redact.looks import Look
+from bridged.text.redact.plain_text import PlainText
 
 # A password that was not escaped may hold `/` and `@`, so it ends at the first `@` that a whole host follows.
 _HOST = (
@@ -40,7 +40,10 @@ _RULES = [
 ]
 
 
-def url_credentials(text: str) -> Iterator[Finding]:
+def url_credentials(plain: PlainText) -> Iterator[Finding]:
+    text, look_of = plain.text, plain.look_of
+    if "/" not in text and "@" not in text:
+        return
     if "@" in text:
         for match in _USER_INFO.finditer(text):
             user, password = match["user"], match["password"] or ""
@@ -53,5 +56,6 @@ def url_credentials(text: str) -> Iterator[Finding]:
             if look_of(password):
                 yield Finding("password", *match.span("password"))
     for kind, cue, pattern, needed in _RULES:
-        if cue in text:
-            yield from captured(kind, pattern, text, needed)
+        for match in pattern.finditer(text) if cue in text else ():
+            if look_of(match["value"]) >= needed:
+                yield Finding(kind, *match.span("value"))

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from bridged.text.redact.findings import Finding
@@ -46,10 +45,3 @@ def value_at(text: str, start: int, *, listed: bool = False, limit: int = sys.ma
 
 def value_of(match: re.Match[str], group: str) -> Value:
     return Value(match.start(group), match.end(group), match.end(), True, look_of(match[group]))
-
-
-def captured(kind: str, pattern: re.Pattern[str], text: str, needed: Look) -> Iterator[Finding]:
-    """The pattern's group `value`, wherever it has the needed look."""
-    for match in pattern.finditer(text):
-        if look_of(match["value"]) >= needed:
-            yield Finding(kind, *match.span("value"))
