@@ -11,11 +11,19 @@ from typing import get_args
 
 from shapes import Shape, read_shapes
 
-from bridged.text.redact import Personal, find
+from bridged.text.redact import Personal, find, redact
 
 SAMPLES = 200
 CONTEXT = 40
 RUNS = 3
+COSTLY_BYTES = 2_000_000
+# The slowest that were found for each rule: an opening, and the piece that is repeated after it.
+COSTLY = [
+    *(("", piece) for piece in ('password:"', 'password=["a","', "pw=\n", "key:\\n\n", "密码:a1b2c3 ", "sk-", '\\"')),
+    *(("", piece) for piece in ("cookie: sid=a1b2c3d4;", "curl mysql login ", "a:5432:a:a:a\n", "admin / abc123 ")),
+    *(("", piece) for piece in ("a@b.cc ", "+14155550123", "4111111111111111 ", "://a:b@cc ")),
+    ("a,password\n", "a,b1c2d3\n"),
+]
 
 
 def report_shapes(path: Path, *, listed: bool) -> None:
@@ -33,6 +41,7 @@ def report_shapes(path: Path, *, listed: bool) -> None:
     for group in dict.fromkeys(shape.group for shape in wrong):
         print(f"{group}: {summary([shape for shape in wrong if shape.group == group])}")
     print(f"All secrets: {summary([shape for shape in wrong if shape.has_secret])}")
+    print(f"All look-alikes: {summary([shape for shape in wrong if not shape.has_secret])}")
     for texts in wrong.values():
         if listed and texts:
             print(f"{len(texts):4} wrong, such as {texts[0]!r}")
@@ -58,20 +67,33 @@ def report_notes(title: str, notes: dict[Path, str], personal: tuple[Personal, .
     print(f"{len(found)} findings in {len(notes)} notes ({megabytes:.1f} MB), at best {speed:.1f} MB a CPU second\n")
 
 
+def report_cost() -> None:
+    print(f"# CPU seconds to mask {COSTLY_BYTES / 1e6:.0f} MB of one piece, with personal data")
+    for opening, piece in COSTLY:
+        # One finding makes the whole text be read again.
+        text = f"password=hunter2\n{opening}{piece * (COSTLY_BYTES // len(piece.encode()))}"
+        started = time.process_time()
+        redact(text, get_args(Personal))
+        print(f"{time.process_time() - started:5.1f} {opening + piece!r}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with Markdown notes at any depth")
-    parser.add_argument("--spend", action="store_true", help="list the held-out errors, after which it needs replacing")
+    parser.add_argument(
+        "--spend", action="store_true", help="list the held-out errors, after which they need replacing"
+    )
     args = parser.parse_args()
     paths = sorted(path for path in args.corpus.rglob("*.md") if path.is_file())
     if not paths:
         parser.error(f"no Markdown notes under {args.corpus}")
     folder = Path(__file__).with_name("shapes")
-    report_shapes(folder / "tuned.txt", listed=True)
-    report_shapes(folder / "held-out.txt", listed=args.spend)
+    for path in sorted(folder.glob("*.txt")):
+        report_shapes(path, listed=args.spend or not path.name.startswith("held-out"))
     notes = {path.relative_to(args.corpus): path.read_text("utf-8", errors="replace") for path in paths}
     report_notes("Secrets alone", notes, ())
     report_notes("With personal data", notes, get_args(Personal))
+    report_cost()
 
 
 if __name__ == "__main__":

@@ -108,6 +108,14 @@ IN_CONTEXT = [
     ("password", '{{"password": "{}"}}', 'ab\\"#cd\\ne'),
     ("password", "\x1b[36mpassword\x1b[0m=\x1b[33m{}\x1b[0m", SHORT),
     ("password", "| Host | Password |\n|---|---|\n| db1 | `{}` |\n| db2 | ask |", "Summer2024"),
+    ("password", "SSH key passphrase: {}", "otter-garden-marble-island"),
+    ("password", "Use {} as the password", "garden7"),
+    ("token", "$ echo $API_TOKEN\n{}\n$ ls", BODY),
+    ("token", "Can you try the token {}?", BODY),
+    ("api_key", "They sent a new API key, {}, today", HEX[:32]),
+    ("api_key", "API keys:\n- dev: none\n- prod: {}", HEX[:32]),
+    ("token", "NEO4J_AUTH=neo4j/{}", "Garden2024"),
+    ("secret", "Seed phrase: {}.", " ".join(["otter", "garden", "marble"] * 4)),
     *((kind, frame, SHORT) for kind, frame in AWKWARD),
 ]
 HARMLESS = [
@@ -143,6 +151,15 @@ HARMLESS = [
     "2024-01-15 01-02-2024 2024-01-15T10:30:00+09:00 1705312200 1705312200000 8080:8080 +1200 -300 +35.6812362",
     "4111" + "1111" * 2 + "1112",
     "0." + CARD,
+    "GITHUB_TOKEN=ghp_" + "x" * 36,
+    "sk-proj-" + "your-key-goes-here-do-not-commit",
+    "Password reset mails use template2024.",
+    "Reset the password, Ubuntu22 needs it. Use sqlite3 for the password.",
+    "The password is auto-generated-each-deploy",
+    "login: github:octocat99",
+    "Cloudflare API token for zone " + HEX[:32],
+    HEX[:40] + " is the token fix",
+    "$ git rev-parse fix/token\n" + HEX[:40],
     "react@18.2.0-rc.next",
     "n_pass=42",
     "render_pass=shadow",
@@ -192,13 +209,14 @@ def test_a_random_value_is_masked_whatever_it_happens_to_hold(frame, draw):
     assert spans.count([(start, start)]) >= 396
 
 
-def test_the_shapes_that_the_rules_were_tuned_on_stay_right():
+@pytest.mark.parametrize(("file", "share"), [("tuned.txt", 0.97), ("variations.txt", 0.8)])
+def test_the_shapes_that_the_rules_were_tuned_on_stay_right(file, share):
     folder = REPOSITORY / "benchmarks" / "shapes"
-    shapes = runpy.run_path(str(folder / "__init__.py"))["read_shapes"](folder / "tuned.txt")
+    shapes = runpy.run_path(str(folder / "__init__.py"))["read_shapes"](folder / file)
     samples = [sample for shape in shapes for sample in shape.samples(3)]
     assert [each.text for each in samples if not each.secrets and find(each.text, ALL)] == []
     masked = [each.is_right(find(each.text)) for each in samples if each.secrets]
-    assert sum(masked) / len(masked) > 0.97
+    assert sum(masked) / len(masked) > share
     assert [each.text for each in samples if find(redact(each.text)[0])] == []
 
 
@@ -225,11 +243,14 @@ def test_past_the_limit_a_line_that_may_hold_a_value_is_masked_from_its_name_on(
     assert masked[-4:] == ["a key: lost", "a [REDACTED:secret]", "the key is lost", "and [REDACTED:secret]"]
 
 
-@pytest.mark.parametrize(
-    "frame", ["Пароль: {}", "mysql -p{}", "x -u ann -p {}", "postgres://app:{}@db", "a,password\nb,{}", "ab_{0}{0}"]
-)
-def test_past_the_limit_no_rule_lets_a_secret_through(frame):
+@pytest.mark.parametrize("frame", ["Пароль: {}", "mysql -p{}", "x -u ann -p {}", "postgres://app:{}@db", "ab_{0}{0}"])
+def test_past_the_limit_a_secret_beside_its_cue_is_still_masked(frame):
     assert SHORT not in redact("key\n" * MAX_PLACES + frame.format(SHORT))[0]
+
+
+def test_a_column_of_secrets_is_masked_past_the_limit_and_the_other_columns_stay():
+    rows = redact("user,password\n" + f"ann,{SHORT}\n" * (MAX_PLACES + 5))[0].splitlines()
+    assert set(rows[1:]) == {"ann,[REDACTED:password]"}
 
 
 def test_a_text_that_is_too_costly_to_read_again_loses_what_touches_a_finding():

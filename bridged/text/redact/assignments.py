@@ -7,7 +7,7 @@ from enum import Enum, auto
 from bridged.text.redact.findings import NEARBY, Finding
 from bridged.text.redact.layouts import columns
 from bridged.text.redact.looks import Look, has_random_part
-from bridged.text.redact.names import Certainty, Name, names_an_id, names_in
+from bridged.text.redact.names import LOGINS, Certainty, Name, names_an_id, names_in
 from bridged.text.redact.neighbours import neighbours
 from bridged.text.redact.plain_text import PlainText
 from bridged.text.redact.values import Value, value_at, value_of
@@ -62,7 +62,8 @@ _FOREIGN_CLAUSE = re.compile(r"(?P<clause>[^\n\v:：=,.，。]{1,40}+[:：=]|[^\
 _LEAD = re.compile(
     rf"""(?:[*_]{{1,3}}(?=\s))?(?P<gap>[ \t]{{0,40}})
     (?P<below>(?:[|>][-+]?|[(\[\\])?(?:\ *+{_BREAK}){{1,4}}[ \t]{{0,40}}(?:```\w*{_BREAK}+\ *|-\ )?)?
-    (?P<wrapper>(?:(?:new\ |!)?[\w.:\[\]]{{0,40}}[(\[](?:\w{{1,10}}=)?|!\w{{1,20}}\ ){{1,2}}(?=[bu@]?["']))?
+    (?P<wrapper>(?:(?:new\ |!)?[\w.:\[\]]{{0,40}}[(\[](?:\w{{1,10}}=)?|!\w{{1,20}}\ ){{1,2}}(?=[bu@]?["'])
+        |\[(?=\w{{16,200}}+[,\]]))?
     (?:[bfruLN@](?=["'])|-(?<=:-)|base64:)?""",
     re.VERBOSE,
 )
@@ -72,7 +73,7 @@ _HEADING = re.compile(r"(?:\A|\n)(?:#{1,6} |\*\*)[\w ]*\Z")
 _LINE_END = re.compile(rf"[ \t]*(?:{_BREAK}|#|\Z)")
 _NEXT_IN_LIST = re.compile(r",\s{0,40}(?=[\"'])")
 _CONTENT = re.compile(r"\s*+(?P<content>(?!<!\[)(?:(?!</)[^\n]){1,2000}+)")
-_USER = re.compile(r"`?[a-z][a-z0-9_.@-]{2,40}`? ?/ ?(?=`?\w*+[^\s/.-]*+(?:\s|\.\s|\Z))")  # admin / …
+_USER = re.compile(r"`?[a-z][a-z0-9_.@-]{2,40}`?(?: ?/ ?|:)(?=`?\w*+[^\s/.-]*+(?:\s|\.\s|\Z))")  # admin / …
 _TEST_RESULT = re.compile(r"[Tt]est|[0-9a-f]{7,40}\Z")
 _GPG_KEY = re.compile(r"[0-9A-F]{16}|[0-9A-F]{40}")
 _AN_ID = re.compile(r"(?i:[0-9a-f]{8}-[0-9a-f]{4}-)|[a-z]{4}[-:/][0-9a-f]{16}")  # a UUID, or a word and a hash
@@ -159,7 +160,7 @@ def _value(text: str, start: int, name: Name, joint: re.Match[str], at: int) -> 
         return value_of(content, "content")
     if name.word in ("authorization", "auth") and (scheme := _SCHEME.match(text, at)):
         at = scheme.end()
-    if (name.word in ("credential", "cred", "auth") or text.endswith("/", 0, start)) and (
+    if ((name.word in LOGINS and name.word != "login") or text.endswith("/", 0, start)) and (
         user := _USER.match(text, at)
     ):
         at = at if has_random_part(text[at : user.end() + 20]) and " " not in user[0] else user.end()
@@ -171,6 +172,8 @@ def _joined(text: str, start: int, name: Name, joint: re.Match[str]) -> tuple[li
     lead = _LEAD.match(text, joint.end())
     if not lead or not (value := _value(text, start, name, joint, lead.end())):
         return [], 0
+    if name.word in LOGINS and joint[0] == "=" and text[value.start - 1] in ":/" and value.look >= Look.MIXED:
+        return [value], value.read_to  # a user, and then the password
     tie = _tie(text, start, joint, lead, value) if value.look else None
     if not tie or not _is_secret(text, start, name, joint, value, tie):
         return [], value.read_to
@@ -187,7 +190,7 @@ _MAX_REREAD = 200  # a name inside a value that was no secret is still read, unl
 
 def assignments(plain: PlainText) -> Iterator[Finding]:
     text = plain.text
-    skipped = table = searched = range(0)
+    skipped = table = range(0)
     for start, end, name in names_in(plain):
         if end in skipped:
             continue
@@ -198,9 +201,9 @@ def assignments(plain: PlainText) -> Iterator[Finding]:
                 if values or read_to - end > _MAX_REREAD:
                     skipped = range(end, read_to)
         yield from (value.as_finding(name.kind) for value in values)
-        if not values and name.certainty > Certainty.FAINT and end not in searched:
+        several = plain.lowered.endswith("s", 0, end) and not plain.lowered.endswith("ss", 0, end)
+        if (several or not values) and name.certainty > Certainty.FAINT:
             yield from neighbours(plain, start, end, name)
-            searched = range(end, end + NEARBY // 4)
         if end not in table:
             cells, table = columns(plain, end)
             for heading, cell in cells:

@@ -45,6 +45,10 @@ _COMMANDS = (
     ("identified", r"(?i: (?:with \w{1,40} )?by )(?=['\"][^'\"]{1,200}['\"](?:;|$| [A-Z]{2})|\S{1,200};)", Look.WORDS),
     ("identified", r"(?<=IDENTIFIED) (?:WITH \w{1,40} )?BY ", Look.WORDS),
     ("securestring", r"(?i:(?<=to-securestring))(?: -AsPlainText| -Force| -String){0,3} ", Look.WORDS),
+    ("bcrypt", r"\.(?:hash|compare|check)\w{0,4}\(b?(?=[\"'])", Look.MIXED),
+    ("fernet", r"\(b?(?=[\"'])", Look.OPAQUE),
+    ("recovery access", r"(?i:[ _]codes?)(?:[:=]| is) ?", Look.MIXED),
+    ("enable username", r" (?:[\w ]{1,40} )?(?:secret|password) [0-9] ", Look.MIXED),
     ("bearer basic", r" +", Look.OPAQUE),
     ("bearer", r" +(?=[\w.~+/-]{8})(?![a-z]*[A-Z][a-z]{3})", Look.MIXED),
 )
@@ -53,7 +57,7 @@ for _programs, _lead, _needed in _COMMANDS:
     for _program in _programs.split():
         _RULES.setdefault(_program.encode(), []).append((re.compile(_lead.replace("PROGRAM", _program)), _needed))
 _PROGRAMS = frozenset(_RULES)
-_TOKEN_TAKERS = ("bearer", "basic", "vault", "nuget")
+_TOKEN_TAKERS = ("bearer", "basic", "vault", "nuget", "fernet")
 
 _ANY_PROGRAM = re.compile(
     rf"""\ (?:-(?:(?:u|U|-user|-username)[ =]{_USER}["']?\ -[pP]\             # -u ann -p …
@@ -83,7 +87,7 @@ def _after_programs(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
         program, end = word.decode(), 0
         while (at := lowered.find(program, end)) >= 0:
             end = at + len(program)
-            if (at and lowered[at - 1].isalnum() and lowered[at - 1].isascii()) or text[end : end + 1] not in " \t-_":
+            if (at and lowered[at - 1].isalnum() and lowered[at - 1].isascii()) or text[end : end + 1] not in " \t-_.(":
                 continue
             if not plain.affords_a_place():
                 plain.give_up(program, at)

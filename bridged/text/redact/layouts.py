@@ -54,6 +54,10 @@ _MANIFEST = re.compile(r"(?:(?!\n---|```).)++", re.DOTALL)
 _COOKIES = re.compile(r"cookie[\"']?(?::| ) *[\"']?(?=[\w.-]{1,80}=)[^\n\v\"'`]*+")
 _COOKIE = re.compile(r"(?<![\w.-])(?P<name>[\w.-]++)=(?P<value>[^\s;,]{6,}+)")
 _SESSION = re.compile("sess|sid|auth|token|jwt|remember|login", re.IGNORECASE)
+_SEED_PHRASE = re.compile(
+    r"(?:mnemonic|(?:seed|recovery)[ _]?phrase)[\"'*]{0,2} ?(?:[:=]|is)[\s\"'`*]{0,6}"
+    r"(?P<value>[a-z]{3,8}(?: [a-z]{3,8}){11}(?:(?: [a-z]{3,8}){3}){0,4})(?! ?[\w,])"
+)
 
 
 def cookies(plain: PlainText, start: int, end: int) -> Iterator[Finding]:
@@ -85,5 +89,7 @@ def layouts(plain: PlainText) -> Iterator[Finding]:
             yield Finding("password", *login.span("value"))
     for header in _COOKIES.finditer(lowered):
         yield from cookies(plain, *header.span())
+    if "mnemonic" in lowered or "phrase" in lowered:
+        yield from (Finding("secret", *phrase.span("value")) for phrase in _SEED_PHRASE.finditer(lowered))
     if "kind: Secret" in text:
         yield from _kubernetes_secrets(plain)

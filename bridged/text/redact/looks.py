@@ -9,7 +9,7 @@ MASKED = "\ufffc"  # an earlier mask, which must not be read as a name or a valu
 class Look(IntEnum):
     NONE = 0  # a placeholder, a reference, code, a path, a version
     WORDS = 1  # swordfish, db-credentials-v2
-    NUMBERED = 2  # 123456, admin-2024
+    NUMBERED = 2  # 123456, admin-2024, correct-horse-battery-staple
     MIXED = 3  # letters with digits or symbols, as people choose them
     OPAQUE = 4  # hexadecimal or a UUID: as likely a hash or an id as a key
     RANDOM = 5
@@ -99,11 +99,12 @@ _UNBROKEN = re.compile(
     r"(?=.*\d[A-Za-z]+\d|(?:\D*\d){6}|[a-z]{26}|[A-Z]{26})(?=.*[A-Za-z])[A-Za-z0-9]{16,}=*"
 )
 _NUMBERED = re.compile(r"\d{4,11}|[A-Za-z-]{4,}[-_]\d+")
+_PASSPHRASE = re.compile(r"(?!.*(?:ed|-(?:the|and|for|not|per|from|with))-)(?:[A-Za-z][a-z]{2,}-){3,}[A-Za-z][a-z]{2,}")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _ONE_WORD = re.compile("[A-Za-z][a-z]{0,8}")
 _LONG_RUN = re.compile("[A-Za-z0-9]{12,}")
 _HUMP = re.compile("[a-z][A-Z]|[A-Z][A-Z][a-z]")
-_OWN_NAME = re.compile("pass|pwd|secret|token|key", re.IGNORECASE)
+_OWN_NAME = re.compile("pass|pwd|secret|token|key|cred", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"_?[A-Za-z]?[a-z]++(?:[A-Z][a-z]++|_[a-z]++)++\d?")
 
 
@@ -138,7 +139,7 @@ def look_of(value: str, *, quoted: bool = True) -> Look:
         return Look.NONE
     if _OWN_NAME.search(value) and (" " in value or (not quoted and _IDENTIFIER.fullmatch(value))):
         return Look.NONE  # a message about the secret, or the variable that holds it
-    if _NUMBERED.fullmatch(value):
+    if _NUMBERED.fullmatch(value) or (_PASSPHRASE.fullmatch(value) and not _OWN_NAME.search(value)):
         return Look.NUMBERED
     if _UNBROKEN.fullmatch(unnumbered):
         return Look.OPAQUE

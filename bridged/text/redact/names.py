@@ -65,6 +65,7 @@ _FOREIGN = {
     )
     for stem in re.split(r",\s*", stems)
 }
+LOGINS = ("auth", "login", "cred", "credential")  # these may name a user and a password together
 _MAKES_SURE = {
     "key": _words(
         """api access secret private priv auth signing sign encryption enc master account license licence role client

@@ -72,6 +72,8 @@ _KNOWN = re.compile(
 )
 _SHAPE = re.compile(rf"{_START}(?:{'|'.join(_SHAPES)})", re.ASCII)
 _JWT = re.compile(rf"{_START}eyJ{_URL_SAFE}{{8,}}+(?P<rest>\.{_URL_SAFE}*+(?:\.(?!md\b){_URL_SAFE}++){{1,3}})?")
+# How an example that has a real prefix ends.
+_STAND_IN = re.compile(r"(?:[_-][xX]{8,}+|IAX{16}|(?:[_-][a-z]{2,12}+){4})\Z")
 _TELEGRAM = re.compile(rf":AA(?<=\d{{8}}:AA){_URL_SAFE}{{32,}}")
 # Every token is one long word. Few words are, and `bytes.find` passes over the rest far faster than any pattern.
 _IN_A_WORD = bytes(ord("w" if re.match(r"[\w.+/=~$,%!-]", chr(code), re.ASCII) else " ") for code in range(256))
@@ -100,7 +102,8 @@ def tokens(plain: PlainText) -> Iterator[Finding]:
         if _PLAIN.fullmatch(text, start, end):
             continue
         for match in (known := list(_KNOWN.finditer(text, start, end))):
-            yield _without_emphasis(_TOKENS[(match.lastindex or 0) - 1][0], text, *match.span())
+            if not _STAND_IN.search(match[0][-100:]):
+                yield _without_emphasis(_TOKENS[(match.lastindex or 0) - 1][0], text, *match.span())
         for match in _JWT.finditer(text, start, end):
             if match["rest"]:
                 known.append(match)

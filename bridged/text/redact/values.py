@@ -40,6 +40,8 @@ def value_at(text: str, start: int, *, listed: bool = False, limit: int = sys.ma
     look = look_of(value, quoted=quoted)
     if not quoted and look and (trimmed := value.rstrip(".,;:)]}>*_\\")) != value:
         value, look = trimmed, look_of(trimmed, quoted=False)
+    if not quoted and len(value) > 24 and value[-1] == "?" and value[:-1].isalnum():  # a key that ends a question
+        value, look = value[:-1], look_of(value[:-1])
     return Value(match.start(group), match.start(group) + len(value), match.end(), quoted, look)
 
 
