@@ -127,6 +127,8 @@ def _tie(text: str, start: int, joint: re.Match[str], lead: re.Match[str], value
     if sort == "space":
         if spelling.startswith("-") or spelling.isupper() or whole_line:  # a flag, SQL, a directive
             return Tie.SETTING if in_quotes or (whole_line and "_" in spelling) else Tie.LABEL
+        if in_quotes and spelling.lower() in ("password", "passphrase"):
+            return Tie.LABEL
         return Tie.LABEL if ends_line and (spelling in ("auth", "login") or not spelling.isalpha()) else Tie.MENTION
     if sort in ("field", "element") or (sort == "typed" and value.quoted):
         return Tie.SETTING
@@ -149,6 +151,8 @@ def _is_secret(text: str, start: int, name: Name, joint: re.Match[str], value: V
         return False
     if name.kind != "password" and name.certainty == Certainty.SURE and value.look < Look.MIXED:
         # Plain words are most often the name of a secret or a parser's token, except in a variable like JWT_SECRET.
+        if value.quoted and value.look == Look.NUMBERED and written.count("-") >= 3:  # a passphrase
+            return spelling.isupper() or name.word == "key"
         return spelling.isupper() and joint[0] == "=" and len(written) >= 8 and " " not in written
     if value.look < Look.MIXED and not (name.word or written.isascii()):
         return False
