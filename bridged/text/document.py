@@ -16,7 +16,7 @@ from bridged.text.redact import redact
 from bridged.text.wording import Wording, wording
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 7
+VERSION = 8
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
