@@ -339,6 +339,17 @@ def test_neither_a_restore_nor_an_imports_exclusions_change_what_is_shared(team)
     assert team.titles("regret") == []
 
 
+def test_cues_travel_masked(team):
+    cues = {"when": ["ask ann@corp.io, or me"], "avoid_commands": ["npm i *"]}
+    team.alice.call("remember", "cued", kind="pattern", content="Use the wombat installer", metadata=cues)
+    team.share("cued", rule=note("Use pnpm.", "rule", **cues))
+    team.bob.call("brain_follow", "cuedcopy", target="cued")
+    sync(team.bob)
+    copies = team.bob.call("list", "cuedcopy", project=".", source="brain")["memories"]
+    shown = [team.bob.call("show", id=copy["id"])["cues"] for copy in copies]
+    assert shown == [cues | {"when": ["ask [REDACTED:email], or me"]}] * 2
+
+
 def test_a_server_restored_from_an_old_backup_is_filled_again(team):
     team.share("restored", lost="This was not in the backup.")
     team.sql("DELETE FROM bridged.shelves WHERE project = 'restored'")

@@ -64,7 +64,9 @@ def fetch(brain: Brain, id: str, caller: Caller) -> ops.Memory:
 
     if not (found := brain.ask(question)()):
         raise NotFound(f"the brain has no memory with the id {id}; `bridgectl search --brain` shows ids")
-    return ops.Memory(**_summary(id, found[0].memory, found[1]), content=found[0].memory.text)
+    memory, shelf = found[0].memory, found[1]
+    cues = memory.document().content.cues
+    return ops.Memory(**_summary(id, memory, shelf), content=memory.text, cues=cues.written(), cue_faults=cues.faults())
 
 
 def _summary(id: str, memory: Shared | Passage, shelf: Shelf) -> dict[str, Any]:

@@ -29,6 +29,8 @@ def _show_remembered(result: Message) -> None:
     where = f"in {plain(result['project'])}" if result["project"] else "for every project"
     say(f"{_OUTCOMES[result['outcome']]} {result['kind']} {paint(result['id'], bold=True)} {where}.")
     show_masked(result["masked"])
+    for fault in result["cue_faults"]:
+        tell(f"A cue does nothing. {plain(fault)}, and store the memory again.")
 
 
 def _read_metadata(_: click.Context, __: click.Parameter, text: str | None) -> Message:
@@ -42,6 +44,17 @@ placed = options(
     click.option("--project", metavar="PROJECT", help="Another project than this one: a path, a slug or a name."),
     click.option("--global", "everywhere", is_flag=True, help="For every project, in every group."),
     click.option("--metadata", metavar="JSON", callback=_read_metadata, help="Any keys and values."),
+    click.option(
+        "--when", metavar="PHRASE", multiple=True, help="What someone might type when it matters. Repeatable."
+    ),
+    click.option(
+        "--avoid-command",
+        "avoid_commands",
+        metavar="PATTERN",
+        multiple=True,
+        help="A command that goes against it, such as 'npm install *'. Repeatable.",
+    ),
+    click.option("--path", "paths", metavar="GLOB", multiple=True, help="Files that it is about. Repeatable."),
     click.option("--reward", type=float, help="How well it worked, from 0 to 1."),
     all_groups,
 )
@@ -59,6 +72,7 @@ def _is_true(success: str | None, failure: bool) -> bool | None:
 
 def _remember(kind: str, everywhere: bool, all_groups: bool, **fields: Any) -> Message:
     """Whoever can run bridgectl is the user, and may reach every group."""
+    fields["metadata"] |= {key: list(cues) for key in ("when", "avoid_commands", "paths") if (cues := fields.pop(key))}
     return ask("remember", kind=kind, all_groups=all_groups or everywhere, **{"global": everywhere}, **fields)
 
 
@@ -76,6 +90,7 @@ def remember() -> None:
     _show_remembered,
     'remember pattern "Integration tests need a real Postgres" --topic testing',
     'remember pattern "Retrying the upload test hides a race" --no-success',
+    'remember pattern "Use pnpm here" --when "add a package" --avoid-command "npm install *" --path package.json',
 )
 @click.argument("text", nargs=-1)
 @click.option("--content", help="The text, if it is not given as an argument.")

@@ -53,6 +53,11 @@ def rows(pairs: Iterable[tuple[str, str]]) -> None:
         say(f"  {dim(label.ljust(12))} {value}")
 
 
+def cue_rows(cues: dict[str, list[str]]) -> dict[str, str]:
+    labels = {"when": "when", "avoid_commands": "avoid", "paths": "paths"}
+    return {labels[key]: ", ".join(f'"{cue}"' for cue in items) for key, items in cues.items()}
+
+
 def count(number: int, noun: str) -> str:
     plural = f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
     return f"{number:,} {noun if number == 1 else plural}"

@@ -3,7 +3,7 @@
 import click
 
 from bridged.cli.command import all_groups, limit, operation, options, words
-from bridged.cli.output import age, count, dim, highlighted, paint, plain, rows, say, short_path, tell
+from bridged.cli.output import age, count, cue_rows, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
 filters = options(
@@ -97,9 +97,11 @@ def show(memory: Message) -> None:
         "recall": "muted" if memory["muted"] else memory["scope"] == "all" and "in every project of its group",
         "archived": memory["archived"],
         **_relations(memory),
+        **cue_rows(memory["cues"]),
         "versions": memory["versions"] and f"{len(memory['versions'])} earlier, which --json shows",
     }
     rows((label, plain(value)) for label, value in facts.items() if value)
+    rows(("faulty cue", plain(fault)) for fault in memory["cue_faults"])
     say()
     say(plain(memory["content"].rstrip()))
 
@@ -120,14 +122,17 @@ def related(result: Message) -> None:
 @limit(50, most=100_000)
 @click.option("--offset", type=click.IntRange(0), default=0, help="How many to pass over first.")
 @click.option("--archived", is_flag=True, help="The archive instead: what consolidation has set aside.")
+@click.option("--uncued", is_flag=True, help="Only those that have no cues, with their files.")
 @filters
 def list_(result: Message) -> None:
     """List memories, newest first."""
+    uncued = click.get_current_context().params["uncued"]
     for memory in result["memories"]:
         when, where = age(memory["modified"]).ljust(14), memory["project"] or "global"
         where += f", shared by {memory['author']}" if memory["author"] else ""
+        where = short_path(memory["path"]) if uncued and memory["path"] else where
         say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}  {dim(where)}")
     if not result["total"]:
-        tell("No memories here. `bridgectl status` shows where bridged looks.")
+        tell(f"No memories{' without cues' * uncued} here. `bridgectl status` shows where bridged looks.")
     elif len(result["memories"]) < result["total"]:
         tell(f"{len(result['memories']):,} of {count(result['total'], 'memory')}; use -n or --offset for more.")

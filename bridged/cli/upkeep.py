@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from bridged.cli.command import all_groups, ask, command, limit, operation
-from bridged.cli.output import age, count, dim, paint, plain, say, short_path, tell
+from bridged.cli.output import age, count, cue_rows, dim, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
 _VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted"}
@@ -74,6 +74,18 @@ def undo(run: Message) -> None:
     say(f"Undid {run['run']} ({_tally(run)}). Later runs leave those alone.")
 
 
+def _show_cued(cued: list[Message], *, everything: bool) -> None:
+    avoiding = sum("avoid_commands" in memory["cues"] for memory in cued)
+    about = f"{avoiding:,} with commands to avoid." + " --all shows the cues." * (not everything)
+    say(f"{paint('Memories with cues', bold=True)} ({len(cued):,})  {dim(about)}")
+    for memory in cued if everything else ():
+        say(
+            "  " + paint(short_path(memory["path"]) if memory["path"] else f"{memory['id']}  {memory['title']}", "cyan")
+        )
+        rows((f"  {label}", plain(cues)) for label, cues in cue_rows(memory["cues"]).items())
+    say()
+
+
 def _show_audit(result: Message) -> None:
     most = None if click.get_current_context().params["everything"] else _FINDINGS_SHOWN
     for advice in result["summary"]:
@@ -84,6 +96,8 @@ def _show_audit(result: Message) -> None:
         if most and advice["count"] > most:
             say(dim(f"  and {advice['count'] - most:,} more"))
         say()
+    if cued := result["cued"]:
+        _show_cued(cued, everything=most is None)
     found = count(len(result["findings"]), "finding") if result["findings"] else "Nothing is wrong"
     cut = most and any(advice["count"] > most for advice in result["summary"])
     say(

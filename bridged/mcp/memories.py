@@ -9,10 +9,15 @@ from bridged.mcp.toolbox import Arguments, ask, tool
 from bridged.operations import Reward
 from bridged.protocol import Message
 
+_CUES = (
+    "Cues, as lists: when (3-5 things a user would type when it matters), avoid_commands (only those that go against it, "
+    "as 'npm install *'), paths (globs)"
+)
+
 
 class Placed(Arguments, kw_only=True):
     project: Annotated[str, Meta(description="Leave out for this project; else a name, a path, or 'global'")] = ""
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: Annotated[dict[str, Any], Meta(description=_CUES)] = field(default_factory=dict)
 
 
 def _remember(kind: str, args: Placed) -> Message:
@@ -22,7 +27,7 @@ def _remember(kind: str, args: Placed) -> Message:
 class PatternArguments(Placed, kw_only=True):
     content: Annotated[str, Meta(description="One self-contained fact, with its reason")]
     metadata: Annotated[
-        dict[str, Any], Meta(description="Any keys, such as topic and project. success: false makes it a warning")
+        dict[str, Any], Meta(description=f"Any keys, such as topic. success: false makes it a warning. {_CUES}")
     ] = field(default_factory=dict)
     reward: Reward | None = None
 

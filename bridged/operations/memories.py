@@ -52,6 +52,7 @@ class Remembered(Record):
     created: bool
     validations: int
     masked: dict[str, int]
+    cue_faults: list[str] = field(default_factory=list)
 
 
 class Lessons(Args, kw_only=True):

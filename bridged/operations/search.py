@@ -57,6 +57,8 @@ class Memory(Summary):
     also_in: list[str] = field(default_factory=list)
     duplicates: list[str] = field(default_factory=list)
     conflicts_with: list[str] = field(default_factory=list)
+    cues: dict[str, list[str]] = field(default_factory=dict)
+    cue_faults: list[str] = field(default_factory=list)
 
 
 class Related(ById, kw_only=True):
@@ -77,6 +79,7 @@ class List(Filters, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=100_000)] = 50
     offset: Annotated[int, Meta(ge=0)] = 0
     archived: bool = False
+    uncued: bool = False  # only those that have no cues, and could be given some
 
 
 class Listing(Record):

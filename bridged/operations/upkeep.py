@@ -55,7 +55,15 @@ class Advice(Record):
     count: int
 
 
+class Cued(Record):
+    id: str
+    title: str
+    path: str | None
+    cues: dict[str, list[str]]
+
+
 class Audited(Record):
     files: int
     summary: list[Advice]
     findings: list[Finding]
+    cued: list[Cued]

@@ -14,13 +14,16 @@ from bridged.charsets import decode
 from bridged.embedding.profile import SAME_LESSON, Profile
 from bridged.index.catalog import Catalog, Entry, newest_first
 from bridged.index.collection import Collection
-from bridged.operations import Advice, Audited, Finding
+from bridged.operations import Advice, Audited, Cued, Finding
 from bridged.sources.note_files import Unreadable, read_bytes
+from bridged.store.fields import masked_fields
 from bridged.store.memories import Stored
 from bridged.text import redact
+from bridged.text.cues import KEYS, cue_key
 from bridged.text.filenames import printable
 from bridged.text.frontmatter import read_frontmatter
 from bridged.text.links import Link, links_in, spellings
+from bridged.text.stored import cues_of, title_of
 
 _REPEATED_IN_PROJECTS = 2
 
@@ -35,6 +38,7 @@ ADVICE = {
     ),
     "conflict": ("Notes that disagree", "Correct or delete the one that is wrong"),
     "skipped": ("Files that bridged can't index", "Mend or remove them"),
+    "cue": ("Cues that do nothing", "Correct or remove each"),
     "dead_entry": ("MEMORY.md entries that lead nowhere", "Correct the file name, or remove the line"),
     "unlisted": (
         "Notes that MEMORY.md does not list",
@@ -112,8 +116,14 @@ def audit(agent: Agent, facts: Facts, stored: Sequence[Stored], between_files: C
     for note in facts.notes:
         between_files()
         findings += _read(agent, note, links, index_texts)
+    cued = [Cued(note.id, note.title, note.shown_path, note.cues.written()) for note in facts.notes if note.cues]
     for memory in stored:
         between_files()
+        if not memory.archived and cues_of(memory.fields):
+            fields = masked_fields(memory.fields)
+            cues, whose = cues_of(fields), f"the stored {memory.kind} {memory.id}"
+            cued.append(Cued(memory.id, title_of(memory.kind, fields), None, cues.written()))
+            findings += [Finding("cue", "", 1, f"in {whose}, {fault}", [memory.id]) for fault in cues.faults()]
         if kinds := sorted({kind for value in memory.fields.values() for kind in redact.redact_value(value)[1]}):
             what = f"the stored {memory.kind} {memory.id} holds what looks like a secret ({', '.join(kinds)})"
             findings.append(Finding("secret", "", 1, f"{what}; forget it, and store it again", [memory.id]))
@@ -124,7 +134,7 @@ def audit(agent: Agent, facts: Facts, stored: Sequence[Stored], between_files: C
     counts = Counter(finding.kind for finding in findings)
     advice = ((kind, title, fix.format(limit=agent.index_limit)) for kind, (title, fix) in ADVICE.items())
     summary = [Advice(kind, title, fix, counts[kind]) for kind, title, fix in advice if counts[kind]]
-    return Audited(len(facts.notes) + len(facts.skipped), summary, findings)
+    return Audited(len(facts.notes) + len(facts.skipped), summary, findings, cued)
 
 
 def _found(kind: str, note: Entry, line: int, what: str, *others: Entry) -> Finding:
@@ -149,6 +159,9 @@ def _read(agent: Agent, note: Entry, links: dict[str, list[Link]], index_texts: 
         yield _found("secret", note, line, f"looks like a secret ({secret.kind})")
     if (frontmatter := read_frontmatter(text)).fault:
         yield _found("frontmatter", note, frontmatter.fault_line, f"the frontmatter {frontmatter.fault}")
+    lines = {cue_key(field.key): field.line for field in frontmatter.fields}
+    for key in KEYS:
+        yield from (_found("cue", note, lines.get(key, 1), fault) for fault in note.cues.faults_of(key))
     if note.is_index and text[(head := agent.loaded_head(text)) :].strip():
         first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
         yield _found("index_overflow", note, first, f"lines {first} to {total} are never loaded")

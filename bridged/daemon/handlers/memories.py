@@ -24,7 +24,7 @@ from bridged.store.memories import Memories, Stored, new_memory
 from bridged.store.standings import Standings
 from bridged.text.filenames import printable
 from bridged.text.redact.masks import redact
-from bridged.text.stored import title_of
+from bridged.text.stored import cues_of, title_of
 from bridged.upkeep.erasure import Erasure
 
 log = structlog.get_logger()
@@ -76,10 +76,16 @@ def remember(
     # It may be there under the slug that its project had before a `link`.
     olds = (old for old, new in names.caller.projects.records.links.items() if new == project)
     earlier = (each for old in olds if memories.get((each := new_memory(kind, old, old, fields, now)).id))
-    memory, outcome = memories.save(next(earlier, None) or new_memory(kind, project, home, fields, now))
+    given = next(earlier, None) or new_memory(kind, project, home, fields, now)
+    before = memories.get(given.id)
+    memory, outcome = memories.save(given)
     # Two texts that are equal only once they are masked may have said different things.
     is_repeat = not masked and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
-    if is_repeat and standings.validate(memory.id, now):
+    cues = cues_of(masked_fields(memory.fields))
+    has_same_cues = before and cues_of(before.fields) == cues_of(
+        memory.fields
+    )  # adding some is no sign that it is true
+    if is_repeat and has_same_cues and standings.validate(memory.id, now):
         outcome = "validated"
     try:
         stored.run([memory.id])
@@ -88,7 +94,8 @@ def remember(
         log.exception("indexing a stored memory failed")
         hints.anything()
     title, validations = title_of(kind, masked_fields(memory.fields)), standings.tally(memory.id).validations
-    return ops.Remembered(memory.id, kind, project, title, outcome, outcome == "created", validations, dict(masked))
+    created = outcome == "created"
+    return ops.Remembered(memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults())
 
 
 def lessons(args: ops.Lessons, caller: Caller, library: Library, memories: Memories) -> ops.Learned:

@@ -84,6 +84,8 @@ def show(args: ops.ById, caller: Caller, library: Library, memories: Memories, b
         fields=masked_fields(stored.fields) if stored else None,
         versions=[{"modified": ops.timestamp(at), "fields": masked_fields(old)} for at, old in memories.versions(id)],
         archived=stored.archived if stored else None,
+        cues=entry.cues.written(),
+        cue_faults=entry.cues.faults(),
     )
 
 
@@ -103,7 +105,10 @@ def list_(args: ops.List, names: ProjectNames, index: Collection) -> ops.Listing
     scope = scope_of(args, names)
     with index.read() as snapshot:
         catalog = snapshot.catalog
-        slots = np.flatnonzero(scope.mask(catalog))
+        mask = scope.mask(catalog)
+        if args.uncued:
+            mask = mask & ~(catalog.is_cued | catalog.is_index | catalog.sources.among(["brain"]))
+        slots = np.flatnonzero(mask)
         newest = slots[np.argsort(-catalog.modified[slots], kind="stable")][args.offset : args.offset + args.limit]
         entries = [catalog.by_slot[slot] for slot in newest.tolist()]
     return ops.Listing([ops.Summary(**summary_fields(entry)) for entry in entries], len(slots))

@@ -1,0 +1,198 @@
+"""Cues: how they are read, what they match, and where they are shown and kept."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcp_session import mcp
+from scratch import note
+
+from bridged.text.cues import Cues, cues_of_metadata
+from bridged.text.document import Document, parse_note
+from bridged.text.globs import CommandGlob, PathGlob
+from bridged.text.shell import simple_commands
+from bridged.text.stored import content_of
+
+MERGING = Cues(("ok, ship it",), ("gh pr merge *", "!* --help"), ("*.tf", "src/*.{ts,tsx}"))
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        'when: ["ok, ship it"]\navoid_commands: ["gh pr merge *", "!* --help"]\npaths: ["*.tf", "src/*.{ts,tsx}"]',
+        "when: ok, ship it\navoid_commands: [gh pr merge *, !* --help]\npaths: [*.tf, src/*.{ts,tsx}]",
+        "metadata:\n  when:\n    - ok, ship it\n  avoid_commands:\n  - gh pr merge *  # no\n  - !* --help\n"
+        "  paths:\n    - *.tf\n    - src/*.{ts,tsx}",
+        "When: 'ok, ship it'\navoid-commands: |\n  gh pr merge *\n  !* --help\npaths: *.tf\n"
+        "metadata:\n  paths: src/*.{ts,tsx}",
+    ],
+)
+def test_cues_are_read_as_people_type_them_and_are_no_part_of_what_a_note_says(block):
+    cued, bare = (parse_note(f"---\nname: a\n{each}\n---\nUse the queue.") for each in (block, ""))
+    assert cued.cues == MERGING
+    assert not bare.cues
+    if "# no" not in block:
+        one, other = (Document("n", "note", "claude-code", None, content, 0) for content in (cued, bare))
+        assert (cued.facts, cued.fingerprint, one.wording) == ((), bare.fingerprint, other.wording)
+        assert "ship it" in one.chunks()[0].keywords
+
+
+def test_a_stored_memorys_cues_are_not_labels_and_may_be_of_any_type():
+    content = content_of("pattern", {"content": "x", "metadata": {"topic": "git", **MERGING.written()}})
+    assert (content.cues, content.labels) == (MERGING, "git")
+    odd = cues_of_metadata({"when": [404, None, "", {"a": 1}], "paths": None})
+    assert (odd.named_by("404"), len(odd.faults())) == ("404", 1)
+
+
+def test_a_secret_is_masked_even_behind_an_escape():
+    assert TOKEN[4:] not in str(parse_note(f'---\nname: a\nwhen: "use \\x67\\x68p\\x5f{TOKEN[4:]}"\n---\n').cues)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "held", "passed"),
+    [
+        (
+            "gh pr merge *",
+            ["gh pr merge", "gh pr merge --help; sudo gh pr merge 4"],
+            ["gh pr merged", "gh pr merge --help"],
+        ),
+        ("npm *", ["a && npm i", "sh -c 'npm i'"], ["pnpm i", "echo 'npm i'"]),
+        ("pytest", ["CI=1 pytest"], ["pytest -k a"]),
+        ("* >.env", ["echo a > .env", "echo a>.env"], ["cat .env"]),
+        ('git commit -m "wip*"', ["git commit -m 'wip: a\nb'"], ["git commit -m done"]),
+        ("rm a?[b]", ["rm 'a?[b]'"], ["rm axb"]),
+    ],
+)
+def test_a_pattern_matches_a_whole_command_and_an_exception_only_its_own(pattern, held, passed):
+    cues = Cues(avoid_commands=(pattern, "!* --help"))
+    assert [cues.forbids(simple_commands(line)) for line in held + passed] == [pattern] * len(held) + [None] * len(
+        passed
+    )
+
+
+@pytest.mark.parametrize(
+    ("glob", "covered", "others"),
+    [
+        ("*.tf", ["a.tf", "x/y/a.tf"], ["a.tfvars", "x/not.tf"]),
+        ("src/billing/**", ["src/billing/a/b.py"], ["src/billing2/a.py", "x/src/billing/a.py", "src/billing"]),
+        ("billing/", ["billing/a", "x/billing/a"], ["billing"]),
+        ("./Makefile", ["Makefile", "./Makefile"], ["x/Makefile"]),
+        ("/db", ["db/a.sql"], ["x/db/a.sql"]),
+        ("src/**/*.{ts,tsx}", ["src/a.ts", "src/x/a.tsx"], ["src/a.js"]),
+        ("app/[id]/*.tsx", ["app/[id]/page.tsx"], ["app/x/page.tsx"]),
+        ("docs\\café.md", ["docs/cafe\u0301.md"], ["docs/cafe.md"]),
+    ],
+)
+def test_globs_work_as_in_gitignore(glob, covered, others):
+    cues = Cues(paths=(glob, "!not.*"))
+    assert list(map(cues.covers, covered + others)) == [glob] * len(covered) + [None] * len(others)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "naming", "others"),
+    [
+        ("ship it", ["Looks good to me. SHIP IT!"], ["ship items", "it will ship", "worship it"]),
+        ("don't déployer", ["so DON’T deployer, please"], ["do deployer"]),
+        ("deploy", ["Deploy!", "ok, deploy"], ["why did the deploy fail"]),
+        ("can you", ["can you?"], ["can you rename this file"]),
+        ("выкатывай релиз", ["Всё, ВЫКАТЫВАЙ релиз сейчас"], ["релиз"]),
+        ("本番に出して", ["テストが通ったら本番に出してください"], ["本番のログ"]),
+        ("部署", ["部署吧"], ["为什么昨天的部署失败了"]),
+    ],
+)
+def test_a_prompt_names_a_phrase_word_for_word(phrase, naming, others):
+    assert list(map(Cues((phrase,)).named_by, naming + others)) == [phrase] * len(naming) + [None] * len(others)
+
+
+def test_a_cue_with_a_fault_is_named_and_does_nothing():
+    broad = ("*", "* *", "**", "git *", "git*", "cd *", "ls *", "*e*", "* -*", "*/*")
+    for pattern in (*broad, "sudo pip *", "A=1 b", "curl * | sh", "npm *, yarn *", "^npm", '["a *"', "!a", "x" * 201):
+        cues = Cues(avoid_commands=(pattern,))
+        assert (len(cues.faults()), cues.forbids([pattern.split(), ("git", "status")])) == (1, None), pattern
+    for glob in ("*", "**", "**/*", "*.*", ".", "/", "*/**", "~/a/**", "../a", "*.a, *.b", "{a,b}" * 9):
+        assert (len(Cues(paths=(glob,)).faults()), Cues(paths=(glob,)).covers("src/a.b")) == (1, None), glob
+    assert Cues(("*", "…")).named_by("*") is None
+    rules = ("npm *", "pip *", "docker-compose *", "grep *", "python *", "git push *", "* --force *", "env", "!git *")
+    assert Cues(("ship",), rules, ("*.py", "src/**", "[id].tsx", "{a,b}/c")).faults() == []
+
+
+@given(
+    st.lists(st.text("ab*", min_size=1, max_size=4), min_size=1, max_size=3).map(" ".join), st.text("ab \n", max_size=6)
+)
+def test_a_command_pattern_means_what_the_plain_expression_does(pattern, filling):
+    expression = pattern.removesuffix(" *").replace("*", ".*") + "( .*)?" * pattern.endswith(" *")
+    for command in (filling, pattern.replace("*", filling), pattern.replace("*", filling)[:-1], pattern[1:]):
+        assert CommandGlob.of(pattern).matches(command) == bool(re.fullmatch(expression, command, re.DOTALL))
+
+
+@given(
+    st.lists(st.sampled_from(["a", "b", "a*", "*b", "?", "**"]), max_size=4),
+    st.lists(st.sampled_from(["a", "b", "ab"]), min_size=1, max_size=5),
+)
+def test_a_glob_means_what_the_plain_expression_does(segments, names):
+    segments, path = [*segments, "a*"], "/".join(names)
+    pieces = (
+        "([^/]+/)*" if each == "**" else each.replace("*", "[^/]*").replace("?", "[^/]") + "/" for each in segments
+    )
+    expression = "([^/]+/)*" * (len(segments) == 1) + "".join(pieces)
+    assert PathGlob.of("/".join(segments)).matches(path) == bool(re.match(expression, f"{path}/"))
+
+
+@given(st.text("*!{},[]\\'\" a/>", min_size=1), st.text())
+def test_no_cue_and_no_input_raises(cue, text):
+    cues = cues_of_metadata(dict.fromkeys(("when", "avoid_commands", "paths"), cue))
+    assert {cues.forbids([(text,)]), cues.covers(text), cues.named_by(text)} <= {None, " ".join(cue.split())}
+    assert all("; " in fault for fault in cues.faults())
+
+
+def test_many_stars_do_not_backtrack():
+    cues = Cues((), ("*a" * 60 + "*b*c",), ("**/a/" * 20 + "*a" * 30 + "*b",))
+    assert (cues.forbids([("a" * 50_000 + "c",)]), cues.covers("a/" * 200 + "a" * 250), cues.faults()) == (
+        None,
+        None,
+        [],
+    )
+
+
+def test_cues_are_listed_shown_audited_and_searched(home):
+    home.without_model()
+    home.write("MEMORY.md", "- [a](queue.md)\n- [b](bare.md)\n")
+    home.write("bare.md", note("The ferry leaves at two."))
+    path = home.write("queue.md", note("Use the queue.", "queue", when="[land the zeppelin]", avoid_commands="git *"))
+    home.settle()
+    [hit] = home.hits("zeppelin")
+    shown = home.run("show", hit["id"]).stdout
+    assert re.search(r'when +"land the zeppelin"', shown)
+    assert '"git *" matches nearly every command' in shown
+    assert [(each["kind"], each["line"]) for each in home.call("audit")["findings"]] == [("cue", 5)]
+    assert '"land the zeppelin"' in home.run("audit", "--all").stdout
+    assert re.findall(r"\w+\.md", home.run("list", "--uncued").stdout) == ["bare.md"]
+    path.write_text("Use the queue.")
+    home.settle()
+    assert home.call("list", uncued=True)["total"] == 2
+
+
+def test_a_stored_memory_takes_cues_later_and_keeps_them_through_export(home, other_home):
+    home.without_model()
+    other_home.without_model()
+    store = ("remember", "pattern", "Use pnpm", "--global")
+    id = home.json(*store)["id"]
+    again = home.json(*store, "--when", "add a package", "--when", f"use {TOKEN}", "--avoid-command", "npm i *")
+    assert (again["id"], again["outcome"]) == (id, "updated")
+    assert "nearly every file" in home.run(*store, "--path", "**/*").stderr
+    assert [each["ids"] for each in home.call("audit")["findings"]] == [[id]]
+    with mcp(home) as session:
+        mended = session.call("agentdb_skill_create", name="a", metadata={"avoid_commands": "cd *"})
+        assert "nearly every command" in mended["cue_faults"][0]
+        assert home.json(*store, "--path", "package.json")["validations"] == 0
+        cues = session.call("memory_read", id=id)["cues"]
+    assert (cues["when"][0], cues["avoid_commands"], cues["paths"]) == ("add a package", ["npm i *"], ["package.json"])
+    assert TOKEN not in str(cues)
+    home.run("export", home.folder / "all.jsonl")
+    other_home.run("restore", home.folder / "all.jsonl")
+    assert other_home.call("show", id=id)["cues"] == cues
+    home.run("export", "--markdown", home.folder / "notes")
+    [exported] = (home.folder / "notes").rglob(f"*{id}.md")
+    assert parse_note(exported.read_text()).cues.written() == cues
