@@ -16,12 +16,12 @@ from bridged.daemon.core import Core
 from bridged.embedding import profile
 from bridged.index.folds import View
 from bridged.index.prepared import prepare
-from bridged.recall import choice, gate
+from bridged.recall import choice, gate, prompts
 from bridged.recall.candidates import Candidates, gather
 from bridged.recall.query import Query, read_query
 from bridged.sources.exclusions import Exclusions
 from bridged.sources.note_files import Walk
-from bridged.text.prompts import is_worth_a_look
+from bridged.text.prompts import gist_of
 
 FITTED = ("meaning", "gist", "keywords", "passage", "coverage", "near_words", "length")
 _SHARED = ("bias", "share", "lead", "coverage", "in_scope", "piece")
@@ -58,7 +58,7 @@ class Bench:
 
     def questions(self, text: str, view: View) -> list[str]:
         with self.core.index.read() as snapshot:
-            return choice.questions(snapshot, text, view.mask)
+            return prompts.questions(snapshot, text, view.mask)
 
     def candidates(self, text: str, view: View, limit: int, *, model: bool = True) -> Candidates | None:
         if (text, model) not in self._read:
@@ -127,10 +127,10 @@ def homes(bench: Bench, queries: list[Row], sources: Path) -> Iterator[list[tupl
 
 def gate_rows(bench: Bench, queries: list[Row], sources: Path) -> dict[bool, list[tuple[list[float], bool]]]:
     rows: dict[bool, list[tuple[list[float], bool]]] = {True: [], False: []}
-    for prompts in homes(bench, queries, sources):
-        for query, project in prompts:
+    for asked in homes(bench, queries, sources):
+        for query, project in asked:
             view = bench.view(project)
-            if not (is_worth_a_look(query["query"]) and view.mask.any()):
+            if not (gist_of(query["query"]).says_something and view.mask.any()):
                 continue
             for number, text in enumerate(bench.questions(query["query"], view)):
                 for model, names in ((True, GATE_WITH_MEANING), (False, GATE)):

@@ -49,7 +49,9 @@ class Recall(Section):
     # Claude Code replaces more than 10,000 characters with a preview.
     prompt_characters: Annotated[int, Meta(ge=600, le=9500)] = 4000
     conversation_characters: Annotated[int, Meta(ge=0)] = 40_000
-    min_confidence: Annotated[float, Meta(ge=0.01, le=1)] = 0.25
+    min_confidence: Annotated[float, Meta(ge=0.01, le=1)] = 0.35
+    pointers: bool = True
+    commands: Literal["hold", "tell", "off"] = "hold"
     headless: bool = True
     subagents: bool = True
 

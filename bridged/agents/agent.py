@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from bridged import operations as ops
 from bridged.agents.moment import Moment, Remark
+from bridged.agents.step import Step
 
 INDEX_FILE = "MEMORY.md"  # the note that lists the others of its folder
 MEMORY_FOLDER = "memory"  # holds the notes, in the folder that a client keeps for a project
@@ -111,9 +112,13 @@ class Agent(ABC):
         """For any project, known or not."""
         return False
 
-    def typed(self, prompt: str) -> str:
-        """Nothing, if the client wrote it and not the user."""
-        return prompt
+    def typed_and_pasted(self, prompt: str) -> tuple[str, str]:
+        """The user's own part of a prompt."""
+        return prompt, ""
+
+    def steps_in(self, line: bytes) -> list[Step]:
+        """What one line of a transcript tells."""
+        return []
 
     def setting(self, *keys: str) -> tuple[Any, str | None]:
         """As a session launched here would see it, and the file that decides it. Variables are under "env"."""

@@ -6,7 +6,12 @@ from typing import Literal
 Trigger = Literal[
     "start",  # of a conversation
     "prompt",
+    "command",  # about to run
+    "output",  # of a command that ended well, as far as the client can tell
     "failure",  # of a command
+    "file",  # just read or edited
+    "memory",  # just read or stored, through one of our tools
+    "results",  # the calls of one reply are over, and the model is about to read what came of them
     "delegation",  # a subagent is given its task, but can't be reached yet
     "subagent",  # it can be reached now, but its task is not known
     "other",
@@ -17,7 +22,15 @@ Trigger = Literal[
 class Moment:
     trigger: Trigger
     launched_in: str  # the conversation's project is the one that it started in, wherever the agent has gone since
-    text: str = ""
+    text: str = ""  # what was typed, what a command printed, a task, or all that was written to a file
+    pasted: str = ""
+    command: str = ""
+    call: str = ""  # the client's id for this use of a tool
+    path: str = ""
+    is_partial: bool = False  # only some of the file was read
+    memory: str = ""  # an id
+    cwd: str = ""
+    transcript: str = ""
     event: str = ""  # the client's own name for it
     session: str = ""
     subagent: str = ""
@@ -31,3 +44,4 @@ class Moment:
 class Remark:
     context: str  # for the agent
     notice: str = ""  # for the user
+    holds: bool = False  # the command is not to run

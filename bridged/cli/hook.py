@@ -8,30 +8,49 @@ from bridged.cli.command import all_groups, ask, command, limit
 from bridged.cli.output import age, dim, paint, plain, say, tell
 from bridged.protocol import Message
 
-_OCCASIONS = {"UserPromptSubmit": "a prompt", "PostToolUseFailure": "a failed command", "SubagentStart": "a subagent"}
+_OCCASIONS = {"prompt": "a prompt", "command": "a command", "file": "a file", "subagent": "a subagent"}
+_OCCASIONS |= dict.fromkeys(("failure", "output"), "a failed command")
 
 
 def _show_recalls(result: Message) -> None:
     if "context" in result:
-        (say if result["context"] else tell)(plain(result["context"]) or "Nothing would be recalled for that prompt.")
+        (say if result["context"] else tell)(plain(result["context"]) or "Nothing would be recalled for that.")
         return
     for recall in result["recalls"]:
-        occasion = _OCCASIONS.get(recall["event"], recall["event"])
-        say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {plain(recall['project'])}")
-        for memory in recall["memories"]:
+        occasion = _OCCASIONS.get(recall["moment"], recall["event"])
+        held = ", which was held" if recall["held"] else ""
+        say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {plain(recall['project'])}{held}")
+        for memory in (*recall["memories"], *recall["pointers"]):
             why = ", ".join(f"{name} {value:.2g}" for name, value in memory["why"].items())
-            say(f"  {dim(memory['id'])}  {plain(memory['title'])}  {memory['confidence']:.0%} sure")
-            say(f"  {' ' * len(memory['id'])}  {dim(why)}")
+            sure = f'by its cue "{plain(memory["cue"])}"' if memory["cue"] else f"{memory['confidence']:.0%} sure"
+            pointed = ", so only pointed to" if memory in recall["pointers"] else ""
+            say(f"  {dim(memory['id'])}  {plain(memory['title'])}  {sure}{pointed}")
+            if why:
+                say(f"  {' ' * len(memory['id'])}  {dim(why)}")
         if recall["elsewhere"]:
             say("  one line, saying that a search would find a match outside the project")
     if not result["recalls"]:
         tell("Nothing has been recalled yet. `bridgectl doctor` checks that the hooks are in place.")
 
 
-@command("recalls", _show_recalls, "recalls -n 5", 'recalls --prompt "add a retry to the upload test"')
+@command(
+    "recalls",
+    _show_recalls,
+    "recalls -n 5",
+    'recalls --prompt "add a retry to the upload test"',
+    'recalls --prompt "ok, do it" --after "Shall I add lodash with npm?"',
+    'recalls --command "npm install lodash"',
+    "recalls --file src/billing/tax.py",
+)
 @limit(20)
 @click.option("--prompt", metavar="TEXT", help="Show instead what would be recalled for this prompt, here.")
+@click.option("--after", metavar="TEXT", help="The agent's answer that the prompt follows.")
+@click.option("--command", metavar="LINE", help="What would be said before this command. It is not run.")
+@click.option("--file", metavar="PATH", help="What would come with this file.")
+@click.option("--error", metavar="TEXT", help="What would come after a command failed with this.")
 @all_groups
-def recalls(prompt: str | None, **chosen: Any) -> Message:
-    """Show what was recalled for your prompts lately, and why."""
-    return ask("recalls", **chosen) if prompt is None else ask("recall", prompt=prompt)
+def recalls(limit: int, all_groups: bool, **moment: Any) -> Message:
+    """Show what was recalled lately and why, or try a moment."""
+    if all(value is None for value in moment.values()):
+        return ask("recalls", limit=limit, all_groups=all_groups)
+    return ask("recall", **moment)

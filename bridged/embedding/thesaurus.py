@@ -35,6 +35,10 @@ class Thesaurus:
     neighbours: Ints  # for each stem, the places of the nearest others
     cosines: Floats  # 0 where it has no more
 
+    def has(self, stem: str) -> bool:
+        at = int(np.searchsorted(self.stems, key := stem.encode()))
+        return at < len(self.stems) and bool(self.stems[at] == key)
+
     def near(self, stems: Sequence[str]) -> list[Neighbours]:
         if not len(self.stems):
             return []

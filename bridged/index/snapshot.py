@@ -81,6 +81,10 @@ class Snapshot:
     def postings(self, terms: Sequence[str]) -> list[Posting]:
         return self._resident.postings.of(terms, lambda: self._reader, self.catalog.total_chunks)
 
+    def known_terms(self, terms: Sequence[str]) -> list[str]:
+        """Those that some memory has. For many guesses, which would crowd the cache of postings."""
+        return self._reader.known_terms(terms)
+
     def terms_of(self, entry: Entry) -> set[str]:
         return self._reader.terms_of(entry.slot)
 

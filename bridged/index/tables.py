@@ -93,6 +93,10 @@ class Reader:
         rows = self.sql.execute(_OCCURRENCES, (json.dumps(terms),)).fetchone()[0].split(";")
         return {term: np.fromstring(row, np.int64, sep=",") for term, row in zip(terms, rows, strict=True)}
 
+    def known_terms(self, terms: Sequence[str]) -> list[str]:
+        sql = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM occurrences WHERE term = value)"
+        return [term for (term,) in self.sql.execute(sql, (json.dumps(terms),))]
+
     def terms_of(self, slot: int) -> set[str]:
         rows = self.sql.execute("SELECT words, extras FROM keywords WHERE rowid BETWEEN ? AND ?", _keys_of(slot))
         return {term for row in rows for column in row for term in column.split()}

@@ -40,7 +40,7 @@ def own_files(paths: Paths) -> list[Path]:
     databases = (paths.memory_db, paths.index_db, paths.brain_db, *backups)
     names: list[str | Path] = [f"{database}{end}" for database in databases for end in _SQLITE_ENDS]
     names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
-    names += [paths.log, paths.stderr, paths.index_seal, paths.last_config]
+    names += [f"{paths.recalls}.new", paths.log, paths.stderr, paths.index_seal, paths.last_config]
     names += sorted(path for path in state.glob("*") if _VARYING_NAMES.fullmatch(path.name))
     names += sorted(path for path in Path(paths.missed_events).glob("*") if path.name.isdecimal())
     names += [*_kept_for_uninstall(paths), service.start_mark(paths), paths.socket, paths.lock]

@@ -10,8 +10,8 @@ from bridged.operations import Reward
 from bridged.protocol import Message
 
 _CUES = (
-    "Cues, as lists: when (3-5 things a user would type when it matters), avoid_commands (only those that go against it, "
-    "as 'npm install *'), paths (globs)"
+    "Cues, as lists: when (3-5 things a user would type when it matters), "
+    "avoid_commands (only those that go against it, as 'npm install *'), paths (globs)"
 )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bridged.operations.common import Args, Record, Summary
+from bridged.operations.common import Args, Name, Record, Summary
 
 
 class Hook(Args, kw_only=True):
@@ -22,6 +22,7 @@ class HookOutput(Record):
 class Recalled(Summary):
     confidence: float
     why: dict[str, float]
+    cue: str | None  # the one that matched
 
 
 class Recall(Record):
@@ -32,6 +33,9 @@ class Recall(Record):
     memories: list[Recalled]
     elsewhere: bool
     characters: int
+    pointers: list[Recalled]
+    moment: str
+    held: bool
 
 
 class Recent(Args, kw_only=True):
@@ -43,9 +47,15 @@ class Recalls(Record):
 
 
 class Preview(Args, kw_only=True):
-    prompt: str
+    prompt: str | None = None
+    after: str = ""  # the answer that the prompt follows
+    command: str | None = None
+    file: Name | None = None
+    error: str | None = None
 
 
 class Previewed(Record):
     memories: list[Recalled]
     context: str
+    pointers: list[Recalled]
+    held: bool

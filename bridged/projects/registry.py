@@ -21,7 +21,7 @@ from bridged.text.document import Place
 
 class Projects:
     def __init__(self, claude: str, memory: MemoryDb) -> None:
-        self._claude = claude
+        self.claude = claude
         self.records = ProjectRecords(memory)
         self.common_folders: list[str] = []  # those that every project writes to
         self.generation = 0  # rises whenever a project may have changed group
@@ -57,14 +57,14 @@ class Projects:
         return self.records.links.get(slug, slug)
 
     def slug_at(self, path: str) -> str:
-        return slug_at(path, self._claude)
+        return slug_at(path, self.claude)
 
     def is_named_after(self, slug: str, root: str) -> bool:
         return slug == slug_of(root)
 
     def folder_of(self, slug: str) -> str:
         """Where its notes are, unless its settings say otherwise."""
-        return memory_folder(self._claude, slug)
+        return memory_folder(self.claude, slug)
 
     # Groups
 

@@ -1,9 +1,7 @@
-"""Chooses what to hand to a prompt: up to three memories that bear on it, or nothing."""
+"""What the choosers of every kind of moment share: which memories may be handed over, and in what form."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -11,145 +9,117 @@ from bridged.agents.agent import Loaded
 from bridged.arrays import Mask
 from bridged.config import Recall
 from bridged.index.catalog import Entry, newest_first
-from bridged.index.folds import View
 from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Caller
-from bridged.recall import gate
 from bridged.recall.frame import Item
-from bridged.recall.keywords import Keywords
 from bridged.recall.library import Library
-from bridged.recall.pipeline import Match, Policy, recall
-from bridged.recall.query import Query
-from bridged.recall.supersession import without_superseded
-from bridged.store.standings import Standings
 from bridged.text.chunks import Span
-from bridged.text.links import links_in
-from bridged.text.prompts import WHOLE_CHARACTERS, pieces
 from bridged.text.quotes import as_name
-from bridged.text.snippets import needles
+from bridged.text.snippets import found_in
 from bridged.text.stored import CRITIQUE_LABEL
-from bridged.text.terms import query_terms
 
 MAX_MEMORIES = 3
-_MAX_PIECES_ASKED = 3
-_MAX_WHOLE_CHARACTERS = 900  # of a longer prompt, both ends stand for the whole
+_PASSAGES_SEARCHED = 200
 
 
 @dataclass(frozen=True)
 class Occasion:
-    text: str
     caller: Caller
-    loaded: Loaded | None
-    unasked: bool = False  # a failed command: nobody put a question, so it takes stronger evidence
+    settings: Recall
+    loaded: Loaded | None = None
 
 
 @dataclass(frozen=True)
 class Choice:
     item: Item
     confidence: float
-    why: dict[str, float]
+    is_sure: bool  # then it is quoted, and otherwise only pointed to
+    why: dict[str, float] = field(default_factory=dict)
+    cue: str = ""  # the one that matched
+
+    @property
+    def entry(self) -> Entry:
+        return self.item.entry
 
 
-@dataclass
+@dataclass(frozen=True)
 class Chosen:
-    choices: list[Choice] = field(default_factory=list)
-    elsewhere: Entry | None = None  # a strong match that may only be pointed to
+    choices: Sequence[Choice] = ()  # the best first
+    elsewhere: Entry | None = None  # a strong match outside the scope, which gets only an anonymous line
 
 
-def choose(library: Library, occasion: Occasion, settings: Recall) -> Chosen:
-    with library.index.read() as snapshot:
-        if not (visible := occasion.caller.visible(snapshot.catalog)).any():
-            return Chosen()
-        texts = questions(snapshot, occasion.text, visible)
-    queries, strict = list(map(library.query, texts)), gate.stricter(settings.min_confidence)
-    with library.index.read() as snapshot:
-        near, far = _reach(library, snapshot, occasion)
-        matching = partial(_matches, snapshot, library.standings, queries)
-        matches = matching(near, strict if occasion.unasked else settings.min_confidence)
-        if settings.scope == "project":  # the one line is only for a prompt that would otherwise get nothing
-            choices = _choices(snapshot, matches, occasion)
-            return Chosen(choices, next((match.entry for match in (() if choices else matching(far, strict))), None))
-        # One repository's rules are not advice for another, and its index is only a list of its files.
-        matches += [each for each in matching(far, strict) if each.entry.type != "feedback" and not each.entry.is_index]
-        return Chosen(_choices(snapshot, sorted(matches, key=lambda match: -match.score), occasion))
+@dataclass(frozen=True)
+class Reach:
+    """The memories that the caller may be handed. Copies are not folded yet, since only one may have cues."""
+
+    own: Mask
+    others: Mask
 
 
-def questions(snapshot: Snapshot, text: str, scope: Mask) -> list[str]:
-    """The prompt; and of a long one, also the few parts whose words the memories know best."""
-    if len(text) <= WHOLE_CHARACTERS:
-        return [text]
-
-    def promise(part: str) -> float:
-        keywords = Keywords(snapshot, query_terms(part))
-        return float(keywords.bm25[scope].max() / keywords.total**0.5)
-
-    half = _MAX_WHOLE_CHARACTERS // 2
-    whole = text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"
-    return [whole, *sorted(pieces(text), key=promise, reverse=True)[:_MAX_PIECES_ASKED]]
-
-
-def _reach(library: Library, snapshot: Snapshot, occasion: Occasion) -> tuple[View, View]:
-    """The memories that are this project's to be handed, and the rest of those that it may see."""
-    catalog, caller, folds = snapshot.catalog, occasion.caller, snapshot.folds
+def reach(library: Library, snapshot: Snapshot, occasion: Occasion) -> Reach:
+    catalog, caller = snapshot.catalog, occasion.caller
     allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"])
     allowed[list(library.mutes(snapshot))] = False
     own = catalog.homes.among([caller.project, None, "", *library.projects.common_folders])
     own |= catalog.mask_of(library.standings.everywhere)
-    for entry in catalog.entries(own & catalog.is_index):
+    for entry in catalog.entries(own & catalog.is_index) if occasion.loaded else ():
         if occasion.loaded and entry.path == occasion.loaded.path:
             allowed[entry.slot] &= occasion.loaded.head(text := snapshot.text(entry)) < len(text)
-    copies = folds.view(allowed, caller.project)
+    copies = snapshot.folds.view(allowed, caller.project)
     copies_of_own = np.zeros(len(own), bool)
     copies_of_own[copies.hidden[own[copies.shown]]] = True
-    return folds.view(allowed & own), folds.view(allowed & ~own & ~copies_of_own)
+    return Reach(allowed & own, allowed & ~own & ~copies_of_own)
 
 
-def _matches(snapshot: Snapshot, standings: Standings, queries: Sequence[Query], view: View, bar: float) -> list[Match]:
-    """The surest first."""
-    matches: list[Match] = []
-    for number, query in enumerate(queries if view.mask.any() else ()):
-        standing = without_superseded(snapshot, query, view)
-        score = partial(gate.score, in_scope=int(standing.mask.sum()), bar=bar, piece=number > 0)
-        matches += recall(snapshot, standings, query, Policy(standing, score, MAX_MEMORIES))
-    surest = {match.entry.slot: match for match in sorted(matches, key=lambda match: match.score)}
-    return sorted(surest.values(), key=lambda match: -match.score)
+def travels(entry: Entry) -> bool:
+    """One repository's rules are not advice for another, and its index is only a list of its files."""
+    return entry.type != "feedback" and not entry.is_index
 
 
-def _choices(snapshot: Snapshot, matches: list[Match], occasion: Occasion) -> list[Choice]:
-    promoted = {id for match in matches for id in match.entry.evidence}  # the skill says what its pattern does
-    choices: dict[bytes, Choice] = {}
-    for match in matches:
-        wanted = len(choices) < MAX_MEMORIES and match.entry.id not in promoted
-        if wanted and (item := _item(snapshot, match, occasion.loaded)) and not _only_lists(item, matches):
-            why = {name: round(value, 3) for name, value in match.signals.items() if value}
-            choices.setdefault(match.entry.fingerprint, Choice(item, round(match.score, 3), why))
-    return list(choices.values())
+def cued(snapshot: Snapshot, within: Reach, settings: Recall) -> list[Entry]:
+    """The memories in scope that have cues: the project's own first, and then the newest."""
+    catalog = snapshot.catalog
+    others = catalog.entries(within.others & catalog.is_cued) if settings.scope == "all" else []
+    own = catalog.entries(within.own & catalog.is_cued)
+    return [*sorted(own, key=newest_first), *sorted(filter(travels, others), key=newest_first)]
 
 
-def _only_lists(item: Item, matches: list[Match]) -> bool:
-    """A passage of an index file adds nothing beside the note that it points to."""
-    if not (item.entry.is_index and item.spans):
-        return False
-    span = item.spans[item.best]
-    listed = {os.path.basename(link.target) for link in links_in(item.text[span.start : span.end])}
-    notes = (match.entry for match in matches if match.entry.home == item.entry.home and not match.entry.is_index)
-    return any(os.path.basename(note.path or "") in listed for note in notes)
+def distinct(choices: Iterable[Choice]) -> list[Choice]:
+    """A skill says what the pattern that it was made from does, and a copy what its original does."""
+    listed = list(choices)
+    promoted = {id for choice in listed for id in choice.entry.evidence}
+    kept: dict[bytes, Choice] = {}
+    for choice in listed:
+        if choice.entry.id not in promoted:
+            kept.setdefault(choice.entry.exact_wording or choice.entry.fingerprint, choice)
+    return list(kept.values())
 
 
-def _item(snapshot: Snapshot, match: Match, loaded: Loaded | None) -> Item | None:
-    """None if what matches is in the part of an index file that the conversation already has."""
-    entry, text, spans, best = match.entry, match.text, snapshot.spans(match.entry)[1:], max(match.ordinal - 1, 0)
+def item_about(snapshot: Snapshot, entry: Entry, wanted: Sequence[str]) -> Item:
+    """For a memory that was not ranked: its best passage is the first with the most of these words."""
+    text, spans = snapshot.text(entry), snapshot.spans(entry)[1:]
+    counts = [len(found_in(text[span.start : span.end], wanted)) for span in spans[:_PASSAGES_SEARCHED]]
+    return item_at(snapshot, entry, text, counts.index(max(counts)) if counts else 0, wanted)
+
+
+def item_at(snapshot: Snapshot, entry: Entry, text: str, best: int, wanted: Sequence[str]) -> Item:
+    spans = snapshot.spans(entry)[1:]
     if entry.type == "failure" and not entry.path:
         best = next((at for at, span in enumerate(spans) if CRITIQUE_LABEL in text[span.start : span.end]), best)
-    if not loaded or entry.path != loaded.path:
-        return Item(entry, text, spans, best, remark=_dissent(snapshot, entry), wanted=needles(match.query.terms))
-    head = loaded.head(text)
-    if not spans or spans[best].end <= head:
+    return Item(entry, text, spans, best, remark=_dissent(snapshot, entry), wanted=wanted)
+
+
+def beyond(item: Item, loaded: Loaded | None) -> Item | None:
+    """None if what matches is in the part of an index file that the conversation already has."""
+    if not loaded or item.entry.path != loaded.path:
+        return item
+    text, spans, head = item.text, item.spans, loaded.head(item.text)
+    if not spans or spans[item.best].end <= head:
         return None
     rest = [span for span in spans if span.end > head]
     start = max(rest[0].start, head + 1)
     rest[0] = Span(start, rest[0].end, text.count("\n", 0, start) + 1)
-    return Item(entry, text, rest, best - (len(spans) - len(rest)), partial=True)
+    return Item(item.entry, text, rest, item.best - (len(spans) - len(rest)), partial=True)
 
 
 def _dissent(snapshot: Snapshot, entry: Entry) -> str:

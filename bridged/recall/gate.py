@@ -6,6 +6,7 @@ Fitted by benchmarks/tune.py on homes of five notes, of one project and of the w
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +20,9 @@ _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4
 _CROWD = 7
 _LEARNING = 1.0  # in log odds, for all the feedback there can be
+# These multiply the odds that are needed. They were set on the tuning projects of benchmarks/moments.py.
+_POINTER_ODDS = 0.15
+_CONTEXT_QUOTE_ODDS, _CONTEXT_POINTER_ODDS = 3, 1.3
 
 
 def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
@@ -53,6 +57,27 @@ def score(found: Candidates, in_scope: int, bar: float, *, piece: bool = False) 
     odds = found.trust * read + (1 - found.trust) * unread + _LEARNING * found.signals["learned"]
     confidence = 1 / (1 + np.exp(-odds.clip(-30, 30)))
     return {"confidence": confidence}, confidence >= bar
+
+
+@dataclass(frozen=True)
+class Bars:
+    """The confidence that each takes."""
+
+    quote: float
+    pointer: float
+
+
+def bars(min_confidence: float) -> Bars:
+    return Bars(min_confidence, _scaled(min_confidence, _POINTER_ODDS))
+
+
+def with_context(alone: Bars) -> Bars:
+    """A whole turn touches many subjects, and the user asked about none of them in so many words."""
+    return Bars(_scaled(alone.quote, _CONTEXT_QUOTE_ODDS), _scaled(alone.pointer, _CONTEXT_POINTER_ODDS))
+
+
+def _scaled(confidence: float, odds: float) -> float:
+    return confidence * odds / (1 - confidence + confidence * odds)
 
 
 def stricter(threshold: float) -> float:

@@ -1,20 +1,45 @@
 """From a moment to what bridged says at it, if anything."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 from bridged.agents.agent import Agent
 from bridged.agents.moment import Moment, Remark
 from bridged.config import Config
+from bridged.errors import NotFound
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
-from bridged.recall import frame
-from bridged.recall.choice import Choice, Chosen, Occasion, choose
+from bridged.recall import commands, files, frame, past, prompts
+from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
+from bridged.recall.coaching import coaching
 from bridged.recall.library import Library
 from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions
+from bridged.text.document import digest
 from bridged.text.excerpts import clipped
-from bridged.text.prompts import is_worth_a_look
+from bridged.text.failures import hidden_error
 from bridged.text.quotes import one_line
+from bridged.text.shell import simple_commands
+
+_HELD = (
+    "bridged held this command, once, because a saved note warns against it. It has not run. "
+    "Change it, or run it again as it is if the note does not apply.\n"
+)
+_TOLD = "A saved note warns against this command.\n"
+_AT_A_CALL = ("output", "failure", "file")
+_CHARACTERS_AT_A_CALL = 2400
+
+
+@dataclass(frozen=True)
+class Said:
+    context: str = ""
+    quoted: Sequence[Choice] = ()
+    pointers: Sequence[Choice] = ()
+    elsewhere: Entry | None = None
+    holds: bool = False
 
 
 class Handover:
@@ -27,46 +52,152 @@ class Handover:
         sessions = self._sessions
         if moment.has_forgotten:
             sessions.reset(moment.session, moment.subagent)
-        if moment.trigger == "delegation" and self._config().recall.subagents:
-            sessions.expect_subagent(moment.pairing, moment.text)
-        chosen = self._choose(agent, moment, caller)
+        conversation = sessions.get(moment.session, moment.subagent)
+        self._follow(agent, moment, caller, conversation)
+        if advice := self._coach(agent, moment, conversation):
+            return Remark(advice)
+        chosen = self._choose(agent, moment, caller, partial(past.last_turn, agent, moment.transcript))
         if not (chosen.choices or chosen.elsewhere):
             return None
+        seen, read_to = past.notes_seen(agent, moment.transcript, conversation.read_to)
         with sessions.lock:
-            conversation = sessions.get(moment.session, moment.subagent)
-            context, given, pointed = self._compose(chosen, conversation)
-            if not (context and is_awaited()):  # what never arrived must not count as given
+            conversation.read_to = read_to
+            for path in seen:
+                conversation.saw(path, just_now=False)
+            said = self._compose(moment, caller, chosen, conversation)
+            if not (said.context and is_awaited()):  # what never arrived must not count as given
                 return None
-            conversation.given.update(choice.item.entry.fingerprint for choice in given)
-            conversation.pointed_to.update([pointed.fingerprint] if pointed else [])
-            conversation.characters += frame.size(context)
-            record = [Given(choice.item.entry.id, choice.confidence, choice.why) for choice in given]
-            past = (moment.event, moment.session[:100], caller.project, record, bool(pointed), frame.size(context))
-            sessions.recalls.append(PastRecall(time.time(), *past))
-        titles = ", ".join(_named(choice.item.entry) for choice in given)
-        return Remark(context, titles and f"bridged recalled: {titles}")
+            self._record(moment, caller, said, conversation)
+        titles = ", ".join(_named(choice.entry) for choice in said.quoted)
+        if said.holds:
+            notice = f"bridged held this command once: {titles} warns against `{one_line(said.quoted[0].cue)}`"
+            return Remark(said.context, notice, holds=True)
+        return Remark(said.context, titles and f"bridged recalled: {titles}")
 
-    def preview(self, agent: Agent, moment: Moment, caller: Caller) -> tuple[str, list[Choice]]:
-        """What it would get at the start of a conversation. Nothing is recorded."""
-        return self._compose(self._choose(agent, moment, caller), Conversation())[:2]
+    def preview(self, agent: Agent, moment: Moment, caller: Caller, turn: past.Turn) -> Said:
+        """What it would get in a conversation that has been given nothing. Nothing is recorded."""
+        return self._compose(moment, caller, self._choose(agent, moment, caller, lambda: turn), Conversation())
 
-    def _choose(self, agent: Agent, moment: Moment, caller: Caller) -> Chosen:
-        text = self._sessions.task_of_subagent(moment.pairing) if moment.trigger == "subagent" else moment.text
-        text = text.encode(errors="replace").decode()
-        if moment.trigger not in ("prompt", "failure", "subagent") or not is_worth_a_look(text):
-            return Chosen()
-        loaded = agent.loaded(caller.project, moment.launched_in) if caller.project and not moment.subagent else None
-        return choose(self._library, Occasion(text, caller, loaded, moment.trigger == "failure"), self._config().recall)
+    def _follow(self, agent: Agent, moment: Moment, caller: Caller, conversation: Conversation) -> None:
+        """Keeps up with what the agent has been shown by other means."""
+        if moment.trigger == "delegation" and self._config().recall.subagents:
+            self._sessions.expect_subagent(moment.pairing, moment.text)
+        read = [moment.path] if moment.trigger == "file" and not moment.is_partial else []
+        if moment.trigger == "output" and ".md" in moment.command:
+            printed = (words[1:] for words in simple_commands(moment.command) or () if words[0] == "cat")
+            read = [os.path.join(moment.cwd, os.path.expanduser(word)) for words in printed for word in words]
+        try:
+            memory = self._library.entry(moment.memory, caller) if moment.memory else None
+        except NotFound:
+            memory = None
+        with self._sessions.lock:
+            conversation.passes(moment.trigger)
+            conversation.given.update([memory.fingerprint] if memory else [])
+            for path in read:
+                if path.lower().endswith(".md"):
+                    conversation.saw(path, just_now=True)
 
-    def _compose(self, chosen: Chosen, conversation: Conversation) -> tuple[str, list[Choice], Entry | None]:
+    def _coach(self, agent: Agent, moment: Moment, conversation: Conversation) -> str:
+        path, key = Path(moment.path), digest(moment.path)
+        if moment.trigger != "file" or not moment.text or path.suffix != ".md" or key in conversation.coached:
+            return ""
+        projects = self._library.projects
+        folders = (*projects.common_folders, *(root.path for root in projects.roots()))
+        is_note = agent.may_keep_notes_at(path) or any(map(path.is_relative_to, folders))
+        if advice := coaching(path.name, moment.text) if is_note else "":
+            with self._sessions.lock:
+                conversation.coached.add(key)
+        return advice
+
+    def _choose(self, agent: Agent, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> Chosen:
+        library, occasion = self._library, Occasion(caller, self._config().recall)
+
+        def with_index() -> Occasion:
+            is_loaded = caller.project and not moment.subagent
+            return (
+                replace(occasion, loaded=agent.loaded(caller.project or "", moment.launched_in))
+                if is_loaded
+                else occasion
+            )
+
+        match moment.trigger:
+            case "prompt" if moment.text or moment.pasted:
+                return prompts.for_prompt(library, with_index(), moment.text, moment.pasted, turn)
+            case "subagent":
+                return prompts.for_prompt(
+                    library, occasion, self._sessions.task_of_subagent(moment.pairing), "", past.Turn
+                )
+            case "failure":
+                return prompts.for_error(library, with_index(), moment.text)
+            case "output" if error := hidden_error(moment.command, moment.text):
+                return prompts.for_error(library, with_index(), error)
+            case "command":
+                return Chosen(commands.against(library, occasion, moment.command))
+            case "file" if path := files.in_repository(moment.path, caller):
+                return Chosen(files.about(library, occasion, path))
+        return Chosen()
+
+    def _compose(self, moment: Moment, caller: Caller, chosen: Chosen, conversation: Conversation) -> Said:
         """What has been given is dropped after the choice, so that a repeated prompt can't dredge up the next best."""
+        if moment.trigger == "command":
+            return self._warn(moment, caller, chosen.choices, conversation)
         settings, elsewhere = self._config().recall, chosen.elsewhere
-        fresh = [choice for choice in chosen.choices if choice.item.entry.fingerprint not in conversation.given]
+        budget = min(settings.prompt_characters, settings.conversation_characters - conversation.characters)
+        fresh = [choice for choice in chosen.choices if not conversation.knows(choice.entry)]
+        if moment.trigger in _AT_A_CALL:
+            budget = min(budget, _CHARACTERS_AT_A_CALL)
+            if not conversation.may_guess:
+                fresh, elsewhere = [choice for choice in fresh if choice.cue], None
         if elsewhere and elsewhere.fingerprint in conversation.pointed_to:
             elsewhere = None
-        budget = min(settings.prompt_characters, settings.conversation_characters - conversation.characters)
-        context, count = frame.frame([choice.item for choice in fresh], budget, elsewhere=elsewhere is not None)
-        return context, fresh[:count], elsewhere
+        sure = [choice for choice in chosen.choices if choice.is_sure][:MAX_MEMORIES]
+        unsure = [each for each in fresh if each not in sure and each.entry.fingerprint not in conversation.pointed_to]
+        return _framed([each for each in fresh if each in sure], unsure if settings.pointers else [], elsewhere, budget)
+
+    def _warn(self, moment: Moment, caller: Caller, choices: Sequence[Choice], conversation: Conversation) -> Said:
+        """A note warns even if it was given before, and whatever is left of the conversation's budget."""
+        settings = self._config().recall
+        holders = [each for each in choices if settings.commands == "hold" and commands.may_hold(each.entry, caller)]
+        stopping = conversation.would_hold(moment.command, moment.call, {each.entry.fingerprint for each in holders})
+        due = [
+            each
+            for each in choices
+            if each.entry.fingerprint in stopping or each.entry.fingerprint not in conversation.warned
+        ]
+        lead = _HELD if stopping else _TOLD
+        budget = max(settings.prompt_characters - len(lead), frame.ROOM_FOR_ONE)
+        said = _framed(due[:MAX_MEMORIES], due[MAX_MEMORIES:], None, budget)
+        if not said.quoted:
+            return Said()
+        with_the_rest = [each for each in due if each not in said.quoted]  # or the retry would be held by those
+        return replace(said, context=lead + said.context, pointers=with_the_rest, holds=bool(stopping))
+
+    def _record(self, moment: Moment, caller: Caller, said: Said, conversation: Conversation) -> None:
+        quoted, pointed = ({each.entry.fingerprint for each in those} for those in (said.quoted, said.pointers))
+        conversation.given |= quoted
+        conversation.pointed_to |= pointed | ({said.elsewhere.fingerprint} if said.elsewhere else set())
+        conversation.characters += (size := frame.size(said.context))
+        conversation.guesses += moment.trigger in _AT_A_CALL and not any(
+            each.cue for each in (*said.quoted, *said.pointers)
+        )
+        if moment.trigger == "command":
+            conversation.warned |= quoted | pointed
+        if said.holds:
+            holders = (each.entry for each in (*said.quoted, *said.pointers) if commands.may_hold(each.entry, caller))
+            conversation.held(moment.command, moment.call, {entry.fingerprint for entry in holders})
+        given = [
+            Given(each.entry.id, each.confidence, each.why, each.cue, each in said.pointers)
+            for each in (*said.quoted, *said.pointers)
+        ]
+        where = (time.time(), moment.event, moment.session[:100], caller.project)
+        self._sessions.recalls.append(PastRecall(*where, given, bool(said.elsewhere), size, moment.trigger, said.holds))
+        self._sessions.save()
+
+
+def _framed(sure: Sequence[Choice], unsure: Sequence[Choice], elsewhere: Entry | None, budget: int) -> Said:
+    items, pointers = ([choice.item for choice in those] for those in (sure, unsure))
+    framed = frame.frame(items, pointers, budget, elsewhere=elsewhere is not None)
+    return Said(framed.text, sure[: framed.quoted], unsure[: framed.pointers], elsewhere)
 
 
 def _named(entry: Entry) -> str:

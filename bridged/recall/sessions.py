@@ -1,33 +1,102 @@
 """What each conversation has been handed, and the recent recalls.
 
-This is disposable and bounded. It reaches the disk only when the daemon stops, with no text of a prompt or a note.
+This is disposable and bounded. It is saved whenever something is said, with no text of a prompt or a command.
 """
 
 import contextlib
+import os
 import threading
 import time
 from collections import deque
+from collections.abc import Set
 from pathlib import Path
 
 import msgspec
 from msgspec import field
 
+from bridged.agents.moment import Trigger
+from bridged.index.catalog import Entry
+from bridged.text.document import digest
+
 _MAX_CONVERSATIONS = 500
 _MAX_RECALLS = 300
+_MAX_FILES = 300
 _MAX_TASK_CHARACTERS = 20_000
 _TASK_SECONDS = 60
+_FIRST_GUESSES, _CALLS_TO_A_GUESS = 4, 30
+
+
+class Hold(msgspec.Struct):
+    """What was held in the reply that is under way. The model has not been shown why yet."""
+
+    notes: set[bytes] = field(default_factory=set)
+    calls: dict[bytes, str] = field(default_factory=dict)  # the client's id for each, by the command's digest
 
 
 class Conversation(msgspec.Struct):
-    given: set[bytes] = field(default_factory=set)  # by content, so a changed note comes again and a copy does not
-    pointed_to: set[bytes] = field(default_factory=set)  # matches in other projects that have had their one line
+    # Notes are known by their content, so a changed note comes again and a copy does not.
+    given: set[bytes] = field(default_factory=set)
+    pointed_to: set[bytes] = field(default_factory=set)
     characters: int = 0
+    warned: set[bytes] = field(default_factory=set)  # those that have held a command, or told of one
+    hold: Hold = field(default_factory=Hold)
+    marks_replies: bool = False  # its client says when a reply's calls are over
+    files: dict[bytes, int] = field(default_factory=dict)  # when each note was last written, as the agent saw it
+    read_to: int = 0  # in its transcript
+    coached: set[bytes] = field(default_factory=set)  # the files whose cues have been remarked on
+    calls: int = 0
+    guesses: int = 0  # remarks at a tool call that no cue asked for
+
+    @property
+    def may_guess(self) -> bool:
+        return self.guesses < _FIRST_GUESSES + self.calls // _CALLS_TO_A_GUESS
+
+    def passes(self, trigger: Trigger) -> None:
+        self.calls += trigger in ("output", "failure", "file", "memory")
+        self.marks_replies |= trigger == "results"
+        if trigger in ("results", "prompt"):
+            self.hold = Hold()
+
+    def saw(self, path: str, *, just_now: bool) -> None:
+        written = _written(path)
+        if written and ((key := digest(os.path.realpath(path))) not in self.files or just_now):
+            self.files[key] = written
+            if len(self.files) > _MAX_FILES:
+                del self.files[next(iter(self.files))]
+
+    def knows(self, entry: Entry) -> bool:
+        if entry.fingerprint in self.given:
+            return True
+        path = entry.path or ""
+        return bool(path and self.files) and self.files.get(digest(os.path.realpath(path))) == _written(path)
+
+    def would_hold(self, command: str, call: str, notes: Set[bytes]) -> set[bytes]:
+        """Those of the matching notes that stop this call."""
+        if held_as := self.hold.calls.get(digest(command.strip())):
+            if held_as == call:  # one call, seen by two hooks
+                return set()
+            if not self.marks_replies:  # then a retry is the one sign that the reason has been read
+                self.hold = Hold()
+        return {note for note in notes if note not in self.warned or note in self.hold.notes}
+
+    def held(self, command: str, call: str, notes: Set[bytes]) -> None:
+        self.hold.notes |= notes
+        self.hold.calls[digest(command.strip())] = call or "?"
+
+
+def _written(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except (OSError, ValueError):
+        return 0
 
 
 class Given(msgspec.Struct, frozen=True):
     id: str
     confidence: float
     why: dict[str, float]
+    cue: str = ""
+    is_pointer: bool = False
 
 
 class PastRecall(msgspec.Struct, frozen=True):
@@ -38,6 +107,8 @@ class PastRecall(msgspec.Struct, frozen=True):
     given: list[Given]
     elsewhere: bool
     characters: int
+    trigger: str = ""
+    held: bool = False
 
 
 _Saved = tuple[dict[str, Conversation], list[PastRecall]]
@@ -51,6 +122,8 @@ class Sessions:
             self._by_key, recalls = msgspec.msgpack.decode(self._path.read_bytes(), type=_Saved)
         except (OSError, ValueError, msgspec.DecodeError):
             self._by_key, recalls = {}, []
+        for conversation in self._by_key.values():  # the end of its reply may have come while we were down
+            conversation.hold = Hold()
         self._tasks: deque[tuple[float, str, str]] = deque(maxlen=64)  # never saved
         self.recalls = deque(recalls, _MAX_RECALLS)
 
@@ -84,5 +157,8 @@ class Sessions:
         return ""
 
     def save(self) -> None:
+        """Not synced: it is to outlive the daemon, and need not outlive the machine."""
         with self.lock, contextlib.suppress(OSError):
-            self._path.write_bytes(msgspec.msgpack.encode((self._by_key, list(self.recalls))))
+            draft = self._path.with_name(f"{self._path.name}.new")
+            draft.write_bytes(msgspec.msgpack.encode((self._by_key, list(self.recalls))))
+            draft.replace(self._path)

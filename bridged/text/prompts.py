@@ -1,20 +1,35 @@
 """What to look for, given a prompt or a failed command's output."""
 
 import re
+from dataclasses import dataclass
 
-from bridged.text.terms import query_terms
+from bridged.text.terms import is_unspaced, query_terms
+from bridged.text.words import stem
 
+# Words that steer the work and do not say what it is.
 _STEERING = frozenset(
-    """yes yeah yep yup sure ok okay nope continue proceed go ahead carry keep going resume next retry try stop wait
-    thanks thank thx great good nice cool perfect fine right looks look sounds lgtm done now hi hello hey morning sorry
-    awesome correct exactly agreed approved undo never mind hmm works worked one first second option fix
-    make sense makes reads seems please pls cheers wow oh ah alright indeed
-    gracias muy bien vale sí danke gut ja bitte weiter merci oui obrigado спасибо да
-    """.split()  # noqa: SIM905
+    map(
+        stem,
+        """yes yeah yep yup ya sure ok okay nope nah continue proceed go ahead carry keep resume next retry try stop
+        wait thanks thx great good nice cool perfect fine right look sounds lgtm done now hi hello hey morning sorry
+        awesome correct exactly agreed approved undo never mind hmm work one first second third last option fix
+        make sense reads seems please pls cheers wow oh ah alright indeed broke broken still wrong rest else finish
+        gracias muy bien vale sí sigue seguir adelante dale hazlo continúa continuar favor por arréglalo
+        danke gut ja bitte weiter weitermachen mach fortfahren los merci oui continuez vas y allez obrigado sim prossiga
+        pode grazie vai avanti prosegui verder ga door doorgaan fortsätt fortsæt fortsett jatka devam et evet tamam tak
+        dalej dawaj kontynuuj pokračuj lanjut lanjutkan tiếp tục спасибо да давай дальше продолжай продолжить
+        продовжуй далі συνέχισε המשך استمر تابع ادامه जारी रखें""".split(),  # noqa: SIM905
+    )
 )
 _STEERING_UNSPACED = re.compile(
-    "ありがとう(?:ございます)?|お願いします|おねがい|続けて(?:ください)?|進めて(?:ください)?|はい|了解(?:です)?"
-    "|[谢謝]{2}|继续|繼續|好的?|可以|[没沒][问問][题題]|감사합니다|고마워요?|계속(?:해줘)?|좋아요?|네"
+    "ありがとう(?:ございます)?|お願い(?:します)?|おねがい|(?:続け|進め|直し|やっ)て(?:ください)?|続行|はい|了解(?:です)?"
+    r"|[谢謝]{2}|[请請]?(?:继续|繼續)吧?|好的?|可以|[没沒][问問][題题]|감사합니다|고마워요?|계속\w*|진행\w*|좋아요?|네|ทำต่อ"
+)
+_REFERRING = re.compile(
+    r"\b(?:it|that|this|them|these|those|here|same|other|both|again|too|instead|above|below|following|then"
+    r"|yes|yeah|yep|ok|okay|sure|fine|nope|still|option|first|second|third|last)\b"
+    r"|^\W*(?:and|but|no|so|now|what about)\b",
+    re.IGNORECASE,
 )
 _ERROR = re.compile(
     r"error|exception|fail|fatal|panic|denied|refused|cannot|can't|could not|unable|not found|no such"
@@ -25,14 +40,37 @@ _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 WHOLE_CHARACTERS = 400  # a prompt this short is one question
+_CHARACTERS_TO_A_WORD = 3  # where there are no spaces
 _PIECE_CHARACTERS = 240
 _MAX_PIECES = 60
 _MAX_LINES = 20_000
 
 
-def is_worth_a_look(prompt: str) -> bool:
-    terms = query_terms(_STEERING_UNSPACED.sub(" ", prompt[:2000]), with_stop_words=False)
-    return any(term.surface not in _STEERING and not term.surface.isdigit() for term in terms)
+@dataclass(frozen=True)
+class Gist:
+    """How much a prompt says by itself. The counts were set on the tuning projects of benchmarks/moments.py."""
+
+    words: int  # that say what the work is
+    refers: bool  # to something outside itself
+
+    @property
+    def says_something(self) -> bool:
+        return self.words > self.refers
+
+    @property
+    def leans(self) -> bool:
+        return self.words <= (5 if self.refers else 2)
+
+
+def gist_of(prompt: str) -> Gist:
+    text = _STEERING_UNSPACED.sub(" ", prompt[:2000])
+    terms = [
+        term for term in query_terms(text, with_stop_words=False) if term.weight == 1 and term.key not in _STEERING
+    ]
+    spaced = [term for term in terms if not (is_unspaced(term.key[0]) or term.surface.isdigit() or " " in term.key)]
+    unspaced = sum(map(is_unspaced, text)) if not text.isascii() else 0
+    words = sum(len(term.surface) > 1 for term in spaced) + (unspaced + 1) // _CHARACTERS_TO_A_WORD
+    return Gist(words, bool(_REFERRING.search(prompt[:2000])))
 
 
 def pieces(text: str) -> list[str]:

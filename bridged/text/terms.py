@@ -110,6 +110,11 @@ def index_terms(text: str) -> tuple[list[str], list[str]]:
     return [stem(word) if len(word) > 1 or not is_unspaced(word) else word for word in words], extras
 
 
+def phrase_of(name: str) -> str:
+    """The term under which a path or an identifier is found."""
+    return " ".join(index_terms(name)[0][-_MAX_PHRASE_WORDS:])
+
+
 def unplain_words(text: str) -> Iterator[tuple[int, int, frozenset[str]]]:
     """The words that are not plain ASCII, as they are written: where each starts and ends, and its terms."""
     for found in _WRITTEN_WORD.finditer(text, concurrent=False):

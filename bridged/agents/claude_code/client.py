@@ -8,8 +8,9 @@ from typing import Any
 from bridged import operations as ops
 from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Expect, Footprint, Loaded, Role, Root
 from bridged.agents.claude_code.checks import auto_memory, index_files
-from bridged.agents.claude_code.events import EVENTS, moment_of, reply_to, typed
+from bridged.agents.claude_code.events import EVENTS, moment_of, reply_to
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
+from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.settings import (
     MEMORY_DIRECTORY,
     in_force,
@@ -18,6 +19,7 @@ from bridged.agents.claude_code.settings import (
     read_settings,
 )
 from bridged.agents.claude_code.slugs import memory_folder, projects_folder
+from bridged.agents.claude_code.transcript import steps_in
 from bridged.agents.moment import Moment, Remark
 from bridged.paths import Paths
 from bridged.repositories import checkout_of, root_of
@@ -30,7 +32,8 @@ class ClaudeCode(Agent):
     folder_variable = "CLAUDE_PROJECT_DIR"
     index_limit = f"{LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters"
     loaded_head = staticmethod(loaded_head)
-    typed = staticmethod(typed)
+    typed_and_pasted = staticmethod(typed_and_pasted)
+    steps_in = staticmethod(steps_in)
 
     def __init__(self, paths: Paths) -> None:
         self._home = paths.claude

@@ -1,6 +1,7 @@
 """The events that Claude Code sends to a hook, and the reply that it takes."""
 
 import json
+import os
 import re
 import unicodedata
 from dataclasses import replace
@@ -9,26 +10,27 @@ from typing import Any
 import msgspec
 
 from bridged import operations as ops
+from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.slugs import chosen_slug
+from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
 from bridged.agents.moment import Moment, Remark
 
-# Each event, and the tools that it is limited to. A subagent's task is in the first of the last two, and only the
-# second can hand it anything.
+# The server may have been installed under any name. A matcher that is a pattern is searched for, so it has anchors.
+_READS_MEMORY, _STORES_MEMORY = "mcp__.+__memory_read", "mcp__.+__agentdb_[a-z]+_(?:store|create)"
+# Each event, and the tools that it is limited to. A subagent's task is in its PreToolUse, and only SubagentStart can
+# hand it anything. PostToolBatch is the one sign that the model has been shown why a command was held.
 EVENTS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
+    "PreToolUse": "Bash|Agent|Task",
+    "PostToolUse": f"^(?:{_READS_MEMORY}|Bash|Read|{'|'.join(EDITING_TOOLS)}|{_STORES_MEMORY})$",
     "PostToolUseFailure": "Bash",
-    "PreToolUse": "Agent|Task",
+    "PostToolBatch": None,
     "SubagentStart": None,
 }
-# Claude Code sends these through the same hook as the user's own words.
-_MACHINE_MADE = re.compile(
-    r"\s*(?:<(?:task-notification|system-reminder|local-command-[a-z]+|command-(?:name|message)|bash-(?:input|stdout)"
-    r"|teammate-message|agent-message|user-prompt-submit-hook|tick)\b"
-    r"|\[Request interrupted|This session is being continued from|Stop hook feedback:)"
-)
 _EXIT_LINE = re.compile(r"\AExit code \d+\n?")
-_BARE_COMMAND = re.compile(r"\s*/[\w:-]+\s*")
+_OUR_TOOL = re.compile(f"{_READS_MEMORY}|{_STORES_MEMORY}")
+_ID = re.compile(r"\bid\W+(\w+)")
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -36,6 +38,7 @@ class Event(msgspec.Struct, frozen=True):
 
     hook_event_name: str
     session_id: str = ""
+    transcript_path: str | None = None
     cwd: str = ""
     agent_id: str | None = None
     agent_type: str = ""
@@ -44,6 +47,8 @@ class Event(msgspec.Struct, frozen=True):
     prompt: str = ""
     tool_name: str = "Bash"
     tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
+    tool_response: Any = None
+    tool_use_id: str = ""
     error: str = ""
     is_interrupt: bool | None = False
 
@@ -59,6 +64,10 @@ def moment_of(call: ops.Hook) -> Moment | None:
     moment = Moment(
         "other",
         launched_in,
+        command=str(event.tool_input.get("command") or "") if event.tool_name == "Bash" else "",
+        call=event.tool_use_id,
+        cwd=event.cwd or launched_in,
+        transcript="" if event.agent_id else event.transcript_path or "",  # a subagent is sent its parent's
         event=event.hook_event_name,
         session=event.session_id,
         subagent=event.agent_id or "",
@@ -69,7 +78,14 @@ def moment_of(call: ops.Hook) -> Moment | None:
         case "SessionStart":
             return replace(moment, trigger="start", has_forgotten=event.source in ("clear", "compact"))
         case "UserPromptSubmit":
-            return replace(moment, trigger="prompt", text=typed(event.prompt))
+            typed, pasted = typed_and_pasted(event.prompt)
+            return replace(moment, trigger="prompt", text=typed, pasted=pasted)
+        case "PreToolUse" if event.tool_name == "Bash":
+            return replace(moment, trigger="command")
+        case "PostToolUse":
+            return _after_tool(moment, event)
+        case "PostToolBatch":
+            return replace(moment, trigger="results")
         case "PostToolUseFailure" if event.tool_name == "Bash" and not event.is_interrupt:
             return replace(moment, trigger="failure", text=_EXIT_LINE.sub("", event.error).strip())
         case "PreToolUse" if event.tool_name in ("Agent", "Task"):
@@ -82,8 +98,18 @@ def moment_of(call: ops.Hook) -> Moment | None:
     return moment
 
 
-def typed(prompt: str) -> str:
-    return "" if _MACHINE_MADE.match(prompt) or _BARE_COMMAND.fullmatch(prompt) else prompt
+def _after_tool(moment: Moment, event: Event) -> Moment:
+    arguments, response = event.tool_input, event.tool_response
+    if event.tool_name == "Bash":
+        printed = [response.get("stdout"), response.get("stderr")] if isinstance(response, dict) else [response]
+        return replace(moment, trigger="output", text="\n".join(map(str, filter(None, printed))))
+    if event.tool_name in ("Read", *EDITING_TOOLS) and path_in(arguments):
+        path, written = os.path.join(moment.cwd, path_in(arguments)), str(arguments.get("content") or "")
+        return replace(moment, trigger="file", path=path, text=written, is_partial=is_partial(arguments))
+    if _OUR_TOOL.fullmatch(event.tool_name):
+        stored = _ID.search(str(response))
+        return replace(moment, trigger="memory", memory=str(arguments.get("id") or (stored[1] if stored else "")))
+    return moment
 
 
 def _pairing(event: Event, agent: str) -> str:
@@ -93,5 +119,7 @@ def _pairing(event: Event, agent: str) -> str:
 
 
 def reply_to(moment: Moment, remark: Remark) -> str:
-    output = {"hookSpecificOutput": {"hookEventName": moment.event, "additionalContext": remark.context}}
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": remark.context}
+    said = denial if remark.holds else {"additionalContext": remark.context}
+    output = {"hookSpecificOutput": {"hookEventName": moment.event, **said}}
     return json.dumps(output | ({"systemMessage": remark.notice} if remark.notice else {}), ensure_ascii=False)

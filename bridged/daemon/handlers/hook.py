@@ -1,19 +1,24 @@
 """The hook's events, and the operations that show what it does."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bridged import operations as ops
+from bridged.agents.agent import Agent
 from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.agents.moment import Moment
 from bridged.config import Config
 from bridged.daemon.server import caller_has_left
+from bridged.errors import BadRequest
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller, caller_at
+from bridged.projects.names import absolute
 from bridged.projects.registry import Projects
 from bridged.recall.choice import Choice
 from bridged.recall.handover import Handover
 from bridged.recall.library import summary_fields
+from bridged.recall.past import Turn
 from bridged.recall.sessions import Given, Sessions
 from bridged.sources.hints import Hints
 
@@ -36,24 +41,53 @@ def hook(
 
 def preview(args: ops.Preview, caller: Caller, agents: Agents, handover: Handover) -> ops.Previewed:
     agent, caller = agents[DEFAULT_AGENT], replace(caller, all_groups=False)
-    context, given = handover.preview(agent, Moment("prompt", args.cwd or "", agent.typed(args.prompt)), caller)
-    return ops.Previewed([_recalled(choice.item.entry, choice) for choice in given], context)
+    said = handover.preview(agent, _tried(args, agent), caller, Turn(answer=args.after))
+    quoted, pointers = ([_recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
+    return ops.Previewed(quoted, said.context, pointers, said.holds)
+
+
+def _tried(args: ops.Preview, agent: Agent) -> Moment:
+    if sum(each is not None for each in (args.prompt, args.command, args.file, args.error)) != 1:
+        raise BadRequest("give one moment to try: a prompt, a command, a file or an error")
+    if args.after and args.prompt is None:
+        raise BadRequest("`after` is the answer that a prompt follows, so give a prompt too")
+    cwd = args.cwd or ""
+    if args.command is not None:
+        return Moment("command", cwd, command=args.command)
+    if args.file is not None:
+        return Moment("file", cwd, path=absolute(args.file, cwd))
+    if args.error is not None:
+        return Moment("failure", cwd, args.error)
+    return Moment("prompt", cwd, *agent.typed_and_pasted(args.prompt or ""))
 
 
 def recalls(args: ops.Recent, caller: Caller, sessions: Sessions, index: Collection) -> ops.Recalls:
     with sessions.lock:
         recent = [past for past in reversed(sessions.recalls) if caller.sees(past.project)][: args.limit]
-    shown = []
     with index.read() as snapshot:
-        for past in recent:
-            entries = ((snapshot.catalog.by_id.get(given.id), given) for given in past.given)
-            memories = [_recalled(entry, given) for entry, given in entries if entry and caller.sees(*entry.place)]
-            when = ops.timestamp(past.time)
-            shown.append(
-                ops.Recall(when, past.event, past.session, past.project, memories, past.elsewhere, past.characters)
-            )
-    return ops.Recalls(shown)
+
+        def shown(those: Iterable[Given]) -> list[ops.Recalled]:
+            entries = ((snapshot.catalog.by_id.get(given.id), given) for given in those)
+            return [_recalled(entry, given) for entry, given in entries if entry and caller.sees(*entry.place)]
+
+        return ops.Recalls(
+            [
+                ops.Recall(
+                    time=ops.timestamp(past.time),
+                    event=past.event,
+                    session=past.session,
+                    project=past.project,
+                    memories=shown(given for given in past.given if not given.is_pointer),
+                    elsewhere=past.elsewhere,
+                    characters=past.characters,
+                    pointers=shown(given for given in past.given if given.is_pointer),
+                    moment=past.trigger,
+                    held=past.held,
+                )
+                for past in recent
+            ]
+        )
 
 
 def _recalled(entry: Entry, reason: Choice | Given) -> ops.Recalled:
-    return ops.Recalled(**summary_fields(entry), confidence=reason.confidence, why=reason.why)
+    return ops.Recalled(**summary_fields(entry), confidence=reason.confidence, why=reason.why, cue=reason.cue or None)

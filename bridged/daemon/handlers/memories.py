@@ -82,9 +82,8 @@ def remember(
     # Two texts that are equal only once they are masked may have said different things.
     is_repeat = not masked and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
     cues = cues_of(masked_fields(memory.fields))
-    has_same_cues = before and cues_of(before.fields) == cues_of(
-        memory.fields
-    )  # adding some is no sign that it is true
+    # Adding cues is no sign that it is true.
+    has_same_cues = before and cues_of(before.fields) == cues_of(memory.fields)
     if is_repeat and has_same_cues and standings.validate(memory.id, now):
         outcome = "validated"
     try:

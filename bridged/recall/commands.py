@@ -1,0 +1,37 @@
+"""The notes that warn against a command. It takes a cue: similarity can't tell breaking a rule from keeping it."""
+
+import os
+from pathlib import Path
+
+from bridged.index.catalog import Entry
+from bridged.projects.callers import Caller
+from bridged.recall.choice import Choice, Occasion, cued, distinct, item_about, reach
+from bridged.recall.library import Library
+from bridged.repositories import checkout_of
+from bridged.text.shell import simple_commands
+
+
+def against(library: Library, occasion: Occasion, line: str) -> list[Choice]:
+    with library.index.read() as snapshot:
+        if occasion.settings.commands == "off" or not snapshot.catalog.is_cued.any():
+            return []
+        entries = cued(snapshot, reach(library, snapshot, occasion), occasion.settings)
+        commands = (any(entry.cues.avoid_commands for entry in entries) and simple_commands(line)) or []
+        matching = [(entry, cue) for entry in entries if (cue := entry.cues.forbids(commands))]
+        matching.sort(key=lambda pair: not may_hold(pair[0], occasion.caller))
+        return distinct(
+            Choice(item_about(snapshot, entry, cue.lower().replace("*", " ").split()), 1, True, cue=cue)
+            for entry, cue in matching
+        )
+
+
+def may_hold(entry: Entry, caller: Caller) -> bool:
+    """Not what a teammate shared, nor what came with a repository: whoever wrote that must not stop the user's work."""
+    if not entry.path or entry.source == "brain":
+        return entry.source != "brain"
+    projects, path = caller.projects, Path(os.path.realpath(entry.path))
+    if any(root.confined and Path(entry.path).is_relative_to(root.path) for root in projects.roots()):
+        return False
+    checkouts = {caller.root, caller.cwd and checkout_of(caller.cwd), *projects.paths().get(entry.home or "", ())}
+    own_folder = Path(os.path.realpath(projects.claude))  # a project that holds it is the user's home
+    return not any(path.is_relative_to(top) and not own_folder.is_relative_to(top) for top in filter(None, checkouts))

@@ -1,0 +1,79 @@
+"""The notes that are about a file: by a cue, or because they name it. It takes no model call."""
+
+import math
+import os
+from pathlib import Path
+
+from bridged.arrays import Mask
+from bridged.index.catalog import Entry, newest_first
+from bridged.index.snapshot import Snapshot
+from bridged.projects.callers import Caller
+from bridged.recall.choice import MAX_MEMORIES, Choice, Occasion, distinct, item_about, reach
+from bridged.recall.library import Library
+from bridged.repositories import checkout_of, root_of
+from bridged.text.mentions import Way, mentions, names_of
+from bridged.text.terms import phrase_of
+
+# Set by hand, on the tuning projects of benchmarks/moments.py.
+_WORTH: dict[Way, float] = {"path": 3, "name": 2.5, "stem": 2, "folder": 1}
+_IN_HEAD = 2  # for being in the description too
+_NAMED, _SURE = 2, 4.5
+_FEW = 2  # a folder that more notes name says nothing about one file in it
+_MAX_READ, _MAX_CHARACTERS = 40, 100_000
+
+
+def in_repository(path: str, caller: Caller) -> str | None:
+    """From the root of the project's checkout or worktree. None for a file elsewhere."""
+    if "\0" in path or not caller.root:
+        return None
+    for spelling in (
+        os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)),
+        os.path.normpath(path),
+    ):
+        checkout = checkout_of(os.path.dirname(spelling))
+        top = checkout if checkout and root_of(checkout) == caller.root else caller.root
+        if spelling != top and Path(spelling).is_relative_to(top):
+            return os.path.relpath(spelling, top)
+    return None
+
+
+def about(library: Library, occasion: Occasion, path: str) -> list[Choice]:
+    """Only the project's own memories count: another's paths are of another repository."""
+    with library.index.read() as snapshot:
+        catalog, wanted = snapshot.catalog, [name.lower() for name in names_of(path).values()]
+        own = reach(library, snapshot, occasion).own & ~catalog.is_index
+        covering = {entry: cue for entry in catalog.entries(own & catalog.is_cued) if (cue := entry.cues.covers(path))}
+        scores = _naming(snapshot, own, path)
+        # The note that is about this very file comes before those about its folder.
+        by_cue = sorted(covering, key=lambda each: (-scores.get(each, 0), -len(covering[each]), newest_first(each)))
+        choices = [
+            Choice(item_about(snapshot, entry, wanted), 1, True, cue=covering[entry])
+            for entry in by_cue[: 2 * MAX_MEMORIES]
+        ]
+        # A note that lists its files has said which it is about, and may name others in passing.
+        named = [entry for entry, score in scores.items() if score >= _NAMED and not entry.cues.paths]
+        if not (choices or named) and len(scores) <= _FEW:
+            named = [entry for entry in scores if not entry.cues.paths]
+        for entry in sorted(named, key=lambda each: (-scores[each], newest_first(each)))[
+            : max(MAX_MEMORIES - len(choices), 0)
+        ]:
+            score = scores[entry] + (_IN_HEAD if len(scores) == 1 else 0)
+            why = {"names_it": round(scores[entry], 2)}
+            choices.append(
+                Choice(item_about(snapshot, entry, wanted), min(score / 2 / _SURE, 0.9), score >= _SURE, why)
+            )
+        return distinct(choices)
+
+
+def _naming(snapshot: Snapshot, own: Mask, path: str) -> dict[Entry, float]:
+    """How plainly each memory names the file. The keywords say which are worth reading."""
+    phrases = list(filter(None, map(phrase_of, names_of(path).values())))
+    slots = (slot for posting in snapshot.postings(phrases) for slot in posting.by_memory[0].tolist() if own[slot])
+    entries = [snapshot.catalog.by_slot[slot] for slot in dict.fromkeys(slots)][:_MAX_READ]
+    scores = {}
+    for entry, text in zip(entries, snapshot.texts(entries), strict=True):
+        if found := mentions(text[:_MAX_CHARACTERS], path):
+            best = max(_WORTH[way] for way in found)
+            in_head = _IN_HEAD * max((_WORTH[way] >= _NAMED for way in mentions(entry.description, path)), default=0)
+            scores[entry] = best + in_head + (math.log(found.total()) / 2 if best >= _NAMED else 0)
+    return scores
