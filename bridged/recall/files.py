@@ -11,7 +11,7 @@ from bridged.projects.callers import Caller
 from bridged.recall.choice import MAX_MEMORIES, Choice, Occasion, distinct, item_about, reach
 from bridged.recall.library import Library
 from bridged.repositories import checkout_of, root_of
-from bridged.text.mentions import Way, mentions, names_of
+from bridged.text.mentions import Way, is_often_cited, mentions, names_of
 from bridged.text.terms import phrase_of
 
 # Set by hand, on the tuning projects of benchmarks/moments.py.
@@ -75,5 +75,7 @@ def _naming(snapshot: Snapshot, own: Mask, path: str) -> dict[Entry, float]:
         if found := mentions(text[:_MAX_CHARACTERS], path):
             best = max(_WORTH[way] for way in found)
             in_head = _IN_HEAD * max((_WORTH[way] >= _NAMED for way in mentions(entry.description, path)), default=0)
+            if is_often_cited(path) and not in_head and not ("/" in path and found.keys() & {"path", "folder"}):
+                continue
             scores[entry] = best + in_head + (math.log(found.total()) / 2 if best >= _NAMED else 0)
     return scores

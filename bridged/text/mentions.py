@@ -12,6 +12,8 @@ _MAX_FOUND = 40
 _FOLDERS = re.compile(r"[\w.@+~/-]*\Z")
 # Many folders have one of these, so the name alone says little about which.
 _COMMON = frozenset("index main mod lib __init__ utils types test tests readme config app page route".split())  # noqa: SIM905
+# Nearly every repository has these, and notes cite them as a source or an example.
+_CITED = re.compile(r"(?:readme|claude|agents|gemini|changelog|contributing|licen[cs]e)(?:\.\w+)*|\.\w+ignore", re.I)
 _COMPOUND = re.compile(r"[a-z0-9][A-Z_-]\w|[A-Z]_[A-Z]")
 
 
@@ -25,6 +27,11 @@ def names_of(path: str) -> dict[Way, str]:
     if len(folders) > 1 or (folders and _COMPOUND.search(folders[-1])):
         names["folder"] = "/".join(folders[-2:])
     return names
+
+
+def is_often_cited(path: str) -> bool:
+    """Then its bare name in a note's text does not make the note about it."""
+    return bool(_CITED.fullmatch(path.rpartition("/")[2]))
 
 
 def mentions(text: str, path: str) -> Counter[Way]:
