@@ -200,6 +200,8 @@ def _command_fault(pattern: str, is_exception: bool) -> str | None:
         return (
             "starts with a word that is dropped before matching (sudo, env, time, timeout, VAR=value); leave that out"
         )
+    if first in ("while", "until", "for", "if"):
+        return "is a loop or a test, and only the commands inside one are matched; name one of those"
     if pattern.startswith("^"):
         return "is a regular expression; use * for any text"
     if not is_exception and sum(map(glob.matches, _EVERYDAY_COMMANDS)) >= _TOO_MANY_COMMANDS:
