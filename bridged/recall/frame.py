@@ -38,6 +38,7 @@ class Item:
     partial: bool = False  # some of the body is not among the spans
     remark: str = ""
     wanted: Sequence[str] = ()  # the prompt's words, as needles
+    is_foreign: bool = False  # not in the project's own memory, so the agent needs permission to read its file
 
 
 def size(text: str) -> int:
@@ -92,7 +93,9 @@ def _pointer(item: Item) -> str:
     passage = item.text[item.spans[item.best].start : item.spans[item.best].end] if item.spans else ""
     about = entry.description if not entry.is_index else ""
     about = about or (f"{entry.title}: " if entry.path else "") + snippet(passage, item.wanted).text
-    where = as_name(entry.shown_path) if entry.shown_path else f"(memory_read id {as_name(entry.id)})"
+    where = f"(memory_read id {as_name(entry.id)})"
+    if entry.shown_path:
+        where = as_name(entry.shown_path) + f" {where}" * item.is_foreign
     whose = "a teammate's" if entry.author else "saved"
     return one_line(f"Maybe relevant, {whose} note: {in_quotes(clipped(about, _POINTER))} {where}")
 

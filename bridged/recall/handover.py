@@ -152,7 +152,8 @@ class Handover:
             elsewhere = None
         sure = [choice for choice in chosen.choices if choice.is_sure][:MAX_MEMORIES]
         unsure = [each for each in fresh if each not in sure and each.entry.fingerprint not in conversation.pointed_to]
-        return _framed([each for each in fresh if each in sure], unsure if settings.pointers else [], elsewhere, budget)
+        quoted = [each for each in fresh if each in sure]
+        return _framed(quoted, unsure if settings.pointers else [], elsewhere, budget, caller)
 
     def _warn(self, moment: Moment, caller: Caller, choices: Sequence[Choice], conversation: Conversation) -> Said:
         """A note warns even if it was given before, and whatever is left of the conversation's budget."""
@@ -166,7 +167,7 @@ class Handover:
         ]
         lead = _HELD if stopping else _TOLD
         budget = max(settings.prompt_characters - len(lead), frame.ROOM_FOR_ONE)
-        said = _framed(due[:MAX_MEMORIES], due[MAX_MEMORIES:], None, budget)
+        said = _framed(due[:MAX_MEMORIES], due[MAX_MEMORIES:], None, budget, caller)
         if not said.quoted:
             return Said()
         with_the_rest = [each for each in due if each not in said.quoted]  # or the retry would be held by those
@@ -194,8 +195,11 @@ class Handover:
         self._sessions.save()
 
 
-def _framed(sure: Sequence[Choice], unsure: Sequence[Choice], elsewhere: Entry | None, budget: int) -> Said:
-    items, pointers = ([choice.item for choice in those] for those in (sure, unsure))
+def _framed(
+    sure: Sequence[Choice], unsure: Sequence[Choice], elsewhere: Entry | None, budget: int, caller: Caller
+) -> Said:
+    items = [choice.item for choice in sure]
+    pointers = [replace(each.item, is_foreign=each.entry.home not in (caller.project, None, "")) for each in unsure]
     framed = frame.frame(items, pointers, budget, elsewhere=elsewhere is not None)
     return Said(framed.text, sure[: framed.quoted], unsure[: framed.pointers], elsewhere)
 
