@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -31,16 +31,17 @@ EVENTS = {
 _EXIT_LINE = re.compile(r"\AExit code \d+\n?")
 _OUR_TOOL = re.compile(f"{_READS_MEMORY}|{_STORES_MEMORY}")
 _ID = re.compile(r"\bid\W+(\w+)")
+_Id = Annotated[str, msgspec.Meta(pattern=r"\A[^\ud800-\udfff]*\Z")]  # ids are saved, so they must be encodable
 
 
 class Event(msgspec.Struct, frozen=True):
     """The fields that we read. It sends more."""
 
     hook_event_name: str
-    session_id: str = ""
+    session_id: _Id = ""
     transcript_path: str | None = None
     cwd: str = ""
-    agent_id: str | None = None
+    agent_id: _Id | None = None
     agent_type: str = ""
     prompt_id: str = ""
     source: str = ""
@@ -48,7 +49,7 @@ class Event(msgspec.Struct, frozen=True):
     tool_name: str = "Bash"
     tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
     tool_response: Any = None
-    tool_use_id: str = ""
+    tool_use_id: _Id = ""
     error: str = ""
     is_interrupt: bool | None = False
 
