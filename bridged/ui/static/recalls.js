@@ -7,31 +7,39 @@ import { count, linkTo, projectName, shortPath, viewer, when } from "./labels.js
 const TYPING_MS = 200;
 const MAX_RECALLS = 500;
 const PAGE = 30;
-const EVENTS = { UserPromptSubmit: "A prompt", PostToolUseFailure: "A failed command", SubagentStart: "A subagent" };
+const MOMENTS = {
+  prompt: "A prompt", command: "A command", file: "A file", subagent: "A subagent",
+  failure: "A failed command", output: "A failed command",
+};
 
-const recalled = (memory) => h("div.recalled",
-  h("div", linkTo(memory.id, memory.title), h("p.hint", withCode(memory.description))),
+const recalled = (memory, remark) => h("div.recalled",
+  h("div", linkTo(memory.id, memory.title), h("p.hint", withCode(memory.description)), remark && h("p.hint", remark)),
   h("div.confidence", { title: Object.entries(memory.why).map(([name, value]) => `${name} ${value}`).join("\n") },
-    bar(memory.confidence), `${Math.round(memory.confidence * 100)}% sure`));
+    bar(memory.confidence), memory.cue ? "by its cue" : `${Math.round(memory.confidence * 100)}% sure`));
+
+const given = ({ memories, pointers }) => [
+  memories.map((memory) => recalled(memory, memory.cue && ["Its cue: ", h("code", memory.cue)])),
+  pointers.map((memory) => recalled(memory, "Only pointed to, in one line.")),
+];
 
 const past = (recall) => h("section.card",
   h("div.origin",
-    h("strong", EVENTS[recall.event] ?? recall.event),
+    h("strong", recall.held ? "A held command" : MOMENTS[recall.moment] ?? recall.event),
     h("span.tag.project", { title: recall.project }, projectName(recall.project)),
     h("span", { title: recall.session }, `session ${recall.session.slice(0, 8)} · ${count(recall.characters, "character")}`),
     when(recall.time)),
-  recall.memories.map(recalled),
+  given(recall),
   recall.elsewhere && h("p.hint", "Claude was told that another project has a memory on this."));
 
 function preview() {
   const prompt = $("#prompt").value.trim();
   load($("#preview"), async () => {
     if (!prompt) return [];
-    const { memories, context } = await ask("recall", { prompt });
-    if (!context) return empty("This prompt would get nothing", "The hook stays silent unless it is fairly sure that a memory bears on the prompt.");
+    const { memories, pointers, context } = await ask("recall", { prompt });
+    if (!context) return empty("This prompt would get nothing", "The hook stays silent unless a memory seems to bear on the prompt.");
     return [
-      memories.map(recalled),
-      !memories.length && h("p.notice", "No memory here bears on it. Claude would only be told that another project has one."),
+      given({ memories, pointers }),
+      !memories.length && !pointers.length && h("p.notice", "No memory here bears on it. Claude would only be told that another project has one."),
       folded("details", "The text that Claude would get", () => h("pre", context)),
     ];
   });
