@@ -13,11 +13,13 @@ One prompt (put hooks in HOME/.claude/settings.json first):
 
     claude_harness.py --claude BIN --home HOME --cwd DIR --prompt "hello"
 
-Scripted tool calls, one per model turn, in order:
+Scripted tool calls, one per model turn, in order (a JSON list is several calls in one turn):
 
     claude_harness.py --claude BIN --home HOME --cwd DIR --prompt "save it" \\
         --tool-call '{"name": "Write", "input": {"file_path": "/x/a.md", "content": "hi"}}' \\
         -- --allowedTools Write
+
+`--answer` is the text that the model ends with.
 
 Everything after `--` goes to the client. Without --prompt it is the whole
 command line, which runs subcommands under the same isolation:
@@ -68,10 +70,11 @@ EXIT_SETUP = 125
 class MockApi(ThreadingHTTPServer):
     """Records every request; answers with the scripted tool calls, then with plain text."""
 
-    def __init__(self, tool_calls: Sequence[Json]) -> None:
+    def __init__(self, tool_calls: Sequence[list[Json]], answer: str = "mock reply") -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests: list[Json] = []
         self._pending = list(tool_calls)
+        self._answer = answer
         self._lock = threading.Lock()
         self._started = time.monotonic()
 
@@ -80,46 +83,41 @@ class MockApi(ThreadingHTTPServer):
         with self._lock:
             self.requests.append({"at": at, "method": method, "path": path, "body": body})
 
-    def next_block(self, body: Json) -> Json:
-        """The next content block. Side requests offer no tools and never use up the script."""
+    def next_blocks(self, body: Json) -> list[Json]:
+        """The next reply's content. Side requests offer no tools and never use up the script."""
         with self._lock:
             if not (self._pending and body.get("tools")):
-                return {"type": "text", "text": "mock reply"}
-            call = self._pending.pop(0)
-        return {
-            "type": "tool_use",
-            "id": f"toolu_{uuid.uuid4().hex[:24]}",
-            "name": call["name"],
-            "input": call.get("input", {}),
-        }
+                return [{"type": "text", "text": self._answer}]
+            calls = self._pending.pop(0)
+        return [{"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:24]}", "input": {}, **call} for call in calls]
 
 
-def build_message(model: str, block: Json) -> Json:
+def build_message(model: str, blocks: list[Json]) -> Json:
     return {
         "id": f"msg_{uuid.uuid4().hex[:24]}",
         "type": "message",
         "role": "assistant",
         "model": model,
-        "content": [block],
-        "stop_reason": "tool_use" if block["type"] == "tool_use" else "end_turn",
+        "content": blocks,
+        "stop_reason": "tool_use" if blocks[0]["type"] == "tool_use" else "end_turn",
         "stop_sequence": None,
         "usage": {"input_tokens": 10, "output_tokens": 1},
     }
 
 
 def stream_events(message: Json) -> Iterator[Json]:
-    """The server-sent events that deliver a one-block message."""
-    block = message["content"][0]
-    if block["type"] == "tool_use":
-        opening = {**block, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    else:
-        opening = {**block, "text": ""}
-        delta = {"type": "text_delta", "text": block["text"]}
+    """The server-sent events that deliver a message."""
     yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
-    yield {"type": "content_block_start", "index": 0, "content_block": opening}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "tool_use":
+            opening = {**block, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        else:
+            opening = {**block, "text": ""}
+            delta = {"type": "text_delta", "text": block["text"]}
+        yield {"type": "content_block_start", "index": index, "content_block": opening}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},
@@ -149,7 +147,7 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST
 
     def _send_message(self, body: Json) -> None:
-        message = build_message(body.get("model", "mock"), self.server.next_block(body))
+        message = build_message(body.get("model", "mock"), self.server.next_blocks(body))
         if body.get("stream"):
             events = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in stream_events(message))
             self._send(200, "text/event-stream", "".join(events))
@@ -168,11 +166,12 @@ class Handler(BaseHTTPRequestHandler):
         """Keep stderr quiet: requests are reported in the JSON result."""
 
 
-def parse_tool_call(text: str) -> Json:
-    call = json.loads(text)
-    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
-        raise argparse.ArgumentTypeError('expected {"name": "...", "input": {...}}')
-    return call
+def parse_tool_call(text: str) -> list[Json]:
+    given = json.loads(text)
+    calls = given if given and isinstance(given, list) else [given]
+    if not all(isinstance(call, dict) and isinstance(call.get("name"), str) for call in calls):
+        raise argparse.ArgumentTypeError('expected {"name": "...", "input": {...}}, or a list of those')
+    return calls
 
 
 def parse_env(text: str) -> tuple[str, str]:
@@ -191,6 +190,7 @@ def parse_args(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--cwd", type=Path, required=True, help="the client's working directory")
     parser.add_argument("--prompt", help="sent to `claude -p` on stdin")
     parser.add_argument("--tool-call", type=parse_tool_call, action="append", default=[], metavar="JSON")
+    parser.add_argument("--answer", default="mock reply", help="the text of the model's last reply")
     parser.add_argument("--env", type=parse_env, action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--timeout", type=float, default=120.0, help="seconds (default 120)")
     parser.add_argument(INNER_FLAG, action="store_true", help=argparse.SUPPRESS)
@@ -285,7 +285,7 @@ def main(argv: Sequence[str]) -> int:
     if not bring_up_loopback():
         print("claude_harness: could not set up a fresh network namespace", file=sys.stderr)
         return EXIT_SETUP
-    with MockApi(args.tool_call) as api:
+    with MockApi(args.tool_call, args.answer) as api:
         threading.Thread(target=api.serve_forever, args=(0.05,), daemon=True).start()
         result = run_client(args, api.server_port)
         api.shutdown()

@@ -10,6 +10,7 @@ from unittest import mock
 
 import pytest
 from conftest import scratch_home
+from conversation import Conversation
 from postgres import PASSWORD, Postgres, why_unavailable
 from scratch import REPOSITORY, note, wait_until
 
@@ -402,6 +403,15 @@ def test_a_frozen_server_holds_up_neither_search_nor_hook(team):
         team.server.signal(signal.SIGCONT)
     assert found["hits"][0]["title"] == "pelican"
     assert "did not answer" in found["notices"][-1]
+
+
+def test_a_teammates_cue_tells_and_never_holds(team):
+    team.share("cued", rule=note("The walrus cache takes a day to fill.", "rule", avoid_commands="redis-cli flushall"))
+    team.bob.run("brain", "follow", "cued", cwd=team.bob.workdir("cued"))
+    sync(team.bob)
+    heard = Conversation(team.bob, "cued").before("redis-cli flushall")
+    assert (heard.held, "walrus cache" in heard.context, "(from alice)" in heard.notice) == (False, True, True)
+    assert Conversation(team.alice, "cued").before("redis-cli flushall").held
 
 
 def test_a_newer_schema_is_left_alone(team):

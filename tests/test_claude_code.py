@@ -37,14 +37,16 @@ def home(module_home):
     return module_home
 
 
-def claude(home, prompt, *tool_calls, inside="shop", variables=()):
+def claude(home, prompt, *tool_calls, inside="shop", variables=(), answer="mock reply", options=()):
     """The client's events, and the messages of each request to the model. Only install tells it of BRIDGED_HOME."""
     command = [sys.executable, claude_harness.__file__, "--claude", CLAUDE, "--home", home.folder, "--prompt", prompt]
     command += ["--cwd", home.workdir(inside), "--env", f"CLAUDE_CONFIG_DIR={home.claude}"]
     command += [f"--env={variable}" for variable in variables]
-    for name, arguments in tool_calls:
-        command += ["--tool-call", json.dumps({"name": name, "input": arguments})]
-    command += ["--", "--output-format", "stream-json", "--verbose", "--allowedTools", "Write,Bash,mcp__bridged"]
+    for reply in tool_calls:  # one call, or a list of them
+        calls = reply if isinstance(reply, list) else [reply]
+        command += ["--tool-call", json.dumps([{"name": name, "input": arguments} for name, arguments in calls])]
+    command += ["--answer", answer, "--", *options, "--output-format", "stream-json", "--verbose"]
+    command += ["--allowedTools", "Write,Bash,mcp__bridged"]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == claude_harness.EXIT_SETUP and not CHOSEN:
         pytest.skip(f"needs Linux, with `unshare --net` and `ip`: {done.stderr}")
@@ -60,6 +62,53 @@ def test_a_recalled_note_reaches_the_model_and_the_user_is_told(home):
     assert any("flaky-upload" in event["content"] for event in events if event.get("subtype") == "informational")
     [start] = (event for event in events if event.get("subtype") == "init")
     assert {"bridged-memory", "bridged-remember"} <= set(start["skills"])
+
+
+def bash(command):
+    return "Bash", {"command": command}
+
+
+def first_with(text, requests):
+    return next((number for number, request in enumerate(requests) if text in request), None)
+
+
+def test_a_held_command_is_not_run_and_its_retry_is(home):
+    """The third call is a new one, so only PostToolBatch, after a reply of nothing but denials, can have let it through."""
+    ledger = home.workdir(project := "books") / "ledger.txt"
+    rule = note("The auditors own the ledger file.", "ledger", avoid_commands='["echo * >> ledger.txt"]')
+    home.write("ledger.md", rule, project)
+    home.settle()
+    both = [bash("echo a >> ledger.txt"), bash("echo b >> ledger.txt")]
+    events, requests = claude(home, "go ahead", both, bash("echo c >> ledger.txt"), both[0], inside=project)
+    assert ledger.read_text() == "c\na\n"
+    assert first_with("The auditors own", requests) == 1
+    assert requests[-1].count("bridged held this command, once") == 2
+    assert any("held this command once: ledger" in str(event.get("content")) for event in events)
+
+
+def test_notes_come_with_a_file_and_a_hidden_error_and_a_new_rule_is_coached(home):
+    home.write("vat.md", note("VAT is rounded half to even.", "vat", paths="billing/**"), "infra")
+    home.settle()
+    (top := home.workdir("infra")).joinpath("billing").mkdir()
+    (top / "billing" / "vat.py").write_text("rate = 20\n")
+    (top / "plan").write_text("echo 'Error: Error acquiring the state lock: ConditionalCheckFailedException'; exit 1")
+    rule = {"file_path": str(home.memory("infra") / "tags.md"), "content": note("Always tag.", type="feedback")}
+    calls = [("Read", {"file_path": str(top / "billing" / "vat.py")}), bash("cat ./plan | head")]
+    _, requests = claude(home, "go ahead", *calls, bash("sh plan 2>&1 | tail"), ("Write", rule), inside="infra")
+    texts = ("half to even", "force-unlock", "this rule has no cues")
+    assert [first_with(text, requests) for text in texts] == [1, 3, 4]
+
+
+def test_a_follow_up_is_read_with_the_transcript_and_a_note_that_was_read_is_not_given(home):
+    proposal = "The upload test fails at random in CI. Shall I find out why?"
+    read = ("Read", {"file_path": str(home.memory() / "use-pnpm.md")})
+    _, requests = claude(home, "go ahead", read, answer=proposal)
+    assert first_with(ANSWER, requests) is None
+    _, requests = claude(home, "ok, do it", options=["--continue"])
+    assert first_with(ANSWER, requests) == 0
+    assert home.recalled(question := "should I install it with npm or pnpm?") == ["use-pnpm.md"]
+    _, requests = claude(home, question, options=["--continue"])
+    assert first_with(f"File: {read[1]['file_path']}", requests) is None
 
 
 def test_a_subagent_is_handed_the_note_for_its_task(home):

@@ -5,11 +5,12 @@ import json
 
 import msgpack
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_text import markdown
 
 from bridged import BadRequest, BridgedError, protocol
+from bridged.agents.claude_code.events import EVENTS
 from bridged.daemon.dispatch import ARGUMENTS
 from bridged.index.prepared import prepare
 from bridged.projects.registry import Projects
@@ -60,6 +61,30 @@ def test_no_arguments_cause_an_internal_error(samples, data):
         )
     except BridgedError as error:
         assert error.code in ("bad_request", "not_found"), error
+
+
+ODD = ["", "\0", "\ud83d", "~\0.md", "/a\0.md", "/\ud83d/a.md", "cat ~\ud83d.md", "cat '~\0.md'", "x/" * 3000 + ".md"]
+odd = st.sampled_from([*ODD, "the upload test fails at random in CI", "tests/test_upload.py", "ok, do it"])
+
+
+@given(
+    st.sampled_from(list(EVENTS)),
+    st.sampled_from(["Bash", "Read", "Write", "Agent", "mcp__bridged__memory_read", "mcp__b__agentdb_skill_create"]),
+    st.fixed_dictionaries(dict.fromkeys(("command", "file_path", "content", "id", "prompt"), odd | values)),
+    st.fixed_dictionaries(dict.fromkeys(("session_id", "transcript_path", "prompt", "error", "tool_use_id"), odd)),
+    odd | values,
+)
+@settings(max_examples=4 * settings().max_examples)
+def test_no_event_causes_an_error(samples, name, tool, arguments, fields, response):
+    event = {"hook_event_name": name, "tool_name": tool, "tool_input": arguments, "tool_response": response, **fields}
+    output = samples.call("hook", event=json.dumps(event | {"cwd": str(samples.workdir("shop"))}))["output"]
+    assert not output or json.loads(output)["hookSpecificOutput"]["hookEventName"] == name
+
+
+@given(st.sampled_from(["prompt", "command", "file", "error"]), markdown | st.sampled_from(ODD[:2] + ODD[3:5]))
+def test_any_text_can_be_tried_as_any_moment(samples, moment, text):
+    with contextlib.suppress(BadRequest):
+        assert len(samples.call("recall", "shop", **{moment: text})["context"]) <= 4000
 
 
 @given(markdown | st.lists(st.sampled_from(["[[", "]]", "](", ".md)", "a", "`", "\n", "%", "|", "#"])).map("".join))

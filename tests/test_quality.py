@@ -67,7 +67,7 @@ def test_the_hook_gives_the_right_note_and_little_else(samples):
     assert len(noise) <= 1, noise
 
 
-def test_fifty_prompts_on_other_subjects_get_nothing(samples):
+def test_fifty_prompts_on_other_subjects_get_no_note_and_hardly_a_pointer(samples):
     asks = ["tell me about {}", "write a short poem on {}", "what is the history of {}?", "explain {} to a child"]
     asks += ["recommend a good book about {}"]
     subjects = [
@@ -80,4 +80,7 @@ def test_fifty_prompts_on_other_subjects_get_nothing(samples):
     ]
     subjects += ["coral reefs", "marathon training", "Impressionist painting", "honey bees"]
     prompts = [ask.format(subject) for ask in asks for subject in subjects]
-    assert [prompt for prompt in prompts if samples.call("recall", inside="shop", prompt=prompt)["context"]] == []
+    said = {prompt: samples.call("recall", inside="shop", prompt=prompt) for prompt in prompts}
+    lines = [(prompt, line) for prompt, result in said.items() for line in result["context"].splitlines()]
+    assert all(line.startswith("Maybe relevant") for _, line in lines), lines
+    assert len(lines) <= 1, lines

@@ -32,9 +32,10 @@ def test_a_prompt_gets_its_note_whole_and_the_user_one_line(samples):
     assert output["systemMessage"] == "bridged recalled: flaky-upload-test"
     context = output["hookSpecificOutput"]["additionalContext"]
     path = samples.memory() / "flaky-upload-test.md"
-    for part in (str(path), samples.slug("shop"), " ago", "workers share one temp folder", "may be out of date"):
+    for part in (str(path), samples.slug("shop"), " ago", "id n", "may be out of date"):
         assert part in context
     assert all(f"> {line}" in context for line in path.read_text().split("---\n")[2].splitlines() if line)
+    assert "About:" not in context  # its description says nothing that the text does not
     [recall] = samples.json("recalls", "-n", 1)["recalls"]
     assert (recall["memories"][0]["path"], recall["project"]) == (str(path), samples.slug("shop"))
     assert recall["memories"][0]["why"]["keywords"] > 0
@@ -144,8 +145,8 @@ def test_mute_budgets_and_switches(stocked):
 
 def test_another_projects_note_is_only_pointed_to_until_the_user_widens_recall(stocked):
     rule = "should I run the database migrations before or after rolling out the new code?"
-    hint = stocked.context(LOCKED, session="one")
-    assert len(hint.splitlines()) == 1
+    *pointers, hint = stocked.context(LOCKED, session="one").splitlines()
+    assert all(line.startswith("Maybe relevant") and str(stocked.memory()) in line for line in pointers)
     assert "memory_search_unified" in hint
     assert not re.search("terraform|infra|lock", hint)
     assert stocked.context(LOCKED, session="one") == ""
@@ -261,12 +262,20 @@ def test_no_note_breaks_out_of_the_frame_or_the_budget(notes, budget, elsewhere,
         )
         spans = cut(text)
         items.append(Item(entry, text, spans, data.draw(st.integers(0, max(len(spans) - 1, 0)))))
-    context, count = frame(items, budget, elsewhere=elsewhere)
+    sure = data.draw(st.integers(0, len(items)))
+    framed = frame(items[:sure], items[sure:], budget, elsewhere=elsewhere)
+    context = framed.text
     assert size(context) <= budget
-    if count:
+    assert sum(line.startswith("Maybe relevant") for line in context.splitlines()) == framed.pointers
+    if not framed.quoted:
+        assert not re.search(r"<\W*(?:recalled-notes|system-reminder)", context, re.IGNORECASE)
+        assert len(context.splitlines()) <= framed.pointers + elsewhere
+    else:
         assert len(re.findall(r"<\W*(?:recalled-notes|system-reminder)", context, re.IGNORECASE)) == 2
         inside = context.splitlines()[2 : context.splitlines().index("</recalled-notes>")]
-        assert all(re.match(r'$|>|\d\. "|File: |About: "|Excerpt', line) for line in inside)
+        assert all(
+            re.match(r'$|>|\(.* ago, id n1.*\)$|File: |About: "|Excerpt|Maybe relevant, ', line) for line in inside
+        )
 
 
 def test_a_subagent_gets_the_note_for_its_task_unless_that_is_switched_off(stocked):

@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from conversation import Conversation
 from playwright.sync_api import expect, sync_playwright
 from scratch import BIN, note, wait_until
 
@@ -238,7 +239,14 @@ def test_forgetting_asks_first_and_explains_itself_on_a_note_in_a_narrow_window(
 
 def test_recalls_and_health(page, stocked):
     assert stocked.recalled(FLAKY)
+    cues = {"avoid_commands": "helm delete *", "paths": "charts/**"}
+    id = stocked.call("remember", "shop", kind="pattern", content="Roll a release back.", metadata=cues)["id"]
+    assert Conversation(stocked).before("helm delete web")
+    assert Conversation(stocked).file("charts/web.yaml")
     page.get_by_role("link", name="Recalls").click()
+    expect(page.locator("#past .origin strong")).to_contain_text(["A file", "A held command", "A prompt"])
+    expect(page.locator("#past")).to_contain_text("Its cue: helm delete *")
+    stocked.call("forget", id=id)
     expect(page.locator("#past")).to_contain_text("flaky-upload-test")
     page.get_by_label("Try a prompt").fill(FLAKY)
     expect(page.locator("#preview")).to_contain_text("flaky-upload-test")

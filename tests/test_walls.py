@@ -13,6 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from conversation import Conversation, said_by_agent
 from scratch import BIN, note, wait_until
 
 from bridged import BadRequest, BridgedError, NotFound
@@ -42,6 +43,11 @@ def stock(home, project, word):
     for name in ("one", "copy"):
         home.write(f"{word}-{name}.md", note(f"The zeppelin {word} leaves mooring nine at noon.", word), project)
     home.write(f"{word}-ferry.md", note(f"The ferry {word} needs [[nowhere-{word}]].", type="feedback"), project)
+    cues = {"when": "cast off", "avoid_commands": "airship launch *", "paths": "hangar/**"}
+    home.write(
+        f"{word}-cued.md", note(f"Ask {word} first, and see `deck/log_book.py`.", type="project", **cues), project
+    )
+    home.write(f"{word}-named.md", note(f"In `deck/log_book.py`, {word} counts the knots."), project)
     home.write(f"{word}-broken.md", b"\0", project)
     home.write("MEMORY.md", f"- [Gone]({word}-gone.md)\n" * 300, project)
     home.settle()
@@ -57,6 +63,22 @@ def stock(home, project, word):
     (linked / "kept.md").write_text(f"A zeppelin called {word}.")
     home.settle()
     assert home.context(f"when does the zeppelin {word} leave mooring nine?", inside=project)
+    assert all(word in heard.context for heard in moments(home, project, word))
+
+
+def moments(home, project, word=""):
+    """What the hook says at each kind of moment, each in a conversation of its own."""
+    error = f"Error: the zeppelin {word} leaves mooring nine at noon"
+    turn = said_by_agent(f"The zeppelin {word} leaves mooring nine at noon. Shall I look it up?")
+    return [
+        Conversation(home, project).prompt("cast off"),
+        Conversation(home, project, turn).prompt("ok, do it"),
+        Conversation(home, project).before("airship launch now"),
+        Conversation(home, project).file("hangar/door.py"),
+        Conversation(home, project).file("deck/log_book.py"),
+        Conversation(home, project).failed("make fly", error),
+        Conversation(home, project).ran("make fly | tail", error),
+    ]
 
 
 def view(home, project):
@@ -98,11 +120,21 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
         **dict.fromkeys(("helpful", "success", "all_projects", "remove", "dedupe", "force", "archived"), (True, False)),
         "url": ["postgresql:///nowhere?host=/nowhere"],
         "event": [""],
+        "after": ["The zeppelin leaves mooring nine at noon. Shall I look it up?"],
+        "command": ["airship launch now"],
+        "file": ["hangar/door.py", "deck/log_book.py", str(home.workdir(theirs) / "hangar/door.py")],
+        "error": ["Error: the zeppelin leaves mooring nine at noon"],
     }
+
+    def tried():
+        alone = [{name: value} for name in ("prompt", "command", "file", "error") for value in values[name]]
+        return [*alone, {"prompt": "cast off"}, {"prompt": "ok, do it", "after": values["after"][0]}]
 
     def arguments(shape):
         shape = rng.choice(typing.get_args(shape) or [shape])
         chosen = {name: rng.choice(values[name]) for name in shape.__struct_fields__ if name in values}
+        if shape is ARGUMENTS["recall"]:  # it takes one moment at a time
+            chosen = rng.choice(tried())
         return chosen | ({"kind": shape.__struct_config__.tag} if shape.__struct_config__.tag else {})
 
     def reveals_nothing(said, args=()):
@@ -137,6 +169,10 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
             attempt(lambda args, op=op: home.call(op, mine, **args), args)
         reveals_nothing((home.folder / "mine.jsonl").read_text())
         reveals_nothing(home.context("when does the zeppelin leave mooring nine?", inside=mine))
+        reveals_nothing(str(moments(home, mine)))
+        reveals_nothing(str(Conversation(home, mine).file(home.workdir(theirs) / "hangar/door.py")))
+        for args in tried():
+            reveals_nothing(json.dumps(home.call("recall", mine, all_groups=True, **args)))
 
     def through_the_front_ends():
         with mock.patch.dict(os.environ, home.env | {"CLAUDE_PROJECT_DIR": str(home.workdir(mine))}, clear=True):

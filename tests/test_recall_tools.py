@@ -1,0 +1,168 @@
+"""What comes with a tool's result: a file's notes, an error's, and the request for cues. And trying each by hand."""
+
+import pytest
+from conversation import Conversation
+from scratch import note
+
+LOCK = "Error: Error acquiring the state lock: ConditionalCheckFailedException: The conditional request failed"
+RULE = note("Never deploy on a Friday.", "fridays", type="feedback")
+
+
+@pytest.fixture(scope="module")
+def home(module_home):
+    home = module_home
+    home.copy_samples()
+    billing = note("Round half to even.", "rounding", paths='["src/billing/**", "!*.snap"]', avoid_commands="bc -l *")
+    home.write("rounding.md", billing)
+    described = "api/rate_limit.py counts by account"
+    home.write("limits.md", note("In `api/rate_limit.py`, never count by address.", "limits", described))
+    home.write("everything.md", note("Be careful.", "everything", paths='"**"'))
+    for number in range(8):
+        text = f"`jobs/job_{number}.py` is owned by crew {number}."
+        home.write(f"job{number}.md", note(text, f"job{number}", f"Who owns jobs/job_{number}.py"), "jobs")
+    home.write("cued.md", note("The schema is generated.", "cued", paths="schema.sql"), "jobs")
+    home.git(home.workdir("shop"), "init")
+    home.git(home.workdir("shop"), "commit", "--allow-empty", "-m", "first")
+    home.git(home.workdir("shop"), "worktree", "add", "../feature")
+    home.settle()
+    return home
+
+
+@pytest.mark.parametrize("tool", ["Read", "Edit", "MultiEdit", "Write"])
+@pytest.mark.parametrize(("path", "name"), [("src/billing/tax/vat.py", "rounding"), ("api/rate_limit.py", "limits")])
+def test_a_note_comes_the_first_time_that_its_file_is_read_or_edited(home, tool, path, name):
+    heard = (talk := Conversation(home)).file(path, tool)
+    assert (heard.quoted, heard.notice) == ([name], f"bridged recalled: {name}")
+    assert not talk.file(path)
+
+
+@pytest.mark.parametrize(
+    "path", ["README.md", "src/billing/vat.snap", "web/rate_limit.py", "lib/src/billing/a.py", "../x/src/billing/a.py"]
+)
+def test_other_files_get_nothing(home, path):
+    assert not Conversation(home).file(path)
+
+
+def test_a_path_is_from_the_root_of_the_projects_own_checkout(home):
+    assert Conversation(home, "shop/src").file("billing/vat.py").quoted == ["rounding"]
+    assert Conversation(home, "feature").file("src/billing/vat.py").quoted == ["rounding"]
+    assert not Conversation(home, "mobile").file("src/billing/vat.py")
+    notebook = {"notebook_path": "src/billing/a.ipynb"}
+    assert Conversation(home).tool("PostToolUse", "NotebookEdit", notebook).quoted == ["rounding"]
+
+
+def test_a_muted_note_does_not_come_with_its_file(home):
+    home.call("mute", id=(id := home.hits("rounding half even", mode="keyword")[0]["id"]))
+    assert not Conversation(home).file("src/billing/vat.py")
+    home.call("unmute", id=id)
+
+
+def test_guesses_are_rationed_and_cues_are_not(home):
+    talk = Conversation(home, "jobs")
+    assert [bool(talk.file(f"jobs/job_{number}.py")) for number in range(6)] == [True] * 4 + [False] * 2
+    assert talk.file("schema.sql").quoted == ["cued"]
+    for _ in range(23):
+        talk.ran("ls")
+    assert [bool(talk.file(f"jobs/job_{number}.py")) for number in (6, 7)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "terraform plan 2>&1 | tail -20",
+        "terraform plan || true",
+        "terraform plan; echo done",
+        "terraform plan 2>&1 | tee plan.log | grep -i error",
+        "terraform plan > out/plan.log 2>&1; tail out/plan.log",
+    ],
+)
+def test_an_error_gets_its_note_when_the_exit_status_was_hidden(home, line):
+    heard = Conversation(home, "infra").ran(line, f"Refreshing state...\n\x1b[31m{LOCK}\x1b[0m\n")
+    assert heard.quoted == ["terraform-state-lock"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cat docs/runbook.md",
+        "cat docs/runbook.md | head -50",
+        "grep -rn Error . | head",
+        "git log -3 | cat",
+        "make docs | tail -1; sed -n 1,40p docs/runbook.md",
+    ],
+)
+def test_a_file_that_mentions_an_error_is_not_one(home, line):
+    assert not Conversation(home, "infra").ran(line, LOCK)
+
+
+def test_nor_is_output_on_the_same_subject(home):
+    talk = Conversation(home, "infra")
+    assert not talk.ran("terraform plan | tail", "Acquiring the state lock. Releasing the state lock. 0 errors.")
+    assert talk.ran("terraform plan | tail", stderr=LOCK).quoted == ["terraform-state-lock"]
+    assert not talk.failed("terraform plan", LOCK)  # it has been given
+
+
+def test_a_rule_that_is_written_without_cues_gets_one_line_once(home):
+    talk, path = Conversation(home), home.memory() / "fridays.md"
+    heard = talk.file(path, "Write", content=RULE)
+    [line] = heard.context.splitlines()
+    assert all(f"{key}: [" in line for key in ("when", "avoid_commands", "paths"))
+    assert not heard.notice
+    assert not talk.file(path, "Write", content=RULE)
+    assert talk.file(path.with_name("other.md"), "Write", content=note("Always tag first.", type="project"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("cued.md", note("Never deploy on a Friday.", type="feedback", when="deploy it")),
+        ("fact.md", note("The staging database is in Dublin.", type="project")),
+        ("me.md", note("Always works from a phone.", type="user")),
+        ("MEMORY.md", "- [Fridays](fridays.md) never deploy"),
+        ("fridays.txt", RULE),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_other_notes_and_files_get_no_such_line(home, name, text):
+    assert not Conversation(home).file(home.memory() / name, "Write", content=text)
+    assert not Conversation(home).file(f"docs/{name}", "Write", content=RULE)
+
+
+def test_a_cue_that_does_nothing_is_named_as_it_is_written(home):
+    text = note("Think first.", type="feedback", avoid_commands='["git *"]')
+    heard = Conversation(home).file(home.memory() / "broad.md", "Write", content=text)
+    assert '"git *" matches nearly every command' in heard.context
+
+
+@pytest.mark.parametrize(
+    ("project", "options", "name"),
+    [
+        ("shop", ["--prompt", "ok, do it", "--after", "I can install lodash with npm or pnpm. Shall I?"], "use-pnpm"),
+        ("shop", ["--command", "echo 1/3 | bc -l"], "rounding"),
+        ("shop/src", ["--file", "billing/vat.py"], "rounding"),
+        ("infra", ["--error", LOCK], "terraform-state-lock"),
+    ],
+    ids=["follow-up", "command", "file", "error"],
+)
+def test_recalls_tries_each_moment_and_records_nothing(home, project, options, name):
+    before = home.call("recalls")
+    tried = home.json("recalls", *options, cwd=home.workdir(project))
+    assert ([each["title"] for each in tried["memories"]], tried["held"]) == ([name], "--command" in options)
+    assert f"/{name}.md\n" in tried["context"]
+    assert home.call("recalls") == before
+
+
+def test_a_tried_moment_gets_what_the_hook_gives_and_recalls_lists_what_it_gave(home):
+    assert home.call("recall", "shop", command="bc -l")["context"] == Conversation(home).before("bc -l").context
+    assert home.call("recall", "infra", error=LOCK)["context"] == Conversation(home, "infra").failed("x", LOCK).context
+    path = "src/billing/vat.py"
+    assert home.call("recall", "shop", file=path)["context"] == Conversation(home).file(path).context
+    listed = home.run("recalls", "-n", 3).stdout
+    for part in ("for a file in", "for a failed command in", "for a command in", "was held", 'its cue "bc -l *"'):
+        assert part in listed
+
+
+def test_recalls_says_what_is_wrong_with_a_moment(home):
+    assert "one moment" in home.run("recalls", "--prompt", "a", "--file", "b", code=None).stderr
+    assert "give a prompt too" in home.run("recalls", "--command", "ls", "--after", "b", code=None).stderr
+    assert "Nothing would be recalled" in home.run("recalls", "--command", "ls").stderr
