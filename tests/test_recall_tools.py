@@ -166,3 +166,18 @@ def test_recalls_says_what_is_wrong_with_a_moment(home):
     assert "one moment" in home.run("recalls", "--prompt", "a", "--file", "b", code=None).stderr
     assert "give a prompt too" in home.run("recalls", "--command", "ls", "--after", "b", code=None).stderr
     assert "Nothing would be recalled" in home.run("recalls", "--command", "ls").stderr
+
+
+def test_a_note_that_only_cites_a_readme_is_not_about_it(home):
+    home.without_model()
+    home.write("cites.md", note("Never stash, as CLAUDE.md and README.md say. It loses `ledger.py`."))
+    home.write("about.md", note("Edit the template.", "generated", "README.md is generated"))
+    home.write("nested.md", note("Keep `billing/CLAUDE.md` short."))
+    home.settle()
+
+    def given(file):
+        said = home.call("recall", inside="shop", file=file)
+        return [each["path"].rpartition("/")[2] for each in said["memories"] + said["pointers"]]
+
+    found = list(map(given, ["CLAUDE.md", "README.md", "billing/CLAUDE.md", "ledger.py"]))
+    assert found == [[], ["about.md"], ["nested.md"], ["cites.md"]]
