@@ -73,7 +73,7 @@ def first_with(text, requests):
 
 
 def test_a_held_command_is_not_run_and_its_retry_is(home):
-    """The third call is a new one, so only PostToolBatch, after a reply of nothing but denials, can have let it through."""
+    """The third call is new, so only a PostToolBatch after the two denials can have let it through."""
     ledger = home.workdir(project := "books") / "ledger.txt"
     rule = note("The auditors own the ledger file.", "ledger", avoid_commands='["echo * >> ledger.txt"]')
     home.write("ledger.md", rule, project)
@@ -106,9 +106,19 @@ def test_a_follow_up_is_read_with_the_transcript_and_a_note_that_was_read_is_not
     assert first_with(ANSWER, requests) is None
     _, requests = claude(home, "ok, do it", options=["--continue"])
     assert first_with(ANSWER, requests) == 0
-    assert home.recalled(question := "should I install it with npm or pnpm?") == ["use-pnpm.md"]
+    question = "should I install it with npm or pnpm?"
+    assert home.recalled(question) == ["use-pnpm.md"]
     _, requests = claude(home, question, options=["--continue"])
     assert first_with(f"File: {read[1]['file_path']}", requests) is None
+
+
+def test_a_memory_that_the_agent_stored_is_not_handed_back(home):
+    fact, question = "The walrus queue drains at noon, after the ledger closes.", "when does the walrus queue drain?"
+    claude(home, "go ahead", ("mcp__bridged__agentdb_pattern_store", {"content": fact}), inside="queues")
+    home.settle()
+    assert f"> {fact}" in home.context(question, inside="queues")
+    _, requests = claude(home, question, inside="queues", options=["--continue"])
+    assert (first_with(fact, requests), first_with(f"> {fact}", requests)) == (0, None)
 
 
 def test_a_subagent_is_handed_the_note_for_its_task(home):

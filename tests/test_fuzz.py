@@ -5,7 +5,7 @@ import json
 
 import msgpack
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from test_text import markdown
 
@@ -63,7 +63,18 @@ def test_no_arguments_cause_an_internal_error(samples, data):
         assert error.code in ("bad_request", "not_found"), error
 
 
-ODD = ["", "\0", "\ud83d", "~\0.md", "/a\0.md", "/\ud83d/a.md", "cat ~\ud83d.md", "cat '~\0.md'", "x/" * 3000 + ".md"]
+ODD = [
+    "a\ud83d/b.md",
+    "",
+    "\0",
+    "\ud83d",
+    "~\0.md",
+    "/a\0.md",
+    "/\ud83d/a.md",
+    "cat ~\ud83d.md",
+    "cat '~\0.md'",
+    "x/" * 3000 + ".md",
+]
 odd = st.sampled_from([*ODD, "the upload test fails at random in CI", "tests/test_upload.py", "ok, do it"])
 
 
@@ -74,14 +85,27 @@ odd = st.sampled_from([*ODD, "the upload test fails at random in CI", "tests/tes
     st.fixed_dictionaries(dict.fromkeys(("session_id", "transcript_path", "prompt", "error", "tool_use_id"), odd)),
     odd | values,
 )
-@settings(max_examples=4 * settings().max_examples)
 def test_no_event_causes_an_error(samples, name, tool, arguments, fields, response):
     event = {"hook_event_name": name, "tool_name": tool, "tool_input": arguments, "tool_response": response, **fields}
     output = samples.call("hook", event=json.dumps(event | {"cwd": str(samples.workdir("shop"))}))["output"]
     assert not output or json.loads(output)["hookSpecificOutput"]["hookEventName"] == name
 
 
-@given(st.sampled_from(["prompt", "command", "file", "error"]), markdown | st.sampled_from(ODD[:2] + ODD[3:5]))
+@pytest.mark.parametrize("text", ODD, ids=lambda text: ascii(text[:20]))
+def test_nor_does_a_path_or_an_id_that_cannot_be(samples, text):
+    arguments = {"command": f"cat {text} | make", "file_path": text, "content": "Never.", "id": text}
+    event = {"cwd": str(samples.workdir("shop")), "tool_input": arguments, "tool_response": f"Error: {text}"}
+    for tool in ("Bash", "Read", "Write", "mcp__bridged__memory_read"):
+        samples.call("hook", event=json.dumps(event | {"hook_event_name": "PostToolUse", "tool_name": tool}))
+    prompt = {"hook_event_name": "UserPromptSubmit", "prompt": "the upload test fails at random in CI"}
+    samples.call("hook", event=json.dumps(event | prompt | {"session_id": text}))
+    assert samples.recalled(prompt["prompt"]) == ["flaky-upload-test.md"]
+
+
+@given(
+    st.sampled_from(["prompt", "command", "file", "error"]),
+    markdown | st.sampled_from([text for text in ODD if text.isascii()]),
+)
 def test_any_text_can_be_tried_as_any_moment(samples, moment, text):
     with contextlib.suppress(BadRequest):
         assert len(samples.call("recall", "shop", **{moment: text})["context"]) <= 4000

@@ -83,7 +83,7 @@ class Handover:
         if moment.trigger == "delegation" and self._config().recall.subagents:
             self._sessions.expect_subagent(moment.pairing, moment.text)
         read = [moment.path] if moment.trigger == "file" and not moment.is_partial else []
-        if moment.trigger == "output" and ".md" in moment.command:
+        if moment.trigger == "output" and ".md" in moment.command and "\0" not in moment.command:
             printed = (words[1:] for words in simple_commands(moment.command) or () if words[0] == "cat")
             read = [os.path.join(moment.cwd, os.path.expanduser(word)) for words in printed for word in words]
         try:

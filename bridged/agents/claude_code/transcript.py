@@ -61,7 +61,8 @@ def steps_in(line: bytes) -> list[Step]:
 
 
 def path_in(arguments: dict[str, Any]) -> str:
-    return str(arguments.get("file_path") or arguments.get("notebook_path") or "")
+    """A lone surrogate is in no file's name."""
+    return str(arguments.get("file_path") or arguments.get("notebook_path") or "").encode(errors="replace").decode()
 
 
 def is_partial(arguments: dict[str, Any]) -> bool:
