@@ -182,3 +182,24 @@ def test_a_note_that_came_with_the_repository_only_tells(home, folder):
     heard = talk.before("cargo build")
     assert (heard.held, heard.quoted) == (False, ["theirs"])
     assert not talk.before("cargo build")
+
+
+def test_a_note_that_is_edited_does_not_hold_the_retry(home):
+    home.write("seed.md", rule("Seeding wipes the data.", "seed", "make seed"), "farm")
+    home.settle()
+    talk = Conversation(home, "farm")
+    assert talk.before("make seed").held
+    talk.end_reply()
+    home.write("seed.md", rule("Seeding wipes the data, except on a fresh clone.", "seed", "make seed"), "farm")
+    home.settle()
+    assert not talk.before("make seed")
+    assert "fresh clone" in Conversation(home, "farm").before("make seed").context
+
+
+def test_a_compaction_is_remembered_after_a_crash(home):
+    talk = Conversation(home)
+    assert talk.before(INSTALL).held
+    talk.compact()
+    home.kill()
+    home.settle()
+    assert talk.before(INSTALL).held

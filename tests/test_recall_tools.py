@@ -181,3 +181,44 @@ def test_a_note_that_only_cites_a_readme_is_not_about_it(home):
 
     found = list(map(given, ["CLAUDE.md", "README.md", "billing/CLAUDE.md", "ledger.py"]))
     assert found == [[], ["about.md"], ["nested.md"], ["cites.md"]]
+
+
+def test_a_faulty_cue_is_named_after_the_request_for_cues_and_after_an_edit(home):
+    talk, path = Conversation(home, "edits"), home.write("fridays.md", RULE, "edits")
+    assert not talk.file(path, "Edit")
+    assert "has no cues" in talk.file(path, "Write", content=RULE).context
+    broad = note("Never deploy on a Friday.", type="feedback", avoid_command='["git *"]')
+    assert '"git *" matches nearly every command' in talk.file(path, "Write", content=broad).context
+    path.write_text(note("Never deploy on a Friday.", type="feedback", paths='"**/*"'))
+    assert not talk.file(path)
+    assert '"**/*" matches nearly every file' in talk.file(path, "Edit").context
+    assert not talk.file(path, "Edit")
+    assert not talk.file(path.with_name("gone.md"), "Edit")
+
+
+def test_a_note_that_alludes_to_a_file_gets_a_pointer(home):
+    notes = {
+        "class": note("Never block in InvoiceMailer. Keep a ledger."),
+        "prose": note("Retention charts start at zero."),
+        "glob": note("Lint any `guides/*.md` first."),
+        "subject": note("They are retried for a day.", "subject", "Webhooks may be duplicates"),
+        "capitals": note("List each new case in TEST.md."),
+        "history": note("One line will do.", "history", "Have Claude add a CHANGELOG entry"),
+        **{name: note(f"The {name} has a price list.") for name in ("otter", "heron", "badger")},
+    }
+    for name, text in notes.items():
+        home.write(f"{name}.md", text, "hints")
+    home.settle()
+    expected = {
+        "src/invoice_mailer.py": ["class"],
+        "scripts/chart-retention.r": ["prose"],
+        "guides/setup.md": ["glob"],
+        "api/duplicate_webhook.go": ["subject"],
+        "api/webhook.go": [],
+        "CHANGELOG.md": ["history"],
+        **{path: [] for path in ("guides/a.png", "ledger.py", "invoice_parser.py", "CLAUDE.md", "price_list.py")},
+    }
+    heard = {path: Conversation(home, "hints").file(path) for path in expected}
+    assert {path: each.pointed_to for path, each in heard.items()} == expected
+    assert not any(each.quoted for each in heard.values())
+    assert Conversation(home, "hints").file("doc/TEST.md").reached == ["capitals"]

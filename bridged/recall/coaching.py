@@ -1,10 +1,11 @@
-"""The line that asks for cues, when the agent has just saved a rule without any."""
+"""The line that asks for cues, when the agent has just saved a rule without any, or names a cue that does nothing."""
 
 import re
+from pathlib import Path
 
 from bridged.agents.agent import is_index_file
-from bridged.text.cues import cues_of_fields
-from bridged.text.frontmatter import read_frontmatter
+from bridged.text.cues import Cues, cues_of_fields
+from bridged.text.frontmatter import MAX_CHARACTERS, read_frontmatter
 from bridged.text.quotes import one_line
 
 _RULE = re.compile(r"\b(?:never|always|must|do not|don['’]t|instead of|avoid)\b", re.IGNORECASE)
@@ -16,9 +17,26 @@ _ASK = (
 
 
 def coaching(name: str, text: str) -> str:
+    """For a note that was written whole."""
     frontmatter = read_frontmatter(text)
-    if cues := cues_of_fields(frontmatter.fields).masked():
-        return next((one_line(f"bridged: a cue in this note does nothing. {fault}.") for fault in cues.faults()), "")
+    if cues := cues_of_fields(frontmatter.fields):
+        return _first_fault(cues)
     kind = frontmatter.value("type").lower()
     is_rule = kind == "feedback" or (kind not in ("user", "reference") and bool(_RULE.search(text[:2000])))
     return _ASK if is_rule and not is_index_file(name) else ""
+
+
+def coaching_after_edit(path: Path) -> str:
+    """An edit is not asked for cues, since it may only mend a word of an old note."""
+    try:
+        if not path.is_file():
+            return ""
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return _first_fault(cues_of_fields(read_frontmatter(file.read(MAX_CHARACTERS)).fields))
+    except OSError:
+        return ""
+
+
+def _first_fault(cues: Cues) -> str:
+    faults = cues.masked().faults()
+    return one_line(f"bridged: a cue in this note does nothing. {faults[0]}.") if faults else ""

@@ -11,7 +11,7 @@ from bridged.projects.callers import Caller
 from bridged.recall.choice import MAX_MEMORIES, Choice, Occasion, distinct, item_about, reach
 from bridged.recall.library import Library
 from bridged.repositories import checkout_of, root_of
-from bridged.text.mentions import Way, is_often_cited, mentions, names_of
+from bridged.text.mentions import Way, alludes, is_often_cited, mentions, names_of, subject_of
 from bridged.text.terms import phrase_of
 
 # Set by hand, on the tuning projects of benchmarks/moments.py.
@@ -19,7 +19,9 @@ _WORTH: dict[Way, float] = {"path": 3, "name": 2.5, "stem": 2, "folder": 1}
 _IN_HEAD = 2  # for being in the description too
 _NAMED, _SURE = 2, 4.5
 _FEW = 2  # a folder that more notes name says nothing about one file in it
+_ALLUSION = 0.1  # the confidence that is shown for one
 _MAX_READ, _MAX_CHARACTERS = 40, 100_000
+_MAX_ALLUDING_CHARACTERS = 10_000  # every word of these is stemmed
 
 
 def in_repository(path: str, caller: Caller) -> str | None:
@@ -62,7 +64,31 @@ def about(library: Library, occasion: Occasion, path: str) -> list[Choice]:
             choices.append(
                 Choice(item_about(snapshot, entry, wanted), min(score / 2 / _SURE, 0.9), score >= _SURE, why)
             )
+        if not any(choice.is_sure for choice in choices):
+            choices += [
+                Choice(item_about(snapshot, entry, wanted), _ALLUSION, False, {"alludes_to_it": 1})
+                for entry in _alluding(snapshot, own, path)
+            ]
+            return distinct(choices)[:MAX_MEMORIES]
         return distinct(choices)
+
+
+def _alluding(snapshot: Snapshot, own: Mask, path: str) -> list[Entry]:
+    """Those that speak of the file without naming it. If many do, its name is only the project's vocabulary."""
+
+    def having(terms: list[str]) -> list[set[int]]:
+        return [{slot for slot in each.by_memory[0].tolist() if own[slot]} for each in snapshot.postings(terms)]
+
+    by_word = having(sorted(subject_of(path)))
+    globs = (phrase_of(f"{folder}/*{Path(path).suffix}") for folder in path.split("/")[:-1])
+    slots = (set.intersection(*by_word) if by_word else set()).union(*having(list(filter(None, globs))))
+    entries = sorted((snapshot.catalog.by_slot[slot] for slot in slots), key=newest_first)[:_MAX_READ]
+    found = [
+        entry
+        for entry, text in zip(entries, snapshot.texts(entries), strict=True)
+        if not entry.cues.paths and alludes(entry.description, text[:_MAX_ALLUDING_CHARACTERS], path)
+    ]
+    return found if len(found) <= _FEW else []
 
 
 def _naming(snapshot: Snapshot, own: Mask, path: str) -> dict[Entry, float]:

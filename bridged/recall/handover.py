@@ -15,9 +15,9 @@ from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.recall import commands, files, frame, past, prompts
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
-from bridged.recall.coaching import coaching
+from bridged.recall.coaching import coaching, coaching_after_edit
 from bridged.recall.library import Library
-from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions
+from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, names_of
 from bridged.text.document import digest
 from bridged.text.excerpts import clipped
 from bridged.text.failures import hidden_error
@@ -98,15 +98,18 @@ class Handover:
                     conversation.saw(path, just_now=True)
 
     def _coach(self, agent: Agent, moment: Moment, conversation: Conversation) -> str:
-        path, key = Path(moment.path), digest(moment.path)
-        if moment.trigger != "file" or not moment.text or path.suffix != ".md" or key in conversation.coached:
+        path = Path(moment.path)
+        if moment.trigger != "file" or not (moment.text or moment.is_edited) or path.suffix != ".md":
             return ""
         projects = self._library.projects
         folders = (*projects.common_folders, *(root.path for root in projects.roots()))
-        is_note = agent.may_keep_notes_at(path) or any(map(path.is_relative_to, folders))
-        if advice := coaching(path.name, moment.text) if is_note else "":
-            with self._sessions.lock:
-                conversation.coached.add(key)
+        if not (agent.may_keep_notes_at(path) or any(map(path.is_relative_to, folders))):
+            return ""
+        advice = coaching_after_edit(path) if moment.is_edited else coaching(path.name, moment.text)
+        with self._sessions.lock:
+            if not advice or (key := digest(f"{path}\n{advice}")) in conversation.coached:
+                return ""
+            conversation.coached.add(key)
         return advice
 
     def _choose(self, agent: Agent, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> Chosen:
@@ -159,11 +162,9 @@ class Handover:
         """A note warns even if it was given before, and whatever is left of the conversation's budget."""
         settings = self._config().recall
         holders = [each for each in choices if settings.commands == "hold" and commands.may_hold(each.entry, caller)]
-        stopping = conversation.would_hold(moment.command, moment.call, {each.entry.fingerprint for each in holders})
+        stopping = conversation.would_hold(moment.command, moment.call, [each.entry for each in holders])
         due = [
-            each
-            for each in choices
-            if each.entry.fingerprint in stopping or each.entry.fingerprint not in conversation.warned
+            each for each in choices if each.entry.fingerprint in stopping or not conversation.was_warned_by(each.entry)
         ]
         lead = _HELD if stopping else _TOLD
         budget = max(settings.prompt_characters - len(lead), frame.ROOM_FOR_ONE)
@@ -182,7 +183,7 @@ class Handover:
             each.cue for each in (*said.quoted, *said.pointers)
         )
         if moment.trigger == "command":
-            conversation.warned |= quoted | pointed
+            conversation.warned.update(*(names_of(each.entry) for each in (*said.quoted, *said.pointers)))
         if said.holds:
             holders = (each.entry for each in (*said.quoted, *said.pointers) if commands.may_hold(each.entry, caller))
             conversation.held(moment.command, moment.call, {entry.fingerprint for entry in holders})

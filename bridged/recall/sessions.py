@@ -8,7 +8,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from pathlib import Path
 
 import msgspec
@@ -38,12 +38,12 @@ class Conversation(msgspec.Struct):
     given: set[bytes] = field(default_factory=set)
     pointed_to: set[bytes] = field(default_factory=set)
     characters: int = 0
-    warned: set[bytes] = field(default_factory=set)  # those that have held a command, or told of one
+    warned: set[bytes] = field(default_factory=set)  # those that have held a command, or told of one: see names_of
     hold: Hold = field(default_factory=Hold)
     marks_replies: bool = False  # its client says when a reply's calls are over
     files: dict[bytes, int] = field(default_factory=dict)  # when each note was last written, as the agent saw it
     read_to: int = 0  # in its transcript
-    coached: set[bytes] = field(default_factory=set)  # the files whose cues have been remarked on
+    coached: set[bytes] = field(default_factory=set)  # each remark on cues, with its file
     calls: int = 0
     guesses: int = 0  # remarks at a tool call that no cue asked for
 
@@ -70,18 +70,28 @@ class Conversation(msgspec.Struct):
         path = entry.path or ""
         return bool(path and self.files) and self.files.get(digest(os.path.realpath(path))) == _written(path)
 
-    def would_hold(self, command: str, call: str, notes: Set[bytes]) -> set[bytes]:
+    def was_warned_by(self, entry: Entry) -> bool:
+        return not self.warned.isdisjoint(names_of(entry))
+
+    def would_hold(self, command: str, call: str, notes: Iterable[Entry]) -> set[bytes]:
         """Those of the matching notes that stop this call."""
         if held_as := self.hold.calls.get(digest(command.strip())):
             if held_as == call:  # one call, seen by two hooks
                 return set()
             if not self.marks_replies:  # then a retry is the one sign that the reason has been read
                 self.hold = Hold()
-        return {note for note in notes if note not in self.warned or note in self.hold.notes}
+        return {
+            note.fingerprint for note in notes if not self.was_warned_by(note) or note.fingerprint in self.hold.notes
+        }
 
     def held(self, command: str, call: str, notes: Set[bytes]) -> None:
         self.hold.notes |= notes
         self.hold.calls[digest(command.strip())] = call or "?"
+
+
+def names_of(entry: Entry) -> set[bytes]:
+    """Its content and its id, so that neither a copy nor an edit makes a note hold the retry."""
+    return {entry.fingerprint, digest(entry.id)}
 
 
 def _written(path: str) -> int:
@@ -138,7 +148,8 @@ class Sessions:
 
     def reset(self, session: str, agent: str) -> None:
         with self.lock:
-            self._by_key.pop(f"{session[:100]}/{agent[:100]}", None)
+            if self._by_key.pop(f"{session[:100]}/{agent[:100]}", None):
+                self.save()  # or after a crash, what the agent has forgotten would count as given
 
     def expect_subagent(self, key: str, task: str) -> None:
         with self.lock:

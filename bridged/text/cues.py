@@ -115,7 +115,11 @@ class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
 
 KEYS = Cues.__struct_fields__
 NO_CUES = Cues()
-_KEY_SPELLINGS = {key.replace("_", joint): key for key in KEYS for joint in ("_", "-", " ", "")}
+_KEY_SPELLINGS = {
+    label.replace("_", joint): key
+    for label, key in (*zip(KEYS, KEYS, strict=True), ("avoid_command", "avoid_commands"))  # as the flag is spelled
+    for joint in ("_", "-", " ", "")
+}
 
 
 def cue_key(label: str) -> str | None:

@@ -106,7 +106,8 @@ def _after_tool(moment: Moment, event: Event) -> Moment:
         return replace(moment, trigger="output", text="\n".join(map(str, filter(None, printed))))
     if event.tool_name in ("Read", *EDITING_TOOLS) and path_in(arguments):
         path, written = os.path.join(moment.cwd, path_in(arguments)), str(arguments.get("content") or "")
-        return replace(moment, trigger="file", path=path, text=written, is_partial=is_partial(arguments))
+        moment = replace(moment, is_partial=is_partial(arguments), is_edited=event.tool_name not in ("Read", "Write"))
+        return replace(moment, trigger="file", path=path, text=written)
     if _OUR_TOOL.fullmatch(event.tool_name):
         stored = _ID.search(str(response))
         return replace(moment, trigger="memory", memory=str(arguments.get("id") or (stored[1] if stored else "")))
