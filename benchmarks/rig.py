@@ -115,7 +115,7 @@ def rig(corpus: Path | None, cache: Path | None = None, *, keep: bool = True) ->
         made = Rig(Path(folder).resolve())
         if corpus:
             shutil.copytree(corpus / "projects", made.projects)
-        derived = [Path(made.paths.index_db), Path(made.paths.graph)]
+        derived = [Path(made.paths.index_db), Path(made.paths.graph), Path(f"{made.paths.conversations}.db")]
         for file in derived:
             if cache and (cache / file.name).exists():
                 shutil.copy(cache / file.name, file)

@@ -56,6 +56,11 @@ class Recall(Section):
     subagents: bool = True
 
 
+class Conversations(Section):
+    enabled: bool | None = None  # if it is not set, the user's agreement decides
+    quiet_seconds: Annotated[float, Meta(ge=0, le=86400)] = 10
+
+
 class Redaction(Section):
     """Which personal data is masked in stored memories. Secrets always are."""
 
@@ -89,6 +94,7 @@ class Brain(Section):
 class Config(Section):
     sources: Sources = field(default_factory=Sources)
     recall: Recall = field(default_factory=Recall)
+    conversations: Conversations = field(default_factory=Conversations)
     groups: dict[str, tuple[Folder, ...]] = field(default_factory=dict)
     redaction: Redaction = field(default_factory=Redaction)
     dedupe: Dedupe = field(default_factory=Dedupe)
@@ -101,6 +107,7 @@ class Config(Section):
     def guards(self) -> set[tuple[str, str]]:
         """The settings that keep something private, and that the defaults therefore must not replace by accident."""
         switches = {"headless": self.recall.headless, "subagents": self.recall.subagents}
+        switches["conversations"] = self.conversations.enabled is not False
         return {
             *((f"group {name}", folder) for name, folders in self.groups.items() for folder in folders),
             *(("exclude", glob) for glob in self.sources.exclude),

@@ -56,6 +56,8 @@ class Paths:
         self.memory_db = os.path.join(self.state, "memory.db")
         self.index = os.path.join(self.state, "index")  # the stem of a collection's files
         self.index_db, self.graph, self.index_seal = f"{self.index}.db", f"{self.index}.hnsw", f"{self.index}.closed"
+        self.conversations = os.path.join(self.state, "conversations")  # likewise
+        self.consent = os.path.join(self.state, "conversations.consent")
         self.log = os.path.join(self.state, "bridged.log")
         self.stderr = os.path.join(self.state, "stderr.log")
         self.recalls = os.path.join(self.state, "recalls.msgpack")

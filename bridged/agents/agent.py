@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from bridged import operations as ops
 from bridged.agents.moment import Moment, Remark
-from bridged.agents.step import Step
+from bridged.agents.step import Row, Transcript
 
 INDEX_FILE = "MEMORY.md"  # the note that lists the others of its folder
 MEMORY_FOLDER = "memory"  # holds the notes, in the folder that a client keeps for a project
@@ -116,8 +116,15 @@ class Agent(ABC):
         """The user's own part of a prompt."""
         return prompt, ""
 
-    def steps_in(self, line: bytes) -> list[Step]:
-        """What one line of a transcript tells."""
+    def transcripts(self) -> Iterator[Transcript]:
+        return iter(())
+
+    def row_in(self, line: bytes) -> Row | None:
+        """What one line of a transcript tells. None if it is broken, or of an unknown kind."""
+        return None
+
+    def resuming(self, session: str) -> list[str]:
+        """The command that takes a conversation up again, in the folder where it was launched."""
         return []
 
     def setting(self, *keys: str) -> tuple[Any, str | None]:

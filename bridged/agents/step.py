@@ -1,18 +1,54 @@
-"""One thing that happened in a conversation, as a transcript records it. It does not depend on the agent."""
+"""What a transcript records, in a form that does not depend on the agent."""
 
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
+
 StepKind = Literal[
     "prompt",  # what the user typed
+    "aside",  # typed while the agent worked: on refusing a call, or in answer to its question
+    "queued",  # likewise, but it may come again as a prompt
+    "paste",
+    "task",  # what a subagent was asked
     "answer",  # the assistant's prose
+    "command",
     "read",  # all of a file, by the agent or by the client for it
     "edit",
+    "result",  # of a call that ended well, as far as the client can tell
+    "error",
+    "refusal",  # the call never ran, or was interrupted
     "compaction",  # the model has lost what came before
 ]
+TYPED = ("prompt", "aside", "queued")
+
+
+class Step(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    kind: StepKind
+    text: str = ""  # the words, the command, or a path
+    call: str = ""  # the client's id for a tool call, which its outcome repeats; for an answer, that of the reply
+    time: float = 0
+    cwd: str = ""
+    branch: str = ""
+    is_subagent: bool = False
+    line: int = 0  # of the transcript, from 1
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
-    kind: StepKind
-    text: str = ""  # the words, or a path
+class Row:
+    """One line of a transcript."""
+
+    steps: tuple[Step, ...] = ()
+    session: str = ""
+    cwd: str = ""
+    is_message: bool = False  # and not the client's bookkeeping
+    opens_stub: bool = False  # the client started this subagent by itself, and gave it nothing to do
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    path: str
+    name: str  # it survives a move of the agent's folder
+    project: str  # that of the folder it was launched in, which may be a worktree
+    session: str  # empty if only its rows say
+    is_subagent: bool

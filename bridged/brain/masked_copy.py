@@ -4,11 +4,13 @@ import os
 import re
 import typing
 from collections.abc import Set
+from typing import cast
 from urllib.parse import unquote
 
 from bridged.brain.records import Shared, labels_with
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
+from bridged.operations import Kind
 from bridged.store.memories import Memories
 from bridged.text.document import MAX_TITLE, Document, parse_note
 from bridged.text.links import spellings
@@ -50,7 +52,7 @@ def outgoing(entry: Entry, index: Collection, memories: Memories, travelling: Se
         masked, (title, content.name, content.description, content.type, content.labels)
     )
     return Shared(
-        kind=entry.kind,
+        kind=cast(Kind, entry.kind),
         title=title[:MAX_TITLE],
         text=content.text,
         body_start=content.body_start,

@@ -13,7 +13,7 @@ import click
 from bridged import service
 from bridged.cli.command import all_groups, command
 from bridged.cli.output import count, plain, say, tell
-from bridged.cli.status import show_trouble
+from bridged.cli.status import describe_conversations, show_trouble
 from bridged.client import Client
 from bridged.errors import Unavailable
 from bridged.paths import Paths
@@ -34,6 +34,8 @@ def _show_imported(result: Message) -> None:
         say(f"{count(files['folded'], 'duplicate')} folded" + (f" (run {result['run']})." if result["run"] else "."))
     if result["vectors"]["pending"]:
         say(f"{count(result['vectors']['pending'], 'passage')} still to embed; keywords already find them.")
+    if click.get_current_context().params["conversations"]:
+        say(f"{describe_conversations(result['conversations'])}.")
     show_trouble(result["problems"], files["skipped"])
 
 
@@ -44,6 +46,12 @@ def _stage(status: Message) -> tuple[str, int, int | None]:
         return "Downloading the model (KB)", download["done"] // 1000, download["total"] // 1000 or None
     if vectors["model_state"] == "ready" and vectors["pending"]:
         return "Embedding passages", vectors["done"], vectors["done"] + vectors["pending"]
+    if click.get_current_context().params["conversations"]:
+        past = status["conversations"]
+        if past["state"] == "reading" and past["unread"]:
+            return "Reading transcripts", past["transcripts"] - past["unread"], past["transcripts"]
+        if past["pending"]:
+            return "Embedding conversations", past["embedded"], past["embedded"] + past["pending"]
     return "Reading notes", status["files"]["indexed"], None
 
 
@@ -84,6 +92,7 @@ def _progress() -> Iterator[Report]:
 @command("import", _show_imported, "import --all-projects", "import --project ~/code/shop --force")
 @click.option("--all-projects", is_flag=True, help="Every project, not only the current one.")
 @click.option("--project", metavar="PROJECT", help="This project: a path, a slug or a name.")
+@click.option("--conversations", is_flag=True, help="Also read every transcript. This counts as your agreement.")
 @click.option("--force", is_flag=True, help="Read and embed everything again.")
 @click.option("--dedupe", is_flag=True, help="Run dedupe afterwards.")
 @all_groups

@@ -13,7 +13,7 @@ from bridged.protocol import Message
 
 # Section of the help, then each command and the module that holds it.
 COMMANDS = {
-    "Find": {**dict.fromkeys(("search", "show", "related", "list"), "search"), "ui": "ui"},
+    "Find": {**dict.fromkeys(("search", "show", "related", "list"), "search"), "recap": "conversations", "ui": "ui"},
     "Remember": {
         "remember": "memories",
         "lessons": "memories",

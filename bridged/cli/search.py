@@ -3,16 +3,21 @@
 import click
 
 from bridged.cli.command import all_groups, limit, operation, options, words
+from bridged.cli.conversations import show_hit, show_turns
 from bridged.cli.output import age, count, cue_rows, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
 filters = options(
     click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name."),
-    click.option("--kind", type=click.Choice(["note", "pattern", "episode", "skill"]), help="Only this kind."),
+    click.option(
+        "--kind",
+        type=click.Choice(["note", "pattern", "episode", "skill", "conversation"]),
+        help="Only this kind. Past conversations come only when they are asked for.",
+    ),
     click.option(
         "--source",
-        type=click.Choice(["claude-code", "auto-memory", "agentdb", "brain"]),
-        help="Only projects' notes, other folders' notes, stored memories, or followed copies.",
+        type=click.Choice(["claude-code", "auto-memory", "agentdb", "brain", "transcript"]),
+        help="Only projects' notes, other folders' notes, stored memories, followed copies, or conversations.",
     ),
     click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
 )
@@ -37,6 +42,7 @@ def _relations(memory: Message) -> dict[str, str]:
     "search",
     "search why does the upload test fail in CI",
     "search --project . --since 30d deploy",
+    "search --kind conversation why did we drop Redis",
     "search --mode keyword -- --no-verify",
     grouped=False,  # it stands with the filters
 )
@@ -60,6 +66,9 @@ def search(result: Message) -> None:
     Put -- before a query that starts with a dash.
     """
     for number, hit in enumerate(result["hits"], 1):
+        if hit["kind"] == "conversation":
+            show_hit(number, hit)
+            continue
         say(f"{number:>2}. {paint(hit['title'], bold=True)}")
         if hit["description"] and hit["description"][:60] not in hit["snippet"] + hit["title"]:
             say(highlighted(hit["description"][:200] + "…" * bool(hit["description"][200:]), [], "    "))
@@ -79,7 +88,11 @@ def search(result: Message) -> None:
                 if signal["value"]:
                     say(f"      {signal['adds']:+.3f}  {name} {dim(format(signal['value'], '.3g'))}")
         say()
-    if not result["hits"]:
+    if result["conversations"]:
+        say(paint("From past conversations\n", bold=True))
+    for number, hit in enumerate(result["conversations"], 1):
+        show_hit(number, hit)
+    if not (result["hits"] or result["conversations"]):
         tell("Nothing matches. Try other words or fewer filters; `bridgectl status` shows what is indexed.")
     for notice in result["notices"]:
         tell(notice)
@@ -88,7 +101,10 @@ def search(result: Message) -> None:
 @operation("show", "show n3f9a1c27b04e")
 @click.argument("id")
 def show(memory: Message) -> None:
-    """Print one memory, whole."""
+    """Print one memory, whole, or the turns around one of a conversation."""
+    if memory["kind"] == "conversation":
+        show_turns(memory)
+        return
     say(paint(memory["title"], bold=True))
     facts = {
         "about": origin(memory),

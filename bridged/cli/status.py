@@ -59,6 +59,18 @@ def _describe_vectors(vectors: Message) -> str:
     return f"{amount} ({'HNSW' if vectors['index'] == 'hnsw' else 'exact scan'})" if total else "none"
 
 
+def describe_conversations(counts: Message) -> str:
+    if counts["state"] in ("off", "unasked"):
+        is_off = counts["state"] == "off"
+        return "turned off in config.toml" if is_off else "not read until you agree: `bridgectl import --conversations`"
+    parts = [f"{count(counts['conversations'], 'conversation')} in {count(counts['transcripts'], 'transcript')}"]
+    parts += [f"{counts['unread']:,} to be read"] * bool(counts["unread"])
+    total = counts["embedded"] + counts["pending"]
+    parts += [f"{counts['embedded']:,} of {total:,} passages embedded"] * bool(counts["pending"])
+    parts += [f"{count(counts['skipped_rows'], 'unknown or broken row')} skipped"] * bool(counts["skipped_rows"])
+    return "; ".join(parts)
+
+
 def _show_status(status: Message) -> None:
     files, vectors = status["files"], status["vectors"]
     state = paint(status["state"], _STATE_COLOURS[status["state"]], bold=True)
@@ -68,6 +80,7 @@ def _show_status(status: Message) -> None:
     notes += f"{files['folded']:,} folded, {len(files['skipped']):,} skipped"
     model = plain(vectors["model"]) + ("" if vectors["model_state"] == "ready" else f" ({vectors['model_state']})")
     lines = [("notes", notes), ("passages", _describe_vectors(vectors)), ("model", model)]
+    lines.insert(2, ("transcripts", describe_conversations(status["conversations"])))
     if stored := [count(number, kind) for kind, number in status["entries"].items() if number and kind != "note"]:
         lines.insert(1, ("stored", ", ".join(stored)))
     if (learning := status["learning"])["signals"]:

@@ -13,6 +13,7 @@ import structlog
 from bridged.agents.known import known_agents
 from bridged.brain.link import Brain, Parts
 from bridged.config import Config
+from bridged.consent import Consent
 from bridged.daemon import allocator
 from bridged.daemon.census import Census
 from bridged.daemon.jobs import scheduled_jobs
@@ -31,9 +32,11 @@ from bridged.index.folds import FoldRules
 from bridged.paths import Paths
 from bridged.projects.callers import Caller
 from bridged.projects.registry import Projects
+from bridged.recall.archive import Archive
 from bridged.recall.handover import Handover
 from bridged.recall.library import Library
 from bridged.recall.sessions import Sessions
+from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
 from bridged.sources.indexer import Indexer
 from bridged.sources.notes import Notes
@@ -51,6 +54,7 @@ log = structlog.get_logger()
 _MAX_WORKERS = 8  # beyond this the one writer is the limit
 _RESTART_SECONDS = 1
 _JOIN_SECONDS = 5
+_NOTES_FIRST_SECONDS = 2
 
 
 class Core:
@@ -58,6 +62,7 @@ class Core:
 
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
+        (consent := Consent(paths)).settle()
         self.stopping = threading.Event()
         self.health = health = Health()
         self.settings = Settings(paths, health)
@@ -92,13 +97,18 @@ class Core:
             health,
             config,
             self._before_whole_pass,
-            self.queue.while_sources_change,
+            backlog.held,
         )
+        self.conversations = conversations = Conversations(
+            paths.conversations, consent, self.agents, projects, self.queue, foreground, health, config
+        )
+        hints.on_transcript = conversations.look
         self.readiness = Readiness(hints, self.indexer, self.model, backlog, self.stopping)
 
         self.library = Library(index, standings, projects, self.model, foreground)
+        self.archive = Archive(conversations, self.library, self.agents, lambda: self.config)
         self.sessions = Sessions(paths.recalls)
-        self.handover = Handover(self.library, self.sessions, lambda: self.config)
+        self.handover = Handover(self.library, self.sessions, self.archive, lambda: self.config)
         self.erasure = Erasure(memory, index, self.stored, paths.backups, health)
         self.upkeep = Upkeep(paths, memory, index, standings, self.stored, self._keep_going)
         self.brain = Brain(
@@ -134,10 +144,15 @@ class Core:
     def start(self) -> None:
         self.spawn("model", self.model.run)
         self.spawn("indexer", self.indexer.run)
+        self.spawn("conversations", self._follow_conversations)
         self.spawn("clock", lambda: self.schedule.follow_clock(self.stopping))
         for number in range(min(cores(), _MAX_WORKERS)):
             self.spawn(f"embedder-{number}", partial(self.queue.work, number))
         self.brain.start()
+
+    def _follow_conversations(self) -> None:
+        self.indexer.first_pass.wait(_NOTES_FIRST_SECONDS)
+        self.conversations.run()
 
     def spawn(self, name: str, work: Callable[[], None]) -> None:
         """A thread that is started again if it dies."""
@@ -156,7 +171,7 @@ class Core:
 
     def stop(self) -> None:
         self.stopping.set()
-        for part in (self.schedule, self.brain, self.indexer, self.queue, self.model):
+        for part in (self.schedule, self.brain, self.indexer, self.conversations, self.queue, self.model):
             part.stop()
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in self._threads:
@@ -165,6 +180,7 @@ class Core:
         self.watcher.close()
         self.sessions.save()
         self.index.close()
+        self.conversations.close()
         self.memory.close()
 
     def tidy_up_if_idle(self) -> None:
@@ -193,6 +209,7 @@ class Core:
         return not self.stopping.is_set()
 
     def _before_whole_pass(self) -> bool:
+        self.conversations.look(for_damage=self.hints.damage)
         if self.hints.damage:
             self.index.verify(self._keep_going)
             self.backlog.resume()

@@ -37,6 +37,7 @@ HANDLERS: dict[str, Callable[..., Record]] = {
     "show": search.show,
     "related": search.related,
     "list": search.list_,
+    "recap": search.recap,
     "hook": hook.hook,
     "recall": hook.preview,
     "recalls": hook.recalls,

@@ -42,6 +42,8 @@ class _Folder:
             self.hints.anything()
 
     def _hint(self, name: str, is_folder: bool) -> None:
+        if name.endswith(".jsonl") or is_folder:
+            self.hints.on_transcript()
         if name in self.names or "*" in self.names:
             self.hints.anything()
         elif self.roots and not name.startswith("."):

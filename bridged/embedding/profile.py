@@ -36,6 +36,9 @@ RANKING = {
     "index_file": -0.04,
     "this_project": 0.12,
 }
+# For the pages of conversations, which are all long, and of which one exchange is wanted.
+CONVERSATIONS = RANKING | {"length": 0.0}
+GOOD_HIT = 0.6  # a search whose best score is lower has found little
 SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
 
 # The gate has one set of weights for a prompt that the model can read, and one for keywords alone. A prompt that

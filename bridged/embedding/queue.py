@@ -44,14 +44,16 @@ def cores() -> int:
 class Backlog:
     """One collection's texts that wait for the model."""
 
-    def __init__(self, collection: "Collection", changed: threading.Condition) -> None:
+    def __init__(self, collection: "Collection", changed: threading.Condition, urgency: Urgency | None) -> None:
         self.collection = collection
         self.embedder: Embedder | None = None
         self.embedded = 0
         self.untended = False  # its vector index and its conflicts have not been looked at since the last addition
         self.waiting: set[int] = set()
         self.in_hand: set[int] = set()
+        self.is_held = False
         self._changed = changed
+        self._urgency = urgency  # of everything, if it is to go by age alone
         # A ticket is one number, to keep a long queue small: urgency, then newest first, then the text's id.
         self._tickets: list[int] = []
         self._using = threading.Lock()
@@ -65,6 +67,17 @@ class Backlog:
     @property
     def busy(self) -> bool:
         return bool(self.embedder) and (len(self) > 0 or self.untended)
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Keywords come first: embedding would halve the speed of a whole pass, so it waits for the end."""
+        self.is_held = True
+        try:
+            yield
+        finally:
+            with self._changed:
+                self.is_held = False
+                self._changed.notify_all()
 
     def awaits(self, texts: Iterable[int]) -> bool:
         with self._changed:
@@ -102,7 +115,7 @@ class Backlog:
             wanted = (texts > 0) & (again | ~snapshot.has_vectors(texts))
             moments, ordinals, texts = catalog.modified[slots[wanted]], ordinals[wanted], texts[wanted]
         levels = np.where(ordinals == 0, Urgency.DESCRIPTION, Urgency.BODY)
-        if urgency is not None:
+        if (urgency := self._urgency or urgency) is not None:
             levels[:] = urgency
         if urgency is not Urgency.AWAITED:
             levels[ordinals >= _BEFORE_TAIL] = Urgency.TAIL
@@ -120,7 +133,7 @@ class Backlog:
         self.waiting.add(text)
         heapq.heappush(self._tickets, place << _ID_BITS | text)
 
-    def embed_next(self, give_way: Callable[[], None]) -> None:
+    def embed_next(self, give_way: Callable[[], object]) -> None:
         """A batch that fails waits again."""
         batch: list[int] = []
         with self._changed:
@@ -142,7 +155,7 @@ class Backlog:
                     self._put(text, 0)
                 self._changed.notify_all()
 
-    def _embed(self, batch: list[int], give_way: Callable[[], None]) -> None:
+    def _embed(self, batch: list[int], give_way: Callable[[], object]) -> None:
         if not (batch and (embedder := self.embedder)):
             return
         with self.collection.read() as snapshot:
@@ -184,15 +197,21 @@ class EmbeddingQueue:
         self._backlogs: list[Backlog] = []
         self._threads: int | None = None
         self._users_waiting = self._embedded_when_idle = 0
-        self._sources_changing = self._stopping = False
+        self._stopping = False
+        self._embedder: Embedder | None = None
+        self._opening = threading.Lock()
 
-    def open(self, collection: "Collection") -> Backlog:
-        self._backlogs.append(Backlog(collection, self._changed))
-        return self._backlogs[-1]
+    def open(self, collection: "Collection", urgency: Urgency | None = None) -> Backlog:
+        with self._opening:
+            self._backlogs.append(backlog := Backlog(collection, self._changed, urgency))
+            backlog.resume(self._embedder)
+        return backlog
 
     def use(self, embedder: Embedder) -> None:
-        for backlog in self._backlogs:
-            backlog.resume(embedder)
+        with self._opening:
+            self._embedder = embedder
+            for backlog in self._backlogs:
+                backlog.resume(embedder)
 
     def set_threads(self, threads: int | None) -> None:
         with self._changed:
@@ -210,17 +229,6 @@ class EmbeddingQueue:
         finally:
             with self._changed:
                 self._users_waiting -= 1
-
-    @contextlib.contextmanager
-    def while_sources_change(self) -> Iterator[None]:
-        """Keywords come first: embedding would halve the speed of a whole pass, so it waits for the end."""
-        self._sources_changing = True
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._sources_changing = False
-                self._changed.notify_all()
 
     def stop(self) -> None:
         with self._changed:
@@ -249,14 +257,14 @@ class EmbeddingQueue:
 
     def _with_work(self, number: int) -> list[Backlog]:
         threads = self._threads or (cores() if self._users_waiting else max(1, min(cores() // 2, 2)))
-        if number >= threads or self._sources_changing:
+        if number >= threads or self._backlogs[0].is_held:
             return []
-        ready = (backlog for backlog in self._backlogs if backlog.embedder)
+        ready = (backlog for backlog in self._backlogs if backlog.embedder and not backlog.is_held)
         return [each for each in ready if each.waiting or (number == 0 and each.untended and not each.in_hand)]
 
     def _serve(self, backlog: Backlog, *, tending: bool) -> None:
         if backlog.waiting or not tending:
-            backlog.embed_next(self._foreground.give_way)
+            backlog.embed_next(self._foreground.give_way if backlog is self._backlogs[0] else self._between_slices)
             return
         backlog.tend(self._between_slices)
         if (embedded := sum(each.embedded for each in self._backlogs)) - self._embedded_when_idle > _BATCH:
@@ -264,7 +272,7 @@ class EmbeddingQueue:
             self._on_idle()
 
     def _between_slices(self) -> bool:
-        """Building a large graph takes a minute, and a note saved meanwhile does not wait for it."""
+        """A note that is saved does not wait for a large graph to be built, nor for another collection's batch."""
         self._foreground.give_way()
         self._backlogs[0].embed_next(self._foreground.give_way)
         return not self._stopping

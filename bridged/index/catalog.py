@@ -13,7 +13,8 @@ import msgspec
 import numpy as np
 
 from bridged.arrays import Ints, Mask, grown
-from bridged.operations import Kind, Source
+from bridged.operations import AnyKind, AnySource
+from bridged.text.bookmark import Bookmark
 from bridged.text.cues import NO_CUES, Cues
 from bridged.text.document import Place, State
 from bridged.text.frontmatter import Fact
@@ -28,8 +29,8 @@ PROBES = 12
 class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     slot: int
     id: str
-    kind: Kind
-    source: Source
+    kind: AnyKind
+    source: AnySource
     project: str | None
     place: Place
     path: str | None
@@ -52,6 +53,11 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     facts: tuple[Fact, ...] = ()
     masked_path: str = ""  # if its path holds a secret, or is not valid Unicode
     cues: Cues = NO_CUES
+    bookmark: Bookmark | None = None
+
+    @property
+    def session(self) -> str:
+        return self.bookmark.session if self.bookmark else ""
 
     @property
     def shown_path(self) -> str | None:
@@ -105,6 +111,7 @@ class Catalog:
 
         self.kinds, self.sources, self.states = Labels[str](), Labels[str](), Labels[str]()
         self.projects, self.homes, self.places = Labels[str | None](), Labels[str | None](), Labels[Place]()
+        self.sessions = Labels[str]()
         self.by_fingerprint: dict[bytes, set[int]] = {}
         self.wordings = np.zeros(0, np.int64)  # the start of its loose wording; equal for twins
         self.probes = np.zeros((PROBES, 0), np.uint32)  # hashed; 0 where it has fewer
@@ -187,6 +194,7 @@ class Catalog:
         self.projects.set(slot, entry.project)
         self.homes.set(slot, entry.home)
         self.places.set(slot, entry.place)
+        self.sessions.set(slot, entry.session)
         self.by_fingerprint.setdefault(entry.fingerprint, set()).add(slot)
         self.wordings[slot] = int.from_bytes(entry.loose_wording[:7]) or -1 - slot
         self.probes[:, slot] = [*hashed(probes := entry.probes.split()), *[0] * (PROBES - len(probes))]
@@ -228,6 +236,7 @@ class Catalog:
         self.projects.unset(slot, entry.project)
         self.homes.unset(slot, entry.home)
         self.places.unset(slot, entry.place)
+        self.sessions.unset(slot, entry.session)
         self.by_fingerprint[entry.fingerprint].remove(slot)
         if not self.by_fingerprint[entry.fingerprint]:
             del self.by_fingerprint[entry.fingerprint]
@@ -261,5 +270,5 @@ class Catalog:
             "wordings",
         ):
             setattr(self, column, grown(getattr(self, column), size))
-        for labels in (self.kinds, self.sources, self.projects, self.homes, self.places, self.states):
+        for labels in (self.kinds, self.sources, self.projects, self.homes, self.places, self.states, self.sessions):
             labels.codes = grown(labels.codes, size)

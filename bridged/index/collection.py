@@ -110,6 +110,13 @@ class Collection:
     def _start_afresh(self, error: Exception) -> None:
         reason = str(error).partition(" with text")[0] if isinstance(error, sqlite3.Error) else "a value is garbled"
         self._note_rebuild(f"{os.path.basename(self._path)} was damaged: {reason}")
+        self._replace_file()
+
+    def erase(self) -> None:
+        with self._writing, self._access.alone():
+            self._replace_file()
+
+    def _replace_file(self) -> None:
         self._disconnect()
         for suffix in ("-wal", "-shm", ""):
             Path(self._path + suffix).unlink(missing_ok=True)

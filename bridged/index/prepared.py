@@ -62,13 +62,14 @@ class Prepared:
             probes=" ".join(self._probes()),
             facts=content.facts,
             cues=content.cues,
+            bookmark=source.bookmark,
             masked_path="" if (shown := printable(source.path or "")) == source.path else shown,
         )
 
     def _probes(self) -> list[str]:
         """The longest words of its first few chunks, which are the likeliest to be rare."""
         source = self.document
-        if source.state != "live" or source.kind == "episode" or source.is_index:
+        if source.state != "live" or source.kind in ("episode", "conversation") or source.is_index:
             return []
         words = {word for terms in self.terms[1:17] for word in terms.listed() if word.isalpha()}
         return sorted(words - _COMMON or words, key=lambda word: (-len(word), word))[:PROBES]

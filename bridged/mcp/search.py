@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from bridged.errors import BadRequest
 from bridged.mcp.toolbox import Arguments, ask, tool
-from bridged.operations import Kind, Namespace
+from bridged.operations import AnyKind, Namespace
 from bridged.protocol import Message
 
 NAMESPACES: tuple[str, ...] = typing.get_args(Namespace)
@@ -23,7 +23,7 @@ class SearchArguments(Arguments, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=1000, description=f"At most {MAX_HITS} are returned")] = 10
     project: Annotated[str, Meta(description="Only this project: a path or a name; '.' is the current one")] = ""
     hops: Annotated[int, Meta(ge=0, le=4, description="1 or 2 also brings in notes linked to the best hits")] = 0
-    kind: Kind | None = None
+    kind: AnyKind | None = None
     namespace: Annotated[str, Meta(description="Only one of: " + ", ".join(NAMESPACES))] = ""
     namespaces: tuple[str, ...] = ()
 
@@ -39,7 +39,8 @@ def memory_search_unified(args: SearchArguments) -> Message:
     """Search saved memory across the user's projects, by meaning and by keyword: notes, patterns, episodes and skills.
     Use it before solving a problem that may have been met before, or when the user mentions earlier work or
     decisions. Each result gives its best passage and its source; memory_read gives the whole of one. One with an author
-    was shared from another machine."""
+    was shared from another machine. With kind "conversation" it searches past conversations instead: what was said and
+    decided, and the commands, errors and edited files."""
     started = time.perf_counter()
     asked = [args.namespace] if args.namespace else list(args.namespaces)
     searched = [name for name in asked if name in NAMESPACES] if asked and "all" not in asked else list(NAMESPACES)
@@ -52,6 +53,7 @@ def memory_search_unified(args: SearchArguments) -> Message:
         project=args.project or None,
         kind=args.kind,
         hops=args.hops,
+        for_agent=True,
         brain="if_connected",
         namespaces=searched if len(searched) < len(NAMESPACES) else None,
     )
@@ -83,8 +85,10 @@ class ReadArguments(Arguments, kw_only=True):
 
 @tool(read_only=True, always_loaded=True)
 def memory_read(args: ReadArguments) -> Message:
-    """Read one memory whole, by its id. Use it when a search result or a recalled excerpt looks relevant."""
-    memory = ask("show", id=args.id)
+    """Read one memory whole, by its id, or the turns around a conversation's. Use it when a search result or a recalled
+    excerpt looks relevant."""
+    memory = ask("show", id=args.id, for_agent=True)
+    memory.pop("turns", None)  # the content has them
     end = args.offset + _PAGE_CHARACTERS
     more: Message = {"nextOffset": end} if end < len(memory["content"]) else {}
     if len(json.dumps([memory["fields"], memory["versions"]], ensure_ascii=False)) > _PAGE_CHARACTERS:

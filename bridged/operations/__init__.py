@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 from bridged.operations.brain import *
 from bridged.operations.common import *
+from bridged.operations.conversations import *
 from bridged.operations.feedback import *
 from bridged.operations.hook import *
 from bridged.operations.imports import *

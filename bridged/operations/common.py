@@ -10,6 +10,9 @@ Kind = Literal["note", "pattern", "episode", "skill"]
 StoredKind = Literal["pattern", "episode", "skill"]
 Action = Literal["fold", "archive", "promote"]
 Source = Literal["claude-code", "auto-memory", "agentdb", "brain"]
+# Conversations are found only by those who ask for them.
+AnyKind = Literal["note", "pattern", "episode", "skill", "conversation"]
+AnySource = Literal["claude-code", "auto-memory", "agentdb", "brain", "transcript"]
 Namespace = Literal["claude-memories", "auto-memory", "patterns", "episodes", "skills"]  # as the MCP tools have them
 Mode = Literal["hybrid", "rrf", "semantic", "keyword"]
 Name = Annotated[str, Meta(max_length=4096)]
@@ -33,10 +36,11 @@ class Args(Record, kw_only=True, forbid_unknown_fields=True):
 
 class Filters(Args, kw_only=True):
     project: Name | None = None
-    kind: Kind | None = None
-    source: Source | None = None
+    kind: AnyKind | None = None
+    source: AnySource | None = None
     namespaces: list[Namespace] | None = None
     since: Name | None = None
+    for_agent: bool = False  # then conversations are those of `recall.scope`
 
 
 class ById(Args, kw_only=True):
@@ -45,8 +49,8 @@ class ById(Args, kw_only=True):
 
 class Summary(Record):
     id: str
-    kind: Kind
-    source: Source
+    kind: AnyKind
+    source: AnySource
     project: str | None
     path: str | None
     title: str

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from bridged.operations.common import Args, Name, Problem, Record
+from bridged.operations.conversations import ConversationCounts
 from bridged.operations.status import Files, VectorCounts
 
 
@@ -13,6 +14,7 @@ class Import(Args, kw_only=True):
     project: Name | None = None
     force: bool = False
     dedupe: bool = False
+    conversations: bool = False
     exclude: list[Name] = field(default_factory=list)
     wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
 
@@ -29,3 +31,4 @@ class Imported(Record):
     vectors: VectorCounts
     problems: list[Problem]
     run: str | None
+    conversations: ConversationCounts

@@ -44,6 +44,11 @@ class Hits(Record):
     hits: list[Hit]
     mode: Mode
     notices: list[str]
+    conversations: list[Hit] = field(default_factory=list)  # those that answer better than the hits do
+
+
+class Show(ById, kw_only=True):
+    for_agent: bool = False
 
 
 class Memory(Summary):

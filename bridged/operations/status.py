@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 from bridged.operations.common import Problem, Record
+from bridged.operations.conversations import ConversationCounts
 
 
 class Skipped(Record):
@@ -56,6 +57,7 @@ class Status(Record):
     rebuilt: str | None
     warnings: list[Problem]  # what the user may have meant
     group: str | None  # the caller's
+    conversations: ConversationCounts
 
 
 class Pid(Record):

@@ -77,6 +77,10 @@ def frame(items: Sequence[Item], pointers: Sequence[Item], budget: int, *, elsew
     return Framed(text if size(text) <= budget else "", 0, len(lines))
 
 
+def enclosed(lead: str, lines: Sequence[str]) -> str:
+    return "\n".join((_OPENING.partition("\n")[0], lead, *lines, _CLOSING))
+
+
 def _kind(entry: Entry) -> str:
     if entry.kind == "note":
         return entry.type if entry.type in NOTE_TYPES else "note"  # any other is quoted among its facts
@@ -103,7 +107,7 @@ def _pointer(item: Item) -> str:
 def _heading(item: Item) -> str:
     """A note's path gives its project and, nearly always, its name."""
     entry = item.entry
-    details = [_kind(entry), _age(entry.modified), f"id {as_name(entry.id)}"]
+    details = [_kind(entry), ago(entry.modified), f"id {as_name(entry.id)}"]
     if entry.project and entry.project not in (entry.path or ""):
         details.append(f"project {as_name(entry.project)}")
     if not _says(entry.title, f"{entry.path or ''} {item.text[item.spans[0].start :][:200] if item.spans else ''}", 0):
@@ -159,7 +163,7 @@ def _fitted(write: Callable[[int], str], room: int) -> str:
     return ""
 
 
-def _age(modified: float) -> str:
+def ago(modified: float) -> str:
     for unit, length in _UNITS:
         if (count := int((time.time() - modified) // length)) >= 1:
             return f"{count} {unit}{'s' * (count > 1)} ago"

@@ -14,13 +14,16 @@ from bridged.errors import NotFound
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.recall import commands, files, frame, past, prompts
+from bridged.recall.archive import Archive
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
 from bridged.recall.coaching import coaching, coaching_after_edit
 from bridged.recall.library import Library
+from bridged.recall.recap import recap_of
 from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, names_of
 from bridged.text.document import digest
 from bridged.text.excerpts import clipped
 from bridged.text.failures import hidden_error
+from bridged.text.prompts import asks_for_recap
 from bridged.text.quotes import one_line
 from bridged.text.shell import simple_commands
 
@@ -43,8 +46,9 @@ class Said:
 
 
 class Handover:
-    def __init__(self, library: Library, sessions: Sessions, config: Callable[[], Config]) -> None:
+    def __init__(self, library: Library, sessions: Sessions, archive: Archive, config: Callable[[], Config]) -> None:
         self._library = library
+        self._archive = archive
         self._sessions = sessions
         self._config = config
 
@@ -56,7 +60,12 @@ class Handover:
         self._follow(agent, moment, caller, conversation)
         if advice := self._coach(agent, moment, conversation):
             return Remark(advice)
-        chosen = self._choose(agent, moment, caller, partial(past.last_turn, agent, moment.transcript))
+        turn = partial(past.last_turn, agent, moment.transcript)
+        if recap := self._recap(moment, caller, turn):
+            with sessions.lock:
+                self._record(moment, caller, Said(recap), conversation)
+            return Remark(recap, "bridged recalled where the last conversation stopped")
+        chosen = self._choose(agent, moment, caller, turn)
         if not (chosen.choices or chosen.elsewhere):
             return None
         seen, read_to = past.notes_seen(agent, moment.transcript, conversation.read_to)
@@ -76,7 +85,16 @@ class Handover:
 
     def preview(self, agent: Agent, moment: Moment, caller: Caller, turn: past.Turn) -> Said:
         """What it would get in a conversation that has been given nothing. Nothing is recorded."""
+        if recap := self._recap(moment, caller, lambda: turn):
+            return Said(recap)
         return self._compose(moment, caller, self._choose(agent, moment, caller, lambda: turn), Conversation())
+
+    def _recap(self, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> str:
+        is_asked = moment.trigger == "prompt" and asks_for_recap(moment.text)
+        if not (is_asked and asks_for_recap(moment.text, is_first=not turn().answer)):
+            return ""
+        ending = self._archive.ending_before(moment.session, caller)
+        return recap_of(ending, self._config().recall.prompt_characters) if ending else ""
 
     def _follow(self, agent: Agent, moment: Moment, caller: Caller, conversation: Conversation) -> None:
         """Keeps up with what the agent has been shown by other means."""

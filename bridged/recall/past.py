@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from bridged.agents.agent import Agent
+from bridged.agents.step import Step
 
 _TURN_BYTES = 1 << 20
 _READING_BYTES = 4 << 20
@@ -21,10 +22,10 @@ def last_turn(agent: Agent, transcript: str) -> Turn:
     requests: list[str] = []
     answer = ""
     for line in reversed(_tail(transcript, 0, _TURN_BYTES)[0]):
-        for step in reversed(agent.steps_in(line)):
+        for step in reversed(_steps_in(agent, line)):
             if step.kind == "answer" and not requests and len(answer) < _ENOUGH_OF_AN_ANSWER:
                 answer = f"{step.text}\n\n{answer}".strip()
-            elif step.kind == "prompt" and answer:
+            elif step.kind in ("prompt", "aside") and answer:
                 requests.append(step.text)
         if len(requests) >= _REQUESTS:
             break
@@ -35,12 +36,17 @@ def notes_seen(agent: Agent, transcript: str, start: int) -> tuple[list[str], in
     """The markdown files that the model has been shown from that offset on, and still has; and the next offset."""
     lines, end = _tail(transcript, start, _READING_BYTES)
     paths: list[str] = []
-    for step in (step for line in lines if b'.md"' in line or b"compact" in line for step in agent.steps_in(line)):
+    for step in (step for line in lines if b'.md"' in line or b"compact" in line for step in _steps_in(agent, line)):
         if step.kind == "compaction":
             paths.clear()
         elif step.kind in ("read", "edit") and step.text.endswith(".md"):
             paths.append(step.text)
     return paths, end
+
+
+def _steps_in(agent: Agent, line: bytes) -> list[Step]:
+    row = agent.row_in(line)
+    return [step for step in row.steps if not step.is_subagent] if row else []
 
 
 def _tail(path: str, start: int, most: int) -> tuple[list[bytes], int]:

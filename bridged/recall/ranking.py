@@ -17,14 +17,14 @@ _USED = {
 _RRF_K = 60
 
 
-def contributions(signals: Signals, mode: Mode = "hybrid") -> Signals:
+def contributions(signals: Signals, mode: Mode = "hybrid", weights: dict[str, float] = profile.RANKING) -> Signals:
     if mode == "rrf":
         sides: dict[str, Mode] = {"meaning": "semantic", "keywords": "keyword"}
         return {
-            name: _reciprocal_ranks(total(contributions(signals, side))) * (signals[name] > 0)
+            name: _reciprocal_ranks(total(contributions(signals, side, weights))) * (signals[name] > 0)
             for name, side in sides.items()
         }
-    parts = {name: profile.RANKING[name] * signals[name] for name in _USED.get(mode, profile.RANKING)}
+    parts = {name: weights[name] * signals[name] for name in _USED.get(mode, weights)}
     relevance = total({name: part for name, part in parts.items() if name not in _PRIORS})
     return parts | {"learned": _LEARNING * signals["learned"] * np.maximum(relevance, 0)}
 

@@ -46,11 +46,11 @@ def _hit(match: Match, related: dict[str, Any], wanted: Sequence[str], *, explai
         highlights=shown.highlights,
         score=round(match.score, 5),
         via=ops.Via(route.origin.id, route.origin.title, route.edge.why) if route else None,
-        explain=_explanation(match) if explain else None,
+        explain=explanation(match) if explain else None,
     )
 
 
-def _explanation(match: Match) -> dict[str, ops.Signal]:
+def explanation(match: Match) -> dict[str, ops.Signal]:
     signals = match.signals
     own = {name: ops.Signal(round(signals[name], 4), round(adds, 5)) for name, adds in match.parts.items()}
     return own | {name: ops.Signal(1, round(adds, 5)) for name, adds in match.adjustments.items()}

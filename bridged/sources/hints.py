@@ -18,6 +18,7 @@ class Hints:
         self.damage = False
         self.waiting: list[Future[Changes]] = []
         self.latest = 0.0
+        self.on_transcript: Callable[[], None] = lambda: None  # one may have come or gone
 
     def __bool__(self) -> bool:
         return self.everything or bool(self.notes)

@@ -98,6 +98,7 @@ class Reconciler:
                 else:  # in a batch of its own, or the others would overwrite what is saved while it is read
                     self._commit(put, restamp, changes, saved)
                     put.append(prepare(document, partial(self.while_reading, id)))
+                waiting += source.following(id)
             except sqlite3.Error:
                 raise
             except Exception as error:  # one bad file never holds up another

@@ -21,6 +21,10 @@ class Source(ABC):
     def read(self, id: str) -> Document | None:
         """None if it has gone."""
 
+    def following(self, id: str) -> Sequence[str]:
+        """Those that reading this one brought to light, as when a file holds more than one document can."""
+        return ()
+
     def skip(self, id: str, error: Exception) -> None:
         """It can't be read, and leaves the collection. If this raises, the whole pass fails instead."""
         raise error

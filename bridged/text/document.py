@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from bridged.operations import Kind, Source
+from bridged.operations import AnyKind, AnySource
+from bridged.text.bookmark import Bookmark
 from bridged.text.chunks import Span, cut
 from bridged.text.cues import NO_CUES, Cues, cues_of_fields
 from bridged.text.frontmatter import MAX_DESCRIPTION, MAX_NAME, Fact, read_frontmatter
@@ -84,8 +85,8 @@ class Content:
 @dataclass(frozen=True)
 class Document:
     id: str
-    kind: Kind
-    source: Source
+    kind: AnyKind
+    source: AnySource
     project: str | None
     content: Content
     modified: float
@@ -99,6 +100,7 @@ class Document:
     author: str = ""  # these two are set for a copy from the brain
     machine: str = ""
     is_index: bool = False  # it lists the other notes of its folder
+    bookmark: Bookmark | None = None  # of a page of a conversation
 
     @property
     def title(self) -> str:

@@ -26,6 +26,11 @@ def error_lines(output: str) -> list[str]:
     return list(dict.fromkeys(line.strip()[:400] for line in lines if _ERROR_LINE.search(line[:400])))[:_MAX_LINES]
 
 
+def error_head(output: str) -> str:
+    """What a failed command's output comes down to."""
+    return "\n".join(error_lines(output) or output.strip().splitlines()[:_MAX_LINES])
+
+
 def hidden_error(line: str, output: str) -> str:
     """The error of a command whose status a pipe, or a later command, hid. Nothing if it may be a file's text."""
     if not (_HIDES_STATUS.search(line) and (errors := error_lines(output)) and (commands := simple_commands(line))):

@@ -36,6 +36,22 @@ _ERROR = re.compile(
     r"|timed? ?out",
     re.IGNORECASE,
 )
+_LAST_TIME = r"(?:last time|yesterday|(?:in )?(?:the|our|my) (?:last|previous) (?:session|conversation|chat))"
+_LEFT_OFF = re.compile(
+    r"\bwhere(?:['’]d| did| had| have)? (?:we|i|you)(?: had| have|['’]d|['’]ve)? "
+    r"(?:last )?(?:leave|left) (?:off|things)\b"
+    rf"|\b(?:what|where)\b[^.?!\n]{{0,12}} (?:we|i) (?:work\w* on|do|doing|stop|get to|up to)(?: here)? {_LAST_TIME}"
+    rf"|\b(?:recap(?: of)?|summari[sz]e|continue from|pick up from) {_LAST_TIME}"
+    r"|\bwo (?:waren wir|sind wir|haben wir)(?: zuletzt)? (?:stehen ?geblieben|aufgehört)"
+    r"|d[óo]nde (?:lo dejamos|nos quedamos)"
+    r"|o[uù] en (?:étions|sommes)[- ]nous|onde paramos|на ч[её]м мы остановились|前回の続き|上次(?:做|进行|聊|说)到哪",
+    re.IGNORECASE,
+)
+_WHERE_WERE_WE = re.compile(
+    r"(?:^|[,.!]\s*|\b(?:so|ok|okay|hi|me) )(?:where (?:were we|was i|we were|did we (?:stop|get to))"
+    r"|what (?:were we|was i) (?:last )?(?:working on|doing)(?: last)?|catch me up|recap)\W*$",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -71,6 +87,13 @@ def gist_of(prompt: str) -> Gist:
     unspaced = sum(map(is_unspaced, text)) if not text.isascii() else 0
     words = sum(len(term.surface) > 1 for term in spaced) + (unspaced + 1) // _CHARACTERS_TO_A_WORD
     return Gist(words, bool(_REFERRING.search(prompt[:2000])))
+
+
+def asks_for_recap(prompt: str, *, is_first: bool = True) -> bool:
+    """Later in a conversation, "where were we" is about that conversation."""
+    if len(prompt) > WHOLE_CHARACTERS:
+        return False
+    return bool(_LEFT_OFF.search(prompt) or (is_first and _WHERE_WERE_WE.search(prompt)))
 
 
 def pieces(text: str) -> list[str]:

@@ -19,8 +19,10 @@ from bridged.agents.claude_code.settings import (
     read_settings,
 )
 from bridged.agents.claude_code.slugs import memory_folder, projects_folder
-from bridged.agents.claude_code.transcript import steps_in
+from bridged.agents.claude_code.transcript import row_in
+from bridged.agents.claude_code.transcript_files import transcripts_in
 from bridged.agents.moment import Moment, Remark
+from bridged.agents.step import Transcript
 from bridged.paths import Paths
 from bridged.repositories import checkout_of, root_of
 
@@ -33,7 +35,7 @@ class ClaudeCode(Agent):
     index_limit = f"{LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters"
     loaded_head = staticmethod(loaded_head)
     typed_and_pasted = staticmethod(typed_and_pasted)
-    steps_in = staticmethod(steps_in)
+    row_in = staticmethod(row_in)
 
     def __init__(self, paths: Paths) -> None:
         self._home = paths.claude
@@ -84,6 +86,12 @@ class ClaudeCode(Agent):
         expect(self._settings)
         if folder := memory_directory(read_settings(self._settings, unreadable)):
             yield Root(folder, folder, "auto-memory", None)
+
+    def transcripts(self) -> Iterator[Transcript]:
+        return transcripts_in(self._home)
+
+    def resuming(self, session: str) -> list[str]:
+        return ["claude", "--resume", session]
 
     def may_keep_notes_at(self, path: Path) -> bool:
         spellings = (projects := projects_folder(self._home), os.path.realpath(projects))

@@ -123,5 +123,5 @@ def _pairing(event: Event, agent: str) -> str:
 def reply_to(moment: Moment, remark: Remark) -> str:
     denial = {"permissionDecision": "deny", "permissionDecisionReason": remark.context}
     said = denial if remark.holds else {"additionalContext": remark.context}
-    output = {"hookSpecificOutput": {"hookEventName": moment.event, **said}}
+    output = {"hookSpecificOutput": {"hookEventName": moment.event, **said}} if remark.context else {}
     return json.dumps(output | ({"systemMessage": remark.notice} if remark.notice else {}), ensure_ascii=False)

@@ -9,7 +9,7 @@ _MACHINE_MADE = re.compile(
     r"|\[Request interrupted|This session is being continued from|Stop hook feedback:|Caveat: The messages below)"
 )
 _BLOCK = re.compile(
-    r"<(pasted_content|ide_\w+|system-reminder|user-prompt-submit-hook|command-(?:name|message))(?:\s[^<>]{0,400})?>"
+    r"<(pasted_content|ide_\w+|system-reminder|[a-z-]{1,30}-hook|recalled-notes|command-(?:name|message))(?:\s[^<>]{0,400})?>"
 )
 _PLACEHOLDER = re.compile(r"</?command-args>|\[(?:Image|Pasted text) #\d+[^\]\n]{0,30}\]")
 _BARE_COMMAND = re.compile(r"/[\w:-]+")

@@ -6,8 +6,9 @@ from dataclasses import replace
 from bridged import operations as ops
 from bridged.agents.agent import Agent
 from bridged.agents.known import DEFAULT_AGENT, Agents
-from bridged.agents.moment import Moment
+from bridged.agents.moment import Moment, Remark
 from bridged.config import Config
+from bridged.consent import HOW_TO_AGREE
 from bridged.daemon.server import caller_has_left
 from bridged.errors import BadRequest
 from bridged.index.catalog import Entry
@@ -20,11 +21,18 @@ from bridged.recall.handover import Handover
 from bridged.recall.library import summary_fields
 from bridged.recall.past import Turn
 from bridged.recall.sessions import Given, Sessions
+from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
 
 
 def hook(
-    args: ops.Hook, agents: Agents, handover: Handover, projects: Projects, hints: Hints, config: Config
+    args: ops.Hook,
+    agents: Agents,
+    handover: Handover,
+    projects: Projects,
+    hints: Hints,
+    conversations: Conversations,
+    config: Config,
 ) -> ops.HookOutput:
     agent = agents[DEFAULT_AGENT]
     if not (moment := agent.moment(args)) or (moment.is_headless and not config.recall.headless):
@@ -35,7 +43,12 @@ def hook(
         projects.launch_folders.add(moment.launched_in)
         if projects.register(agent, caller.project, caller.root, moment.launched_in) or starting:
             hints.anything()
+    if moment.transcript and moment.trigger in ("start", "prompt"):
+        conversations.heard_of(moment.transcript)
     remark = handover.answer(agent, moment, caller, lambda: not caller_has_left())
+    is_heard = starting and not (remark or moment.is_headless or caller_has_left())
+    if is_heard and conversations.state == "unasked" and conversations.consent.is_due_a_notice():
+        remark = Remark("", HOW_TO_AGREE)
     return ops.HookOutput(agent.reply(moment, remark) if remark else "")
 
 

@@ -5,13 +5,16 @@ import time
 
 from bridged import operations as ops
 from bridged.agents.agent import Root
+from bridged.consent import IS_OFF
 from bridged.daemon.census import Census, of_project
 from bridged.daemon.readiness import Readiness
 from bridged.daemon.server import caller_has_left
 from bridged.embedding.queue import EmbeddingQueue, Urgency
-from bridged.errors import NotFound
+from bridged.errors import BridgedError, NotFound
 from bridged.health import Health
 from bridged.projects.names import ProjectNames
+from bridged.recall.archive import Archive
+from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
 from bridged.sources.notes import Notes
 from bridged.sources.reconcile import Changes
@@ -28,6 +31,8 @@ def import_(
     queue: EmbeddingQueue,
     health: Health,
     upkeep: Upkeep,
+    conversations: Conversations,
+    archive: Archive,
 ) -> ops.Imported:
     """The work is the daemon's own and goes on whether or not the caller stays for it."""
     caller, backlog, model, index = names.caller, census.backlog, census.model, census.index
@@ -52,7 +57,18 @@ def import_(
             return model.state in ("ready", "failed")
         return not (backlog.awaits(texts) if project and len(backlog) else backlog.busy)
 
+    def conversations_done() -> bool:
+        if not reading.done() or model.state not in ("ready", "failed"):
+            return False
+        reading.result()
+        return health.has("embedding") or not conversations.backlog.busy
+
     _exclude(args, names, census.notes)
+    if args.conversations:
+        if conversations.state == "off":
+            raise BridgedError(f"{IS_OFF}; set it to true, or take it out")
+        conversations.consent.record("agreed")
+        reading = conversations.catch_up()
     model.retry()
     rescan = hints.rescan(distrust_stamps=args.force)
     rescan.add_done_callback(prioritise)
@@ -62,6 +78,7 @@ def import_(
         with index.read() as snapshot:
             texts = snapshot.catalog.texts_of(of_project(snapshot.catalog, project)).tolist()
         complete = complete and readiness.wait_until(vectors_done, gives_up)
+        complete = complete and (not args.conversations or readiness.wait_until(conversations_done, gives_up))
     return ops.Imported(
         run=upkeep.dedupe(caller).run.run if complete and args.dedupe else None,
         complete=complete,
@@ -73,6 +90,7 @@ def import_(
         excluded=len(census.notes.excluded),
         embedded=backlog.embedded - embedded_before,
         vectors=census.vectors(),
+        conversations=archive.counts(),
         problems=health.problems(caller.is_among),
     )
 

@@ -1,7 +1,8 @@
-"""search, show, related and list."""
+"""search, show, related, list and recap."""
 
 import re
 import threading
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -16,6 +17,7 @@ from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
 from bridged.projects.names import ProjectNames
 from bridged.recall import graph
+from bridged.recall.archive import Archive, is_asked_for
 from bridged.recall.library import Library, relations, summary_fields
 from bridged.recall.scope import Scope, scope_of
 from bridged.recall.search import search as find_hits
@@ -27,28 +29,39 @@ _BRAIN_ID = re.compile(r"b[0-9a-f]{16}")
 _TURNS = threading.Semaphore(max(cores(), 2))  # more searches than cores would only fight for the GIL
 
 
-def search(args: ops.Search, names: ProjectNames, library: Library, readiness: Readiness, brain: Brain) -> ops.Hits:
+def search(
+    args: ops.Search, names: ProjectNames, library: Library, readiness: Readiness, brain: Brain, archive: Archive
+) -> ops.Hits:
+    if is_asked_for(args):
+        return archive.search(args, names.caller)
     scope, found = scope_of(args, names), None
+    here = partial(_search_here, args, scope, names, library, readiness, archive)
     if not args.brain or (args.brain == "if_connected" and not brain.connected):
-        return _search_here(args, scope, names, library, readiness)
+        return here()
     try:
         merge = brain_search.begin(brain, args, scope)
-        found = _search_here(args, scope, names, library, readiness)
+        found = here()
         hits = merge(found.hits)
     except BridgedError as error:
-        found = found or _search_here(args, scope, names, library, readiness)
-        return ops.Hits(found.hits, found.mode, [*found.notices, f"These are local hits only: {error.message}."])
-    return ops.Hits(hits, found.mode, [each for each in found.notices if not (hits and each.startswith(_NO_MEMORY))])
+        found = found or here()
+        return msgspec.structs.replace(found, notices=[*found.notices, f"These are local hits only: {error.message}."])
+    notices = [each for each in found.notices if not (hits and each.startswith(_NO_MEMORY))]
+    return msgspec.structs.replace(found, hits=hits, notices=notices)
 
 
-def _search_here(args: ops.Search, scope: Scope, names: ProjectNames, library: Library, ready: Readiness) -> ops.Hits:
+def _search_here(
+    args: ops.Search, scope: Scope, names: ProjectNames, library: Library, ready: Readiness, archive: Archive
+) -> ops.Hits:
     model, notices = library.model, []
     if model.embedder is None and args.mode != "keyword":
         state = "not available (see `bridgectl status`)" if model.state == "failed" else "not loaded yet"
         args = msgspec.structs.replace(args, mode="keyword")
         notices.append(f"The model is {state}, so this search used keywords alone.")
     with _TURNS:
-        hits = find_hits(library, library.query(args.query, args.mode), scope, args)
+        hits = find_hits(library, query := library.query(args.query, args.mode), scope, args)
+    if offered := archive.offered(args, names.caller, query, hits):
+        how = 'search again with kind "conversation"' if args.for_agent else "`--kind conversation` searches only those"
+        notices.append(f"Past conversations have more on this: {how}.")
     if not ready.first_pass.is_set():
         notices.append("Files are still being read, so some notes may be missing.")
     elif args.mode != "keyword" and ready.busy:
@@ -57,12 +70,16 @@ def _search_here(args: ops.Search, scope: Scope, names: ProjectNames, library: L
                 notices.append(
                     f"{pending:,} passages are still being embedded; until then only their keywords find them."
                 )
-    if scope.project and not hits and scope.project not in names.with_memories():
+    if scope.project and not (hits or offered) and scope.project not in names.with_memories():
         notices.append(f"{_NO_MEMORY} {scope.project}; `bridgectl projects` lists those that have some.")
-    return ops.Hits(hits, args.mode, notices)
+    return ops.Hits(hits, args.mode, notices, offered)
 
 
-def show(args: ops.ById, caller: Caller, library: Library, memories: Memories, brain: Brain) -> ops.Memory:
+def show(
+    args: ops.Show, caller: Caller, library: Library, memories: Memories, brain: Brain, archive: Archive
+) -> ops.Memory:
+    if archive.has_form(args.id):
+        return archive.show(args, caller)
     try:
         with library.index.read() as snapshot:
             entry = library.entry(args.id, caller)
@@ -101,7 +118,9 @@ def related(args: ops.Related, caller: Caller, library: Library) -> ops.Neighbou
     return ops.Neighbours(entry.id, entry.title, found)
 
 
-def list_(args: ops.List, names: ProjectNames, index: Collection) -> ops.Listing:
+def list_(args: ops.List, names: ProjectNames, index: Collection, archive: Archive) -> ops.Listing:
+    if is_asked_for(args):
+        return archive.listing(args, names.caller)
     scope = scope_of(args, names)
     with index.read() as snapshot:
         catalog = snapshot.catalog
@@ -112,3 +131,7 @@ def list_(args: ops.List, names: ProjectNames, index: Collection) -> ops.Listing
         newest = slots[np.argsort(-catalog.modified[slots], kind="stable")][args.offset : args.offset + args.limit]
         entries = [catalog.by_slot[slot] for slot in newest.tolist()]
     return ops.Listing([ops.Summary(**summary_fields(entry)) for entry in entries], len(slots))
+
+
+def recap(args: ops.Recap, caller: Caller, archive: Archive) -> ops.Recapped:
+    return archive.recap(args, caller)

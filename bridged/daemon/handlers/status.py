@@ -11,6 +11,7 @@ from bridged.daemon.schedule import Schedule
 from bridged.health import Health
 from bridged.paths import Paths
 from bridged.projects.callers import Caller
+from bridged.recall.archive import Archive
 from bridged.store.standings import Standings
 from bridged.upkeep import damage
 
@@ -24,6 +25,7 @@ def status(
     standings: Standings,
     schedule: Schedule,
     paths: Paths,
+    archive: Archive,
 ) -> ops.Status:
     working = readiness.busy
     problems = [*health.problems(caller.is_among), *filter(None, [damage.set_aside_problem(paths)])]
@@ -46,6 +48,7 @@ def status(
         paths={"claude": paths.claude, "state": paths.state, "config": paths.config},
         rebuilt=census.index.rebuilt,
         sources=census.sources(),
+        conversations=archive.counts(),
     )
 
 

@@ -1,0 +1,75 @@
+"""recap, and how a conversation is printed."""
+
+import textwrap
+
+import click
+
+from bridged.cli.command import limit, operation
+from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
+from bridged.protocol import Message
+
+_SPEAKERS = {"answer": "Agent", "task": "Task", "command": "Ran", "edit": "Edited", "error": "Error", "paste": "Pasted"}
+_MAX_FILES = 12
+
+
+def setting_of(turn: Message, time: str) -> str:
+    where = short_path(turn["cwd"]) if turn.get("cwd") else turn["project"]
+    branch = [f"on {turn['branch']}"] if turn["branch"] else []
+    return " · ".join([f"{time[:10]} ({age(time)})", where, *branch])
+
+
+def show_hit(number: int, hit: Message) -> None:
+    say(f"{number:>2}. {paint(hit['title'], bold=True)}")
+    say("    " + dim(setting_of(hit, hit["modified"])))
+    speaker = _SPEAKERS.get(hit["type"], "You")
+    if hit["prompt"] and speaker not in ("You", "Task"):
+        say(highlighted(f"You: {textwrap.shorten(hit['prompt'], 200, placeholder='…')}", [], "    "))
+    shift = len(speaker) + 2
+    say(highlighted(f"{speaker}: {hit['snippet']}", [(a + shift, b + shift) for a, b in hit["highlights"]], "    "))
+    if hit["answer"] and speaker in ("You", "Task"):
+        say(highlighted(f"Agent: {textwrap.shorten(hit['answer'], 280, placeholder='…')}", [], "    "))
+    _show_ways(hit)
+
+
+def _show_ways(turn: Message) -> None:
+    say(f"    {dim('read')}   bridgectl show {paint(turn['id'], 'cyan')}")
+    say(f"    {dim('resume')} {plain(turn['resume'])}")
+    say()
+
+
+def show_turns(conversation: Message) -> None:
+    say(paint(conversation["title"], bold=True))
+    facts = {
+        "about": setting_of(conversation, conversation["modified"]),
+        "file": f"{short_path(conversation['path'])}:{conversation['line']}",
+        "resume": conversation["resume"],
+    }
+    rows((label, plain(value)) for label, value in facts.items())
+    say(f"\n{plain(conversation['content'])}\n")
+    rows((way, f"bridgectl show {conversation[way]}") for way in ("earlier", "later") if conversation[way])
+
+
+@operation("recap", "recap", "recap --project ~/code/shop -n 1")
+@click.option("--project", metavar="PROJECT", help="Another project than this one: a path, a slug or a name.")
+@limit(3, most=50, help="How many conversations.")
+def recap(result: Message) -> None:
+    """Say where this project's last conversations stopped."""
+    for ending in result["conversations"]:
+        say(paint(setting_of(ending, ending["time"]), bold=True))
+        files = ending["files"]
+        parts = {
+            "Request": ending["request"],
+            "Last request": ending["last_request"] * (ending["last_request"] != ending["request"]),
+            "Last answer": ending["answer"],
+            "Changed": ", ".join(files[:_MAX_FILES])
+            + f" and {len(files) - _MAX_FILES} more" * bool(files[_MAX_FILES:]),
+        }
+        for label, text in parts.items():
+            if text:
+                say(f"  {dim(label)}\n{textwrap.indent(plain(text), '    ')}")
+        say()
+        _show_ways(ending)
+    if not (result["conversations"] or result["notices"]):
+        tell("There is no conversation of this project. `bridgectl list --kind conversation` lists those of all.")
+    for notice in result["notices"]:
+        tell(notice)

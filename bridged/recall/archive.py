@@ -1,0 +1,162 @@
+"""All that can be asked of past conversations. Each way in looks first at whether they may be read."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import msgspec
+
+from bridged import operations as ops
+from bridged.agents.known import Agents
+from bridged.config import Config
+from bridged.consent import HOW_TO_AGREE, IS_OFF
+from bridged.embedding import profile
+from bridged.errors import BridgedError, NotFound
+from bridged.projects.callers import Caller
+from bridged.projects.names import ProjectNames
+from bridged.recall import conversations, turns
+from bridged.recall.conversations import pages_in
+from bridged.recall.library import Library, summary_fields
+from bridged.recall.query import Query, read_query
+from bridged.recall.scope import Scope, scope_of
+from bridged.sources.conversations import Conversations
+from bridged.sources.transcripts import UNFINISHED, file_id
+
+_PATIENCE_SECONDS = 3  # for the latest turns, or for a first reading
+_HOOKS_PATIENCE_SECONDS = 0.15
+_OFFERED = 3
+_OWN_PROJECT_ONLY = "Only this project's conversations are searched, unless the user sets recall.scope to all."
+
+
+def is_asked_for(filters: ops.Filters) -> bool:
+    return filters.kind == "conversation" or filters.source == "transcript"
+
+
+@dataclass(frozen=True)
+class Archive:
+    _past: Conversations
+    _library: Library
+    _agents: Agents
+    _config: Callable[[], Config]
+
+    @property
+    def refusal(self) -> str:
+        return {"on": "", "off": IS_OFF, "unasked": HOW_TO_AGREE}[self._past.state]
+
+    def search(self, args: ops.Search, caller: Caller) -> ops.Hits:
+        if refusal := self.refusal:
+            return ops.Hits([], args.mode, [f"{refusal}."])
+        notices, library = self._progress(), self._library
+        if not (embedder := library.model.embedder) and args.mode != "keyword":
+            args = msgspec.structs.replace(args, mode="keyword")
+            notices.append("The model is not loaded, so this search used keywords alone.")
+        elif args.mode != "keyword" and (pending := len(self._past.backlog)):
+            notices.append(f"{pending:,} passages are still being embedded; until then only their keywords find them.")
+        query = read_query(
+            args.query, embedder, self._past.collection, args.mode, crowded=library.foreground.is_crowded
+        )
+        if not (hits := self._hits(args, caller, query)) and self._is_confined(args.for_agent):
+            notices.append(_OWN_PROJECT_ONLY)
+        return ops.Hits(hits, args.mode, notices)
+
+    def offered(self, args: ops.Search, caller: Caller, query: Query, hits: list[ops.Hit]) -> list[ops.Hit]:
+        """Those that answer a plain search well, if no memory does."""
+        has_enough = hits and (args.mode != "hybrid" or hits[0].score >= profile.GOOD_HIT)
+        if args.kind or args.source or args.namespaces or has_enough or self.refusal:
+            return []
+        with contextlib.suppress(BridgedError):  # status says what is wrong with them
+            if not hits:
+                self._progress()
+            if self._past.is_open:
+                found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), caller, query)
+                return [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]
+        return []
+
+    def has_form(self, id: str) -> bool:
+        return bool(turns.ID.fullmatch(id.strip()))
+
+    def show(self, args: ops.Show, caller: Caller) -> ops.Conversation:
+        if refusal := self.refusal:
+            raise NotFound(refusal)
+        scope = self._scope(ops.Filters(for_agent=args.for_agent), caller)
+        with self._past.collection.read() as snapshot:
+            pages, line = turns.named(snapshot, pages_in(scope, snapshot.catalog), args.id.strip())
+            return turns.around(snapshot, self._agents, pages, line)
+
+    def listing(self, args: ops.List, caller: Caller) -> ops.Listing:
+        if refusal := self.refusal:
+            raise BridgedError(refusal)
+        self._progress()
+        scope = self._scope(args, caller)
+        with self._past.collection.read() as snapshot:
+            pages = snapshot.catalog.entries(pages_in(scope, snapshot.catalog))
+        pages.sort(key=lambda page: (not turns.is_subagents(page), page.modified))
+        latest = sorted({page.session: page for page in pages}.values(), key=lambda page: -page.modified)
+        listed = (msgspec.structs.replace(page, id=file_id(page.id)) for page in latest[args.offset :][: args.limit])
+        return ops.Listing([ops.Summary(**summary_fields(page)) for page in listed], len(latest))
+
+    def recap(self, args: ops.Recap, caller: Caller) -> ops.Recapped:
+        if refusal := self.refusal:
+            return ops.Recapped([], [f"{refusal}."])
+        with contextlib.suppress(TimeoutError):
+            self._past.catch_up().result(_PATIENCE_SECONDS)
+        scope = self._scope(ops.Filters(project=args.project), caller)
+        return ops.Recapped(
+            self._endings(scope if args.project else Scope(caller, caller.project), "", args.limit), self._progress()
+        )
+
+    def ending_before(self, session: str, caller: Caller) -> ops.Ending | None:
+        if self.refusal or not self._past.is_open:
+            return None
+        with contextlib.suppress(TimeoutError, BridgedError):
+            self._past.catch_up().result(_HOOKS_PATIENCE_SECONDS)
+        return next(iter(self._endings(Scope(caller, caller.project), session, 1)), None)
+
+    def counts(self) -> ops.ConversationCounts:
+        past = self._past
+        if (state := past.state) != "on" or not past.is_open:
+            return ops.ConversationCounts("reading" if state == "on" else state)
+        survey, is_reading = past.survey, past.is_reading
+        with past.collection.read() as snapshot:
+            catalog, embedded, pending = snapshot.catalog, snapshot.embedded, snapshot.unembedded
+            sessions = len(set(catalog.sessions.codes[catalog.alive & (catalog.words > 0)].tolist()))
+            marks = [entry.bookmark for entry in catalog.by_id.values() if entry.stamp != UNFINISHED]
+        return ops.ConversationCounts(
+            state="reading" if is_reading else "embedding" if pending else "ready",
+            conversations=sessions,
+            transcripts=len(survey.seen),
+            unread=len(survey.starts) + len(survey.restless),
+            skipped_rows=sum(mark.skipped for mark in marks if mark),
+            embedded=embedded,
+            pending=pending,
+        )
+
+    def _hits(self, args: ops.Search, caller: Caller, query: Query) -> list[ops.Hit]:
+        collection, scope = self._past.collection, self._scope(args, caller)
+        return [*conversations.search(collection, self._library.standings, self._agents, query, scope, args)]
+
+    def _endings(self, scope: Scope, but: str, limit: int) -> list[ops.Ending]:
+        with self._past.collection.read() as snapshot:
+            within = pages_in(scope, snapshot.catalog) & ~snapshot.catalog.sessions.among([but])
+            return list(islice(turns.endings(snapshot, self._agents, within), limit))
+
+    def _is_confined(self, for_agent: bool) -> bool:
+        return for_agent and self._config().recall.scope != "all"
+
+    def _scope(self, filters: ops.Filters, caller: Caller) -> Scope:
+        scope = scope_of(filters, ProjectNames(caller, self._past.collection))
+        if not self._is_confined(filters.for_agent):
+            return scope
+        is_own = caller.project and scope.project in (None, caller.project)
+        return replace(scope, project=caller.project) if is_own else replace(scope, kind="")
+
+    def _progress(self) -> list[str]:
+        """A daemon that has only just started is given a moment, unless it has much to show already."""
+        past = self._past
+        if not past.first_pass.is_set() and not (
+            past.is_open and len(past.survey.seen) > 2 * len(past.survey.starts) + 20
+        ):
+            past.first_pass.wait(_PATIENCE_SECONDS)
+        unread = len(past.survey.starts)
+        return [f"{unread:,} transcripts are still to be read, the newest first."] * bool(unread)

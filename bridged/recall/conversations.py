@@ -1,0 +1,162 @@
+"""A search of past conversations: one hit for each, at the exchange that matched."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from bridged import operations as ops
+from bridged.agents.known import Agents
+from bridged.agents.step import TYPED, Step
+from bridged.arrays import Mask
+from bridged.embedding import profile
+from bridged.index.catalog import Catalog, Entry
+from bridged.index.collection import Collection
+from bridged.index.snapshot import Snapshot
+from bridged.recall import ranking
+from bridged.recall.candidates import Candidates
+from bridged.recall.library import summary_fields
+from bridged.recall.pipeline import Match, Policy, Pool, recall
+from bridged.recall.query import Query
+from bridged.recall.ranking import Signals
+from bridged.recall.scope import Scope
+from bridged.recall.search import explanation
+from bridged.sources.pages import placed_in
+from bridged.sources.transcripts import file_id
+from bridged.store.standings import Standings
+from bridged.text.document import printable_time
+from bridged.text.excerpts import clipped
+from bridged.text.snippets import found_in, needles, snippet
+
+_ROUNDS = 3  # a few long conversations may hold all the best pages, and then we look again without them
+_EXCHANGE_CHARACTERS = 400
+
+
+def pages_in(scope: Scope, catalog: Catalog) -> Mask:
+    """A worktree's conversations are its repository's, and are found under its own name too."""
+    mask = replace(scope, project=None, namespaces=None).mask(catalog) & (catalog.words > 0)
+    if not (project := scope.project):
+        return mask
+    named = partial(scope.caller.projects.is_named_after, project)
+    return mask & catalog.places.among(at for at in catalog.places.counts if at.home == project or named(at.folder))
+
+
+def turn_id(entry: Entry, line: int) -> str:
+    return f"{file_id(entry.id)}-{line}"
+
+
+def whereabouts(agents: Agents, entry: Entry, step: Step) -> dict[str, Any]:
+    """What a hit and a reading both say of a turn."""
+    mark = entry.bookmark
+    assert mark
+    command = shlex.join(agents[mark.agent].resuming(mark.session))
+    return summary_fields(entry) | {
+        "id": turn_id(entry, step.line),
+        "title": entry.title or "A conversation",
+        "modified": ops.timestamp(printable_time(step.time) or entry.modified),
+        "type": step.kind,
+        "line": step.line,
+        "session": mark.session,
+        "cwd": mark.cwd or None,
+        "branch": step.branch or None,
+        "resume": f"cd {shlex.quote(mark.cwd)} && {command}" if mark.cwd else command,
+    }
+
+
+@dataclass(frozen=True)
+class _Found:
+    match: Match
+    steps: Sequence[Step]
+    at: int
+    passage: str
+
+    @property
+    def step(self) -> Step:
+        return self.steps[self.at]
+
+    @property
+    def marks(self) -> set[tuple[str, object]]:
+        """A resumed conversation repeats a step with its time, or with its reply's id."""
+        reply = next((step.call for step in self.steps[self.at :] if step.call), "")
+        return {(self.step.text, mark) for mark in (self.step.time, reply) if mark}
+
+
+def search(
+    collection: Collection, standings: Standings, agents: Agents, query: Query, scope: Scope, args: ops.Search
+) -> list[ops.ConversationHit]:
+    wanted = needles(query.terms)
+    with collection.read() as snapshot:
+        matches = _best_pages(snapshot, standings, replace(query, words=query.words_in(snapshot)), scope, args)
+        found = [_located(match, wanted) for match in matches if os.path.exists(match.entry.path or "")]
+        distinct = _without_repeats(snapshot.catalog, found)
+    return [_hit(agents, each, wanted, explain=args.explain) for each in distinct[: args.limit]]
+
+
+def _best_pages(snapshot: Snapshot, standings: Standings, query: Query, scope: Scope, args: ops.Search) -> list[Match]:
+    def score(found: Candidates) -> tuple[Signals, Mask]:
+        parts = ranking.contributions(found.signals, args.mode, profile.CONVERSATIONS)
+        return parts, ranking.is_hit(found.signals, found.trust, args.mode)
+
+    catalog, room = snapshot.catalog, args.limit + 3  # some may be repeats
+    mask, matches = pages_in(scope, catalog), list[Match]()
+    for _ in range(_ROUNDS):
+        policy = Policy(snapshot.folds.view(mask), score, room, room, scope.caller.project, [_keep_one_page_of_each])
+        matches += (more := recall(snapshot, standings, query, policy))
+        if not more or len(matches) >= args.limit:
+            break
+        mask = mask & ~catalog.sessions.among(match.entry.session for match in more)
+    return sorted(matches, key=lambda match: -match.score)
+
+
+def _keep_one_page_of_each(pool: Pool) -> None:
+    by_slot = pool.snapshot.catalog.by_slot
+    best = {by_slot[slot].session: slot for slot in sorted(pool.scores, key=pool.scores.__getitem__)}
+    pool.scores = {slot: pool.scores[slot] for slot in best.values()}
+
+
+def _located(match: Match, wanted: Sequence[str]) -> _Found:
+    """A passage may run over several short steps. The one with the most of the query's words matched."""
+    placed, span = placed_in(match.text), match.span
+    parts = {
+        at: each.step.text[max(span.start - each.start, 0) : span.end - each.start]
+        for at, each in enumerate(placed)
+        if each.step.text and each.start < span.end and span.start < each.start + len(each.step.text)
+    }
+    at = max(parts, key=lambda at: (len(found_in(parts[at], wanted)), len(parts[at])), default=0)
+    return _Found(match, [each.step for each in placed], at, parts.get(at, ""))
+
+
+def _without_repeats(catalog: Catalog, found: list[_Found]) -> list[_Found]:
+    """What a resumed conversation only repeats is credited to the one in which it was said, which ended first."""
+
+    def ended(each: _Found) -> float:
+        return float(catalog.modified[catalog.sessions.among([each.match.entry.session])].max())
+
+    kept: list[_Found] = []
+    for each in found:
+        if (twin := next((at for at, other in enumerate(kept) if other.marks & each.marks), None)) is None:
+            kept.append(each)
+        else:
+            first = min(kept[twin], each, key=ended)
+            kept[twin] = replace(first, match=replace(first.match, score=kept[twin].match.score))
+    return kept
+
+
+def _hit(agents: Agents, found: _Found, wanted: Sequence[str], *, explain: bool) -> ops.ConversationHit:
+    before, after = found.steps[: found.at + 1], found.steps[found.at :]
+    prompt = next((step.text for step in reversed(before) if step.kind in (*TYPED, "task")), "")
+    answer = next((step.text for step in after if step.kind == "answer"), "")
+    shown = snippet(found.passage, wanted)
+    return ops.ConversationHit(
+        **whereabouts(agents, found.match.entry, found.step),
+        snippet=shown.text,
+        highlights=shown.highlights,
+        score=round(found.match.score, 5),
+        explain=explanation(found.match) if explain else None,
+        prompt=clipped(" ".join(prompt[:2000].split()), _EXCHANGE_CHARACTERS),
+        answer=shown.text
+        if found.step.kind == "answer"
+        else clipped(" ".join(answer[:2000].split()), _EXCHANGE_CHARACTERS),
+    )

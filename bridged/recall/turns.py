@@ -1,0 +1,135 @@
+"""A past conversation as a person would read it: the turns around one, and where it stopped."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from bridged import operations as ops
+from bridged.agents.known import Agents
+from bridged.agents.step import TYPED, Step
+from bridged.arrays import Mask
+from bridged.errors import NotFound
+from bridged.index.catalog import Entry
+from bridged.index.snapshot import Snapshot
+from bridged.recall.conversations import turn_id, whereabouts
+from bridged.sources.pages import steps_of
+from bridged.sources.transcripts import file_id, page_number
+from bridged.text.document import printable_time
+from bridged.text.excerpts import clipped
+from bridged.text.prompts import asks_for_recap, gist_of
+
+ID = re.compile(r"(c[0-9a-f]{12})(?:-(\d{1,10}))?|[0-9a-f]{8}-[0-9a-f-]{27}")
+_BEFORE, _AFTER = 4000, 9000  # characters
+_MAX_TURN = 12_000
+_MAX_REQUEST, _MAX_ANSWER = 1000, 3000
+_MAX_RECAP_PAGES = 200
+_LABELS = {
+    **dict.fromkeys(TYPED, "User:"),
+    "paste": "Pasted:",
+    "task": "To a subagent:",
+    "answer": "Assistant:",
+    "command": "    ran:",
+    "edit": "    edited:",
+    "error": "    error:",
+}
+_NOTES = {"compaction": "(The conversation was compacted here.)", "refusal": "    (That command was not run.)"}
+
+
+def named(snapshot: Snapshot, within: Mask, id: str) -> tuple[list[Entry], int]:
+    """The pages of the transcript that a turn's id, or a session's, is of; and the turn's line."""
+    catalog, found = snapshot.catalog, ID.fullmatch(id)
+    name = found and found[1]
+    if not name:
+        own = catalog.entries(within & catalog.sessions.among([id]))
+        name = next((file_id(each.id) for each in sorted(own, key=is_subagents)), "")
+    pages = [each for each in catalog.entries(within) if file_id(each.id) == name]
+    if not (pages and os.path.exists(pages[0].path or "")):
+        raise NotFound(
+            f"no conversation here has the id {id[:80]!r}; `bridgectl search --kind conversation` shows ids. "
+            "One whose transcript was deleted is gone"
+        )
+    return sorted(pages, key=page_number), int(found[2] or 1) if found else 1
+
+
+def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int) -> ops.Conversation:
+    here = max((at for at, page in enumerate(pages) if page.bookmark and page.bookmark.first_line <= line), default=0)
+    earlier = (step for step in _steps(snapshot, pages[: here + 1], backwards=True) if step.line < line)
+    before, previous = _filling(earlier, _BEFORE)
+    after, following = _filling((step for step in _steps(snapshot, pages[here:]) if step.line >= line), _AFTER)
+    steps = [*reversed(before), *after]
+    turns = [
+        ops.Turn(step.kind, clipped(step.text, _MAX_TURN), _when(step), step.line, step.is_subagent) for step in steps
+    ]
+    return ops.Conversation(
+        **whereabouts(agents, pages[here], (after or before or [Step("prompt", line=line)])[0]),
+        content="\n".join(map(_as_text, turns)).strip(),
+        turns=turns,
+        earlier=turn_id(pages[0], previous.line) if previous else None,
+        later=turn_id(pages[0], following.line) if following else None,
+    )
+
+
+def endings(snapshot: Snapshot, agents: Agents, within: Mask) -> Iterator[ops.Ending]:
+    """The latest first. A conversation that only asked where the one before it stopped is passed over."""
+    catalog, done = snapshot.catalog, set()
+    for latest in sorted(catalog.entries(within), key=lambda entry: -entry.modified):
+        if latest.session not in done and not is_subagents(latest) and os.path.exists(latest.path or ""):
+            done.add(latest.session)
+            pages = sorted(catalog.entries(within & catalog.sessions.among([latest.session])), key=page_number)
+            yield from filter(None, [_ending(snapshot, agents, pages, latest)])
+
+
+def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry) -> ops.Ending | None:
+    pages = pages if len(pages) <= _MAX_RECAP_PAGES else [*pages[:3], *pages[-_MAX_RECAP_PAGES:]]
+    steps = list(_steps(snapshot, pages))
+    own = [step for step in steps if not step.is_subagent]
+    prompts = [step.text for step in own if step.kind == "prompt" and not asks_for_recap(step.text)]
+    if not prompts:
+        return None
+    requests = [text for text in (*prompts[:10], *prompts[10:][-20:]) if gist_of(text).says_something] or prompts
+    final = next((step for step in reversed(own) if step.kind == "answer"), own[-1])
+    where = whereabouts(agents, last, final)
+    edited = (step.text.removeprefix(f"{where['cwd']}/") for step in steps if step.kind == "edit")
+    return ops.Ending(
+        **{name: where[name] for name in ("id", "session", "project", "path", "branch", "resume")},
+        time=ops.timestamp(last.modified),
+        request=clipped(requests[0], _MAX_REQUEST),
+        last_request=clipped(requests[-1], _MAX_REQUEST),
+        answer=clipped(final.text, _MAX_ANSWER) if final.kind == "answer" else "",
+        files=list(dict.fromkeys(edited)),
+    )
+
+
+def is_subagents(entry: Entry) -> bool:
+    return bool(entry.bookmark and entry.bookmark.is_subagent)
+
+
+def _steps(snapshot: Snapshot, pages: Sequence[Entry], *, backwards: bool = False) -> Iterator[Step]:
+    order = -1 if backwards else 1
+    steps = chain.from_iterable(steps_of(snapshot.text(page))[::order] for page in pages[::order])
+    return (step for step in steps if step.kind != "result")
+
+
+def _filling(steps: Iterable[Step], room: int) -> tuple[list[Step], Step | None]:
+    """As many as the room takes, and the next."""
+    taken: list[Step] = []
+    for step in steps:
+        if taken and (room <= 0 and step.line != taken[-1].line):
+            return taken, step
+        taken.append(step)
+        room -= len(step.text) + 20
+    return taken, None
+
+
+def _when(step: Step) -> str | None:
+    return ops.timestamp(printable_time(step.time)) if step.time else None
+
+
+def _as_text(turn: ops.Turn) -> str:
+    if turn.kind in _NOTES:
+        return _NOTES[turn.kind]
+    label = "Subagent:" if turn.subagent and turn.kind == "answer" else _LABELS[turn.kind]
+    if label.startswith(" "):
+        return f"{label} " + turn.text.replace("\n", "\n        ")
+    return f"\n{label} {turn.text}"
