@@ -5,9 +5,12 @@
 
 import argparse
 import statistics
+from collections import defaultdict
 from pathlib import Path
 
 from rig import Rig, Row, read_queries, report, rig
+
+from bridged.agents.claude_code.transcript import row_in
 
 
 def score_search(bench: Rig, questions: list[Row], *, misses: bool) -> None:
@@ -28,6 +31,16 @@ def score_search(bench: Rig, questions: list[Row], *, misses: bool) -> None:
         report("  of those, with the labelled row among the turns shown", f"{statistics.mean(at_the_turn):.2f}")
 
 
+def questions_of_files(projects: Path) -> list[Row]:
+    """One for each file that was edited, by the last two parts of its path."""
+    editors = defaultdict(set)
+    for transcript in sorted(projects.rglob("*.jsonl")):
+        for row in filter(None, map(row_in, transcript.read_bytes().splitlines())):
+            for step in (step for step in row.steps if step.kind == "edit"):
+                editors["/".join(Path(step.text).parts[-2:])].add(row.session)
+    return [{"query": f"which conversation touched {path}", "sessions": those} for path, those in editors.items()]
+
+
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("transcripts", type=Path)
@@ -41,6 +54,8 @@ def main() -> None:
         for file in (args.labels / "questions.jsonl", *args.questions):
             print(f"\n{file.name}")
             score_search(bench, read_queries(file), misses=args.misses)
+        print("\nwhich conversation touched a file")
+        score_search(bench, questions_of_files(bench.projects), misses=args.misses)
 
 
 if __name__ == "__main__":

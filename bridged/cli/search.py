@@ -142,13 +142,15 @@ def related(result: Message) -> None:
 @filters
 def list_(result: Message) -> None:
     """List memories, newest first."""
-    uncued = click.get_current_context().params["uncued"]
+    given = click.get_current_context().params
+    uncued, noun = given["uncued"], "conversation" if given["kind"] == "conversation" else "memory"
     for memory in result["memories"]:
         when, where = age(memory["modified"]).ljust(14), memory["project"] or "global"
         where += f", shared by {memory['author']}" if memory["author"] else ""
         where = short_path(memory["path"]) if uncued and memory["path"] else where
         say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}  {dim(where)}")
     if not result["total"]:
-        tell(f"No memories{' without cues' * uncued} here. `bridgectl status` shows where bridged looks.")
+        none = count(0, noun).removeprefix("0 ")
+        tell(f"No {none}{' without cues' * uncued} here. `bridgectl status` shows where bridged looks.")
     elif len(result["memories"]) < result["total"]:
-        tell(f"{len(result['memories']):,} of {count(result['total'], 'memory')}; use -n or --offset for more.")
+        tell(f"{len(result['memories']):,} of {count(result['total'], noun)}; use -n or --offset for more.")

@@ -26,6 +26,7 @@ from bridged.sources.transcripts import UNFINISHED, file_id
 _PATIENCE_SECONDS = 3  # for the latest turns, or for a first reading
 _HOOKS_PATIENCE_SECONDS = 0.15
 _OFFERED = 3
+_HOW_TO_SEARCH = {True: 'search again with kind "conversation"', False: "`--kind conversation` searches only those"}
 _OWN_PROJECT_ONLY = "Only this project's conversations are searched, unless the user sets recall.scope to all."
 
 
@@ -51,8 +52,7 @@ class Archive:
         if not (embedder := library.model.embedder) and args.mode != "keyword":
             args = msgspec.structs.replace(args, mode="keyword")
             notices.append("The model is not loaded, so this search used keywords alone.")
-        elif args.mode != "keyword" and (pending := len(self._past.backlog)):
-            notices.append(f"{pending:,} passages are still being embedded; until then only their keywords find them.")
+        notices += self._unembedded(args)
         query = read_query(
             args.query, embedder, self._past.collection, args.mode, crowded=library.foreground.is_crowded
         )
@@ -60,18 +60,19 @@ class Archive:
             notices.append(_OWN_PROJECT_ONLY)
         return ops.Hits(hits, args.mode, notices)
 
-    def offered(self, args: ops.Search, caller: Caller, query: Query, hits: list[ops.Hit]) -> list[ops.Hit]:
+    def offered(self, args: ops.Search, caller: Caller, query: Query, hits: list[ops.Hit]) -> ops.Hits:
         """Those that answer a plain search well, if no memory does."""
         has_enough = hits and (args.mode != "hybrid" or hits[0].score >= profile.GOOD_HIT)
         if args.kind or args.source or args.namespaces or has_enough or self.refusal:
-            return []
+            return ops.Hits([], args.mode, [])
+        found, notices = list[ops.Hit](), list[str]()
         with contextlib.suppress(BridgedError):  # status says what is wrong with them
-            if not hits:
-                self._progress()
+            notices = [] if hits else self._progress() + self._unembedded(args)
             if self._past.is_open:
                 found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), caller, query)
-                return [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]
-        return []
+        if found := [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]:
+            notices.insert(0, f"Past conversations have more on this: {_HOW_TO_SEARCH[args.for_agent]}.")
+        return ops.Hits(found, args.mode, notices)
 
     def has_form(self, id: str) -> bool:
         return bool(turns.ID.fullmatch(id.strip()))
@@ -109,7 +110,7 @@ class Archive:
     def ending_before(self, session: str, caller: Caller) -> ops.Ending | None:
         if self.refusal or not self._past.is_open:
             return None
-        with contextlib.suppress(TimeoutError, BridgedError):
+        with contextlib.suppress(TimeoutError, BridgedError), self._library.foreground.aside():
             self._past.catch_up().result(_HOOKS_PATIENCE_SECONDS)
         return next(iter(self._endings(Scope(caller, caller.project), session, 1)), None)
 
@@ -151,12 +152,18 @@ class Archive:
         is_own = caller.project and scope.project in (None, caller.project)
         return replace(scope, project=caller.project) if is_own else replace(scope, kind="")
 
+    def _unembedded(self, args: ops.Search) -> list[str]:
+        pending = args.mode != "keyword" and self._past.is_open and len(self._past.backlog)
+        what = f"{pending:,} passages of conversations are still being embedded"
+        return [f"{what}; until then only their keywords find them."] * bool(pending)
+
     def _progress(self) -> list[str]:
         """A daemon that has only just started is given a moment, unless it has much to show already."""
         past = self._past
         if not past.first_pass.is_set() and not (
             past.is_open and len(past.survey.seen) > 2 * len(past.survey.starts) + 20
         ):
-            past.first_pass.wait(_PATIENCE_SECONDS)
+            with self._library.foreground.aside():
+                past.first_pass.wait(_PATIENCE_SECONDS)
         unread = len(past.survey.starts)
         return [f"{unread:,} transcripts are still to be read, the newest first."] * bool(unread)

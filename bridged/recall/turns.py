@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby
 
 from bridged import operations as ops
 from bridged.agents.known import Agents
@@ -63,7 +63,7 @@ def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int
     ]
     return ops.Conversation(
         **whereabouts(agents, pages[here], (after or before or [Step("prompt", line=line)])[0]),
-        content="\n".join(map(_as_text, turns)).strip(),
+        content="\n".join(text for text, _ in groupby(map(_as_text, turns))).strip(),
         turns=turns,
         earlier=turn_id(pages[0], previous.line) if previous else None,
         later=turn_id(pages[0], following.line) if following else None,

@@ -108,7 +108,8 @@ class Transcripts(Source):
             survey.seen[transcript.path] = found
             if pages and pages[-1].stamp == stamp_of(found):
                 continue
-            if 0 <= time.time() - found.st_mtime < self.quiet_seconds:
+            is_rewritten = id in known and not pages  # read at once, or the purge would take its vectors
+            if 0 <= time.time() - found.st_mtime < self.quiet_seconds and not is_rewritten:
                 survey.restless.add(transcript.path)
             elif pages and (last := pages[-1]).bookmark:
                 survey.starts[last.id] = _Start(transcript, last.bookmark, last.project or "", last.title, True)

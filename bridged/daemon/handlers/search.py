@@ -59,9 +59,8 @@ def _search_here(
         notices.append(f"The model is {state}, so this search used keywords alone.")
     with _TURNS:
         hits = find_hits(library, query := library.query(args.query, args.mode), scope, args)
-    if offered := archive.offered(args, names.caller, query, hits):
-        how = 'search again with kind "conversation"' if args.for_agent else "`--kind conversation` searches only those"
-        notices.append(f"Past conversations have more on this: {how}.")
+    offered = archive.offered(args, names.caller, query, hits)
+    notices += offered.notices
     if not ready.first_pass.is_set():
         notices.append("Files are still being read, so some notes may be missing.")
     elif args.mode != "keyword" and ready.busy:
@@ -70,9 +69,9 @@ def _search_here(
                 notices.append(
                     f"{pending:,} passages are still being embedded; until then only their keywords find them."
                 )
-    if scope.project and not (hits or offered) and scope.project not in names.with_memories():
+    if scope.project and not (hits or offered.hits) and scope.project not in names.with_memories():
         notices.append(f"{_NO_MEMORY} {scope.project}; `bridgectl projects` lists those that have some.")
-    return ops.Hits(hits, args.mode, notices, offered)
+    return ops.Hits(hits, args.mode, notices, offered.hits)
 
 
 def show(
