@@ -21,6 +21,11 @@ HOW_TO_AGREE = (
     "bridged can search your past conversations and learn from them, but reads none until you agree: "
     "run `bridgectl import --conversations`"
 )
+IS_READ = (
+    "bridged reads the transcripts of your conversations with the agent, so that you can search them and it can learn "
+    "from them. Its index of them has secrets masked, and stays on this machine"
+)
+HOW_TO_STOP = "`bridgectl install --no-conversations` turns that off, and erases the index"
 IS_OFF = "Conversations are turned off: see `enabled` under [conversations] in config.toml"
 
 

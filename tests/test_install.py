@@ -17,6 +17,7 @@ from unittest import mock
 import pytest
 from click.testing import CliRunner
 from scratch import BIN, note, wait_until
+from transcripts import Transcript, sessions
 
 from bridged.agents.agent import Agent, Footprint
 from bridged.agents.claude_code.events import EVENTS
@@ -500,3 +501,64 @@ def test_an_earlier_versions_set_up_is_named_by_doctor_updated_and_still_undone_
     assert sorted(ours) == sorted(EVENTS.items())
     run("uninstall")
     assert tree(home.claude) == before
+
+
+def as_released(home, run):
+    """0.1.0 left a receipt, and no word on transcripts."""
+    run("install", "--recall", "project", "--no-allow-tools")
+    Path(home.paths.consent).unlink()
+
+
+def transcripts_check(home):
+    [found] = (each for each in home.json("doctor", code=None)["checks"] if each["check"] == "transcripts")
+    return found["state"], found["what"]
+
+
+def test_a_new_installation_says_that_it_reads_transcripts_and_purge_deletes_their_index(home, run):
+    home.without_model()
+    past = Transcript(home).prompt("Why did we drop the zeppelin?").answer("It leaked.")
+    said = home.run("install").stdout
+    assert "reads the transcripts" in said
+    assert "--no-conversations" in said
+    assert wait_until(lambda: sessions(home, "zeppelin")) == [past.session]
+    assert transcripts_check(home)[1].startswith("They are read")
+    home.run("uninstall", "--purge")
+    assert not home.state.exists()
+    assert past.path.exists()
+
+
+def test_an_earlier_set_up_reads_nothing_until_the_user_agrees_and_can_stop_again(home, run):
+    home.without_model()
+    as_released(home, run)
+    past = Transcript(home).prompt("Why did we drop the zeppelin?").answer("It leaked.")
+    assert transcripts_check(home)[0] == "warning"
+    assert "reads none until you agree" in home.run("install", "--recall", "all", "--allow-tools").stdout
+    home.settle()
+    assert "not read until you agree" in home.run("status").stdout
+    assert transcripts_check(home)[0] == "warning"
+    assert sessions(home, "zeppelin") == []
+    told = [home.hook("SessionStart.startup") for _ in range(2)]
+    assert ["until you agree" in str(each) for each in told] == [True, False]
+
+    assert home.json("install", "--conversations")["conversations"] == "on"
+    assert wait_until(lambda: sessions(home, "zeppelin")) == [past.session]
+    assert home.json("install", "--no-conversations", "--recall", "project")["conversations"] == "off"
+    wanted = {"recall": {"scope": "project"}, "conversations": {"enabled": False}}
+    assert tomllib.loads(Path(home.paths.config).read_text()) == wanted
+    wait_until(lambda: not any(b"zeppelin" in path.read_bytes() for path in home.state.glob("conversations.db*")))
+    assert transcripts_check(home) == ("ok", "Not read")
+    assert home.json("install")["conversations"] == "off"
+    home.run("install", "--conversations")
+    assert wait_until(lambda: sessions(home, "zeppelin")) == [past.session]
+
+
+@pytest.mark.parametrize(("typed", "state"), [("y\n", "on"), ("\n", "off")])
+def test_a_terminal_is_asked_once_about_transcripts_after_an_upgrade(home, run, typed, state):
+    as_released(home, run)
+    before = tree(home.folder)
+    with mock.patch("bridged.cli.install._can_ask", return_value=True):
+        assert "[y/N]" not in run("install", "--dry-run", "--conversations")
+        assert tree(home.folder) == before
+        assert "read your transcripts? [y/N]" in run("install", typed=typed)
+        assert "[y/N]" not in run("install")
+    assert json.loads(run("install", "--json"))["conversations"] == state

@@ -64,16 +64,30 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
 @click.option(
     "--allow-tools/--no-allow-tools", default=None, help="Let the read-only MCP tools run without asking, or not."
 )
+@click.option(
+    "--conversations/--no-conversations",
+    default=None,
+    help="Read the transcripts of your conversations; or read none, and erase their index.",
+)
 @_DRY_RUN
 def install(
-    no_service: bool, no_mcp: bool, recall: str | None, name: str | None, allow_tools: bool | None, dry_run: bool
+    no_service: bool,
+    no_mcp: bool,
+    recall: str | None,
+    name: str | None,
+    allow_tools: bool | None,
+    conversations: bool | None,
+    dry_run: bool,
 ) -> Message:
     """Add bridged to Claude Code, and start it at login.
 
     Adds the hooks, the MCP server, the skills and the login service, and starts the first import. Your other settings
     are kept. Run it again after an upgrade, to bring these up to date.
+
+    A new installation reads the transcripts of your conversations. One made by 0.1.0 reads none until you agree.
     """
     from bridged.agents.known import DEFAULT_AGENT, known_agents
+    from bridged.consent import IS_READ
     from bridged.install.setup import Setup
     from bridged.mcp.tools import TOOLS
 
@@ -95,7 +109,13 @@ def install(
         tell(f"These tools only search and read, in any project that is not walled off: {', '.join(read_only)}.")
         allow_tools = click.confirm(f"Let {agent.title} run them without asking each time?", err=True)
         setup = plan()
+    if may_ask and conversations is None and setup.conversations == "unasked":
+        tell(f"If you agree, {IS_READ}.")
+        conversations = click.confirm("Let bridged read your transcripts?", err=True)
+        setup = plan()
     setup.choose_tools(read_only, allow=allow_tools)
+    if conversations is not None:
+        setup.choose_conversations(read=conversations)
     if recall:
         setup.choose_scope(recall)
     result = setup.run(dry_run=dry_run)
@@ -126,7 +146,9 @@ def _show_uninstalled(result: Message) -> None:
 
 
 @command("uninstall", _show_uninstalled, "uninstall --dry-run", "uninstall --purge")
-@click.option("--purge", is_flag=True, help="Also delete the index, stored memories, logs and config.")
+@click.option(
+    "--purge", is_flag=True, help="Also delete the index of notes and conversations, stored memories, logs and config."
+)
 @_DRY_RUN
 def uninstall(purge: bool, dry_run: bool) -> Message:
     """Take bridged out of Claude Code, and stop it.

@@ -80,7 +80,8 @@ def _show_status(status: Message) -> None:
     notes += f"{files['folded']:,} folded, {len(files['skipped']):,} skipped"
     model = plain(vectors["model"]) + ("" if vectors["model_state"] == "ready" else f" ({vectors['model_state']})")
     lines = [("notes", notes), ("passages", _describe_vectors(vectors)), ("model", model)]
-    lines.insert(2, ("transcripts", describe_conversations(status["conversations"])))
+    if "conversations" in status:  # an older daemon reads none
+        lines.insert(2, ("transcripts", describe_conversations(status["conversations"])))
     if stored := [count(number, kind) for kind, number in status["entries"].items() if number and kind != "note"]:
         lines.insert(1, ("stored", ", ".join(stored)))
     if (learning := status["learning"])["signals"]:

@@ -54,11 +54,18 @@ class SettingsFile:
         return mark + text.replace("\n", "\r\n" if b"\r\n" in raw else "\n").encode(errors="backslashreplace")
 
 
-def config_change(path: Path, section: str, key: str, value: object) -> Change:
-    """Sets one key in config.toml, once it is applied."""
-    file = SettingsFile.read(path)
+def config_change(path: Path, section: str, key: str, value: object, earlier: SettingsFile | None = None) -> Change:
+    """Sets one key in config.toml, once it is applied. `earlier` is the file as other changes will leave it."""
+    file = earlier or SettingsFile.read(path)
     after = file.rewritten(file.content | {section: file.section(section) | {key: value}})
     return Change("config", path, file.raw, after, f"[{section}] {key} = {tomlkit.item(value).as_string()}")
+
+
+def config_removal(file: SettingsFile, section: str, key: str) -> Change:
+    rest = {name: value for name, value in file.section(section).items() if name != key}
+    return Change(
+        "config", file.path, file.raw, file.rewritten(file.content | {section: rest}), f"[{section}] no {key}"
+    )
 
 
 def _edited_toml(path: Path, text: str, content: Json) -> str:

@@ -7,23 +7,32 @@ from pathlib import Path
 from bridged import config, login_service, service
 from bridged.agents.agent import Agent
 from bridged.client import Client
+from bridged.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, Answer, Consent, State
 from bridged.errors import BridgedError
 from bridged.install import files, units
 from bridged.install.files import Change, SetupError
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
-from bridged.install.settings_file import SettingsFile, config_change
+from bridged.install.settings_file import SettingsFile, config_change, config_removal
 from bridged.login_service import LoginService
 from bridged.paths import Paths
 from bridged.protocol import Message
 
 _ON_DEMAND = "the daemon starts on demand, with a Claude Code session or a bridgectl command"
+_ABOUT_TRANSCRIPTS = {
+    "on": f"{IS_READ}. {HOW_TO_STOP}.",
+    "off": "bridged reads no transcripts of your conversations; `bridgectl install --conversations` turns that on.",
+    "unasked": f"{HOW_TO_AGREE}.",
+}
 
 
 class Setup:
     def __init__(self, agent: Agent, paths: Paths, *, with_service: bool, with_mcp: bool, name: str | None) -> None:
         config.load(paths.config)
         self._paths = paths
+        self._consent = Consent(paths)
+        self._answer: Answer | None = None
+        self.conversations: State = self._consent.state(config.in_force(paths).config)
         self._plan = Plan()
         self._login: LoginService | None = None
         self.scope: str | None = SettingsFile.read(Path(paths.config)).section("recall").get("scope")
@@ -37,9 +46,22 @@ class Setup:
         self._plan.check()
 
     def choose_scope(self, scope: str) -> None:
-        self._plan.changes.append(config_change(Path(self._paths.config), "recall", "scope", scope))
+        file = self._plan.read(Path(self._paths.config))
+        self._plan.changes.append(config_change(file.path, "recall", "scope", scope, file))
         self._plan.check()
         self.scope = scope
+
+    def choose_conversations(self, *, read: bool) -> None:
+        """A yes is not written in config.toml, where it would speak for every state folder that shares the file."""
+        if trouble := config.in_force(self._paths).trouble:  # a new file would drop the old one's groups
+            raise SetupError(f"{trouble}. {config.WHILE_OUT_OF_REACH}")
+        file = self._plan.read(Path(self._paths.config))
+        if not read:
+            self._plan.changes.append(config_change(file.path, "conversations", "enabled", False, file))
+        elif file.section("conversations").get("enabled") is False:
+            self._plan.changes.append(config_removal(file, "conversations", "enabled"))
+        self._plan.check()
+        self._answer, self.conversations = ("agreed", "on") if read else ("told", "off")
 
     @property
     def needs_consent(self) -> bool:
@@ -69,11 +91,13 @@ class Setup:
                     client.import_(all_projects=True, wait=0)
             except BridgedError as error:
                 failure = error.message
+        self._plan.notes.append(_ABOUT_TRANSCRIPTS[self.conversations])
         return self._plan.report(dry_run=dry_run) | {
             "backups": [str(path) for path in self._integration.backups],
             "service": self._login.kind if self._login else None,
             "recall": self.scope or "project",
             "allow_tools": bool(self._integration.receipt.allow_tools),
+            "conversations": self.conversations,
             "config": self._paths.config,
             "importing": not dry_run and not failure,
             "failure": failure,
@@ -101,6 +125,8 @@ class Setup:
                 self._integration.receipt.made.update(map(str, new))
         try:
             self._paths.create()
+            # Before the receipt, which would make a new installation look like one of an earlier release.
+            self._consent.record(self._answer) if self._answer else self._consent.settle()
         except OSError as error:
             raise SetupError(f"the state folder can't be used ({error}); mend it, or set BRIDGED_HOME") from None
         for path, content in self._integration.backups.items():

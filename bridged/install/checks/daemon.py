@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bridged import __version__, backup_files, config, login_service, service
 from bridged.client import Client
+from bridged.consent import HOW_TO_STOP, Consent
 from bridged.embedding import model_files
 from bridged.errors import BridgedError
 from bridged.install import databases, files, units
@@ -51,6 +52,8 @@ def examine(paths: Paths, all_groups: bool) -> Iterator[Check]:
     yield from reported
     for warning in status.get("warnings", ()) if status else ():  # an older daemon has none
         yield Check("config", "warning", warning["what"], warning["fix"])
+    if settings:
+        yield _conversations(paths, settings, status)
     yield from _databases(paths)
     if status:
         if "watches" not in topics:
@@ -102,6 +105,19 @@ def _model_on_disk(model: config.Model) -> Check:
             fix = "Put the model's files there, or correct [model] in config.toml"
         return Check("model", "failed", f"{model.name} is not available: {error}", fix)
     return Check("model", "ok", f"{model.name} is on disk")
+
+
+def _conversations(paths: Paths, settings: config.Config, status: Message | None) -> Check:
+    if status and "conversations" not in status:
+        return Check("transcripts", "warning", "The running daemon is too old to read them", "Run `bridgectl restart`")
+    state = status["conversations"]["state"] if status else Consent(paths).state(settings)
+    if state == "unasked":
+        fix = "Run `bridgectl install --conversations` to agree, or `bridgectl install --no-conversations` to decline"
+        return Check("transcripts", "warning", "None is read until you agree, so conversations can't be searched", fix)
+    if state == "off":
+        is_left = not status and os.path.exists(f"{paths.conversations}.db")
+        return Check("transcripts", "ok", "Not read" + "; any index of them is erased when the daemon starts" * is_left)
+    return Check("transcripts", "ok", f"They are read; {HOW_TO_STOP}")
 
 
 def _databases(paths: Paths) -> Iterator[Check]:
