@@ -113,6 +113,7 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
         **dict.fromkeys(("old", "target"), places),
         **dict.fromkeys(("query", "prompt", "task", "content", "name"), ("zeppelin mooring nine", "ferry")),
         "run": runs,
+        "ids": [list(before[0])],
         "path": [str(home.folder / "mine.jsonl")],
         "exclude": [["*.md"], []],
         "scope": ["all"],

@@ -17,6 +17,7 @@ COMMANDS = {
     "Remember": {
         "remember": "memories",
         "lessons": "memories",
+        "reflect": "reflection",
         "feedback": "feedback",
         "forget": "memories",
         **dict.fromkeys(("export", "restore", "migrate"), "transfer"),

@@ -17,7 +17,19 @@ import structlog
 
 from bridged import protocol
 from bridged.daemon.core import Core
-from bridged.daemon.handlers import brain, feedback, hook, imports, memories, projects, search, status, transfer, upkeep
+from bridged.daemon.handlers import (
+    brain,
+    feedback,
+    hook,
+    imports,
+    memories,
+    projects,
+    reflection,
+    search,
+    status,
+    transfer,
+    upkeep,
+)
 from bridged.daemon.server import RESTARTING, error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Args, Record
@@ -38,6 +50,8 @@ HANDLERS: dict[str, Callable[..., Record]] = {
     "related": search.related,
     "list": search.list_,
     "recap": search.recap,
+    "reflect": reflection.reflect,
+    "reviewed": reflection.reviewed,
     "hook": hook.hook,
     "recall": hook.preview,
     "recalls": hook.recalls,
@@ -72,7 +86,7 @@ ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op,
 
 _NEEDS = {op: list(inspect.signature(handler).parameters)[1:] for op, handler in HANDLERS.items()}
 _AT_ONCE = {"status", "stop", "import", "hook"}  # the others give a daemon that has just started a moment
-_WITH_THE_MODEL = {"search", "recall", "lessons", "remember"}
+_WITH_THE_MODEL = {"search", "recall", "lessons", "remember", "reflect"}
 _QUICK = {*_WITH_THE_MODEL, "hook", "show", "related"}  # background work gives way to these
 
 

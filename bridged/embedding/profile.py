@@ -64,6 +64,31 @@ GATE_KEYWORDS_ALONE = {
     "keywords": 5.15,
 }
 
+# What makes a typed prompt likely to hold a lasting rule. Set by hand: the labels hold too few cases to fit these on.
+LASTING = {
+    "likeness": 1.0,  # of its likeliest sentence to RULES
+    "wording": 0.12,
+    "refusal": 0.06,
+    "interruption": 0.06,
+    "recurrence": 0.04,
+    "substance": 0.2,
+    "opening": -0.1,  # a conversation's first prompt corrects nothing
+}
+RULES = (
+    "From now on, always do it this way.",
+    "Never do that without asking me first.",
+    "No, don't use that tool, use this one instead.",
+    "In this project we follow a different convention.",
+    "I prefer simple code, without needless comments or abstractions.",
+    "You should run the tests and the linter before you commit.",
+    "I already told you not to do that, stop doing it.",
+    "Don't edit those files by hand, they are generated.",
+    "That is the wrong place for it, such files belong in the other folder.",
+    "Don't guess or work around the problem, check first and fix the real cause.",
+    "Keep your answers and commit messages short.",
+    "Remember this rule for next time.",
+)
+
 # A model is measured by how it scores these questions against their own answers, and against each other's.
 PROBES = {
     "why is the build so slow": "Compilation takes ages because the dependency cache is cleared on every run.",

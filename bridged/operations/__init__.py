@@ -9,6 +9,7 @@ from bridged.operations.hook import *
 from bridged.operations.imports import *
 from bridged.operations.memories import *
 from bridged.operations.projects import *
+from bridged.operations.reflection import *
 from bridged.operations.search import *
 from bridged.operations.status import *
 from bridged.operations.transfer import *

@@ -55,6 +55,7 @@ def lines_of(
                 | records.Wall(slug=slug)
                 | records.Membership(slug=slug)
                 | records.Folder(project=slug)
+                | records.Review(home=slug)
                 | records.Link(new=slug)
             ):
                 return wants_project(slug)

@@ -131,6 +131,12 @@ class Trace(Line):
     phrases: Annotated[str, Meta(pattern=r"^[0-9a-f \n]*$")]
 
 
+class Review(Line):
+    table = "reviews"
+    mark: Id
+    home: Label
+
+
 class Share(Line):
     table = "shares"
     kind: Literal["project", "memory", "withheld", "follow"]
@@ -175,7 +181,7 @@ class Job(Line):
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
-    *(Wall, Membership, Trace),
+    *(Wall, Membership, Trace, Review),
 )
 
 
