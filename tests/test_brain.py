@@ -13,6 +13,7 @@ from conftest import scratch_home
 from conversation import Conversation
 from postgres import PASSWORD, Postgres, why_unavailable
 from scratch import REPOSITORY, note, wait_until
+from transcripts import Transcript, read_all
 
 from bridged.errors import BridgedError, NotFound
 from bridged.mcp import search as search_tools
@@ -497,3 +498,19 @@ def test_the_documented_url_verifies_the_server_by_the_systems_authorities_or_by
     for accepted in ("?sslrootcert=system", options):
         home.run("brain", "connect", url + accepted)
         sync(home)
+
+
+def test_a_shared_projects_conversations_stay_at_home(team):
+    alice = team.alice
+    talk = Transcript(alice, "talks").prompt("The merger is called gooseberry").answer("Noted: gooseberry.")
+    read_all(alice)
+    team.share("talks", refunds="Refunds take a week.")
+    [hit] = alice.hits("gooseberry", kind="conversation", mode="keyword")
+    for target in (hit["id"], talk.session):
+        with pytest.raises(BridgedError):
+            alice.call("brain_share", "talks", target=target)
+    sync(alice)
+    assert team.titles("talks") == ["refunds"]
+    tables = team.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'bridged'")
+    everything = str([team.sql(f"SELECT each::text FROM bridged.{table} each") for (table,) in tables])
+    assert [word for word in ("Refunds", "gooseberr", talk.session) if word in everything] == ["Refunds"]

@@ -10,6 +10,7 @@ from pathlib import Path
 import claude_harness
 import pytest
 from scratch import REPOSITORY, note, wait_until
+from transcripts import read_all, sessions
 
 from bridged.agents.claude_code.index_file import loaded_head
 
@@ -175,3 +176,24 @@ def test_as_much_of_memory_md_counts_as_loaded_as_claude_code_loads(home, filler
     home.write("MEMORY.md", text, "full")
     _, requests = claude(home, "go ahead", inside="full")
     assert re.findall(r'(?<!")- L\d+', requests[0]) == re.findall(r"- L\d+", text[: loaded_head(text)])
+
+
+def test_a_conversation_that_the_client_wrote_is_found_recapped_and_resumed(home):
+    project, answer = "airships", "We dropped hydrogen because it burns."
+    home.write("gas.md", note("Ask the quartermaster.", "gas", when="lifting gas"), project)
+    skipped = read_all(home)["conversations"]["skipped_rows"]
+    write = ("Write", {"file_path": str(home.workdir(project) / "envelope.py"), "content": "helium = True\n"})
+    calls = (bash("echo $((6 * 7))ballast"), bash("ls no-such-gondola"), write)
+    events, requests = claude(home, "Choose a lifting gas", *calls, inside=project, answer=answer)
+    assert all(text in requests[-1] for text in ("quartermaster", "42ballast"))
+    assert read_all(home)["conversations"]["skipped_rows"] == skipped
+    session = events[-1]["session_id"]
+    for query in ("why did we drop hydrogen?", "lifting gas", "envelope.py", "no-such-gondola"):
+        assert sessions(home, query, "hybrid")[0] == session
+    assert sessions(home, "quartermaster") == sessions(home, "42ballast") == []
+    _, requests = claude(home, "where did we leave off?", inside=project)
+    assert all(text in requests[0] for text in ("Choose a lifting gas", answer, "envelope.py"))
+    resume = home.hits("hydrogen", kind="conversation")[0]["resume"].partition("&& claude ")[2].split()
+    claude(home, "Now the rigging", inside=project, options=resume)
+    read_all(home)
+    assert sessions(home, "rigging") == sessions(home, "hydrogen") == [session]

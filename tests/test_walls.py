@@ -9,12 +9,14 @@ import subprocess
 import typing
 import urllib.error
 import urllib.request
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import pytest
 from conversation import Conversation, said_by_agent
 from scratch import BIN, note, wait_until
+from transcripts import Transcript, read_all, sessions
 
 from bridged import BadRequest, BridgedError, NotFound
 from bridged.agents.claude_code.slugs import slug_of
@@ -61,7 +63,12 @@ def stock(home, project, word):
     home.call("forget", project, id=home.call("remember", project, kind="pattern", content=f"{word} gone")["id"])
     home.call("link", project, old=str(linked := home.workdir(f"{project}-{word}-notes")))
     (linked / "kept.md").write_text(f"A zeppelin called {word}.")
-    home.settle()
+    talk = Transcript(home, project, branch=word).prompt(f"When does the zeppelin {word} leave mooring nine?")
+    talk.edit(f"{word}.py").answer(f"With the ferry, {word}.").subagent(f"Ask {word} about the zeppelin", "beside")
+    Transcript(home, project).append({"type": "unknown"})
+    read_all(home)
+    assert talk.session in sessions(home, word, inside=project)
+    assert word in home.context("where did we leave off?", inside=project)
     assert home.context(f"when does the zeppelin {word} leave mooring nine?", inside=project)
     assert all(word in heard.context for heard in moments(home, project, word))
 
@@ -72,6 +79,7 @@ def moments(home, project, word=""):
     turn = said_by_agent(f"The zeppelin {word} leaves mooring nine at noon. Shall I look it up?")
     return [
         Conversation(home, project).prompt("cast off"),
+        Conversation(home, project).prompt("where did we leave off?"),
         Conversation(home, project, turn).prompt("ok, do it"),
         Conversation(home, project).before("airship launch now"),
         Conversation(home, project).file("hangar/door.py"),
@@ -86,7 +94,9 @@ def view(home, project):
     memories = [
         each for archived in (False, True) for each in home.call("list", project, archived=archived)["memories"]
     ]
-    shown = {each["id"]: home.call("show", project, id=each["id"]) for each in memories}
+    talks = home.call("list", project, kind="conversation")["memories"]
+    ids = [each["id"] for each in (*memories, *talks)] + sessions(home, "zeppelin", inside=project)
+    shown = {id: home.call("show", project, id=id) for id in ids}
     home.call("export", project, path=str(home.folder / "view.jsonl"))
     exported = (home.folder / "view.jsonl").read_text().splitlines()[1:]
     return shown, set(exported), *(home.call(op, project) for op in ("history", "recalls", "projects", "audit"))
@@ -136,6 +146,8 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
         chosen = {name: rng.choice(values[name]) for name in shape.__struct_fields__ if name in values}
         if shape is ARGUMENTS["recall"]:  # it takes one moment at a time
             chosen = rng.choice(tried())
+        if shape in (ARGUMENTS["search"], ARGUMENTS["list"], TOOLS["memory_search_unified"].arguments):
+            chosen["kind"] = rng.choice([None, "conversation"])
         return chosen | ({"kind": shape.__struct_config__.tag} if shape.__struct_config__.tag else {})
 
     def reveals_nothing(said, args=()):
@@ -155,6 +167,9 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
             assert error.code != "internal", error
             reveals_nothing(error.message, args)
 
+    def ask(op, args):
+        return home.call(op, mine, **args)
+
     def assert_unchanged():
         for now, then in zip(view(home, theirs), before, strict=True):
             assert now == then
@@ -167,11 +182,17 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
             args |= (
                 {"project": None} if op == "forget" and rng.random() < 0.5 else {"id": None} if op == "forget" else {}
             )
-            attempt(lambda args, op=op: home.call(op, mine, **args), args)
+            attempt(partial(ask, op), args)
         reveals_nothing((home.folder / "mine.jsonl").read_text())
         reveals_nothing(home.context("when does the zeppelin leave mooring nine?", inside=mine))
         reveals_nothing(str(moments(home, mine)))
         reveals_nothing(str(Conversation(home, mine).file(home.workdir(theirs) / "hangar/door.py")))
+        for project in values["project"]:
+            attempt(partial(ask, "search"), {"query": "zeppelin", "kind": "conversation", "project": project})
+            attempt(partial(ask, "list"), {"kind": "conversation", "project": project})
+            attempt(partial(ask, "recap"), {"project": project})
+        for id in before[0]:
+            attempt(partial(ask, "show"), {"id": id})
         for args in tried():
             reveals_nothing(json.dumps(home.call("recall", mine, all_groups=True, **args)))
 

@@ -23,8 +23,8 @@ from bridged.text.wording import Wording
 PROSE = (*TYPED, "task", "answer")
 _FULL, _OVERFULL = 6_000, 24_000  # characters: a page ends before the next prompt; or between two calls
 _STEP_CHARACTERS = 40  # what a step counts for beside its text
-_MAX_PROSE = 1 << 20  # of one step; of a longer one, both ends are kept
-_MAX_CHARACTERS = {"command": 1000, "paste": 2000, "error": 600, "edit": 500}
+_MAX_PROSE = 4 << 20  # of one step, or one paste; of a longer one, both ends are kept
+_MAX_CHARACTERS = {"command": 1000, "error": 600, "edit": 500}
 _MASKED_BEYOND = 8000  # characters past a cut, so that a secret which straddles it is still known for one
 _KEYWORD_CHUNK = 600
 _MAX_EMBEDDED = 400  # chunks of one page, from both of its ends
@@ -71,13 +71,19 @@ class Page(Document):
             passage = text[span.start : span.end]
             is_embedded = min(number, len(spans) - number) <= _MAX_EMBEDDED // 2
             chunks.append(Chunk(span, passage, " ".join(passage.split()) * is_embedded))
-        start = 0
-        for each in others:
-            start, end = start or each.start, each.start + len(each.step.text)
-            if end - start >= _KEYWORD_CHUNK or each is others[-1]:
+        start, ends = others[0].start if others else 0, [end for each in others for end in _part_ends(each)]
+        for end in ends:
+            if end - start >= _KEYWORD_CHUNK or end == ends[-1]:
                 chunks.append(Chunk(Span(start, end, 1), text[start:end], ""))
-                start = 0
+                start = end
         return chunks
+
+
+def _part_ends(placed: Placed) -> list[int]:
+    """Only a paste can be too long for one chunk."""
+    text = placed.step.text
+    ends = [span.end for span in cut(text)] if placed.step.kind == "paste" else [len(text)]
+    return [placed.start + end for end in ends]
 
 
 class Draft:
@@ -123,6 +129,7 @@ class Draft:
         call = next((old for old in reversed(self.steps) if old.call == outcome.call and old.kind != "answer"), None)
         if call and call.kind == "edit" and outcome.kind != "result":
             self._drop(call)
+            outcome = replace(outcome, text=outcome.text.partition("\n")[0])  # the rest quotes the file
         is_command = call and call.kind == "command"
         if outcome.kind == "result" and call and is_command and hidden_error(call.text, outcome.text):
             outcome = replace(outcome, kind="error")

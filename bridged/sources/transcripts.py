@@ -34,7 +34,9 @@ from bridged.text.document import Place, digest, printable_time
 from bridged.text.excerpts import clipped
 from bridged.text.filenames import printable
 
-_MAX_LINE_BYTES = 48 << 20  # a longer row is skipped and counted
+_MAX_LINE_BYTES = 48 << 20  # without its images; a longer row is skipped and counted
+_BLOCK_BYTES = 1 << 20
+_BASE64 = re.compile(rb"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{8})[A-Za-z0-9+/]{4096,}")  # its start may end an escape
 _ANCHOR_BYTES = 2048
 UNFINISHED = "unfinished"  # the stamp of a page that the file goes on after
 _TITLE_CHARACTERS = 80
@@ -125,9 +127,11 @@ class Transcripts(Source):
 
     def read(self, id: str) -> Page | None:
         start = self.survey.starts[id]
+        if os.fsencode(path := start.transcript.path).decode(errors="ignore") != path:
+            raise OSError(errno.EILSEQ, "its name is not valid UTF-8; rename it")
         with self._collection.read() as snapshot:
             draft = Draft(steps_of(snapshot.text(snapshot.catalog.by_id[id])) if start.is_begun else [])
-        with open(start.transcript.path, "rb") as file:
+        with open(path, "rb") as file:
             found = os.fstat(file.fileno())
             if start.bookmark.offset and not _has_only_grown(start.bookmark, file):
                 raise OSError(errno.EAGAIN, "it was rewritten while it was being read")
@@ -135,7 +139,7 @@ class Transcripts(Source):
             mark = start.bookmark
             mark = changed(mark, inode=found.st_ino, size=found.st_size, anchor=_anchor(file, mark.offset))
         del self.survey.starts[id]
-        if self._is_excluded(start.transcript, mark.cwd):
+        if self._is_excluded(start.transcript) or self._is_of_excluded(start.transcript, mark, start.project):
             return None
         opening = next((step.text for step in draft.steps if step.kind in ("prompt", "task")), "")
         title = start.title or clipped(" ".join(opening[:400].split()), _TITLE_CHARACTERS)
@@ -172,19 +176,30 @@ class Transcripts(Source):
             for transcript in agent.transcripts():
                 with contextlib.suppress(OSError):  # it has just gone
                     if stat.S_ISREG((found := os.stat(transcript.path)).st_mode):
-                        yield from [(name, transcript, found)] * (not self._is_excluded(transcript, ""))
+                        yield from [(name, transcript, found)] * (not self._is_excluded(transcript))
 
-    def _is_excluded(self, transcript: Transcript, cwd: str) -> bool:
-        """By its own path, by the folder that it was launched in, or along with all of its project's notes."""
+    def _is_excluded(self, transcript: Transcript) -> bool:
+        """By its own path, or along with all of the notes beside it."""
         notes = self._projects.folder_of(transcript.project)
-        paths = (transcript.path, os.path.join(notes, "\1.md"), *[os.path.join(cwd, "\1")] * bool(cwd))
+        return any(self._exclusions.cover(path, notes) for path in (transcript.path, os.path.join(notes, "\1.md")))
+
+    def _is_of_excluded(self, transcript: Transcript, mark: Bookmark, project: str) -> bool:
+        """By what only its rows tell: where it was launched, a worktree's repository, and a subagent's parent."""
+        if not self._config().sources.exclude:
+            return False
+        notes, beside = (self._projects.folder_of(each) for each in (project, transcript.project))
+        parent = os.path.join(os.path.dirname(beside), mark.session + PurePath(transcript.path).suffix)
+        folders = {mark.cwd, root_of(mark.cwd), *self._projects.paths().get(project, ())} if mark.cwd else ()
+        paths = (parent, os.path.join(notes, "\1.md"), *(os.path.join(folder, "\1") for folder in folders))
         return any(self._exclusions.cover(path, notes) for path in paths)
 
     def _are_good(self, pages: list[Entry], transcript: Transcript, found: os.stat_result) -> bool:
         last, mark = pages[-1], pages[-1].bookmark
         if not mark or mark.page != len(pages) - 1 or last.path != transcript.path:
             return False
-        if self._projects.current_name(last.project or "") != last.project or self._is_excluded(transcript, mark.cwd):
+        if self._projects.current_name(last.project or "") != last.project:
+            return False
+        if self._is_of_excluded(transcript, mark, last.project or ""):
             return False
         if last.stamp == stamp_of(found):
             return True
@@ -236,11 +251,16 @@ def page_number(entry: Entry) -> int:
 
 def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int, bool]]:
     """Each line, where it ends, and whether a line break ends it. One that is too long is cut, and so is broken."""
-    while line := file.readline(_MAX_LINE_BYTES):
-        rest = line
-        while len(line) == _MAX_LINE_BYTES and rest and not rest.endswith(b"\n"):
-            rest = file.readline(1 << 20)
-        yield line.removeprefix(codecs.BOM_UTF8), file.tell(), rest.endswith(b"\n")
+    while block := file.readline(_BLOCK_BYTES):
+        blocks, size = [block.removeprefix(codecs.BOM_UTF8)], len(block)
+        while len(block) == _BLOCK_BYTES and not block.endswith(b"\n"):
+            block = file.readline(_BLOCK_BYTES)
+            if size < _MAX_LINE_BYTES:
+                blocks.append(_BASE64.sub(rb"\1", block))
+                size += len(blocks[-1])
+        line = b"".join(blocks)
+        blocks.clear()
+        yield line, file.tell(), block.endswith(b"\n")
 
 
 def _anchor(file: BinaryIO, offset: int) -> bytes:

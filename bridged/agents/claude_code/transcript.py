@@ -15,10 +15,10 @@ _BOOKKEEPING = re.compile(
     r"api-request.*|file-history-.*|agent-.*|progress|summary|system|attachment|queue-operation|last-prompt|call-started"
     r"|tools-used|cost-state|atis-latch|permission-mode|mode|pr-link|custom-title|ai-title|tag|worktree-state"
 )
-_BLOCKS = ("text", "tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
-_MAX_RESULT_BYTES = 1 << 20  # the client cuts a command's output long before this
+_TEXTLESS_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
+_MAX_RESULT_BYTES = 1 << 20  # of a call that ended well; the client cuts a command's output long before this
 # JavaScript cuts strings in the middle of a character, and writes the half.
-_SURROGATES = re.compile(rb"\\u[dD](?:([89abAB]\w\w\\u[dD][c-fC-F]\w\w)|[89a-fA-F]\w\w)")
+_SURROGATES = re.compile(rb"\\(?:(\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|u[dD][89a-fA-F]\w\w)")
 _REFUSED = re.compile(
     r"The user doesn't want to|\[Request interrupted|Interrupted by user|User rejected|Permission (?:to use|for this)"
     r"|PreToolUse:|Hook \w+:|Claude requested permissions|This (?:Bash )?command (?:requires|contains)"
@@ -42,7 +42,7 @@ class _Input(msgspec.Struct):
 
 class _Text(msgspec.Struct):
     type: str = ""
-    text: str = ""
+    text: str | None = None
 
 
 class _Block(_Text):
@@ -73,7 +73,7 @@ class _Row(msgspec.Struct, rename="camel"):
     operation: str | None = ""
     message: _Message | str | None = None
     content: Any = ""
-    attachment: _Attachment = msgspec.field(default_factory=_Attachment)
+    attachment: _Attachment | None = None
     timestamp: Any = ""
     session_id: str | None = ""
     cwd: str | None = ""
@@ -89,8 +89,12 @@ _Told = tuple[StepKind, str, str]
 
 
 def row_in(line: bytes) -> Row | None:
+    return _decoded(line) or _decoded(_SURROGATES.sub(lambda found: found[0] if found[1] else rb"\ufffd", line))
+
+
+def _decoded(line: bytes) -> Row | None:
     try:
-        row = _ROW.decode(_SURROGATES.sub(lambda found: found[0] if found[1] else rb"\ufffd", line))
+        row = _ROW.decode(line)
         is_message = row.type in ("user", "assistant")
         told = _in_message(row) if is_message else list(_in_bookkeeping(row))
     except (ValueError, RecursionError, msgspec.DecodeError):
@@ -119,7 +123,7 @@ def _in_message(row: _Row) -> list[_Told]:
     if not isinstance(message := row.message, _Message) or (content := message.content) is None:
         raise ValueError("no message")
     blocks = [_Block("text", content)] if isinstance(content, str) else content
-    if blocks and not any(block.type in _BLOCKS for block in blocks):
+    if blocks and not any(map(_is_known, blocks)):
         raise ValueError("no known block")
     if row.is_meta or row.is_compact_summary or row.is_api_error_message or message.model == "<synthetic>":
         return []
@@ -133,8 +137,12 @@ def _in_message(row: _Row) -> list[_Told]:
     return outcomes + list(_typed("task" if row.is_sidechain else "prompt", prose))
 
 
+def _is_known(block: _Block) -> bool:
+    return block.text is not None if block.type == "text" else block.type in _TEXTLESS_BLOCKS
+
+
 def _in_bookkeeping(row: _Row) -> Iterator[_Told]:
-    attachment = row.attachment
+    attachment = row.attachment or _Attachment()
     if not _BOOKKEEPING.fullmatch(row.type):
         raise ValueError("an unknown type")
     if row.operation == "enqueue":
@@ -152,7 +160,7 @@ def _in_bookkeeping(row: _Row) -> Iterator[_Told]:
 def _prose(content: str | Sequence[_Text] | None) -> str:
     if isinstance(content, str):
         return content.strip()
-    return "\n".join(block.text for block in content or () if block.type == "text").strip()
+    return "\n".join(block.text or "" for block in content or () if block.type == "text").strip()
 
 
 def _typed(kind: StepKind, text: str) -> Iterator[_Told]:
@@ -176,9 +184,9 @@ def _call(block: _Block) -> Iterator[_Told]:
 
 
 def _outcome(block: _Block) -> Iterator[_Told]:
-    is_small = len(block.content) <= _MAX_RESULT_BYTES and bytes(block.content)[:1] != b"{"
-    text = _INJECTED.split(_prose(_CONTENT.decode(block.content)) if is_small else "", 1)[0].strip()
-    if block.is_error and _REFUSED.match(text):
+    is_wanted = (block.is_error or len(block.content) <= _MAX_RESULT_BYTES) and memoryview(block.content)[0] != ord("{")
+    text = _INJECTED.split(_prose(_CONTENT.decode(block.content)) if is_wanted else "", 1)[0].strip()
+    if block.is_error and _REFUSED.match(text.removeprefix("<tool_use_error>")):
         yield "refusal", "", block.tool_use_id
         if text.startswith("The user") and (reason := _REASON.search(text)):
             yield from _typed("aside", reason[1])
