@@ -176,15 +176,26 @@ def _show_forgotten(result: Message) -> None:
         tell("`bridgectl list --source agentdb` shows the stored memories and their projects.")
 
 
-@command("forget", _show_forgotten, "forget p81c07d2e5a94", "forget --project ~/clients/acme/web --all-groups")
+@command(
+    "forget",
+    _show_forgotten,
+    "forget p81c07d2e5a94",
+    "forget --learned",
+    "forget --project ~/clients/acme/web --all-groups",
+)
 @click.argument("id", required=False)
 @click.option("--project", metavar="PROJECT", help="Every stored memory of this project: its exact path, slug or name.")
+@click.option("--learned", is_flag=True, help="All that was learned from conversations; with --project, only there.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
-@click.option("-y", "--yes", is_flag=True, help="Don't ask before erasing a whole project's.")
+@click.option("-y", "--yes", is_flag=True, help="Don't ask before erasing more than one.")
 @all_groups
 def forget(yes: bool, **chosen: Any) -> Message:
     """Erase a stored memory for good, from the backups too."""
-    should_ask = chosen["project"] and not (yes or chosen["dry_run"] or wants_json()) and sys.stdin.isatty()
+    should_ask = (
+        (chosen["project"] or chosen["learned"])
+        and not (yes or chosen["dry_run"] or wants_json())
+        and sys.stdin.isatty()
+    )
     if should_ask and (doomed := ask("forget", **chosen | {"dry_run": True}))["forgotten"]:
         click.confirm(f"Erase {_doomed(doomed)}? This can't be undone", abort=True, err=True)
     return ask("forget", **chosen)

@@ -8,7 +8,7 @@ from bridged.cli.command import all_groups, ask, command, limit, operation
 from bridged.cli.output import age, count, cue_rows, dim, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
-_VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted"}
+_VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted", "learn": "learned"}
 _CHANGES_SHOWN = 20
 _FINDINGS_SHOWN = 3
 
@@ -51,7 +51,7 @@ def dedupe(result: Message) -> None:
 @operation("consolidate", "consolidate --dry-run")
 @dry_run
 def consolidate(result: Message) -> None:
-    """Archive weak stored memories, and promote proven patterns."""
+    """Learn fixes from conversations, archive weak memories, and promote proven patterns."""
     show_run(result)
 
 

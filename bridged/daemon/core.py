@@ -48,6 +48,7 @@ from bridged.store.standings import Standings
 from bridged.upkeep import damage
 from bridged.upkeep.erasure import Erasure
 from bridged.upkeep.jobs import Upkeep
+from bridged.upkeep.learning import Learning
 
 log = structlog.get_logger()
 
@@ -110,7 +111,8 @@ class Core:
         self.sessions = Sessions(paths.recalls)
         self.handover = Handover(self.library, self.sessions, self.archive, lambda: self.config)
         self.erasure = Erasure(memory, index, self.stored, paths.backups, health)
-        self.upkeep = Upkeep(paths, memory, index, standings, self.stored, self._keep_going)
+        learning = Learning(conversations, self.library, self.memories, lambda: self.config, self._keep_going)
+        self.upkeep = Upkeep(paths, memory, index, standings, self.stored, learning, self._keep_going)
         self.brain = Brain(
             Parts(
                 paths=paths,

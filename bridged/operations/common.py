@@ -8,7 +8,7 @@ from msgspec import Meta
 
 Kind = Literal["note", "pattern", "episode", "skill"]
 StoredKind = Literal["pattern", "episode", "skill"]
-Action = Literal["fold", "archive", "promote"]
+Action = Literal["fold", "archive", "promote", "learn"]
 Source = Literal["claude-code", "auto-memory", "agentdb", "brain"]
 # Conversations are found only by those who ask for them.
 AnyKind = Literal["note", "pattern", "episode", "skill", "conversation"]

@@ -78,6 +78,7 @@ class Learned(Record):
 class Forget(Args, kw_only=True):
     id: Name | None = None
     project: Name | None = None
+    learned: bool = False  # all that was learned from conversations, or all of that in the project
     dry_run: bool = False
 
 

@@ -26,6 +26,7 @@ class Run(Record):
     archived: int
     promoted: int
     changes: list[Change]
+    learned: int = 0
 
 
 class History(Record):

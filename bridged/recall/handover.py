@@ -13,7 +13,7 @@ from bridged.config import Config
 from bridged.errors import NotFound
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
-from bridged.recall import commands, files, frame, past, prompts
+from bridged.recall import commands, files, frame, learned, past, prompts
 from bridged.recall.archive import Archive
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
 from bridged.recall.coaching import coaching, coaching_after_edit
@@ -141,6 +141,11 @@ class Handover:
                 else occasion
             )
 
+        def for_error(error: str) -> Chosen:
+            noted = prompts.for_error(library, with_index(), error)
+            fixes = learned.fixes_for(library, occasion, moment.text, self._config().redaction.personal)
+            return replace(noted, choices=[*noted.choices[: MAX_MEMORIES - len(fixes)], *fixes])
+
         match moment.trigger:
             case "prompt" if moment.text or moment.pasted:
                 return prompts.for_prompt(library, with_index(), moment.text, moment.pasted, turn)
@@ -149,9 +154,9 @@ class Handover:
                     library, occasion, self._sessions.task_of_subagent(moment.pairing), "", past.Turn
                 )
             case "failure":
-                return prompts.for_error(library, with_index(), moment.text)
+                return for_error(moment.text)
             case "output" if error := hidden_error(moment.command, moment.text):
-                return prompts.for_error(library, with_index(), error)
+                return for_error(error)
             case "command":
                 return Chosen(commands.against(library, occasion, moment.command))
             case "file" if path := files.in_repository(moment.path, caller):
@@ -168,7 +173,7 @@ class Handover:
         if moment.trigger in _AT_A_CALL:
             budget = min(budget, _CHARACTERS_AT_A_CALL)
             if not conversation.may_guess:
-                fresh, elsewhere = [choice for choice in fresh if choice.cue], None
+                fresh, elsewhere = [choice for choice in fresh if choice.cue or choice.entry.is_learned], None
         if elsewhere and elsewhere.fingerprint in conversation.pointed_to:
             elsewhere = None
         sure = [choice for choice in chosen.choices if choice.is_sure][:MAX_MEMORIES]

@@ -17,7 +17,7 @@ _EMPTY_RUNS_KEPT = 50
 class Change:
     action: Action
     id: str
-    other: str  # the memory that it was folded into or promoted to; "" for archiving
+    other: str  # the memory that it was folded into or promoted to; "" for archiving and learning
     reason: str
     place: Place | None  # of the memory; None in a change from format 1
 

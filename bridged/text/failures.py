@@ -6,11 +6,13 @@ from bridged.text.shell import Command, simple_commands
 
 _MAX_CHARACTERS = 20_000  # from the end of the output
 _MAX_LINES = 8
+_FIRST_LINES, _FIRST_CHARACTERS = 2, 120  # short, so that they leave room for the errors
 _ERROR_LINE = re.compile(
     r"^[ \t]*(?:Traceback \(most recent|(?:\S+ )?(?:ERROR|FATAL|FAIL(?:ED|URE)?|ERR!|ERR_\w+)\b|panic:|E {3}\S|[✖✗×] )"
     r"|(?:^[ \t│]*|: |\] |- )(?:[\w.]*(?:Error|Exception)|error|fatal)(?: TS\d+|\[\w+\]| \[\w+\])?: "
     r"|^[ \t│]*[Ee]rror (?!count|handling|rate)[a-z]|^make(?:\[\d+\])?: \*\*\*|^npm error"
     r"|: (?:command not found|not found$|No such file or directory|Permission denied|[Cc]onnection refused)"
+    r"|^[\w./@-]+\.[A-Za-z]{1,5}:\d+:\d+: (?!warning|note)\S"
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HIDES_STATUS = re.compile(r"[|;\n]")
@@ -22,13 +24,26 @@ _FILE = re.compile(r"(?!/dev/)[\w.~$*/@-]*(?:\w/[\w.*-]+|[\w*]\.[A-Za-z]\w*)")
 
 def error_lines(output: str) -> list[str]:
     """The lines that report an error as programs do, and not those that only have the word."""
-    lines = _COLOUR.sub("", output[-_MAX_CHARACTERS:]).splitlines()
-    return list(dict.fromkeys(line.strip()[:400] for line in lines if _ERROR_LINE.search(line[:400])))[:_MAX_LINES]
+    found, in_traceback = [], False
+    for line in plain_lines(output[-_MAX_CHARACTERS:]):
+        ends_traceback = in_traceback and bool(line[:1].strip())
+        if ends_traceback or _ERROR_LINE.search(line[:400]):
+            found.append(line.strip()[:400])
+        in_traceback = line.startswith("Traceback (most recent") or (in_traceback and not ends_traceback)
+    return list(dict.fromkeys(found))[:_MAX_LINES]
+
+
+def plain_lines(output: str) -> list[str]:
+    return _COLOUR.sub("", output).splitlines()
 
 
 def error_head(output: str) -> str:
     """What a failed command's output comes down to."""
-    return "\n".join(error_lines(output) or output.strip().splitlines()[:_MAX_LINES])
+    lines = [line.strip() for line in plain_lines(output.lstrip()[:_MAX_CHARACTERS]) if line.strip()]
+    if not (errors := error_lines(output)):
+        return "\n".join(lines[:_MAX_LINES])
+    first = [line[:_FIRST_CHARACTERS] for line in lines[:_FIRST_LINES] if line[:400] not in errors]
+    return "\n".join((*first, *errors))
 
 
 def hidden_error(line: str, output: str) -> str:

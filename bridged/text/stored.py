@@ -7,11 +7,16 @@ from typing import Any
 
 from bridged.text.cues import Cues, cue_key, cues_of_metadata
 from bridged.text.document import Content, digest
+from bridged.text.error_signs import sign_of
 from bridged.text.excerpts import clipped
 
 Fields = Mapping[str, Any]  # under their names on the wire
 
 CRITIQUE_LABEL = "What to do differently"
+LEARNED = "learned"  # the type of an episode that consolidation made of a conversation
+LEARNED_KEY = "learned_by_bridged"  # in its metadata: what the fix changed
+_LEARNED_TITLE = "Learned fix (a guess): "
+_WORKED, _SOURCE = "\n\nThis then worked:\n", "\n\nFrom the conversation "
 _TITLE_CHARACTERS = 80
 _SECTIONS = {
     "episode": {"critique": CRITIQUE_LABEL, "input": "Approach", "output": "Outcome"},
@@ -24,6 +29,18 @@ def is_warning(kind: str, fields: Fields) -> bool:
     return kind == "pattern" and str(success).strip().lower() in ("false", "no", "0")
 
 
+def is_learned(kind: str, fields: Fields) -> bool:
+    return kind == "episode" and LEARNED_KEY in fields.get("metadata", {})
+
+
+def learned_error(description: str) -> str:
+    return description.removeprefix(_LEARNED_TITLE)
+
+
+def learned_commands(text: str) -> list[str]:
+    return [text.rpartition(_WORKED)[2].rpartition(_SOURCE)[0]]
+
+
 def identity(kind: str, fields: Fields) -> str:
     """Equal for a memory that is stored again: a skill by its name, the others by what they say."""
     parts: list[object]
@@ -31,6 +48,8 @@ def identity(kind: str, fields: Fields) -> str:
         parts = [fields["name"].casefold()]
     elif kind == "pattern":
         parts = [fields["content"], is_warning(kind, fields)]
+    elif is_learned(kind, fields):
+        parts = [LEARNED, sign_of(fields["task"]), fields["metadata"][LEARNED_KEY]]
     else:
         parts = [fields.get(name, "") for name in ("task", "input", "output", "critique", "success")]
         parts.append(float(fields["reward"]))
@@ -39,7 +58,8 @@ def identity(kind: str, fields: Fields) -> str:
 
 def title_of(kind: str, fields: Fields) -> str:
     text = fields[{"pattern": "content", "episode": "task", "skill": "name"}[kind]]
-    return "Warning: " * is_warning(kind, fields) + clipped(" ".join(text[:400].split()), _TITLE_CHARACTERS)
+    lead = "Warning: " * is_warning(kind, fields) + _LEARNED_TITLE * is_learned(kind, fields)
+    return lead + clipped(" ".join(text[:400].split()), _TITLE_CHARACTERS)
 
 
 def cues_of(fields: Fields) -> Cues:
@@ -51,6 +71,10 @@ def content_of(kind: str, fields: Fields) -> Content:
 
 
 def _said(kind: str, fields: Fields) -> Content:
+    if is_learned(kind, fields):
+        error = _LEARNED_TITLE + fields["task"]
+        fix = f"{_WORKED}{fields.get('output', '')}{_SOURCE}{fields.get('sessionId', '')}"
+        return Content(f"{error}\n\nThis failed:\n{fields.get('input', '')}{fix}", description=error, type=LEARNED)
     metadata = {key: value for key, value in fields.get("metadata", {}).items() if not cue_key(key)}
     labels = " ".join(_words(value) for key, value in metadata.items() if key not in ("project", "success", "evidence"))
     if kind == "pattern":

@@ -137,6 +137,12 @@ class Review(Line):
     home: Label
 
 
+class Sighting(Line):
+    table = "sightings"
+    id: Id
+    mark: Id
+
+
 class Share(Line):
     table = "shares"
     kind: Literal["project", "memory", "withheld", "follow"]
@@ -181,7 +187,7 @@ class Job(Line):
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
-    *(Wall, Membership, Trace, Review),
+    *(Wall, Membership, Trace, Review, Sighting),
 )
 
 

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from bridged.errors import NotFound
@@ -17,9 +17,12 @@ from bridged.store.journal import Change, Journal, Run
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
+from bridged.text.stored import title_of
 from bridged.upkeep import consolidate
+from bridged.upkeep.learning import Learning
 
 _UNDONE = "its promotion was undone"
+_UNLEARNED = "learning it was undone"
 _SET_ARCHIVED = "UPDATE memories SET archived = ? WHERE id = ?"
 _UNUSED_VECTOR_SECONDS = 7 * 86400  # so that a folder that is unmounted for a few days is not embedded again
 
@@ -28,6 +31,7 @@ _UNUSED_VECTOR_SECONDS = 7 * 86400  # so that a folder that is unmounted for a f
 class Outcome:
     run: Run  # its id is "" if nothing was recorded
     changes: list[Change]
+    titles: dict[str, str] = field(default_factory=dict)  # by id, of what a dry run would store
 
 
 @dataclass(eq=False)
@@ -37,6 +41,7 @@ class Upkeep:
     _index: Collection
     _standings: Standings
     _stored: Reconciler
+    _learning: Learning
     _keep_going: Callable[[], bool]  # gives way to requests; False once the daemon is stopping
 
     def __post_init__(self) -> None:
@@ -65,18 +70,27 @@ class Upkeep:
     def consolidate(self, caller: Caller, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
         with self._one_at_a_time:
             now, run = time.time(), ""
+            reading = self._learning.read(caller, now, only_news=not record_empty)  # which is the schedule's way
             with self._memory.lock:  # so that nothing is forgotten between the plan and the change
                 changes, skills = consolidate.plan(Memories(self._memory), self._standings, self.journal, caller, now)
-                if not dry_run and (changes or record_empty):
+                learned = self._learning.plan(reading, caller)
+                changes += learned.changes
+                if not dry_run and (changes or record_empty or learned.marks):
                     with self._memory.writing() as sql:
+                        learned.carry_out(sql, now)
                         archived = (change for change in changes if change.action == "archive")
                         sql.executemany(_SET_ARCHIVED, [(each.reason.partition(":")[0], each.id) for each in archived])
                         for skill in skills:
                             memories.insert(sql, skill)
-                        run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
+                        if changes or record_empty:
+                            run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
+                    self._standings.reload()
+            if not dry_run:
+                self._learning.note_as_read(reading)
             if run and changes:
                 self._stored.run()
-            return Outcome(Run(run, "consolidate", now, None), changes)
+            titles = {episode.id: title_of(episode.kind, episode.fields) for episode in learned.episodes}
+            return Outcome(Run(run, "consolidate", now, None), changes, titles)
 
     def history(self, caller: Caller, limit: int) -> list[Outcome]:
         return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
@@ -104,7 +118,7 @@ class Upkeep:
         return caller.sees(home and caller.projects.current_name(home), root, folder)
 
     def undo(self, id: str, caller: Caller) -> Outcome:
-        """A promoted skill is archived, not deleted: only `forget` destroys. Undoing twice changes nothing more."""
+        """What the run made is archived, not deleted: only `forget` destroys. Undoing twice changes nothing more."""
         with self._one_at_a_time:
             if not (seen := self._as_seen(self.journal.find(id), caller)):
                 raise NotFound(f"there is no run {id[:80]!r}; `bridgectl history` lists them")
@@ -114,6 +128,9 @@ class Upkeep:
                     sql.executemany(_SET_ARCHIVED, [(None, each.id) for each in changes if each.action == "archive"])
                     sql.executemany(
                         _SET_ARCHIVED, [(_UNDONE, each.other) for each in changes if each.action == "promote"]
+                    )
+                    sql.executemany(
+                        _SET_ARCHIVED, [(_UNLEARNED, each.id) for each in changes if each.action == "learn"]
                     )
                     self.journal.mark_undone(sql, id, changes, time.time())
                 self._standings.reload()

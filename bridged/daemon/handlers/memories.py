@@ -24,7 +24,7 @@ from bridged.store.memories import Memories, Stored, new_memory
 from bridged.store.standings import Standings
 from bridged.text.filenames import printable
 from bridged.text.redact.masks import redact
-from bridged.text.stored import cues_of, title_of
+from bridged.text.stored import cues_of, is_learned, title_of
 from bridged.upkeep.erasure import Erasure
 
 log = structlog.get_logger()
@@ -121,7 +121,9 @@ def forget(
     brain: Brain,
     hints: Hints,
 ) -> ops.Forgotten:
-    if bool(args.id) == bool(args.project):
+    if args.id and args.learned:
+        raise BadRequest("give forget either a memory's id or `learned`, and not both")
+    if not args.learned and bool(args.id) == bool(args.project):
         raise BadRequest("give forget either a memory's id or a project, and not both")
     if args.project:
         project: str | None = names.exact(args.project)
@@ -129,9 +131,12 @@ def forget(
         if is_place and not names.caller.sees(project):
             raise BadRequest(f"{args.project} is in another group; run this there, or add --all-groups")
         doomed = stored_in(memories, project, names.caller)
+    elif args.learned:
+        doomed, project = stored_in(memories, None, names.caller), None
     else:
         entry = library.entry(args.id or "", names.caller)
         doomed, project = [_forgettable(entry, memories)], entry.project
+    doomed = [memory for memory in doomed if not args.learned or is_learned(memory.kind, memory.fields)]
     doomed, pending = memories.with_promotions(doomed), False
     ids = [memory.id for memory in doomed]
     if doomed and not args.dry_run:

@@ -1,16 +1,19 @@
 """Upkeep on request, its journal, and the audit."""
 
+import contextlib
 from collections import Counter
 
 from bridged import operations as ops
 from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.daemon.handlers.memories import stored_in
 from bridged.daemon.readiness import Readiness
+from bridged.errors import BridgedError
 from bridged.foreground import Foreground
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
 from bridged.projects.names import ProjectNames
 from bridged.recall.scope import scope_of
+from bridged.sources.conversations import Conversations
 from bridged.sources.notes import Notes
 from bridged.store.memories import Memories
 from bridged.text.filenames import printable
@@ -25,7 +28,8 @@ def _described(index: Collection, outcome: Outcome, *, dry_run: bool = False) ->
     changes = []
     for change in outcome.changes:
         entry = by_id.get(change.id)
-        title, path = (entry.title, entry.shown_path) if entry else ("(since removed)", None)
+        unindexed = outcome.titles.get(change.id, "(since removed)")
+        title, path = (entry.title, entry.shown_path) if entry else (unindexed, None)
         changes.append(ops.Change(change.action, change.id, title, path, change.other or None, change.reason))
     counts = Counter(change.action for change in changes)
     return ops.Run(
@@ -38,6 +42,7 @@ def _described(index: Collection, outcome: Outcome, *, dry_run: bool = False) ->
         archived=counts["archive"],
         promoted=counts["promote"],
         changes=changes,
+        learned=counts["learn"],
     )
 
 
@@ -46,8 +51,17 @@ def dedupe(args: ops.Tidy, caller: Caller, upkeep: Upkeep, index: Collection, re
     return _described(index, upkeep.dedupe(caller, dry_run=args.dry_run), dry_run=args.dry_run)
 
 
-def consolidate(args: ops.Tidy, caller: Caller, upkeep: Upkeep, index: Collection, readiness: Readiness) -> ops.Run:
-    readiness.first_pass.wait()
+def consolidate(
+    args: ops.Tidy,
+    caller: Caller,
+    upkeep: Upkeep,
+    index: Collection,
+    readiness: Readiness,
+    conversations: Conversations,
+) -> ops.Run:
+    readiness.catch_up()  # a note that was just saved may forbid a fix
+    with contextlib.suppress(BridgedError):  # status says what is wrong with them
+        conversations.catch_up().result()
     return _described(index, upkeep.consolidate(caller, dry_run=args.dry_run), dry_run=args.dry_run)
 
 

@@ -37,6 +37,6 @@ export const linkTo = (id, ...content) => h("a", { href: `#memory/${id}` }, cont
 
 export const origin = (memory, ...more) => h("div.origin",
   h("span.tag.project", { title: memory.project }, projectName(memory.project)),
-  h("span.tag", memory.kind === "note" ? memory.type || "note" : memory.kind),
+  h("span.tag", memory.kind === "note" || memory.type === "learned" ? memory.type || "note" : memory.kind),
   more,
   when(memory.modified));
