@@ -514,3 +514,14 @@ def test_a_shared_projects_conversations_stay_at_home(team):
     tables = team.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'bridged'")
     everything = str([team.sql(f"SELECT each::text FROM bridged.{table} each") for (table,) in tables])
     assert [word for word in ("Refunds", "gooseberr", talk.session) if word in everything] == ["Refunds"]
+
+
+def test_a_learned_fix_is_shared_only_by_its_id(team):
+    alice = team.alice
+    Transcript(alice, "guesses").failed("pytest", "zsh: command not found: pytest").ran("uv run pytest")
+    [change] = [each for each in alice.call("consolidate", "guesses")["changes"] if each["action"] == "learn"]
+    team.share("guesses", ports="The shop listens on port 8080.")
+    assert team.titles("guesses") == ["ports"]
+    alice.call("brain_share", "guesses", target=change["id"])
+    sync(alice)
+    assert team.titles("guesses") == [change["title"], "ports"]

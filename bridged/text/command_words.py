@@ -20,6 +20,7 @@ _PLUMBING = re.compile(r"(?<!\S)(?:2>&1|[12&]?> ?/dev/null)")
 _INLINE_SCRIPT = re.compile(rf"<<{_LEFT_OUT}|\s(?:-c|-e|--eval)\s+['\"]{_LEFT_OUT}")
 _JOINTS = ("&&", "||", "|", ";", "\n", "(", ")")
 _IDLE = ("cd", "pushd", "popd", "pwd", "echo", "head", "tail", "sleep", "true")
+_PROBES = ("which", "type", "whereis", "command", "test", "[", "file", "stat", "man", "ps", "lsof", "printenv")
 _FOLDER_OPTIONS = ("-C", "--cwd", "--prefix", "--dir", "--directory", "--manifest-path", "--rootdir", "-chdir")
 _EDITS = re.compile(
     r"\b(?:sed|perl)\b[^|;&]* -\w*i|(?<![\d&-])>>? ?(?!/dev/|/tmp/|&)[\w.~/]|\btee\b|\bpatch\b|--fix|--write|\bmv\b"
@@ -34,11 +35,20 @@ class Line:
     @cached_property
     def shown(self) -> str:
         """Without the messages, documents and scripts that it carries, which belong to one occasion."""
+        return self._without(long_arguments=True)
 
+    @property
+    def meant(self) -> str:
+        """All that it tells a program to do."""
+        return self._without(long_arguments=False)
+
+    def _without(self, *, long_arguments: bool) -> str:
         def shortened(quoted: re.Match[str]) -> str:
             is_message = _MESSAGE.search(quoted.string[max(quoted.start() - 12, 0) : quoted.start()])
             is_long = len(quoted[0]) > _LONG or "\n" in quoted[0] or _LEFT_OUT in quoted[0]
-            return f"{quoted[0][0]}{_LEFT_OUT}{quoted[0][0]}" if is_message or is_long else quoted[0]
+            return (
+                f"{quoted[0][0]}{_LEFT_OUT}{quoted[0][0]}" if is_message or (is_long and long_arguments) else quoted[0]
+            )
 
         line = _HEREDOC.sub(rf"<<{_LEFT_OUT}\3", self.written)
         return re.sub(_QUOTED, shortened, re.sub(r"\s*\\\n\s*", " ", line), flags=re.S).strip()
@@ -64,11 +74,16 @@ class Line:
 
     @cached_property
     def only_looks(self) -> bool:
-        return all(only_looks(tuple(part)) or part[0] in ("which", "type") for part in self.parts) and not self.edits
+        return not (self.work or self.edits)
+
+    @cached_property
+    def work(self) -> list[list[str]]:
+        """The parts that do more than look at something, or filter it."""
+        return [part for part in self.parts if not (only_looks(tuple(part)) or part[0] in _PROBES)]
 
     @property
     def edits(self) -> bool:
-        return bool(_EDITS.search(re.sub(_QUOTED, "x", self.shown)))
+        return self.carries_a_script or bool(_EDITS.search(re.sub(_QUOTED, "x", self.shown)))
 
     @property
     def carries_a_script(self) -> bool:

@@ -6,22 +6,24 @@ from bridged.text.failures import error_lines
 
 MAX_CHARACTERS = 240
 _COMPARED = 160
-_SHORT_OUTPUT = 3  # lines; in so few, the first is the complaint whatever its words
 
 # Each of these ends many different failures.
 _SAYS_NOTHING = re.compile(
     r"^Traceback|^make(?:\[\d+\])?: \*\*\* \[|^npm (?:error|ERR!)(?:$| code| errno| syscall| path| command| Lifecycle)"
     r"|complete log|ELIFECYCLE|\b(?:task|command|build|tests?|script|job|recipe \S+|compilation) failed\W*(?:$|with|on)"
     r"|\bexit(?:ed)?(?: with)?(?: non-zero)?(?: exit)? (?:code|status)"
-    r"|^FAIL(?:ED|URE)?\b|^(?:warn(?:ing)?|hint|usage)\b"
+    r"|(?-i:^\W*FAIL(?:ED|URE)?\b| FAILED\b)|^(?:warn(?:ing)?|hint|usage)\b"
     r"|subprocess-exited-with-error|^(?:\[\S+\] )?[$>+] |^[=_-]{3}|\b\d+ (?:errors?|failed|problems?)\b|^at |^File \"",
     re.I,
 )
 _COMPLAINS = re.compile(
     r"error|fatal|fail|\bnot\b|\bno\b|n't\b|cannot|unable|unknown|unrecogni|unsupported|unexpected|invalid|illegal"
-    r"|missing|denied|refused|requires?\b|\bmust\b|\bbad\b",
+    r"|missing|denied|refused|requires?\b|\bmust\b|\bbad\b|\bplease (?:run|use)|instead|mismatch|incompatible"
+    r"|out of|outdated|exceed|already|too (?:many|long|old)|segmentation|killed|abort|expired|unauthori|forbidden",
     re.I,
 )
+# Some clients record the user's reason for refusing a call as its error, with nothing to mark it.
+_OF_A_PROGRAM = re.compile(r"\S: |[A-Z]{2}_[A-Z]|^[\[{]|^Error\b")
 _OF_THE_SHELL = re.compile(
     r"parse error|syntax error near|no matches found|bad substitution|bad pattern"
     r"|unexpected EOF|unmatched|event not found"
@@ -56,8 +58,9 @@ def telling_line(error: str) -> str:
     """Empty if no line tells this error from others."""
     lines = [line.strip()[:MAX_CHARACTERS] for line in error.splitlines() if line.strip()]
     reported = [line[:MAX_CHARACTERS] for line in error_lines(error)]
-    short = lines if len(lines) <= _SHORT_OUTPUT and not reported else []
-    likely = (*reported, *filter(_COMPLAINS.search, lines), *short)
+    if len(lines) == 1 and not (reported or _OF_A_PROGRAM.search(lines[0])):
+        return ""
+    likely = (*reported, *filter(_COMPLAINS.search, lines))
     return next((line for line in likely if not _SAYS_NOTHING.search(line) and len(sign_of(line).split()) > 1), "")
 
 

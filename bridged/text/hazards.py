@@ -34,7 +34,8 @@ _DESTROYS = (
     r"(?<![a-z.])(?:delete|destroy|drop|purge|prune|wipe|erase|flush(?:all|db)?"
     r"|reset|uninstall|remove|unpublish)(?![a-z])",
     r"rmtree|rmSync|os\.remove|force-unlock|migrate:(?:fresh|refresh)|kill-(?:port|server)|\bdowngrade\b",
-    rf"\bgit{_REST} (?:clean|restore|filter-branch|filter-repo|stash clear|reflog expire|checkout{_REST}(?: --| \.)(?!\S))",
+    rf"\bgit{_REST} (?:clean|restore|filter-branch|filter-repo|stash clear|reflog expire"
+    rf"|checkout{_REST}(?: --| \.)(?!\S))",
     rf"\bgit{_REST} (?:push|checkout|switch|branch|tag|add|worktree|fetch|mv){_REST} -[a-z]*f[a-z]*{_END}",
     rf"\bgit{_REST} (?:push{_REST} [+:]\w|(?:push|branch|tag|update-ref){_REST} -d{_END})",
     r"--(?:ours|theirs)|-X ?(?:ours|theirs)",

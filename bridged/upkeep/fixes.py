@@ -26,8 +26,12 @@ _MAX_CHARACTERS = 400
 _PREPARES = re.compile(
     r"(?<![\w./-])(?:install|ci|sync|i|add|generate|codegen|migrate|upgrade|build|rebuild|up|start|login|init|setup"
     r"|bootstrap|tidy|download|vendor|fetch|activate|use|trust|enable|mkdir|createdb|export|source|chmod|seed)(?![\w./])"
+    r"|^cp \S+\.(?:example|sample|template)\b"
 )
-_ASKS = re.compile(r"(?<!\S)(?:--help|-h|help|--version|--dry-run|--collect-only|--list)(?!\S)")
+_ASKS = re.compile(
+    r"(?<!\S)(?:--help|-h|help|--version|--dry-run|--collect-only|--list|list|show|info|view|why|status)(?!\S)"
+)
+_BUILD_OPTION = re.compile(r"--?(?:tags|features|all-features|std)\b")
 _SELECTS = ("-k", "-m", "-t", "-run", "--filter", "--grep", "--testNamePattern", "--lf", "--only", "--select")
 _ONLY_REPORTS = re.compile(r"-[vqsx]+|--|--(?:verbose|quiet|silent|debug|tb|reporter|color|no-color)\b.*")
 _JOBS = {"test": "test|pytest|jest|vitest|rspec|unittest", "lint": "lint|eslint|clippy", "install": "install|add|sync"}
@@ -103,7 +107,7 @@ def _judged(failed: _Attempt, error: str, between: Sequence[_Attempt], worked: _
     is_edited = worked.edits > failed.edits or any(line.edits for line in done)
     if is_edited and not signs.is_of_the_call(error):
         return None
-    if any(is_hazardous(line.shown) for line in done):  # that may be what really mended it
+    if any(is_hazardous(line.meant) for line in done):  # that may be what really mended it
         return None
     added, removed = _missing(after, before), _missing(before, after)
     has_moved = failed.step.cwd != worked.step.cwd or before.folders != after.folders
@@ -114,7 +118,7 @@ def _judged(failed: _Attempt, error: str, between: Sequence[_Attempt], worked: _
             return None
         prepared = [line for line in prepared if not _does_the_job(before, line, error)]
         change = _change(added, removed)
-    elif prepared and not (is_edited or has_moved or signs.is_of_the_code(error)):
+    elif prepared and not (is_edited or has_moved):
         change = " ".join(word for line in prepared for word in line.words)
     else:
         return None
@@ -128,19 +132,37 @@ def _judged(failed: _Attempt, error: str, between: Sequence[_Attempt], worked: _
 def _does_the_job(failed: Line, other: Line, error: str) -> bool:
     if not other.words or (other.only_looks and not failed.only_looks) or _asks(other) > _asks(failed):
         return False
-    if _PREPARES.search(other.shown) and not _PREPARES.search(failed.shown) and len(other.parts) == 1:
+    preparing = [bool(_PREPARES.search(" ".join(part))) for part in other.work]
+    if preparing and all(preparing) and not _PREPARES.search(failed.shown):
         return False  # `pip install pytest` has every word of `pytest`
+    if _does_less(failed, other, error):
+        return False
     wanted, had = _pieces(failed), _pieces(other)
     if _subcommand(failed) and _subcommand(other) and failed.programs[0] == other.programs[0]:
         is_replaced = signs.is_of_the_call(error) and _subcommand(failed) in error
-        if _subcommand(failed) not in other.words and not is_replaced:
+        if _subcommand(failed) not in had and not is_replaced:
             return False
-    if len(wanted & had) >= _KEPT * len(wanted):
+    if max(len(wanted & had) / (len(wanted) or 1), 1 - len(_missing(failed, other)) / len(failed.words)) >= _KEPT:
         return True
     if len(failed.words) > 1 and failed.words[1:] == other.words[1 - len(failed.words) :]:
         return True  # the same arguments for another program
     is_named = " ".join(other.words[:2]) in error and other.programs != failed.programs
     return is_named or (signs.is_of_the_call(error) and bool(_jobs(failed) & _jobs(other)))
+
+
+def _does_less(failed: Line, other: Line, error: str) -> bool:
+    """It has left out a program that the shell never got to run, or most of the options, though none was at fault."""
+    if signs.is_of_the_shell(error):
+        programs = Line(failed.shown.partition("||")[0]).programs
+        return any(program.isalnum() and program not in other.words for program in programs)
+    if signs.is_of_the_call(error) or failed.programs[:1] != other.programs[:1]:
+        return False
+    options = {word for word in failed.words if _is_an_option(word) and word.lstrip("-") not in error.split()}
+    return 2 * len({word for word in options if word in other.words or word in error}) < len(options)
+
+
+def _is_an_option(word: str) -> bool:
+    return word.startswith("-") and not _ONLY_REPORTS.fullmatch(word)
 
 
 def _is_a_mending(
@@ -152,19 +174,25 @@ def _is_a_mending(
         return len(added) <= _MAX_CHANGED
     if is_edited and not (is_misspoken and any(word.strip("-") in error for word in (*removed, *before.programs))):
         return False
-    if len(added) > _MAX_CHANGED or any(word.partition("=")[0] in _SELECTS for word in added if _jobs(before)):
+    if len(added) > _MAX_CHANGED or (before.work == after.work and not is_misspoken):
+        return False
+    arguments = after.words[max((at for at, word in enumerate(after.words) if _jobs(Line(word))), default=0) :]
+    if _jobs(before) and any(word.partition("=")[0] in _SELECTS for word in added if word in arguments):
         return False
     telling = [word for word in added if not _ONLY_REPORTS.fullmatch(word)]
     is_run_otherwise = any(word in after.programs or ASSIGNMENT.match(word) for word in telling)
     if signs.is_of_the_code(failed.error or "") and not is_misspoken:
-        return is_run_otherwise and not set(removed) - set(before.programs) and _programs_kept(before, after)
+        is_built_otherwise = not removed and any(map(_BUILD_OPTION.match, telling))
+        return is_built_otherwise or (is_run_otherwise and _programs_kept(before, after))
     if is_run_otherwise or is_misspoken:
         return True
     if signs.is_of_a_path(error):  # a wrong guess at a file's name
         return False
-    options = [word for word in (*telling, *removed) if word.startswith("-") and not _ONLY_REPORTS.fullmatch(word)]
+    if any(new.startswith(old) and not new[len(old) :][:1].isalnum() for old in removed for new in telling):
+        return True  # a variant, such as psycopg2-binary or build:local
     pairs = zip(after.words, after.words[1:], strict=False)
-    return bool(options) or any(option.startswith("--") and value in telling for option, value in pairs)
+    has_a_new_value = any(option.startswith("--") and value in telling for option, value in pairs)
+    return has_a_new_value or any(map(_is_an_option, (*telling, *removed)))
 
 
 def _programs_kept(before: Line, after: Line) -> bool:
@@ -180,7 +208,7 @@ def _prepares(line: Line, error: str) -> bool:
 
 def _may_be_suggested(line: Line) -> bool:
     is_whole = len(line.shown) <= _MAX_CHARACTERS and not line.carries_a_script
-    return is_whole and not is_hazardous(line.shown)
+    return is_whole and not is_hazardous(line.meant)
 
 
 def _missing(line: Line, other: Line) -> list[str]:
@@ -224,7 +252,7 @@ def _subcommand(line: Line) -> str:
 
 
 def _asks(line: Line) -> bool:
-    return bool(_ASKS.search(line.shown)) or line.words[:2] == ["command", "-v"]
+    return bool(_ASKS.search(line.shown))
 
 
 def _jobs(line: Line) -> set[str]:
