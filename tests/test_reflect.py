@@ -37,7 +37,7 @@ def test_a_correction_comes_first_with_what_it_answered_and_the_nearest_note(sha
     first, *rest = prompts(shared)
     assert (first["text"], first["said"], first["action"]) == (RULE, "I'll add the library.", "npm install flatpickr")
     assert (first["refused"], first["interrupts"], first["note"]["title"]) == (True, True, "use-pnpm")
-    assert len(rest) == 3
+    assert [each["note"] for each in rest] == [None] * 3
     assert RULE in shared.call("show", "shop", id=first["turn"])["content"]
 
 

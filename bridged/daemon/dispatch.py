@@ -87,7 +87,7 @@ ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op,
 _NEEDS = {op: list(inspect.signature(handler).parameters)[1:] for op, handler in HANDLERS.items()}
 _AT_ONCE = {"status", "stop", "import", "hook"}  # the others give a daemon that has just started a moment
 _WITH_THE_MODEL = {"search", "recall", "lessons", "remember", "reflect"}
-_QUICK = {*_WITH_THE_MODEL, "hook", "show", "related"}  # background work gives way to these
+_QUICK = {*_WITH_THE_MODEL - {"reflect"}, "hook", "show", "related"}  # background work gives way to these
 
 
 def _run(core: Core, op: str, args: Args) -> Record:

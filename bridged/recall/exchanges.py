@@ -68,6 +68,7 @@ def _own_steps(collection: Collection, pages: Sequence[Entry]) -> Iterator[tuple
 
 def _exchanges(steps: Iterator[tuple[Entry, Step]]) -> Iterator[Exchange]:
     said, action, refused, is_working = "", "", False, False
+    actions: dict[str, str] = {}  # by call, since several may be out at once
     waiting: list[Exchange] = []  # for the id of their reply, which a repeat keeps even if it has a new time
     for page, step in steps:
         if step.kind in TYPED:
@@ -86,9 +87,10 @@ def _exchanges(steps: Iterator[tuple[Entry, Step]]) -> Iterator[Exchange]:
             said, action, refused, is_working = _end(step.text), "", False, False
         elif step.kind in ("command", "edit") and step.call:  # a command with no call is the user's own
             verb = "" if step.kind == "command" else "(edit) "
-            action, refused, is_working = clipped(verb + " ".join(step.text.split()), _MAX_ACTION), False, True
+            actions[step.call] = clipped(verb + " ".join(step.text.split()), _MAX_ACTION)
+            action, refused, is_working = actions[step.call], False, True
         elif step.kind == "refusal":
-            refused = True
+            action, refused = actions.get(step.call, action), True
     yield from waiting
 
 

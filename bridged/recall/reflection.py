@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bridged import operations as ops
 from bridged.agents.agent import INDEX_FILE
+from bridged.embedding import profile
 from bridged.projects.callers import Caller
 from bridged.projects.names import GLOBAL
 from bridged.recall.conversations import turn_id
@@ -41,7 +42,7 @@ def _nearest_note(text: str, library: Library, caller: Caller) -> ops.NearestNot
     hits = [hit for home in (caller.project, GLOBAL) for hit in search(library, query, Scope(caller, home), _NEAREST)]
     notes = (hit for hit in hits if not (hit.path or "").endswith(f"/{INDEX_FILE}"))
     best = max(notes, key=lambda hit: hit.score, default=None)
-    if not best:
+    if not best or (query.embedding and best.score < profile.GOOD_HIT):
         return None
     return ops.NearestNote(best.id, best.title, clipped(best.description or best.snippet, _MAX_DESCRIPTION), best.path)
 
