@@ -151,7 +151,7 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
         return chosen | ({"kind": shape.__struct_config__.tag} if shape.__struct_config__.tag else {})
 
     def reveals_nothing(said, args=()):
-        given = [each for each in dict(args).values() if isinstance(each, str)]
+        given = [each for each in dict(args).values() if isinstance(each, str)] + dict(args).get("ids", [])
         for each in sorted(
             (*given, *map(slug_of, given), home.slug(theirs)) if secrets.search(str(given)) else (),
             key=len,
