@@ -206,7 +206,9 @@ def test_lines_of_many_megabytes_lose_nothing_around_them_and_little_memory(home
     made.prompt([{"type": "image", "source": {"data": "A" * (60 << 20)}}, {"type": "text", "text": "See the puffin"}])
     made.prompt("Opening gannet " + "and so on " * 150_000 + "middle petrel " + "and so on " * 150_000 + "last tern")
     made.prompt('<pasted_content id="1">' + "INFO all is well\n" * 5000 + "WARN shearwater</pasted_content>")
-    made.failed("make big", "Error: no cormorant\n" + "compiling\n" * 300_000).prompt("After the breakwater")
+    made.failed("make big", "Error: no cormorant\n" + 'compiling "東 😀" \\\n' * 1_000_000).prompt(
+        "After the breakwater"
+    )
     read_all(home)
     words = ("lighthouse", "dump.sql", "puffin", "gannet", "petrel", "tern", "shearwater", "cormorant", "breakwater")
     assert [word for word in words if sessions(home, word) != [made.session]] == []

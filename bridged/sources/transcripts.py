@@ -35,7 +35,9 @@ from bridged.text.excerpts import clipped
 from bridged.text.filenames import printable
 
 _MAX_LINE_BYTES = 48 << 20  # without its images; a longer row is skipped and counted
+_WHOLE_LINE_BYTES = 8 << 20  # beyond this, a long string keeps only its end: as text it takes nine times the memory
 _BLOCK_BYTES = 1 << 20
+_WITHIN_A_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+')
 _BASE64 = re.compile(rb"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{8})[A-Za-z0-9+/]{4096,}")  # its start may end an escape
 _ANCHOR_BYTES = 2048
 UNFINISHED = "unfinished"  # the stamp of a page that the file goes on after
@@ -257,10 +259,18 @@ def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int, bool]]:
             block = file.readline(_BLOCK_BYTES)
             if size < _MAX_LINE_BYTES:
                 blocks.append(_BASE64.sub(rb"\1", block))
-                size += len(blocks[-1])
+                if size > _WHOLE_LINE_BYTES:
+                    blocks[-3] = _thinned(blocks[-3])
+                size = sum(map(len, blocks))
         line = b"".join(blocks)
         blocks.clear()
         yield line, file.tell(), block.endswith(b"\n")
+
+
+def _thinned(block: bytes) -> bytes:
+    """Cut at spaces, which no escape, character or token runs over."""
+    start, end = block.find(b" "), block.rfind(b" ")
+    return block[:start] + block[end:] if start < end and _WITHIN_A_STRING.fullmatch(block, start, end) else block
 
 
 def _anchor(file: BinaryIO, offset: int) -> bytes:
