@@ -23,7 +23,7 @@ _COMPLAINS = re.compile(
     re.I,
 )
 # Some clients record the user's reason for refusing a call as its error, with nothing to mark it.
-_OF_A_PROGRAM = re.compile(r"\S: |[A-Z]{2}_[A-Z]|^[\[{]|^Error\b")
+_OF_A_PROGRAM = re.compile(r"\S: |[A-Z]{2}_[A-Z]|^[\[{]|^Error\b|\brequires\b")
 _OF_THE_SHELL = re.compile(
     r"parse error|syntax error near|no matches found|bad substitution|bad pattern"
     r"|unexpected EOF|unmatched|event not found"
@@ -44,7 +44,7 @@ _OF_A_PATH = re.compile(
     r"|(?:could not|couldn't|cannot) find .{0,12}\w\.(?:toml|json|mod|ya?ml)",
     re.I,
 )
-_PASSING = re.compile(r"timed? ?out|rate limit|try again|temporar|HTTP 5\d\d|interrupted|Blocked:|\bhook\b", re.I)
+_PASSING = re.compile(r"timed out|rate limit|try again|temporar|HTTP 5\d\d|interrupted|Blocked:|\bhook\b", re.I)
 
 _SHELLS_NAME = re.compile(r"^(?:\(eval\)|(?:\S*/)?(?:ba|z|da)?sh)(?::\w+)?: ?(?:(?:line )?\d+: )?(?:eval: )?")
 _ZSH_ORDER = re.compile(r"^(command not found): (\S+)$")

@@ -7,7 +7,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from bridged.agents.step import Step
 from bridged.text import error_signs as signs
@@ -24,15 +24,18 @@ _MAX_PREPARATIONS = 2
 _MAX_CHARACTERS = 400
 
 _PREPARES = re.compile(
-    r"(?<![\w./-])(?:install|ci|sync|i|add|generate|codegen|migrate|upgrade|build|rebuild|up|start|login|init|setup"
-    r"|bootstrap|tidy|download|vendor|fetch|activate|use|trust|enable|mkdir|createdb|export|source|chmod|seed)(?![\w./])"
+    r"(?<![\w./])(?<!\s-)(?<!--)(?:install|ci|sync|i|add|generate|codegen|migrate|upgrade|build|rebuild|up|start|login|init|setup"
+    r"|bootstrap|tidy|download|vendor|fetch|activate|use|trust|enable|mkdir|createdb|export|source|chmod|seed"
+    r"|prepare|restart|compile)(?![\w./])"
     r"|^cp \S+\.(?:example|sample|template)\b"
 )
 _ASKS = re.compile(
     r"(?<!\S)(?:--help|-h|help|--version|--dry-run|--collect-only|--list|list|show|info|view|why|status)(?!\S)"
 )
 _BUILD_OPTION = re.compile(r"--?(?:tags|features|all-features|std)\b")
-_SELECTS = ("-k", "-m", "-t", "-run", "--filter", "--grep", "--testNamePattern", "--lf", "--only", "--select")
+_SELECTS = re.compile(  # some of the tests, or of the rules
+    r"(?:-[kmt]|-run|-short|--(?:filter|grep|test\w+Pattern|lf|only|select))(?:=|$)|.*\b(?:unit|fast|quick|smoke)$"
+)
 _ONLY_REPORTS = re.compile(r"-[vqsx]+|--|--(?:verbose|quiet|silent|debug|tb|reporter|color|no-color)\b.*")
 _JOBS = {"test": "test|pytest|jest|vitest|rspec|unittest", "lint": "lint|eslint|clippy", "install": "install|add|sync"}
 
@@ -113,7 +116,10 @@ def _judged(failed: _Attempt, error: str, between: Sequence[_Attempt], worked: _
     has_moved = failed.step.cwd != worked.step.cwd or before.folders != after.folders
     prepared = [line for line in done if _prepares(line, failed.error or "")]
     if added or removed or (signs.is_of_the_shell(error) and before.shown != after.shown):
-        is_slip = has_moved and signs.is_of_a_path(error) and set(after.programs) <= set(before.programs)
+        is_as_it_was = not (removed or signs.is_of_the_shell(error) or any(map(ASSIGNMENT.match, added)))
+        is_slip = (
+            has_moved and set(after.programs) <= set(before.programs) and (is_as_it_was or signs.is_of_a_path(error))
+        )
         if is_slip or not _is_a_mending(failed, error, after, added, removed, is_edited=is_edited):
             return None
         prepared = [line for line in prepared if not _does_the_job(before, line, error)]
@@ -146,8 +152,11 @@ def _does_the_job(failed: Line, other: Line, error: str) -> bool:
         return True
     if len(failed.words) > 1 and failed.words[1:] == other.words[1 - len(failed.words) :]:
         return True  # the same arguments for another program
+    is_same_kind = bool(_jobs(failed) & _jobs(other))
+    if is_same_kind and failed.words[-1] == other.words[-1] and failed.programs != other.programs:
+        return True
     is_named = " ".join(other.words[:2]) in error and other.programs != failed.programs
-    return is_named or (signs.is_of_the_call(error) and bool(_jobs(failed) & _jobs(other)))
+    return is_named or (signs.is_of_the_call(error) and is_same_kind)
 
 
 def _does_less(failed: Line, other: Line, error: str) -> bool:
@@ -177,7 +186,12 @@ def _is_a_mending(
     if len(added) > _MAX_CHANGED or (before.work == after.work and not is_misspoken):
         return False
     arguments = after.words[max((at for at, word in enumerate(after.words) if _jobs(Line(word))), default=0) :]
-    if _jobs(before) and any(word.partition("=")[0] in _SELECTS for word in added if word in arguments):
+    if _jobs(before) and any(_SELECTS.match(word) for word in added if word in arguments):
+        return False
+    is_narrowed = (
+        "test" in _jobs(before) and not removed and any(_is_a_file(word) for word in arguments if word in added)
+    )
+    if not is_misspoken and (is_narrowed or any(map(str.isdigit, set(removed) - _values(before)))):
         return False
     telling = [word for word in added if not _ONLY_REPORTS.fullmatch(word)]
     is_run_otherwise = any(word in after.programs or ASSIGNMENT.match(word) for word in telling)
@@ -190,9 +204,16 @@ def _is_a_mending(
         return False
     if any(new.startswith(old) and not new[len(old) :][:1].isalnum() for old in removed for new in telling):
         return True  # a variant, such as psycopg2-binary or build:local
-    pairs = zip(after.words, after.words[1:], strict=False)
-    has_a_new_value = any(option.startswith("--") and value in telling for option, value in pairs)
+    has_a_new_value = not _values(after).isdisjoint(telling)
     return has_a_new_value or any(map(_is_an_option, (*telling, *removed)))
+
+
+def _values(line: Line) -> set[str]:
+    return {value for option, value in pairwise(line.words) if option.startswith("--")}
+
+
+def _is_a_file(word: str) -> bool:
+    return not word.startswith("-") and "/" in word
 
 
 def _programs_kept(before: Line, after: Line) -> bool:
