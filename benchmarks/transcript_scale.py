@@ -48,7 +48,7 @@ def notes(bench: Rig, label: str) -> list[object]:
     times = (1000 * statistics.median(each) for each in (hooks, saves))
     report(f"the hook, and a saved note, {label}", ", ".join(f"{each:.0f} ms" for each in times))
     note.unlink()
-    wait_until(lambda: not bench.client.search(note.stem, mode="keyword", since="1m")["hits"])
+    bench.settle()
     return list(results)
 
 
