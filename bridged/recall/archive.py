@@ -100,6 +100,8 @@ class Archive:
     def recap(self, args: ops.Recap, caller: Caller) -> ops.Recapped:
         if refusal := self.refusal:
             return ops.Recapped([], [f"{refusal}."])
+        if not (args.project or caller.project):
+            raise BridgedError("recap is of one project: run it in that project's folder, or name the project")
         with contextlib.suppress(TimeoutError):
             self._past.catch_up().result(_PATIENCE_SECONDS)
         scope = self._scope(ops.Filters(project=args.project), caller)

@@ -86,6 +86,7 @@ def report_gaps(
             for glob in config.sources.exclude
             if glob not in used
         },
-        "If one should, correct it: a glob matches a note's own path, such as `*.private.md`, and not its project's",
+        "If one should, correct it: a glob matches a note's own path, such as `*.private.md`. "
+        "A project's path leaves out only its conversations",
         degrades=False,
     )

@@ -128,7 +128,7 @@ def _databases(paths: Paths) -> Iterator[Check]:
         else "there is no backup yet"
     )
     remedies = {
-        paths.index_db: "Run `bridgectl restart`: it is built again",
+        **dict.fromkeys((paths.index_db, f"{paths.conversations}.db"), "Run `bridgectl restart`: it is built again"),
         paths.memory_db: f"Run `bridgectl restart`, which sets it aside, then doctor again; {backup}",
     }
     for damaged in (
