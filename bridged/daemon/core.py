@@ -36,6 +36,7 @@ from bridged.recall.archive import Archive
 from bridged.recall.handover import Handover
 from bridged.recall.library import Library
 from bridged.recall.sessions import Sessions
+from bridged.recall.staleness import Staleness
 from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
 from bridged.sources.indexer import Indexer
@@ -106,6 +107,7 @@ class Core:
         hints.on_transcript = conversations.look
         self.readiness = Readiness(hints, self.indexer, self.model, backlog, self.stopping)
 
+        self.staleness = Staleness()
         self.library = Library(index, standings, projects, self.model, foreground)
         self.archive = Archive(conversations, self.library, self.agents, lambda: self.config)
         self.sessions = Sessions(paths.recalls)
