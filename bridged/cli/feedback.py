@@ -16,13 +16,14 @@ def _show_tally(result: Message) -> None:
 @command("feedback", _show_tally, "feedback n3f9a1c27b04e --helpful")
 @click.argument("id")
 @click.option("--helpful", is_flag=True, help="Rank it a little higher among close matches.")
-@click.option("--unhelpful", is_flag=True, help="Rank it a little lower.")
+@click.option("--unhelpful", is_flag=True, help="Rank it lower, and recall it less readily.")
+@click.option("--clear", is_flag=True, help="Take back all of its votes.")
 @all_groups
-def feedback(helpful: bool, unhelpful: bool, **chosen: Any) -> Message:
+def feedback(helpful: bool, unhelpful: bool, clear: bool, **chosen: Any) -> Message:
     """Say whether a memory helped."""
-    if helpful == unhelpful:
-        raise click.UsageError("Give either --helpful or --unhelpful.")
-    return ask("feedback", helpful=helpful, **chosen)
+    if helpful + unhelpful + clear != 1:
+        raise click.UsageError("Give either --helpful or --unhelpful, or --clear.")
+    return ask("feedback", **({"clear": True} if clear else {"helpful": helpful}), **chosen)
 
 
 def _show_marked(result: Message) -> None:

@@ -11,5 +11,5 @@ class FeedbackArguments(Arguments, kw_only=True):
 
 @tool()
 def memory_feedback(args: FeedbackArguments) -> Message:
-    """Say whether a recalled or searched memory helped, or misled. It moves that memory's rank among close matches."""
+    """Say whether a recalled or searched memory helped, or misled. One that misled is then recalled less readily."""
     return {"success": True} | ask("feedback", id=args.id, helpful=args.helpful)

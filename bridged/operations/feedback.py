@@ -6,7 +6,9 @@ from bridged.operations.common import ById, Record
 
 
 class Feedback(ById, kw_only=True):
-    helpful: bool
+    helpful: bool | None = None
+    clear: bool = False  # takes all the votes back
+    toggle: bool = False  # the user's one vote: again takes it back, and the other kind replaces it
 
 
 class Tallied(Record):
@@ -15,6 +17,7 @@ class Tallied(Record):
     helpful: int
     unhelpful: int
     validations: int
+    vote: Literal["helpful", "unhelpful"] | None = None  # the one that was given with `toggle`
 
 
 class Mute(ById, kw_only=True):

@@ -55,6 +55,7 @@ class Memory(Summary):
     content: str
     muted: bool = False
     scope: Literal["project", "all"] = "project"
+    vote: Literal["helpful", "unhelpful"] | None = None
     feedback: dict[str, int] = field(default_factory=lambda: {"helpful": 0, "unhelpful": 0, "validations": 0})
     fields: dict[str, Any] | None = None  # of a stored memory
     versions: list[dict[str, Any]] = field(default_factory=list)

@@ -9,6 +9,7 @@ from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Caller
 from bridged.recall.choice import MAX_MEMORIES, Choice, Occasion, distinct, item_about, reach
+from bridged.recall.feedback import voted_down
 from bridged.recall.library import Library
 from bridged.repositories import checkout_of, root_of
 from bridged.text.mentions import Way, alludes, is_often_cited, mentions, names_of, subject_of
@@ -45,7 +46,11 @@ def about(library: Library, occasion: Occasion, path: str) -> list[Choice]:
         catalog, wanted = snapshot.catalog, [name.lower() for name in names_of(path).values()]
         own = reach(library, snapshot, occasion).own & ~catalog.is_index
         covering = {entry: cue for entry in catalog.entries(own & catalog.is_cued) if (cue := entry.cues.covers(path))}
-        scores = _naming(snapshot, own, path)
+        scores = {
+            entry: left
+            for entry, score in _naming(snapshot, own, path).items()
+            if (left := score - voted_down(library.standings.tally(entry.id))) > 0
+        }
         # The note that is about this very file comes before those about its folder.
         by_cue = sorted(covering, key=lambda each: (-scores.get(each, 0), -len(covering[each]), newest_first(each)))
         choices = [

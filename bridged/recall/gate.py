@@ -14,6 +14,7 @@ from bridged.arrays import Mask
 from bridged.embedding import profile
 from bridged.recall import ranking
 from bridged.recall.candidates import Candidates
+from bridged.recall.feedback import VOTED_DOWN_ODDS
 from bridged.recall.ranking import Signals
 
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
@@ -55,6 +56,7 @@ def score(found: Candidates, in_scope: int, bar: float, *, piece: bool = False) 
         for weights in (profile.GATE_WITH_MEANING, profile.GATE_KEYWORDS_ALONE)
     )
     odds = found.trust * read + (1 - found.trust) * unread + _LEARNING * found.signals["learned"]
+    odds -= VOTED_DOWN_ODDS * found.signals["voted_down"]
     confidence = 1 / (1 + np.exp(-odds.clip(-30, 30)))
     return {"confidence": confidence}, confidence >= bar
 

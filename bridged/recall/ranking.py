@@ -10,6 +10,7 @@ Signals = dict[str, Floats]
 
 _PRIORS = ("length", "index_file", "this_project")
 _LEARNING = 0.08  # of a memory's own relevance: enough to reorder close matches, and nothing for an irrelevant one
+_VOTED_DOWN = 0.04  # likewise, for each vote
 _USED = {
     "semantic": ("meaning", "index_file", "this_project"),
     "keyword": ("keywords", "passage", "coverage", "identifiers", *_PRIORS),
@@ -26,7 +27,8 @@ def contributions(signals: Signals, mode: Mode = "hybrid", weights: dict[str, fl
         }
     parts = {name: weights[name] * signals[name] for name in _USED.get(mode, weights)}
     relevance = total({name: part for name, part in parts.items() if name not in _PRIORS})
-    return parts | {"learned": _LEARNING * signals["learned"] * np.maximum(relevance, 0)}
+    shares = {"learned": _LEARNING, "voted_down": -_VOTED_DOWN}
+    return parts | {name: share * signals[name] * np.maximum(relevance, 0) for name, share in shares.items()}
 
 
 def total(parts: Signals) -> Floats:

@@ -2,11 +2,12 @@
 
 import json
 from dataclasses import astuple, dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from bridged.store.memory_db import MemoryDb
 
 Mark = Literal["muted", "everywhere"]
+Vote = Literal["helpful", "unhelpful"]  # as a mark, the one vote that the user can switch
 _VALIDATION_SECONDS = 86400
 _REFERENCES = (  # to a note's id
     *((table, "id") for table in ("marks", "changes", "exemptions", "traces")),
@@ -68,6 +69,8 @@ class Standings:
         self.muted = frozenset(id for id, mark in marks if mark == "muted")  # kept out of the hook
         self.everywhere = frozenset(id for id, mark in marks if mark == "everywhere")  # recalled across its group
 
+        self.votes: dict[str, Vote] = {id: mark for id, mark in marks if mark in get_args(Vote)}
+
     def scope_of(self, id: str) -> Literal["project", "all"]:
         return "all" if id in self.everywhere else "project"
 
@@ -84,6 +87,26 @@ class Standings:
         with self._memory.lock:
             old = self.tally(id)
             return self._put(id, replace(old, helpful=old.helpful + helpful, unhelpful=old.unhelpful + (not helpful)))
+
+    def toggle_vote(self, id: str, vote: Vote) -> Tally:
+        with self._memory.lock:
+            old, was = self.tally(id), self.votes.get(id)
+            now = None if was == vote else vote
+            counts = {kind: max(getattr(old, kind) + (now == kind) - (was == kind), 0) for kind in get_args(Vote)}
+            return self._put_votes(id, replace(old, **counts), now)
+
+    def clear_votes(self, id: str) -> Tally:
+        with self._memory.lock:
+            return self._put_votes(id, replace(self.tally(id), helpful=0, unhelpful=0), None)
+
+    def _put_votes(self, id: str, tally: Tally, vote: Vote | None) -> Tally:
+        with self._memory.writing() as sql:
+            sql.execute("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)", (id, *astuple(tally)))
+            sql.execute("DELETE FROM marks WHERE id = ? AND mark IN (?, ?)", (id, *get_args(Vote)))
+            sql.executemany("INSERT INTO marks VALUES (?, ?)", [(id, vote)] if vote else [])
+        self.tallies[id] = tally
+        self._load_marks()
+        return tally
 
     def validate(self, id: str, now: float) -> bool:
         """False if it has been validated within a day, so that a loop can't inflate it."""

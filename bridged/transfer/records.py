@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from bridged.agents.agent import Role
 from bridged.operations import Action, Record, StoredKind
-from bridged.store.standings import Mark
+from bridged.store.standings import Mark, Vote
 from bridged.text.document import LATEST_TIME, digest
 
 FORMAT = 2
@@ -72,7 +72,7 @@ class Feedback(Line):
 class Marked(Line, tag="mark"):
     table = "marks"
     id: Id
-    mark: Mark
+    mark: Mark | Vote
 
 
 class Alias(Line):

@@ -1,6 +1,7 @@
 """What users and agents say about one memory: feedback, mute, unmute and scope."""
 
 from bridged import operations as ops
+from bridged.errors import BadRequest
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.recall.library import Library
@@ -8,9 +9,17 @@ from bridged.sources.succession import Succession
 
 
 def feedback(args: ops.Feedback, caller: Caller, library: Library) -> ops.Tallied:
-    entry = library.entry(args.id, caller)
-    tally = library.standings.give_feedback(entry.id, args.helpful)
-    return ops.Tallied(entry.id, entry.title, tally.helpful, tally.unhelpful, tally.validations)
+    if args.clear == (args.helpful is not None):
+        raise BadRequest("give either `helpful`, true or false, or `clear`")
+    entry, standings = library.entry(args.id, caller), library.standings
+    if args.helpful is None:
+        tally = standings.clear_votes(entry.id)
+    elif args.toggle:
+        tally = standings.toggle_vote(entry.id, "helpful" if args.helpful else "unhelpful")
+    else:
+        tally = standings.give_feedback(entry.id, args.helpful)
+    counts = tally.helpful, tally.unhelpful, tally.validations
+    return ops.Tallied(entry.id, entry.title, *counts, standings.votes.get(entry.id))
 
 
 def mute(args: ops.Mute, caller: Caller, library: Library, succession: Succession) -> ops.Marked:

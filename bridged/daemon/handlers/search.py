@@ -96,6 +96,7 @@ def show(
         content=content,
         muted=muted,
         scope=library.standings.scope_of(id),
+        vote=library.standings.votes.get(id),
         feedback={"helpful": tally.helpful, "unhelpful": tally.unhelpful, "validations": tally.validations},
         fields=masked_fields(stored.fields) if stored else None,
         versions=[{"modified": ops.timestamp(at), "fields": masked_fields(old)} for at, old in memories.versions(id)],
