@@ -61,6 +61,7 @@ class Paths:
         self.log = os.path.join(self.state, "bridged.log")
         self.stderr = os.path.join(self.state, "stderr.log")
         self.recalls = os.path.join(self.state, "recalls.msgpack")
+        self.usage_db = os.path.join(self.state, "usage.db")
         self.missed_events = os.path.join(self.state, "missed-events")
         self.backups = os.path.join(self.state, "backups")
         self.brain_db = os.path.join(self.state, "brain.db")

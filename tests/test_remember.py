@@ -10,6 +10,7 @@ from bridged import BadRequest, BridgedError, NotFound
 from bridged.store import backups
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
+from bridged.store.usage import Usage
 
 TOKEN = "ghp_" + "Zq8xWv3LmN5pR7tY2uK4jH6gF9dS1aB0cE3i"
 FAILED = {
@@ -95,7 +96,7 @@ def test_storing_again_validates_once_a_day_and_a_skill_keeps_its_versions(runni
     ]
     assert len({reply["id"] for reply in replies}) == 1
     assert remember(running, "Cache the fonts.", metadata={"success": False})["id"] != replies[0]["id"]
-    standings = Standings(MemoryDb(str(tmp_path / "memory.db")))
+    standings = Standings(MemoryDb(str(tmp_path / "memory.db")), Usage(":memory:"))
     assert [standings.validate("p1", time.time() + hours * 3600) for hours in (0, 23, 25)] == [True, False, True]
 
     ids = {

@@ -46,6 +46,7 @@ from bridged.sources.stored import StoredMemories
 from bridged.sources.succession import Succession
 from bridged.store.memories import Memories
 from bridged.store.standings import Standings
+from bridged.store.usage import Usage
 from bridged.upkeep import damage
 from bridged.upkeep.erasure import Erasure
 from bridged.upkeep.jobs import Upkeep
@@ -78,7 +79,8 @@ class Core:
         hints.damage = index.unverified
         self.memory = memory = damage.open_memory(paths, index)
         self.memories = Memories(memory)
-        self.standings = standings = Standings(memory)
+        self.usage = usage = Usage(paths.usage_db)
+        self.standings = standings = Standings(memory, usage)
         self.projects = projects = Projects(paths.claude, memory)
         projects.on_stray = hints.anything
 
@@ -149,6 +151,7 @@ class Core:
         self.spawn("model", self.model.run)
         self.spawn("indexer", self.indexer.run)
         self.spawn("conversations", self._follow_conversations)
+        self.spawn("usage", self.usage.run)
         self.spawn("clock", lambda: self.schedule.follow_clock(self.stopping))
         for number in range(min(cores(), _MAX_WORKERS)):
             self.spawn(f"embedder-{number}", partial(self.queue.work, number))
@@ -175,7 +178,7 @@ class Core:
 
     def stop(self) -> None:
         self.stopping.set()
-        for part in (self.schedule, self.brain, self.indexer, self.conversations, self.queue, self.model):
+        for part in (self.schedule, self.brain, self.indexer, self.conversations, self.queue, self.model, self.usage):
             part.stop()
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in self._threads:
@@ -183,6 +186,7 @@ class Core:
                 thread.join(max(deadline - time.monotonic(), 0))
         self.watcher.close()
         self.sessions.save()
+        self.usage.close()
         self.index.close()
         self.conversations.close()
         self.memory.close()

@@ -37,7 +37,7 @@ def own_files(paths: Paths) -> list[Path]:
     """Those that exist."""
     state = Path(paths.state)
     backups = (*filter(backup_files.is_ours, backup_files.existing(paths.backups)), Path(paths.backups, "draft"))
-    databases = (paths.memory_db, paths.index_db, paths.brain_db, f"{paths.conversations}.db", *backups)
+    databases = (paths.memory_db, paths.index_db, paths.brain_db, paths.usage_db, f"{paths.conversations}.db", *backups)
     names: list[str | Path] = [f"{database}{end}" for database in databases for end in _SQLITE_ENDS]
     names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
     names += [f"{paths.recalls}.new", paths.log, paths.stderr, paths.index_seal, paths.last_config]

@@ -14,6 +14,8 @@ Source = Literal["claude-code", "auto-memory", "agentdb", "brain"]
 AnyKind = Literal["note", "pattern", "episode", "skill", "conversation"]
 AnySource = Literal["claude-code", "auto-memory", "agentdb", "brain", "transcript"]
 Namespace = Literal["claude-memories", "auto-memory", "patterns", "episodes", "skills"]  # as the MCP tools have them
+# What the agent did: it read a note that was pointed to, changed a held command, or ran one anyway.
+Response = Literal["followed", "changed", "overridden"]
 Mode = Literal["hybrid", "rrf", "semantic", "keyword"]
 Name = Annotated[str, Meta(max_length=4096)]
 

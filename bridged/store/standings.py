@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 from typing import Literal, get_args
 
 from bridged.store.memory_db import MemoryDb
+from bridged.store.usage import Usage
 
 Mark = Literal["muted", "everywhere"]
 Vote = Literal["helpful", "unhelpful"]  # as a mark, the one vote that the user can switch
@@ -38,8 +39,9 @@ class Trace:
 class Standings:
     """Read from memory, written through."""
 
-    def __init__(self, memory: MemoryDb) -> None:
+    def __init__(self, memory: MemoryDb, usage: Usage) -> None:
         self._memory = memory
+        self.usage = usage
         self.reload()
 
     def reload(self) -> None:
@@ -136,6 +138,7 @@ class Standings:
                         (json.dumps([old for old, _ in renames]),),
                     )
             self.reload()
+        self.usage.follow_renames(renames)
 
     def _put(self, id: str, tally: Tally) -> Tally:
         self._memory.write("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)", id, *astuple(tally))
