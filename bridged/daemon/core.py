@@ -31,6 +31,7 @@ from bridged.index.collection import Collection
 from bridged.index.folds import FoldRules
 from bridged.paths import Paths
 from bridged.projects.callers import Caller
+from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
 from bridged.recall.archive import Archive
 from bridged.recall.handover import Handover
@@ -83,6 +84,7 @@ class Core:
         self.standings = standings = Standings(memory, usage)
         self.projects = projects = Projects(paths.claude, memory)
         projects.on_stray = hints.anything
+        self.pauses = Pauses(memory, projects)
 
         self.queue = EmbeddingQueue(health, foreground, allocator.trim, hints.suspect_damage)
         self.backlog = backlog = self.queue.open(index)

@@ -45,6 +45,10 @@ ALTER TABLE changes ADD COLUMN place TEXT;
 CREATE TABLE walls (slug TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE memberships (slug TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE reviews (mark TEXT PRIMARY KEY, home TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE pauses (
+    project TEXT, started REAL, folder TEXT, ended REAL, PRIMARY KEY (project, started, folder)
+) WITHOUT ROWID;
+CREATE TABLE pause_marks (mark TEXT, project TEXT, started REAL, PRIMARY KEY (mark, project, started)) WITHOUT ROWID;
 CREATE TABLE sightings (id TEXT, mark TEXT, PRIMARY KEY (id, mark)) WITHOUT ROWID;
 CREATE TABLE traces (id TEXT PRIMARY KEY, home TEXT, fingerprint TEXT NOT NULL, phrases TEXT NOT NULL) WITHOUT ROWID;
 """

@@ -56,6 +56,8 @@ def lines_of(
                 | records.Membership(slug=slug)
                 | records.Folder(project=slug)
                 | records.Review(home=slug)
+                | records.Pause(project=slug)
+                | records.PauseMark(project=slug)
                 | records.Link(new=slug)
             ):
                 return wants_project(slug)

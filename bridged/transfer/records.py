@@ -143,6 +143,21 @@ class Sighting(Line):
     mark: Id
 
 
+class Pause(Line):
+    table = "pauses"
+    project: Label
+    started: Time
+    folder: Text
+    ended: Time | None
+
+
+class PauseMark(Line, tag="pause-mark"):
+    table = "pause_marks"
+    mark: Id
+    project: Label
+    started: Time
+
+
 class Share(Line):
     table = "shares"
     kind: Literal["project", "memory", "withheld", "follow"]
@@ -187,6 +202,7 @@ class Job(Line):
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
+    *(Pause, PauseMark),
     *(Wall, Membership, Trace, Review, Sighting),
 )
 

@@ -178,6 +178,18 @@ class _Merger:
             case records.Project(slug=slug, path=path) if slug not in self._projects.paths():
                 if group := self._projects.walls.group_abroad(path):  # format 1 and backups name no groups
                     sql.execute("INSERT OR IGNORE INTO walls VALUES (?, ?)", (slug, group))
+            case records.Pause(ended=ended) if ended is not None:
+                if ended < line.started:
+                    raise BadRequest("it is a pause that ends before it starts")
+                resumed = "UPDATE pauses SET ended = ? WHERE project = ? AND started = ? AND ended IS NULL"
+                if sql.execute(resumed, (ended, line.project, line.started)).rowcount:
+                    sql.execute("INSERT OR IGNORE INTO pauses VALUES (?, ?, ?, ?)", msgspec.structs.astuple(line))
+                    return True
+            case records.Pause():  # an export from during a pause must not start it again
+                same = "SELECT max(ended) FROM pauses WHERE project = ? AND started = ?"
+                line = msgspec.structs.replace(
+                    line, ended=sql.execute(same, (line.project, line.started)).fetchone()[0]
+                )
             case records.Feedback():
                 values = msgspec.structs.astuple(line)
                 here = sql.execute("SELECT * FROM tallies WHERE id = ?", (line.id,)).fetchone()

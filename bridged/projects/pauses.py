@@ -1,0 +1,181 @@
+"""When each project was paused, and which steps of a conversation fall in a pause.
+
+A step is withheld by its time. A resumed transcript may repeat it under a new time, so it also leaves a mark in
+memory.db: a hash of its call's id, or else of its words. Neither periods nor marks are ever dropped.
+"""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from bridged.agents.step import Step
+from bridged.projects.registry import Projects
+from bridged.repositories import real_path
+from bridged.store.memory_db import MemoryDb
+from bridged.text.document import digest
+
+_OUTCOMES = ("result", "error", "refusal")
+
+
+@dataclass(frozen=True)
+class Period:
+    """One pause has a record for each folder that it is known to cover."""
+
+    project: str
+    start: float
+    folder: str  # empty for a project that is known only by its slug
+    end: float  # infinite until it is resumed
+
+
+class Pauses:
+    """Read from memory, written through. `periods` is replaced whole, so any thread may read it."""
+
+    def __init__(self, memory: MemoryDb, projects: Projects) -> None:
+        self._memory = memory
+        self._projects = projects
+        self.reload()
+
+    def reload(self) -> None:
+        with self._memory.lock:
+            rows = self._memory.read("SELECT project, started, folder, ended FROM pauses ORDER BY started")
+            self.periods = [Period(project, start, folder, end or math.inf) for project, start, folder, end in rows]
+
+    def is_paused(self, project: str | None, *folders: str) -> bool:
+        return self.current(project, *folders) is not None
+
+    def current(self, project: str | None, *folders: str) -> Period | None:
+        """The pause that a project is in now: its own, or else that of a folder around it."""
+        if not (running := [period for period in self.periods if period.end == math.inf]):
+            return None
+        folders = (*folders, *self._projects.paths().get(project or "", ()))
+        return next(iter(self._covering(running, project, ()) or self._covering(running, project, folders)), None)
+
+    def of(self, project: str | None, *folders: str) -> list[Period]:
+        """Every pause, past or present, of a project and of the folders around these."""
+        return self._covering(self.periods, project, folders) if self.periods else []
+
+    def screen(self, project: str | None, *folders: str) -> "Screen":
+        return Screen(self, self.of(project, *folders), folders)
+
+    def pause(self, project: str) -> bool:
+        """False if it was paused already."""
+        projects = self._projects
+        folders = {path for slug, paths in projects.paths().items() if self._is_one(slug, project) for path in paths}
+        with self._memory.lock:
+            if any(period.end == math.inf for period in self.of(project)):
+                return False
+            now = math.floor(time.time() * 1000) / 1000  # a transcript's times are cut to the millisecond
+            self.keep([Period(project, now, folder, math.inf) for folder in folders or [""]])
+        return True
+
+    def resume(self, project: str) -> bool:
+        """False if it was not paused."""
+        with self._memory.lock:
+            running = {period.project for period in self.of(project) if period.end == math.inf}
+            with self._memory.writing() as sql:
+                ended = [(time.time(), name) for name in running]
+                sql.executemany("UPDATE pauses SET ended = max(started, ?) WHERE project = ? AND ended IS NULL", ended)
+            self.reload()
+        return bool(running)
+
+    def keep(self, periods: Iterable[Period], marks: Iterable[tuple[str, str, float]] = ()) -> None:
+        """A folder that joins a pause takes the end that is on record, since that may have just been set."""
+        with self._memory.lock:
+            with self._memory.writing() as sql:
+                sql.executemany(
+                    "INSERT OR IGNORE INTO pauses SELECT ?1, ?2, ?3, max(ended) FROM pauses"
+                    " WHERE project = ?1 AND started = ?2",
+                    [(period.project, period.start, period.folder) for period in periods],
+                )
+                sql.executemany("INSERT OR IGNORE INTO pause_marks VALUES (?, ?, ?)", marks)
+            self.reload()
+
+    def marked(self, mark: str) -> list[tuple[str, float]]:
+        """The pauses in which it was said, by their project and start."""
+        return self._memory.read("SELECT project, started FROM pause_marks WHERE mark = ?", mark)
+
+    def _is_one(self, slug: str, other: str) -> bool:
+        return self._projects.current_name(slug) == self._projects.current_name(other)
+
+    def _covering(self, periods: list[Period], project: str | None, folders: Iterable[str]) -> list[Period]:
+        around = {top for folder in folders for top in _around(folder)}
+        return [
+            period
+            for period in periods
+            if (project and self._is_one(period.project, project))
+            or period.folder in around
+            or (not period.folder and any(self._projects.is_named_after(period.project, top) for top in around))
+        ]
+
+
+@dataclass
+class Screen:
+    """Tells which steps of one conversation are withheld. What it finds out is kept only by `save`."""
+
+    _pauses: Pauses
+    _periods: list[Period]
+    _folders: tuple[str, ...]
+    _by_cwd: dict[str, list[Period]] = field(default_factory=dict)
+    _marks: set[tuple[str, str, float]] = field(default_factory=set)
+    _met: set[Period] = field(default_factory=set)
+
+    def withholds(self, step: Step) -> bool:
+        if not self._pauses.periods or step.kind in ("read", "compaction"):
+            return False
+        if step.cwd not in self._by_cwd:  # a conversation that began elsewhere may go into a paused folder
+            self._by_cwd[step.cwd] = self._periods + self._pauses.of(None, step.cwd)
+        if not (periods := self._by_cwd[step.cwd]):
+            return False
+        if step.time <= 0:
+            return True
+        marks = _marks_of(step)
+        if during := [period for period in periods if period.start <= step.time <= period.end]:
+            self._marks.update((marks[0], period.project, period.start) for period in during)
+            self._met.update(period for period in during if period in self._periods)
+            return True
+        earlier = {(period.project, period.start) for period in periods if period.start <= step.time}
+        if any((mark, *pause) in self._marks for mark in marks for pause in earlier):
+            return True
+        return bool(earlier) and any(earlier.intersection(self._pauses.marked(mark)) for mark in marks)
+
+    def notice(self) -> None:
+        """For a conversation that is going on now."""
+        self._met.update(period for period in self._periods if period.end == math.inf)
+
+    def save(self) -> None:
+        """Its folders join the pause, which must outlast a worktree's removal, or a link's."""
+        joined = [
+            Period(period.project, period.start, folder, period.end)
+            for period in self._met
+            for folder in self._folders
+            if folder.startswith("/") and folder.isprintable()
+            if not any(each.start == period.start and each.folder for each in self._pauses.of(None, folder))
+        ]
+        if joined or self._marks:
+            self._pauses.keep(joined, self._marks)
+        self._marks, self._met = set(), set()
+
+    def signature(self, until: float) -> bytes:
+        """It changes if a restore or a link brings a pause from before that time."""
+        spans = sorted({(each.start, min(each.end, until)) for each in self._periods if each.start <= until})
+        return digest(repr(spans)) if spans else b""
+
+
+def _marks_of(step: Step) -> list[str]:
+    """Its own comes first. The outcome of a call goes with the call, even if it came after the pause."""
+    if step.kind in _OUTCOMES:
+        keys = [f"outcome {step.call or step.text}", f"call {step.call}"]
+    elif step.call and step.kind != "answer":
+        keys = [f"call {step.call}"]
+    else:
+        keys = [f"words {step.text}"]
+    return [digest(key).hex()[:16] for key in keys]
+
+
+def _around(folder: str) -> set[str]:
+    """A folder and those above it, as it is written and with its links followed."""
+    if not folder.startswith("/") or "\0" in folder:
+        return set()
+    spellings = (path.split("/") for path in {folder[:4096], real_path(folder[:4096])} if path)
+    return {"/".join(parts[:depth]) or "/" for parts in spellings for depth in range(1, len(parts) + 1)}
