@@ -29,6 +29,10 @@ def _show_remembered(result: Message) -> None:
     where = f"in {plain(result['project'])}" if result["project"] else "for every project"
     say(f"{_OUTCOMES[result['outcome']]} {result['kind']} {paint(result['id'], bold=True)} {where}.")
     show_masked(result["masked"])
+    for rival in result["disagrees_with"]:
+        remedy = f"correct {short_path(rival['path'])}" if rival["path"] else f"run `bridgectl forget {rival['id']}`"
+        say(f"It disagrees with {paint(rival['id'], bold=True)}: {plain(rival['text'])}")
+        say(f"  Both are kept. If that one no longer holds, {remedy}.")
     for fault in result["cue_faults"]:
         tell(f"A cue does nothing. {plain(fault)}, and store the memory again.")
 

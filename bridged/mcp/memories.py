@@ -13,6 +13,10 @@ _CUES = (
     "Cues, as lists: when (3-5 things a user would type when it matters), "
     "avoid_commands (only those that go against it, as 'npm install *'), paths (globs)"
 )
+_DISAGREES = (
+    "It is stored, but disagrees with the memories in disagrees_with. Tell the user, and ask which holds: "
+    "a note is corrected in its file, and a stored memory is removed with `bridgectl forget ID`."
+)
 
 
 class Placed(Arguments, kw_only=True):
@@ -21,7 +25,8 @@ class Placed(Arguments, kw_only=True):
 
 
 def _remember(kind: str, args: Placed) -> Message:
-    return {"success": True} | ask("remember", kind=kind, **msgspec.to_builtins(args))
+    stored = ask("remember", kind=kind, **msgspec.to_builtins(args))
+    return {"success": True} | stored | ({"notice": _DISAGREES} if stored["disagrees_with"] else {})
 
 
 class PatternArguments(Placed, kw_only=True):

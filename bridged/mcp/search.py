@@ -79,7 +79,7 @@ def _result(hit: Message) -> Message:
 
 
 class ReadArguments(Arguments, kw_only=True):
-    id: Annotated[str, Meta(description="From a search result or a recalled note")]
+    id: Annotated[str, Meta(description="From a search result or a recalled note; or a note's name or path")]
     offset: Annotated[int, Meta(ge=0, description="Where to go on from, in a very long memory")] = 0
 
 

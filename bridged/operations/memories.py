@@ -43,6 +43,13 @@ class Skill(Remember, kw_only=True, tag="skill"):
 Outcome = Literal["created", "updated", "validated", "unchanged"]
 
 
+class Rival(Record):
+    id: str
+    title: str
+    path: str | None
+    text: str  # its start
+
+
 class Remembered(Record):
     id: str
     kind: Kind
@@ -53,6 +60,7 @@ class Remembered(Record):
     validations: int
     masked: dict[str, int]
     cue_faults: list[str] = field(default_factory=list)
+    disagrees_with: list[Rival] = field(default_factory=list)
 
 
 class Lessons(Args, kw_only=True):

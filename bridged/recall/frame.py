@@ -103,7 +103,8 @@ def _pointer(item: Item) -> str:
     if entry.shown_path:
         where = as_name(entry.shown_path) + f" {where}" * item.is_foreign
     whose = "a teammate's" if entry.author else "saved"
-    return one_line(f"Maybe relevant, {whose} note: {in_quotes(clipped(about, _POINTER))} {where}")
+    remark = f"{item.remark} " * bool(item.remark)
+    return one_line(f"Maybe relevant, {whose} note: {in_quotes(clipped(about, _POINTER))} {remark}{where}")
 
 
 def _heading(item: Item) -> str:

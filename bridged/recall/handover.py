@@ -17,6 +17,7 @@ from bridged.recall import commands, files, frame, learned, past, prompts
 from bridged.recall.archive import Archive
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
 from bridged.recall.coaching import coaching, coaching_after_edit
+from bridged.recall.disputes import with_rivals_named
 from bridged.recall.library import Library
 from bridged.recall.recap import recap_of
 from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, names_of
@@ -131,6 +132,13 @@ class Handover:
         return advice
 
     def _choose(self, agent: Agent, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> Chosen:
+        chosen = self._ask_chooser(agent, moment, caller, turn)
+        if len(chosen.choices) < 2:
+            return chosen
+        with self._library.index.read() as snapshot:
+            return replace(chosen, choices=with_rivals_named(snapshot, chosen.choices))
+
+    def _ask_chooser(self, agent: Agent, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> Chosen:
         library, occasion = self._library, Occasion(caller, self._config().recall)
 
         def with_index() -> Occasion:

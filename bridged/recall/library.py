@@ -13,6 +13,7 @@ from bridged.index.collection import Collection
 from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Caller
 from bridged.projects.registry import Projects
+from bridged.recall import naming
 from bridged.recall.query import Query, read_query
 from bridged.store.standings import Standings
 
@@ -30,14 +31,34 @@ class Library:
     def query(self, text: str, mode: ops.Mode = "hybrid") -> Query:
         return read_query(text, self.model.embedder, self.index, mode, crowded=self.foreground.is_crowded)
 
-    def entry(self, id: str, caller: Caller) -> Entry:
+    def with_id(self, id: str, caller: Caller) -> Entry | None:
         """A memory behind a group's wall is answered for like one that does not exist."""
         with self.index.read() as snapshot:
             by_id, id = snapshot.catalog.by_id, id.strip()
             entry = by_id.get(id) or by_id.get(self.standings.aliases.get(id, ""))
-        if entry and caller.sees(*entry.place):
+        return entry if entry and caller.sees(*entry.place) else None
+
+    def entry(self, name: str, caller: Caller, *, may_guess: bool = True) -> Entry:
+        """By its id, path or name. The start of an id, a loose spelling and another project's name are guesses."""
+        if entry := self.with_id(name := name.strip(), caller):
             return entry
-        raise NotFound(f"no memory has the id {id[:80]!r}; `bridgectl search` and `bridgectl list` show ids")
+        with self.index.read() as snapshot:
+            found, is_exact = naming.meant(snapshot.catalog, name, caller)
+        shown = repr(name[:200])
+        if len(found) > 1:
+            raise naming.Inexact(f"{shown} fits {len(found):,} memories; give one's id or path:{naming.listed(found)}")
+        if found and not (is_exact or may_guess):
+            raise naming.Inexact(
+                f"this can't be undone, so give the whole id: {shown} may be {naming.described(found[0])}"
+            )
+        if found:
+            return found[0]
+        if naming.CONVERSATION_ID.fullmatch(name):
+            raise naming.Inexact(
+                f"{name} has the form of a conversation's id, and this takes only memories; "
+                f"`bridgectl show {name}` reads a conversation"
+            )
+        raise NotFound(f"no memory has the id, name or path {shown}; `bridgectl search` and `bridgectl list` show them")
 
     def mutes(self, snapshot: Snapshot) -> dict[int, set[str]]:
         """By slot, the ids whose mute holds a memory: its own, a copy's, or that of the pattern behind a skill."""

@@ -1,7 +1,6 @@
 """A past conversation as a person would read it: the turns around one, and where it stopped."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
@@ -13,13 +12,14 @@ from bridged.errors import NotFound
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
 from bridged.recall.conversations import turn_id, whereabouts
+from bridged.recall.naming import CONVERSATION_ID
 from bridged.sources.pages import steps_of
 from bridged.sources.transcripts import file_id, page_number
 from bridged.text.document import printable_time
 from bridged.text.excerpts import clipped
 from bridged.text.prompts import asks_for_recap, gist_of
 
-ID = re.compile(r"(c[0-9a-f]{12})(?:-(\d{1,10}))?|[0-9a-f]{8}-[0-9a-f-]{27}")
+ID = CONVERSATION_ID
 _BEFORE, _AFTER = 4000, 9000  # characters
 _MAX_TURN = 12_000
 _MAX_REQUEST, _MAX_ANSWER = 1000, 3000

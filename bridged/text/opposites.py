@@ -39,6 +39,25 @@ _CHOICES = """
     milliseconds/ms seconds/sec minutes hours days weeks months years
     hourly daily/nightly weekly monthly
     monday tuesday wednesday thursday friday saturday sunday
+    weekday weekend
+    morning afternoon evening night
+    january february march april june july august september october november december
+    spring summer autumn winter
+    early/earlier late/later
+    high/higher/highest low/lowest
+    large/larger/big/bigger small/smaller
+    inside outside
+    top bottom
+    show/visible hide/hidden
+    safe dangerous
+    singular plural
+    parallel/concurrently sequential/sequentially/serially
+    absolute relative
+    mutable immutable
+    valid invalid
+    explicit/explicitly implicit/implicitly
+    frontend backend
+    client server
     one/1/single/once two/2/double/twice three/3 four/4 five/5 six/6 seven/7 eight/8 nine/9 ten/10
     ✅/✓ ❌/✗
     vor nach

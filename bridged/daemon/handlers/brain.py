@@ -13,6 +13,7 @@ from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.projects.names import ProjectNames, absolute, is_path
 from bridged.recall.library import Library
+from bridged.recall.naming import Inexact
 from bridged.repositories import root_of
 from bridged.sources.hints import Hints
 
@@ -66,13 +67,18 @@ def sync(args: ops.Args, brain: Brain, hints: Hints) -> ops.BrainSynced:
 def _target(name: str, names: ProjectNames, library: Library, brain: Brain, *, exact: bool = False) -> Entry | str:
     """A memory, or a project's slug."""
     account.require_extra()
+    if entry := library.with_id(name, names.caller):
+        return entry
+    path = absolute(name, names.caller.cwd)
+    is_note = name.lower().endswith(".md") and not os.path.isdir(path)
+    if not is_note and (slug := _project(name, names, brain)):
+        return names.exact(path if name != "." and os.path.isdir(path) else name) if exact else slug
     try:
-        return library.entry(name, names.caller)
+        return library.entry(name, names.caller, may_guess=not exact)
+    except Inexact:
+        raise
     except NotFound:
-        if slug := _project(name, names, brain):
-            path = absolute(name, names.caller.cwd)
-            return names.exact(path if name != "." and os.path.isdir(path) else name) if exact else slug
-    raise NotFound(f"{name} is no memory's id and no project; `bridgectl list` and `projects` show those")
+        raise NotFound(f"{name} is no memory's id and no project; `bridgectl list` and `projects` show those") from None
 
 
 def _project(name: str, names: ProjectNames, brain: Brain) -> str | None:

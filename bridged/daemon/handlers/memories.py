@@ -15,13 +15,16 @@ from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
+from bridged.recall.disputes import rivals_of
 from bridged.recall.lessons import lessons as find_lessons
 from bridged.recall.library import Library
+from bridged.recall.naming import described
 from bridged.sources.hints import Hints
 from bridged.sources.reconcile import Reconciler
 from bridged.store.fields import checked_fields, masked_fields
 from bridged.store.memories import Memories, Stored, new_memory
 from bridged.store.standings import Standings
+from bridged.text.excerpts import clipped
 from bridged.text.filenames import printable
 from bridged.text.redact.masks import redact
 from bridged.text.stored import cues_of, is_learned, title_of
@@ -30,6 +33,7 @@ from bridged.upkeep.erasure import Erasure
 log = structlog.get_logger()
 
 _MAX_LABEL = 300
+_MAX_RIVALS = 5
 
 
 def place_for(named: str | None, names: ProjectNames, config: Config) -> tuple[str | None, str | None]:
@@ -66,6 +70,7 @@ def remember(
     backlog: Backlog,
     hints: Hints,
     config: Config,
+    library: Library,
 ) -> ops.Remembered:
     kind = cast(ops.StoredKind, args.__struct_config__.tag)
     fields, masked = checked_fields(args, config.redaction.personal)
@@ -86,15 +91,30 @@ def remember(
     has_same_cues = before and cues_of(before.fields) == cues_of(memory.fields)
     if is_repeat and has_same_cues and standings.validate(memory.id, now):
         outcome = "validated"
+    rivals = []
     try:
         stored.run([memory.id])
         backlog.embed_now(memory.id)
+        rivals = _rivals(library, memory.id, names.caller)
     except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
         log.exception("indexing a stored memory failed")
         hints.anything()
     title, validations = title_of(kind, masked_fields(memory.fields)), standings.tally(memory.id).validations
     created = outcome == "created"
-    return ops.Remembered(memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults())
+    return ops.Remembered(
+        memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults(), rivals
+    )
+
+
+def _rivals(library: Library, id: str, caller: Caller) -> list[ops.Rival]:
+    library.index.compare_latest()
+    with library.index.read() as snapshot:
+        entry = snapshot.catalog.by_id.get(id)
+        seen = [other for other in (rivals_of(snapshot, entry) if entry else ()) if caller.sees(*other.place)]
+        return [
+            ops.Rival(other.id, other.title, other.shown_path, clipped(" ".join(snapshot.body(other).split()), 200))
+            for other in seen[:_MAX_RIVALS]
+        ]
 
 
 def lessons(args: ops.Lessons, caller: Caller, library: Library, memories: Memories) -> ops.Learned:
@@ -136,6 +156,8 @@ def forget(
     else:
         entry = library.entry(args.id or "", names.caller)
         doomed, project = [_forgettable(entry, memories)], entry.project
+        if not library.with_id(args.id or "", names.caller):
+            raise NotFound(f"forget takes only an exact id; if you mean {described(entry)}, give it that id")
     doomed = [memory for memory in doomed if not args.learned or is_learned(memory.kind, memory.fields)]
     doomed, pending = memories.with_promotions(doomed), False
     ids = [memory.id for memory in doomed]

@@ -1,0 +1,92 @@
+"""What a stored memory disagrees with.
+
+The index compares whole memories of about one length. A stored pattern is often a single sentence, and what it
+contradicts is one sentence of a longer note, so that is looked for here, when it is asked for.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bridged.index.catalog import Entry, newest_first
+from bridged.index.snapshot import Snapshot
+from bridged.recall.choice import Choice
+from bridged.text.disagreement import disagree
+from bridged.text.quotes import as_name
+
+_MAX_PATTERN = 400  # characters
+_MAX_READ, _MAX_CHARACTERS = 20, 20_000
+_MIN_SHARED = 0.5  # of the pattern's words
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。\n]")
+_WORD = re.compile(r"\w+")
+
+
+def meet(one: Entry, other: Entry) -> bool:
+    """Whether both apply in some project. Two projects may well have different rules."""
+    return one.home == other.home or not one.home or not other.home
+
+
+def rivals_of(snapshot: Snapshot, entry: Entry) -> list[Entry]:
+    """The newest first. Some may be behind a wall."""
+    rivals = {other for other in snapshot.conflicts_of(entry) if meet(entry, other)}
+    if _is_short_pattern(snapshot, entry):
+        rivals.update(other for other in _sharing_words(snapshot, entry) if _contradicts(snapshot, entry, other))
+    return sorted(rivals, key=newest_first)
+
+
+def with_rivals_named(snapshot: Snapshot, choices: Sequence[Choice]) -> list[Choice]:
+    """Two that disagree are never handed over together without a word, wherever each is from."""
+    entries = [each.entry for each in choices if snapshot.catalog.by_slot.get(each.entry.slot) is each.entry]
+    pairs = {(entry, other) for entry in entries for other in snapshot.conflicts_of(entry) if other in entries}
+    for pattern in (entry for entry in entries if _is_short_pattern(snapshot, entry)):
+        for other in entries:
+            if other is not pattern and _contradicts(snapshot, pattern, other):
+                pairs |= {(pattern, other), (other, pattern)}
+    named = []
+    for choice in choices:
+        entry, item = choice.entry, choice.item
+        rivals = sorted((other for one, other in pairs if one is entry), key=newest_first)
+        if rivals := [other for other in rivals if as_name(other.id) not in item.remark]:
+            which = "A newer" if newest_first(rivals[0]) < newest_first(entry) else "An older"
+            remark = f"{which} note differs from this one (id {', '.join(as_name(each.id) for each in rivals[:3])})."
+            item = replace(item, remark=f"{item.remark} {remark}".strip())
+        named.append(replace(choice, item=item))
+    return named
+
+
+def _is_short_pattern(snapshot: Snapshot, entry: Entry) -> bool:
+    return (
+        entry.type == "pattern" and not entry.path and bool(entry.probes) and len(snapshot.body(entry)) <= _MAX_PATTERN
+    )
+
+
+def _sharing_words(snapshot: Snapshot, entry: Entry) -> list[Entry]:
+    catalog, probes = snapshot.catalog, entry.probes.split()
+    shared = np.bincount(np.concatenate([posting.by_memory[0] for posting in snapshot.postings(probes)]))
+    mask = np.zeros(len(catalog.alive), bool)
+    mask[: len(shared)] = shared >= _MIN_SHARED * len(probes)
+    if entry.home:
+        mask &= catalog.homes.among([entry.home, None, ""])
+    others = (other for other in catalog.entries(mask & catalog.alive) if other is not entry)
+    return sorted(others, key=lambda other: (-shared[other.slot], newest_first(other)))[:_MAX_READ]
+
+
+def _contradicts(snapshot: Snapshot, pattern: Entry, other: Entry) -> bool:
+    """A warning says what not to do in the words of doing it, so its sentences prove nothing."""
+    if not other.probes or (other.type == "warning" and not other.path):
+        return False
+    ours = _sentences(snapshot.body(pattern))
+    theirs = _sentences(f"{other.description}\n{snapshot.body(other)[:_MAX_CHARACTERS]}")
+    for sentence, words in ours.items():
+        # A note that also says the very same lists alternatives.
+        if len(words) > 2 and words not in theirs.values():
+            close = (each for each, its in theirs.items() if len(words & its) >= _MIN_SHARED * len(words | its))
+            if any(theirs[each] not in ours.values() and disagree(sentence, each) for each in close):
+                return True
+    return False
+
+
+def _sentences(text: str) -> dict[str, set[str]]:
+    return {each: set(_WORD.findall(each.lower())) for each in _SENTENCE_END.split(text)}
