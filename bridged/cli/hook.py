@@ -12,16 +12,29 @@ _OCCASIONS = {"prompt": "a prompt", "command": "a command", "file": "a file", "s
 _OCCASIONS |= dict.fromkeys(("failure", "output"), "a failed command")
 
 
+def _show_trial(result: Message) -> None:
+    """Only what the agent would get goes to standard output."""
+    (say if result["context"] else tell)(plain(result["context"]) or "Nothing would be recalled for that.")
+    for memory in result["memories"]:
+        tell(f"\nWhy {plain(memory['title'])}: {plain('; '.join(memory['reasons']))}.")
+    if result["near"]:
+        tell("\nThe nearest of the rest, and what stopped each:")
+    for miss in result["near"]:
+        tell(f"  {dim(miss['id'])}  {plain(miss['title'])}: {plain(miss['reason'])}")
+    for notice in result["notices"]:
+        tell(plain(notice))
+
+
 def _show_recalls(result: Message) -> None:
     if "context" in result:
-        (say if result["context"] else tell)(plain(result["context"]) or "Nothing would be recalled for that.")
+        _show_trial(result)
         return
     for recall in result["recalls"]:
         occasion = _OCCASIONS.get(recall["moment"], recall["event"])
         held = ", which was held" if recall["held"] else ""
         say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {plain(recall['project'])}{held}")
         for memory in (*recall["memories"], *recall["pointers"]):
-            why = ", ".join(f"{name} {value:.2g}" for name, value in memory["why"].items())
+            why = "; ".join(memory["reasons"][bool(memory["cue"]) :])
             sure = f'by its cue "{plain(memory["cue"])}"' if memory["cue"] else f"{memory['confidence']:.0%} sure"
             pointed = ", so only pointed to" if memory in recall["pointers"] else ""
             say(f"  {dim(memory['id'])}  {plain(memory['title'])}  {sure}{pointed}")
@@ -48,9 +61,10 @@ def _show_recalls(result: Message) -> None:
 @click.option("--command", metavar="LINE", help="What would be said before this command. It is not run.")
 @click.option("--file", metavar="PATH", help="What would come with this file.")
 @click.option("--error", metavar="TEXT", help="What would come after a command failed with this.")
+@click.option("--project", metavar="PROJECT", help="Another project than this one: a path, a slug or a name.")
 @all_groups
-def recalls(limit: int, all_groups: bool, **moment: Any) -> Message:
-    """Show what was recalled lately and why, or try a moment."""
+def recalls(limit: int, all_groups: bool, project: str | None, **moment: Any) -> Message:
+    """Show what was recalled lately and why, or try a moment and see why not."""
     if all(value is None for value in moment.values()):
-        return ask("recalls", limit=limit, all_groups=all_groups)
-    return ask("recall", **moment)
+        return ask("recalls", limit=limit, project=project, all_groups=all_groups)
+    return ask("recall", project=project, all_groups=all_groups, **moment)

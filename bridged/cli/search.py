@@ -83,7 +83,7 @@ def search(result: Message) -> None:
         if via := hit["via"]:
             say(f"    {dim('reached from')} {plain(via['title'])}: {plain(via['why'])}")
         if hit["explain"]:
-            say(f"    score {hit['score']:.3f}")
+            say(f"    {'; '.join(hit['reasons'])}\n    score {hit['score']:.3f}")
             for name, signal in hit["explain"].items():
                 if signal["value"]:
                     say(f"      {signal['adds']:+.3f}  {name} {dim(format(signal['value'], '.3g'))}")

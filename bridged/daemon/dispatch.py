@@ -28,6 +28,7 @@ from bridged.daemon.handlers import (
     search,
     status,
     transfer,
+    trial,
     upkeep,
 )
 from bridged.daemon.server import RESTARTING, error_reply
@@ -53,7 +54,7 @@ HANDLERS: dict[str, Callable[..., Record]] = {
     "reflect": reflection.reflect,
     "reviewed": reflection.reviewed,
     "hook": hook.hook,
-    "recall": hook.preview,
+    "recall": trial.preview,
     "recalls": hook.recalls,
     "mute": feedback.mute,
     "unmute": feedback.unmute,

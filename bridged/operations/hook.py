@@ -1,6 +1,6 @@
 """The hook, and the operations that show what it does."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -23,6 +23,7 @@ class Recalled(Summary):
     confidence: float
     why: dict[str, float]
     cue: str | None  # the one that matched
+    reasons: list[str]  # `why`, in words
 
 
 class Recall(Record):
@@ -40,6 +41,7 @@ class Recall(Record):
 
 class Recent(Args, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+    project: Name | None = None
 
 
 class Recalls(Record):
@@ -52,6 +54,20 @@ class Preview(Args, kw_only=True):
     command: str | None = None
     file: Name | None = None
     error: str | None = None
+    project: Name | None = None
+
+
+Cause = Literal[
+    "unsure", "vague", "cue", "muted", "given", "loaded", "elsewhere", "budget", "crowded", "superseded", "learned",
+    "archived", "off", "paused",
+]  # fmt: skip
+
+
+class Missed(Summary):
+    cause: Cause
+    reason: str
+    confidence: float | None
+    needed: float | None
 
 
 class Previewed(Record):
@@ -59,3 +75,6 @@ class Previewed(Record):
     context: str
     pointers: list[Recalled]
     held: bool
+    project: str | None
+    near: list[Missed]
+    notices: list[str]

@@ -38,6 +38,7 @@ class Hit(Summary):
     also_held_by: list[str] = field(default_factory=list)  # author@machine, in a search of the brain
     via: Via | None = None
     explain: dict[str, Signal] | None = None
+    reasons: list[str] = field(default_factory=list)  # `explain`, in words
 
 
 class Hits(Record):

@@ -12,6 +12,7 @@ from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Caller
 from bridged.recall.frame import Item
+from bridged.recall.gate import Bars
 from bridged.recall.library import Library
 from bridged.text.chunks import Span
 from bridged.text.quotes import as_name
@@ -43,9 +44,18 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Question:
+    text: str
+    bars: Bars
+    in_pieces: bool = True
+    min_coverage: float = 0
+
+
+@dataclass(frozen=True)
 class Chosen:
     choices: Sequence[Choice] = ()  # the best first
     elsewhere: Entry | None = None  # a strong match outside the scope, which gets only an anonymous line
+    asked: Sequence[Question] = ()  # what the memories were ranked by
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -62,11 +63,11 @@ class Handover:
         if advice := self._coach(agent, moment, conversation):
             return Remark(advice)
         turn = partial(past.last_turn, agent, moment.transcript)
-        if recap := self._recap(moment, caller, turn):
+        if recap := self.recap(moment, caller, turn):
             with sessions.lock:
                 self._record(moment, caller, Said(recap), conversation)
             return Remark(recap, "bridged recalled where the last conversation stopped")
-        chosen = self._choose(agent, moment, caller, turn)
+        chosen = self.choose(agent, moment, caller, turn)
         if not (chosen.choices or chosen.elsewhere):
             return None
         seen, read_to = past.notes_seen(agent, moment.transcript, conversation.read_to)
@@ -74,7 +75,7 @@ class Handover:
             conversation.read_to = read_to
             for path in seen:
                 conversation.saw(path, just_now=False)
-            said = self._compose(moment, caller, chosen, conversation)
+            said = self.compose(moment, caller, chosen, conversation)
             if not (said.context and is_awaited()):  # what never arrived must not count as given
                 return None
             self._record(moment, caller, said, conversation)
@@ -84,13 +85,18 @@ class Handover:
             return Remark(said.context, notice, holds=True)
         return Remark(said.context, titles and f"bridged recalled: {titles}")
 
-    def preview(self, agent: Agent, moment: Moment, caller: Caller, turn: past.Turn) -> Said:
-        """What it would get in a conversation that has been given nothing. Nothing is recorded."""
-        if recap := self._recap(moment, caller, lambda: turn):
-            return Said(recap)
-        return self._compose(moment, caller, self._choose(agent, moment, caller, lambda: turn), Conversation())
+    def latest_conversation(self, caller: Caller) -> Conversation | None:
+        """A copy of the last that was given anything in the caller's project."""
+        with self._sessions.lock:
+            own = (each.session for each in reversed(self._sessions.recalls) if each.project == caller.project)
+            return None if (session := next(own, None)) is None else deepcopy(self._sessions.get(session, ""))
 
-    def _recap(self, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> str:
+    def occasion(self, agent: Agent, moment: Moment, caller: Caller) -> Occasion:
+        is_loaded = caller.project and not moment.subagent
+        loaded = agent.loaded(caller.project or "", moment.launched_in) if is_loaded else None
+        return Occasion(caller, self._config().recall, loaded)
+
+    def recap(self, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> str:
         is_asked = moment.trigger == "prompt" and asks_for_recap(moment.text)
         if not (is_asked and asks_for_recap(moment.text, is_first=not turn().answer)):
             return ""
@@ -131,7 +137,7 @@ class Handover:
             conversation.coached.add(key)
         return advice
 
-    def _choose(self, agent: Agent, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> Chosen:
+    def choose(self, agent: Agent, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> Chosen:
         chosen = self._ask_chooser(agent, moment, caller, turn)
         if len(chosen.choices) < 2:
             return chosen
@@ -140,14 +146,7 @@ class Handover:
 
     def _ask_chooser(self, agent: Agent, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> Chosen:
         library, occasion = self._library, Occasion(caller, self._config().recall)
-
-        def with_index() -> Occasion:
-            is_loaded = caller.project and not moment.subagent
-            return (
-                replace(occasion, loaded=agent.loaded(caller.project or "", moment.launched_in))
-                if is_loaded
-                else occasion
-            )
+        with_index = partial(self.occasion, agent, moment, caller)  # it reads settings, so only where it is needed
 
         def for_error(error: str) -> Chosen:
             noted = prompts.for_error(library, with_index(), error)
@@ -171,7 +170,7 @@ class Handover:
                 return Chosen(files.about(library, occasion, path))
         return Chosen()
 
-    def _compose(self, moment: Moment, caller: Caller, chosen: Chosen, conversation: Conversation) -> Said:
+    def compose(self, moment: Moment, caller: Caller, chosen: Chosen, conversation: Conversation) -> Said:
         """What has been given is dropped after the choice, so that a repeated prompt can't dredge up the next best."""
         if moment.trigger == "command":
             return self._warn(moment, caller, chosen.choices, conversation)

@@ -14,6 +14,7 @@ from bridged.recall.choice import (
     Choice,
     Chosen,
     Occasion,
+    Question,
     beyond,
     cued,
     distinct,
@@ -45,11 +46,10 @@ _MOST = 0.5
 
 
 @dataclass(frozen=True)
-class _Question:
-    text: str
+class Weighed:
+    confidence: float
     bars: Bars
-    in_pieces: bool = True
-    min_coverage: float = 0
+    lacks_words: bool
 
 
 def for_prompt(library: Library, occasion: Occasion, typed: str, pasted: str, turn: Callable[[], Turn]) -> Chosen:
@@ -69,19 +69,20 @@ def for_prompt(library: Library, occasion: Occasion, typed: str, pasted: str, tu
     gist, chosen = gist_of(typed), Chosen()
     if gist.says_something:
         coverage = _MOST if gist.words <= _FEW_WORDS else 0
-        chosen = _ask(library, occasion, _Question(typed, bars, min_coverage=coverage))
+        chosen = _ask(library, occasion, Question(typed, bars, min_coverage=coverage))
     beside = Chosen()
     if not any(choice.is_sure for choice in chosen.choices):
         if pasted and (gist.refers or gist.leans):
-            beside = _ask(library, occasion, _Question(f"{typed}\n{_encodable(pasted)}", bars))
+            beside = _ask(library, occasion, Question(f"{typed}\n{_encodable(pasted)}", bars))
         elif gist.leans and (last := turn()).answer:
-            question = _Question(_joined(last, typed), gate.with_context(bars), in_pieces=False)
-            beside = Chosen(_ask(library, occasion, question).choices)
+            question = Question(_joined(last, typed), gate.with_context(bars), in_pieces=False)
+            beside = _ask(library, occasion, question)
     ranked = sorted((*chosen.choices, *beside.choices), key=lambda choice: (not choice.is_sure, -choice.confidence))
     order = {choice.entry.id: at for at, choice in reversed(list(enumerate(ranked)))}
     named.sort(key=lambda choice: order.get(choice.entry.id, len(order)))
     choices = distinct((*named, *ranked))[:MAX_MEMORIES]
-    return Chosen(choices, None if any(each.is_sure for each in choices) else chosen.elsewhere or beside.elsewhere)
+    elsewhere = None if any(each.is_sure for each in choices) else chosen.elsewhere or beside.elsewhere
+    return Chosen(choices, elsewhere, (*chosen.asked, *beside.asked))
 
 
 def for_error(library: Library, occasion: Occasion, error: str) -> Chosen:
@@ -89,7 +90,22 @@ def for_error(library: Library, occasion: Occasion, error: str) -> Chosen:
     strict = gate.stricter(occasion.settings.min_confidence)
     if not gist_of(error).words:
         return Chosen()
-    return _ask(library, occasion, _Question(_encodable(error), Bars(strict, strict)))
+    return _ask(library, occasion, Question(_encodable(error), Bars(strict, strict)))
+
+
+def weighed(library: Library, occasion: Occasion, asked: Sequence[Question]) -> dict[str, Weighed]:
+    """By id, how sure these questions made us of each candidate, however little: by the one that came nearest."""
+    found: list[tuple[str, Weighed]] = []
+    strict = gate.stricter(occasion.settings.min_confidence)
+    for question in asked:
+        queries = _queries(library, occasion, question)
+        with library.index.read() as snapshot:
+            within = reach(library, snapshot, occasion)
+            for scope, bars in ((within.own, question.bars), (within.others, Bars(strict, strict))):
+                for match in _matches(snapshot, library.standings, queries, snapshot.folds.view(scope), 0):
+                    lacks_words = match.signals["coverage"] < question.min_coverage
+                    found.append((match.entry.id, Weighed(round(match.score, 3), bars, lacks_words)))
+    return dict(sorted(found, key=lambda pair: pair[1].confidence / max(pair[1].bars.pointer, 1e-9)))
 
 
 def _encodable(text: str) -> str:
@@ -105,12 +121,16 @@ def _joined(turn: Turn, typed: str) -> str:
     return _encodable(f"{requests} {answer} {typed}")
 
 
-def _ask(library: Library, occasion: Occasion, question: _Question) -> Chosen:
+def _queries(library: Library, occasion: Occasion, question: Question) -> list[Query]:
     with library.index.read() as snapshot:
         if not (visible := occasion.caller.visible(snapshot.catalog)).any():
-            return Chosen()
+            return []
         texts = questions(snapshot, question.text, visible) if question.in_pieces else [question.text]
-    queries, settings = list(map(library.query, texts)), occasion.settings
+    return list(map(library.query, texts))
+
+
+def _ask(library: Library, occasion: Occasion, question: Question) -> Chosen:
+    queries, settings = _queries(library, occasion, question), occasion.settings
     with library.index.read() as snapshot:
         within = reach(library, snapshot, occasion)
 
@@ -124,8 +144,8 @@ def _ask(library: Library, occasion: Occasion, question: _Question) -> Chosen:
             matches.sort(key=lambda match: -match.score)
         choices = _choices(snapshot, matches, occasion, question.bars)
         if settings.scope == "all" or not question.in_pieces or any(choice.is_sure for choice in choices):
-            return Chosen(choices)
-        return Chosen(choices, next((match.entry for match in matching(within.others, strict)), None))
+            return Chosen(choices, None, [question])
+        return Chosen(choices, next((match.entry for match in matching(within.others, strict)), None), [question])
 
 
 def questions(snapshot: Snapshot, text: str, scope: Mask) -> list[str]:

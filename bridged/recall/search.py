@@ -7,6 +7,7 @@ from typing import Any
 from bridged import operations as ops
 from bridged.arrays import Mask
 from bridged.index.catalog import Entry
+from bridged.index.snapshot import Snapshot
 from bridged.recall import ranking
 from bridged.recall.adjustments import follow_links, put_notes_before_indexes
 from bridged.recall.candidates import Candidates
@@ -14,22 +15,34 @@ from bridged.recall.library import Library, relations, summary_fields
 from bridged.recall.pipeline import Match, Policy, recall
 from bridged.recall.query import Query
 from bridged.recall.ranking import Signals
+from bridged.recall.reasons import in_words
 from bridged.recall.scope import Scope
 from bridged.recall.supersession import put_superseded_behind
+from bridged.store.standings import Standings
 from bridged.text.snippets import Snippet, facts_snippet, needles, snippet
 
 
-def search(library: Library, query: Query, scope: Scope, args: ops.Search) -> list[ops.Hit]:
+def best_matches(
+    snapshot: Snapshot,
+    standings: Standings,
+    query: Query,
+    scope: Scope,
+    limit: int,
+    mode: ops.Mode = "hybrid",
+    hops: int = 0,
+) -> list[Match]:
     def score(found: Candidates) -> tuple[Signals, Mask]:
-        return ranking.contributions(found.signals, args.mode), ranking.is_hit(found.signals, found.trust, args.mode)
+        return ranking.contributions(found.signals, mode), ranking.is_hit(found.signals, found.trust, mode)
 
     here = scope.caller.project
-    adjustments = (partial(follow_links, hops=args.hops), put_notes_before_indexes, put_superseded_behind)
+    adjustments = (partial(follow_links, hops=hops), put_notes_before_indexes, put_superseded_behind)
+    view = snapshot.folds.view(scope.mask(snapshot.catalog), here)
+    return recall(snapshot, standings, query, Policy(view, score, limit, limit, here, adjustments))
+
+
+def search(library: Library, query: Query, scope: Scope, args: ops.Search) -> list[ops.Hit]:
     with library.index.read() as snapshot:
-        view = snapshot.folds.view(scope.mask(snapshot.catalog), here)
-        matches = recall(
-            snapshot, library.standings, query, Policy(view, score, args.limit, args.limit, here, adjustments)
-        )
+        matches = best_matches(snapshot, library.standings, query, scope, args.limit, args.mode, args.hops)
         related = [relations(snapshot, match.entry, scope.caller) for match in matches]
     wanted = needles(query.terms)
     return [_hit(match, its, wanted, explain=args.explain) for match, its in zip(matches, related, strict=True)]
@@ -47,6 +60,7 @@ def _hit(match: Match, related: dict[str, Any], wanted: Sequence[str], *, explai
         score=round(match.score, 5),
         via=ops.Via(route.origin.id, route.origin.title, route.edge.why) if route else None,
         explain=explanation(match) if explain else None,
+        reasons=in_words(match.signals | dict.fromkeys(match.adjustments, 1)) if explain else [],
     )
 
 

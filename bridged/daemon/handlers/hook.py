@@ -1,25 +1,22 @@
 """The hook's events, and the operations that show what it does."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from bridged import operations as ops
-from bridged.agents.agent import Agent
 from bridged.agents.known import DEFAULT_AGENT, Agents
-from bridged.agents.moment import Moment, Remark
+from bridged.agents.moment import Remark
 from bridged.config import Config
 from bridged.consent import HOW_TO_AGREE
 from bridged.daemon.server import caller_has_left
-from bridged.errors import BadRequest
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
-from bridged.projects.callers import Caller, caller_at
-from bridged.projects.names import absolute
+from bridged.projects.callers import caller_at
+from bridged.projects.names import ProjectNames
 from bridged.projects.registry import Projects
 from bridged.recall.choice import Choice
 from bridged.recall.handover import Handover
 from bridged.recall.library import summary_fields
-from bridged.recall.past import Turn
+from bridged.recall.reasons import in_words
 from bridged.recall.sessions import Given, Sessions
 from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
@@ -52,36 +49,16 @@ def hook(
     return ops.HookOutput(agent.reply(moment, remark) if remark else "")
 
 
-def preview(args: ops.Preview, caller: Caller, agents: Agents, handover: Handover) -> ops.Previewed:
-    agent, caller = agents[DEFAULT_AGENT], replace(caller, all_groups=False)
-    said = handover.preview(agent, _tried(args, agent), caller, Turn(answer=args.after))
-    quoted, pointers = ([_recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
-    return ops.Previewed(quoted, said.context, pointers, said.holds)
-
-
-def _tried(args: ops.Preview, agent: Agent) -> Moment:
-    if sum(each is not None for each in (args.prompt, args.command, args.file, args.error)) != 1:
-        raise BadRequest("give one moment to try: a prompt, a command, a file or an error")
-    if args.after and args.prompt is None:
-        raise BadRequest("`after` is the answer that a prompt follows, so give a prompt too")
-    cwd = args.cwd or ""
-    if args.command is not None:
-        return Moment("command", cwd, command=args.command)
-    if args.file is not None:
-        return Moment("file", cwd, path=absolute(args.file, cwd))
-    if args.error is not None:
-        return Moment("failure", cwd, args.error)
-    return Moment("prompt", cwd, *agent.typed_and_pasted(args.prompt or ""))
-
-
-def recalls(args: ops.Recent, caller: Caller, sessions: Sessions, index: Collection) -> ops.Recalls:
+def recalls(args: ops.Recent, names: ProjectNames, sessions: Sessions, index: Collection) -> ops.Recalls:
+    caller, project = names.caller, names.loose(args.project) if args.project else None
     with sessions.lock:
-        recent = [past for past in reversed(sessions.recalls) if caller.sees(past.project)][: args.limit]
+        seen = (past for past in reversed(sessions.recalls) if caller.sees(past.project))
+        recent = [past for past in seen if project in (None, past.project)][: args.limit]
     with index.read() as snapshot:
 
         def shown(those: Iterable[Given]) -> list[ops.Recalled]:
             entries = ((snapshot.catalog.by_id.get(given.id), given) for given in those)
-            return [_recalled(entry, given) for entry, given in entries if entry and caller.sees(*entry.place)]
+            return [recalled(entry, given) for entry, given in entries if entry and caller.sees(*entry.place)]
 
         return ops.Recalls(
             [
@@ -102,5 +79,11 @@ def recalls(args: ops.Recent, caller: Caller, sessions: Sessions, index: Collect
         )
 
 
-def _recalled(entry: Entry, reason: Choice | Given) -> ops.Recalled:
-    return ops.Recalled(**summary_fields(entry), confidence=reason.confidence, why=reason.why, cue=reason.cue or None)
+def recalled(entry: Entry, reason: Choice | Given) -> ops.Recalled:
+    return ops.Recalled(
+        **summary_fields(entry),
+        confidence=reason.confidence,
+        why=reason.why,
+        cue=reason.cue or None,
+        reasons=in_words(reason.why, reason.cue),
+    )
