@@ -5,7 +5,7 @@ from conversation import Conversation
 from scratch import note
 
 FLAKY = "why does the upload test fail only in CI"
-RULE = "---\ndescription: Deploys go through the pipeline\navoid_commands: ['kubectl apply *']\n---\nNever apply by hand.\n"
+RULE = "---\ndescription: Deploys go through CI\navoid_commands: ['kubectl apply *']\n---\nNever apply by hand.\n"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def test_a_muted_note_is_named_as_muted(shop):
 
 
 def test_too_unsure_says_by_how_much_and_agrees_with_the_hook(shop):
-    said = shop.call("recall", "shop", prompt="rename the sidebar's colour variables in the stylesheet")
+    said = shop.call("recall", "shop", prompt="write a unit test for the sidebar's colour picker")
     unsure = [miss for miss in said["near"] if miss["confidence"] is not None]
     assert (said["memories"], bool(unsure)) == ([], True)
     for miss in unsure:
