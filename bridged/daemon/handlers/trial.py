@@ -12,9 +12,11 @@ from bridged.daemon.handlers.hook import recalled
 from bridged.errors import BadRequest, NotFound
 from bridged.projects.callers import Caller, caller_at
 from bridged.projects.names import ProjectNames, absolute, is_path
+from bridged.projects.pauses import Pauses
 from bridged.recall import files
-from bridged.recall.handover import Handover
+from bridged.recall.handover import Handover, Said
 from bridged.recall.library import Library, summary_fields
+from bridged.recall.misses import Miss
 from bridged.recall.past import Turn
 from bridged.recall.trial import try_moment
 from bridged.sources.notes import Notes
@@ -26,11 +28,20 @@ _MAX_NAMED = 3
 
 
 def preview(
-    args: ops.Preview, names: ProjectNames, agents: Agents, handover: Handover, library: Library, notes: Notes
+    args: ops.Preview,
+    names: ProjectNames,
+    agents: Agents,
+    handover: Handover,
+    library: Library,
+    notes: Notes,
+    pauses: Pauses,
 ) -> ops.Previewed:
     agent, caller = agents[DEFAULT_AGENT], replace(_inside(args.project, names), all_groups=False)
     moment = _tried(args, agent, caller.cwd or "")
     said, misses = try_moment(handover, library, agent, moment, caller, Turn(answer=args.after))
+    if is_paused := pauses.is_paused(caller.project):
+        stopped = (Miss(each.entry, "paused", "this project is paused") for each in (*said.quoted, *said.pointers))
+        said, misses = Said(), list({miss.entry: miss for miss in (*misses, *stopped)}.values())
     quoted, pointers = ([recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
     near = [
         ops.Missed(
@@ -43,6 +54,7 @@ def preview(
         for miss in misses
     ]
     notices = [*_about_the_moment(moment, caller), *_unread(notes, moment, caller)]
+    notices += ["This project is paused, so nothing is recalled in it; `bridgectl resume` ends that."] * is_paused
     if caller.project and caller.project not in names.with_memories():
         notices.append(f"The project {caller.project} has no memories of its own.")
     return ops.Previewed(quoted, said.context, pointers, said.holds, caller.project, near, notices)
