@@ -20,7 +20,7 @@ def _show_trial(result: Message) -> None:
     if result["near"]:
         tell("\nThe nearest of the rest, and what stopped each:")
     for miss in result["near"]:
-        tell(f"  {dim(miss['id'])}  {plain(miss['title'])}: {plain(miss['reason'])}")
+        tell(f"  {miss['id']}  {plain(miss['title'])}: {plain(miss['reason'])}")
     for notice in result["notices"]:
         tell(plain(notice))
 

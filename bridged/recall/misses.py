@@ -39,6 +39,7 @@ def misses(library: Library, occasion: Occasion, moment: Moment, chosen: Chosen)
     text = chosen.asked[-1].text if chosen.asked else moment.text or moment.command or path or moment.pasted
     query = library.query(text[:_QUERY_CHARACTERS].encode(errors="replace").decode())
     weighed = prompts.weighed(library, occasion, chosen.asked)
+    is_question = bool(chosen.asked) or moment.trigger != "prompt"
     with library.index.read() as snapshot:
         catalog = snapshot.catalog
         cued = [
@@ -49,7 +50,9 @@ def misses(library: Library, occasion: Occasion, moment: Moment, chosen: Chosen)
             for project, limit in ((caller.project, _OWN), (None, _OTHERS))
         )
         bar = min(own[0].score, profile.GOOD_HIT) if own else 0
-        near = sorted((*own, *(each for each in anywhere if each.score >= bar)), key=lambda each: -each.score)
+        near = sorted(
+            (*own, *(each for each in anywhere if each.score >= bar and is_question)), key=lambda each: -each.score
+        )
         judge = _Judge(library, snapshot, occasion, moment, weighed, {each.entry: each for each in near})
         taken = {choice.entry.fingerprint for choice in chosen.choices}
         entries = dict.fromkeys((*cued[: _OWN + _OTHERS], *(each.entry for each in near)))
