@@ -62,7 +62,8 @@ def test_a_recalled_note_reaches_the_model_and_the_user_is_told(home):
     assert ANSWER in requests[0]
     assert any("flaky-upload" in event["content"] for event in events if event.get("subtype") == "informational")
     [start] = (event for event in events if event.get("subtype") == "init")
-    assert {"bridged-memory", "bridged-remember"} <= set(start["skills"])
+    assert {"bridged-memory", "bridged-remember", "bridged-tidy"} <= set(start["skills"])
+    assert "tidy my memory" in requests[0]
 
 
 def bash(command):

@@ -22,7 +22,7 @@ COMMANDS = {
         "forget": "memories",
         **dict.fromkeys(("export", "restore", "migrate"), "transfer"),
     },
-    "Tidy": dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "upkeep"),
+    "Tidy": {"tidy": "tidy", **dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "upkeep")},
     "Share": {"brain": "brain"},
     "Run": {
         **dict.fromkeys(("status", "start", "stop", "restart"), "status"),

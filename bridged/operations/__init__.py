@@ -12,5 +12,6 @@ from bridged.operations.projects import *
 from bridged.operations.reflection import *
 from bridged.operations.search import *
 from bridged.operations.status import *
+from bridged.operations.tidy import *
 from bridged.operations.transfer import *
 from bridged.operations.upkeep import *

@@ -49,6 +49,7 @@ CREATE TABLE pauses (
     project TEXT, started REAL, folder TEXT, ended REAL, PRIMARY KEY (project, started, folder)
 ) WITHOUT ROWID;
 CREATE TABLE pause_marks (mark TEXT, project TEXT, started REAL, PRIMARY KEY (mark, project, started)) WITHOUT ROWID;
+CREATE TABLE settlements (key TEXT, id TEXT, version TEXT NOT NULL, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE TABLE sightings (id TEXT, mark TEXT, PRIMARY KEY (id, mark)) WITHOUT ROWID;
 CREATE TABLE traces (id TEXT PRIMARY KEY, home TEXT, fingerprint TEXT NOT NULL, phrases TEXT NOT NULL) WITHOUT ROWID;
 """

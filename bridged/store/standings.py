@@ -11,7 +11,7 @@ Mark = Literal["muted", "everywhere"]
 Vote = Literal["helpful", "unhelpful"]  # as a mark, the one vote that the user can switch
 _VALIDATION_SECONDS = 86400
 _REFERENCES = (  # to a note's id
-    *((table, "id") for table in ("marks", "changes", "exemptions", "traces")),
+    *((table, "id") for table in ("marks", "changes", "exemptions", "settlements", "traces")),
     *(("changes", "other"), ("exemptions", "other"), ("aliases", "new"), ("shares", "key")),
 )
 

@@ -137,6 +137,13 @@ class Review(Line):
     home: Label
 
 
+class Settlement(Line):
+    table = "settlements"
+    key: Id
+    id: Id
+    version: Id
+
+
 class Sighting(Line):
     table = "sightings"
     id: Id
@@ -203,7 +210,7 @@ class Job(Line):
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
     *(Pause, PauseMark),
-    *(Wall, Membership, Trace, Review, Sighting),
+    *(Wall, Membership, Trace, Review, Settlement, Sighting),
 )
 
 

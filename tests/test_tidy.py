@@ -1,0 +1,186 @@
+import json
+from pathlib import Path
+
+import pytest
+from scratch import note
+
+from bridged.text.endings import ending_of
+
+TOPICS = {
+    "deploy-day": "Releases go out to production on Friday afternoons, after the team's demo.",
+    "release-freeze": "We stopped shipping to production late in the week. Releases now go out on Monday mornings.",
+    "pnpm": "Install packages with pnpm, and commit its lockfile.",
+    "yarn": "This repository uses yarn to install packages. Its lockfile is the only one allowed.",
+    "cents": "Amounts of money are whole cents, and never floats.",
+    "refunds": "A refund is a new entry in the ledger.",
+    "fonts": "Headings are set in Inter, and body text in Georgia.",
+    "colours": "The dark theme takes its colours from the design tokens.",
+    "dns": "Certificates renew through a DNS challenge.",
+    "replica": "Reports query the read replica of PostgreSQL.",
+    "migrations": "A database migration must be reversible.",
+    "emoji": "The user dislikes emoji in answers.",
+    "locale": "Translations live in one JSON file for each language.",
+    "retries": "Webhooks are delivered more than once, so handlers are idempotent.",
+}
+LISTS = ("groups", "stale", "finished", "repeated", "unhelpful", "overridden")
+
+
+@pytest.fixture
+def shop(module_home, request):
+    return Project(module_home, request.node.name[5:45].replace("_", "-"))
+
+
+class Project:
+    def __init__(self, home, name):
+        self.home, self.name = home, name
+
+    def write(self, notes):
+        for name, text in notes.items():
+            self.home.write(f"{name}.md", text, self.name)
+        self.home.settle()
+
+    def path(self, name):
+        return self.home.memory(self.name) / f"{name}.md"
+
+    def tidy(self):
+        return self.home.call("tidy", self.name, project=".")
+
+    def settle(self, *chores):
+        return self.home.call("settle", self.name, keys=[chore["key"] for chore in chores])
+
+    def run(self, *args, **options):
+        return self.home.run("tidy", *args, cwd=self.home.workdir(self.name), **options)
+
+
+def names(chore):
+    return {Path(path).stem for path in chore["paths"]}
+
+
+def holding(result, *wanted):
+    return [group for group in result["groups"] if names(group) >= set(wanted)]
+
+
+def test_notes_that_disagree_share_a_group_and_no_file_changes(shop):
+    shop.write(TOPICS | {"MEMORY": "".join(f"- [{name}]({name}.md) {text}\n" for name, text in TOPICS.items())})
+    before = shop.home.fingerprint()
+    result = json.loads(shop.run("--json").stdout)
+    assert holding(result, "deploy-day", "release-freeze")
+    assert holding(result, "pnpm", "yarn")
+    assert not holding(result, "MEMORY")
+    sizes = [len(group["paths"]) for group in result["groups"]]
+    assert 2 <= min(sizes) <= max(sizes) <= 8
+    assert sum(sizes) <= 3 * result["notes"] == 3 * len(TOPICS)
+    shown = shop.run("-n", "1").stdout
+    assert [group["key"] in shown for group in result["groups"][:2]] == [True, False]
+    assert shop.tidy() == result
+    assert shop.home.fingerprint() == before
+
+
+def test_a_settled_group_returns_only_when_one_of_its_notes_changes(shop):
+    shop.write(TOPICS)
+    group = holding(shop.tidy(), "pnpm", "yarn")[0]
+    shop.path("yarn").write_text("We used yarn until March. Packages are now installed with pnpm.")
+    shop.run("--settle", group["key"])
+    shop.home.kill()
+    shop.home.settle()
+    assert all(
+        len(names(other) & names(group)) <= 4 and other["key"] != group["key"] for other in shop.tidy()["groups"]
+    )
+    shop.path("pnpm").touch()
+    shop.path("yarn").rename(shop.path("packages"))
+    renamed = names(group) - {"yarn"} | {"packages"}
+    assert not holding(result := shop.tidy(), *renamed)
+    assert result["settled"] == 1
+    shop.write({"packages": "Install packages with bun."})
+    back = shop.tidy()["groups"][0]
+    assert names(back) == renamed
+    assert "packages.md changed" in back["reason"]
+    shop.settle(back)
+    assert not holding(result := shop.tidy(), *renamed)
+    assert result["settled"] == 1
+
+
+def test_settling_comes_to_an_end_and_a_new_note_is_still_brought_up(shop):
+    shop.write(TOPICS)
+    shop.settle(*shop.tidy()["groups"])
+    assert "Nothing to tidy among 14 notes" in shop.run().stdout
+    shop.write({"decimals": "Amounts of money are decimals with two places, and not cents."})
+    assert holding(shop.tidy(), "decimals", "cents")
+
+
+def test_a_key_outlives_deleting_and_renaming_its_notes(shop):
+    shop.write({name: TOPICS[name] for name in ("pnpm", "yarn", "cents")})
+    [group] = shop.tidy()["groups"]
+    shop.path("yarn").unlink()
+    shop.path("cents").rename(shop.path("money"))
+    assert shop.settle(group) == {"settled": 1, "notes": 2}
+    assert not shop.tidy()["groups"]
+
+
+def test_a_slip_in_one_key_settles_nothing(shop):
+    shop.write({name: TOPICS[name] for name in ("pnpm", "yarn")})
+    [group] = shop.tidy()["groups"]
+    for slip in (group["key"][:-7], "g" + group["key"][:0:-1], "1"):
+        assert "copy it whole" in shop.run("--settle", group["key"], slip, code=2).stderr
+    assert "give both" in shop.run("--settle", code=2).stderr
+    assert "bridgectl projects" in shop.run("--project", "nowhere", code=1).stderr
+    assert shop.tidy()["groups"] == [group]
+
+
+def test_one_note_or_none_makes_no_group(shop):
+    assert "no notes" in shop.run("--project", ".").stdout
+    shop.write({"pnpm": TOPICS["pnpm"]})
+    assert not any(map(shop.tidy().get, LISTS))
+
+
+def test_what_is_finished_repeated_or_unhelpful_is_listed_until_it_is_settled(shop):
+    log = note("Moved the search to the new cluster.", description="Search migration — DONE (PR 12)")
+    shop.write({"log": log, "pnpm": TOPICS["pnpm"], "again": TOPICS["pnpm"], "dns": TOPICS["dns"]})
+    [dns] = shop.home.hits("certificates DNS", inside=shop.name, project=".", mode="keyword")
+    for _ in range(3):
+        shop.home.call("feedback", shop.name, id=dns["id"], helpful=False)
+    result = shop.tidy()
+    listed = {kind: list(map(names, result[kind])) for kind in LISTS[1:] if result[kind]}
+    assert listed == {"finished": [{"log"}], "repeated": [{"pnpm", "again"}], "unhelpful": [{"dns"}]}
+    assert "DONE (PR 12)" in shop.run().stdout
+    shop.settle(*result["finished"], *result["unhelpful"])
+    assert [kind for kind in LISTS if shop.tidy()[kind]] == ["groups", "repeated"]
+
+
+def test_without_vectors_notes_are_grouped_by_their_words(home):
+    home.without_model()
+    shop = Project(home, "shop")
+    shop.write(TOPICS)
+    assert holding(result := shop.tidy(), "pnpm", "yarn")
+    assert "words alone" in result["notices"][0]
+
+
+def test_another_group_can_neither_list_nor_settle_and_an_export_keeps_what_was_settled(home):
+    home.configure('[groups]\nwork = ["~/code/shop"]\n')
+    shop = Project(home, "shop")
+    shop.write({name: TOPICS[name] for name in ("pnpm", "yarn")})
+    [group] = shop.tidy()["groups"]
+    assert home.call("tidy", "blog")["notes"] == 0
+    assert home.call("settle", "blog", keys=[group["key"]])["notes"] == 0
+    assert shop.settle(group)["notes"] == 2
+    home.call("export", "shop", path=str(export := home.folder / "all.jsonl"))
+    assert export.read_text().count('"settlement"') == 2
+
+
+@pytest.mark.parametrize(
+    ("description", "body", "finished"),
+    [
+        ("DONE: the skills moved to their own repository", "", True),
+        ("Cache rewrite (completed 2026-03-02)", "", True),
+        ("The move to Vite is complete.", "", True),
+        ("Plan for the importer", "**Status:** shipped in v2\n\nSteps…", True),
+        ("Plan", "- [x] one\n- [x] two\n- [x] three\n", True),
+        ("Plan — DONE", "- [x] one\n- [ ] two\n", False),
+        ("Plan", "Status: not done", False),
+        ("Types audit (mostly done)", "", False),
+        ("Run gofmt before you say that it is done", "", False),
+        ("A closed issue can be reopened; merged branches are deleted", "", False),
+    ],
+)
+def test_a_note_is_finished_only_if_it_says_so_of_itself(description, body, finished):
+    assert bool(ending_of("a-note", description, "", body)) == finished
