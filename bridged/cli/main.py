@@ -35,6 +35,7 @@ COMMANDS = {
         "doctor": "doctor",
         "recalls": "hook",
         **dict.fromkeys(("mute", "unmute", "scope"), "feedback"),
+        **dict.fromkeys(("pause", "resume"), "pauses"),
         **dict.fromkeys(("link", "projects"), "projects"),
         "mcp": "mcp",
         "completion": "main",

@@ -34,6 +34,7 @@ def projects(result: Message) -> None:
     """List the projects, and how many memories each has."""
     for project in result["projects"]:
         group = f"  group {plain(project['group'])}" if project["group"] else ""
+        group += "  paused" * project.get("paused", False)
         say(f"{project['memories']:>6,}  {plain(project['slug'])}  {dim(' '.join(project['paths']))}{group}".rstrip())
     if not result["projects"]:
         tell("No project has any memory yet. `bridgectl status` shows where bridged looks.")

@@ -87,6 +87,8 @@ def _show_status(status: Message) -> None:
     if (learning := status["learning"])["signals"]:
         votes = ", ".join(f"{learning[name]:,} {name}" for name in ("helpful", "unhelpful", "validations"))
         lines.append(("learning", f"{votes}, on {count(learning['memories'], 'memory')}"))
+    for each in status.get("paused", ()):  # an older daemon has none
+        lines.append(("paused", f"{plain(each['project'])}, {age(each['since'])}; `bridgectl resume` there ends it"))
     for name, job in status["jobs"].items():
         last = f"{age(job['last_run'])} ({plain(job['result'])})" if job["last_run"] else "not run yet"
         lines.append((name, f"{last}; next {age(job['next_run'])}"))

@@ -106,7 +106,7 @@ class Core:
             backlog.held,
         )
         self.conversations = conversations = Conversations(
-            paths.conversations, consent, self.agents, projects, self.queue, foreground, health, config
+            paths.conversations, consent, self.agents, projects, self.pauses, self.queue, foreground, health, config
         )
         hints.on_transcript = conversations.look
         self.readiness = Readiness(hints, self.indexer, self.model, backlog, self.stopping)
@@ -115,9 +115,11 @@ class Core:
         self.library = Library(index, standings, projects, self.model, foreground)
         self.archive = Archive(conversations, self.library, self.agents, lambda: self.config)
         self.sessions = Sessions(paths.recalls)
-        self.handover = Handover(self.library, self.sessions, self.archive, lambda: self.config)
+        self.handover = Handover(self.library, self.sessions, self.archive, self.pauses, lambda: self.config)
         self.erasure = Erasure(memory, index, self.stored, paths.backups, health)
-        learning = Learning(conversations, self.library, self.memories, lambda: self.config, self._keep_going)
+        learning = Learning(
+            conversations, self.library, self.memories, self.pauses, lambda: self.config, self._keep_going
+        )
         self.upkeep = Upkeep(paths, memory, index, standings, self.stored, learning, self._keep_going)
         self.brain = Brain(
             Parts(

@@ -13,7 +13,7 @@ def embedding_fields(vectors: Message) -> Message:
 
 @tool(read_only=True)
 def memory_bridge_status(args: Arguments) -> Message:
-    """Say how much memory is indexed, and whether anything is pending or broken. Use it when a search misses
+    """Say how much memory is indexed, and whether anything is pending, paused or broken. Use it when a search misses
     something that should be there."""
     try:
         status = ask("status")

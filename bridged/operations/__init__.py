@@ -8,6 +8,7 @@ from bridged.operations.feedback import *
 from bridged.operations.hook import *
 from bridged.operations.imports import *
 from bridged.operations.memories import *
+from bridged.operations.pauses import *
 from bridged.operations.projects import *
 from bridged.operations.reflection import *
 from bridged.operations.search import *

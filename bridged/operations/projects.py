@@ -20,6 +20,7 @@ class Project(Record):
     remote: str | None
     group: str | None
     memories: int
+    paused: bool
 
 
 class Moved(Record):

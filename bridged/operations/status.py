@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from bridged.operations.common import Problem, Record
 from bridged.operations.conversations import ConversationCounts
+from bridged.operations.pauses import PausedProject
 
 
 class Skipped(Record):
@@ -58,6 +59,7 @@ class Status(Record):
     warnings: list[Problem]  # what the user may have meant
     group: str | None  # the caller's
     conversations: ConversationCounts
+    paused: list[PausedProject]
 
 
 class Pid(Record):

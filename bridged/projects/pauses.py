@@ -7,7 +7,7 @@ memory.db: a hash of its call's id, or else of its words. Neither periods nor ma
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from bridged.agents.step import Step
 from bridged.projects.registry import Projects
@@ -56,7 +56,7 @@ class Pauses:
         return self._covering(self.periods, project, folders) if self.periods else []
 
     def screen(self, project: str | None, *folders: str) -> "Screen":
-        return Screen(self, self.of(project, *folders), folders)
+        return Screen(self, project, folders)
 
     def pause(self, project: str) -> bool:
         """False if it was paused already."""
@@ -114,15 +114,24 @@ class Screen:
     """Tells which steps of one conversation are withheld. What it finds out is kept only by `save`."""
 
     _pauses: Pauses
-    _periods: list[Period]
+    _project: str | None
     _folders: tuple[str, ...]
-    _by_cwd: dict[str, list[Period]] = field(default_factory=dict)
-    _marks: set[tuple[str, str, float]] = field(default_factory=set)
-    _met: set[Period] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._marks: set[tuple[str, str, float]] = set()
+        self._met: set[Period] = set()
+        self._look()
+
+    def _look(self) -> None:
+        self._known = self._pauses.periods
+        self._periods = self._pauses.of(self._project, *self._folders)
+        self._by_cwd: dict[str, list[Period]] = {}
 
     def withholds(self, step: Step) -> bool:
         if not self._pauses.periods or step.kind in ("read", "compaction"):
             return False
+        if self._known is not self._pauses.periods:
+            self._look()
         if step.cwd not in self._by_cwd:  # a conversation that began elsewhere may go into a paused folder
             self._by_cwd[step.cwd] = self._periods + self._pauses.of(None, step.cwd)
         if not (periods := self._by_cwd[step.cwd]):

@@ -14,6 +14,7 @@ from bridged.config import Config
 from bridged.errors import NotFound
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
+from bridged.projects.pauses import Pauses
 from bridged.recall import commands, files, frame, learned, past, prompts
 from bridged.recall.archive import Archive
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
@@ -48,9 +49,12 @@ class Said:
 
 
 class Handover:
-    def __init__(self, library: Library, sessions: Sessions, archive: Archive, config: Callable[[], Config]) -> None:
+    def __init__(
+        self, library: Library, sessions: Sessions, archive: Archive, pauses: Pauses, config: Callable[[], Config]
+    ) -> None:
         self._library = library
         self._archive = archive
+        self._pauses = pauses
         self._sessions = sessions
         self._config = config
 
@@ -58,11 +62,16 @@ class Handover:
         sessions = self._sessions
         if moment.has_forgotten:
             sessions.reset(moment.session, moment.subagent)
+        screen = self._pauses.screen(caller.project, moment.launched_in)
+        if self._pauses.is_paused(caller.project, moment.launched_in, moment.cwd):
+            screen.notice()
+            screen.save()
+            return None
         conversation = sessions.get(moment.session, moment.subagent)
         self._follow(agent, moment, caller, conversation)
         if advice := self._coach(agent, moment, conversation):
             return Remark(advice)
-        turn = partial(past.last_turn, agent, moment.transcript)
+        turn = partial(past.last_turn, agent, moment.transcript, screen.withholds)
         if recap := self.recap(moment, caller, turn):
             with sessions.lock:
                 self._record(moment, caller, Said(recap), conversation)

@@ -1,6 +1,7 @@
 """What a conversation has been through, from the tail of its transcript. One that is missing tells nothing."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bridged.agents.agent import Agent
@@ -18,12 +19,18 @@ class Turn:
     answer: str = ""
 
 
-def last_turn(agent: Agent, transcript: str) -> Turn:
+def last_turn(agent: Agent, transcript: str, is_withheld: Callable[[Step], bool]) -> Turn:
+    """Nothing of a pause counts, nor does what came before an answer that was given in one."""
     requests: list[str] = []
     answer = ""
     for line in reversed(_tail(transcript, 0, _TURN_BYTES)[0]):
         for step in reversed(_steps_in(agent, line)):
-            if step.kind == "answer" and not requests and len(answer) < _ENOUGH_OF_AN_ANSWER:
+            if step.kind not in ("answer", "prompt", "aside"):
+                continue
+            if is_withheld(step):
+                if answer or step.kind == "answer":
+                    return Turn(tuple(requests), answer)
+            elif step.kind == "answer" and not requests and len(answer) < _ENOUGH_OF_AN_ANSWER:
                 answer = f"{step.text}\n\n{answer}".strip()
             elif step.kind in ("prompt", "aside") and answer:
                 requests.append(step.text)

@@ -22,6 +22,7 @@ from bridged.errors import BridgedError
 from bridged.foreground import Foreground
 from bridged.health import Health
 from bridged.index.collection import Collection
+from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
 from bridged.sources.reconcile import Reconciler
 from bridged.sources.transcripts import Survey, Transcripts, stamp_of
@@ -51,6 +52,7 @@ class Conversations:
     consent: Consent
     _agents: Agents
     _projects: Projects
+    _pauses: Pauses
     _queue: EmbeddingQueue
     _foreground: Foreground
     _health: Health
@@ -174,7 +176,9 @@ class Conversations:
             collection = Collection(self._stem, "exact")
             self._is_suspect = self._has_leftovers = collection.unverified
             backlog = self._queue.open(collection, Urgency.AWAITED)
-            source = Transcripts(self._agents, self._projects, collection, self._config, self._foreground.give_way)
+            source = Transcripts(
+                self._agents, self._projects, self._pauses, collection, self._config, self._foreground.give_way
+            )
             self._parts = Future() if self._parts.done() else self._parts
             self._parts.set_result(_Parts(collection, backlog, source, Reconciler(source, backlog, self._foreground)))
         return self._parts.result()

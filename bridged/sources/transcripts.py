@@ -1,7 +1,7 @@
 """Every agent's transcripts, as a source of pages.
 
 How far a file has been read is kept in its last page, and so is committed with it: a kill loses nothing. A file that
-has grown is read on from there, and any other change has it read again.
+has grown is read on from there, and any other change has it read again. Nothing of a pause reaches a page.
 """
 
 import codecs
@@ -24,6 +24,7 @@ from bridged.agents.step import Row, Transcript
 from bridged.config import Config
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
+from bridged.projects.pauses import Pauses, Screen
 from bridged.projects.registry import Projects
 from bridged.repositories import root_of
 from bridged.sources.exclusions import Exclusions
@@ -83,6 +84,7 @@ class Transcripts(Source):
         self,
         agents: Agents,
         projects: Projects,
+        pauses: Pauses,
         collection: Collection,
         config: Callable[[], Config],
         give_way: Callable[[], None],
@@ -91,6 +93,7 @@ class Transcripts(Source):
         self.survey = Survey()
         self._agents = agents
         self._projects = projects
+        self._pauses = pauses
         self._collection = collection
         self._config = config
         self._give_way = give_way
@@ -113,13 +116,16 @@ class Transcripts(Source):
             if pages and pages[-1].stamp == stamp_of(found):
                 continue
             is_rewritten = id in known and not pages  # read at once, or the purge would take its vectors
-            if 0 <= time.time() - found.st_mtime < self.quiet_seconds and not is_rewritten:
-                survey.restless.add(transcript.path)
-            elif pages and (last := pages[-1]).bookmark:
-                survey.starts[last.id] = _Start(transcript, last.bookmark, last.project or "", last.title, True)
+            if pages and (last := pages[-1]).bookmark:
+                page, start = last.id, _Start(transcript, last.bookmark, last.project or "", last.title, True)
             else:
                 mark = Bookmark(agent, masked_name(printable(transcript.session)), transcript.is_subagent)
-                survey.starts[f"{id}.0"] = _Start(transcript, mark, self._projects.current_name(transcript.project))
+                page, start = f"{id}.0", _Start(transcript, mark, self._projects.current_name(transcript.project))
+            self._mark_pauses(start, found)
+            if 0 <= time.time() - found.st_mtime < self.quiet_seconds and not is_rewritten:
+                survey.restless.add(transcript.path)
+            else:
+                survey.starts[page] = start
         survey.has_dropped = len(kept) < sum(map(len, known.values()))
         self.survey = survey
         return dict.fromkeys(survey.starts, "") | {id: kept[id] for id in kept.keys() - survey.starts.keys()}
@@ -137,7 +143,8 @@ class Transcripts(Source):
             found = os.fstat(file.fileno())
             if start.bookmark.offset and not _has_only_grown(start.bookmark, file):
                 raise OSError(errno.EAGAIN, "it was rewritten while it was being read")
-            start, is_full = self._fill(draft, file, start)
+            start, screen, is_full = self._fill(draft, file, start)
+            screen.save()
             mark = start.bookmark
             mark = changed(mark, inode=found.st_ino, size=found.st_size, anchor=_anchor(file, mark.offset))
         del self.survey.starts[id]
@@ -148,6 +155,7 @@ class Transcripts(Source):
         if is_full:
             after = changed(mark, page=mark.page + 1, first_line=mark.lines + 1)
             self.survey.starts[f"{file_id(id)}.{after.page}"] = _Start(start.transcript, after, start.project, title)
+        modified = printable_time(max((step.time for step in draft.steps), default=0) or found.st_mtime)
         return Page(
             id=id,
             kind="conversation",
@@ -155,10 +163,10 @@ class Transcripts(Source):
             project=start.project,
             place=Place(start.project, "/", mark.cwd) if mark.cwd else Place(start.project),
             content=replace(draft.content(), name=title),
-            modified=printable_time(max((step.time for step in draft.steps), default=0) or found.st_mtime),
+            modified=modified,
             path=start.transcript.path,
             stamp=UNFINISHED if is_full else stamp_of(found),
-            bookmark=mark,
+            bookmark=changed(mark, pauses=screen.signature(modified)),
         )
 
     def following(self, id: str) -> Sequence[str]:
@@ -203,6 +211,8 @@ class Transcripts(Source):
             return False
         if self._is_of_excluded(transcript, mark, last.project or ""):
             return False
+        if mark.pauses != self._pauses.screen(last.project, mark.cwd).signature(last.modified):
+            return False
         if last.stamp == stamp_of(found):
             return True
         try:
@@ -211,31 +221,55 @@ class Transcripts(Source):
         except OSError:
             return False
 
-    def _fill(self, draft: Draft, file: BinaryIO, start: _Start) -> tuple[_Start, bool]:
-        """Returns where it stopped, and whether that was because the page is full."""
+    def _mark_pauses(self, start: _Start, found: os.stat_result) -> None:
+        """Before any page is made, since the newest file is read first, and may repeat an older one under new times."""
+        if not (periods := self._pauses.periods) or max(found.st_mtime, found.st_ctime) < periods[0].start:
+            return
+        agent, cwd = self._agents[start.bookmark.agent], start.bookmark.cwd
+        screen = self._pauses.screen(start.project, cwd)
+        # Reading the file for its pages meets the same fault, and reports it.
+        with contextlib.suppress(Exception), open(start.transcript.path, "rb") as file:
+            file.seek(start.bookmark.offset)
+            for row in filter(None, (agent.row_in(line) for line, _, _ in _lines(file))):
+                self._give_way()
+                if row.cwd and not cwd:
+                    cwd, project = self._launch(start.transcript, row.cwd)
+                    screen.save()
+                    screen = self._pauses.screen(project, cwd)
+                for step in row.steps:
+                    screen.withholds(step)
+        screen.save()
+
+    def _fill(self, draft: Draft, file: BinaryIO, start: _Start) -> tuple[_Start, Screen, bool]:
+        """Returns where it stopped, what it withheld, and whether that was because the page is full."""
         mark, project, agent = start.bookmark, start.project, self._agents[start.bookmark.agent]
+        screen = self._pauses.screen(project, mark.cwd)
         file.seek(mark.offset)
         for line, end, is_whole in _lines(file):
             self._give_way()
             row = agent.row_in(line) if line.strip() else Row()
             if not (row or is_whole):  # it is still being written
                 break
+            if row and row.cwd and not mark.cwd:
+                cwd, project = self._launch(start.transcript, row.cwd)
+                mark = changed(mark, cwd=masked_name(cwd))
+                screen.save()
+                screen = self._pauses.screen(project, cwd)
+            if row and self._pauses.periods:
+                row = replace(row, steps=tuple(step for step in row.steps if not screen.withholds(step)))
             if row and draft.ends_before(row):
                 draft.unqueue(row)
-                return replace(start, bookmark=mark, project=project), True
+                return replace(start, bookmark=mark, project=project), screen, True
             number = mark.lines + 1
             mark = changed(mark, offset=end, lines=mark.lines + is_whole, skipped=mark.skipped + (row is None))
             if not row:
                 continue
-            if row.cwd and not mark.cwd:
-                cwd, project = self._launch(start.transcript, row.cwd)
-                mark = changed(mark, cwd=masked_name(cwd))
             is_stub = mark.is_stub or (row.opens_stub and mark.is_subagent)
             session = mark.session or masked_name(row.session)
             mark = changed(mark, session=session, messages=mark.messages + row.is_message, is_stub=is_stub)
             for step in () if is_stub else row.steps:
                 draft.add(changed(step, line=number))
-        return replace(start, bookmark=mark, project=project), False
+        return replace(start, bookmark=mark, project=project), screen, False
 
     def _launch(self, transcript: Transcript, cwd: str) -> tuple[str, str]:
         """The folder that a conversation was launched in, and its project. A worktree's is its repository's."""

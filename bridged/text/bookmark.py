@@ -20,3 +20,4 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
     messages: int = 0
     skipped: int = 0
     is_stub: bool = False
+    pauses: bytes = b""  # stands for those that were known when it was read

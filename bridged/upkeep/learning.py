@@ -9,6 +9,7 @@ from bridged.agents.step import Step
 from bridged.config import Config
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
+from bridged.projects.pauses import Pauses
 from bridged.recall.choice import Occasion
 from bridged.recall.learned import is_forbidden
 from bridged.recall.library import Library
@@ -66,6 +67,7 @@ class Learning:
     _past: Conversations
     _library: Library
     _memories: Memories
+    _pauses: Pauses
     _config: Callable[[], Config]
     _keep_going: Callable[[], bool]
 
@@ -84,6 +86,8 @@ class Learning:
         for file, pages in files.items():
             pages.sort(key=page_number)
             stamp = len(pages), pages[-1].stamp
+            if self._pauses.is_paused(pages[-1].home, pages[-1].place.folder):
+                continue
             if not (only_news and self._read.get(file) == stamp):
                 fixes = (fix for fix in fixes_in(self._steps(pages)) if self._may_learn(fix, pages[-1], caller))
                 reading.sightings.extend(self._sighting(fix, pages[-1], now) for fix in fixes)
@@ -133,6 +137,9 @@ class Learning:
         visited = {projects.group_at(step.cwd) for step in (fix.failure, fix.success) if step.cwd.startswith("/")}
         if not page.home or groups != projects.groups_of(*page.place) or not visited - {None} <= (groups or set()):
             return False
+        pauses = self._pauses.of(page.home, page.place.folder)
+        if any(fix.failure.time <= each.end and each.start <= fix.success.time for each in pauses):
+            return False  # what mended it may have been done in the pause
         there = Occasion(Caller(projects, project=page.home, group=projects.group_of(page.home)), self._config().recall)
         with self._library.index.read() as snapshot:
             return not is_forbidden(self._library, snapshot, there, fix.commands)

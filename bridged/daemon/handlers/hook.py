@@ -12,6 +12,7 @@ from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.projects.callers import caller_at
 from bridged.projects.names import ProjectNames
+from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
 from bridged.recall.choice import Choice
 from bridged.recall.handover import Handover
@@ -29,6 +30,7 @@ def hook(
     projects: Projects,
     hints: Hints,
     conversations: Conversations,
+    pauses: Pauses,
     config: Config,
 ) -> ops.HookOutput:
     agent = agents[DEFAULT_AGENT]
@@ -44,6 +46,7 @@ def hook(
         conversations.heard_of(moment.transcript)
     remark = handover.answer(agent, moment, caller, lambda: not caller_has_left())
     is_heard = starting and not (remark or moment.is_headless or caller_has_left())
+    is_heard = is_heard and not pauses.is_paused(caller.project, moment.launched_in)
     if is_heard and conversations.state == "unasked" and conversations.consent.is_due_a_notice():
         remark = Remark("", HOW_TO_AGREE)
     return ops.HookOutput(agent.reply(moment, remark) if remark else "")

@@ -7,6 +7,7 @@ from bridged.agents.agent import MEMORY_FOLDER
 from bridged.errors import BadRequest, NotFound
 from bridged.projects.callers import Caller
 from bridged.projects.names import ProjectNames, absolute, is_path
+from bridged.projects.pauses import Pauses
 from bridged.sources.hints import Hints
 from bridged.store.project_records import Folder
 from bridged.store.standings import Standings
@@ -70,7 +71,7 @@ def _what_to_link(args: ops.Link, names: ProjectNames, standings: Standings) -> 
     raise NotFound(f"{args.old} is neither one project with memory nor a folder; `bridgectl projects` lists the slugs")
 
 
-def projects(args: ops.Args, names: ProjectNames) -> ops.Projects:
+def projects(args: ops.Args, names: ProjectNames, pauses: Pauses) -> ops.Projects:
     caller, projects, counts = names.caller, names.caller.projects, names.with_memories()
     if caller.project and caller.root and os.path.exists(os.path.join(caller.root, ".git")):
         projects.learn(caller.project, caller.root)
@@ -82,6 +83,7 @@ def projects(args: ops.Args, names: ProjectNames) -> ops.Projects:
             remote=next(filter(None, places.get(slug, {}).values()), None),
             group=projects.group_of(slug),
             memories=counts.get(slug, 0),
+            paused=pauses.is_paused(slug),
         )
         for slug in sorted({*counts, *filter(caller.sees, places)} - links.keys())
     ]

@@ -6,11 +6,13 @@ import signal
 from bridged import __version__
 from bridged import operations as ops
 from bridged.daemon.census import Census
+from bridged.daemon.handlers.pauses import paused_projects
 from bridged.daemon.readiness import Readiness
 from bridged.daemon.schedule import Schedule
 from bridged.health import Health
 from bridged.paths import Paths
 from bridged.projects.callers import Caller
+from bridged.projects.pauses import Pauses
 from bridged.recall.archive import Archive
 from bridged.store.standings import Standings
 from bridged.upkeep import damage
@@ -26,6 +28,7 @@ def status(
     schedule: Schedule,
     paths: Paths,
     archive: Archive,
+    pauses: Pauses,
 ) -> ops.Status:
     working = readiness.busy
     problems = [*health.problems(caller.is_among), *filter(None, [damage.set_aside_problem(paths)])]
@@ -49,6 +52,7 @@ def status(
         rebuilt=census.index.rebuilt,
         sources=census.sources(),
         conversations=archive.counts(),
+        paused=paused_projects(caller, pauses),
     )
 
 

@@ -15,8 +15,10 @@ from bridged.daemon.readiness import Readiness
 from bridged.errors import BridgedError
 from bridged.paths import Paths
 from bridged.projects.names import ProjectNames, absolute
+from bridged.projects.pauses import Pauses
 from bridged.recall.library import Library
 from bridged.repositories import checkout_of
+from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
 from bridged.sources.notes import Notes
 from bridged.store.memories import Memories
@@ -26,6 +28,7 @@ from bridged.transfer.foreign import read_stores
 from bridged.transfer.migrate import migrate as migrate_rows
 from bridged.transfer.restore import restore as restore_file
 
+_PATIENCE_SECONDS = 30
 _STORE_FOLDERS = (".swarm", ".claude-flow")
 
 
@@ -72,13 +75,25 @@ def export(args: ops.Export, names: ProjectNames, memory: MemoryDb, notes: Notes
 
 
 def restore(
-    args: ops.File, memory: MemoryDb, library: Library, readiness: Readiness, brain: Brain, config: Config
+    args: ops.File,
+    memory: MemoryDb,
+    library: Library,
+    readiness: Readiness,
+    brain: Brain,
+    config: Config,
+    pauses: Pauses,
+    conversations: Conversations,
 ) -> ops.Restored:
     projects, personal = library.projects, config.redaction.personal
     with _using(args) as path:
         result, slugs = restore_file(memory, projects, path, personal, connected=brain.connected)
     library.standings.reload()
     projects.reload()
+    before = pauses.periods
+    pauses.reload()
+    if pauses.periods != before:  # what they cover may have been indexed here
+        with contextlib.suppress(TimeoutError, BridgedError):
+            conversations.catch_up().result(_PATIENCE_SECONDS)
     readiness.catch_up()
     to_link = [
         ops.Unplaced(

@@ -60,6 +60,10 @@ def examine(paths: Paths, all_groups: bool) -> Iterator[Check]:
             yield Check("watches", "ok", "The memory folders are watched")
         yield from _skipped(status["files"]["skipped"])
         yield from _projects(paths, all_groups)
+        for paused in status.get("paused", ()):
+            what = f"{paused['project']} is paused since {paused['since']}, so nothing is recalled or learned there"
+            fix = f"Run `bridgectl resume --project={shlex.quote(paused['project'])}` when you want it back"
+            yield Check("projects", "warning", what, fix)
     else:
         yield Check("watches", "warning", "Not checked, nor are projects", "Run doctor again once the daemon is up")
     yield _service(paths)

@@ -1,0 +1,220 @@
+"""A paused project gets no recall, and what is said there meanwhile is never indexed or learned from."""
+
+import json
+import time
+
+import pytest
+from conversation import Conversation
+from mcp_session import mcp
+from scratch import note
+from transcripts import Transcript, read_all, sessions
+
+from bridged import BridgedError, NotFound
+
+WORD = "quokkaberq"  # no stemmer cuts it
+NO_PYTEST = "/bin/bash: line 1: pytest: command not found"
+
+
+class Live(Transcript):
+    """Its rows have the time at which they are written."""
+
+    def row(self, row):
+        time.sleep(0.002)  # times are cut to the millisecond, and one that a resume falls in counts as paused
+        self.time = time.time() - 1
+        return super().row(row)
+
+
+@pytest.fixture
+def keywords(home):
+    home.without_model()
+    read_all(home)
+    return home
+
+
+def private(made):
+    made.prompt(f"No, never say {WORD} again").failed(f"pytest {WORD}/", NO_PYTEST, 127)
+    return made.ran(f"uv run pytest {WORD}/", "3 passed").edit(f"{WORD}.py").answer(f"Noted, {WORD}.")
+
+
+def through_a_pause(home, project="shop", **options):
+    made = Live(home, project, **options).prompt("Polish the lantern").answer("It shines.")
+    home.call("pause", project)
+    private(made)
+    home.call("resume", project)
+    return made.prompt("Trim the wick").answer("It is short.")
+
+
+def with_new_times(home, made):
+    later = Live(home, cwd=made.cwd)
+    for row in made.rows:
+        later.row({name: value for name, value in row.items() if name not in ("timestamp", "uuid", "sessionId")})
+    return later
+
+
+def rebuild(home):
+    home.stop()
+    for path in home.state.glob("conversations.db*"):
+        path.unlink()
+
+
+def assert_left_out(home, project="shop"):
+    read_all(home)
+    home.call("consolidate", project)
+    assert sessions(home, WORD) == []
+    assert home.call("list", kind="episode")["total"] == 0
+    told = [home.call("recap", project), home.call("reflect", project), home.call("list", kind="conversation")]
+    assert WORD not in json.dumps(told)
+    assert [path.name for path in home.state.glob("*.db*") if WORD.encode() in path.read_bytes()] == []
+
+
+def test_without_a_pause_the_same_words_are_indexed_and_learned_from(keywords):
+    made = private(Live(keywords))
+    keywords.call("pause", "blog")
+    read_all(keywords)
+    keywords.call("consolidate", "shop")
+    assert sessions(keywords, WORD) == [made.session]
+    assert keywords.call("list", kind="episode")["total"] == 1
+
+
+def test_a_pause_is_left_out_through_a_rebuild_and_what_is_around_it_is_kept(keywords):
+    home, made = keywords, through_a_pause(keywords)
+    made.append({"type": "user", "message": {"content": f"An undated {WORD}"}})
+    for _ in range(2):
+        assert_left_out(home)
+        assert sessions(home, "lantern") == sessions(home, "wick") == [made.session]
+        rebuild(home)
+
+
+def test_a_resumed_transcript_brings_nothing_back_under_old_times_or_new(keywords):
+    home, made = keywords, through_a_pause(keywords)
+    made.resumed()
+    later = with_new_times(home, made).prompt("Fill the reservoir")
+    assert_left_out(home)
+    made.path.unlink()
+    rebuild(home)
+    assert_left_out(home)
+    assert sessions(home, "reservoir") == [later.session]
+
+
+def test_a_copy_with_new_times_is_not_read_before_the_transcript_that_it_repeats(home):
+    home.without_model()
+    home.configure("[conversations]\nenabled = false\n")
+    home.start()
+    with_new_times(home, through_a_pause(home))
+    home.configure("")
+    assert_left_out(home)
+    assert sessions(home, "wick")
+
+
+def test_worktrees_subfolders_and_subagents_are_paused_too_even_once_they_are_gone(keywords):
+    home, shop, tree = keywords, keywords.workdir("shop"), keywords.folder / "elsewhere"
+    home.git(shop, "init")
+    home.git(shop, "commit", "--allow-empty", "-m", "start")
+    home.git(shop, "worktree", "add", tree)
+    for project in ("shop", "plain"):
+        home.call("pause", project)
+    for folder in (tree, home.workdir("shop/src"), home.workdir("plain/deep")):
+        made = private(Live(home, cwd=folder))
+    made.subagent(f"Look for {WORD}")
+    visitor = Live(home, "blog").prompt("Polish the lantern")
+    visitor.cwd = shop
+    private(visitor)
+    assert home.call("resume", "shop/src")["project"] == home.slug("shop")
+    with pytest.raises(BridgedError, match="a folder around it"):
+        home.call("resume", project=str(home.workdir("plain/deep")))
+    assert home.call("resume", "plain/deep")["project"] == home.slug("plain")
+    assert_left_out(home)
+    assert home.call("list", kind="conversation")["total"] == 1
+    home.git(shop, "worktree", "remove", tree)
+    rebuild(home)
+    assert_left_out(home)
+
+
+def test_a_pause_follows_a_link_and_a_restore(keywords, other_home):
+    home = keywords
+    home.write("a.md", note("Lanterns are brass."))
+    made = through_a_pause(home)
+    home.call("pause", "shop")
+    during = home.call("export", path=str(home.folder / "during.jsonl"))["path"]
+    home.call("link", "store", old=str(home.workdir("shop")))
+    assert [each["project"] for each in home.status()["paused"]] == [home.slug("store")]
+    assert home.call("resume", "store")["changed"]
+    assert_left_out(home, "store")
+    home.call("restore", path=during)
+    assert home.status()["paused"] == []
+
+    with_new_times(home, made)
+    other_home.without_model()
+    other_home.env["CLAUDE_CONFIG_DIR"] = str(home.claude)
+    read_all(other_home)
+    assert sessions(other_home, WORD)
+    other_home.call("restore", path=during)
+    assert sessions(other_home, WORD) == []
+    assert other_home.status()["paused"]
+    other_home.call("restore", path=home.call("export", path=str(home.folder / "after.jsonl"))["path"])
+    assert other_home.status()["paused"] == []
+
+
+def test_no_fix_is_learned_while_paused_or_across_a_pause(keywords):
+    home = keywords
+    Transcript(home).failed("pytest a/", NO_PYTEST, 127).ran("uv run pytest a/", "3 passed")
+    across = Live(home, "blog").failed("pytest b/", NO_PYTEST, 127)
+    for project in ("shop", "blog"):
+        home.call("pause", project)
+    home.call("resume", "blog")
+    across.ran("uv run pytest b/", "3 passed")
+    home.call("consolidate", "shop")
+    assert home.call("list", kind="episode")["total"] == 0
+    home.call("resume", "shop")
+    home.call("consolidate", "shop")
+    assert [each["project"] for each in home.call("list", kind="episode")["memories"]] == [home.slug("shop")]
+
+
+def test_the_hook_is_silent_during_a_pause_and_does_not_read_it_afterwards(home):
+    about = "Rotate the staging TLS certificate with certbot renew, then reload nginx"
+    text = note(f"{about}.", "rotate-certificate", about, avoid_commands='["certbot delete *"]')
+    home.write("certificate.md", text, "blog")
+    home.settle()
+    home.call("pause", "shop")
+    home.write("certificate.md", text)
+    home.settle()
+    asked, talk = "How do I rotate the staging TLS certificate?", Conversation(home)
+    assert not talk.prompt(asked)
+    assert not talk.before("certbot delete x")
+    assert Conversation(home, "blog").prompt(asked)
+    assert home.words("certbot", project=home.slug("shop")) == ["certificate.md"]
+
+    def after_the_offer():
+        return Conversation(home, "shop", *Live(home).prompt(asked).answer(f"Shall I do this? {about}.").rows)
+
+    paused = after_the_offer()
+    home.call("resume", "shop")
+    assert not paused.prompt("ok do it")
+    about, asked = f"{about} now", f"{asked} Please."
+    assert after_the_offer().prompt("ok do it").reached == ["certificate"]
+    assert talk.before("certbot delete x").held
+
+
+def test_the_commands_answer_plainly_and_status_shows_a_pause_within_walls(keywords):
+    home, shop = keywords, keywords.workdir("shop")
+    home.configure(f'[groups]\nacme = ["{home.workdir("acme")}"]\n')
+    assert "is not paused" in home.run("resume", cwd=shop).stdout
+    assert "is paused" in home.run("pause", cwd=shop).stdout
+    assert "already paused" in home.run("pause", "--project", "shop").stdout
+    for name in ("shpo", "code/shpo", "global", ""):
+        with pytest.raises(NotFound, match="there is no project"):
+            home.call("pause", project=name)
+    assert home.call("pause", "acme")["changed"]
+    for name in (home.slug("acme"), str(home.workdir("acme")), "acme"):
+        with pytest.raises(NotFound):
+            home.call("resume", "shop", project=name)
+    home.kill()
+    home.start()
+    for command in ("status", "projects", "doctor"):
+        shown = home.run(command, cwd=shop, code=None).stdout
+        assert [line for line in shown.splitlines() if "paused" in line and home.slug("shop") in line]
+        assert home.slug("acme") not in shown
+    with mcp(home, "acme") as session:
+        assert [each["project"] for each in session.call("memory_bridge_status")["paused"]] == [home.slug("acme")]
+    assert "is resumed" in home.run("resume", "--project", shop).stdout
+    assert home.status()["paused"] == []
