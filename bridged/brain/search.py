@@ -72,7 +72,7 @@ def fetch(brain: Brain, id: str, caller: Caller) -> ops.Memory:
 def _summary(id: str, memory: Shared | Passage, shelf: Shelf) -> dict[str, Any]:
     own = {name: getattr(memory, name) for name in ("kind", "title", "description", "type")}
     origin = {"source": "brain", "project": shelf.project, "author": shelf.author, "machine": shelf.machine_name}
-    return {"id": id, "path": None, "modified": ops.timestamp(memory.modified), **own, **origin}
+    return {"id": id, "path": None, "muted": False, "modified": ops.timestamp(memory.modified), **own, **origin}
 
 
 def begin(brain: Brain, args: ops.Search, scope: Scope) -> Callable[[list[ops.Hit]], list[ops.Hit]]:
@@ -106,7 +106,7 @@ def begin(brain: Brain, args: ops.Search, scope: Scope) -> Callable[[list[ops.Hi
         shelves, passages = answer()
         by_memory = defaultdict(list)
         for passage in passages:
-            if passage.identity not in dead:
+            if passage.identity not in dead and (not scope.type or passage.type.lower() == scope.type):
                 by_memory[passage.id].append(passage)
         theirs = (_rate(each, shelves[each[0].shelf], query, wanted, args.mode) for each in by_memory.values())
         return _merged(own, sorted(filter(None, theirs), key=lambda rated: (-rated.fit, rated.hit.id)))[: args.limit]

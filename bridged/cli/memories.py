@@ -29,6 +29,8 @@ def _show_remembered(result: Message) -> None:
     where = f"in {plain(result['project'])}" if result["project"] else "for every project"
     say(f"{_OUTCOMES[result['outcome']]} {result['kind']} {paint(result['id'], bold=True)} {where}.")
     show_masked(result["masked"])
+    if result.get("muted"):
+        say(f"It is muted, so it is not recalled; `bridgectl unmute {result['id']}` lets it back in.")
     for rival in result["disagrees_with"]:
         remedy = f"correct {short_path(rival['path'])}" if rival["path"] else f"run `bridgectl forget {rival['id']}`"
         say(f"It disagrees with {paint(rival['id'], bold=True)}: {plain(rival['text'])}")

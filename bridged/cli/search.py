@@ -20,6 +20,8 @@ filters = options(
         help="Only projects' notes, other folders' notes, stored memories, followed copies, or conversations.",
     ),
     click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
+    click.option("--type", metavar="TYPE", help="Only notes of this type, such as user, feedback or reference."),
+    click.option("--muted/--not-muted", default=None, help="Only what is muted, or only what is not."),
 )
 
 
@@ -27,6 +29,10 @@ def origin(memory: Message) -> str:
     kind = [] if memory["kind"] == "note" else [memory["kind"]]
     source = f"shared by {memory['author']}@{memory['machine']}" if memory["author"] else memory["source"]
     return " · ".join([memory["id"], *kind, memory["project"] or "global", age(memory["modified"]), source])
+
+
+def _muted(memory: Message) -> str:
+    return "  " + paint("muted", "yellow") if memory.get("muted") else ""
 
 
 def _relations(memory: Message) -> dict[str, str]:
@@ -69,7 +75,7 @@ def search(result: Message) -> None:
         if hit["kind"] == "conversation":
             show_hit(number, hit)
             continue
-        say(f"{number:>2}. {paint(hit['title'], bold=True)}")
+        say(f"{number:>2}. {paint(hit['title'], bold=True)}{_muted(hit)}")
         if hit["description"] and hit["description"][:60] not in hit["snippet"] + hit["title"]:
             say(highlighted(hit["description"][:200] + "…" * bool(hit["description"][200:]), [], "    "))
         if hit["snippet"] != hit["title"]:
@@ -127,14 +133,14 @@ def show(memory: Message) -> None:
 @limit(30)
 def related(result: Message) -> None:
     """List a memory's neighbours, and why each is one."""
-    say(paint(result["title"], bold=True))
+    say(paint(result["title"], bold=True) + _muted(result))
     for memory in result["related"]:
-        say(f"  {dim(memory['id'])}  {plain(memory['title'])}  {paint(memory['why'], 'cyan')}")
+        say(f"  {dim(memory['id'])}  {plain(memory['title'])}{_muted(memory)}  {paint(memory['why'], 'cyan')}")
     if not result["related"]:
         tell("Nothing links to it, shares an identifier with it or is close to it in meaning.")
 
 
-@operation("list", "list --project .", "list --since 7d -n 200")
+@operation("list", "list --project .", "list --since 7d -n 200", "list --muted")
 @limit(50, most=100_000)
 @click.option("--offset", type=click.IntRange(0), default=0, help="How many to pass over first.")
 @click.option("--archived", is_flag=True, help="The archive instead: what consolidation has set aside.")
@@ -148,8 +154,10 @@ def list_(result: Message) -> None:
         when, where = age(memory["modified"]).ljust(14), memory["project"] or "global"
         where += f", shared by {memory['author']}" if memory["author"] else ""
         where = short_path(memory["path"]) if uncued and memory["path"] else where
-        say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}  {dim(where)}")
-    if not result["total"]:
+        say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}{_muted(memory)}  {dim(where)}")
+    if not result["total"] and (given["muted"] or given["type"]):
+        tell("Nothing here is muted." if not given["type"] else "No memory here fits; try another --type, or none.")
+    elif not result["total"]:
         none = count(0, noun).removeprefix("0 ")
         tell(f"No {none}{' without cues' * uncued} here. `bridgectl status` shows where bridged looks.")
     elif len(result["memories"]) < result["total"]:

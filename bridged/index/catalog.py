@@ -116,7 +116,7 @@ class Catalog:
 
         self.kinds, self.sources, self.states = Labels[str](), Labels[str](), Labels[str]()
         self.projects, self.homes, self.places = Labels[str | None](), Labels[str | None](), Labels[Place]()
-        self.sessions = Labels[str]()
+        self.sessions, self.types = Labels[str](), Labels[str]()
         self.by_fingerprint: dict[bytes, set[int]] = {}
         self.wordings = np.zeros(0, np.int64)  # the start of its loose wording; equal for twins
         self.probes = np.zeros((PROBES, 0), np.uint32)  # hashed; 0 where it has fewer
@@ -196,6 +196,7 @@ class Catalog:
         self.replace(entry)
         self.sum_lengths[slot] = 0
         self.kinds.set(slot, entry.kind)
+        self.types.set(slot, entry.type)
         self.sources.set(slot, entry.source)
         self.projects.set(slot, entry.project)
         self.homes.set(slot, entry.home)
@@ -239,6 +240,7 @@ class Catalog:
             else:
                 del self.twins[entry.loose_wording]
         self.kinds.unset(slot, entry.kind)
+        self.types.unset(slot, entry.type)
         self.sources.unset(slot, entry.source)
         self.projects.unset(slot, entry.project)
         self.homes.unset(slot, entry.home)
@@ -279,5 +281,6 @@ class Catalog:
             "wordings",
         ):
             setattr(self, column, grown(getattr(self, column), size))
-        for labels in (self.kinds, self.sources, self.projects, self.homes, self.places, self.states, self.sessions):
+        kinds = self.kinds, self.types, self.sources, self.states
+        for labels in (*kinds, self.projects, self.homes, self.places, self.sessions):
             labels.codes = grown(labels.codes, size)

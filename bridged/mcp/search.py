@@ -39,7 +39,8 @@ def memory_search_unified(args: SearchArguments) -> Message:
     """Search saved memory across the user's projects, by meaning and by keyword: notes, patterns, episodes and skills.
     Use it before solving a problem that may have been met before, or when the user mentions earlier work or
     decisions. Each result gives its best passage and its source; memory_read gives the whole of one. One with an author
-    was shared from another machine. With kind "conversation" it searches past conversations instead: what was said and
+    was shared from another machine. One that is muted was set aside by the user.
+    With kind "conversation" it searches past conversations instead: what was said and
     decided, and the commands, errors and edited files."""
     started = time.perf_counter()
     asked = [args.namespace] if args.namespace else list(args.namespaces)

@@ -42,6 +42,8 @@ class Filters(Args, kw_only=True):
     source: AnySource | None = None
     namespaces: list[Namespace] | None = None
     since: Name | None = None
+    type: Name | None = None  # a note's, such as feedback
+    muted: bool | None = None  # only what is muted, or only what is not
     for_agent: bool = False  # then conversations are those of `recall.scope`
 
 
@@ -61,6 +63,7 @@ class Summary(Record):
     modified: str
     author: str | None  # these two are set for what came from the brain
     machine: str | None
+    muted: bool
 
 
 class Problem(Record):

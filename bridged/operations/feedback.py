@@ -18,6 +18,7 @@ class Tallied(Record):
     unhelpful: int
     validations: int
     vote: Literal["helpful", "unhelpful"] | None = None  # the one that was given with `toggle`
+    muted: bool = False
 
 
 class Mute(ById, kw_only=True):

@@ -61,6 +61,7 @@ class Remembered(Record):
     masked: dict[str, int]
     cue_faults: list[str] = field(default_factory=list)
     disagrees_with: list[Rival] = field(default_factory=list)
+    muted: bool = False
 
 
 class Lessons(Args, kw_only=True):
@@ -75,6 +76,7 @@ class Lesson(Record):
     lesson: str
     reward: float
     modified: str
+    muted: bool
 
 
 class Learned(Record):

@@ -54,7 +54,6 @@ class Show(ById, kw_only=True):
 
 class Memory(Summary):
     content: str
-    muted: bool = False
     scope: Literal["project", "all"] = "project"
     vote: Literal["helpful", "unhelpful"] | None = None
     feedback: dict[str, int] = field(default_factory=lambda: {"helpful": 0, "unhelpful": 0, "validations": 0})
@@ -80,6 +79,7 @@ class Neighbours(Record):
     id: str
     title: str
     related: list[Neighbour]
+    muted: bool
 
 
 class List(Filters, kw_only=True):

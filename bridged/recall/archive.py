@@ -63,7 +63,7 @@ class Archive:
     def offered(self, args: ops.Search, caller: Caller, query: Query, hits: list[ops.Hit]) -> ops.Hits:
         """Those that answer a plain search well, if no memory does."""
         has_enough = hits and (args.mode != "hybrid" or hits[0].score >= profile.GOOD_HIT)
-        if args.kind or args.source or args.namespaces or has_enough or self.refusal:
+        if args.kind or args.source or args.namespaces or args.type or args.muted or has_enough or self.refusal:
             return ops.Hits([], args.mode, [])
         found, notices = list[ops.Hit](), list[str]()
         with contextlib.suppress(BridgedError):  # status says what is wrong with them

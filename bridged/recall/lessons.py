@@ -26,6 +26,10 @@ def _closeness(found: Candidates) -> tuple[Signals, Mask]:
     ] + coverage >= RELATED_TASK
 
 
+def _line(lesson: ops.Lesson) -> str:
+    return f"- {'[muted] ' * lesson.muted}{' '.join(lesson.lesson.split())} (from: {clipped(lesson.task, 80)})"
+
+
 def lessons(library: Library, memories: Memories, caller: Caller, args: ops.Lessons) -> ops.Learned:
     query = library.query(args.task)
     with library.index.read() as snapshot:
@@ -34,6 +38,7 @@ def lessons(library: Library, memories: Memories, caller: Caller, args: ops.Less
         scope &= ~catalog.sources.among(["brain"])  # a copy has only the text, and none of the fields
         policy = Policy(snapshot.folds.view(scope, caller.project), _closeness, 4 * args.limit)
         related = [match.entry for match in recall(snapshot, library.standings, query, policy)]
+        mutes = library.mutes(snapshot)
     critiques: dict[str, ops.Lesson] = {}
     strategies: dict[str, ops.Lesson] = {}
     for entry in related:
@@ -48,15 +53,13 @@ def lessons(library: Library, memories: Memories, caller: Caller, args: ops.Less
                 said = clipped(said, _LESSON_CHARACTERS)
                 when = ops.timestamp(entry.modified)
                 into.setdefault(
-                    said, ops.Lesson(entry.id, entry.project, entry.description, said, fields["reward"], when)
+                    said,
+                    ops.Lesson(
+                        entry.id, entry.project, entry.description, said, fields["reward"], when, entry.slot in mutes
+                    ),
                 )
     paragraphs = [
-        "\n".join(
-            [
-                heading,
-                *(f"- {' '.join(each.lesson.split())} (from: {clipped(each.task, 80)})" for each in listed.values()),
-            ]
-        )
+        "\n".join([heading, *map(_line, listed.values())])
         for heading, listed in (("What to do differently:", critiques), ("What worked:", strategies))
         if listed
     ]

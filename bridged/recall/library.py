@@ -1,7 +1,8 @@
 """All that recall reads: the memories, what has been said of them, and the model."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from bridged import operations as ops
@@ -18,6 +19,7 @@ from bridged.recall.query import Query, read_query
 from bridged.store.standings import Standings
 
 _MAX_CONFLICTS = 5
+Mutes = Mapping[int, set[str]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Library:
     projects: Projects
     model: ModelLoader
     foreground: Foreground
+    _last_mutes: list[tuple[object, Mutes]] = field(default_factory=list, init=False, compare=False)
 
     def query(self, text: str, mode: ops.Mode = "hybrid") -> Query:
         return read_query(text, self.model.embedder, self.index, mode, crowded=self.foreground.is_crowded)
@@ -60,13 +63,33 @@ class Library:
             )
         raise NotFound(f"no memory has the id, name or path {shown}; `bridgectl search` and `bridgectl list` show them")
 
-    def mutes(self, snapshot: Snapshot) -> dict[int, set[str]]:
+    def is_muted(self, id: str) -> bool:
+        with self.index.read() as snapshot:
+            entry = snapshot.catalog.by_id.get(id)
+            return entry.slot in self.mutes(snapshot) if entry else id in self.standings.muted
+
+    def mutes(self, snapshot: Snapshot) -> Mutes:
         """By slot, the ids whose mute holds a memory: its own, a copy's, or that of the pattern behind a skill."""
-        catalog, projects, ids = snapshot.catalog, self.projects, self.standings.muted
+        if not (ids := self.standings.muted):
+            return {}
+        catalog = snapshot.catalog
+        basis = ids, self.standings.traces, catalog, catalog.generation, snapshot.folds, self.projects.generation
+        for was, mutes in self._last_mutes[:]:  # every search and prompt asks
+            if was == basis:
+                return mutes
+        mutes = self._find_mutes(snapshot, ids)
+        self._last_mutes[:] = [(basis, mutes)]
+        return mutes
+
+    def _find_mutes(self, snapshot: Snapshot, ids: frozenset[str]) -> Mutes:
+        catalog, projects = snapshot.catalog, self.projects
         mutes: defaultdict[int, set[str]] = defaultdict(set)
-        skills = catalog.entries(catalog.kinds.among(["skill"])) if ids else []
+        made_from: defaultdict[str, list[Entry]] = defaultdict(list)
+        for skill in catalog.entries(catalog.kinds.among(["skill"])):
+            for id in skill.evidence:
+                made_from[id].append(skill)
         for id in ids:
-            held = [skill for skill in skills if id in skill.evidence]
+            held = made_from[id]
             if id in catalog.by_id:
                 held.append(catalog.by_id[id])
             elif trace := self.standings.traces.get(id):
@@ -75,7 +98,7 @@ class Library:
                 held += [entry for entry in alike if projects.groups_of(*entry.place) == groups]
             for each in (each for entry in held for each in (entry, *snapshot.folds.others(entry))):
                 mutes[each.slot].add(id)
-        return mutes
+        return dict(mutes)
 
 
 def relations(snapshot: Snapshot, entry: Entry, caller: Caller) -> dict[str, Any]:
@@ -90,7 +113,7 @@ def relations(snapshot: Snapshot, entry: Entry, caller: Caller) -> dict[str, Any
     }
 
 
-def summary_fields(entry: Entry) -> dict[str, Any]:
+def summary_fields(entry: Entry, *, muted: bool = False) -> dict[str, Any]:
     return {
         "id": entry.id,
         "kind": entry.kind,
@@ -103,4 +126,5 @@ def summary_fields(entry: Entry) -> dict[str, Any]:
         "modified": ops.timestamp(entry.modified),
         "author": entry.author or None,
         "machine": entry.machine or None,
+        "muted": muted,
     }

@@ -2,9 +2,11 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+
+import numpy as np
 
 from bridged.arrays import Mask
 from bridged.errors import BadRequest
@@ -29,8 +31,10 @@ class Scope:
     since: float | None = None
     namespaces: Sequence[str] | None = None
     archived: bool = False
+    type: str | None = None  # in lower case
+    muted: bool | None = None
 
-    def mask(self, catalog: Catalog) -> Mask:
+    def mask(self, catalog: Catalog, muted_slots: Collection[int] = ()) -> Mask:
         mask = self.caller.visible(catalog) & catalog.states.among(
             ["lesson", "archived"] if self.archived else ["live"]
         )
@@ -41,6 +45,12 @@ class Scope:
         for labels, label in ((catalog.kinds, self.kind), (catalog.sources, self.source)):
             if label is not None:
                 mask = mask & labels.among([label])
+        if self.type:
+            mask = mask & catalog.types.among(each for each in catalog.types.counts if each.lower() == self.type)
+        if self.muted is not None:
+            is_muted = np.zeros(len(mask), bool)
+            is_muted[list(muted_slots)] = True
+            mask = mask & (is_muted == self.muted)
         if self.namespaces:
             notes = catalog.sources.among(_SOURCE_OF_NAMESPACE.get(name, "") for name in self.namespaces)
             if "claude-memories" in self.namespaces:
@@ -58,6 +68,8 @@ def scope_of(filters: Filters, names: ProjectNames) -> Scope:
         since=_parse_since(filters.since) if filters.since else None,
         namespaces=filters.namespaces,
         archived=getattr(filters, "archived", False),
+        type=filters.type and filters.type.strip().lower(),
+        muted=filters.muted,
     )
 
 

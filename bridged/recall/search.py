@@ -1,6 +1,6 @@
 """One search, from a query to its hits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -30,29 +30,34 @@ def best_matches(
     limit: int,
     mode: ops.Mode = "hybrid",
     hops: int = 0,
+    muted_slots: Collection[int] = (),
 ) -> list[Match]:
     def score(found: Candidates) -> tuple[Signals, Mask]:
         return ranking.contributions(found.signals, mode), ranking.is_hit(found.signals, found.trust, mode)
 
     here = scope.caller.project
     adjustments = (partial(follow_links, hops=hops), put_notes_before_indexes, put_superseded_behind)
-    view = snapshot.folds.view(scope.mask(snapshot.catalog), here)
+    view = snapshot.folds.view(scope.mask(snapshot.catalog, muted_slots), here)
     return recall(snapshot, standings, query, Policy(view, score, limit, limit, here, adjustments))
 
 
 def search(library: Library, query: Query, scope: Scope, args: ops.Search) -> list[ops.Hit]:
     with library.index.read() as snapshot:
-        matches = best_matches(snapshot, library.standings, query, scope, args.limit, args.mode, args.hops)
+        mutes = library.mutes(snapshot)
+        matches = best_matches(snapshot, library.standings, query, scope, args.limit, args.mode, args.hops, mutes)
         related = [relations(snapshot, match.entry, scope.caller) for match in matches]
     wanted = needles(query.terms)
-    return [_hit(match, its, wanted, explain=args.explain) for match, its in zip(matches, related, strict=True)]
+    return [
+        _hit(match, its, wanted, muted=match.entry.slot in mutes, explain=args.explain)
+        for match, its in zip(matches, related, strict=True)
+    ]
 
 
-def _hit(match: Match, related: dict[str, Any], wanted: Sequence[str], *, explain: bool) -> ops.Hit:
+def _hit(match: Match, related: dict[str, Any], wanted: Sequence[str], *, muted: bool, explain: bool) -> ops.Hit:
     entry, route = match.entry, match.route
     shown, line = _snippet(entry, match.text, match.passage, match.span.line, wanted)
     return ops.Hit(
-        **summary_fields(entry),
+        **summary_fields(entry, muted=muted),
         **related,
         line=line if entry.path else None,
         snippet=shown.text,

@@ -19,7 +19,7 @@ def feedback(args: ops.Feedback, caller: Caller, library: Library) -> ops.Tallie
     else:
         tally = standings.give_feedback(entry.id, args.helpful)
     counts = tally.helpful, tally.unhelpful, tally.validations
-    return ops.Tallied(entry.id, entry.title, *counts, standings.votes.get(entry.id))
+    return ops.Tallied(entry.id, entry.title, *counts, standings.votes.get(entry.id), library.is_muted(entry.id))
 
 
 def mute(args: ops.Mute, caller: Caller, library: Library, succession: Succession) -> ops.Marked:

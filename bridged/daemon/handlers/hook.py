@@ -9,14 +9,13 @@ from bridged.config import Config
 from bridged.consent import HOW_TO_AGREE
 from bridged.daemon.server import caller_has_left
 from bridged.index.catalog import Entry
-from bridged.index.collection import Collection
 from bridged.projects.callers import caller_at
 from bridged.projects.names import ProjectNames
 from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
 from bridged.recall.choice import Choice
 from bridged.recall.handover import Handover
-from bridged.recall.library import summary_fields
+from bridged.recall.library import Library, summary_fields
 from bridged.recall.reasons import in_words
 from bridged.recall.sessions import Given, Sessions
 from bridged.sources.conversations import Conversations
@@ -52,16 +51,21 @@ def hook(
     return ops.HookOutput(agent.reply(moment, remark) if remark else "")
 
 
-def recalls(args: ops.Recent, names: ProjectNames, sessions: Sessions, index: Collection) -> ops.Recalls:
+def recalls(args: ops.Recent, names: ProjectNames, sessions: Sessions, library: Library) -> ops.Recalls:
     caller, project = names.caller, names.loose(args.project) if args.project else None
     with sessions.lock:
         seen = (past for past in reversed(sessions.recalls) if caller.sees(past.project))
         recent = [past for past in seen if project in (None, past.project)][: args.limit]
-    with index.read() as snapshot:
+    with library.index.read() as snapshot:
+        mutes = library.mutes(snapshot)
 
         def shown(those: Iterable[Given]) -> list[ops.Recalled]:
             entries = ((snapshot.catalog.by_id.get(given.id), given) for given in those)
-            return [recalled(entry, given) for entry, given in entries if entry and caller.sees(*entry.place)]
+            return [
+                recalled(entry, given, muted=entry.slot in mutes)
+                for entry, given in entries
+                if entry and caller.sees(*entry.place)
+            ]
 
         return ops.Recalls(
             [
@@ -82,9 +86,9 @@ def recalls(args: ops.Recent, names: ProjectNames, sessions: Sessions, index: Co
         )
 
 
-def recalled(entry: Entry, reason: Choice | Given) -> ops.Recalled:
+def recalled(entry: Entry, reason: Choice | Given, *, muted: bool = False) -> ops.Recalled:
     return ops.Recalled(
-        **summary_fields(entry),
+        **summary_fields(entry, muted=muted),
         confidence=reason.confidence,
         why=reason.why,
         cue=reason.cue or None,

@@ -100,9 +100,9 @@ def remember(
         log.exception("indexing a stored memory failed")
         hints.anything()
     title, validations = title_of(kind, masked_fields(memory.fields)), standings.tally(memory.id).validations
-    created = outcome == "created"
+    created, muted = outcome == "created", library.is_muted(memory.id)
     return ops.Remembered(
-        memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults(), rivals
+        memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults(), rivals, muted
     )
 
 

@@ -13,7 +13,6 @@ from bridged.brain.link import Brain
 from bridged.daemon.readiness import Readiness
 from bridged.embedding.queue import cores
 from bridged.errors import BridgedError, NotFound
-from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
 from bridged.projects.names import ProjectNames
 from bridged.recall import graph
@@ -36,12 +35,15 @@ def search(
         return archive.search(args, names.caller)
     scope, found = scope_of(args, names), None
     here = partial(_search_here, args, scope, names, library, readiness, archive)
-    if not args.brain or (args.brain == "if_connected" and not brain.connected):
+    if not args.brain or args.muted or (args.brain == "if_connected" and not brain.connected):
         return here()
     try:
         merge = brain_search.begin(brain, args, scope)
         found = here()
-        hits = merge(found.hits)
+        marked = (
+            msgspec.structs.replace(hit, muted=True) if library.is_muted(hit.id) else hit for hit in merge(found.hits)
+        )
+        hits = [hit for hit in marked if args.muted in (None, hit.muted)]
     except BridgedError as error:
         found = found or here()
         return msgspec.structs.replace(found, notices=[*found.notices, f"These are local hits only: {error.message}."])
@@ -91,10 +93,9 @@ def show(
     id = entry.id
     tally, stored = library.standings.tally(id), memories.get(id)
     return ops.Memory(
-        **summary_fields(entry),
+        **summary_fields(entry, muted=muted),
         **related,
         content=content,
-        muted=muted,
         scope=library.standings.scope_of(id),
         vote=library.standings.votes.get(id),
         feedback={"helpful": tally.helpful, "unhelpful": tally.unhelpful, "validations": tally.validations},
@@ -113,24 +114,29 @@ def related(args: ops.Related, caller: Caller, library: Library) -> ops.Neighbou
         why |= {other.slot: "says the same" for other in snapshot.folds.others(entry) if scope[other.slot]}
         for edge in sorted(graph.neighbours(snapshot, entry, scope), key=lambda edge: edge.entry.is_index):
             why.setdefault(edge.entry.slot, edge.why)
-        by_slot = snapshot.catalog.by_slot
-        found = [ops.Neighbour(**summary_fields(by_slot[slot]), why=why[slot]) for slot in list(why)[: args.limit]]
-    return ops.Neighbours(entry.id, entry.title, found)
+        by_slot, mutes = snapshot.catalog.by_slot, library.mutes(snapshot)
+        found = [
+            ops.Neighbour(**summary_fields(by_slot[slot], muted=slot in mutes), why=why[slot])
+            for slot in list(why)[: args.limit]
+        ]
+    return ops.Neighbours(entry.id, entry.title, found, entry.slot in mutes)
 
 
-def list_(args: ops.List, names: ProjectNames, index: Collection, archive: Archive) -> ops.Listing:
+def list_(args: ops.List, names: ProjectNames, library: Library, archive: Archive) -> ops.Listing:
     if is_asked_for(args):
         return archive.listing(args, names.caller)
     scope = scope_of(args, names)
-    with index.read() as snapshot:
-        catalog = snapshot.catalog
-        mask = scope.mask(catalog)
+    with library.index.read() as snapshot:
+        catalog, mutes = snapshot.catalog, library.mutes(snapshot)
+        mask = scope.mask(catalog, mutes)
         if args.uncued:
             mask = mask & ~(catalog.is_cued | catalog.is_index | catalog.sources.among(["brain"]))
         slots = np.flatnonzero(mask)
         newest = slots[np.argsort(-catalog.modified[slots], kind="stable")][args.offset : args.offset + args.limit]
         entries = [catalog.by_slot[slot] for slot in newest.tolist()]
-    return ops.Listing([ops.Summary(**summary_fields(entry)) for entry in entries], len(slots))
+    return ops.Listing(
+        [ops.Summary(**summary_fields(entry, muted=entry.slot in mutes)) for entry in entries], len(slots)
+    )
 
 
 def recap(args: ops.Recap, caller: Caller, archive: Archive) -> ops.Recapped:

@@ -45,7 +45,7 @@ def preview(
     quoted, pointers = ([recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
     near = [
         ops.Missed(
-            **summary_fields(miss.entry),
+            **summary_fields(miss.entry, muted=library.is_muted(miss.entry.id)),
             cause=miss.cause,
             reason=miss.reason,
             confidence=miss.confidence,
