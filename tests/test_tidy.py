@@ -1,9 +1,12 @@
 import json
+import time
 from pathlib import Path
 
 import pytest
 from scratch import note
 
+from bridged.store.usage import Usage
+from bridged.text.cues import Cues
 from bridged.text.endings import ending_of
 
 TOPICS = {
@@ -106,6 +109,9 @@ def test_settling_comes_to_an_end_and_a_new_note_is_still_brought_up(shop):
     assert "Nothing to tidy among 14 notes" in shop.run().stdout
     shop.write({"decimals": "Amounts of money are decimals with two places, and not cents."})
     assert holding(shop.tidy(), "decimals", "cents")
+    shop.settle(*shop.tidy()["groups"])
+    shop.write({"emoji": "Certificates are renewed by hand, and no longer through a DNS challenge."})
+    assert holding(shop.tidy(), "emoji", "dns")
 
 
 def test_a_key_outlives_deleting_and_renaming_its_notes(shop):
@@ -147,6 +153,23 @@ def test_what_is_finished_repeated_or_unhelpful_is_listed_until_it_is_settled(sh
     assert [kind for kind in LISTS if shop.tidy()[kind]] == ["groups", "repeated"]
 
 
+def test_ignored_pointers_and_overridden_cues_are_listed_until_the_cue_changes(shop):
+    shop.write({"pnpm": note(TOPICS["pnpm"], avoid_commands='["npm *", "yarn add *"]'), "dns": TOPICS["dns"]})
+    dns, pnpm = shop.tidy()["groups"][0]["ids"]
+    shop.home.stop()
+    usage, cues = Usage(shop.home.paths.usage_db), Cues(avoid_commands=("npm *", "yarn add *"))
+    usage.add(time.time(), shop.home.slug(shop.name), {"pointed": 12}, dns)
+    for session, cue in enumerate(["npm *"] * 3 + ["yarn add *"]):
+        usage.witness(time.time(), str(session), pnpm, "overridden", cue, cues)
+    usage.close()
+    shop.home.settle()
+    [overridden], [ignored] = map(shop.tidy().get, ("overridden", "unhelpful"))
+    assert (overridden["ids"], ignored["ids"]) == ([pnpm], [dns])
+    assert overridden["reason"].endswith(': "npm *" in 3 conversations')
+    shop.write({"pnpm": note(TOPICS["pnpm"], avoid_commands='["npm install *"]')})
+    assert not shop.tidy()["overridden"]
+
+
 def test_without_vectors_notes_are_grouped_by_their_words(home):
     home.without_model()
     shop = Project(home, "shop")
@@ -172,6 +195,7 @@ def test_another_group_can_neither_list_nor_settle_and_an_export_keeps_what_was_
     [
         ("DONE: the skills moved to their own repository", "", True),
         ("Cache rewrite (completed 2026-03-02)", "", True),
+        ("The backlog closed 2026-07-06 with no findings left", "", True),
         ("The move to Vite is complete.", "", True),
         ("Plan for the importer", "**Status:** shipped in v2\n\nSteps…", True),
         ("Plan", "- [x] one\n- [x] two\n- [x] three\n", True),

@@ -10,7 +10,8 @@ _LABEL = re.compile(
     rf"(?:^\W*|[—–;] *|[:-] +|\()(?:{_OVER.upper()}\b|(?i:{_OVER}) *(?:$|[:;.,()—–]|(?:on |in )?(?:\d|v\d|PR\b|#)))"
 )
 _PREDICATE = re.compile(
-    rf"\b(?:(?:is|are) (?:now )?(?:done|complete|finished)|(?:all|migration|work|plan) {_OVER})(?: *[.;:,(—–]| *$)",
+    rf"\b(?:(?:is|are) (?:now )?(?:done|complete|finished)|(?:all|migration|work|plan) {_OVER})(?: *[.;:,(—–]| *$)"
+    rf"|, {_OVER}\.|\b{_OVER} (?:on )?\d{{4}}-\d\d",
     re.I,
 )
 _STATUS = re.compile(rf"^[\W_]*status\b[^:\n]{{0,24}}:[\W_]*(?:\w+ )?{_OVER}\b.*", re.I | re.M)

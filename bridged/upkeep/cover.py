@@ -6,7 +6,7 @@ again, until the reading comes to `READINGS` times the project's notes.
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, permutations
 
@@ -79,17 +79,20 @@ def _within(room: int, groups: Iterator[Group], floor: float = 0) -> Iterator[Gr
         yield group
 
 
-def groups_in(graph: Graph, settled: Sequence[Sequence[int]], give_way: Callable[[], object]) -> list[Group]:
+def groups_in(
+    graph: Graph, settled: Sequence[Sequence[int]], changed: Set[int], give_way: Callable[[], object]
+) -> list[Group]:
+    """`changed` are the notes that are not as they were when they were settled."""
     room = READINGS * len(graph)
     usual = list(_within(room, _Cover(graph).best_first(give_way)))
     if not settled or not usual:
         return usual
-    cover, seen = _Cover(graph), set(chain(*settled))
+    cover, seen = _Cover(graph), set(chain(*settled)) - changed
     for notes in settled:
         cover.take(notes)
     # Settling must come to an end, so it makes no room for groups that were not worth listing before.
     groups = list(_within(room - sum(map(len, settled)), cover.best_first(give_way), min(each.worth for each in usual)))
-    # A note that was written since has only its own pairs to bring, which is seldom worth as much.
+    # A note that was written or changed since has only its own pairs to bring, which is seldom worth as much.
     seen.update(*(group.notes for group in groups))
     for note in chain(*(group.notes for group in usual)):
         if note not in seen and (group := cover.around(note)).worth:

@@ -105,7 +105,9 @@ class Survey:
             if each.changed and len(each.notes) > 1
         ]
         if len(notes) > MOST_NOTES:
-            for group in groups_in(neighbours([each for _, each in traits], self.give_way), read, self.give_way):
+            graph = neighbours([each for _, each in traits], self.give_way)
+            changed = {places[note.id] for each in settled for note in each.changed if note.id in places}
+            for group in groups_in(graph, read, changed, self.give_way):
                 members = [notes[place] for place in group.notes]
                 found.append(
                     (group.worth, members, f"close in meaning or wording, starting with {_named(members[:2])}")
