@@ -86,30 +86,72 @@ def _show_cued(cued: list[Message], *, everything: bool) -> None:
     say()
 
 
+def _place(spot: Message) -> str:
+    return paint(f"{short_path(spot['path'])}:{spot['line']}" if spot["path"] else "stored", "cyan")
+
+
+def _show_finding(finding: Message, *, with_places: bool) -> None:
+    say(f"  {dim(finding['key'])}  {_place(finding)}  {plain(finding['what'])}{dim(' (minor)') * finding['minor']}")
+    for spot in finding["places"] if with_places and finding["places"][1:] else ():
+        say(f"    {_place(spot)}  {dim(spot['what'])}")
+
+
+def _show_dismissed(result: Message) -> None:
+    for finding in result["findings"]:
+        _show_finding(finding, with_places=False)
+    fate = "dismissed, until the cause changes. `bridgectl audit --restore KEY` undoes that"
+    say(f"{count(len(result['findings']), 'finding')} {fate if result['dismissed'] else 'brought back'}.")
+
+
 def _show_audit(result: Message) -> None:
-    most = None if click.get_current_context().params["everything"] else _FINDINGS_SHOWN
+    if "summary" not in result:
+        return _show_dismissed(result)
+    asked, findings = click.get_current_context().params, result["findings"]
+    is_whole = asked["everything"] or asked["kind"] or asked["dismissed"]
+    listed, is_cut = [finding for finding in findings if is_whole or not finding["minor"]], False
     for advice in result["summary"]:
-        say(f"{paint(advice['title'], bold=True)} ({advice['count']:,})  {dim(advice['fix'] + '.')}")
-        for finding in [finding for finding in result["findings"] if finding["kind"] == advice["kind"]][:most]:
-            place = paint(f"{short_path(finding['path'])}:{finding['line']}" if finding["path"] else "stored", "cyan")
-            say(f"  {place}  {plain(finding['what'])}")
-        if most and advice["count"] > most:
-            say(dim(f"  and {advice['count'] - most:,} more"))
-        say()
-    if cued := result["cued"]:
-        _show_cued(cued, everything=most is None)
-    found = count(len(result["findings"]), "finding") if result["findings"] else "Nothing is wrong"
-    cut = most and any(advice["count"] > most for advice in result["summary"])
+        if own := [finding for finding in listed if finding["kind"] == advice["kind"]]:
+            say(f"{paint(advice['title'], bold=True)} ({len(own):,})  {dim(advice['fix'] + '.')}")
+            for finding in own if is_whole else own[:_FINDINGS_SHOWN]:
+                _show_finding(finding, with_places=asked["everything"])
+            if not is_whole and (more := own[_FINDINGS_SHOWN:]):
+                is_cut = True
+                say(dim(f"  and {len(more):,} more, which --kind {advice['kind']} lists"))
+            say()
+    if result["cued"] and not asked["dismissed"]:
+        _show_cued(result["cued"], everything=asked["everything"])
+    files, minor = count(result["files"], "file"), len(findings) - len(listed)
+    if asked["dismissed"]:
+        return say(
+            f"{count(len(listed), 'dismissed finding')} in {files}." + " --restore KEY brings one back." * bool(listed)
+        )
+    nothing = "Nothing to mend" if minor or result["dismissed"] or asked["kind"] else "Nothing is wrong"
     say(
-        f"{found} in {count(result['files'], 'file')}."
-        + (" --all lists every one; --project narrows it." if cut else "")
+        f"{count(len(listed), 'finding') if listed else nothing} in {files}."
+        + f" {minor:,} minor, which --all lists." * bool(minor)
+        + f" {result['dismissed']:,} dismissed, which --dismissed lists." * bool(result["dismissed"])
     )
+    if listed:
+        tell("--dismiss KEY sets a finding aside." + " --all lists every place; --project narrows it." * is_cut)
+    if asked["kind"] in (None, "conflict"):
+        tell("Notes that disagree in different words are not found here. `bridgectl tidy` puts those side by side.")
+    return None
 
 
-@command("audit", _show_audit, "audit", "audit --project . --all")
+@command("audit", _show_audit, "audit", "audit --project . --all", "audit --kind secret", "audit --dismiss f5c1e09ab")
 @click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name.")
-@click.option("--all", "everything", is_flag=True, help="Every finding, not the first few of each kind.")
+@click.option("--kind", metavar="KIND", help="Only findings of this kind, such as secret, conflict or unlisted.")
+@click.option("--all", "everything", is_flag=True, help="Every finding and place, not the first few of each kind.")
+@click.option(
+    "--dismiss", metavar="KEY", multiple=True, help="Set a finding aside until its cause changes. Repeatable."
+)
+@click.option("--dismissed", is_flag=True, help="List the findings that were set aside.")
+@click.option("--restore", metavar="KEY", multiple=True, help="Bring a dismissed finding back. Repeatable.")
 @all_groups
-def audit(everything: bool, **chosen: Any) -> Message:
+def audit(everything: bool, dismiss: tuple[str, ...], restore: tuple[str, ...], **chosen: Any) -> Message:
     """Say what is wrong with your memory folders, and what to do."""
-    return ask("audit", **chosen)
+    if not (dismiss or restore):
+        return ask("audit", **chosen)
+    if (dismiss and restore) or chosen.pop("kind") or chosen.pop("dismissed"):
+        raise click.UsageError("Give --dismiss or --restore alone, without the other, --kind or --dismissed.")
+    return ask("dismiss", keys=list(dismiss or restore), dismissed=bool(dismiss), **chosen)

@@ -18,6 +18,7 @@ import structlog
 from bridged import protocol
 from bridged.daemon.core import Core
 from bridged.daemon.handlers import (
+    audit,
     brain,
     feedback,
     hook,
@@ -76,7 +77,8 @@ HANDLERS: dict[str, Callable[..., Record]] = {
     "consolidate": upkeep.consolidate,
     "history": upkeep.history,
     "undo": upkeep.undo,
-    "audit": upkeep.audit,
+    "audit": audit.audit,
+    "dismiss": audit.dismiss,
     "tidy": tidy.tidy,
     "settle": tidy.settle,
     "brain_connect": brain.connect,

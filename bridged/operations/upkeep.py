@@ -39,6 +39,21 @@ class Undo(Args, kw_only=True):
 
 class Audit(Args, kw_only=True):
     project: Name | None = None
+    kind: Name | None = None
+    dismissed: bool = False  # those, in place of the others
+
+
+class Dismiss(Args, kw_only=True):
+    keys: list[Name]
+    project: Name | None = None
+    dismissed: bool = True
+
+
+class Spot(Record):
+    path: str
+    line: int
+    what: str
+    id: str | None
 
 
 class Finding(Record):
@@ -47,6 +62,14 @@ class Finding(Record):
     line: int
     what: str
     ids: list[str]
+    key: str
+    places: list[Spot]
+    minor: bool
+
+
+class Dismissed(Record):
+    findings: list[Finding]
+    dismissed: bool
 
 
 class Advice(Record):
@@ -68,3 +91,4 @@ class Audited(Record):
     summary: list[Advice]
     findings: list[Finding]
     cued: list[Cued]
+    dismissed: int

@@ -4,7 +4,6 @@ The index compares whole memories of about one length. A stored pattern is often
 contradicts is one sentence of a longer note, so that is looked for here, when it is asked for.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,24 +12,23 @@ import numpy as np
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.recall.choice import Choice
-from bridged.text.disagreement import disagree
+from bridged.text.disagreement import sentences_disagree
 from bridged.text.quotes import as_name
 
 _MAX_PATTERN = 400  # characters
 _MAX_READ, _MAX_CHARACTERS = 20, 20_000
 _MIN_SHARED = 0.5  # of the pattern's words
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。\n]")
-_WORD = re.compile(r"\w+")
+_FEW_WORDS = 2  # with no more telling words than this, its common ones count too
 
 
-def meet(one: Entry, other: Entry) -> bool:
+def _meet(one: Entry, other: Entry) -> bool:
     """Whether both apply in some project. Two projects may well have different rules."""
     return one.home == other.home or not one.home or not other.home
 
 
 def rivals_of(snapshot: Snapshot, entry: Entry) -> list[Entry]:
     """The newest first. Some may be behind a wall."""
-    rivals = {other for other in snapshot.conflicts_of(entry) if meet(entry, other)}
+    rivals = {other for other in snapshot.conflicts_of(entry) if _meet(entry, other)}
     if _is_short_pattern(snapshot, entry):
         rivals.update(other for other in _sharing_words(snapshot, entry) if _contradicts(snapshot, entry, other))
     return sorted(rivals, key=newest_first)
@@ -64,6 +62,8 @@ def _is_short_pattern(snapshot: Snapshot, entry: Entry) -> bool:
 
 def _sharing_words(snapshot: Snapshot, entry: Entry) -> list[Entry]:
     catalog, probes = snapshot.catalog, entry.probes.split()
+    if len(probes) <= _FEW_WORDS:
+        probes = sorted({*probes, *filter(str.isalpha, snapshot.terms_of(entry))})
     shared = np.bincount(np.concatenate([posting.by_memory[0] for posting in snapshot.postings(probes)]))
     mask = np.zeros(len(catalog.alive), bool)
     mask[: len(shared)] = shared >= _MIN_SHARED * len(probes)
@@ -77,16 +77,5 @@ def _contradicts(snapshot: Snapshot, pattern: Entry, other: Entry) -> bool:
     """A warning says what not to do in the words of doing it, so its sentences prove nothing."""
     if not other.probes or (other.type == "warning" and not other.path):
         return False
-    ours = _sentences(snapshot.body(pattern))
-    theirs = _sentences(f"{other.description}\n{snapshot.body(other)[:_MAX_CHARACTERS]}")
-    for sentence, words in ours.items():
-        # A note that also says the very same lists alternatives.
-        if len(words) > 2 and words not in theirs.values():
-            close = (each for each, its in theirs.items() if len(words & its) >= _MIN_SHARED * len(words | its))
-            if any(theirs[each] not in ours.values() and disagree(sentence, each) for each in close):
-                return True
-    return False
-
-
-def _sentences(text: str) -> dict[str, set[str]]:
-    return {each: set(_WORD.findall(each.lower())) for each in _SENTENCE_END.split(text)}
+    theirs = f"{other.description}\n{snapshot.body(other)[:_MAX_CHARACTERS]}"
+    return sentences_disagree(snapshot.body(pattern), theirs)

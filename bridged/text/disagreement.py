@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from bridged.text.opposites import REVERSING_PREFIXES, choice_of
+from bridged.text.opposites import REVERSING_PREFIXES, choice_of, is_wide
 from bridged.text.terms import STOP_WORDS
 from bridged.text.wording import CJK, NEGATIONS, spelled_out, word_set
 from bridged.text.words import stem
@@ -15,6 +15,7 @@ _MAX_CHANGES = 3
 _MIN_SHARED = 0.6  # of the shorter text's tokens
 _SHARED_PER_CHANGE = 12  # tokens; a short text with several new values is a template filled in again
 _MAX_CHANGED_WORDS = 3  # on either side of one change; more is a rewrite
+_MIN_SHARED_WORDS = 0.5  # of the longer of two sentences
 _MAX_SWAP = 40  # tokens from the start of one swapped part to the end of the other
 _LOOK_AHEAD = 200  # tokens searched for the end of a change
 _MAX_COMPARED = 100_000  # characters, after the common start and end are cut off
@@ -28,6 +29,9 @@ _TOKEN = re.compile(
     rf"|[-+./~*$]{{0,3}}{_LETTER}+(?:[-.,:/'@]{_LETTER}+)*[+#]{{0,2}}|[<>!=]=|[<>≤≥✅❌✓✗]"
 )
 _VALUE = re.compile(r"[\d_/.+#@<>=≤≥]|^-|[a-z][A-Z]")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。\n]")
+_LEAD = re.compile(r"^(?:[-*#>]+ +)?(?:(?:we|i|you|please|always|now|only|should|must|will) +)*", re.I)
+_WORD = re.compile(r"\w+")
 _PROPER = re.compile(r"(?<=[^\W\d][ ])[A-ZА-Я]\w*")
 _GERMAN = word_set("der das und nicht ist wird mit für dem im vor")
 _FILLER = (STOP_WORDS - NEGATIONS) | word_set(
@@ -76,7 +80,34 @@ def disagree(a: str, b: str) -> bool:
         for change in changes
     ]
     reversals = verdicts.count("reversed")
-    return "changed" in verdicts or reversals % 2 == 1  # "not enabled" is "disabled"
+    # "Not enabled" is "disabled", and "never on Fridays" allows "on Mondays".
+    return "changed" in verdicts or (reversals % 2 == 1) != ("another" in verdicts)
+
+
+def sentences_disagree(a: str, b: str) -> bool:
+    """Whether a sentence of one text contradicts one of the other. Meant for a short text against any."""
+    ours, theirs = _sentences(a), _sentences(b)
+    # A text that also says the other's very sentence lists alternatives.
+    rivals = [(each, its) for each, its in theirs.items() if its not in ours.values()]
+    for sentence, words in ours.items():
+        if len(words) < 2 or words in theirs.values():
+            continue
+        for each, its in rivals:
+            is_close = len(words & its) >= _MIN_SHARED_WORDS * max(len(words), len(its))
+            # One shared word is no common subject: "use pnpm" goes against "use yarn", but not "use Postgres".
+            if is_close and (len(words & its) > 1 or _are_options(words ^ its)) and disagree(sentence, each):
+                return True
+    return False
+
+
+def _sentences(text: str) -> dict[str, set[str]]:
+    bare = (_LEAD.sub("", each.strip()) for each in _SENTENCE_END.split(text))
+    return {each: set(_WORD.findall(each.lower())) for each in bare}
+
+
+def _are_options(words: set[str]) -> bool:
+    choices = {choice and choice[0] for choice in map(choice_of, words)}
+    return len(choices) == 1 and None not in choices
 
 
 def _common_start(a: str, b: str) -> int:
@@ -168,7 +199,7 @@ def _is_swap(left: list[str], right: list[str]) -> bool:
 
 def _contradicts(
     left: list[str], right: list[str], names: set[str], after: str
-) -> Literal["changed", "reversed"] | None:
+) -> Literal["changed", "reversed", "another"] | None:
     negated = sum(word in NEGATIONS for word in left + right) % 2 == 1
     ours, theirs = _content(left), _content(right)
     if max(len(ours), len(theirs)) > _MAX_CHANGED_WORDS:
@@ -176,7 +207,9 @@ def _contradicts(
     choices = [(x, y) for x in filter(None, map(choice_of, left)) for y in filter(None, map(choice_of, right))]
     choices = [(x, y) for x, y in choices if x[0] == y[0]]
     if choices and len(ours) == len(theirs):
-        return "reversed" if all(x != y for x, y in choices) != negated else None
+        if all(x != y for x, y in choices) == negated:
+            return None
+        return "another" if not negated and any(is_wide(x[0]) for x, _ in choices) else "reversed"
     if any(x == prefix + y or y == prefix + x for x in ours for y in theirs for prefix in REVERSING_PREFIXES):
         return None if negated else "reversed"
     if [stem(word) for word in ours] == [stem(word) for word in theirs] and not any(map(_VALUE.search, ours)):

@@ -12,6 +12,7 @@ MAX_CHARACTERS = 32_000
 MAX_NAME = 200  # a name or a description that is longer is not shown whole, and so is a fact too
 MAX_DESCRIPTION = 1000
 NOTE_TYPES = ("user", "feedback", "project", "reference")  # Claude Code's own; any other `type` says something
+NOT_YAML = "is not valid YAML"
 _BOOKKEEPING_KEYS = ("node_type", "originsessionid")
 _MAX_BLOCKS = 3  # sync tools have been seen to stack a second block on the first
 
@@ -106,5 +107,5 @@ def read_frontmatter(text: str) -> Frontmatter:
         if read.end:
             read = Frontmatter((*read.fields, *fields), closing.end(), "is doubled", line - 1)
         else:
-            read = Frontmatter(tuple(fields), closing.end(), "is not valid YAML" if bad_line else None, bad_line or 1)
+            read = Frontmatter(tuple(fields), closing.end(), NOT_YAML if bad_line else None, bad_line or 1)
     return read

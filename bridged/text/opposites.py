@@ -57,6 +57,10 @@ _CHOICES = """
     valid invalid
     explicit/explicitly implicit/implicitly
     frontend backend
+    npm pnpm yarn bun
+    pip poetry uv pipenv conda
+    jest vitest mocha
+    postgres/postgresql mysql sqlite mariadb
     client server
     one/1/single/once two/2/double/twice three/3 four/4 five/5 six/6 seven/7 eight/8 nine/9 ten/10
     ✅/✓ ❌/✗
@@ -86,9 +90,15 @@ _CHOICE_OF = {
     for option, words in enumerate(line.split())
     for word in words.split("/")
 }
+_WIDE = {choice for choice, line in enumerate(_CHOICES.splitlines()) if len(line.split()) > 2}
 REVERSING_PREFIXES = ("un", "non", "non-", "dis", "не")
 
 
 def choice_of(word: str) -> tuple[int, int] | None:
     """Which choice the word belongs to, and which of its options it is."""
     return _CHOICE_OF.get(stem(word))
+
+
+def is_wide(choice: int) -> bool:
+    """Whether it has more than two options, so that ruling one out does not pick another."""
+    return choice in _WIDE

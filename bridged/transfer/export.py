@@ -54,6 +54,7 @@ def lines_of(
                 records.Project(slug=slug)
                 | records.Wall(slug=slug)
                 | records.Membership(slug=slug)
+                | records.Dismissal(home=slug)
                 | records.Folder(project=slug)
                 | records.Review(home=slug)
                 | records.Pause(project=slug)

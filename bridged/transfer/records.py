@@ -131,6 +131,12 @@ class Trace(Line):
     phrases: Annotated[str, Meta(pattern=r"^[0-9a-f \n]*$")]
 
 
+class Dismissal(Line):
+    table = "dismissals"
+    mark: Id
+    home: Label
+
+
 class Review(Line):
     table = "reviews"
     mark: Id
@@ -210,7 +216,7 @@ class Job(Line):
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
     *(Pause, PauseMark),
-    *(Wall, Membership, Trace, Review, Settlement, Sighting),
+    *(Wall, Membership, Trace, Dismissal, Review, Settlement, Sighting),
 )
 
 

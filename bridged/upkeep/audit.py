@@ -1,61 +1,35 @@
-"""What is wrong with the user's memory folders, the most useful first. It only reads."""
+"""What is wrong with the user's memories, place by place. It only reads. `findings.py` gathers it by cause."""
 
 import os
-import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.agents.agent import INDEX_FILE, Agent
+from bridged.agents.agent import Agent
 from bridged.arrays import Mask
 from bridged.charsets import decode
 from bridged.embedding.profile import SAME_LESSON, Profile
 from bridged.index.catalog import Catalog, Entry, newest_first
 from bridged.index.collection import Collection
-from bridged.operations import Advice, Audited, Cued, Finding
+from bridged.operations import Cued
+from bridged.projects.callers import Caller
+from bridged.recall.disputes import rivals_of
 from bridged.sources.note_files import Unreadable, read_bytes
 from bridged.store.fields import masked_fields
 from bridged.store.memories import Stored
 from bridged.text import redact
 from bridged.text.cues import KEYS, cue_key
+from bridged.text.document import digest
 from bridged.text.filenames import printable
-from bridged.text.frontmatter import read_frontmatter
-from bridged.text.links import Link, links_in, spellings
+from bridged.text.frontmatter import NOT_YAML, read_frontmatter
+from bridged.text.links import Link, links_in
 from bridged.text.stored import cues_of, title_of
+from bridged.upkeep.findings import Fault
+from bridged.upkeep.link_faults import link_faults
 
 _REPEATED_IN_PROJECTS = 2
-
-ADVICE = {
-    "secret": (
-        "Secrets in notes",
-        "Replace the secret and take it out of the note. bridged masks it; Claude Code does not",
-    ),
-    "index_overflow": (
-        "MEMORY.md runs past what Claude Code loads",
-        "Bring it under {limit} by moving detail into notes",
-    ),
-    "conflict": ("Notes that disagree", "Correct or delete the one that is wrong"),
-    "skipped": ("Files that bridged can't index", "Mend or remove them"),
-    "cue": ("Cues that do nothing", "Correct or remove each"),
-    "dead_entry": ("MEMORY.md entries that lead nowhere", "Correct the file name, or remove the line"),
-    "unlisted": (
-        "Notes that MEMORY.md does not list",
-        "Add a line for each: without bridged, Claude never hears of them",
-    ),
-    "repeated": (
-        "Lessons repeated in several projects",
-        "Move each into the global CLAUDE.md, in Claude Code's folder",
-    ),
-    "duplicate": (
-        "Duplicates within a project",
-        "Delete the older copy or, if they are about different things, say so in their text",
-    ),
-    "encoding": ("Files that are not UTF-8", "Save them as UTF-8, the only encoding that Claude Code reads"),
-    "frontmatter": ("Broken frontmatter", "Put quotes around a value that holds a colon, and close the block with ---"),
-    "dead_link": ("Links that lead nowhere", "Correct the name, or write the note"),
-}
+_SECRET_DIGITS = 5  # of its hash: they tell one user's secrets apart, and only a hash of them is shown or kept
 
 
 @dataclass(frozen=True)
@@ -63,27 +37,35 @@ class Facts:
     """What the index knows of the notes under audit."""
 
     notes: Sequence[Entry]
-    skipped: Sequence[tuple[str, str]]
     folds: Sequence[Sequence[Entry]]
-    conflicts: Sequence[tuple[Entry, Entry]]  # the older, and the newer
+    conflicts: Sequence[tuple[Entry, Entry]]  # the older, and the newer; either may be a stored memory
     repeats: Sequence[Sequence[Entry]]  # close in meaning, in different projects
 
 
-def gather(index: Collection, scope: Callable[[Catalog], Mask], skipped: Sequence[tuple[str, str]]) -> Facts:
+def gather(index: Collection, scope: Callable[[Catalog], Mask], stored: Sequence[Stored], caller: Caller) -> Facts:
     with index.read() as snapshot:
         catalog = snapshot.catalog
         mask = scope(catalog) & ~catalog.sources.among(["brain"])
         found = catalog.entries(mask)
         notes = sorted(found, key=lambda note: note.path or "")
         copies = [kept for fold in snapshot.folds.all if len(kept := [note for note in fold if mask[note.slot]]) > 1]
-        conflicts = [
-            (note, other)
-            for note in notes
-            for other in snapshot.conflicts_of(note)
-            if other.home == note.home and newest_first(other) < newest_first(note)
-        ]
+        ids = {memory.id for memory in stored} | {note.id for note in notes}
+        suspects = [note for note in notes if note.slot in snapshot.disputed]
+        others = catalog.entries(catalog.sources.among(["agentdb"]) & caller.visible(catalog))
+        suspects += [entry for entry in others if entry.id in ids or not entry.home]
+    pairs = {pair for pair in _conflicts(index, suspects, caller) if {pair[0].id, pair[1].id} & ids}
     rules = [note for note in found if note.type in ("feedback", "user")]
-    return Facts(notes, skipped, copies, conflicts, _repeats(index, rules))
+    conflicts = sorted(pairs, key=lambda pair: (newest_first(pair[1]), newest_first(pair[0])))
+    return Facts(notes, copies, conflicts, _repeats(index, rules))
+
+
+def _conflicts(index: Collection, suspects: Sequence[Entry], caller: Caller) -> Iterator[tuple[Entry, Entry]]:
+    for entry in suspects:
+        with index.read() as snapshot:
+            rivals = rivals_of(snapshot, entry) if snapshot.catalog.by_slot.get(entry.slot) is entry else []
+        for other in rivals:
+            if other.source != "brain" and caller.sees(*other.place):
+                yield (entry, other) if newest_first(other) < newest_first(entry) else (other, entry)
 
 
 def _repeats(index: Collection, rules: list[Entry]) -> list[list[Entry]]:
@@ -109,39 +91,55 @@ def _repeats(index: Collection, rules: list[Entry]) -> list[list[Entry]]:
     return repeats
 
 
-def audit(agent: Agent, facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]) -> Audited:
-    findings = [Finding("skipped", path, 1, reason, []) for path, reason in facts.skipped]
+def cued_in(facts: Facts, stored: Sequence[Stored]) -> list[Cued]:
+    cued = [Cued(note.id, note.title, note.shown_path, note.cues.written()) for note in facts.notes if note.cues]
+    for memory in stored:
+        if not memory.archived and cues_of(memory.fields):
+            fields = masked_fields(memory.fields)
+            cued.append(Cued(memory.id, title_of(memory.kind, fields), None, cues_of(fields).written()))
+    return cued
+
+
+def faults_in(agent: Agent, facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]) -> list[Fault]:
+    faults: list[Fault] = []
     links: dict[str, list[Link]] = {}
     index_texts: dict[str, str] = {}
     for note in facts.notes:
         between_files()
-        findings += _read(agent, note, links, index_texts)
-    cued = [Cued(note.id, note.title, note.shown_path, note.cues.written()) for note in facts.notes if note.cues]
+        faults += _read(agent, note, links, index_texts)
     for memory in stored:
         between_files()
-        if not memory.archived and cues_of(memory.fields):
-            fields = masked_fields(memory.fields)
-            cues, whose = cues_of(fields), f"the stored {memory.kind} {memory.id}"
-            cued.append(Cued(memory.id, title_of(memory.kind, fields), None, cues.written()))
-            findings += [Finding("cue", "", 1, f"in {whose}, {fault}", [memory.id]) for fault in cues.faults()]
-        if kinds := sorted({kind for value in memory.fields.values() for kind in redact.redact_value(value)[1]}):
-            what = f"the stored {memory.kind} {memory.id} holds what looks like a secret ({', '.join(kinds)})"
-            findings.append(Finding("secret", "", 1, f"{what}; forget it, and store it again", [memory.id]))
-    findings += _check_links(facts.notes, links, index_texts)
-    findings += _check_relations(facts)
-    order = list(ADVICE)
-    findings.sort(key=lambda finding: order.index(finding.kind))
-    counts = Counter(finding.kind for finding in findings)
-    advice = ((kind, title, fix.format(limit=agent.index_limit)) for kind, (title, fix) in ADVICE.items())
-    summary = [Advice(kind, title, fix, counts[kind]) for kind, title, fix in advice if counts[kind]]
-    return Audited(len(facts.notes) + len(facts.skipped), summary, findings, cued)
+        faults += _check_stored(memory)
+    return [*faults, *link_faults(facts.notes, links, index_texts), *_check_relations(facts)]
 
 
-def _found(kind: str, note: Entry, line: int, what: str, *others: Entry) -> Finding:
-    return Finding(kind, printable(note.path or ""), line, printable(what), [note.id, *(other.id for other in others)])
+def skipped(path: str, home: str | None, reason: str) -> Fault:
+    fault = Fault("skipped", printable(path), 1, reason, [], home, "", path)
+    return fault.of(home, os.path.dirname(path), reason)
 
 
-def _read(agent: Agent, note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Finding]:
+def _check_stored(memory: Stored) -> Iterator[Fault]:
+    def fault(kind: str, what: str) -> Fault:
+        return Fault(kind, "", 1, what, [memory.id], memory.home, f"{memory.id} {what}", "")
+
+    whose = f"the stored {memory.kind} {memory.id}"
+    if not memory.archived and cues_of(memory.fields):
+        yield from (fault("cue", f"in {whose}, {each}") for each in cues_of(masked_fields(memory.fields)).faults())
+    if kinds := sorted({kind for value in memory.fields.values() for kind in redact.redact_value(value)[1]}):
+        what = f"{whose} holds what looks like a secret ({', '.join(kinds)})"
+        yield fault("secret", f"{what}; forget it, and store it again")
+
+
+def _secrets(note: Entry, text: str, lead: str = "") -> Iterator[Fault]:
+    line, at = 1, 0
+    for secret in redact.find(text):
+        line, at = line + text.count("\n", at, secret.start), secret.start
+        fault = Fault.at("secret", note, line, f"{lead}looks like a secret ({secret.kind})")
+        which = digest(ascii(text[secret.start : secret.end])).hex()[:_SECRET_DIGITS]
+        yield fault.of(which, together=f"the same secret ({secret.kind}) is in")
+
+
+def _read(agent: Agent, note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Fault]:
     try:
         data, _ = read_bytes(note.path or "")
     except Unreadable:
@@ -149,80 +147,53 @@ def _read(agent: Agent, note: Entry, links: dict[str, list[Link]], index_texts: 
     try:
         data.decode()
     except UnicodeDecodeError as error:
-        yield _found("encoding", note, data.count(b"\n", 0, error.start) + 1, "this line is not valid UTF-8")
+        fault = Fault.at("encoding", note, data.count(b"\n", 0, error.start) + 1, "this line is not valid UTF-8")
+        yield fault.of(note.home, together="these are not valid UTF-8")
     text = decode(data)
-    for secret in redact.find(note.path or ""):
-        yield _found("secret", note, 1, f"the file's name looks like a secret ({secret.kind})")
-    line, at = 1, 0
-    for secret in redact.find(text):
-        line, at = line + text.count("\n", at, secret.start), secret.start
-        yield _found("secret", note, line, f"looks like a secret ({secret.kind})")
+    yield from _secrets(note, note.path or "", "the file's name ")
+    yield from _secrets(note, text)
     if (frontmatter := read_frontmatter(text)).fault:
-        yield _found("frontmatter", note, frontmatter.fault_line, f"the frontmatter {frontmatter.fault}")
+        fault = Fault.at("frontmatter", note, frontmatter.fault_line, f"the frontmatter {frontmatter.fault}")
+        is_read = frontmatter.fault == NOT_YAML and bool(frontmatter.description)
+        yield fault.of(note.home, frontmatter.fault, is_read).minor(is_read)
     lines = {cue_key(field.key): field.line for field in frontmatter.fields}
     for key in KEYS:
-        yield from (_found("cue", note, lines.get(key, 1), fault) for fault in note.cues.faults_of(key))
+        for what in note.cues.faults_of(key):
+            yield Fault.at("cue", note, lines.get(key, 1), what).of(note.home, what)
     if note.is_index and text[(head := agent.loaded_head(text)) :].strip():
         first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
-        yield _found("index_overflow", note, first, f"lines {first} to {total} are never loaded")
+        yield Fault.at("index_overflow", note, first, f"lines {first} to {total} are never loaded").of(note.id)
     if note.is_index:
         index_texts[note.path or ""] = text
     links[note.id] = links_in(redact.redact(text)[0])
 
 
-def _check_links(
-    notes: Sequence[Entry], links: dict[str, list[Link]], index_texts: dict[str, str]
-) -> Iterator[Finding]:
-    named: defaultdict[tuple[str | None, str], set[str]] = defaultdict(set)
-    for note in notes:
-        for spelling in (*spellings(note.path or ""), *spellings(note.title)):
-            named[note.home, spelling].add(note.path or "")
-    leads_to: dict[str, set[str]] = {}
-    for note in notes:
-        path = note.path or ""
-        leads_to[path] = set()
-        for link in links.get(note.id, ()):
-            if link.is_path:
-                target = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(link.target)))
-                # A note may well link to a file of its repository, which we can't see from here.
-                beside = note.is_index or "/" not in link.target.removeprefix("./")
-                targets = {target} if os.path.exists(target) or not beside else set()
-            else:
-                targets = set().union(*(named.get((note.home, each), ()) for each in spellings(link.target)))
-            leads_to[path] |= targets
-            if not targets:
-                shown = link.target if link.is_path else f"[[{link.target}]]"
-                yield _found("dead_entry" if note.is_index else "dead_link", note, link.line, f"there is no {shown}")
-
-    indexes = {os.path.dirname(note.path or ""): note.path or "" for note in notes if note.is_index}
-    listed = set().union(*(leads_to[index] for index in indexes.values()))
-    listed |= set().union(
-        *(leads_to.get(path, ()) for path in listed if len(leads_to.get(path, ())) > 4)
-    )  # sub-indexes
-    unlisted = [note for note in notes if not note.is_index and note.path not in listed]
-    per_home = Counter(note.home for note in unlisted)
-    for note in sorted(unlisted, key=lambda note: (per_home[note.home], -note.modified)):
-        folders = (os.path.dirname(note.path or ""), os.path.dirname(os.path.dirname(note.path or "")))
-        if index := next((indexes[folder] for folder in folders if folder in indexes), None):
-            name = re.escape(os.path.basename(note.path or ""))
-            if not re.search(rf"{name}(?<![\w-]{name})", index_texts.get(index, "")):  # an entry need not be a link
-                yield _found("unlisted", note, 1, f"not in {INDEX_FILE}")
-        elif note.source == "claude-code":
-            yield _found("unlisted", note, 1, f"its folder has no {INDEX_FILE}")
+def _named(entry: Entry) -> str:
+    return entry.path or f'stored {entry.kind} {entry.id} ("{entry.title}")'
 
 
-def _check_relations(facts: Facts) -> Iterator[Finding]:
+def _check_relations(facts: Facts) -> Iterator[Fault]:
+    outdated: set[str] = set()
     for older, newer in facts.conflicts:
-        yield _found("conflict", older, 1, f"differs from the newer {newer.path or newer.id}", newer)
+        if older.id not in outdated or not older.home:  # its newest rival stands for the rest of its project
+            outdated.add(older.id)
+            what = f"the {_named(older)} " * (not older.path) + f"differs from the newer {_named(newer)}"
+            yield Fault.at("conflict", older, 1, what, newer).of(
+                newer.id,
+                state=(older.fingerprint + newer.fingerprint).hex(),
+                together=f"these differ from the newer {_named(newer)}",
+            )
     for fold in facts.folds:
         newest: dict[str | None, Entry] = {}
         for note in fold:
             if (kept := newest.setdefault(note.home, note)) is not note:
-                yield _found("duplicate", note, 1, f"says the same as {kept.path}", kept)
+                fault = Fault.at("duplicate", note, 1, f"says the same as {kept.path}", kept)
+                yield fault.of(kept.id, together=f"these say the same as {kept.path}")
     reported: set[str] = set()
     for notes in sorted((*facts.folds, *facts.repeats), key=lambda notes: -len({note.home for note in notes})):
         first, *rest = {note.home: note for note in reversed(notes)}.values()
         if len(rest) + 1 >= _REPEATED_IN_PROJECTS and not first.is_index and not reported & {note.id for note in notes}:
             reported |= {note.id for note in notes}
             where = ", ".join(note.project or "?" for note in rest[:3]) + (", …" if rest[3:] else "")
-            yield _found("repeated", first, 1, f"also learned in {where}", *rest)
+            fault = Fault.at("repeated", first, 1, f"also learned in {where}", *rest)
+            yield fault.of(*sorted(fault.ids), state="").minor(not rest[1:])  # two projects are not all projects

@@ -1,24 +1,14 @@
-"""Upkeep on request, its journal, and the audit."""
+"""Upkeep on request, and its journal."""
 
 import contextlib
 from collections import Counter
 
 from bridged import operations as ops
-from bridged.agents.known import DEFAULT_AGENT, Agents
-from bridged.daemon.handlers.memories import stored_in
 from bridged.daemon.readiness import Readiness
 from bridged.errors import BridgedError
-from bridged.foreground import Foreground
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
-from bridged.projects.names import ProjectNames
-from bridged.recall.scope import scope_of
 from bridged.sources.conversations import Conversations
-from bridged.sources.notes import Notes
-from bridged.store.memories import Memories
-from bridged.text.filenames import printable
-from bridged.upkeep.audit import audit as run_audit
-from bridged.upkeep.audit import gather
 from bridged.upkeep.jobs import Outcome, Upkeep
 
 
@@ -71,23 +61,3 @@ def undo(args: ops.Undo, caller: Caller, upkeep: Upkeep, index: Collection) -> o
 
 def history(args: ops.Recent, caller: Caller, upkeep: Upkeep, index: Collection) -> ops.History:
     return ops.History([_described(index, run) for run in upkeep.history(caller, args.limit)])
-
-
-def audit(
-    args: ops.Audit,
-    agents: Agents,
-    names: ProjectNames,
-    notes: Notes,
-    memories: Memories,
-    readiness: Readiness,
-    foreground: Foreground,
-) -> ops.Audited:
-    readiness.catch_up()
-    scope = scope_of(ops.Filters(project=args.project, kind="note"), names)
-    skipped = [
-        (printable(note.path), why)
-        for note, why in notes.skipped.copy().items()
-        if scope.caller.sees(*note.place) and scope.project in (None, note.root.project)
-    ]
-    stored = stored_in(memories, scope.project, scope.caller)
-    return run_audit(agents[DEFAULT_AGENT], gather(names.collection, scope.mask, skipped), stored, foreground.give_way)

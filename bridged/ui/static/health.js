@@ -80,21 +80,30 @@ function run(past) {
     past.undone ? h("span.tag", "undone") : undo);
 }
 
-function finding({ kind, path, line, what, ids }) {
+function spot({ path, line, what, id }) {
+  const place = path ? `${shortPath(path)}:${line}` : "stored";
+  return h("div.finding", h("span.path", id ? linkTo(id, place) : place), h("span", what));
+}
+
+function finding({ kind, path, line, what, ids, places, minor }) {
   if (kind === "conflict") {
-    const pair = h("div.pair");
-    load(pair, () => comparison(...ids));
-    return pair;
+    return h("div", places.map(({ id }) => {
+      const pair = h("div.pair");
+      load(pair, () => comparison(id, ids[1]));
+      return pair;
+    }));
   }
-  const place = `${shortPath(path)}:${line}`;
-  return h("div.finding", h("span.path", ids.length ? linkTo(ids[0], place) : place), h("span", what));
+  const first = spot({ path, line, what: minor ? `${what} (minor)` : what, id: ids[0] });
+  if (places.length === 1) return first;
+  return h("div", first, folded("details", [h("span.hint", count(places.length, "place"))], () => paged(places, spot, PAGE)));
 }
 
 async function audit() {
-  const { files, summary, findings } = await ask("audit");
-  if (!summary.length) return empty("Nothing is wrong", `The audit read ${count(files, "file")}.`);
+  const { files, summary, findings, dismissed } = await ask("audit");
+  const aside = dismissed ? ` ${number(dismissed)} dismissed.` : "";
+  if (!summary.length) return empty("Nothing is wrong", `The audit read ${count(files, "file")}.${aside}`);
   return [
-    h("p.hint", `${count(findings.length, "finding")} in ${count(files, "file")}, the most useful first. bridged never changes your notes.`),
+    h("p.hint", `${count(findings.length, "finding")} in ${count(files, "file")}, the most useful first.${aside} bridged never changes your notes.`),
     summary.map((advice) => {
       const isConflict = advice.kind === "conflict";
       const own = findings.filter((each) => each.kind === advice.kind);

@@ -1,0 +1,136 @@
+"""From faults to the audit's findings: one for each cause, the most useful first.
+
+A finding's key comes from its cause alone, so it is the same however the audit is narrowed. A dismissal is kept for
+each fault, and a finding is dismissed while all of its faults are. So mending some leaves it dismissed, and a new one
+brings it back.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bridged import operations as ops
+from bridged.errors import BadRequest
+from bridged.index.catalog import Entry
+from bridged.text.document import digest
+from bridged.text.filenames import printable
+
+_NAMED = 3
+
+# For each kind, in the order that they are shown: its title, and what to do.
+ADVICE = {
+    "secret": (
+        "Secrets in notes",
+        "Replace the secret and take it out of the note. bridged masks it; Claude Code does not",
+    ),
+    "index_overflow": (
+        "MEMORY.md runs past what Claude Code loads",
+        "Bring it under {limit} by moving detail into notes",
+    ),
+    "conflict": ("Notes that disagree", "Correct or delete the one that is wrong"),
+    "skipped": ("Files that bridged can't index", "Mend or remove them"),
+    "cue": ("Cues that do nothing", "Correct or remove each"),
+    "dead_entry": ("MEMORY.md entries that lead nowhere", "Correct the file name, or remove the line"),
+    "unlisted": (
+        "Notes that MEMORY.md does not list",
+        "Add a line for each: without bridged, Claude never hears of them",
+    ),
+    "repeated": (
+        "Lessons repeated in several projects",
+        "Move each into the global CLAUDE.md, in Claude Code's folder",
+    ),
+    "duplicate": (
+        "Duplicates within a project",
+        "Delete the older copy or, if they are about different things, say so in their text",
+    ),
+    "encoding": ("Files that are not UTF-8", "Save them as UTF-8, the only encoding that Claude Code reads"),
+    "frontmatter": ("Broken frontmatter", "Put quotes around a value that holds a colon, and close the block with ---"),
+    "dead_link": ("Links that lead nowhere", "Correct the name, or write the note"),
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing wrong at one place."""
+
+    kind: str
+    path: str  # empty for a stored memory
+    line: int
+    what: str
+    ids: Sequence[str]  # its memory's, and then those of any others that it speaks of
+    home: str | None
+    cause: str  # faults of one kind and cause make one finding
+    state: str  # tells it from the others of its cause. It holds no line number, and a change ends its dismissal
+    together: str = ""  # what is wrong, said of several; otherwise `what`
+    name: str = ""  # what it is listed as among several; otherwise its file's name
+    is_minor: bool = False  # it does no harm
+
+    @classmethod
+    def at(cls, kind: str, note: Entry, line: int, what: str, *others: Entry) -> Self:
+        """It is its own cause, until `of` gives it one."""
+        ids = [note.id, *(other.id for other in others)]
+        return cls(
+            kind, printable(note.path or ""), line, printable(what), ids, note.home, f"{note.id} {what}", note.id
+        )
+
+    def of(self, *cause: object, state: str | None = None, together: str = "", name: str = "") -> Self:
+        state = self.state if state is None else state
+        return replace(self, cause=repr(cause), state=state, together=printable(together), name=printable(name))
+
+    def minor(self, is_minor: bool = True) -> Self:
+        return replace(self, is_minor=is_minor)
+
+    @property
+    def key(self) -> str:
+        return "f" + digest(ascii((self.kind, self.cause))).hex()[:8]
+
+    @property
+    def mark(self) -> str:
+        return digest(ascii((self.kind, self.cause, self.home, self.state))).hex()[:24]
+
+
+def checked_kind(kind: str | None) -> str | None:
+    if kind is not None and (spelled := kind.strip().lower().replace("-", "_")) not in ADVICE:
+        raise BadRequest(f"no finding is of the kind {kind[:80]!r}; the kinds are {', '.join(ADVICE)}")
+    return kind and spelled
+
+
+def by_key(faults: Iterable[Fault]) -> dict[str, list[Fault]]:
+    grouped = defaultdict(list)
+    for fault in faults:
+        grouped[fault.key].append(fault)
+    return dict(grouped)
+
+
+def finding_of(faults: Sequence[Fault]) -> ops.Finding:
+    first = faults[0]
+    names = list(dict.fromkeys(each.name or each.path.rpartition("/")[2] or each.ids[0] for each in faults))
+    what = first.what
+    if len(names) > 1:
+        more = f" and {len(names) - _NAMED:,} more" if names[_NAMED:] else ""
+        what = f"{first.together or what}: {', '.join(names[:_NAMED])}{more}"
+    elif len(faults) > 1:
+        what = f"{what}, in {len(faults):,} places"
+    ids = list(dict.fromkeys(id for each in faults for id in each.ids))
+    places = [ops.Spot(each.path, each.line, each.what, next(iter(each.ids), None)) for each in faults]
+    minor = all(each.is_minor for each in faults)
+    return ops.Finding(first.kind, first.path, first.line, what, ids, first.key, places, minor)
+
+
+def sifted(faults: Iterable[Fault], dismissed: Set[str]) -> tuple[list[ops.Finding], list[ops.Finding]]:
+    """The open findings, and the dismissed."""
+    standing, set_aside = list[ops.Finding](), list[ops.Finding]()
+    for group in by_key(faults).values():
+        group.sort(key=lambda fault: fault.mark in dismissed)  # what brought it back comes first
+        (set_aside if group[0].mark in dismissed else standing).append(finding_of(group))
+    order = list(ADVICE)
+    for findings in (standing, set_aside):
+        findings.sort(key=lambda finding: (order.index(finding.kind), finding.minor, -len(finding.places)))
+    return standing, set_aside
+
+
+def summary_of(findings: Sequence[ops.Finding], index_limit: str) -> list[ops.Advice]:
+    counts = Counter(finding.kind for finding in findings)
+    advice = ((kind, title, fix.format(limit=index_limit)) for kind, (title, fix) in ADVICE.items())
+    return [ops.Advice(kind, title, fix, counts[kind]) for kind, title, fix in advice if counts[kind]]
