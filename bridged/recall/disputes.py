@@ -17,7 +17,6 @@ from bridged.text.quotes import as_name
 
 _MAX_PATTERN = 400  # characters
 _MAX_READ, _MAX_CHARACTERS = 20, 20_000
-_MIN_SHARED = 0.5  # of the pattern's words
 _FEW_WORDS = 2  # with no more telling words than this, its common ones count too
 
 
@@ -66,7 +65,7 @@ def _sharing_words(snapshot: Snapshot, entry: Entry) -> list[Entry]:
         probes = sorted({*probes, *filter(str.isalpha, snapshot.terms_of(entry))})
     shared = np.bincount(np.concatenate([posting.by_memory[0] for posting in snapshot.postings(probes)]))
     mask = np.zeros(len(catalog.alive), bool)
-    mask[: len(shared)] = shared >= _MIN_SHARED * len(probes)
+    mask[: len(shared)] = shared >= max(len(probes) // 2, 1)
     if entry.home:
         mask &= catalog.homes.among([entry.home, None, ""])
     others = (other for other in catalog.entries(mask & catalog.alive) if other is not entry)
