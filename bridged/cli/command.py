@@ -14,7 +14,18 @@ from bridged.protocol import Message
 
 EXIT_FAILED, EXIT_USAGE, EXIT_NOT_RUNNING = 1, 2, 3
 
-_LONG_OPERATIONS = ("export", "restore", "migrate", "forget", "dedupe", "consolidate", "audit", "dismiss", "tidy", "brain")
+_LONG_OPERATIONS = (
+    "export",
+    "restore",
+    "migrate",
+    "forget",
+    "dedupe",
+    "consolidate",
+    "audit",
+    "dismiss",
+    "tidy",
+    "brain",
+)
 _PATIENCE_SECONDS = 3600
 _ALL_GROUPS = "Include the projects of every group in config.toml."
 
