@@ -156,16 +156,17 @@ def test_a_growing_file_is_read_once_it_is_quiet_and_only_from_where_it_stopped(
     home.start()
     wait_until(lambda: sessions(home, "anchor"))
     made.prompt("Then the rudder")
-    wait_until(lambda: sessions(home, "rudder"))
+    wait_until(lambda: sessions(home, "rudder", inside="shop", for_agent=True))
     home.stop()
     made.time = time.time() - 5
     made.prompt("Last the keel")
     home.start_patched(counting)
     home.start()
     wait_until(lambda: (counts := home.status()["conversations"])["state"] != "reading" and counts["unread"] == 1)
-    assert (sessions(home, "anchor"), sessions(home, "keel")) == ([made.session], [])
+    as_agent = {"inside": "shop", "for_agent": True}  # the user's search would read it at once
+    assert (sessions(home, "anchor", **as_agent), sessions(home, "keel", **as_agent)) == ([made.session], [])
     home.configure("[conversations]\nquiet_seconds = 1\n")
-    wait_until(lambda: sessions(home, "keel"))
+    wait_until(lambda: sessions(home, "keel", **as_agent))
     assert (home.folder / "parsed").read_bytes() == made.path.read_bytes()
 
 

@@ -10,6 +10,7 @@ from bridged.protocol import Message
 
 _SPEAKERS = {"answer": "Agent", "task": "Task", "command": "Ran", "edit": "Edited", "error": "Error", "paste": "Pasted"}
 _MAX_FILES = 12
+_GONE = "Its folder has gone, so this makes an empty one at that path."
 
 
 def setting_of(turn: Message, time: str) -> str:
@@ -22,18 +23,22 @@ def show_hit(number: int, hit: Message) -> None:
     say(f"{number:>2}. {paint(hit['title'], bold=True)}")
     say("    " + dim(setting_of(hit, hit["modified"])))
     speaker = _SPEAKERS.get(hit["type"], "You")
+    asker, agent = ("Task", "Subagent") if hit["subagent"] else ("You", "Agent")
+    speaker = agent if speaker == "Agent" else speaker
     if hit["prompt"] and speaker not in ("You", "Task"):
-        say(highlighted(f"You: {textwrap.shorten(hit['prompt'], 200, placeholder='…')}", [], "    "))
+        say(highlighted(f"{asker}: {textwrap.shorten(hit['prompt'], 200, placeholder='…')}", [], "    "))
     shift = len(speaker) + 2
     say(highlighted(f"{speaker}: {hit['snippet']}", [(a + shift, b + shift) for a, b in hit["highlights"]], "    "))
     if hit["answer"] and speaker in ("You", "Task"):
-        say(highlighted(f"Agent: {textwrap.shorten(hit['answer'], 280, placeholder='…')}", [], "    "))
+        say(highlighted(f"{agent}: {textwrap.shorten(hit['answer'], 280, placeholder='…')}", [], "    "))
     _show_ways(hit)
 
 
 def _show_ways(turn: Message) -> None:
     say(f"    {dim('read')}   bridgectl show {paint(turn['id'], 'cyan')}")
     say(f"    {dim('resume')} {plain(turn['resume'])}")
+    if turn["folder_gone"]:
+        say(f"{'':11}{dim(_GONE)}")
     say()
 
 
@@ -43,7 +48,7 @@ def show_turns(conversation: Message) -> None:
         "about": setting_of(conversation, conversation["modified"]),
         "file": f"{short_path(conversation['path'])}:{conversation['line']}",
         "resume": conversation["resume"],
-    }
+    } | ({"": _GONE} if conversation["folder_gone"] else {})
     rows((label, plain(value)) for label, value in facts.items())
     say(f"\n{plain(conversation['content'])}\n")
     rows((way, f"bridgectl show {conversation[way]}") for way in ("earlier", "later") if conversation[way])

@@ -16,14 +16,23 @@ dry_run = click.option("--dry-run", is_flag=True, help="Only say what it would d
 
 
 def _tally(run: Message) -> str:
-    return ", ".join(f"{run[verb]:,} {verb}" for verb in _VERBS.values() if run[verb]) or "nothing to do"
+    words = {verb: f"to {action}" if run["dry_run"] else verb for action, verb in _VERBS.items()}
+    return ", ".join(f"{run[verb]:,} {word}" for verb, word in words.items() if run[verb]) or "nothing to do"
 
 
 def _show_changes(run: Message) -> None:
     for change in run["changes"][:_CHANGES_SHOWN]:
         other = f" {'into' if change['action'] == 'fold' else 'to'} {change['other']}" if change["other"] else ""
         name = short_path(change["path"]) if change["path"] else plain(change["title"])
-        say(f"  {_VERBS[change['action']]:<8} {dim(change['id'])}{other}  {name}  {dim(change['reason'])}")
+        verb = change["action"] if run["dry_run"] else _VERBS[change["action"]]
+        if not change["id"]:
+            say(f"  {verb:<8} {dim('a memory that has since been forgotten')}")
+        elif change["fix"]:
+            say(f"  {verb:<8} {dim(change['id'])}  {name}")
+            say(f"{'':11}{dim('fix')} {plain('; '.join(change['fix'].splitlines()))}")
+            say(f"{'':11}{dim('in')}  {plain(change['project'] or 'global')}")
+        else:
+            say(f"  {verb:<8} {dim(change['id'])}{other}  {name}  {dim(change['reason'])}")
     if more := run["changes"][_CHANGES_SHOWN:]:
         say(f"  and {len(more):,} more, which --json lists")
 
@@ -36,6 +45,8 @@ def show_run(run: Message) -> None:
     _show_changes(run)
     if run["changes"] and not run["dry_run"]:
         tell(f"No file was touched. `bridgectl undo {run['run']}` reverses it.")
+    for notice in run["notices"]:
+        tell(notice)
 
 
 @operation("dedupe", "dedupe --dry-run")
@@ -71,7 +82,10 @@ def history(result: Message) -> None:
 @click.argument("run")
 def undo(run: Message) -> None:
     """Reverse a run of dedupe or consolidate."""
-    say(f"Undid {run['run']} ({_tally(run)}). Later runs leave those alone.")
+    if run["already_undone"]:
+        say(f"{run['run']} was undone already, so nothing changed.")
+    else:
+        say(f"Undid {run['run']} ({_tally(run)}). Later runs leave those alone.")
 
 
 def _show_cued(cued: list[Message], *, everything: bool) -> None:

@@ -106,7 +106,16 @@ class Core:
             backlog.held,
         )
         self.conversations = conversations = Conversations(
-            paths.conversations, consent, self.agents, projects, self.pauses, self.queue, foreground, health, config
+            paths.conversations,
+            consent,
+            self.agents,
+            projects,
+            self.pauses,
+            self.queue,
+            foreground,
+            health,
+            self.notes.globs,
+            config,
         )
         hints.on_transcript = conversations.look
         self.readiness = Readiness(hints, self.indexer, self.model, backlog, self.stopping)

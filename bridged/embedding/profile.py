@@ -13,6 +13,10 @@ Cosines = TypeVar("Cosines", float, Floats)
 
 # A query against a passage.
 MIN_MEANING = 0.15  # below this, a memory that shares no word with the query is no hit
+# Among thousands of passages, one is always a little like anything. On the transcripts of benchmarks/conversations.py,
+# made-up words reach 0.33, and the right conversation has at least 0.41.
+MIN_CONVERSATION_MEANING = 0.35
+MEANING_PER_TENFOLD = 0.08  # for a sentence, the bar rises from MIN_MEANING to that with each tenfold of passages
 GIST_REACH = 0.12  # a long note on many subjects has no gist, and is not held further than this below its best passage
 RELATED_TASK = 0.5  # for an episode's lesson to apply, with its share of the query's words added in
 COSINE_PER_COVERAGE = 0.5  # stands in for the cosine of a passage in the brain that has no vector of this model

@@ -21,7 +21,11 @@ from bridged.protocol import Message
 _ON_DEMAND = "the daemon starts on demand, with a Claude Code session or a bridgectl command"
 _ABOUT_TRANSCRIPTS = {
     "on": f"{IS_READ}. {HOW_TO_STOP}.",
-    "off": "bridged reads no transcripts of your conversations; `bridgectl install --conversations` turns that on.",
+    "off": (
+        "bridged reads no transcripts of your conversations, and erases its index of them; "
+        "`bridgectl install --conversations` turns reading on. "
+        "Fixes that it has learned stay, until `bridgectl forget --learned --all-groups`."
+    ),
     "unasked": f"{HOW_TO_AGREE}.",
 }
 

@@ -13,6 +13,8 @@ class ConversationHit(Hit, kw_only=True):
     cwd: str | None
     branch: str | None
     resume: str
+    folder_gone: bool
+    subagent: bool  # then `prompt` is its task
     prompt: str  # these two are the exchange that matched
     answer: str
 
@@ -30,6 +32,7 @@ class Conversation(Memory, kw_only=True):
     cwd: str | None
     branch: str | None
     resume: str
+    folder_gone: bool
     line: int
     turns: list[Turn]
     earlier: str | None  # the ids of the turns before and after these
@@ -47,8 +50,10 @@ class Ending(Record):
     project: str | None
     path: str | None
     time: str
+    cwd: str | None
     branch: str | None
     resume: str
+    folder_gone: bool
     request: str
     last_request: str
     answer: str

@@ -14,6 +14,8 @@ class Change(Record):
     path: str | None
     other: str | None
     reason: str
+    project: str | None = None  # these two are of what was learned
+    fix: str | None = None
 
 
 class Run(Record):
@@ -27,6 +29,8 @@ class Run(Record):
     promoted: int
     changes: list[Change]
     learned: int = 0
+    already_undone: bool = False
+    notices: tuple[str, ...] = ()
 
 
 class History(Record):

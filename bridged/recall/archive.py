@@ -1,6 +1,7 @@
 """All that can be asked of past conversations. Each way in looks first at whether they may be read."""
 
 import contextlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -14,9 +15,9 @@ from bridged.consent import HOW_TO_AGREE, IS_OFF
 from bridged.embedding import profile
 from bridged.errors import BridgedError, NotFound
 from bridged.projects.callers import Caller
-from bridged.projects.names import ProjectNames
+from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
 from bridged.recall import conversations, turns
-from bridged.recall.conversations import pages_in
+from bridged.recall.conversations import is_subagents, pages_in, parent_of
 from bridged.recall.library import Library, summary_fields
 from bridged.recall.query import Query, read_query
 from bridged.recall.scope import Scope, scope_of
@@ -48,7 +49,7 @@ class Archive:
     def search(self, args: ops.Search, caller: Caller) -> ops.Hits:
         if refusal := self.refusal:
             return ops.Hits([], args.mode, [f"{refusal}."])
-        notices, library = self._progress(), self._library
+        notices, library = self._read_now(args), self._library
         if not (embedder := library.model.embedder) and args.mode != "keyword":
             args = msgspec.structs.replace(args, mode="keyword")
             notices.append("The model is not loaded, so this search used keywords alone.")
@@ -58,6 +59,8 @@ class Archive:
         )
         if not (hits := self._hits(args, caller, query)) and self._is_confined(args.for_agent):
             notices.append(_OWN_PROJECT_ONLY)
+        if not hits:
+            notices += self._waiting() + self.misnamed(args.project, caller)
         return ops.Hits(hits, args.mode, notices)
 
     def offered(self, args: ops.Search, caller: Caller, query: Query, hits: list[ops.Hit]) -> ops.Hits:
@@ -67,23 +70,45 @@ class Archive:
             return ops.Hits([], args.mode, [])
         found, notices = list[ops.Hit](), list[str]()
         with contextlib.suppress(BridgedError):  # status says what is wrong with them
-            notices = [] if hits else self._progress() + self._unembedded(args)
+            notices = [] if hits else self._read_now(args) + self._unembedded(args)
             if self._past.is_open:
                 found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), caller, query)
         if found := [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]:
             notices.insert(0, f"Past conversations have more on this: {_HOW_TO_SEARCH[args.for_agent]}.")
-        return ops.Hits(found, args.mode, notices)
+        return ops.Hits(found, args.mode, notices if hits or found else notices + self._waiting())
+
+    def misnamed(self, name: str | None, caller: Caller) -> list[str]:
+        """Says so if no project has this name. One behind a wall is answered for like one that does not exist."""
+        if not name or name.lower() == GLOBAL:
+            return []
+        collections = [self._library.index, *([self._past.collection] if self._past.is_open else [])]
+        path = absolute(name, caller.cwd) if is_path(name) else ""
+        wanted = caller.projects.current_name(caller.projects.slug_at(path) if path else name)
+        if os.path.exists(path) or any(ProjectNames(caller, each).called(wanted) for each in collections):
+            return []
+        return [f"No project has the name {name[:200]!r}; `bridgectl projects` lists them."]
 
     def has_form(self, id: str) -> bool:
         return bool(turns.ID.fullmatch(id.strip()))
+
+    def starts_a_session(self, args: ops.Show, caller: Caller) -> bool:
+        """A memory's name or id may start the same way, so this is asked only when none does."""
+        id = args.id.strip()
+        if not turns.SESSIONS_START.fullmatch(id) or self.refusal or not self._past.is_open:
+            return False
+        scope = self._scope(ops.Filters(for_agent=args.for_agent), caller)
+        with self._past.collection.read() as snapshot:
+            pages = snapshot.catalog.entries(pages_in(scope, snapshot.catalog))
+        return any(page.session.startswith(id) for page in pages)
 
     def show(self, args: ops.Show, caller: Caller) -> ops.Conversation:
         if refusal := self.refusal:
             raise NotFound(refusal)
         scope = self._scope(ops.Filters(for_agent=args.for_agent), caller)
         with self._past.collection.read() as snapshot:
-            pages, line = turns.named(snapshot, pages_in(scope, snapshot.catalog), args.id.strip())
-            return turns.around(snapshot, self._agents, pages, line)
+            within = pages_in(scope, snapshot.catalog)
+            pages, line = turns.named(snapshot, within, args.id.strip())
+            return turns.around(snapshot, self._agents, pages, line, parent_of(snapshot.catalog, within, pages[0]))
 
     def listing(self, args: ops.List, caller: Caller) -> ops.Listing:
         if refusal := self.refusal:
@@ -92,7 +117,9 @@ class Archive:
         scope = self._scope(args, caller)
         with self._past.collection.read() as snapshot:
             pages = snapshot.catalog.entries(pages_in(scope, snapshot.catalog))
-        pages.sort(key=lambda page: (not turns.is_subagents(page), page.modified))
+        if not pages and (misnamed := self.misnamed(args.project, caller)):
+            raise NotFound(misnamed[0].rstrip("."))
+        pages.sort(key=lambda page: (not is_subagents(page), page.modified))
         latest = sorted({page.session: page for page in pages}.values(), key=lambda page: -page.modified)
         listed = (msgspec.structs.replace(page, id=file_id(page.id)) for page in latest[args.offset :][: args.limit])
         return ops.Listing([ops.Summary(**summary_fields(page)) for page in listed], len(latest))
@@ -105,9 +132,8 @@ class Archive:
         with contextlib.suppress(TimeoutError):
             self._past.catch_up().result(_PATIENCE_SECONDS)
         scope = self._scope(ops.Filters(project=args.project), caller)
-        return ops.Recapped(
-            self._endings(scope if args.project else Scope(caller, caller.project), "", args.limit), self._progress()
-        )
+        endings = self._endings(scope if args.project else Scope(caller, caller.project), "", args.limit)
+        return ops.Recapped(endings, self._progress() + ([] if endings else self.misnamed(args.project, caller)))
 
     def ending_before(self, session: str, caller: Caller) -> ops.Ending | None:
         if self.refusal or not self._past.is_open:
@@ -158,6 +184,18 @@ class Archive:
         pending = args.mode != "keyword" and self._past.is_open and len(self._past.backlog)
         what = f"{pending:,} passages of conversations are still being embedded"
         return [f"{what}; until then only their keywords find them."] * bool(pending)
+
+    def _read_now(self, args: ops.Search) -> list[str]:
+        """Not for the agent, whose own conversation is never quiet, nor behind a long reading. Returns the progress."""
+        if (progress := self._progress()) or args.for_agent or not self._past.has_news():
+            return progress
+        with contextlib.suppress(TimeoutError, BridgedError), self._library.foreground.aside():
+            self._past.catch_up().result(_PATIENCE_SECONDS)
+        return self._progress()
+
+    def _waiting(self) -> list[str]:
+        is_waiting = self._past.is_open and bool(self._past.survey.restless)
+        return ["The latest turns are still to be read, once their conversations have been quiet."] * is_waiting
 
     def _progress(self) -> list[str]:
         """A daemon that has only just started is given a moment, unless it has much to show already."""

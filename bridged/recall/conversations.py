@@ -1,5 +1,6 @@
 """A search of past conversations: one hit for each, at the exchange that matched."""
 
+import math
 import os
 import shlex
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ from bridged.recall.ranking import Signals
 from bridged.recall.scope import Scope
 from bridged.recall.search import explanation
 from bridged.sources.pages import placed_in
-from bridged.sources.transcripts import file_id
+from bridged.sources.transcripts import file_id, page_number
 from bridged.store.standings import Standings
 from bridged.text.document import printable_time
 from bridged.text.excerpts import clipped
@@ -32,6 +33,7 @@ from bridged.text.snippets import found_in, needles, snippet
 
 _ROUNDS = 3  # a few long conversations may hold all the best pages, and then we look again without them
 _EXCHANGE_CHARACTERS = 400
+_SHORT_WORDS = 2  # so few are a little like any short turn, even in a small index
 
 
 def pages_in(scope: Scope, catalog: Catalog) -> Mask:
@@ -47,21 +49,40 @@ def turn_id(entry: Entry, line: int) -> str:
     return f"{file_id(entry.id)}-{line}"
 
 
-def whereabouts(agents: Agents, entry: Entry, step: Step) -> dict[str, Any]:
+def is_subagents(entry: Entry) -> bool:
+    return bool(entry.bookmark and entry.bookmark.is_subagent)
+
+
+def parent_of(catalog: Catalog, within: Mask, entry: Entry) -> Entry:
+    """A page of the conversation that started this subagent. The page itself if there is none, or none yet."""
+    pages = catalog.entries(within & catalog.sessions.among([entry.session])) if is_subagents(entry) else []
+    return max((page for page in pages if not is_subagents(page)), key=page_number, default=entry)
+
+
+def is_on_disk(catalog: Catalog, within: Mask, entry: Entry) -> bool:
+    """A deletion counts from the moment that it is made, before any pass has seen it."""
+    return all(os.path.exists(each.path or "") for each in (entry, parent_of(catalog, within, entry)))
+
+
+def whereabouts(agents: Agents, entry: Entry, step: Step, parent: Entry) -> dict[str, Any]:
     """What a hit and a reading both say of a turn."""
-    mark = entry.bookmark
+    mark = parent.bookmark
     assert mark
     command = shlex.join(agents[mark.agent].resuming(mark.session))
+    # The client looks for a conversation under the path that it was launched at.
+    folder, is_gone = shlex.quote(mark.cwd), bool(mark.cwd) and not os.path.isdir(mark.cwd)
+    way = [f"mkdir -p {folder}"] * is_gone + [f"cd {folder}"] * bool(mark.cwd)
     return summary_fields(entry) | {
         "id": turn_id(entry, step.line),
-        "title": entry.title or "A conversation",
+        "title": parent.title or entry.title or "A conversation",
         "modified": ops.timestamp(printable_time(step.time) or entry.modified),
         "type": step.kind,
         "line": step.line,
         "session": mark.session,
         "cwd": mark.cwd or None,
         "branch": step.branch or None,
-        "resume": f"cd {shlex.quote(mark.cwd)} && {command}" if mark.cwd else command,
+        "resume": " && ".join([*way, command]),
+        "folder_gone": is_gone,
     }
 
 
@@ -89,15 +110,22 @@ def search(
     wanted = needles(query.terms)
     with collection.read() as snapshot:
         matches = _best_pages(snapshot, standings, replace(query, words=query.words_in(snapshot)), scope, args)
-        found = [_located(match, wanted) for match in matches if os.path.exists(match.entry.path or "")]
-        distinct = _without_repeats(snapshot.catalog, found)
-    return [_hit(agents, each, wanted, explain=args.explain) for each in distinct[: args.limit]]
+        catalog = snapshot.catalog
+        visible = scope.caller.visible(catalog)
+        found = [_located(match, wanted) for match in matches if is_on_disk(catalog, visible, match.entry)]
+        distinct = _without_repeats(catalog, found)[: args.limit]
+        parents = [parent_of(catalog, visible, each.match.entry) for each in distinct]
+    return [_hit(agents, *each, wanted, explain=args.explain) for each in zip(distinct, parents, strict=True)]
 
 
 def _best_pages(snapshot: Snapshot, standings: Standings, query: Query, scope: Scope, args: ops.Search) -> list[Match]:
+    by_chance = profile.MIN_MEANING + profile.MEANING_PER_TENFOLD * math.log10(max(snapshot.embedded, 1))
+    is_short = len(args.query.split()) <= _SHORT_WORDS
+    least = profile.MIN_CONVERSATION_MEANING if is_short else min(by_chance, profile.MIN_CONVERSATION_MEANING)
+
     def score(found: Candidates) -> tuple[Signals, Mask]:
         parts = ranking.contributions(found.signals, args.mode, profile.CONVERSATIONS)
-        return parts, ranking.is_hit(found.signals, found.trust, args.mode)
+        return parts, ranking.is_hit(found.signals, found.trust, args.mode, least)
 
     catalog, room = snapshot.catalog, args.limit + 3  # some may be repeats
     mask, matches = pages_in(scope, catalog), list[Match]()
@@ -144,13 +172,17 @@ def _without_repeats(catalog: Catalog, found: list[_Found]) -> list[_Found]:
     return kept
 
 
-def _hit(agents: Agents, found: _Found, wanted: Sequence[str], *, explain: bool) -> ops.ConversationHit:
-    before, after = found.steps[: found.at + 1], found.steps[found.at :]
+def _hit(agents: Agents, found: _Found, parent: Entry, wanted: Sequence[str], *, explain: bool) -> ops.ConversationHit:
+    before, after = (
+        [step for step in steps if step.is_subagent == found.step.is_subagent]  # old clients write subagents inline
+        for steps in (found.steps[: found.at + 1], found.steps[found.at :])
+    )
     prompt = next((step.text for step in reversed(before) if step.kind in (*TYPED, "task")), "")
     answer = next((step.text for step in after if step.kind == "answer"), "")
     shown = snippet(found.passage, wanted)
     return ops.ConversationHit(
-        **whereabouts(agents, found.match.entry, found.step),
+        **whereabouts(agents, found.match.entry, found.step, parent),
+        subagent=found.step.is_subagent or is_subagents(found.match.entry),
         snippet=shown.text,
         highlights=shown.highlights,
         score=round(found.match.score, 5),

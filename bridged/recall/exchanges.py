@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 from bridged.agents.step import TYPED, Step
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
-from bridged.recall.conversations import pages_in
+from bridged.recall.conversations import is_subagents, pages_in
 from bridged.recall.scope import Scope
-from bridged.recall.turns import is_subagents
 from bridged.sources.pages import steps_of
 from bridged.sources.transcripts import file_id, page_number
 from bridged.text.document import digest, printable_time

@@ -36,8 +36,8 @@ def total(parts: Signals) -> Floats:
     return scores
 
 
-def is_hit(signals: Signals, trust: Floats, mode: Mode) -> Mask:
-    by_meaning = (signals["meaning"] >= profile.MIN_MEANING * trust) & (trust > 0)
+def is_hit(signals: Signals, trust: Floats, mode: Mode, least: float = profile.MIN_MEANING) -> Mask:
+    by_meaning = (signals["meaning"] >= least * trust) & (trust > 0)
     hits: Mask = by_meaning if mode == "semantic" else by_meaning | (signals["keywords"] > 0)
     return hits
 

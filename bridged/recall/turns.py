@@ -1,6 +1,7 @@
 """A past conversation as a person would read it: the turns around one, and where it stopped."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
@@ -8,10 +9,10 @@ from bridged import operations as ops
 from bridged.agents.known import Agents
 from bridged.agents.step import TYPED, Step
 from bridged.arrays import Mask
-from bridged.errors import NotFound
+from bridged.errors import BadRequest, NotFound
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
-from bridged.recall.conversations import turn_id, whereabouts
+from bridged.recall.conversations import is_on_disk, is_subagents, turn_id, whereabouts
 from bridged.recall.naming import CONVERSATION_ID
 from bridged.sources.pages import steps_of
 from bridged.sources.transcripts import file_id, page_number
@@ -20,6 +21,7 @@ from bridged.text.excerpts import clipped
 from bridged.text.prompts import asks_for_recap, gist_of
 
 ID = CONVERSATION_ID
+SESSIONS_START = re.compile(r"[0-9a-f]{6,8}|[0-9a-f]{8}-[0-9a-f-]{0,27}")
 _BEFORE, _AFTER = 4000, 9000  # characters
 _MAX_TURN = 12_000
 _MAX_REQUEST, _MAX_ANSWER = 1000, 3000
@@ -41,10 +43,12 @@ def named(snapshot: Snapshot, within: Mask, id: str) -> tuple[list[Entry], int]:
     catalog, found = snapshot.catalog, ID.fullmatch(id)
     name = found and found[1]
     if not name:
-        own = catalog.entries(within & catalog.sessions.among([id]))
+        own = [each for each in catalog.entries(within) if each.session.startswith(id)]
+        if len(sessions := sorted({each.session for each in own})) > 1:
+            raise BadRequest(f"several conversations' ids start with {id}; give one of: {', '.join(sessions[:8])}")
         name = next((file_id(each.id) for each in sorted(own, key=is_subagents)), "")
     pages = [each for each in catalog.entries(within) if file_id(each.id) == name]
-    if not (pages and os.path.exists(pages[0].path or "")):
+    if not (pages and is_on_disk(catalog, within, pages[0])):
         raise NotFound(
             f"no conversation here has the id {id[:80]!r}; `bridgectl search --kind conversation` shows ids. "
             "One whose transcript was deleted is gone"
@@ -52,7 +56,7 @@ def named(snapshot: Snapshot, within: Mask, id: str) -> tuple[list[Entry], int]:
     return sorted(pages, key=page_number), int(found[2] or 1) if found else 1
 
 
-def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int) -> ops.Conversation:
+def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int, parent: Entry) -> ops.Conversation:
     here = max((at for at, page in enumerate(pages) if page.bookmark and page.bookmark.first_line <= line), default=0)
     earlier = (step for step in _steps(snapshot, pages[: here + 1], backwards=True) if step.line < line)
     before, previous = _filling(earlier, _BEFORE)
@@ -62,7 +66,7 @@ def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int
         ops.Turn(step.kind, clipped(step.text, _MAX_TURN), _when(step), step.line, step.is_subagent) for step in steps
     ]
     return ops.Conversation(
-        **whereabouts(agents, pages[here], (after or before or [Step("prompt", line=line)])[0]),
+        **whereabouts(agents, pages[here], (after or before or [Step("prompt", line=line)])[0], parent),
         content="\n".join(text for text, _ in groupby(map(_as_text, turns))).strip(),
         turns=turns,
         earlier=turn_id(pages[0], previous.line) if previous else None,
@@ -89,20 +93,18 @@ def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry)
         return None
     requests = [text for text in (*prompts[:10], *prompts[10:][-20:]) if gist_of(text).says_something] or prompts
     final = next((step for step in reversed(own) if step.kind == "answer"), own[-1])
-    where = whereabouts(agents, last, final)
+    where = whereabouts(agents, last, final, last)
     edited = (step.text.removeprefix(f"{where['cwd']}/") for step in steps if step.kind == "edit")
     return ops.Ending(
-        **{name: where[name] for name in ("id", "session", "project", "path", "branch", "resume")},
+        **{
+            name: where[name] for name in ("id", "session", "project", "path", "cwd", "branch", "resume", "folder_gone")
+        },
         time=ops.timestamp(last.modified),
         request=clipped(requests[0], _MAX_REQUEST),
         last_request=clipped(requests[-1], _MAX_REQUEST),
         answer=clipped(final.text, _MAX_ANSWER) if final.kind == "answer" else "",
         files=list(dict.fromkeys(edited)),
     )
-
-
-def is_subagents(entry: Entry) -> bool:
-    return bool(entry.bookmark and entry.bookmark.is_subagent)
 
 
 def _steps(snapshot: Snapshot, pages: Sequence[Entry], *, backwards: bool = False) -> Iterator[Step]:

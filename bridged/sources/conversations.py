@@ -24,6 +24,7 @@ from bridged.health import Health
 from bridged.index.collection import Collection
 from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
+from bridged.sources.gaps import GlobReport
 from bridged.sources.reconcile import Reconciler
 from bridged.sources.transcripts import Survey, Transcripts, stamp_of
 from bridged.store.sqlite import is_out_of_room
@@ -56,6 +57,7 @@ class Conversations:
     _queue: EmbeddingQueue
     _foreground: Foreground
     _health: Health
+    _globs: GlobReport
     _config: Callable[[], Config]
 
     def __post_init__(self) -> None:
@@ -90,6 +92,13 @@ class Conversations:
     @property
     def survey(self) -> Survey:
         return self._parts.result().source.survey
+
+    def has_news(self) -> bool:
+        """Whether a transcript may hold turns that are waiting to be read."""
+        with self._changed:
+            return self.is_open and (
+                self._is_due or self._is_working or bool(self.survey.restless) or self._has_gone_quiet(0)
+            )
 
     def look(self, *, for_damage: bool = False) -> None:
         with self._changed:
@@ -225,6 +234,7 @@ class Conversations:
         return self._report(source.survey)
 
     def _report(self, survey: Survey) -> None:
+        self._globs.of_conversations(survey.left_out)
         groups_of = self._projects.groups_of
         with self.collection.read() as snapshot:
             barren = {

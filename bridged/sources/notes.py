@@ -17,7 +17,7 @@ from bridged.index.catalog import Entry
 from bridged.projects.registry import Projects
 from bridged.repositories import real_path
 from bridged.sources.exclusions import Exclusions
-from bridged.sources.gaps import report_gaps
+from bridged.sources.gaps import GlobReport, report_gaps
 from bridged.sources.note_files import NoteFile, Unreadable, Walk
 from bridged.sources.roots import existing_roots, possible_roots
 from bridged.sources.source import Source
@@ -59,6 +59,7 @@ class Notes(Source):
         self._projects = projects
         self._watches = watches
         self._health = health
+        self.globs = GlobReport(health, projects, config)
         self._config = config
 
     def stamps(self, ids: Sequence[str] | None) -> Mapping[str, str]:
@@ -159,5 +160,6 @@ class Notes(Source):
         watches.sweep()
         self.excluded, self._linked = walk.excluded, walk.linked
         used = {glob for root in self.roots for glob in exclusions(self._globs_for(root)).used}
-        report_gaps(self._health, projects, config, self.roots, unreadable, used)
+        report_gaps(self._health, projects, config, self.roots, unreadable)
+        self.globs.of_notes(self.roots, {note.root for note in found.values()}, used)
         return found

@@ -12,7 +12,7 @@ import re
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import BinaryIO
@@ -73,6 +73,7 @@ class Survey:
     restless: set[str] = field(default_factory=set)  # the paths that have changed, and are not quiet yet
     starts: dict[str, _Start] = field(default_factory=dict)  # by id, the pages that are still to be read
     unreadable: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path, the project and the reason
+    left_out: dict[str, set[str]] = field(default_factory=dict)  # by glob, the projects whose folders it matched
     has_dropped: bool = False  # some text is leaving the collection
 
 
@@ -98,6 +99,8 @@ class Transcripts(Source):
         self._config = config
         self._give_way = give_way
         self._exclusions = Exclusions(())
+        self._left_out: dict[str, set[str]] = {}
+        self._sessions: set[str] = set()  # those that have a transcript of their own
 
     def stamps(self, ids: Sequence[str] | None) -> Mapping[str, str]:
         """The newest come first."""
@@ -105,9 +108,13 @@ class Transcripts(Source):
         with self._collection.read() as snapshot:
             for entry in snapshot.catalog.by_id.values():
                 known[file_id(entry.id)].append(entry)
-        self._exclusions, survey = Exclusions(self._config().sources.exclude), Survey()
+        self._exclusions, survey = Exclusions(self._config().sources.exclude), Survey(left_out=self._left_out)
         kept: dict[str, str] = {}
-        for agent, transcript, found in sorted(self._files(), key=lambda file: -file[2].st_mtime):
+        files = sorted(self._files(), key=lambda file: -file[2].st_mtime)
+        self._sessions = {_session_of(transcript) for _, transcript, _ in files if not transcript.is_subagent}
+        for agent, transcript, found in files:
+            if transcript.session and _session_of(transcript) not in self._sessions:
+                continue
             id = "c" + digest(os.fsencode(f"{agent} {transcript.name}")).hex()[:12]
             pages = sorted(known.get(id, ()), key=page_number)
             pages = pages if pages and self._are_good(pages, transcript, found) else []
@@ -119,7 +126,7 @@ class Transcripts(Source):
             if pages and (last := pages[-1]).bookmark:
                 page, start = last.id, _Start(transcript, last.bookmark, last.project or "", last.title, True)
             else:
-                mark = Bookmark(agent, masked_name(printable(transcript.session)), transcript.is_subagent)
+                mark = Bookmark(agent, _session_of(transcript), transcript.is_subagent)
                 page, start = f"{id}.0", _Start(transcript, mark, self._projects.current_name(transcript.project))
             self._mark_pauses(start, found)
             if 0 <= time.time() - found.st_mtime < self.quiet_seconds and not is_rewritten:
@@ -149,6 +156,8 @@ class Transcripts(Source):
             mark = changed(mark, inode=found.st_ino, size=found.st_size, anchor=_anchor(file, mark.offset))
         del self.survey.starts[id]
         if self._is_excluded(start.transcript) or self._is_of_excluded(start.transcript, mark, start.project):
+            return None
+        if self._is_orphan(mark):
             return None
         opening = next((step.text for step in draft.steps if step.kind in ("prompt", "task")), "")
         title = start.title or clipped(" ".join(opening[:400].split()), _TITLE_CHARACTERS)
@@ -191,7 +200,18 @@ class Transcripts(Source):
     def _is_excluded(self, transcript: Transcript) -> bool:
         """By its own path, or along with all of the notes beside it."""
         notes = self._projects.folder_of(transcript.project)
-        return any(self._exclusions.cover(path, notes) for path in (transcript.path, os.path.join(notes, "\1.md")))
+        return self._are_covered((transcript.path, os.path.join(notes, "\1.md")), notes)
+
+    def _are_covered(self, paths: Iterable[str], notes: str, *projects: str) -> bool:
+        self._exclusions.used.clear()
+        is_covered = any(self._exclusions.cover(path, notes) for path in paths)
+        for glob in self._exclusions.used:
+            self._left_out.setdefault(glob, set()).update(projects)
+        return is_covered
+
+    def _is_orphan(self, mark: Bookmark) -> bool:
+        """A subagent's work goes with its parent's transcript. A stub has no text, and is kept, to be read once."""
+        return mark.is_subagent and bool(mark.session) and not mark.is_stub and mark.session not in self._sessions
 
     def _is_of_excluded(self, transcript: Transcript, mark: Bookmark, project: str) -> bool:
         """By what only its rows tell: where it was launched, a worktree's repository, and a subagent's parent."""
@@ -200,8 +220,8 @@ class Transcripts(Source):
         notes, beside = (self._projects.folder_of(each) for each in (project, transcript.project))
         parent = os.path.join(os.path.dirname(beside), mark.session + PurePath(transcript.path).suffix)
         folders = {mark.cwd, root_of(mark.cwd), *self._projects.paths().get(project, ())} if mark.cwd else ()
-        paths = (parent, os.path.join(notes, "\1.md"), *(os.path.join(folder, "\1") for folder in folders))
-        return any(self._exclusions.cover(path, notes) for path in paths)
+        is_launched_there = self._are_covered((os.path.join(folder, "\1") for folder in folders), notes, project)
+        return is_launched_there or self._are_covered((parent, os.path.join(notes, "\1.md")), notes)
 
     def _are_good(self, pages: list[Entry], transcript: Transcript, found: os.stat_result) -> bool:
         last, mark = pages[-1], pages[-1].bookmark
@@ -209,7 +229,7 @@ class Transcripts(Source):
             return False
         if self._projects.current_name(last.project or "") != last.project:
             return False
-        if self._is_of_excluded(transcript, mark, last.project or ""):
+        if self._is_orphan(mark) or self._is_of_excluded(transcript, mark, last.project or ""):
             return False
         if mark.pauses != self._pauses.screen(last.project, mark.cwd).signature(last.modified):
             return False
@@ -268,7 +288,9 @@ class Transcripts(Source):
             session = mark.session or masked_name(row.session)
             mark = changed(mark, session=session, messages=mark.messages + row.is_message, is_stub=is_stub)
             for step in () if is_stub else row.steps:
-                draft.add(changed(step, line=number))
+                # Some clients left out the task of a warm-up, and wrote only the greeting that answers it.
+                if not (mark.is_subagent and step.kind == "answer" and not mark.page and not draft.steps):
+                    draft.add(changed(step, line=number))
         return replace(start, bookmark=mark, project=project), screen, False
 
     def _launch(self, transcript: Transcript, cwd: str) -> tuple[str, str]:
@@ -279,6 +301,10 @@ class Transcripts(Source):
                 root = root_of(folder if os.path.isdir(folder) else _WORKTREE.sub("", folder))
                 return folder, projects.current_name(projects.name_for(root))
         return cwd if os.path.isabs(cwd) else "", projects.current_name(transcript.project)
+
+
+def _session_of(transcript: Transcript) -> str:
+    return masked_name(printable(transcript.session))
 
 
 def page_number(entry: Entry) -> int:

@@ -13,6 +13,8 @@ from bridged.store.memory_db import MemoryDb
 from bridged.text.document import digest
 from bridged.text.stored import Fields, identity, is_learned
 
+FORGOTTEN = "forgotten since"  # the reason of a change whose memory was
+
 
 class Stored(msgspec.Struct, frozen=True):
     id: str
@@ -50,13 +52,15 @@ def keep_version(sql: Connection, memory: Stored) -> bool:
 
 
 def erase(sql: Connection, ids: Collection[str]) -> None:
-    """From memory.db, or from a backup of it."""
+    """From memory.db, or from a backup of it. Sightings stay: they are hashes that keep a fix from being relearned."""
     rows = [(id,) for id in ids]
     present = {name for (name,) in sql.execute("SELECT name FROM sqlite_schema")}  # a backup may be of an older format
-    for table in present & {"memories", "versions", "tallies", "marks", "traces", "sightings"}:
+    for table in present & {"memories", "versions", "tallies", "marks", "traces"}:
         sql.executemany(f"DELETE FROM {table} WHERE id = ?", rows)
-    for table in ("changes", "exemptions"):
-        sql.executemany(f"DELETE FROM {table} WHERE ?1 IN (id, other)", rows)
+    sql.executemany("DELETE FROM exemptions WHERE ?1 IN (id, other)", rows)
+    # A run still did what it did, so its row stays, and names no memory.
+    blank = "UPDATE changes SET id = 'x' || lower(hex(randomblob(6))), other = '', reason = ?2 WHERE ?1 IN (id, other)"
+    sql.executemany(blank, [(id, FORGOTTEN) for id in ids])
 
 
 class Memories:

@@ -52,6 +52,13 @@ _WHERE_WERE_WE = re.compile(
     r"|what (?:were we|was i) (?:last )?(?:working on|doing)(?: last)?|catch me up|recap)\W*$",
     re.IGNORECASE,
 )
+# Words that are quoted, or that something is to say, are not asked. An apostrophe within a word is no quotation mark.
+_MENTIONED = re.compile(
+    r"""(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))+['’](?!\w)|"[^"]+"|`+[^`]+`+|[“„][^“”]+[”“]|«[^»]+»|「[^」]+」"""
+    r"|\b(?:says|saying|reads|asks|types|(?:should|to) (?:say|read)|(?:en)?titled|labell?ed|called|named"
+    r"|the (?:text|words|phrase|string|title|heading|label|question))[:,]? (?=wh|wo\b|d[óo]nde|o[uù]\b|recap)[^.?!\n]*",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -93,6 +100,8 @@ def asks_for_recap(prompt: str, *, is_first: bool = True) -> bool:
     """Later in a conversation, "where were we" is about that conversation."""
     if len(prompt) > WHOLE_CHARACTERS:
         return False
+    if re.search(r"\w", rest := _MENTIONED.sub("…", prompt)):  # a prompt may be all one quotation
+        prompt = rest
     return bool(_LEFT_OFF.search(prompt) or (is_first and _WHERE_WERE_WE.search(prompt)))
 
 

@@ -44,6 +44,7 @@ def lines_of(
     lines = [line for line in lines if not (isinstance(line, records.Wall) and groups.get(line.slug))]
     lines += [records.Wall(slug, group) for slug, group in sorted(groups.items()) if group]
     traced = {line.id for line in lines if isinstance(line, records.Trace) and wants_project(line.home)}
+    buried = {line.id for line in lines if isinstance(line, records.Tombstone) and wants_project(line.home)}
     runs = {line.run for line in lines if isinstance(line, records.Change) and wants_id(line.id)}
 
     def wanted(line: Line) -> bool:
@@ -64,6 +65,8 @@ def lines_of(
                 return wants_project(slug)
             case records.Share(kind="withheld", key=id) | records.Trace(id=id) | records.Marked(id=id):
                 return wants_id(id) or id in traced
+            case records.Sighting(id=id):
+                return wants_id(id) or id in buried
             case records.Run(run=run):
                 return run in runs
         return wants_id(getattr(line, "id", None) or getattr(line, "new", ""))

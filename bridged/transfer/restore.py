@@ -60,7 +60,7 @@ def restore(
         for number, line in sorted(rows, key=lambda row: records.SHAPES.index(type(row[1]))):
             is_memory = isinstance(line, records.Memory)
             if (
-                not isinstance(line, records.Tombstone)
+                not isinstance(line, records.Tombstone | records.Sighting)
                 and {getattr(line, name, "") for name in ("id", "other")} & forgotten
             ):
                 merger.counts["forgotten"] += is_memory

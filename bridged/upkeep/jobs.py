@@ -14,15 +14,13 @@ from bridged.projects.callers import Caller
 from bridged.sources.reconcile import Reconciler
 from bridged.store import backups, memories
 from bridged.store.journal import Change, Journal, Run
-from bridged.store.memories import Memories
+from bridged.store.memories import Memories, Stored
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
-from bridged.text.stored import title_of
 from bridged.upkeep import consolidate
-from bridged.upkeep.learning import Learning
+from bridged.upkeep.learning import UNLEARNED, Learning
 
 _UNDONE = "its promotion was undone"
-_UNLEARNED = "learning it was undone"
 _SET_ARCHIVED = "UPDATE memories SET archived = ? WHERE id = ?"
 _UNUSED_VECTOR_SECONDS = 7 * 86400  # so that a folder that is unmounted for a few days is not embedded again
 
@@ -31,7 +29,8 @@ _UNUSED_VECTOR_SECONDS = 7 * 86400  # so that a folder that is unmounted for a f
 class Outcome:
     run: Run  # its id is "" if nothing was recorded
     changes: list[Change]
-    titles: dict[str, str] = field(default_factory=dict)  # by id, of what a dry run would store
+    episodes: dict[str, Stored] = field(default_factory=dict)  # by id, what a dry run would store
+    was_undone: bool = False  # before this `undo`
 
 
 @dataclass(eq=False)
@@ -89,8 +88,7 @@ class Upkeep:
                 self._learning.note_as_read(reading)
             if run and changes:
                 self._stored.run()
-            titles = {episode.id: title_of(episode.kind, episode.fields) for episode in learned.episodes}
-            return Outcome(Run(run, "consolidate", now, None), changes, titles)
+            return Outcome(Run(run, "consolidate", now, None), changes, {each.id: each for each in learned.episodes})
 
     def history(self, caller: Caller, limit: int) -> list[Outcome]:
         return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
@@ -129,13 +127,11 @@ class Upkeep:
                     sql.executemany(
                         _SET_ARCHIVED, [(_UNDONE, each.other) for each in changes if each.action == "promote"]
                     )
-                    sql.executemany(
-                        _SET_ARCHIVED, [(_UNLEARNED, each.id) for each in changes if each.action == "learn"]
-                    )
+                    sql.executemany(_SET_ARCHIVED, [(UNLEARNED, each.id) for each in changes if each.action == "learn"])
                     self.journal.mark_undone(sql, id, changes, time.time())
                 self._standings.reload()
                 self._stored.run()
-            return self._as_seen(self.journal.find(id), caller) or seen
+            return replace(self._as_seen(self.journal.find(id), caller) or seen, was_undone=seen.run.undone is not None)
 
     def housekeeping(self) -> str:
         with self._one_at_a_time:

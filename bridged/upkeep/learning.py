@@ -24,6 +24,7 @@ from bridged.text.document import Place, digest
 from bridged.text.stored import LEARNED_KEY, identity
 from bridged.upkeep.fixes import Fix, fixes_in
 
+UNLEARNED = "learning it was undone"
 _REWARD = 0.5  # it neither lifts nor lowers a guess in a ranking
 _VALIDATE = """
 INSERT INTO tallies VALUES (?, 0, 0, 1, ?)
@@ -49,6 +50,7 @@ class Plan:
     episodes: list[Stored]
     validated: list[str]
     marks: list[tuple[str, str]]
+    barred: list[Stored]  # forgotten or undone under the name that their project had before
 
     @property
     def changes(self) -> list[Change]:
@@ -60,6 +62,8 @@ class Plan:
             stored.insert(sql, episode)
         sql.executemany(_VALIDATE, [(id, now) for id in self.validated])
         sql.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?)", self.marks)
+        tombstones = [(each.id, identity(each.kind, each.fields), now, each.home) for each in self.barred]
+        sql.executemany("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?, 1, ?)", tombstones)
 
 
 @dataclass(eq=False)
@@ -98,14 +102,19 @@ class Learning:
 
     def plan(self, reading: Reading, caller: Caller) -> Plan:
         """An episode that was undone is still there, archived, and so is not made again."""
-        plan, memories, current = Plan([], [], []), self._memories, caller.projects.current_name
+        plan, memories, current = Plan([], [], [], []), self._memories, caller.projects.current_name
         if not reading.sightings:
             return plan
         known = {(current(each.home or ""), identity(each.kind, each.fields)): each for each in memories.learned()}
         seen = memories.sightings()
+        plan.barred.extend(self._moved(reading, known, seen, current))
+        barred = {each.id for each in plan.barred}
         for sighting in reading.sightings:
             found = sighting.episode
-            if any(current(home or "") == found.home for _, home, _ in memories.tombstones_of("episode", found.fields)):
+            tombstones = memories.tombstones_of("episode", found.fields)
+            buried = [id for id, home, _ in tombstones if current(home or "") == found.home]
+            if buried or found.id in barred:
+                plan.marks.extend({(id, mark) for id in buried or [found.id] for mark in sighting.marks} - seen)
                 continue
             episode = known.setdefault((found.home or "", identity("episode", found.fields)), found)
             marks = {(episode.id, mark) for mark in sighting.marks}
@@ -116,6 +125,25 @@ class Learning:
             plan.marks.extend(marks - seen)
             seen |= marks
         return plan
+
+    def _moved(
+        self,
+        reading: Reading,
+        known: dict[tuple[str, str], Stored],
+        seen: set[tuple[str, str]],
+        current: Callable[[str], str],
+    ) -> Iterator[Stored]:
+        """What was forgotten or undone in one project, and now shows in another on the very same occasion."""
+        undone = {each.id: each for each in known.values() if each.archived == UNLEARNED}
+        for sighting in reading.sightings:
+            found = sighting.episode
+            if (found.home, words := identity("episode", found.fields)) in known:
+                continue
+            refused = {id: home for id, home, _ in self._memories.tombstones_of("episode", found.fields)}
+            refused |= {id: each.home for id, each in undone.items() if identity("episode", each.fields) == words}
+            is_known_here = any(current(home or "") == found.home for home in refused.values())
+            if not is_known_here and any((id, mark) in seen for id in refused for mark in sighting.marks):
+                yield found
 
     def note_as_read(self, reading: Reading) -> None:
         self._read |= reading.stamps

@@ -15,6 +15,7 @@ from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
+from bridged.recall.archive import Archive
 from bridged.recall.disputes import rivals_of
 from bridged.recall.lessons import lessons as find_lessons
 from bridged.recall.library import Library
@@ -140,6 +141,7 @@ def forget(
     erasure: Erasure,
     brain: Brain,
     hints: Hints,
+    archive: Archive,
 ) -> ops.Forgotten:
     if args.id and args.learned:
         raise BadRequest("give forget either a memory's id or `learned`, and not both")
@@ -151,6 +153,8 @@ def forget(
         if is_place and not names.caller.sees(project):
             raise BadRequest(f"{args.project} is in another group; run this there, or add --all-groups")
         doomed = stored_in(memories, project, names.caller)
+        if args.learned and not doomed and (misnamed := archive.misnamed(args.project, names.caller)):
+            raise NotFound(misnamed[0].rstrip("."))
     elif args.learned:
         doomed, project = stored_in(memories, None, names.caller), None
     else:

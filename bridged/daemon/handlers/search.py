@@ -87,6 +87,8 @@ def show(
             content, related = snapshot.text(entry), relations(snapshot, entry, caller)
             muted = entry.slot in library.mutes(snapshot)
     except NotFound:
+        if archive.starts_a_session(args, caller):
+            return archive.show(args, caller)
         if _BRAIN_ID.fullmatch(args.id) and brain.connected:
             return brain_search.fetch(brain, args.id, caller)
         raise

@@ -3,24 +3,33 @@
 import contextlib
 from collections import Counter
 
+from msgspec.structs import replace
+
 from bridged import operations as ops
 from bridged.daemon.readiness import Readiness
 from bridged.errors import BridgedError
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
+from bridged.recall.archive import Archive
 from bridged.sources.conversations import Conversations
+from bridged.store.fields import masked_fields
+from bridged.store.memories import FORGOTTEN, Memories
+from bridged.text.stored import title_of
 from bridged.upkeep.jobs import Outcome, Upkeep
 
 
-def _described(index: Collection, outcome: Outcome, *, dry_run: bool = False) -> ops.Run:
+def _described(index: Collection, memories: Memories, outcome: Outcome, *, dry_run: bool = False) -> ops.Run:
     with index.read() as snapshot:
         by_id, run = {change.id: snapshot.catalog.by_id.get(change.id) for change in outcome.changes}, outcome.run
     changes = []
     for change in outcome.changes:
-        entry = by_id.get(change.id)
-        unindexed = outcome.titles.get(change.id, "(since removed)")
-        title, path = (entry.title, entry.shown_path) if entry else (unindexed, None)
-        changes.append(ops.Change(change.action, change.id, title, path, change.other or None, change.reason))
+        entry, project, fix = by_id.get(change.id), None, None
+        title, path = (entry.title, entry.shown_path) if entry else ("(since removed)", None)
+        if change.action == "learn" and (episode := outcome.episodes.get(change.id) or memories.get(change.id)):
+            fields = masked_fields(episode.fields)
+            title, project, fix = title_of(episode.kind, fields), episode.project, fields.get("output")
+        id = "" if change.reason == FORGOTTEN else change.id
+        changes.append(ops.Change(change.action, id, title, path, change.other or None, change.reason, project, fix))
     counts = Counter(change.action for change in changes)
     return ops.Run(
         run=run.run,
@@ -33,12 +42,15 @@ def _described(index: Collection, outcome: Outcome, *, dry_run: bool = False) ->
         promoted=counts["promote"],
         changes=changes,
         learned=counts["learn"],
+        already_undone=outcome.was_undone,
     )
 
 
-def dedupe(args: ops.Tidy, caller: Caller, upkeep: Upkeep, index: Collection, readiness: Readiness) -> ops.Run:
+def dedupe(
+    args: ops.Tidy, caller: Caller, upkeep: Upkeep, index: Collection, memories: Memories, readiness: Readiness
+) -> ops.Run:
     readiness.catch_up()
-    return _described(index, upkeep.dedupe(caller, dry_run=args.dry_run), dry_run=args.dry_run)
+    return _described(index, memories, upkeep.dedupe(caller, dry_run=args.dry_run), dry_run=args.dry_run)
 
 
 def consolidate(
@@ -48,16 +60,19 @@ def consolidate(
     index: Collection,
     readiness: Readiness,
     conversations: Conversations,
+    memories: Memories,
+    archive: Archive,
 ) -> ops.Run:
     readiness.catch_up()  # a note that was just saved may forbid a fix
     with contextlib.suppress(BridgedError):  # status says what is wrong with them
         conversations.catch_up().result()
-    return _described(index, upkeep.consolidate(caller, dry_run=args.dry_run), dry_run=args.dry_run)
+    run = _described(index, memories, upkeep.consolidate(caller, dry_run=args.dry_run), dry_run=args.dry_run)
+    return replace(run, notices=(f"Learning is off. {archive.refusal}.",)) if archive.refusal else run
 
 
-def undo(args: ops.Undo, caller: Caller, upkeep: Upkeep, index: Collection) -> ops.Run:
-    return _described(index, upkeep.undo(args.run.strip(), caller))
+def undo(args: ops.Undo, caller: Caller, upkeep: Upkeep, index: Collection, memories: Memories) -> ops.Run:
+    return _described(index, memories, upkeep.undo(args.run.strip(), caller))
 
 
-def history(args: ops.Recent, caller: Caller, upkeep: Upkeep, index: Collection) -> ops.History:
-    return ops.History([_described(index, run) for run in upkeep.history(caller, args.limit)])
+def history(args: ops.Recent, caller: Caller, upkeep: Upkeep, index: Collection, memories: Memories) -> ops.History:
+    return ops.History([_described(index, memories, run) for run in upkeep.history(caller, args.limit)])
