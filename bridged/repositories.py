@@ -1,5 +1,6 @@
 """Which git repository a folder belongs to, read from the files and without running git."""
 
+import glob
 import os
 import re
 import unicodedata
@@ -65,3 +66,10 @@ def real_path(path: str) -> str:
 def folded(path: str) -> str:
     """Equal for the spellings of a path that some disks take for the same."""
     return unicodedata.normalize("NFC", path).casefold()
+
+
+def worktrees_of(root: str) -> list[str]:
+    """The top folders of a repository's linked worktrees."""
+    repository = git_folder(root)[0] if os.path.exists(os.path.join(root, ".git")) else root
+    markers = map(_pointer, glob.glob(os.path.join(glob.escape(repository), "worktrees", "*", "gitdir")))
+    return [os.path.dirname(marker) for marker in markers if marker]

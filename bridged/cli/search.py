@@ -124,6 +124,9 @@ def show(memory: Message) -> None:
     }
     rows((label, plain(value)) for label, value in facts.items() if value)
     rows(("faulty cue", plain(fault)) for fault in memory["cue_faults"])
+    for gone in memory.get("stale", ()):
+        fate = f"has moved to {gone['moved_to']}" if gone["moved_to"] else "is gone"
+        rows([("stale", plain(f"{gone['path']} {fate} (line {gone['line']})"))])
     say()
     say(plain(memory["content"].rstrip()))
 

@@ -120,8 +120,9 @@ class Core:
         hints.on_transcript = conversations.look
         self.readiness = Readiness(hints, self.indexer, self.model, backlog, self.stopping)
 
-        self.staleness = Staleness()
-        self.library = Library(index, standings, projects, self.model, foreground)
+        self.staleness = Staleness(index, projects, self._keep_going)
+        self.indexer.after_pass = projects.on_learned = self.staleness.look
+        self.library = Library(index, standings, projects, self.model, foreground, self.staleness)
         self.archive = Archive(conversations, self.library, self.agents, lambda: self.config)
         self.sessions = Sessions(paths.recalls)
         self.handover = Handover(self.library, self.sessions, self.archive, self.pauses, lambda: self.config)
@@ -165,6 +166,7 @@ class Core:
         self.spawn("indexer", self.indexer.run)
         self.spawn("conversations", self._follow_conversations)
         self.spawn("usage", self.usage.run)
+        self.spawn("staleness", self.staleness.run)
         self.spawn("clock", lambda: self.schedule.follow_clock(self.stopping))
         for number in range(min(cores(), _MAX_WORKERS)):
             self.spawn(f"embedder-{number}", partial(self.queue.work, number))
@@ -191,6 +193,7 @@ class Core:
 
     def stop(self) -> None:
         self.stopping.set()
+        self.staleness.stop()
         for part in (self.schedule, self.brain, self.indexer, self.conversations, self.queue, self.model, self.usage):
             part.stop()
         deadline = time.monotonic() + _JOIN_SECONDS

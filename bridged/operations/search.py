@@ -52,6 +52,12 @@ class Show(ById, kw_only=True):
     for_agent: bool = False
 
 
+class StalePath(Record):
+    path: str
+    line: int
+    moved_to: str | None
+
+
 class Memory(Summary):
     content: str
     scope: Literal["project", "all"] = "project"
@@ -65,6 +71,7 @@ class Memory(Summary):
     conflicts_with: list[str] = field(default_factory=list)
     cues: dict[str, list[str]] = field(default_factory=dict)
     cue_faults: list[str] = field(default_factory=list)
+    stale: list[StalePath] = field(default_factory=list)
 
 
 class Related(ById, kw_only=True):

@@ -30,6 +30,7 @@ class Projects:
         self.strays: dict[str, str] = {}  # folders in a group whose project is outside it, with that project's root
         self.launch_folders: set[str] = set()  # those whose memory folders have been registered in this run
         self.on_stray: Callable[[], None] = lambda: None
+        self.on_learned: Callable[[], None] = lambda: None
         self._wall_folders: Mapping[str, Sequence[str]] = {}
         self._groups: dict[Place, Groups] = {}
         self._contested = cache(self.contested)
@@ -173,6 +174,7 @@ class Projects:
                 self.records.put_place(slug, root, remote)
                 self._regroup()
                 self._keep_memberships([slug])
+                self.on_learned()
 
     def register(self, agent: Agent, slug: str, root: str, launched_in: str) -> bool:
         """Takes in the folders that a session started here would write memory to. True if any is new."""

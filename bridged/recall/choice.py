@@ -1,7 +1,7 @@
 """What the choosers of every kind of moment share: which memories may be handed over, and in what form."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -104,6 +104,11 @@ def distinct(choices: Iterable[Choice]) -> list[Choice]:
         if choice.entry.id not in promoted:
             kept.setdefault(choice.entry.exact_wording or choice.entry.fingerprint, choice)
     return list(kept.values())
+
+
+def with_stale_paths(chosen: Chosen, library: Library) -> Chosen:
+    marked = [replace(each, item=replace(each.item, gone=library.staleness.of(each.entry))) for each in chosen.choices]
+    return replace(chosen, choices=marked)
 
 
 def item_about(snapshot: Snapshot, entry: Entry, wanted: Sequence[str]) -> Item:

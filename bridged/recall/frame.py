@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bridged.history.gone import Gone
 from bridged.index.catalog import Entry
 from bridged.text.chunks import Span
 from bridged.text.excerpts import clipped, excerpt, fact_lines
@@ -22,6 +23,7 @@ _LONG_NOTE = 2400  # characters; a note up to this size comes whole, if there is
 _EXCERPT = 1600
 _MIN_BODY = 160
 _POINTER = 200
+_GONE_LINE, _GONE_PATH = 240, 150  # characters; the first path is always given
 _PARAPHRASE = 0.34  # the share of its words that a description may add and say nothing new
 ROOM_FOR_ONE = 1200  # with any usual path
 _FACTS_SHARE = 1 / 3  # of the room, which facts may take from a body that needs it
@@ -39,6 +41,7 @@ class Item:
     remark: str = ""
     wanted: Sequence[str] = ()  # the prompt's words, as needles
     is_foreign: bool = False  # not in the project's own memory, so the agent needs permission to read its file
+    gone: Sequence[Gone] = ()
 
 
 def size(text: str) -> int:
@@ -104,7 +107,24 @@ def _pointer(item: Item) -> str:
         where = as_name(entry.shown_path) + f" {where}" * item.is_foreign
     whose = "a teammate's" if entry.author else "saved"
     remark = f"{item.remark} " * bool(item.remark)
-    return one_line(f"Maybe relevant, {whose} note: {in_quotes(clipped(about, _POINTER))} {remark}{where}")
+    line = one_line(f"Maybe relevant, {whose} note: {in_quotes(clipped(about, _POINTER))} {remark}{where}")
+    return f"{line}\n{_stale(item)}" if item.gone else line
+
+
+def _stale(item: Item) -> str:
+    """The paths from the best passage on come first."""
+    if not item.gone:
+        return ""
+    line = item.spans[item.best].line if item.spans else 0
+    fates: list[str] = []
+    for gone in sorted(item.gone, key=lambda gone: (gone.line < line, gone.line)):
+        old, new = (in_quotes(clipped(path or "", _GONE_PATH)) for path in (gone.path, gone.moved_to))
+        fate = f"{old} has moved to {new}" if gone.moved_to else f"{old} is gone"
+        if fates and size("; ".join((*fates, fate))) > _GONE_LINE:
+            break
+        fates.append(fate)
+    more = [f"and {left} more"] if (left := len(item.gone) - len(fates)) else []
+    return one_line(f"Stale, by git's history: {'; '.join((*fates, *more))}.")
 
 
 def _heading(item: Item) -> str:
@@ -116,7 +136,8 @@ def _heading(item: Item) -> str:
     if not _says(entry.title, f"{entry.path or ''} {item.text[item.spans[0].start :][:200] if item.spans else ''}", 0):
         details.insert(0, in_quotes(clipped(entry.title, 100)))
     lines = [f"File: {as_name(entry.shown_path)}" if entry.shown_path else "", f"({', '.join(details)})"]
-    return "\n".join(map(one_line, filter(None, (*lines, _sharer(entry) if entry.author else "", item.remark))))
+    lines += [_sharer(entry) if entry.author else "", item.remark, _stale(item)]
+    return "\n".join(map(one_line, filter(None, lines)))
 
 
 def _says(summary: str, text: str, slack: float) -> bool:

@@ -17,7 +17,7 @@ from bridged.projects.callers import Caller
 from bridged.projects.pauses import Pauses
 from bridged.recall import commands, files, frame, learned, past, prompts
 from bridged.recall.archive import Archive
-from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
+from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion, with_stale_paths
 from bridged.recall.coaching import coaching, coaching_after_edit
 from bridged.recall.disputes import with_rivals_named
 from bridged.recall.library import Library
@@ -181,6 +181,7 @@ class Handover:
 
     def compose(self, moment: Moment, caller: Caller, chosen: Chosen, conversation: Conversation) -> Said:
         """What has been given is dropped after the choice, so that a repeated prompt can't dredge up the next best."""
+        chosen = with_stale_paths(chosen, self._library)
         if moment.trigger == "command":
             return self._warn(moment, caller, chosen.choices, conversation)
         settings, elsewhere = self._config().recall, chosen.elsewhere

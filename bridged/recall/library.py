@@ -16,6 +16,7 @@ from bridged.projects.callers import Caller
 from bridged.projects.registry import Projects
 from bridged.recall import naming
 from bridged.recall.query import Query, read_query
+from bridged.recall.staleness import Staleness
 from bridged.store.standings import Standings
 
 _MAX_CONFLICTS = 5
@@ -29,6 +30,7 @@ class Library:
     projects: Projects
     model: ModelLoader
     foreground: Foreground
+    staleness: Staleness
     _last_mutes: list[tuple[object, Mutes]] = field(default_factory=list, init=False, compare=False)
 
     def query(self, text: str, mode: ops.Mode = "hybrid") -> Query:

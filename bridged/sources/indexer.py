@@ -43,6 +43,7 @@ class Indexer:
 
     def __post_init__(self) -> None:
         self.first_pass = threading.Event()
+        self.after_pass: Callable[[], None] = lambda: None
         self._stopping = threading.Event()
         self._working = self._unfinished = self._overtaking = False
         self._reconciler.while_reading = self._let_small_notes_pass
@@ -93,6 +94,7 @@ class Indexer:
             else:
                 self.first_pass.set()
                 self._working = checked = False
+                self.after_pass()
                 for done in waiting:
                     done.set_result(changes)
 

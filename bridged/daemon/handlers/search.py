@@ -106,6 +106,7 @@ def show(
         archived=stored.archived if stored else None,
         cues=entry.cues.written(),
         cue_faults=entry.cues.faults(),
+        stale=[ops.StalePath(gone.path, gone.line, gone.moved_to) for gone in library.staleness.of(entry)],
     )
 
 

@@ -1,0 +1,1 @@
+"""What a project's git repository once had, and has no more."""
