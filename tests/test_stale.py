@@ -137,6 +137,9 @@ def test_the_user_and_the_agent_are_told(module_home, shop):
         [line] = [line for line in context.split("\n") if line.startswith("Stale")]
         assert '"src/cart.py" has moved to "src/basket.py"; "src/old.py" is gone; "src/odd.py" has moved' in line
         assert context.count("<recalled-notes>") == 1
+    [finding] = home.call("audit", kind="stale")["findings"]
+    assert (finding["path"], finding["line"], len(finding["places"])) == (str(path), 6, 3)
+    assert "src/cart.py (now src/basket.py), src/old.py" in finding["what"]
     path.write_text("Invoices are rounded in src/first.py.")
     wait_until(lambda: [each["moved_to"] for each in home.call("show", id=id)["stale"]] == ["src/third.py"])
 
@@ -152,6 +155,16 @@ def test_the_schedule_follows_the_repository_until_it_goes(home):
     wait_until(lambda: home.call("show", id=id)["stale"])
     shutil.rmtree(root)
     wait_until(lambda: not home.call("show", id=id)["stale"])
+
+
+def test_audit_looks_afresh(home):
+    root = repository(home, "shop", "src/a.py", "src/b.py")
+    home.write("a.md", note("Totals are in src/a.py."))
+    home.settle()
+    assert home.call("audit", kind="stale")["findings"] == []
+    home.git(root, "rm", "src/a.py")
+    commit(home, root)
+    assert [each["what"] for each in home.call("audit", kind="stale")["findings"]] == ["src/a.py is gone"]
 
 
 def test_a_branch_that_has_fallen_behind_or_has_no_usual_name(home):

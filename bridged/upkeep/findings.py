@@ -29,6 +29,7 @@ ADVICE = {
         "Bring it under {limit} by moving detail into notes",
     ),
     "conflict": ("Notes that disagree", "Correct or delete the one that is wrong"),
+    "stale": ("Notes that name a file that is gone", "Correct the path, or delete the note if it no longer holds"),
     "skipped": ("Files that bridged can't index", "Mend or remove them"),
     "cue": ("Cues that do nothing", "Correct or remove each"),
     "dead_entry": ("MEMORY.md entries that lead nowhere", "Correct the file name, or remove the line"),

@@ -10,11 +10,12 @@ from bridged.errors import BadRequest, NotFound
 from bridged.foreground import Foreground
 from bridged.projects.names import ProjectNames
 from bridged.recall.scope import scope_of
+from bridged.recall.staleness import Staleness
 from bridged.sources.notes import Notes
 from bridged.store.dismissals import dismissed_marks, set_dismissed
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
-from bridged.upkeep.audit import cued_in, faults_in, gather, skipped
+from bridged.upkeep.audit import cued_in, faults_in, gather, skipped, stale_faults
 from bridged.upkeep.findings import Fault, by_key, checked_kind, finding_of, sifted, summary_of
 
 
@@ -33,6 +34,7 @@ def _examine(
     memories: Memories,
     readiness: Readiness,
     foreground: Foreground,
+    staleness: Staleness,
 ) -> _Examined:
     readiness.catch_up()
     scope = scope_of(ops.Filters(project=project, kind="note"), names)
@@ -44,6 +46,7 @@ def _examine(
     stored = stored_in(memories, scope.project, scope.caller)
     facts = gather(names.collection, scope.mask, stored, scope.caller)
     faults = faults_in(agents[DEFAULT_AGENT], facts, stored, foreground.give_way)
+    faults += stale_faults(facts.notes, staleness)
     return _Examined(len(facts.notes) + len(unread), unread + faults, cued_in(facts, stored))
 
 
@@ -56,9 +59,10 @@ def audit(
     memory: MemoryDb,
     readiness: Readiness,
     foreground: Foreground,
+    staleness: Staleness,
 ) -> ops.Audited:
     kind = checked_kind(args.kind)
-    examined = _examine(args.project, agents, names, notes, memories, readiness, foreground)
+    examined = _examine(args.project, agents, names, notes, memories, readiness, foreground, staleness)
     standing, dismissed = sifted(
         (each for each in examined.faults if kind in (None, each.kind)), dismissed_marks(memory)
     )
@@ -78,11 +82,12 @@ def dismiss(
     memory: MemoryDb,
     readiness: Readiness,
     foreground: Foreground,
+    staleness: Staleness,
 ) -> ops.Dismissed:
     """A finding behind a wall is answered for like one that does not exist."""
     if not (keys := list(dict.fromkeys(key.strip().lower() for key in args.keys))):
         raise BadRequest("give the key of at least one finding; `bridgectl audit` shows them")
-    found = by_key(_examine(args.project, agents, names, notes, memories, readiness, foreground).faults)
+    found = by_key(_examine(args.project, agents, names, notes, memories, readiness, foreground, staleness).faults)
     if unknown := [key for key in keys if key not in found]:
         listing = "bridgectl audit" + " --dismissed" * (not args.dismissed)
         raise NotFound(
