@@ -28,7 +28,7 @@ class Moment:
     call: str = ""  # the client's id for this use of a tool
     path: str = ""
     is_partial: bool = False  # only some of the file was read
-    is_edited: bool = False  # the file was changed in place, so `text` does not have it
+    is_edited: bool = False  # the file was changed in place, so `text` does not have it; or the memory was stored
     memory: str = ""  # an id
     cwd: str = ""
     transcript: str = ""

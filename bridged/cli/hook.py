@@ -10,6 +10,7 @@ from bridged.protocol import Message
 
 _OCCASIONS = {"prompt": "a prompt", "command": "a command", "file": "a file", "subagent": "a subagent"}
 _OCCASIONS |= dict.fromkeys(("failure", "output"), "a failed command")
+_AFTER_A_HOLD = {"changed": ", and then changed", "overridden": ", and then run anyway"}
 
 
 def _show_trial(result: Message) -> None:
@@ -31,15 +32,19 @@ def _show_recalls(result: Message) -> None:
         return
     for recall in result["recalls"]:
         occasion = _OCCASIONS.get(recall["moment"], recall["event"])
-        held = ", which was held" if recall["held"] else ""
+        held = f", which was held{_AFTER_A_HOLD.get(recall['outcome'], '')}" if recall["held"] else ""
         say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {plain(recall['project'])}{held}")
         for memory in (*recall["memories"], *recall["pointers"]):
             why = "; ".join(memory["reasons"][bool(memory["cue"]) :])
             sure = f'by its cue "{plain(memory["cue"])}"' if memory["cue"] else f"{memory['confidence']:.0%} sure"
             pointed = ", so only pointed to" if memory in recall["pointers"] else ""
-            say(f"  {dim(memory['id'])}  {plain(memory['title'])}  {sure}{pointed}")
+            pointed += "; the agent then read it" * (memory["outcome"] == "followed")
+            title = plain(memory["title"]) + " (since deleted)" * memory["gone"]
+            say(f"  {dim(memory['id'])}  {title}  {sure}{pointed}")
             if why:
                 say(f"  {' ' * len(memory['id'])}  {dim(why)}")
+        if recall["turn"]:
+            say(dim(f"  the turn: bridgectl show {recall['turn']}"))
         if recall["elsewhere"]:
             say("  one line, saying that a search would find a match outside the project")
     if not result["recalls"]:

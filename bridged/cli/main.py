@@ -34,6 +34,7 @@ COMMANDS = {
         **dict.fromkeys(("install", "uninstall"), "install"),
         "doctor": "doctor",
         "recalls": "hook",
+        "stats": "stats",
         **dict.fromkeys(("mute", "unmute", "scope"), "feedback"),
         **dict.fromkeys(("pause", "resume"), "pauses"),
         **dict.fromkeys(("link", "projects"), "projects"),

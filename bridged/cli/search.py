@@ -5,6 +5,7 @@ import click
 from bridged.cli.command import all_groups, limit, operation, options, words
 from bridged.cli.conversations import show_hit, show_turns
 from bridged.cli.output import age, count, cue_rows, dim, highlighted, paint, plain, rows, say, short_path, tell
+from bridged.cli.stats import usage_in_words
 from bridged.protocol import Message
 
 filters = options(
@@ -116,6 +117,7 @@ def show(memory: Message) -> None:
         "about": origin(memory),
         "file": memory["path"] and short_path(memory["path"]),
         "feedback": ", ".join(f"{number} {name}" for name, number in memory["feedback"].items() if number),
+        "use": usage_in_words(memory["usage"]),
         "recall": "muted" if memory["muted"] else memory["scope"] == "all" and "in every project of its group",
         "archived": memory["archived"],
         **_relations(memory),

@@ -3,8 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Set
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -126,7 +126,7 @@ class Core:
         self.archive = Archive(conversations, self.library, self.agents, lambda: self.config)
         self.sessions = Sessions(paths.recalls)
         self.handover = Handover(self.library, self.sessions, self.archive, self.pauses, lambda: self.config)
-        self.erasure = Erasure(memory, index, self.stored, paths.backups, health)
+        self.erasure = Erasure(memory, index, self.stored, paths.backups, health, self._forget_use)
         learning = Learning(
             conversations, self.library, self.memories, self.pauses, lambda: self.config, self._keep_going
         )
@@ -232,7 +232,13 @@ class Core:
         self.foreground.give_way()
         return not self.stopping.is_set()
 
+    def _forget_use(self, ids: Set[str]) -> None:
+        self.sessions.withdraw(lambda given: given.id in ids)
+        self.usage.forget(ids)
+
     def _before_whole_pass(self) -> bool:
+        is_excluded = cache(self.notes.would_exclude)
+        self.sessions.withdraw(lambda given: bool(given.then and is_excluded(given.then.path)))
         self.conversations.look(for_damage=self.hints.damage)
         if self.hints.damage:
             self.index.verify(self._keep_going)

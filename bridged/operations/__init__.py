@@ -12,6 +12,7 @@ from bridged.operations.pauses import *
 from bridged.operations.projects import *
 from bridged.operations.reflection import *
 from bridged.operations.search import *
+from bridged.operations.stats import *
 from bridged.operations.status import *
 from bridged.operations.tidy import *
 from bridged.operations.transfer import *

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from bridged.operations.common import Args, Name, Record, Summary
+from bridged.operations.common import Args, Name, Record, Response, Summary
 
 
 class Hook(Args, kw_only=True):
@@ -24,6 +24,8 @@ class Recalled(Summary):
     why: dict[str, float]
     cue: str | None  # the one that matched
     reasons: list[str]  # `why`, in words
+    outcome: Response | None = None
+    gone: bool = False  # its file has been deleted since
 
 
 class Recall(Record):
@@ -37,6 +39,8 @@ class Recall(Record):
     pointers: list[Recalled]
     moment: str
     held: bool
+    outcome: Response | None
+    turn: str | None  # for `show`
 
 
 class Recent(Args, kw_only=True):

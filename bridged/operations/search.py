@@ -63,6 +63,7 @@ class Memory(Summary):
     scope: Literal["project", "all"] = "project"
     vote: Literal["helpful", "unhelpful"] | None = None
     feedback: dict[str, int] = field(default_factory=lambda: {"helpful": 0, "unhelpful": 0, "validations": 0})
+    usage: dict[str, int] = field(default_factory=dict)
     fields: dict[str, Any] | None = None  # of a stored memory
     versions: list[dict[str, Any]] = field(default_factory=list)
     archived: str | None = None

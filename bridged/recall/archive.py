@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -17,10 +17,12 @@ from bridged.errors import BridgedError, NotFound
 from bridged.projects.callers import Caller
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
 from bridged.recall import conversations, turns
+from bridged.recall.causes import causes
 from bridged.recall.conversations import is_subagents, pages_in, parent_of
 from bridged.recall.library import Library, summary_fields
 from bridged.recall.query import Query, read_query
 from bridged.recall.scope import Scope, scope_of
+from bridged.recall.sessions import PastRecall
 from bridged.sources.conversations import Conversations
 from bridged.sources.transcripts import UNFINISHED, file_id
 
@@ -141,6 +143,12 @@ class Archive:
         with contextlib.suppress(TimeoutError, BridgedError), self._library.foreground.aside():
             self._past.catch_up().result(_HOOKS_PATIENCE_SECONDS)
         return next(iter(self._endings(Scope(caller, caller.project), session, 1)), None)
+
+    def causes(self, recalls: Sequence[PastRecall], caller: Caller) -> list[str | None]:
+        if recalls and not self.refusal and self._past.is_open:
+            with contextlib.suppress(BridgedError), self._past.collection.read() as snapshot:
+                return causes(snapshot, pages_in(Scope(caller), snapshot.catalog), recalls)
+        return [None] * len(recalls)
 
     def counts(self) -> ops.ConversationCounts:
         past = self._past

@@ -15,7 +15,7 @@ from bridged.embedding.profile import GIST_REACH
 from bridged.index.catalog import TEXT
 from bridged.index.folds import View
 from bridged.index.snapshot import Snapshot
-from bridged.recall.feedback import blame, learned
+from bridged.recall.feedback import blame, learned, outcomes
 from bridged.recall.query import Query
 from bridged.store.standings import Standings
 
@@ -79,6 +79,7 @@ def gather(
         "index_file": catalog.is_index[slots].astype(np.float32),
         "this_project": own[slots].astype(np.float32),
         "learned": learned(catalog, slots, standings),
+        "outcomes": outcomes(catalog, slots, standings),
         "voted_down": blame(catalog, slots, standings),
     }
     return Candidates(slots, signals, trust, [*starts.tolist(), len(rows)], cosines + in_chunk / words.total)

@@ -6,6 +6,7 @@ from pathlib import Path
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.recall.choice import Choice, Occasion, cued, distinct, item_about, reach
+from bridged.recall.feedback import outcomes_as_why
 from bridged.recall.library import Library
 from bridged.repositories import checkout_of
 from bridged.text.shell import simple_commands
@@ -20,7 +21,13 @@ def against(library: Library, occasion: Occasion, line: str) -> list[Choice]:
         matching = [(entry, cue) for entry in entries if (cue := entry.cues.forbids(commands))]
         matching.sort(key=lambda pair: not may_hold(pair[0], occasion.caller))
         return distinct(
-            Choice(item_about(snapshot, entry, cue.lower().replace("*", " ").split()), 1, True, cue=cue)
+            Choice(
+                item_about(snapshot, entry, cue.lower().replace("*", " ").split()),
+                1,
+                True,
+                outcomes_as_why(entry, library.standings),
+                cue,
+            )
             for entry, cue in matching
         )
 

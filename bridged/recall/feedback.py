@@ -1,11 +1,12 @@
-"""What feedback, validations and rewards say about a memory, as one bounded number."""
+"""What votes, validations, rewards and outcomes say about a memory, as bounded numbers."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from bridged.arrays import Floats, Ints
-from bridged.index.catalog import Catalog
+from bridged.index.catalog import Catalog, Entry
 from bridged.store.standings import Standings, Tally
 
 _VALIDATION = 0.5  # of one helpful feedback
@@ -13,6 +14,9 @@ _SATURATION = 3.0  # three votes say most of what any number can
 _REWARD = 0.5
 _MAX_VOTED_DOWN = 8
 VOTED_DOWN_ODDS = 0.5  # what each takes from the log odds that a memory bears on a moment
+# Chosen, not fitted: one outcome is a quarter of a vote, and all that there can be are less than two votes.
+OUTCOMES_SHARE = 0.5  # of what `learned` can do
+_OUTCOMES_SATURATION = 6.0
 
 
 def approval(tally: Tally) -> float:
@@ -35,5 +39,39 @@ def learned(catalog: Catalog, slots: Ints, standings: Standings) -> Floats:
     """From -1 to 1 for each memory; 0 for one that nobody has rated."""
     values: Floats = _REWARD * 2 * (catalog.rewards[slots] - 0.5)
     if standings.tallies:
-        values += [approval(standings.tally(catalog.by_slot[slot].id)) for slot in slots.tolist()]
+        values += [approval(_stated(catalog.by_slot[slot], standings)) for slot in slots.tolist()]
     return np.clip(values, -1, 1)
+
+
+def _stated(entry: Entry, standings: Standings) -> Tally:
+    """A learned fix is validated by working again, which is an outcome and must not count twice."""
+    tally = standings.tally(entry.id)
+    return replace(tally, validations=0) if entry.is_learned else tally
+
+
+def _worked(entry: Entry, standings: Standings) -> int:
+    return standings.tally(entry.id).validations if entry.is_learned else 0
+
+
+def outcome_of(entry: Entry, standings: Standings) -> float:
+    """From -1 to 1, by what agents did after they were given it."""
+    net = _worked(entry, standings)
+    if standings.usage.has_outcomes(entry.id):
+        seen = standings.usage.outcomes(entry.id)
+        net += seen["followed"] + seen["changed"] - seen["overridden"]
+    return math.tanh(net / _OUTCOMES_SATURATION)
+
+
+def outcomes(catalog: Catalog, slots: Ints, standings: Standings) -> Floats:
+    return np.array([outcome_of(catalog.by_slot[slot], standings) for slot in slots.tolist()], np.float32)
+
+
+def outcomes_as_why(entry: Entry, standings: Standings) -> dict[str, float]:
+    """For a memory that was chosen without being ranked."""
+    return {"outcomes": round(value, 3)} if (value := outcome_of(entry, standings)) else {}
+
+
+def usage_of(entry: Entry, standings: Standings) -> dict[str, int]:
+    usage = standings.usage.of(entry.id)
+    counts = {name: getattr(usage, name) for name in ("quoted", "pointed", "followed", "changed", "overridden")}
+    return counts | {"worked": _worked(entry, standings)}

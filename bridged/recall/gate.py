@@ -14,7 +14,7 @@ from bridged.arrays import Mask
 from bridged.embedding import profile
 from bridged.recall import ranking
 from bridged.recall.candidates import Candidates
-from bridged.recall.feedback import VOTED_DOWN_ODDS
+from bridged.recall.feedback import OUTCOMES_SHARE, VOTED_DOWN_ODDS
 from bridged.recall.ranking import Signals
 
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
@@ -27,7 +27,7 @@ _CONTEXT_QUOTE_ODDS, _CONTEXT_POINTER_ODDS = 3, 1.3
 
 
 def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
-    signals = found.signals
+    signals = found.signals | {"outcomes": np.zeros(len(found.slots), np.float32)}  # see `score`
     odds = profile.SHARPNESS * ranking.total(ranking.contributions(signals))
     trust = np.maximum(found.trust, 1e-6)
     runner_up = np.sort(odds)[-2] if len(odds) > 1 else odds[0] - _MAX_LEAD
@@ -56,6 +56,8 @@ def score(found: Candidates, in_scope: int, bar: float, *, piece: bool = False) 
         for weights in (profile.GATE_WITH_MEANING, profile.GATE_KEYWORDS_ALONE)
     )
     odds = found.trust * read + (1 - found.trust) * unread + _LEARNING * found.signals["learned"]
+    # Outcomes must hide no note. So they only add, and stay out of the features, where one's gain is another's loss.
+    odds += OUTCOMES_SHARE * _LEARNING * np.maximum(found.signals["outcomes"], 0)
     odds -= VOTED_DOWN_ODDS * found.signals["voted_down"]
     confidence = 1 / (1 + np.exp(-odds.clip(-30, 30)))
     return {"confidence": confidence}, confidence >= bar

@@ -21,8 +21,9 @@ from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion, with_s
 from bridged.recall.coaching import coaching, coaching_after_edit
 from bridged.recall.disputes import with_rivals_named
 from bridged.recall.library import Library
+from bridged.recall.outcomes import TURNS_WATCHED, Outcomes
 from bridged.recall.recap import recap_of
-from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, names_of
+from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, command_key, names_of, note_then
 from bridged.text.document import digest
 from bridged.text.excerpts import clipped
 from bridged.text.failures import hidden_error
@@ -57,6 +58,7 @@ class Handover:
         self._pauses = pauses
         self._sessions = sessions
         self._config = config
+        self._outcomes = Outcomes(library, sessions)
 
     def answer(self, agent: Agent, moment: Moment, caller: Caller, is_awaited: Callable[[], bool]) -> Remark | None:
         sessions = self._sessions
@@ -69,9 +71,24 @@ class Handover:
             return None
         conversation = sessions.get(moment.session, moment.subagent)
         self._follow(agent, moment, caller, conversation)
+        turn = partial(past.last_turn, agent, moment.transcript, screen.withholds)
+        remark = self._remark(agent, moment, caller, conversation, turn, is_awaited)
+        if moment.trigger == "command":
+            self._outcomes.tried(moment, conversation, is_held=bool(remark and remark.holds))
+        return remark
+
+    def _remark(
+        self,
+        agent: Agent,
+        moment: Moment,
+        caller: Caller,
+        conversation: Conversation,
+        turn: Callable[[], past.Turn],
+        is_awaited: Callable[[], bool],
+    ) -> Remark | None:
+        sessions = self._sessions
         if advice := self._coach(agent, moment, conversation):
             return Remark(advice)
-        turn = partial(past.last_turn, agent, moment.transcript, screen.withholds)
         if recap := self.recap(moment, caller, turn):
             with sessions.lock:
                 self._record(moment, caller, Said(recap), conversation)
@@ -124,6 +141,10 @@ class Handover:
             memory = self._library.entry(moment.memory, caller) if moment.memory else None
         except NotFound:
             memory = None
+        if not (moment.is_edited or (moment.trigger == "file" and moment.text)):
+            opened = [moment.path] if moment.trigger == "file" else read  # a part of a note will do
+            self._outcomes.read(moment, [path for path in opened if "\0" not in path], memory)
+        self._outcomes.passes(moment, conversation)
         with self._sessions.lock:
             conversation.passes(moment.trigger)
             conversation.given.update([memory.fingerprint] if memory else [])
@@ -224,15 +245,28 @@ class Handover:
         )
         if moment.trigger == "command":
             conversation.warned.update(*(names_of(each.entry) for each in (*said.quoted, *said.pointers)))
-        if said.holds:
-            holders = (each.entry for each in (*said.quoted, *said.pointers) if commands.may_hold(each.entry, caller))
-            conversation.held(moment.command, moment.call, {entry.fingerprint for entry in holders})
+        named = (*said.quoted, *said.pointers)
+        holders = [each for each in named if said.holds and commands.may_hold(each.entry, caller)]
         given = [
-            Given(each.entry.id, each.confidence, each.why, each.cue, each in said.pointers)
-            for each in (*said.quoted, *said.pointers)
+            Given(
+                each.entry.id,
+                each.confidence,
+                each.why,
+                each.cue,
+                each in said.pointers,
+                each in holders,
+                note_then(each.entry),
+            )
+            for each in named
         ]
         where = (time.time(), moment.event, moment.session[:100], caller.project)
-        self._sessions.recalls.append(PastRecall(*where, given, bool(said.elsewhere), size, moment.trigger, said.holds))
+        recall = PastRecall(*where, given, bool(said.elsewhere), size, moment.trigger, said.holds)
+        recall.subagent, recall.call = moment.subagent[:100], moment.call[:100]
+        if said.holds:
+            conversation.held(moment.command, moment.call, {each.entry.fingerprint for each in holders})
+            recall.command, recall.turns_left = command_key(moment.command), TURNS_WATCHED
+        self._outcomes.count(recall)
+        self._sessions.recalls.append(recall)
         self._sessions.save()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from bridged.index.catalog import newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.recall.choice import Choice, Occasion, cued, item_about, reach
+from bridged.recall.feedback import outcomes_as_why
 from bridged.recall.library import Library
 from bridged.text.error_signs import sign_of
 from bridged.text.failures import plain_lines
@@ -32,7 +33,7 @@ def fixes_for(library: Library, occasion: Occasion, output: str, personal: Colle
         found.sort(key=lambda entry: (-library.standings.tally(entry.id).validations, newest_first(entry)))
         items = [item_about(snapshot, entry, ()) for entry in found]
         return [
-            Choice(item, 1, True, {"same_error": 1})
+            Choice(item, 1, True, {"same_error": 1} | outcomes_as_why(item.entry, library.standings))
             for item in items
             if not is_forbidden(library, snapshot, occasion, learned_commands(item.text))
         ][:_MAX_FIXES]

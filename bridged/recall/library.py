@@ -38,9 +38,7 @@ class Library:
 
     def with_id(self, id: str, caller: Caller) -> Entry | None:
         """A memory behind a group's wall is answered for like one that does not exist."""
-        with self.index.read() as snapshot:
-            by_id, id = snapshot.catalog.by_id, id.strip()
-            entry = by_id.get(id) or by_id.get(self.standings.aliases.get(id, ""))
+        entry = self.current(id.strip())
         return entry if entry and caller.sees(*entry.place) else None
 
     def entry(self, name: str, caller: Caller, *, may_guess: bool = True) -> Entry:
@@ -64,6 +62,12 @@ class Library:
                 f"`bridgectl show {name}` reads a conversation"
             )
         raise NotFound(f"no memory has the id, name or path {shown}; `bridgectl search` and `bridgectl list` show them")
+
+    def current(self, id: str) -> Entry | None:
+        """The memory that had this id, whoever may see it."""
+        with self.index.read() as snapshot:
+            by_id = snapshot.catalog.by_id
+            return by_id.get(id) or by_id.get(self.standings.aliases.get(id, ""))
 
     def is_muted(self, id: str) -> bool:
         with self.index.read() as snapshot:

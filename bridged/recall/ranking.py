@@ -5,6 +5,7 @@ import numpy as np
 from bridged.arrays import Floats, Mask
 from bridged.embedding import profile
 from bridged.operations import Mode
+from bridged.recall.feedback import OUTCOMES_SHARE
 
 Signals = dict[str, Floats]
 
@@ -27,7 +28,7 @@ def contributions(signals: Signals, mode: Mode = "hybrid", weights: dict[str, fl
         }
     parts = {name: weights[name] * signals[name] for name in _USED.get(mode, weights)}
     relevance = total({name: part for name, part in parts.items() if name not in _PRIORS})
-    shares = {"learned": _LEARNING, "voted_down": -_VOTED_DOWN}
+    shares = {"learned": _LEARNING, "outcomes": OUTCOMES_SHARE * _LEARNING, "voted_down": -_VOTED_DOWN}
     return parts | {name: share * signals[name] * np.maximum(relevance, 0) for name, share in shares.items()}
 
 

@@ -8,15 +8,16 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from pathlib import Path
 
 import msgspec
 from msgspec import field
 
-from bridged.agents.moment import Trigger
+from bridged.agents.moment import Moment, Trigger
 from bridged.index.catalog import Entry
-from bridged.text.document import digest
+from bridged.operations import AnySource, Response
+from bridged.text.document import Place, digest
 
 _MAX_CONVERSATIONS = 500
 _MAX_RECALLS = 300
@@ -75,7 +76,7 @@ class Conversation(msgspec.Struct):
 
     def would_hold(self, command: str, call: str, notes: Iterable[Entry]) -> set[bytes]:
         """Those of the matching notes that stop this call."""
-        if held_as := self.hold.calls.get(digest(command.strip())):
+        if held_as := self.hold.calls.get(command_key(command)):
             if held_as == call:  # one call, seen by two hooks
                 return set()
             if not self.marks_replies:  # then a retry is the one sign that the reason has been read
@@ -86,7 +87,11 @@ class Conversation(msgspec.Struct):
 
     def held(self, command: str, call: str, notes: Set[bytes]) -> None:
         self.hold.notes |= notes
-        self.hold.calls[digest(command.strip())] = call or "?"
+        self.hold.calls[command_key(command)] = call or "?"
+
+
+def command_key(command: str) -> bytes:
+    return digest(command.strip())
 
 
 def names_of(entry: Entry) -> set[bytes]:
@@ -101,15 +106,36 @@ def _written(path: str) -> int:
         return 0
 
 
-class Given(msgspec.Struct, frozen=True):
+class NoteThen(msgspec.Struct, frozen=True, array_like=True):
+    """Enough of a note to name it after its file has gone."""
+
+    title: str
+    path: str
+    source: AnySource
+    project: str | None
+    place: Place
+    modified: float
+
+
+def note_then(entry: Entry) -> NoteThen | None:
+    """A stored memory goes only when it is forgotten, and a teammate's when they withdraw it: neither leaves a name."""
+    if not entry.path or entry.masked_path or entry.source == "brain":
+        return None
+    return NoteThen(entry.title, entry.path, entry.source, entry.project, entry.place, entry.modified)
+
+
+class Given(msgspec.Struct, omit_defaults=True):
     id: str
     confidence: float
     why: dict[str, float]
     cue: str = ""
     is_pointer: bool = False
+    holds: bool = False
+    then: NoteThen | None = None
+    outcome: Response | None = None
 
 
-class PastRecall(msgspec.Struct, frozen=True):
+class PastRecall(msgspec.Struct, omit_defaults=True):
     time: float
     event: str
     session: str
@@ -119,6 +145,17 @@ class PastRecall(msgspec.Struct, frozen=True):
     characters: int
     trigger: str = ""
     held: bool = False
+    subagent: str = ""
+    call: str = ""
+    command: bytes = b""  # the key of one that was held
+    turns_left: int = 0  # in which a command still counts as the answer to the hold
+
+    @property
+    def outcome(self) -> Response | None:
+        """Of a hold, if it was one. One note that was overridden makes it so."""
+        outcomes = {given.outcome for given in self.given if given.holds == self.held}
+        ranked: tuple[Response, ...] = ("overridden", "changed", "followed")
+        return next((each for each in ranked if each in outcomes), None)
 
 
 _Saved = tuple[dict[str, Conversation], list[PastRecall]]
@@ -150,6 +187,25 @@ class Sessions:
         with self.lock:
             if self._by_key.pop(f"{session[:100]}/{agent[:100]}", None):
                 self.save()  # or after a crash, what the agent has forgotten would count as given
+
+    def recalls_of(self, moment: Moment) -> list[PastRecall]:
+        """Those of its conversation, the oldest first."""
+        session, subagent = moment.session[:100], moment.subagent[:100]
+        with self.lock:
+            return [past for past in self.recalls if past.session == session and past.subagent == subagent]
+
+    def withdraw(self, is_unwanted: Callable[[Given], bool]) -> None:
+        """Takes memories out of the past recalls, and out of the file."""
+        with self.lock:
+            if affected := [past for past in self.recalls if any(map(is_unwanted, past.given))]:
+                for past in affected:
+                    past.given = [given for given in past.given if not is_unwanted(given)]
+                self.save()
+
+    def forget_projects(self, projects: Set[str]) -> None:
+        with self.lock:
+            self.recalls = deque((past for past in self.recalls if past.project not in projects), _MAX_RECALLS)
+            self.save()
 
     def expect_subagent(self, key: str, task: str) -> None:
         with self.lock:

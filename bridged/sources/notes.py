@@ -131,6 +131,15 @@ class Notes(Source):
         note = self._files.get(id)
         return bool(note and Exclusions(self._globs_for(note.root)).cover(note.path, note.root.path))
 
+    def would_exclude(self, path: str) -> bool:
+        """Also for a file that has gone, with or without its folder."""
+        if not (self._config().sources.exclude or self._import_globs):
+            return False
+        roots = [root for root in self.roots if Path(path).is_relative_to(root.path)]
+        if not roots:
+            return Exclusions(self._config().sources.exclude).cover(path, "/")
+        return any(Exclusions(self._globs_for(root)).cover(path, root.path) for root in roots)
+
     def _globs_for(self, root: Root) -> tuple[str, ...]:
         imported = (globs for covers, globs in reversed(self._import_globs.values()) if covers(root))
         return *self._config().sources.exclude, *next(imported, ())

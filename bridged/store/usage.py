@@ -89,7 +89,7 @@ class Usage:
         self._unsaved: set[str] = set()
         self._due, self._stopping = threading.Event(), threading.Event()
         self._open()
-        for id, *witness in self._read("SELECT * FROM outcomes WHERE day >= ? ORDER BY rowid", _first_day()):
+        for id, *witness in self._read("SELECT * FROM outcomes WHERE day >= ? ORDER BY rowid", first_day_kept()):
             self._witnesses[id] = (*self._witnesses.get(id, ()), _Witness(*witness))
 
     def of(self, id: str, cues: Cues = NO_CUES) -> NoteUsage:
@@ -114,7 +114,7 @@ class Usage:
         return id in self._witnesses
 
     def counts(self, since: str = "") -> list[Count]:
-        rows = self._read("SELECT * FROM counts WHERE day >= ? AND amount > 0", max(since, _first_day()))
+        rows = self._read("SELECT * FROM counts WHERE day >= ? AND amount > 0", max(since, first_day_kept()))
         return [Count(*row) for row in rows]
 
     def add(self, when: float, project: str, amounts: Mapping[str, int], id: str = "") -> None:
@@ -194,7 +194,7 @@ class Usage:
                     sql.executemany("DELETE FROM outcomes WHERE id = ?", [(id,) for id in unsaved])
                     sql.executemany("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?)", witnesses)
                     for table in ("counts", "outcomes"):
-                        sql.execute(f"DELETE FROM {table} WHERE day < ?", (_first_day(),))
+                        sql.execute(f"DELETE FROM {table} WHERE day < ?", (first_day_kept(),))
                     sql.execute(_TRIM, (MAX_COUNTS,))
                 return
             with self._lock:
@@ -210,7 +210,7 @@ class Usage:
         self._due.set()
 
     def _expire(self) -> None:
-        first, witnesses = _first_day(), self._witnesses
+        first, witnesses = first_day_kept(), self._witnesses
         for id in [id for id, those in witnesses.items() if those[0].day < first]:
             self._put(id, [each for each in witnesses[id] if each.day >= first])
         if len(witnesses) > _MAX_NOTES_WITH_OUTCOMES:
@@ -265,7 +265,7 @@ def _delete(path: str) -> None:
             os.unlink(path + end)
 
 
-def _first_day() -> str:
+def first_day_kept() -> str:
     return (date.today() - timedelta(DAYS_KEPT - 1)).isoformat()
 
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections.abc import Callable, Set
 
 from bridged.health import Health
 from bridged.index.collection import Collection
@@ -14,7 +15,13 @@ from bridged.store.sqlite import is_busy
 
 class Erasure:
     def __init__(
-        self, memory: MemoryDb, index: Collection, stored: Reconciler, backup_folder: str, health: Health
+        self,
+        memory: MemoryDb,
+        index: Collection,
+        stored: Reconciler,
+        backup_folder: str,
+        health: Health,
+        forget_use: Callable[[Set[str]], None],
     ) -> None:
         self._rewritten: set[str] = set()  # only the WALs still hold these
         self._scrubbing = threading.Lock()
@@ -24,6 +31,7 @@ class Erasure:
         self._stored = stored
         self._backup_folder = backup_folder
         self._health = health
+        self._forget_use = forget_use
 
     def scrub(self) -> bool:
         """False if some is left, for the next pass to finish."""
@@ -32,6 +40,7 @@ class Erasure:
             try:
                 if not self._rewritten.issuperset(ids):
                     self._stored.run(ids)
+                    self._forget_use(set(ids))
                     self._index.purge()
                     with self._memory.lock:
                         backups.scrub(self._backup_folder, ids)

@@ -36,7 +36,7 @@ ON CONFLICT DO UPDATE SET validations = validations + 1, validated = excluded.va
 class Sighting:
     episode: Stored
     time: float
-    marks: frozenset[str]  # a resumed conversation repeats the call's id, or its time, or both
+    marks: frozenset[str]  # a conversation counts once, and a resumed one repeats the call's id, or its time, or both
 
 
 @dataclass(frozen=True)
@@ -177,5 +177,5 @@ class Learning:
         rest = {"reward": _REWARD, "success": True, "metadata": {LEARNED_KEY: fix.change}}
         fields, _ = checked_foreign("episode", given | rest, self._config().redaction.personal)
         step = fix.success
-        marks = frozenset(digest(str(each)).hex()[:16] for each in (step.call, step.time) if each)
+        marks = frozenset(digest(str(each)).hex()[:16] for each in (step.call, step.time, page.session) if each)
         return Sighting(new_memory("episode", page.home, page.home, fields, now), step.time, marks)

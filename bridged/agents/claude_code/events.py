@@ -110,6 +110,7 @@ def _after_tool(moment: Moment, event: Event) -> Moment:
         return replace(moment, trigger="file", path=path, text=written)
     if _OUR_TOOL.fullmatch(event.tool_name):
         stored = _ID.search(str(response))
+        moment = replace(moment, is_edited=not re.fullmatch(_READS_MEMORY, event.tool_name))
         return replace(moment, trigger="memory", memory=str(arguments.get("id") or (stored[1] if stored else "")))
     return moment
 

@@ -1,6 +1,10 @@
 """The hook's events, and the operations that show what it does."""
 
+import os
+import time
 from collections.abc import Iterable
+
+from msgspec import structs
 
 from bridged import operations as ops
 from bridged.agents.known import DEFAULT_AGENT, Agents
@@ -9,30 +13,36 @@ from bridged.config import Config
 from bridged.consent import HOW_TO_AGREE
 from bridged.daemon.server import caller_has_left
 from bridged.index.catalog import Entry
-from bridged.projects.callers import caller_at
+from bridged.projects.callers import Caller, caller_at
 from bridged.projects.names import ProjectNames
 from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
+from bridged.recall.archive import Archive
 from bridged.recall.choice import Choice
 from bridged.recall.handover import Handover
 from bridged.recall.library import Library, summary_fields
 from bridged.recall.reasons import in_words
 from bridged.recall.sessions import Given, Sessions
+from bridged.recall.stats import one_moment
 from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
+from bridged.sources.notes import Notes
+from bridged.store.usage import Usage
+from bridged.text.document import Place
 
 
 def hook(
     args: ops.Hook,
     agents: Agents,
     handover: Handover,
+    usage: Usage,
     projects: Projects,
     hints: Hints,
     conversations: Conversations,
     pauses: Pauses,
     config: Config,
 ) -> ops.HookOutput:
-    agent = agents[DEFAULT_AGENT]
+    began, agent = time.perf_counter(), agents[DEFAULT_AGENT]
     if not (moment := agent.moment(args)) or (moment.is_headless and not config.recall.headless):
         return ops.HookOutput("")
     caller = caller_at(moment.launched_in, projects, slug=moment.project)
@@ -48,42 +58,78 @@ def hook(
     is_heard = is_heard and not pauses.is_paused(caller.project, moment.launched_in)
     if is_heard and conversations.state == "unasked" and conversations.consent.is_due_a_notice():
         remark = Remark("", HOW_TO_AGREE)
+    if not pauses.is_paused(caller.project, moment.launched_in, moment.cwd):
+        usage.add(time.time(), caller.project, one_moment(moment.trigger, time.perf_counter() - began))
     return ops.HookOutput(agent.reply(moment, remark) if remark else "")
 
 
-def recalls(args: ops.Recent, names: ProjectNames, sessions: Sessions, library: Library) -> ops.Recalls:
+def recalls(
+    args: ops.Recent, names: ProjectNames, sessions: Sessions, library: Library, notes: Notes, archive: Archive
+) -> ops.Recalls:
     caller, project = names.caller, names.loose(args.project) if args.project else None
     with sessions.lock:
         seen = (past for past in reversed(sessions.recalls) if caller.sees(past.project))
         recent = [past for past in seen if project in (None, past.project)][: args.limit]
-    with library.index.read() as snapshot:
-        mutes = library.mutes(snapshot)
 
-        def shown(those: Iterable[Given]) -> list[ops.Recalled]:
-            entries = ((snapshot.catalog.by_id.get(given.id), given) for given in those)
-            return [
-                recalled(entry, given, muted=entry.slot in mutes)
-                for entry, given in entries
-                if entry and caller.sees(*entry.place)
-            ]
+    def shown(those: Iterable[Given]) -> list[ops.Recalled]:
+        return [each for given in those if (each := _as_it_was(given, caller, library, notes))]
 
-        return ops.Recalls(
-            [
-                ops.Recall(
-                    time=ops.timestamp(past.time),
-                    event=past.event,
-                    session=past.session,
-                    project=past.project,
-                    memories=shown(given for given in past.given if not given.is_pointer),
-                    elsewhere=past.elsewhere,
-                    characters=past.characters,
-                    pointers=shown(given for given in past.given if given.is_pointer),
-                    moment=past.trigger,
-                    held=past.held,
-                )
-                for past in recent
-            ]
-        )
+    return ops.Recalls(
+        [
+            ops.Recall(
+                time=ops.timestamp(past.time),
+                event=past.event,
+                session=past.session,
+                project=past.project,
+                memories=shown(given for given in past.given if not given.is_pointer),
+                elsewhere=past.elsewhere,
+                characters=past.characters,
+                pointers=shown(given for given in past.given if given.is_pointer),
+                moment=past.trigger,
+                held=past.held,
+                outcome=past.outcome,
+                turn=turn,
+            )
+            for past, turn in zip(recent, archive.causes(recent, caller), strict=True)
+        ]
+    )
+
+
+def _as_it_was(given: Given, caller: Caller, library: Library, notes: Notes) -> ops.Recalled | None:
+    then, entry = given.then, library.current(given.id)
+    if entry:
+        if not caller.sees(*entry.place):
+            return None
+        title = then.title if then and _sees(caller, then.place) else entry.title
+        now = recalled(entry, given, muted=library.is_muted(entry.id))
+        return structs.replace(now, title=title, outcome=given.outcome)
+    # A file that is there and not in the index has been left out.
+    if not then or not _sees(caller, then.place) or os.path.lexists(then.path) or notes.would_exclude(then.path):
+        return None
+    return ops.Recalled(
+        id=given.id,
+        kind="note",
+        source=then.source,
+        project=then.project,
+        path=then.path,
+        title=then.title,
+        description="",
+        type="",
+        modified=ops.timestamp(then.modified),
+        author=None,
+        machine=None,
+        muted=False,
+        confidence=given.confidence,
+        why=given.why,
+        cue=given.cue or None,
+        reasons=in_words(given.why, given.cue),
+        outcome=given.outcome,
+        gone=True,
+    )
+
+
+def _sees(caller: Caller, place: Place) -> bool:
+    return caller.sees(place.home and caller.projects.current_name(place.home), place.root, place.folder)
 
 
 def recalled(entry: Entry, reason: Choice | Given, *, muted: bool = False) -> ops.Recalled:

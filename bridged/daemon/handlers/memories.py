@@ -20,6 +20,7 @@ from bridged.recall.disputes import rivals_of
 from bridged.recall.lessons import lessons as find_lessons
 from bridged.recall.library import Library
 from bridged.recall.naming import described
+from bridged.recall.sessions import Sessions
 from bridged.sources.hints import Hints
 from bridged.sources.reconcile import Reconciler
 from bridged.store.fields import checked_fields, masked_fields
@@ -142,6 +143,7 @@ def forget(
     brain: Brain,
     hints: Hints,
     archive: Archive,
+    sessions: Sessions,
 ) -> ops.Forgotten:
     if args.id and args.learned:
         raise BadRequest("give forget either a memory's id or `learned`, and not both")
@@ -171,6 +173,10 @@ def forget(
         brain.forget(ids)
         if pending := not erasure.scrub():
             hints.anything()  # which has the indexer keep trying
+    if project and args.project and not (args.learned or args.dry_run) and names.caller.sees(project):
+        its_names = {project, *(old for old, new in library.projects.records.links.items() if new == project)}
+        sessions.forget_projects(its_names)
+        library.standings.usage.forget(projects=its_names)
     paths = sorted(library.projects.paths().get(project or "", ())) if doomed else []
     return ops.Forgotten(len(doomed), ids, args.dry_run, project, paths, pending)
 

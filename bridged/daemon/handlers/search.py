@@ -17,6 +17,7 @@ from bridged.projects.callers import Caller
 from bridged.projects.names import ProjectNames
 from bridged.recall import graph
 from bridged.recall.archive import Archive, is_asked_for
+from bridged.recall.feedback import usage_of
 from bridged.recall.library import Library, relations, summary_fields
 from bridged.recall.scope import Scope, scope_of
 from bridged.recall.search import search as find_hits
@@ -101,6 +102,7 @@ def show(
         scope=library.standings.scope_of(id),
         vote=library.standings.votes.get(id),
         feedback={"helpful": tally.helpful, "unhelpful": tally.unhelpful, "validations": tally.validations},
+        usage=usage_of(entry, library.standings),
         fields=masked_fields(stored.fields) if stored else None,
         versions=[{"modified": ops.timestamp(at), "fields": masked_fields(old)} for at, old in memories.versions(id)],
         archived=stored.archived if stored else None,

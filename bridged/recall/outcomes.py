@@ -1,0 +1,110 @@
+"""What came of a pointer or a hold, as the conversation's later moments show it.
+
+A pointer is followed when the conversation that got it reads the note. A held command is overridden when the agent
+tries it, or another that the note warns against, and is let through. It counts as changed from the first other command
+that the agent tries, until an override proves that wrong. A hold is watched for its own turn and the next, since the
+agent may stop to ask.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+from bridged.agents.moment import Moment
+from bridged.index.catalog import Entry
+from bridged.operations import Response
+from bridged.recall.library import Library
+from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, command_key
+from bridged.text.cues import NO_CUES
+from bridged.text.shell import simple_commands
+
+TURNS_WATCHED = 2
+
+
+class Outcomes:
+    def __init__(self, library: Library, sessions: Sessions) -> None:
+        self._library = library
+        self._sessions = sessions
+        self._usage = library.standings.usage
+
+    def count(self, past: PastRecall) -> None:
+        project, ways = past.project or "", ["pointed" if each.is_pointer else "quoted" for each in past.given]
+        totals = {"recalls": 1, "characters": past.characters, "held": int(past.held), **Counter(ways)}
+        self._usage.add(past.time, project, totals)
+        for given, way in zip(past.given, ways, strict=True):
+            self._usage.add(past.time, project, {way: 1, "held": int(given.holds)}, given.id)
+
+    def read(self, moment: Moment, paths: Sequence[str], memory: Entry | None) -> None:
+        """The agent has read these files, or this memory. Of two pointers to one note, the later is followed."""
+        if not (paths or memory):
+            return
+        pointers = {
+            given.id: (past, given)
+            for past in self._sessions.recalls_of(moment)
+            for given in past.given
+            if given.is_pointer and not given.holds
+        }
+        files = set(map(os.path.realpath, paths))
+        for past, given in pointers.values():
+            if not given.outcome and (entry := self._library.current(given.id)):
+                is_its_file = entry.path and files and os.path.realpath(entry.path) in files
+                if is_its_file or (memory and memory.id == entry.id):
+                    self._settle(past, given, entry, "followed")
+
+    def tried(self, moment: Moment, conversation: Conversation, *, is_held: bool) -> None:
+        """The agent is about to run a command."""
+        unread = conversation.hold.calls if conversation.marks_replies else {}  # it has not been shown why yet
+        holds = [
+            past
+            for past in self._holds(moment)
+            if past.command not in unread and not (moment.call and past.call == moment.call[:100])
+        ]
+        if not holds or (commands := simple_commands(moment.command)) is None:
+            return
+        for past in holds:
+            for given in past.given:
+                if given.holds and given.outcome != "overridden":
+                    entry = self._library.current(given.id)
+                    cue = entry.cues.forbids(commands) if entry else None
+                    if cue or past.command == command_key(moment.command):
+                        if not is_held:
+                            self._settle(past, given, entry, "overridden", cue or "")
+                    elif entry:
+                        self._settle(past, given, entry, "changed")
+
+    def passes(self, moment: Moment, conversation: Conversation) -> None:
+        """Called before the conversation takes note of the moment."""
+        ends_first_reply = moment.trigger == "results" and not conversation.marks_replies
+        if not (ends_first_reply or moment.trigger == "prompt" or moment.has_forgotten):
+            return
+        for past in self._holds(moment):
+            if not ends_first_reply:
+                past.turns_left = 0 if moment.has_forgotten else past.turns_left - 1
+            elif past.command in conversation.hold.calls:  # what looked like a change was written before the hold
+                for given in past.given:
+                    if given.outcome == "changed":
+                        self._settle(past, given, self._library.current(given.id), None)
+
+    def _holds(self, moment: Moment) -> list[PastRecall]:
+        return [past for past in self._sessions.recalls_of(moment) if past.turns_left > 0]
+
+    def _settle(
+        self, past: PastRecall, given: Given, entry: Entry | None, outcome: Response | None, cue: str = ""
+    ) -> None:
+        """It is counted on the day of the recall, so that no period has more outcomes than occasions."""
+        usage, id, project = self._usage, entry.id if entry else given.id, past.project or ""
+        with self._sessions.lock:
+            if (was := given.outcome) in (outcome, "overridden"):
+                return
+            whole_was, given.outcome = past.outcome, outcome
+            usage.add(past.time, project, _moved(was, outcome), id)
+            usage.add(past.time, project, _moved(whole_was, past.outcome) if given.holds else _moved(was, outcome))
+            if outcome:
+                usage.witness(past.time, past.session, id, outcome, cue, entry.cues if entry else NO_CUES)
+            elif was:
+                usage.retract(past.session, id, was)
+            self._sessions.save()
+
+
+def _moved(old: Response | None, new: Response | None) -> dict[str, int]:
+    return {} if old == new else {name: amount for name, amount in ((old, -1), (new, 1)) if name}
