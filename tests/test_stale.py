@@ -144,6 +144,17 @@ def test_the_user_and_the_agent_are_told(module_home, shop):
     wait_until(lambda: [each["moved_to"] for each in home.call("show", id=id)["stale"]] == ["src/third.py"])
 
 
+def test_a_pointer_has_the_line_too(module_home, shop):
+    home = module_home
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(shop / "lib/twin.py")}}
+    home.write("twin.md", note("Keep lib/twin.py in step with web/lib/api.ts."))
+    home.write("twin-too.md", note("Profile lib/twin.py before a release."))
+    home.call("audit")
+    lines = home.hook("PostToolUse.Edit", **read)["hookSpecificOutput"]["additionalContext"].split("\n")
+    [at] = [at for at, line in enumerate(lines) if line.startswith("Maybe relevant") and line.endswith("/twin.md")]
+    assert lines[at + 1] == 'Stale, by git\'s history: "web/lib/api.ts" is gone.'
+
+
 def test_the_schedule_follows_the_repository_until_it_goes(home):
     root = repository(home, "shop", "src/a.py", "src/b.py")
     home.write("a.md", note("Totals are in src/a.py."))

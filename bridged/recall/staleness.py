@@ -81,7 +81,7 @@ class Staleness:
             with self._index.read() as snapshot:
                 entries = snapshot.catalog.by_id.copy()
             for id in self._checked.copy().keys() - entries.keys():
-                del self._checked[id]
+                self._checked.pop(id, None)
             for project, notes in _by_project(list(entries.values())).items():
                 self._check(project, notes, time.monotonic() + _PROJECT_SECONDS, afresh=False)
             del entries
