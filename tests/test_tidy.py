@@ -170,6 +170,17 @@ def test_ignored_pointers_and_overridden_cues_are_listed_until_the_cue_changes(s
     assert not shop.tidy()["overridden"]
 
 
+def test_a_note_whose_file_has_moved_is_listed_as_stale(shop):
+    home, code = shop.home, shop.home.workdir(shop.name)
+    (code / "src").mkdir()
+    (code / "src" / "tax.py").write_text("RATE = 20\n")
+    for step in ("init -b main", "add .", "commit -m one", "mv src/tax.py src/vat.py", "commit -m two"):
+        home.git(code, *step.split())
+    shop.write({"tax": "The rate is set in `src/tax.py`."})
+    [stale] = shop.tidy()["stale"]
+    assert (names(stale), stale["reason"]) == ({"tax"}, "src/tax.py moved to src/vat.py")
+
+
 def test_without_vectors_notes_are_grouped_by_their_words(home):
     home.without_model()
     shop = Project(home, "shop")
