@@ -115,7 +115,7 @@ def test_forget_takes_a_memory_or_a_project_out_of_the_record(home):
     kept = b"".join(path.read_bytes() for name in ("usage.db*", "recalls*") for path in home.state.glob(name))
     assert id.encode() not in kept
     assert b"terraform" not in kept
-    home.call("forget", "shop", project=".", dry_run=True)
+    assert "stats" in home.run("forget", "--project", "shop", "--dry-run").stderr
     assert stats(home)["held"] == 2
     home.call("forget", "shop", project=".")
     assert (stats(home)["moments"], recalled(home)) == ({}, [])

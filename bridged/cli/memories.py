@@ -176,6 +176,8 @@ def _doomed(result: Message) -> str:
 
 def _show_forgotten(result: Message) -> None:
     say(f"{'Would erase' if result['dry_run'] else 'Forgot' if result['pending'] else 'Erased'} {_doomed(result)}.")
+    if (given := click.get_current_context().params)["project"] and not given["learned"]:
+        tell(f"The project's stats and past recalls {'would be' if result['dry_run'] else 'are'} cleared too.")
     if result["pending"]:
         tell("The text is not yet erased: another program has bridged's database open. bridged keeps trying.")
     if not result["forgotten"]:
