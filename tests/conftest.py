@@ -55,3 +55,12 @@ def samples():
         made.copy_samples()
         made.settle()
         yield made
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """For one module only: while Playwright runs, its thread can start no other event loop."""
+    from browser import launched
+
+    with launched() as browser:
+        yield browser

@@ -1,22 +1,16 @@
 """The viewer's process: who it answers, what it forwards, how it ends, and the page in a real browser."""
 
-import contextlib
-import http.client
-import json
-import os
 import re
 import select
-import shutil
 import signal
 import socket
-import subprocess
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
+from browser import open_best, open_id, opened, viewing
 from conversation import Conversation
-from playwright.sync_api import expect, sync_playwright
-from scratch import BIN, note, wait_until
+from playwright.sync_api import expect
+from scratch import note, wait_until
 
 from bridged.ui.markup import to_html
 
@@ -33,35 +27,6 @@ HOSTILE = """🎈🎈 zeppelin <script>window.pwned = 1</script> <img src="{0}/a
 |--:|---|
 | 1 | 2 |
 """
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-class Viewer:
-    def __init__(self, process):
-        self.process = process
-        self.url = json.loads(process.stdout.readline())["url"]
-        self.port = urlsplit(self.url).port
-        self.token = self.url.partition("?token=")[2]
-
-    def request(self, path, body=None, **headers):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
-            connection.request("GET" if body is None else "POST", path, body, headers)
-            response = connection.getresponse()
-            return response.status, response.headers, response.read()
-
-    def ask(self, name, **args):
-        status, _, body = self.request(f"/api/{name}", json.dumps(args), Authorization=f"Bearer {self.token}")
-        return status, json.loads(body)
-
-
-@contextlib.contextmanager
-def viewing(home, *options, **env):
-    command, pipe = [BIN / "bridgectl", "ui", "--json", *options], subprocess.PIPE
-    with subprocess.Popen(command, env=home.env | env, cwd=home.workdir("shop"), stdout=pipe, stderr=pipe) as process:
-        try:
-            yield Viewer(process)
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
@@ -93,32 +58,11 @@ def viewer(stocked):
         yield running
 
 
-@pytest.fixture(scope="module")
-def window():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH; install it to test the viewer's page")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as driver:
-        sandbox = os.geteuid() != 0  # as root, Chromium does not start with it
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE, chromium_sandbox=sandbox).new_page()
-
-
 @pytest.fixture
-def page(window, viewer):
-    """A test fails if the page throws, breaks its content policy or asks anything of another address."""
-    window.set_viewport_size({"width": 1400, "height": 800})
-    window.goto(viewer.url)
-    expect(window.locator("#count")).to_contain_text("newest first")
-    yield window
-    assert window.page_errors() == []
-    assert [each.text for each in window.console_messages() if "Content Security Policy" in each.text] == []
-    assert {urlsplit(request.url).port for request in window.requests()} == {viewer.port}
-
-
-def open_best(page, query):
-    page.get_by_role("searchbox").fill(query)
-    page.keyboard.press("Enter")
-    expect(page.locator("#memory h1").first).to_be_visible()
+def page(chromium, viewer):
+    with opened(chromium, viewer) as page:
+        expect(page.locator("#count")).to_contain_text("newest first")
+        yield page
 
 
 def test_only_the_token_from_this_address_gets_in(viewer):
@@ -158,14 +102,14 @@ def test_the_browser_gets_the_token_through_a_private_file_which_goes_when_the_v
     fake.write_text(f'#!/bin/sh\necho "$1" > {told}\n')
     fake.chmod(0o700)
     with viewing(stocked, "--all-groups", BROWSER=str(fake)) as viewer:
-        opened = Path(wait_until(lambda: told.exists() and told.read_text()).strip().removeprefix("file://"))
-        assert viewer.url in opened.read_text()
-        assert opened.parent.stat().st_mode & 0o077 == 0
+        private = Path(wait_until(lambda: told.exists() and told.read_text()).strip().removeprefix("file://"))
+        assert viewer.url in private.read_text()
+        assert private.parent.stat().st_mode & 0o077 == 0
         assert len(viewer.ask("search", query="quokka", mode="keyword")[1]["hits"]) == 1
         viewer.process.send_signal(ending)
         assert viewer.process.communicate(timeout=30) == (b"", b"")
         assert viewer.process.returncode == 0
-    assert not opened.exists()
+    assert not private.exists()
 
 
 def test_a_port_in_use_is_explained(viewer, stocked):
@@ -206,7 +150,7 @@ def test_search_explain_open_vote_and_walk(page, stocked):
     for label, muted in (("Mute", True), ("Unmute", False)):
         page.get_by_role("button", name=label, exact=True).click()
         expect(page.get_by_role("button", name=label, exact=True)).to_have_count(0)
-        assert stocked.call("show", id=page.url.rpartition("/")[2])["muted"] == muted
+        assert stocked.call("show", id=open_id(page))["muted"] == muted
 
     page.locator(".prose").get_by_text("ci-runs-in-parallel").click()
     expect(page.locator(".node.hops-0")).to_have_attribute("aria-label", "ci-runs-in-parallel")

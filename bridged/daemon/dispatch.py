@@ -27,6 +27,7 @@ from bridged.daemon.handlers import (
     pauses,
     projects,
     reflection,
+    revisions,
     search,
     stats,
     status,
@@ -48,6 +49,7 @@ log = structlog.get_logger()
 
 HANDLERS: dict[str, Callable[..., Record]] = {
     "status": status.status,
+    "revisions": revisions.revisions,
     "import": imports.import_,
     "stop": status.stop,
     "search": search.search,
@@ -96,7 +98,7 @@ ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op,
 
 
 _NEEDS = {op: list(inspect.signature(handler).parameters)[1:] for op, handler in HANDLERS.items()}
-_AT_ONCE = {"status", "stop", "import", "hook"}  # the others give a daemon that has just started a moment
+_AT_ONCE = {"status", "revisions", "stop", "import", "hook"}  # the others give a daemon that has just started a moment
 _WITH_THE_MODEL = {"search", "recall", "lessons", "remember", "reflect"}
 _QUICK = {*_WITH_THE_MODEL - {"reflect"}, "hook", "show", "related"}  # background work gives way to these
 

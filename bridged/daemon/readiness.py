@@ -32,6 +32,11 @@ class Readiness:
     def busy(self) -> bool:
         return self._indexer.busy or self._model.state in ("loading", "downloading") or self._backlog.busy
 
+    @property
+    def backlogged(self) -> bool:
+        """Whether there is still something to embed or to compare."""
+        return self._backlog.busy
+
     def warm_up(self, *, model: bool) -> None:
         if time.monotonic() < self._warm_at:
             self.first_pass.wait(self._warm_at - time.monotonic())

@@ -62,6 +62,15 @@ class Status(Record):
     paused: list[PausedProject]
 
 
+class Revisions(Record):
+    """Each differs from the last whenever an answer about its subject might."""
+
+    memories: str
+    conversations: str
+    recalls: str
+    walled: bool  # whether there are groups
+
+
 class Pid(Record):
     pid: int
     version: str

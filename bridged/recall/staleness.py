@@ -58,6 +58,10 @@ class Staleness:
         checked = self._checked.get(entry.id)
         return checked.gone if checked and checked.digest == entry.digest else ()
 
+    def found(self) -> dict[str, Sequence[Gone]]:
+        """By id, for the notes that are stale."""
+        return {id: checked.gone for id, checked in sorted(self._checked.copy().items()) if checked.gone}
+
     def refresh(self, entries: Sequence[Entry]) -> None:
         """Checks these afresh, and waits for that. What takes too long is left to the background."""
         deadline = time.monotonic() + _REQUEST_SECONDS

@@ -67,6 +67,11 @@ class Database:
         self.lock = threading.RLock()
         self._connection = connect(path)
 
+    @property
+    def changes(self) -> int:
+        """How many rows have been written since it was opened."""
+        return self._connection.total_changes
+
     def read(self, sql: str, *parameters: object) -> list[Any]:
         with self.lock:
             return self._connection.execute(sql, parameters).fetchall()

@@ -92,6 +92,11 @@ class Usage:
         for id, *witness in self._read("SELECT * FROM outcomes WHERE day >= ? ORDER BY rowid", first_day_kept()):
             self._witnesses[id] = (*self._witnesses.get(id, ()), _Witness(*witness))
 
+    @property
+    def changes(self) -> int:
+        with self._writing:
+            return self._db.changes
+
     def of(self, id: str, cues: Cues = NO_CUES) -> NoteUsage:
         """Over all the days that are kept. `cues` are the memory's own, as they are now."""
         given = dict(self._read("SELECT name, sum(amount) FROM counts WHERE id = ? GROUP BY name", id))

@@ -18,17 +18,31 @@ from bridged import protocol
 from bridged.client import Client
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.protocol import Message
-from bridged.ui import comparison, markup, neighbourhood
+from bridged.ui import comparison, hits, markup, neighbourhood, pulse
 from bridged.ui.guard import STATIC
 
 # Nothing that names a file or stops the daemon.
 FORWARDED = (
-    *("status", "projects", "search", "list", "recall", "recalls", "history", "audit"),
-    *("feedback", "forget", "mute", "unmute", "undo"),
+    *(
+        "status",
+        "projects",
+        "search",
+        "list",
+        "show",
+        "recap",
+        "recall",
+        "recalls",
+        "stats",
+        "history",
+        "audit",
+        "tidy",
+    ),
+    *("feedback", "forget", "mute", "unmute", "undo", "dismiss", "settle", "resume"),
 )
-# Made here, from `show` and `related`.
+# Made here, from several answers.
 COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
     "memory": lambda ask, args: markup.rendered(ask, args.get("id")),
+    "hits": hits.in_pages,
     "map": lambda ask, args: neighbourhood.laid_out(ask, args.get("id")),
     "compare": lambda ask, args: comparison.side_by_side(ask, args.get("id"), args.get("other")),
 }
@@ -43,14 +57,14 @@ def make_app(*, all_groups: bool) -> Starlette:
     mimetypes.add_type("text/javascript", ".js")  # a browser runs no module that the system's table calls otherwise
 
     def answer(name: str, args: Message) -> Message:
+        if name == "pulse":
+            return pulse.take(folder, all_groups=all_groups)
         # A connection each, so that a search does not queue behind an audit. An open tab must not undo `stop`.
         with Client(timeout=_PATIENCE_SECONDS, autostart=False) as client:
 
             def ask(op: str, /, **given: Any) -> Message:
                 return client.call(op, **given, all_groups=all_groups)
 
-            if name == "viewer":
-                return {"home": os.path.expanduser("~"), "folder": folder, "all_groups": all_groups}
             if name in COMPOSED:
                 return COMPOSED[name](ask, args)
             if name not in FORWARDED:
@@ -87,7 +101,7 @@ async def _arguments(request: Request) -> Message:
         if len(body := body + piece) > protocol.MAX_REQUEST_BYTES:
             raise BadRequest(protocol.TOO_LARGE)
     try:
-        args = msgspec.json.decode(body or b"{}", type=dict[str, str | bool | float | _Whole | None])
+        args = msgspec.json.decode(body or b"{}", type=dict[str, str | bool | float | _Whole | list[str] | None])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadRequest(f"the arguments can't be read ({error}); send a JSON object of plain values") from None
     if args.keys() & {"cwd", "all_groups"}:

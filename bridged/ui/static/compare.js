@@ -1,8 +1,8 @@
 // Two memories that disagree, side by side.
 
-import { ask } from "./api.js";
 import { h } from "./dom.js";
 import { linkTo, when } from "./labels.js";
+import { panel } from "./parts.js";
 
 const CONTEXT = 160; // characters kept on either side of a difference
 
@@ -20,6 +20,4 @@ function side(memory, at) {
       (differs ? text && h(at ? "ins" : "del", text) : shortened(text, n === 0, n === pieces.length - 1)))));
 }
 
-export async function comparison(id, other) {
-  return h("div.compare", (await ask("compare", { id, other })).sides.map(side));
-}
+export const comparison = (id, other) => panel("compare", { id, other }, ({ sides }) => h("div.compare", sides.map(side)));

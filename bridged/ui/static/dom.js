@@ -1,112 +1,88 @@
-// Building the page. A string always becomes text, never markup.
+// Describing the page, and bringing the real one up to the description. A string always becomes text, never markup.
 
-const TOAST_MS = 4000;
-const SLOW_MS = 300;
+const HANDLERS = Symbol();
 
 const flat = (children) => children.flat(Infinity).filter(Boolean);
 
 function build(make, spec, rest) {
   const [tag, ...classes] = spec.split(".");
   const node = make(tag);
-  if (classes.length) node.classList.add(...classes);
-  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  const { key, class: more, style, ...attributes } = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const name of flat([classes, more])) node.classList.add(name);
+  if (key != null) node.dataset.key = key;
+  if (style) Object.assign(node.style, style); // the content policy refuses the attribute
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) node[name] = (node[HANDLERS] ??= {})[name] = value;
     else if (value != null && value !== false) node.setAttribute(name, value);
   }
   node.append(...flat(rest));
+  if (attributes.value != null && "form" in node) node.value = attributes.value;
   return node;
 }
 
-// h("a.hit", { href }, children): the attributes may be left out, and a child that is falsy is dropped.
+// h("a.hit", { href, key, class, style, onclick }, children): the attributes may be left out, and what is falsy is dropped.
+// The node may be thrown away in favour of one that is on the page, so a handler uses its event, and not the node.
 export const h = (spec, ...rest) => build((tag) => document.createElement(tag), spec, rest);
 export const svg = (spec, ...rest) =>
   build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), spec, rest);
 export const $ = (selector) => document.querySelector(selector);
-export const fill = (node, ...children) => node.replaceChildren(...flat(children));
 
-// The daemon's messages put commands in backticks.
-export const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
-export const empty = (title, advice) => h("div.empty", h("strong", title), h("p", withCode(advice)));
-
-export function bar(share) {
-  const filled = h("span");
-  filled.style.width = `${Math.max(0, Math.min(1, share)) * 100}%`;
-  return h("span.meter", { "aria-hidden": "true" }, filled);
+// Only the part that differs is replaced, so that a selection in the rest holds.
+function patchText(node, text) {
+  const old = node.data;
+  if (old === text) return;
+  const most = Math.min(old.length, text.length);
+  let [head, tail] = [0, 0];
+  while (head < most && old[head] === text[head]) head++;
+  while (tail < most - head && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  node.replaceData(head, old.length - head - tail, text.slice(head, text.length - tail));
 }
 
-const latest = new WeakMap();
-
-// Fills a node with what `make` resolves to, or with its error. Of overlapping loads, the last to begin wins.
-export async function load(node, make, waiting) {
-  const turn = Symbol();
-  latest.set(node, turn);
-  node.setAttribute("aria-busy", "true");
-  const current = () => latest.get(node) === turn;
-  const slow = waiting && setTimeout(() => current() && fill(node, h("p.hint", waiting)), SLOW_MS);
-  let content;
-  try {
-    content = await make();
-  } catch (error) {
-    const retry = h("button", { onclick: () => load(node, make, waiting) }, "Try again");
-    content = h("div.notice.bad", { role: "alert" }, h("p", withCode(error.message)), retry);
+function patchElement(node, wanted) {
+  const value = "form" in node && wanted.hasAttribute("value") ? wanted.getAttribute("value") : null;
+  for (const name of node.getAttributeNames()) if (!wanted.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name, value } of wanted.attributes) {
+    if (node.getAttribute(name) === value) continue;
+    if (name === "style") node.style.cssText = value;
+    else node.setAttribute(name, value);
   }
-  clearTimeout(slow);
-  if (!current()) return false;
-  fill(node, content);
-  node.removeAttribute("aria-busy");
-  return true;
+  for (const name of Object.keys({ ...node[HANDLERS], ...wanted[HANDLERS] })) node[name] = wanted[name];
+  node[HANDLERS] = wanted[HANDLERS];
+  patch(node, [...wanted.childNodes]);
+  if (value != null && node.value !== value) node.value = value;
 }
 
-export function debounced(action, ms) {
-  let timer;
-  const cancel = () => clearTimeout(timer);
-  const later = () => {
-    cancel();
-    timer = setTimeout(action, ms);
-  };
-  return Object.assign(later, { cancel });
+const shapeOf = (node) => `${node.nodeName} ${node.id} ${node.dataset?.key}`;
+const LIKENESSES = [
+  (node) => (node.id || node.dataset?.key ? shapeOf(node) : `${shapeOf(node)} ${node.textContent}`),
+  (node) => `${shapeOf(node)} ${node.classList?.[0]}`,
+];
+
+// For each wanted node, the present one that can become it: one with its key or its text, or else the next of its kind.
+function pair(present, wanted) {
+  const free = new Set(present);
+  const partners = wanted.map(() => null);
+  for (const likeness of LIKENESSES) {
+    const alike = Map.groupBy(free, likeness);
+    wanted.forEach((node, at) => free.delete(partners[at] ??= alike.get(likeness(node))?.shift()));
+  }
+  for (const node of free) node.remove();
+  return partners;
 }
 
-const hideToast = debounced(() => fill($("#toast")), TOAST_MS);
-
-export function toast(text) {
-  fill($("#toast"), withCode(text));
-  hideToast();
-}
-
-// Resolves to whether the user chose `verb`. Without one, it only informs.
-export function dialog(title, text, verb) {
-  const choose = (value) => ({ onclick: () => box.close(value) });
-  const box = h("dialog", { "aria-label": title },
-    h("h2", title),
-    h("p", withCode(text)),
-    h("div.actions", h("button", choose(""), verb ? "Cancel" : "Close"), verb && h("button.danger", choose("yes"), verb)));
-  document.body.append(box);
-  box.showModal();
-  return new Promise((resolve) => box.addEventListener("close", () => {
-    box.remove();
-    resolve(box.returnValue === "yes");
-  }));
-}
-
-// A button whose failure is explained.
-export function action(label, run, failure = "That did not work") {
-  return h("button", { onclick: () => run().catch((error) => dialog(failure, error.message)) }, label);
-}
-
-// A section whose content is made when it is first opened.
-export function folded(spec, summary, make) {
-  const content = h("div");
-  const details = h(spec, h("summary", summary), content);
-  details.addEventListener("toggle", () => load(content, make), { once: true });
-  return details;
-}
-
-// A long list, a page at a time.
-export function paged(items, show, size) {
-  const rest = items.slice(size);
-  const more = h("button.more", { onclick: () => more.replaceWith(...flat(paged(rest, show, size))) },
-    `Show more (${rest.length.toLocaleString("en")} left)`);
-  return [items.slice(0, size).map(show), rest.length && more];
+// Gives `parent` these children, and keeps every node that it can: selection, focus, typing and scroll live in them.
+export function patch(parent, ...children) {
+  const wanted = flat(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const partners = pair(parent.childNodes, wanted);
+  const held = [document.activeElement, getSelection().anchorNode];
+  let next = parent.firstChild;
+  wanted.forEach((node, at) => {
+    const kept = partners[at];
+    // Moving a node drops its focus and selection, so the others are moved around it.
+    const isAhead = kept && next?.compareDocumentPosition(kept) & Node.DOCUMENT_POSITION_FOLLOWING;
+    if (kept && (kept === next || (isAhead && held.some((each) => kept.contains(each))))) next = kept.nextSibling;
+    else parent.insertBefore(kept ?? node, next);
+    if (kept instanceof Text) patchText(kept, node.data);
+    else if (kept instanceof Element) patchElement(kept, node);
+  });
 }

@@ -1,27 +1,54 @@
 // How times, numbers, paths, projects and memories are named on the page.
 
-import { ask } from "./api.js";
+import { connection } from "./connection.js";
+import { live } from "./data.js";
 import { h } from "./dom.js";
+import { address } from "./route.js";
 
 const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en");
 
-export const viewer = { home: "", folder: "", projects: new Map() };
+const namesOf = new WeakMap();
 
-export async function learnNames() {
-  Object.assign(viewer, await ask("viewer"));
-  const projects = (await ask("projects")).projects.filter((project) => project.memories);
+function shortNames(projects) {
   // A slug is a whole path. What they all begin with tells none apart.
   const parts = projects.map((project) => project.slug.split("-"));
   let shared = 0;
   while (parts.length > 1 && parts.every((each) => each.length > shared + 1 && each[shared] === parts[0][shared])) shared++;
   const names = projects.map((project, at) => project.paths[0]?.split("/").pop() || parts[at].slice(shared).join("-"));
   const isUnique = (name) => names.indexOf(name) === names.lastIndexOf(name);
-  viewer.projects = new Map(projects.map(({ slug }, at) => [slug, isUnique(names[at]) ? names[at] : slug]));
+  return new Map(projects.map(({ slug }, at) => [slug, isUnique(names[at]) ? names[at] : slug]));
 }
 
-export const projectName = (slug) => (slug ? viewer.projects.get(slug) ?? slug : "global");
-export const shortPath = (path) => (`${path}/`.startsWith(`${viewer.home}/`) ? `~${path.slice(viewer.home.length)}` : path);
+// By slug, of the projects that have memories.
+export function projectNames() {
+  const { value } = live("projects");
+  if (value && !namesOf.has(value)) namesOf.set(value, shortNames(value.projects.filter((project) => project.memories)));
+  return namesOf.get(value) ?? new Map();
+}
+
+export const projectName = (slug) => (slug ? projectNames().get(slug) ?? slug : "global");
+
+export function shortPath(path) {
+  const home = connection.viewer?.home;
+  return `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
+
+// Null unless there are groups.
+export function groupShown() {
+  const { viewer, status } = connection;
+  if (!status || !connection.revisions.walled) return null;
+  if (viewer.all_groups) return { name: "All groups", detail: "This page shows the projects of every group." };
+  const others = "To see a group, run `bridgectl ui` in one of its projects, or with `--all-groups`.";
+  if (status.group) return { name: `Group: ${status.group}`, isOne: true, detail: `This page shows and counts only the group ${status.group}. ${others}` };
+  return {
+    name: "Outside all groups",
+    isOutside: true,
+    detail: `The viewer was started outside all groups, so it shows and counts only the projects that are in none. ${others}`,
+  };
+}
+
+export const total = (status) => Object.values(status.entries).reduce((sum, each) => sum + each, 0);
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 
@@ -33,10 +60,12 @@ export function when(stamp) {
   return h("time", { datetime: stamp, title: date.toLocaleString() }, text);
 }
 
-export const linkTo = (id, ...content) => h("a", { href: `#memory/${id}` }, content);
+export const addressOf = (id, line) => address({ view: "memory", id, line });
+export const linkTo = (id, ...content) => h("a", { href: addressOf(id) }, content);
 
 export const origin = (memory, ...more) => h("div.origin",
   h("span.tag.project", { title: memory.project }, projectName(memory.project)),
   h("span.tag", memory.kind === "note" || memory.type === "learned" ? memory.type || "note" : memory.kind),
+  memory.muted && h("span.tag.muted", "muted"),
   more,
   when(memory.modified));

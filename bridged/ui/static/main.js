@@ -1,44 +1,49 @@
-// Shows the view that the address names: #search, #memory/ID, #recalls or #health.
+// Draws the whole page from the route and the data, whenever either changes.
 
-import { $ } from "./dom.js";
-import { showHealth, watchStatus } from "./health.js";
-import { learnNames } from "./labels.js";
-import { showMemory } from "./memory.js";
-import { showRecalls } from "./recalls.js";
-import { focusQuery, listProjects, markOpen, search } from "./search.js";
+import { connection, pulse } from "./connection.js";
+import { withData } from "./data.js";
+import { $, patch } from "./dom.js";
+import { banner, header } from "./frame.js";
+import { healthView } from "./health.js";
+import { memoryPane, welcome } from "./memory.js";
+import { restorePlace } from "./place.js";
+import { recallsView } from "./recalls.js";
+import { go, place, route, tabOf } from "./route.js";
+import { searchView } from "./search.js";
 
-function route() {
-  const [name, id] = location.hash.slice(1).split("/");
-  const view = ["recalls", "health"].includes(name) ? name : "search";
-  for (const main of document.querySelectorAll("main")) main.hidden = main.id !== view;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
-  if (view === "recalls") return showRecalls();
-  if (view === "health") return showHealth();
-  $("#search").classList.toggle("reading", Boolean(id));
-  markOpen();
-  showMemory(id);
+// By their names in the address. Those with a title have a tab.
+const VIEWS = {
+  search: { title: "Search", draw: () => searchView(welcome()) },
+  memory: { draw: () => searchView(memoryPane(route.id)) },
+  recalls: { title: "Recalls", draw: recallsView },
+  health: { title: "Health", draw: healthView },
+};
+const TABS = Object.entries(VIEWS).filter(([, { title }]) => title).map(([name, { title }]) => [name, title]);
+
+let isDue = false;
+
+function draw() {
+  isDue = false;
+  const view = Object.hasOwn(VIEWS, route.view) ? VIEWS[route.view] : VIEWS.search;
+  $("#app").className = connection.state;
+  restorePlace(withData(() => patch($("#app"), header(TABS), banner(), view.draw())));
 }
 
-async function refresh() {
-  // Without names, slugs stand in; each view says for itself what has gone wrong.
-  await learnNames().catch(() => {});
-  listProjects();
-  search();
+function drawSoon() {
+  if (!isDue) queueMicrotask(draw);
+  isDue = true;
 }
 
-addEventListener("hashchange", route);
-addEventListener("memories-changed", refresh);
+for (const type of ["moved", "changed", "resize"]) addEventListener(type, drawSoon);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, dialog")) return;
   event.preventDefault();
-  if (!$("#finder").offsetParent) {
-    history.pushState(null, "", "#search");
-    route();
-  }
-  focusQuery();
+  if (tabOf(route.view) !== "search" || !$("#finder").offsetParent) go({ view: "search" });
+  draw();
+  $("#box").focus();
+  $("#box").select();
 });
 
-await refresh();
-route();
-if (!location.hash) focusQuery();
-watchStatus();
+if (!location.hash) place.arrive = "#box";
+draw();
+pulse();

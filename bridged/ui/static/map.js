@@ -1,7 +1,8 @@
 // Draws a neighbourhood that the server has laid out. Each memory is a link, so walking is navigation.
 
-import { empty, h, svg } from "./dom.js";
-import { number } from "./labels.js";
+import { h, svg } from "./dom.js";
+import { addressOf, number } from "./labels.js";
+import { empty } from "./parts.js";
 
 // In pixels: the room that a memory and its label take.
 const BOX = { width: 104, height: 52 };
@@ -42,11 +43,19 @@ function separate(nodes, reach) {
   }
 }
 
-export function drawMap({ nodes, edges, left_out: leftOut }, available) {
+function light(id) {
+  return ({ currentTarget }) => {
+    for (const line of currentTarget.ownerSVGElement.querySelectorAll("line")) {
+      line.classList.toggle("lit", [line.dataset.from, line.dataset.to].includes(id));
+    }
+  };
+}
+
+export function drawMap({ nodes: laidOut, edges, left_out: leftOut }, available) {
   if (!edges.length) return empty("It stands alone", "Nothing links to it, shares an identifier with it or is close to it in meaning.");
   const width = Math.max(available, MIN_WIDTH);
   const reach = (width - BOX.width) / 2 - 6;
-  for (const node of nodes) Object.assign(node, { x: node.x * reach, y: node.y * (110 + 5.5 * nodes.length) });
+  const nodes = laidOut.map((node) => ({ ...node, x: node.x * reach, y: node.y * (110 + 5.5 * laidOut.length) }));
   separate(nodes, reach);
   const top = Math.min(...nodes.map((node) => node.y)) - 34;
   const height = Math.max(...nodes.map((node) => node.y)) + 52 - top;
@@ -54,14 +63,13 @@ export function drawMap({ nodes, edges, left_out: leftOut }, available) {
 
   const drawn = edges.map((edge) => {
     const [from, to] = [byId.get(edge.from), byId.get(edge.to)];
-    const ends = { x1: from.x, y1: from.y, x2: to.x, y2: to.y };
+    const ends = { x1: from.x, y1: from.y, x2: to.x, y2: to.y, "data-from": edge.from, "data-to": edge.to };
     const weight = edge.shortcut ? "shortcut" : from.hops && to.hops ? "far" : "near";
     return svg(`line.${relationOf(edge.why)}.${weight}`, ends, svg("title", edge.why));
   });
-  const light = (id) => () => edges.forEach((edge, at) => drawn[at].classList.toggle("lit", [edge.from, edge.to].includes(id)));
   const marks = nodes.map(({ id, title, description, hops, x, y }) => {
     const events = { onmouseenter: light(id), onfocus: light(id), onmouseleave: light(), onblur: light() };
-    return svg(`a.node.hops-${hops}`, { href: `#memory/${id}`, "aria-label": title, ...events },
+    return svg(`a.node.hops-${hops}`, { key: id, href: addressOf(id), "data-then": ".node.hops-0", "aria-label": title, ...events },
       svg("title", description ? `${title}\n${description}` : title),
       svg("rect", { x: x - BOX.width / 2, y: y - 12, ...BOX }),
       svg("circle.halo", { cx: x, cy: y, r: RADIUS[hops] + 5 }),

@@ -2,90 +2,137 @@
 
 import { ask } from "./api.js";
 import { comparison } from "./compare.js";
-import { $, action, dialog, empty, fill, folded, h, load, paged, toast, withCode } from "./dom.js";
-import { count, linkTo, origin, projectName, shortPath } from "./labels.js";
+import { change, live } from "./data.js";
+import { $, h } from "./dom.js";
+import { addressOf, count, linkTo, origin, projectName, shortPath } from "./labels.js";
 import { drawMap, relationOf } from "./map.js";
+import { action, dialog, empty, failed, folded, paged, panel, sentence, toast, withCode } from "./parts.js";
+import { address, go, parse, route } from "./route.js";
 
 const LINKS_SHOWN = 8;
 const GROUPS = { conflict: "Conflicts", duplicate: "Duplicates", link: "Links", similar: "Similar" };
+const CUES = { avoid_commands: "Holds the commands", commands: "Comes with the commands", paths: "Comes with the files" };
+const USES = { quoted: "quoted", pointed: "pointed to", followed: "read after a pointer", changed: "changed a command", overridden: "overridden" };
+const MARK = { "data-arrive": "center", tabindex: -1 };
 
-function actions(memory) {
-  const { id } = memory;
-  const tallies = { helpful: h("span.tally"), unhelpful: h("span.tally") };
-  const showTallies = (votes) => Object.entries(tallies).forEach(([name, node]) => fill(node, votes[name]));
-  showTallies(memory.feedback);
-  const vote = (label, helpful) => action([label, tallies[label.toLowerCase()]], async () => {
-    showTallies(await ask("feedback", { id, helpful }));
-    toast(`Noted. It will rank a little ${helpful ? "higher" : "lower"}.`);
-  });
-  const mute = action(memory.muted ? "Unmute" : "Mute", async () => {
-    memory.muted = (await ask(memory.muted ? "unmute" : "mute", { id })).muted;
-    fill(mute, memory.muted ? "Unmute" : "Mute");
-    toast(memory.muted ? "Muted. Search still finds it, and no prompt gets it." : "Prompts can get it again.");
-  });
+function actions({ id, title, feedback, vote, muted }) {
+  const ballot = (label, name) => action([label, h("span.tally", feedback[name])], async () => {
+    const now = await change("feedback", { id, helpful: name === "helpful", toggle: true });
+    toast(now.vote ? `Noted. It will rank a little ${name === "helpful" ? "higher" : "lower"}.` : "Your vote is taken back.");
+  }, { key: name, "aria-label": label, "aria-pressed": String(vote === name) });
+  const mute = action(muted ? "Unmute" : "Mute", async () => {
+    const now = await change(muted ? "unmute" : "mute", { id });
+    toast(now.muted ? "Muted. Search still finds it, and no prompt gets it." : "Prompts can get it again.");
+  }, { key: "mute" });
   const forget = action("Forget", async () => {
     // The dry run is where the daemon refuses a note, and says what to do instead.
     const others = (await ask("forget", { id, dry_run: true })).forgotten - 1;
     const along = others ? `, along with ${count(others, "memory", "memories")} tied to it by promotion` : "";
-    if (!(await dialog("Forget this memory?", `“${memory.title}” will be deleted${along}. This can't be undone.`, "Forget"))) return;
-    await ask("forget", { id });
+    if (!(await dialog("Forget this memory?", `“${title}” will be deleted${along}. This can't be undone.`, "Forget"))) return;
+    await change("forget", { id });
     toast("Forgotten.");
-    location.replace("#search");
-    dispatchEvent(new Event("memories-changed"));
-  }, "It was not forgotten");
-  forget.classList.add("risky");
-  return h("div.actions", vote("Helpful", true), vote("Unhelpful", false), mute, forget);
+    go({ view: "search" }, { replace: true, arrive: "#box" });
+  }, { key: "forget", class: "risky", failure: "It was not forgotten" });
+  return h("div.actions", ballot("Helpful", "helpful"), ballot("Unhelpful", "unhelpful"), mute, forget);
 }
 
 function ties(memory) {
-  const row = (other) => h("div.tie",
-    linkTo(other.id, other.title),
+  const row = (other) => h("div.tie", { key: other.id },
+    h("span", linkTo(other.id, other.title), other.muted && [" ", h("span.tag.muted", "muted")]),
     h("span.hint", other.project !== memory.project && `${projectName(other.project)} · `, withCode(other.why)));
   return Object.entries(GROUPS).map(([relation, title]) => {
     const others = memory.related.filter((other) => relationOf(other.why) === relation);
-    return others.length && h("section.ties", h("h2", title), paged(others, row, LINKS_SHOWN));
+    return others.length && h("section.ties", { key: relation }, h("h2", title), paged(`${relation}:${memory.id}`, others, row, LINKS_SHOWN));
   });
 }
 
-function article(memory) {
-  const prose = h("div.prose");
-  prose.innerHTML = memory.html; // the page's only markup from data, which rendering.py has made safe
-  const titleOf = (id) => memory.related.find((other) => other.id === id)?.title ?? id;
-  return h("article",
-    h("a.back", { href: "#search" }, "← Back to the list"),
-    origin(memory, memory.scope === "all" && h("span.tag", "recalled in every project")),
-    h("h1", { tabindex: -1 }, memory.title),
-    memory.description && h("p.lead", withCode(memory.description)),
-    actions(memory),
-    memory.archived && h("p.notice", `Archived: ${memory.archived}`),
-    memory.conflicts_with.map((id) =>
-      folded("details.notice", `Differs from ${titleOf(id)}`, () => comparison(memory.id, id))),
-    prose,
-    h("footer",
-      h("p.path", memory.path ? shortPath(memory.path) : "Stored by bridged"),
-      folded("details", `Plain text of ${memory.id}`, () => h("pre", memory.content))));
+function cues(memory) {
+  const rows = Object.entries(memory.cues).filter(([, values]) => values.length);
+  return [
+    rows.length && h("dl.cues", { "aria-label": "Cues" },
+      rows.map(([name, values]) => [h("dt", { title: name }, CUES[name] ?? name), h("dd", values.map((value) => h("code", value)))])),
+    memory.cue_faults.length && h("div.notice", { key: "cue faults" },
+      h("strong", "Its cues need mending"), h("ul", memory.cue_faults.map((fault) => h("li", withCode(sentence(fault)))))),
+  ];
 }
 
-const welcome = () => h("div.welcome",
+const stale = (memory) => memory.stale.length && h("div.notice", { key: "stale" },
+  h("strong", "It may be stale"),
+  h("ul", memory.stale.map(({ path, line, moved_to: movedTo }) => h("li",
+    h("a", { href: addressOf(memory.id, line) }, `Line ${line}`), " names ", h("code", path),
+    movedTo ? [", which has moved to ", h("code", movedTo), "."] : ", which its repository no longer has."))));
+
+// The innermost block that begins last, at or before the line.
+function blockAt(prose, line) {
+  const blocks = [...prose.querySelectorAll("[data-line]")].filter((block) => Number(block.dataset.line) <= line);
+  return blocks.reduce((best, block) => (best && Number(best.dataset.line) > Number(block.dataset.line) ? best : block), null);
+}
+
+function proseOf(memory, line) {
+  const prose = h("div.prose");
+  prose.innerHTML = memory.html; // the page's only markup from data, which markup.py has made safe
+  for (const link of prose.querySelectorAll("a[href^='#']")) link.href = addressOf(parse(link.getAttribute("href")).id);
+  const block = line && blockAt(prose, line);
+  if (block) {
+    block.classList.add("marked");
+    for (const [name, value] of Object.entries(MARK)) block.setAttribute(name, value);
+  }
+  return prose;
+}
+
+const source = (lines, marked, isArrival) => h("pre.source", lines.map((text, at) =>
+  h("span", at + 1 === marked ? { class: "marked", ...(isArrival && MARK) } : {}, `${text}\n`)));
+
+// A line of the frontmatter has no place in the rendered text, so it is marked in the file's.
+function isInFrontmatter(lines, line) {
+  const end = /^\uFEFF?---\s*$/.test(lines[0]) ? lines.findIndex((text, at) => at && /^(---|\.\.\.)\s*$/.test(text)) : -1;
+  return line <= end + 1;
+}
+
+function article(memory) {
+  const lines = memory.content.replace(/\r?\n$/, "").split(/\r?\n/);
+  const line = Math.min(Number(route.line) || 0, lines.length);
+  const prose = proseOf(memory, !isInFrontmatter(lines, line) && line);
+  const isInSource = line > 0 && !prose.querySelector(".marked");
+  const titleOf = (id) => memory.related.find((other) => other.id === id)?.title ?? id;
+  const uses = Object.entries(USES).filter(([name]) => memory.usage[name]).map(([name, words]) => `${words} ${count(memory.usage[name], "time")}`);
+  return h("article",
+    back(),
+    origin(memory, memory.scope === "all" && h("span.tag", "recalled in every project"), memory.stale.length && h("span.tag.warn", "stale")),
+    h("h1", { tabindex: -1, "data-arrive": line <= 0 && "end" }, memory.title),
+    memory.description && h("p.lead", withCode(memory.description)),
+    actions(memory),
+    memory.muted && h("p.notice.quiet", { key: "muted" },
+      `Muted${memory.duplicates.length ? ", together with its copies" : ""}. Search finds it, and the hook never hands it over.`),
+    memory.archived && h("p.notice", { key: "archived" }, `Archived: ${memory.archived}`),
+    stale(memory),
+    memory.conflicts_with.map((id) =>
+      folded(`differs:${memory.id}:${id}`, "details.notice", `Differs from ${titleOf(id)}`, () => comparison(memory.id, id))),
+    cues(memory),
+    prose,
+    h("footer",
+      h("p.path", memory.path ? `${shortPath(memory.path)}${line > 0 ? `:${line}` : ""}` : "Stored by bridged"),
+      uses.length && h("p.uses", sentence(uses.join(", "))),
+      folded(`source:${memory.id}:${line}`, "details", `Plain text of ${memory.id}`, () => source(lines, line, isInSource), isInSource)));
+}
+
+const back = () => h("a.back", { href: address({ view: "search" }), "data-then": `#hits [data-key="${CSS.escape(route.id)}"] a` }, "← Back to the list");
+
+export const welcome = () => h("div.welcome",
   h("img", { src: "/static/icon.svg", alt: "", width: 52, height: 52 }),
   empty("Everything Claude Code remembers", "Search in your own words, then open a memory to read it and walk its map."),
   h("p.hint", h("kbd", "/"), " search ", h("kbd", "↑"), h("kbd", "↓"), " move ", h("kbd", "Enter"), " open"));
 
-export async function showMemory(id) {
-  const pane = $("#memory");
-  const isWalking = Boolean(document.activeElement.closest(".map"));
-  const map = h("div.map");
-  const shown = await load(pane, async () => {
-    if (!id) return welcome();
-    const memory = await ask("memory", { id });
-    return h("div.reader", article(memory), h("aside", h("h2", "Map"), map, ties(memory)));
-  });
-  if (!shown || !map.isConnected) return;
-  pane.scrollTop = 0;
-  if (!isWalking && !document.activeElement.closest("#finder")?.offsetParent) pane.querySelector("h1").focus();
-  await load(map, async () => drawMap(await ask("map", { id }), map.clientWidth));
-  if (isWalking && map.isConnected) {
-    map.querySelector(".node")?.focus({ preventScroll: true });
-    map.scrollIntoView({ block: "nearest" });
-  }
+function absent(error) {
+  const title = { deleted: "This note was deleted", hidden: "This note is no longer shown", not_found: "This memory is not here" }[error.code];
+  return h("div.absent", back(), title ? h("div", { role: "status", tabindex: -1, "data-arrive": "" }, empty(title, sentence(error.message))) : failed(error));
+}
+
+export function memoryPane(id) {
+  if (!id) return welcome();
+  const { value: memory, error } = live("memory", { id });
+  if (!memory) return error ? absent(error) : h("div.absent", back(), h("p.hint.waiting", "Loading…"));
+  // The map's width is known only once it is on the page, which it is by the time that its data has come.
+  const map = panel("map", { id }, (neighbourhood) => drawMap(neighbourhood, $(".map")?.clientWidth ?? 0));
+  return h("div.reader", { key: id }, article(memory), h("aside", h("h2", "Map"), h("div.map", map), ties(memory)));
 }

@@ -1,8 +1,10 @@
 // What the hook handed over, and what a prompt would get.
 
-import { ask } from "./api.js";
-import { $, bar, debounced, empty, fill, folded, h, load, paged, withCode } from "./dom.js";
-import { count, linkTo, projectName, shortPath, viewer, when } from "./labels.js";
+import { connection } from "./connection.js";
+import { h } from "./dom.js";
+import { count, linkTo, projectName, shortPath, when } from "./labels.js";
+import { bar, empty, folded, page, paged, panel, withCode } from "./parts.js";
+import { route, type } from "./route.js";
 
 const TYPING_MS = 200;
 const MAX_RECALLS = 500;
@@ -22,7 +24,7 @@ const given = ({ memories, pointers }) => [
   pointers.map((memory) => recalled(memory, "Only pointed to, in one line.")),
 ];
 
-const past = (recall) => h("section.card",
+const past = (recall) => h("section.card", { key: `${recall.time} ${recall.session} ${recall.moment}` },
   h("div.origin",
     h("strong", recall.held ? "A held command" : MOMENTS[recall.moment] ?? recall.event),
     h("span.tag.project", { title: recall.project }, projectName(recall.project)),
@@ -31,27 +33,29 @@ const past = (recall) => h("section.card",
   given(recall),
   recall.elsewhere && h("p.hint", "Claude was told that another project has a memory on this."));
 
-function preview() {
-  const prompt = $("#prompt").value.trim();
-  load($("#preview"), async () => {
-    if (!prompt) return [];
-    const { memories, pointers, context } = await ask("recall", { prompt });
-    if (!context) return empty("This prompt would get nothing", "The hook stays silent unless a memory seems to bear on the prompt.");
-    return [
-      given({ memories, pointers }),
-      !memories.length && !pointers.length && h("p.notice", "No memory here bears on it. Claude would only be told that another project has one."),
-      folded("details", "The text that Claude would get", () => h("pre", context)),
-    ];
-  });
+function preview({ memories, pointers, context }) {
+  if (!context) return empty("This prompt would get nothing", "The hook stays silent unless a memory seems to bear on the prompt.");
+  return [
+    given({ memories, pointers }),
+    !memories.length && !pointers.length && h("p.notice", "No memory here bears on it. Claude would only be told that another project has one."),
+    folded("context", "details", "The text that Claude would get", () => h("pre", context)),
+  ];
 }
 
-export function showRecalls() {
-  fill($("#prompt-place"), "As the first prompt of a session in ", h("code", shortPath(viewer.folder)), ". Nothing is recorded.");
-  load($("#past"), async () => {
-    const { recalls } = await ask("recalls", { limit: MAX_RECALLS });
-    if (recalls.length) return paged(recalls, past, PAGE);
-    return empty("Nothing has been recalled yet", "`bridgectl install` adds the hook to Claude Code, and `bridgectl doctor` checks it.");
-  });
+function handedOver({ recalls }) {
+  if (recalls.length) return paged("recalls", recalls, past, PAGE);
+  return empty("Nothing has been recalled yet", "`bridgectl install` adds the hook to Claude Code, and `bridgectl doctor` checks it.");
 }
 
-$("#prompt").addEventListener("input", debounced(preview, TYPING_MS));
+export function recallsView() {
+  const prompt = route.prompt?.trim();
+  const oninput = ({ target }) => type("prompt", target.value);
+  return page("recalls", "Recalls", "What the hook handed to Claude Code, and when.",
+    h("section.card",
+      h("h2", h("label", { for: "prompt" }, "Try a prompt")),
+      h("textarea", { id: "prompt", rows: 2, placeholder: "Type what you would ask Claude", value: route.prompt ?? "", oninput }),
+      h("p.hint", "As the first prompt of a session in ", h("code", shortPath(connection.viewer?.folder ?? "")), ". Nothing is recorded."),
+      h("div", { id: "preview", "aria-live": "polite" }, prompt && panel("recall", { prompt }, preview, { slot: "trial", delay: TYPING_MS }))),
+    h("h2", "Handed over"),
+    h("div", { id: "past" }, panel("recalls", { limit: MAX_RECALLS }, handedOver)));
+}

@@ -1,133 +1,127 @@
 // The search box, its filters and its hits. With no query, the newest memories.
 
-import { ask } from "./api.js";
-import { $, bar, debounced, empty, fill, folded, h, load, withCode } from "./dom.js";
-import { count, number, origin, viewer } from "./labels.js";
+import { live } from "./data.js";
+import { $, h } from "./dom.js";
+import { hitRow } from "./hit.js";
+import { count, groupShown, number, projectNames } from "./labels.js";
+import { choice, empty, failed, withCode } from "./parts.js";
+import { go, place, route, type } from "./route.js";
 
 const TYPING_MS = 90;
 const PAGE = 25;
-const MAX_HITS = 1000;
-const MARKS = /`+|(?<![/*])\*\*(?![/*])|(?<=^|\s)#{1,4} |\[\[(?=\S)|(?<=\S)\]\]|\[(?=[^[\]]*\]\()|\]\([^()\s]*\)/g;
-const SIGNALS = {
-  meaning: "Meaning of its best passage",
-  gist: "Meaning as a whole",
-  keywords: "Keywords",
-  passage: "Keywords in one passage",
-  coverage: "Share of your words",
-  near_words: "Related words",
-  identifiers: "Exact identifiers",
-  length: "Length",
-  index_file: "Is an index file",
-  this_project: "In this project",
-  learned: "Feedback",
-  hops: "Linked to a better hit",
-  superseded: "A newer note differs",
-  listed_in_index: "Listed in MEMORY.md",
+const MAX_LISTED = 1600;
+// By their names in the address. The projects are added when they are known.
+const FILTERS = {
+  project: ["Project", { "": "All projects" }],
+  kind: ["Kind", { "": "All kinds", note: "Notes", pattern: "Patterns", episode: "Episodes", skill: "Skills", conversation: "Conversations" }],
+  type: ["Type", { "": "All types", user: "user", feedback: "feedback", project: "project", reference: "reference" }],
+  muted: ["Muted", { "": "Muted or not", yes: "Only muted", no: "Not muted" }],
+  source: ["Source", { "": "All sources", "claude-code": "claude-code", "auto-memory": "auto-memory", agentdb: "agentdb", brain: "brain" }],
+  since: ["Changed", { "": "Any time", "1d": "Past day", "7d": "Past week", "30d": "Past month", "365d": "Past year" }],
+  mode: ["Match by", { "": "Best match", semantic: "Meaning only", keyword: "Keywords only" }],
+  hops: ["Follow links", { "": "No hops", 1: "One hop", 2: "Two hops" }],
 };
 
-const form = $("#query");
-const box = form.elements.query;
+let awaited = null; // the query whose best hit Enter has asked for
+
 const links = () => [...document.querySelectorAll("#hits a.open")];
+const isFiltered = () => Object.keys(FILTERS).some((name) => route[name]);
 
-// The spans count code points, and a string's indices don't. Markdown's marks are blanked, so that the spans hold.
-function highlighted(text, spans) {
-  const points = [...text];
-  for (const found of text.matchAll(MARKS)) {
-    const start = [...text.slice(0, found.index)].length;
-    points.fill("", start, start + [...found[0]].length);
-  }
-  const pieces = [];
-  let at = 0;
-  for (const [start, end] of spans) {
-    const marked = points.slice(start, end).join("");
-    pieces.push(points.slice(at, start).join(""), marked && h("mark", marked));
-    at = end;
-  }
-  return [pieces, points.slice(at).join("")];
+// The operation and its arguments, but for the limit.
+function question() {
+  const { q, project, kind, type, muted, source, since, mode, hops } = route;
+  const filters = { project, kind, type, source, since, muted: muted ? muted === "yes" : undefined };
+  return q?.trim() ? ["hits", { query: q, mode, hops: Number(hops ?? 0), explain: true, ...filters }] : ["list", filters];
 }
 
-function reasons(hit) {
-  const signals = Object.entries(hit.explain).filter(([, { adds }]) => Math.abs(adds) >= 0.0005);
-  const most = Math.max(...signals.map(([, { adds }]) => Math.abs(adds)));
-  return signals.sort(([, a], [, b]) => b.adds - a.adds).map(([name, { value, adds }]) =>
-    h(adds < 0 ? "div.signal.against" : "div.signal", { title: `${name} = ${value}` },
-      h("span", SIGNALS[name] ?? name.replaceAll("_", " ")),
-      bar(Math.abs(adds) / most),
-      h("span", `${adds < 0 ? "−" : "+"}${Math.abs(adds).toFixed(3)}`)));
+function filters() {
+  const projects = [...projectNames()].sort(([, a], [, b]) => a.localeCompare(b));
+  return h("div.filters", Object.entries(FILTERS).map(([name, [label, options]]) => {
+    const all = [...Object.entries(options).sort(([a], [b]) => Boolean(a) - Boolean(b)), ...(name === "project" ? projects : [])];
+    return choice(label, route[name], all, (value) => refine({ [name]: value }));
+  }));
 }
 
-function card(hit) {
-  const copies = hit.duplicates?.length;
-  return h("article.hit",
-    h("a.open", { href: `#memory/${hit.id}` },
-      h("h3", hit.title),
-      h("p", hit.snippet ? highlighted(hit.snippet, hit.highlights) : hit.description),
-      hit.via && h("p.hint", `Reached from ${hit.via.title}: `, withCode(hit.via.why)),
-      origin(hit,
-        copies && h("span.tag", count(copies, "copy", "copies")),
-        hit.conflicts_with?.length && h("span.tag.warn", "conflict"))),
-    hit.explain && folded("details.why", `Why · ${hit.score.toFixed(2)}`, () => reasons(hit)));
+function refine(changes) {
+  const { focus } = place;
+  go({ ...changes, shown: "" });
+  place.focus = focus;
 }
 
-// Resolves to false if a later search has taken its place.
-export async function search(limit = PAGE) {
-  const chosen = [...new FormData(form)].filter(([, value]) => value.trim());
-  const { query, mode, hops, ...filters } = Object.fromEntries(chosen);
-  for (const select of form.querySelectorAll("select")) select.classList.toggle("chosen", Boolean(select.value));
-  let heading = "";
-  const shown = await load($("#hits"), async () => {
-    const result = query
-      ? await ask("search", { query, mode, hops: Number(hops ?? 0), ...filters, limit, explain: true })
-      : await ask("list", { ...filters, limit });
-    const hits = result.hits ?? result.memories;
-    const hasMore = limit < MAX_HITS && (query ? hits.length === limit : hits.length < result.total);
-    if (!query) heading = `${count(result.total, "memory", "memories")}, newest first`;
-    else heading = hasMore ? `The best ${number(hits.length)} hits` : count(hits.length, "hit");
-    const more = () => search(Math.min(2 * limit, MAX_HITS)).then(() => links()[limit]?.focus());
-    return [
-      result.notices?.map((notice) => h("p.notice", withCode(notice))),
-      hits.map(card),
-      hasMore && h("button.more", { onclick: more }, "Show more"),
-      !hits.length && (query || Object.keys(filters).length
-        ? empty("Nothing matches", "Try other words, or fewer filters.")
-        : empty("No memories yet", "Claude Code's notes appear here as it writes them. `bridgectl status` shows where bridged looks.")),
-    ];
-  });
-  if (!shown) return false;
-  fill($("#count"), heading);
-  if (limit === PAGE) $("#hits").scrollTop = 0;
-  markOpen();
-  return true;
+function clearFilters() {
+  go({ ...Object.fromEntries(Object.keys(FILTERS).map((name) => [name, ""])), shown: "" }, { arrive: "#box" });
 }
 
-export function markOpen() {
-  for (const link of links()) link.ariaCurrent = link.hash === location.hash ? "true" : null;
+function nothing(isSearch) {
+  const group = groupShown()?.detail ?? "";
+  if (isSearch || isFiltered()) return empty("Nothing matches", `Try other words${isFiltered() ? ", or clear the filters" : ""}. ${group}`);
+  if (group) return empty("No memories here", group);
+  return empty("No memories yet", "Claude Code's notes appear here as it writes them. `bridgectl status` shows where bridged looks.");
 }
 
-export function listProjects() {
-  const select = form.elements.project;
-  const chosen = select.value;
-  const projects = [...viewer.projects].sort(([, a], [, b]) => a.localeCompare(b));
-  fill(select, select.options[0], projects.map(([slug, name]) => h("option", { value: slug, selected: slug === chosen }, name)));
+function heading({ hits, more, total }) {
+  if (hits) return more ? `The best ${number(hits.length)} hits` : count(hits.length, "hit");
+  return `${route.kind === "conversation" ? count(total, "conversation") : count(total, "memory", "memories")}, newest first`;
 }
 
-export function focusQuery() {
-  box.focus();
-  box.select();
+function rows(result) {
+  const hits = result.hits ?? result.memories;
+  const more = result.hits ? result.more : hits.length < Math.min(result.total, MAX_LISTED) && 2 * hits.length;
+  const onclick = () => go({ shown: String(more) }, { replace: true, arrive: `#hits .hit:nth-of-type(${hits.length + 1}) a.open` });
+  return [
+    result.notices?.map((notice) => h("p.notice", withCode(notice))),
+    hits.map(hitRow),
+    more && h("button.more", { key: "more", onclick }, "Show more"),
+    !hits.length && nothing(Boolean(result.hits)),
+  ];
 }
 
-const searchSoon = debounced(search, TYPING_MS);
-form.addEventListener("input", searchSoon);
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  searchSoon.cancel();
-  if (await search()) links()[0]?.click();
-});
-$("#finder").addEventListener("keydown", (event) => {
-  const stops = [box, ...links()];
+function onkeydown(event) {
+  const stops = [$("#box"), ...links()];
   const at = stops.indexOf(event.target);
   const step = { ArrowDown: 1, ArrowUp: -1, Escape: -at }[event.key];
   if (at < 0 || !step || event.isComposing) return;
   event.preventDefault();
   stops[at + step]?.focus();
-});
+}
+
+function onsubmit(event) {
+  event.preventDefault();
+  awaited = route.q ?? "";
+  dispatchEvent(new Event("changed"));
+}
+
+function openBestIfAwaited(waiting) {
+  if (awaited === (route.q ?? "") && !waiting) {
+    queueMicrotask(() => {
+      links()[0]?.focus(); // which is where Back returns
+      links()[0]?.click();
+    });
+  }
+  if (awaited !== (route.q ?? "") || !waiting) awaited = null;
+}
+
+// `pane` is what stands beside the list.
+export function searchView(pane) {
+  const [name, args] = question();
+  const limit = Math.min(Number(route.shown) || PAGE, MAX_LISTED);
+  const { value, error, waiting, args: answered } = live(name, { ...args, limit }, { slot: "hits", delay: TYPING_MS });
+  openBestIfAwaited(waiting);
+  const oninput = ({ target }) => type("q", target.value, { shown: "" });
+  return h("main", { id: "search", class: route.id && "reading" },
+    h("section", { id: "finder", "aria-label": "Search", onkeydown },
+      h("form", { id: "query", role: "search", onsubmit },
+        h("div.box",
+          h("input", {
+            id: "box", type: "search", value: route.q ?? "", oninput,
+            placeholder: "Search your memory", "aria-label": "Search your memory", autocomplete: "off", spellcheck: "false",
+          }),
+          h("kbd", { "aria-hidden": "true" }, "/")),
+        filters()),
+      h("div", { id: "tally" },
+        h("p", { id: "count", role: "status" }, value && heading(value)),
+        isFiltered() && h("button.plain", { onclick: clearFilters }, "Clear filters")),
+      h("div", { id: "hits", "aria-busy": waiting && "true", "data-scroll": JSON.stringify({ ...answered, limit: undefined }) },
+        error ? failed(error) : value ? rows(value) : h("p.hint.waiting", "Searching…"))),
+    h("section", { id: "memory", "aria-label": "Open memory", "data-scroll": `open:${route.id}` }, pane));
+}

@@ -1,0 +1,72 @@
+// What is wrong in the memory folders, by kind.
+
+import { comparison } from "./compare.js";
+import { change, live } from "./data.js";
+import { h } from "./dom.js";
+import { addressOf, count, groupShown, number, projectNames, shortPath } from "./labels.js";
+import { action, choice, empty, folded, paged, panel, sentence, toast, withCode } from "./parts.js";
+import { go, route } from "./route.js";
+
+const PAGE = 10;
+const PAIRS_SHOWN = 3;
+
+function spot({ path, line, what, id }) {
+  const place = path ? `${shortPath(path)}${line ? `:${line}` : ""}` : "stored";
+  return h("div.spot", h("span.path", id ? h("a", { href: addressOf(id, path && line) }, place) : place), h("span", withCode(what)));
+}
+
+function evidence({ kind, key, path, line, what, ids, places, minor }) {
+  if (kind === "conflict") return places.map(({ id }) => h("div.pair", { key: id }, comparison(id, ids[1])));
+  return [
+    spot({ path, line, what: minor ? `${what} (minor)` : what, id: places.find((each) => each.path === path)?.id ?? ids[0] }),
+    places.length > 1 && folded(`places:${key}`, "details", h("span.hint", count(places.length, "place")), () => paged(key, places, spot, PAGE)),
+  ];
+}
+
+function finding(found) {
+  const dismissed = !route.dismissed;
+  const button = action(dismissed ? "Dismiss" : "Bring back", async () => {
+    await change("dismiss", { keys: [found.key], project: route.project, dismissed });
+    toast(dismissed ? "Dismissed. It is listed under Dismissed." : "It is back among the findings.");
+  });
+  return h("div.finding", { key: found.key }, h("div", evidence(found)), button);
+}
+
+function nothing({ files, dismissed }) {
+  const group = groupShown();
+  const read = `The audit read ${count(files, "file")}.${dismissed ? ` ${count(dismissed, "finding is", "findings are")} dismissed.` : ""}`;
+  if (route.dismissed || route.kind) return empty(route.kind ? "No findings of this kind" : "Nothing is dismissed", read);
+  if (group?.isOutside) return empty("The groups were not audited", `${read} ${group.detail}`);
+  if (!files) return empty("There are no notes to audit", group?.detail ?? "Claude Code's notes are read as it writes them.");
+  return empty(group?.isOne ? "Nothing is wrong in this group" : "Nothing is wrong", read);
+}
+
+function sections(audit) {
+  const summary = audit.summary.filter(({ kind }) => !route.kind || kind === route.kind);
+  if (!summary.length) return nothing(audit);
+  const shown = summary.reduce((sum, advice) => sum + advice.count, 0);
+  return [
+    h("p.hint", `${count(shown, route.dismissed ? "dismissed finding" : "finding")} in ${count(audit.files, "file")}, the most useful first. bridged never changes your notes.`),
+    summary.map((advice) => {
+      const key = `audit:${advice.kind}`;
+      const own = audit.findings.filter((each) => each.kind === advice.kind);
+      const content = () => [h("p.hint", withCode(sentence(advice.fix))), paged(key, own, finding, advice.kind === "conflict" ? PAIRS_SHOWN : PAGE)];
+      const isOpen = advice.kind === "conflict" || advice === summary[0];
+      return folded(key, "details.card.advice", [h("strong", advice.title), h("span.tag.warn", number(advice.count))], content, isOpen);
+    }),
+  ];
+}
+
+export function auditSection() {
+  const args = { project: route.project, dismissed: Boolean(route.dismissed) };
+  const audit = live("audit", args, { slot: "audit" }).value;
+  const projects = [...projectNames()].sort(([, a], [, b]) => a.localeCompare(b));
+  const kinds = audit?.summary.map(({ kind, title }) => [kind, title]) ?? [];
+  const onclick = () => go({ dismissed: route.dismissed ? "" : "yes", kind: "" });
+  return h("div", { id: "audit" },
+    h("div.controls",
+      choice("Project", route.project, [["", "All projects"], ...projects], (project) => go({ project })),
+      choice("Kind of finding", route.kind, [["", "All kinds"], ...kinds], (kind) => go({ kind })),
+      h("button", { key: "dismissed", onclick, "aria-pressed": String(args.dismissed) }, "Dismissed", h("span.tally", audit?.dismissed))),
+    panel("audit", args, sections, { waiting: "Reading your notes…" }));
+}
