@@ -17,7 +17,7 @@ from bridged.text.redact import redact
 from bridged.text.wording import Wording, wording
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 8
+VERSION = 9
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
@@ -105,7 +105,7 @@ class Document:
     @property
     def title(self) -> str:
         heading = _FIRST_HEADING.match(self.content.text, self.content.body_start) if self.path else None
-        return (self.content.name or (heading and heading[1].strip("# \t")) or self.fallback_title)[:MAX_TITLE]
+        return (self.content.name or (heading and _heading_text(heading[1])) or self.fallback_title)[:MAX_TITLE]
 
     @property
     def wording(self) -> Wording:
@@ -136,6 +136,12 @@ class Document:
         head = Chunk(Span(0, content.body_start, 1), keywords, summary)
         passages = ((span, content.text[span.start : span.end]) for span in cut(content.text, content.body_start))
         return [head, *(Chunk(span, passage, " ".join(passage.split())) for span, passage in passages)]
+
+
+def _heading_text(line: str) -> str:
+    """Hashes that close a heading stand apart; those of `C#` and `#88` are text."""
+    words, _, last = line.strip().rpartition(" ")
+    return line.strip() if last.strip("#") else words.rstrip()
 
 
 def claim_of(body: str, description: str, names: str) -> str:

@@ -28,6 +28,8 @@ _QUOTED = r"\"(?:[^\"\\\n]|\\.)*+\"|'(?:[^'\n]|'')*+'"
 _FLOW_ITEM = re.compile(rf"\s*+({_QUOTED}|(?:\{{[^{{}}]*+\}}|\[[^\[\]]*+\]|[^,\[\]])*+)\s*+([,\]])")
 _QUOTED_OR_COMMENT = re.compile(rf"(?<![^\s,\[])(?:{_QUOTED})|({_COMMENT.pattern})")
 _PROPERTIES = re.compile(r"(?:[!&]\S*\s*)*")
+# In double quotes, YAML would make a tab of the `\t` in `C:\temp`, and a backspace of a regex's `\b`.
+_UNMEANT_ESCAPE = re.compile(r"\b[A-Za-z]:\\[abefrtv]|\b[A-Z]:\\n[a-z]|(?<!\\)(?:\\\\)*+\\[abfv]")
 _HAS_WORD = re.compile(r"[^\W_]")
 
 
@@ -152,7 +154,8 @@ class _Yaml:
         if "#" in properties + written[len(properties) :].partition("\n")[0] and node.event.style in ("|", ">"):
             return _clean(written)  # the comment on its first line is in no event
         if _is_styled(node):
-            return _clean(properties + node.event.value)
+            literal = node.event.style == '"' and _UNMEANT_ESCAPE.search(written)
+            return _clean(properties + (written[len(properties) + 1 : -1] if literal else node.event.value))
         rest = self._block[node.end : self._line_starts[self._lines_before(node.end) + 1] - 1]
         if rest.lstrip().startswith("#"):  # "PR #12" is a sentence, whatever YAML makes of it
             comment = None if prose else _COMMENT.search(rest)

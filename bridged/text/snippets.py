@@ -12,6 +12,7 @@ from bridged.text.words import folded
 WIDTH = 280
 _LEAD = 50  # characters kept before the first match
 _MAX_MATCHES_PER_TERM = 4
+_MAX_TRIES_PER_TERM = 16  # a needle may be inside other words first
 _PLAIN = frozenset(string.ascii_lowercase + string.digits)
 
 
@@ -46,7 +47,8 @@ def snippet(passage: str, wanted: Sequence[str]) -> Snippet:
             starts, key=lambda at: len(set(found[bisect_left(starts, at) : bisect_left(starts, at + WIDTH - _LEAD)]))
         )
         start = min(anchor - _LEAD, len(flat) - WIDTH)
-        start = 0 if start < _LEAD else flat.find(" ", start, anchor) + 1 or start
+        from_the_top = start < _LEAD and anchor < WIDTH - _LEAD  # unless that would cut off the match
+        start = 0 if from_the_top else flat.find(" ", start, anchor) + 1 or start
     end = start + WIDTH
     if end < len(flat):
         end = max(flat.rfind(" ", end - _LEAD, end), end - _LEAD)
@@ -96,7 +98,8 @@ def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
     matches = []
     for needle in [needle for needle in wanted if needle in lowered]:
         at, unspaced = lowered.find(needle), not needle.isascii() and is_unspaced(needle[0])
-        for _ in range(_MAX_MATCHES_PER_TERM):
+        enough = len(matches) + _MAX_MATCHES_PER_TERM
+        for _ in range(_MAX_TRIES_PER_TERM):
             end = at + len(needle)
             if unspaced:
                 matches.append((at, end, needle))
@@ -104,7 +107,7 @@ def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
                 end = _word_end(text, end)
                 if len(needle) > 2 or end - at == len(needle):
                     matches.append((at, end, needle))
-            if (at := lowered.find(needle, end)) < 0:
+            if len(matches) == enough or (at := lowered.find(needle, end)) < 0:
                 break
     if not is_plain(text):
         matches += _matches_by_stem(text, wanted)

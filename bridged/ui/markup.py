@@ -1,22 +1,21 @@
 """A memory as HTML that is safe to show: its own HTML is text, its images are named and not fetched."""
 
 import os
-import re
 import textwrap
 from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
-from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from bridged.protocol import Message
 from bridged.text.frontmatter import Frontmatter, read_frontmatter
 from bridged.text.links import spellings
+from bridged.ui import dialect
 
-_WIKI_LINK = re.compile(r"\[\[([^\[\]\n|#]{1,200})(?:#[^\[\]\n|]{0,200})?(?:\|([^\[\]\n]{1,200}))?\]\]")
-_EXTERNAL = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_MAX_FORMATTED = 200_000  # characters
+_PLAIN_LINES = 100  # to a block that can be marked
+_UNFORMATTED = "The text below is too long or too intricate to format."
 _MAX_RELATED = 500
 
 
@@ -54,7 +53,8 @@ def _head_html(head: str, frontmatter: Frontmatter) -> str:
 
 
 def _marked(text: str, line: int) -> str:
-    return f'<span data-line="{line}" data-end="{line}">{escape(text)}</span>'
+    end = line + text.count("\n")
+    return f'<span data-line="{line}" data-end="{end}">{escape(text)}</span>'
 
 
 def body_of(memory: Message) -> str:
@@ -69,34 +69,40 @@ def body_of(memory: Message) -> str:
 
 def to_html(text: str, related: Sequence[Message] = (), *, first_line: int | None = None) -> str:
     """Any markdown, such as a turn of a conversation. Blocks say which lines they are if `first_line` is given."""
-    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    markdown.inline.ruler.before("link", "wiki_link", _wiki_link)
-    tokens = markdown.parse(text)
-    ids = _ids_by_spelling(related)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    cut = len(text) if len(text) <= _MAX_FORMATTED else text.rfind("\n", 0, _MAX_FORMATTED) + 1
+    try:
+        tokens = dialect.parse(text[:cut], partial(_id_of, _ids_by_spelling(related)))
+    except dialect.TooSlow:
+        tokens, cut = [], 0
+    if first_line:
+        _number(tokens, text[:cut].split("\n"), first_line)
+    return dialect.render(tokens) + _plain_html(text[cut:], first_line and first_line + text.count("\n", 0, cut))
+
+
+def _number(tokens: Sequence[Token], lines: Sequence[str], first_line: int) -> None:
     for block in tokens:
-        if first_line and block.map and block.type != "inline":
-            block.attrs |= {"data-line": first_line + block.map[0], "data-end": first_line + block.map[1] - 1}
-        if style := block.attrs.pop("style", None):  # a column's alignment, which the content policy would refuse
-            block.attrs["class"] = str(style).removeprefix("text-align:")
-        for token in block.children or ():
-            if token.type == "link_open":
-                _aim(token, ids)
-            elif token.type == "image":
-                token.type, token.children = "html_inline", None
-                token.content = f'<span class="image" title="Images are not loaded">{escape(token.content)}</span>'
-    return str(markdown.renderer.render(tokens, markdown.options, {}))
+        if block.map and block.type != "inline":
+            start, end = block.map
+            while end > start + 1 and not lines[end - 1].strip():  # a list takes the blank lines that follow it
+                end -= 1
+            block.attrs |= {"data-line": first_line + start, "data-end": first_line + end - 1}
 
 
-def _wiki_link(state: StateInline, silent: bool) -> bool:
-    found = _WIKI_LINK.match(state.src, state.pos, state.posMax)
-    if not found or state.linkLevel or found[1] != found[1].strip():
-        return False
-    if not silent:
-        state.push("link_open", "a", 1).meta["name"] = found[1]
-        state.push("text", "", 0).content = found[2] or found[1]
-        state.push("link_close", "a", -1)
-    state.pos = found.end()
-    return True
+def _plain_html(text: str, first_line: int | None) -> str:
+    if not text:
+        return ""
+    lines, pieces = text.split("\n"), []
+    for at in range(0, len(lines), _PLAIN_LINES):
+        piece = lines[at : at + _PLAIN_LINES]
+        written = "\n".join(piece)
+        pieces.append(_marked(written, first_line + at) if first_line else escape(written))
+    code = "\n".join(pieces)
+    return f'<p class="hint">{_UNFORMATTED}</p><pre><code>{code}</code></pre>'
+
+
+def _id_of(ids: dict[str, str], name: str) -> str | None:
+    return next((ids[spelling] for spelling in spellings(name) if spelling in ids), None)
 
 
 def _ids_by_spelling(related: Sequence[Message]) -> dict[str, str]:
@@ -107,15 +113,3 @@ def _ids_by_spelling(related: Sequence[Message]) -> dict[str, str]:
             for spelling in spellings(name):
                 ids.setdefault(spelling, memory["id"])
     return ids
-
-
-def _aim(link: Token, ids: dict[str, str]) -> None:
-    address = str(link.attrGet("href") or "")
-    path = unquote(address.partition("#")[0])
-    name = link.meta.get("name") or (path if path.lower().endswith(".md") and ":" not in path else "")
-    if _EXTERNAL.match(address):
-        link.attrs = {"href": address, "title": address, "target": "_blank", "rel": "noopener noreferrer"}
-    elif id := next((ids[spelling] for spelling in spellings(name) if spelling in ids), None):
-        link.attrs = {"href": f"#memory/{id}"}
-    else:
-        link.attrs = {"class": "dead", "title": "This leads to no memory"}
