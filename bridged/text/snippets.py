@@ -95,7 +95,7 @@ def found_in(text: str, wanted: Sequence[str]) -> set[str]:
 def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
     """Start, end and needle, in order, the longest first. Where words have spaces, a match is a whole word."""
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    matches = []
+    matches: list[tuple[int, int, str]] = []
     for needle in [needle for needle in wanted if needle in lowered]:
         at, unspaced = lowered.find(needle), not needle.isascii() and is_unspaced(needle[0])
         enough = len(matches) + _MAX_MATCHES_PER_TERM
