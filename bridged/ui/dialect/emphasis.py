@@ -10,7 +10,7 @@ from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 
 _RUN = re.compile(r"\*+|_+|~~+")
 _ESCAPED = re.compile(r"\\[\\`]")
-_CODE_WITH_BACKTICKS = re.compile(r"`((?:[^`\n]{0,200}\\`\w[^`\n]{0,200}\\`){1,8}[^`\n]{0,200})`")
+_CODE_WITH_BACKTICKS = re.compile(r"`((?:[^`]{0,200}\\`\w[^`]{0,200}\\`){1,8}[^`]{0,200})`")
 _FLAG = re.compile(r"(?:^|\s)--?[A-Za-z][\w-]* \Z")  # `-name *test*`
 _CODE_LIKE = re.compile(r"\S*(?:[_/\\=]|\.\w)\S*")
 _PATTERN_END = re.compile(r"[.\]]\Z|\\|\*\w+\Z")
@@ -41,7 +41,7 @@ def _code_with_backticks(state: StateInline, silent: bool) -> bool:
     if not (found := _CODE_WITH_BACKTICKS.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
-        state.push("code_inline", "code", 0).content = found[1]
+        state.push("code_inline", "code", 0).content = found[1].replace("\n", " ")
     state.pos = found.end()
     return True
 

@@ -7,7 +7,8 @@ import { place, remember } from "./route.js";
 const TOAST_MS = 4000;
 
 // The daemon's messages put commands in backticks.
-export const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+// A backtick that has no partner, or is escaped, is text.
+export const withCode = (text) => text.split(/(?<![`\\])`([^`]+)`(?!`)/).map((part, at) => (at % 2 ? h("code", part) : part));
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
 export const empty = (title, advice) => h("div.empty", h("strong", title), h("p", withCode(advice)));
 export const failed = (error) => h("p.notice.bad", { role: "alert" }, withCode(error.message));
