@@ -195,8 +195,12 @@ def test_a_quoted_description_keeps_its_backslashes(written, read):
 def test_blocks_know_their_lines_in_the_file():
     page = memory_html({"path": "/a.md", "content": "---\nname: a\nport: 1\n---\n\n# H\n- a\n- b\n\n```\nx\n```\n"})
     found = [(tag, int(a), int(b)) for tag, a, b in re.findall(r'<(\w+)[^>]* data-line="(\d+)" data-end="(\d+)"', page)]
-    assert found[0] == ("details", 1, 4)
-    assert found[5:] == [("span", 3, 3), ("h1", 6, 6), ("ul", 7, 8), ("li", 7, 7), ("li", 8, 8), ("pre", 10, 12)]
+    assert found == [("span", 3, 3), ("h1", 6, 6), ("ul", 7, 8), ("li", 7, 7), ("li", 8, 8), ("pre", 10, 12)]
+
+
+def test_broken_frontmatter_is_shown_as_it_is_written():
+    page = memory_html({"path": "/a.md", "content": "---\nname: a\ndescription: b: c\n---\nText"})
+    assert '<span data-line="3" data-end="3">description: b: c</span>' in page
 
 
 def test_deep_nesting_loses_nothing():

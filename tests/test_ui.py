@@ -17,6 +17,7 @@ from bridged.ui.markup import to_html
 FLAKY = "test_upload_resumes fails at random in CI, why?"
 RULE = "Always rotate the signing keys before releasing the billing service."
 PORT = "The staging Postgres for the orders service listens on port {}; connect through the bastion."
+FENCED = "```\n2**10 f(**kwargs) [[:space:]]* h[name](event)\nrm -rf dirigible # old\n```"
 HOSTILE = """🎈🎈 zeppelin <script>window.pwned = 1</script> <img src="{0}/a" onerror="window.pwned = 1">
 
 <iframe src="{0}/b"></iframe><style>body {{ display: none }}</style><link rel="stylesheet" href="{0}/c">
@@ -46,6 +47,7 @@ def stocked(module_home, outside):
         home.write(f"port-{day}.md", note(PORT.format(port), modified=f"2026-03-0{day}T10:00:00Z"), project="infra")
     for project in ("infra", "mobile"):
         home.write("rule.md", RULE, project=project)
+    home.write("fenced.md", FENCED)
     home.write("walled.md", "The quokka launch is in May.", project="acme")
     home.configure(f'[groups]\nacme = ["{home.workdir("acme")}"]\n')
     home.settle()
@@ -121,6 +123,12 @@ def test_links_lead_to_memories_by_any_spelling_and_never_from_code():
     html = to_html("[[Use-pnpm|this]] [that](feedback_use_pnpm.md#why) [[gone]] [x](/etc/x) `[[use-pnpm]]`", related)
     assert re.findall(r'href="(.*?)">(\w+)', html) == [("#memory/n1", "this"), ("#memory/n1", "that")]
     assert html.count('class="dead"') == 2
+
+
+def test_a_snippet_is_shown_as_it_is_written(page):
+    page.get_by_role("searchbox").fill("dirigible")
+    expect(page.locator(".hit mark").first).to_have_text("dirigible")
+    expect(page.locator(".hit p").first).to_have_text(" ".join(FENCED.split()))
 
 
 def test_a_note_full_of_markup_is_only_text(page, outside):

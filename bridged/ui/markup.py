@@ -28,7 +28,7 @@ def rendered(ask: Callable[..., Message], id: object) -> Message:
 def memory_html(memory: Message, related: Sequence[Message] = ()) -> str:
     """Each block has `data-line` and `data-end`: its first and last line in the file, from 1.
 
-    Blocks nest, so the last that holds a line is the closest to it. It may be inside a closed `<details>`.
+    Blocks nest, so the last that holds a line is the closest to it.
     """
     content: str = memory["content"]
     frontmatter = read_frontmatter(content) if memory["path"] else Frontmatter()
@@ -37,19 +37,13 @@ def memory_html(memory: Message, related: Sequence[Message] = ()) -> str:
 
 
 def _head_html(head: str, frontmatter: Frontmatter) -> str:
-    """The frontmatter as it is written, folded unless it is broken, and then its facts."""
-    if not head:
-        return ""
-    lines = head.removesuffix("\n").split("\n")
-    written = "\n".join(_marked(line, number) for number, line in enumerate(lines, 1))
-    html = (
-        f'<details class="frontmatter" data-line="1" data-end="{len(lines)}"{" open" if frontmatter.fault else ""}>'
-        f"<summary>Frontmatter</summary><pre><code>{written}</code></pre></details>\n"
-    )
-    if frontmatter.fault or not frontmatter.facts:
-        return html
-    facts = "\n".join(_marked(fact.text, fact.line) for fact in frontmatter.facts)
-    return f'{html}<pre class="facts"><code>{facts}</code></pre>\n'
+    """Its facts, or all of it as it is written if it is broken. The page marks any other line in the plain text."""
+    if frontmatter.fault:
+        lines = [_marked(line, number) for number, line in enumerate(head.removesuffix("\n").split("\n"), 1)]
+    else:
+        lines = [_marked(fact.text, fact.line) for fact in frontmatter.facts]
+    code = "\n".join(lines)
+    return code and f'<pre class="facts"><code>{code}</code></pre>\n'
 
 
 def _marked(text: str, line: int) -> str:

@@ -95,6 +95,8 @@ def _link(state: StateInline, silent: bool) -> bool:
     label_end = state.md.helpers.parseLinkLabel(state, start, True)
     if is_image or not aim or "title" in opening.attrs or not state.src[start + 1 : label_end].strip():
         opening.content, closing.content = "[", state.src[label_end : state.pos]
+    if is_image and state.tokens[at - 1].content.endswith("!"):
+        state.tokens[at - 1].content, opening.content = state.tokens[at - 1].content[:-1], "!["
     opening.attrs = dict(_IMAGE if is_image else aim or _DEAD)
     opening.tag = closing.tag = "a" if "href" in opening.attrs else "span"
     return True

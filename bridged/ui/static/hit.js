@@ -5,7 +5,6 @@ import { count, origin } from "./labels.js";
 import { bar, folded, sentence, withCode } from "./parts.js";
 import { address, route } from "./route.js";
 
-const MARKS = /`+|(?<![/*])\*\*(?![/*])|(?<=^|\s)#{1,4} |\[\[(?=\S)|(?<=\S)\]\]|\[(?=[^[\]]*\]\()|\]\([^()\s]*\)/g;
 const SIGNALS = {
   meaning: "Meaning of its best passage",
   gist: "Meaning as a whole",
@@ -25,18 +24,13 @@ const SIGNALS = {
   listed_in_index: "Listed in MEMORY.md",
 };
 
-// The spans count code points, and a string's indices don't. Markdown's marks are blanked, so that the spans hold.
+// The spans count code points, and a string's indices don't. No markup is taken out: a snippet may start inside code.
 function highlighted(text, spans) {
   const points = [...text];
-  for (const found of text.matchAll(MARKS)) {
-    const start = [...text.slice(0, found.index)].length;
-    points.fill("", start, start + [...found[0]].length);
-  }
   const pieces = [];
   let at = 0;
   for (const [start, end] of spans) {
-    const marked = points.slice(start, end).join("");
-    pieces.push(points.slice(at, start).join(""), marked && h("mark", marked));
+    pieces.push(points.slice(at, start).join(""), h("mark", points.slice(start, end).join("")));
     at = end;
   }
   return [pieces, points.slice(at).join("")];

@@ -75,7 +75,6 @@ function proseOf(memory, line) {
   const block = line && blockAt(prose, line);
   if (block) {
     block.classList.add("marked");
-    block.closest("details")?.setAttribute("open", ""); // a line of the frontmatter
     for (const [name, value] of Object.entries(MARK)) block.setAttribute(name, value);
   }
   return prose;
