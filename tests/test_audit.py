@@ -196,3 +196,30 @@ def test_the_hook_never_gives_two_opposite_rules_without_saying_so(shared):
     for text in map(json.dumps, said):
         assert "after.md" in text
         assert "before.md" not in text or "A newer note" in text
+
+
+def test_going_back_to_an_earlier_rule_makes_it_the_one_that_is_recalled(shared):
+    home, rule = shared, "Release the storefront on {}"
+    first, second, _ = (remember(home, "back", rule.format(day))["id"] for day in ("Tuesdays", "Thursdays", "Tuesdays"))
+    assert [each["ids"] for each in findings(home, "back")] == [[second, first]]
+    context = home.context("when do we release the storefront?", inside="back")
+    assert ("Tuesdays" in context, "Thursdays" in context) == (True, False)
+
+
+def test_a_mistyped_project_is_not_called_clean(shared):
+    for command, code in (("audit", 0), ("recalls", 0), ("tidy", 1)):
+        for name in ("shpo", "~/code/shpo"):
+            said = shared.run(command, "--project", name, code=code)
+            assert (said.stdout, f"o project is called {name!r}" in said.stderr) == ("", True)
+
+
+def test_a_dismissal_follows_a_renamed_note_and_a_linked_project(shared):
+    home = shared
+    path = home.write("key.md", f"The moving key is {TOKEN}", "before")
+    home.call("dismiss", "before", keys=[each["key"] for each in findings(home, "before", kind="secret")])
+    path.rename(path.with_name("token.md"))
+    assert findings(home, "before", kind="secret") == []
+    home.run("link", "--", home.slug("before"), cwd=home.workdir("after"))
+    [dismissed] = findings(home, "after", kind="secret", dismissed=True)
+    home.call("dismiss", "after", keys=[dismissed["key"]], dismissed=False)
+    assert findings(home, "after", kind="secret") == [dismissed]

@@ -35,6 +35,7 @@ def test_a_note_goes_by_its_name_file_path_or_the_start_of_its_id(home):
     (home.workdir("shop") / "alias.md").symlink_to(path)
     id = home.call("show", "shop", id=str(path))["id"]
     names = ["use-pnpm", " Use-PNPM.md ", "use_pnpm", "package manager", id[:7], "notes/use-pnpm.md", "alias.md"]
+    names += ["use-pnpm.md:10", f"{path}:3"]
     names += [f"~/{path.relative_to(home.folder)}", f"../../{path.relative_to(home.folder)}"]
     assert {name: path_of(home, name) for name in names} == dict.fromkeys(names, str(path))
     assert path_of(home, "no-mocks") == path_of(home, "old/feedback_no_mocks.md")

@@ -219,3 +219,11 @@ def test_another_group_can_neither_list_nor_settle_and_an_export_keeps_what_was_
 )
 def test_a_note_is_finished_only_if_it_says_so_of_itself(description, body, finished):
     assert bool(ending_of("a-note", description, "", body)) == finished
+
+
+def test_a_status_is_quoted_on_one_line_and_a_muted_note_is_marked(shop):
+    shop.write({"log": "Search\n\n---\n\n## Status: shipped\n", "dns": TOPICS["dns"]})
+    shop.home.call("mute", shop.name, id="log")
+    lines = shop.run().stdout.splitlines()
+    assert " 1. it says: Status: shipped" in lines
+    assert {("log.md" in line, line.endswith("  muted")) for line in lines} == {(True, True), (False, False)}

@@ -114,3 +114,11 @@ def test_a_toggled_vote_counts_once_beside_the_others(shop):
     ]
     assert shop.call("show", id=id)["vote"] == "unhelpful"
     assert shop.call("feedback", id=id, clear=True)["vote"] is None
+
+
+def test_a_prompt_with_nothing_to_read_and_a_rival_with_more_of_the_words_are_explained(shop):
+    assert "bare slash command" in shop.run("recalls", "--prompt", "/bridged-tidy").stderr
+    for day in ("Tuesdays", "Thursdays"):
+        shop.call("remember", "rivals", kind="pattern", content=f"Release the storefront on {day}")
+    found = causes(shop, "rivals", prompt="do we release the storefront on Tuesdays?")
+    assert found["Release the storefront on Thursdays"] == "superseded"

@@ -39,7 +39,7 @@ def _show_recalls(result: Message) -> None:
             sure = f'by its cue "{plain(memory["cue"])}"' if memory["cue"] else f"{memory['confidence']:.0%} sure"
             pointed = ", so only pointed to" if memory in recall["pointers"] else ""
             pointed += "; the agent then read it" * (memory["outcome"] == "followed")
-            title = plain(memory["title"]) + " (since deleted)" * memory["gone"]
+            title = plain(memory["title"]) + " (since deleted)" * memory["gone"] + " (now muted)" * memory["muted"]
             say(f"  {dim(memory['id'])}  {title}  {sure}{pointed}")
             if why:
                 say(f"  {' ' * len(memory['id'])}  {dim(why)}")
@@ -47,7 +47,9 @@ def _show_recalls(result: Message) -> None:
             say(dim(f"  the turn: bridgectl show {recall['turn']}"))
         if recall["elsewhere"]:
             say("  one line, saying that a search would find a match outside the project")
-    if not result["recalls"]:
+    for notice in result["notices"]:
+        tell(plain(notice))
+    if not (result["recalls"] or result["notices"]):
         tell("Nothing has been recalled yet. `bridgectl doctor` checks that the hooks are in place.")
 
 

@@ -19,22 +19,25 @@ _LISTS = {
 }
 
 
-def _show_chore(heading: str, chore: Message) -> None:
+def _show_chore(heading: str, chore: Message, muted: list[str]) -> None:
+    marks = ["  " + paint("muted", "yellow") if id in muted else "" for id in chore["ids"]]
     say(f"{heading}{plain(chore['reason'])}")
     if not chore["paths"]:
-        say(f"    the stored memory {plain(chore['ids'][0])}: {plain(chore['titles'][0])}")
+        say(f"    the stored memory {plain(chore['ids'][0])}: {plain(chore['titles'][0])}{marks[0]}")
     elif len(chore["paths"]) == 1:
-        say(f"    {short_path(chore['paths'][0])}")
+        say(f"    {short_path(chore['paths'][0])}{marks[0]}")
     else:
         folder = os.path.commonpath([os.path.dirname(path) for path in chore["paths"]])
         say(f"    {dim('in')} {short_path(folder)}")
-        for path in chore["paths"]:
-            say(f"      {plain(os.path.relpath(path, folder))}")
+        for path, mark in zip(chore["paths"], marks, strict=True):
+            say(f"      {plain(os.path.relpath(path, folder))}{mark}")
     say(f"    {dim('key')} {chore['key']}")
 
 
 def _show(result: Message) -> None:
     if "groups" not in result:
+        if not result["notes"]:
+            return say("Nothing was left to settle: those notes are deleted, or are in another group.")
         return say(f"Settled {count(result['settled'], 'key')}, with {count(result['notes'], 'note')}.")
     limit = click.get_current_context().params["limit"] or _GROUPS
     for name, title in {"groups": "Groups to read together", **_LISTS}.items():
@@ -42,7 +45,7 @@ def _show(result: Message) -> None:
             shown = chores[: limit if name == "groups" else limit * _ITEMS_PER_GROUP]
             say(paint(f"{title} ({f'{len(shown)} of ' * (len(shown) < len(chores))}{len(chores):,})", bold=True))
             for number, chore in enumerate(shown, 1):
-                _show_chore(f"{number:>2}. ", chore)
+                _show_chore(f"{number:>2}. ", chore, result["muted"])
             say()
     among = count(result["notes"], "note") + (f", with {result['settled']:,} settled" if result["settled"] else "")
     if any(result[name] for name in ("groups", *_LISTS)):

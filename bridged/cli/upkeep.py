@@ -120,6 +120,8 @@ def _show_dismissed(result: Message) -> None:
 def _show_audit(result: Message) -> None:
     if "summary" not in result:
         return _show_dismissed(result)
+    if not (result["files"] or result["findings"] or result["cued"] or result["dismissed"]):
+        return tell(plain(" ".join(result["notices"])) or "There are no notes here to audit.")
     asked, findings = click.get_current_context().params, result["findings"]
     is_whole = asked["everything"] or asked["kind"] or asked["dismissed"]
     listed, is_cut = [finding for finding in findings if is_whole or not finding["minor"]], False

@@ -50,6 +50,7 @@ class Recent(Args, kw_only=True):
 
 class Recalls(Record):
     recalls: list[Recall]
+    notices: list[str]
 
 
 class Preview(Args, kw_only=True):

@@ -32,6 +32,7 @@ class Chores(Record):
     overridden: list[Chore]
     settled: int
     notices: list[str]
+    muted: list[str]  # ids
 
 
 class Settle(Args, kw_only=True):

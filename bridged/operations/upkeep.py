@@ -96,3 +96,4 @@ class Audited(Record):
     findings: list[Finding]
     cued: list[Cued]
     dismissed: int
+    notices: list[str]

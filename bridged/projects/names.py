@@ -61,6 +61,19 @@ class ProjectNames:
             raise BadRequest(f"several projects are called {name!r}; give a path, or one of: {', '.join(called[:8])}")
         return projects.current_name(called[0] if called else name)
 
+    def unknown(self, name: str | None) -> str | None:
+        """What to say if it means no project, so that an empty answer is not taken for a clean one."""
+        if not name or (slug := self.loose(name)) in (GLOBAL, self.caller.project) or self.called(slug):
+            return None
+        with self.collection.read() as snapshot:
+            is_label = (snapshot.catalog.projects.among([slug]) & self.caller.visible(snapshot.catalog)).any()
+        if is_label or (is_path(name) and os.path.isdir(absolute(name, self.caller.cwd))):
+            return None
+        return f"no project is called {name[:200]!r}; `bridgectl projects` lists them"
+
+    def notices(self, name: str | None) -> list[str]:
+        return [f"N{said[1:]}."] if (said := self.unknown(name)) else []
+
     def exact(self, name: str) -> str:
         """For what destroys or sends: a name that only resembles a project's, or a path inside one, is refused."""
         return self._exact_path(name) if is_path(name) else self._exact_name(name)

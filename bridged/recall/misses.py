@@ -60,7 +60,7 @@ def misses(library: Library, occasion: Occasion, moment: Moment, chosen: Chosen)
 
 
 def too_unsure(entry: Entry, confidence: float, needed: float, what: str) -> Miss:
-    sure = f"{confidence:.0%}" if confidence >= 0.005 else "under 1%"
+    sure = f"{confidence:.0%}" if confidence >= 0.01 else "under 1%"
     return Miss(entry, "unsure", f"bridged is {sure} sure of it, and {what} takes {needed:.0%}", confidence, needed)
 
 
@@ -82,9 +82,12 @@ class _Judge:
     def obstacles(self, entry: Entry, is_cued: bool) -> Iterator[Miss]:
         """In the order in which the hook meets them. The last always holds."""
         yield from self._out_of_reach(entry)
-        rivals = (each for each in self.snapshot.conflicts_of(entry) if each.home == entry.home)
+        rivals = [each for each in self.snapshot.conflicts_of(entry) if each.home == entry.home]
         if entry.id not in self.weighed and (newer := next((r for r in rivals if r.modified > entry.modified), None)):
             yield Miss(entry, "superseded", f"the newer {in_quotes(clipped(newer.title, 60))} says otherwise")
+        if entry.id not in self.weighed and (older := next((r for r in rivals if r.id in self.weighed), None)):
+            title = in_quotes(clipped(older.title, 60))
+            yield Miss(entry, "superseded", f"{title} says otherwise, and has more of the words")
         trigger = self.moment.trigger
         if trigger == "command" and self.occasion.settings.commands == "off":
             yield Miss(entry, "off", "recall.commands is off")
@@ -128,4 +131,4 @@ class _Judge:
         elif its.confidence < (needed := its.bars.pointer):
             yield too_unsure(entry, its.confidence, needed, "a pointer" if needed < its.bars.quote else "this")
         elif its.lacks_words:
-            yield Miss(entry, "vague", "of so short a prompt, it must have half of the words")
+            yield Miss(entry, "vague", "the prompt is short, and the memory has fewer than half of its words")

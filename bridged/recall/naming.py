@@ -15,6 +15,7 @@ from bridged.text.words import normalised
 
 CONVERSATION_ID = re.compile(r"(c[0-9a-f]{12})(?:-(\d{1,10}))?|[0-9a-f]{8}-[0-9a-f-]{27}")
 _START_OF_ID = re.compile(r"[a-z][0-9a-f]{3,}")
+_LINE = re.compile(r"(?<=\.md):\d+$", re.I)  # as search and audit print a path
 _LISTED = 10
 
 
@@ -26,6 +27,7 @@ def meant(catalog: Catalog, name: str, caller: Caller) -> tuple[list[Entry], boo
     """The memories that fit the name best, and whether it is their path, or their name in the caller's project."""
     if not name or "\0" in name:
         return [], False
+    name = _LINE.sub("", name)
     visible = catalog.entries(caller.visible(catalog))
     if found := _at_path(visible, name, caller):
         own = [entry for entry in found if entry.home == caller.project]

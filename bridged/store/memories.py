@@ -108,6 +108,9 @@ class Memories:
             insert(sql, memory := msgspec.structs.replace(old, fields=fields, modified=modified, archived=None))
             return memory, "unchanged" if fields == old.fields else "updated"
 
+    def renew(self, id: str, now: float) -> None:
+        self._memory.write("UPDATE memories SET modified = max(modified, ?) WHERE id = ?", now, id)
+
     def is_forgotten(self, memory: Stored) -> bool:
         return bool(self._memory.read("SELECT 1 FROM tombstones WHERE id = ?", memory.id))
 

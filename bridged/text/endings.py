@@ -14,7 +14,7 @@ _PREDICATE = re.compile(
     rf"|, {_OVER}\.|\b{_OVER} (?:on )?\d{{4}}-\d\d",
     re.I,
 )
-_STATUS = re.compile(rf"^[\W_]*status\b[^:\n]{{0,24}}:[\W_]*(?:\w+ )?{_OVER}\b.*", re.I | re.M)
+_STATUS = re.compile(rf"^(?:[^\w\n]|_)*status\b[^:\n]{{0,24}}:[\W_]*(?:\w+ )?{_OVER}\b.*", re.I | re.M)
 _STILL_OPEN = re.compile(
     r"\b(?:not|never|until|once|when|before|after|if|but|still|mostly|partly|partially|half|remain\w*|pending|todo"
     r"|lesson)\b",
@@ -31,6 +31,6 @@ def ending_of(title: str, description: str, facts: str, body: str) -> str | None
         return None
     status = _STATUS.search(f"{facts}\n{body[:_OPENING_CHARACTERS]}")
     labels = [said for said in (description, title) if _LABEL.search(said) or _PREDICATE.search(said)]
-    if said := [*([status[0].replace("*", "").strip("#> ")] if status else []), *labels]:
+    if said := [*([status[0].replace("*", "").strip("#> \t\r\n")] if status else []), *labels]:
         return None if any(map(_STILL_OPEN.search, said)) else said[0]
     return "[x] on every item" if len(boxes) >= _FEW_BOXES else None

@@ -6,7 +6,7 @@ brings it back.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,6 +17,9 @@ from bridged.text.document import digest
 from bridged.text.filenames import printable
 
 _NAMED = 3
+_VERSIONS = 16  # bounds the combinations of earlier names
+
+Former = Mapping[str, Sequence[str]]  # the earlier ids of a note, and the earlier slugs of a project
 
 # For each kind, in the order that they are shown: its title, and what to do.
 ADVICE = {
@@ -90,6 +93,17 @@ class Fault:
     def mark(self) -> str:
         return digest(ascii((self.kind, self.cause, self.home, self.state))).hex()[:24]
 
+    def marks(self, former: Former) -> set[str]:
+        """Its own, and those that it had before its notes were renamed or its project was linked."""
+        versions = [self]
+        for new in dict.fromkeys((*self.ids, self.home or "")):
+            versions += [each._under(new, old) for each in versions[:_VERSIONS] for old in former.get(new, ())]
+        return {each.mark for each in versions}
+
+    def _under(self, new: str, old: str) -> Self:
+        home, state = (old if each == new else each for each in (self.home, self.state))
+        return replace(self, cause=self.cause.replace(repr(new), repr(old)), home=home, state=state or "")
+
 
 def checked_kind(kind: str | None) -> str | None:
     if kind is not None and (spelled := kind.strip().lower().replace("-", "_")) not in ADVICE:
@@ -119,12 +133,16 @@ def finding_of(faults: Sequence[Fault]) -> ops.Finding:
     return ops.Finding(first.kind, first.path, first.line, what, ids, first.key, places, minor)
 
 
-def sifted(faults: Iterable[Fault], dismissed: Set[str]) -> tuple[list[ops.Finding], list[ops.Finding]]:
+def sifted(faults: Iterable[Fault], dismissed: Set[str], former: Former) -> tuple[list[ops.Finding], list[ops.Finding]]:
     """The open findings, and the dismissed."""
+
+    def is_dismissed(fault: Fault) -> bool:
+        return bool(dismissed) and not dismissed.isdisjoint(fault.marks(former))
+
     standing, set_aside = list[ops.Finding](), list[ops.Finding]()
     for group in by_key(faults).values():
-        group.sort(key=lambda fault: fault.mark in dismissed)  # what brought it back comes first
-        (set_aside if group[0].mark in dismissed else standing).append(finding_of(group))
+        group.sort(key=is_dismissed)  # what brought it back comes first
+        (set_aside if is_dismissed(group[0]) else standing).append(finding_of(group))
     order = list(ADVICE)
     for findings in (standing, set_aside):
         findings.sort(key=lambda finding: (order.index(finding.kind), finding.minor, -len(finding.places)))

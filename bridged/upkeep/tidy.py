@@ -74,6 +74,7 @@ class Survey:
             overridden=unsettled(self._overridden(memories)),
             settled=len(standing),
             notices=[notice] if unembedded and groups else [],
+            muted=[],
         )
 
     def _read(self, notes: Sequence[Entry]) -> tuple[list[tuple[Entry, Traits]], list[Chore]]:

@@ -1,5 +1,6 @@
 """audit, and dismissing its findings."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from bridged import operations as ops
@@ -15,8 +16,9 @@ from bridged.sources.notes import Notes
 from bridged.store.dismissals import dismissed_marks, set_dismissed
 from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
+from bridged.store.standings import Standings
 from bridged.upkeep.audit import cued_in, faults_in, gather, skipped, stale_faults
-from bridged.upkeep.findings import Fault, by_key, checked_kind, finding_of, sifted, summary_of
+from bridged.upkeep.findings import Fault, Former, by_key, checked_kind, finding_of, sifted, summary_of
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ def _examine(
     return _Examined(len(facts.notes) + len(unread), unread + faults, cued_in(facts, stored))
 
 
+def _former(standings: Standings, names: ProjectNames) -> Former:
+    former = defaultdict(list)
+    for old, new in (standings.aliases | names.caller.projects.records.links).items():
+        former[new].append(old)
+    return former
+
+
 def audit(
     args: ops.Audit,
     agents: Agents,
@@ -60,17 +69,19 @@ def audit(
     readiness: Readiness,
     foreground: Foreground,
     staleness: Staleness,
+    standings: Standings,
 ) -> ops.Audited:
     kind = checked_kind(args.kind)
     examined = _examine(args.project, agents, names, notes, memories, readiness, foreground, staleness)
     standing, dismissed = sifted(
-        (each for each in examined.faults if kind in (None, each.kind)), dismissed_marks(memory)
+        (each for each in examined.faults if kind in (None, each.kind)),
+        dismissed_marks(memory),
+        _former(standings, names),
     )
     findings = dismissed if args.dismissed else standing
     summary = summary_of(findings, agents[DEFAULT_AGENT].index_limit)
-    return ops.Audited(
-        examined.files, summary, findings, examined.cued if kind in (None, "cue") else [], len(dismissed)
-    )
+    cued = examined.cued if kind in (None, "cue") else []
+    return ops.Audited(examined.files, summary, findings, cued, len(dismissed), names.notices(args.project))
 
 
 def dismiss(
@@ -83,6 +94,7 @@ def dismiss(
     readiness: Readiness,
     foreground: Foreground,
     staleness: Staleness,
+    standings: Standings,
 ) -> ops.Dismissed:
     """A finding behind a wall is answered for like one that does not exist."""
     if not (keys := list(dict.fromkeys(key.strip().lower() for key in args.keys))):
@@ -93,5 +105,7 @@ def dismiss(
         raise NotFound(
             f"no finding has the key {unknown[0][:80]!r}, so nothing was changed; `{listing}` shows the keys"
         )
-    set_dismissed(memory, {fault.mark: fault.home or "" for key in keys for fault in found[key]}, args.dismissed)
+    former = {} if args.dismissed else _former(standings, names)
+    homes = {mark: fault.home or "" for key in keys for fault in found[key] for mark in fault.marks(former)}
+    set_dismissed(memory, homes, args.dismissed)
     return ops.Dismissed([finding_of(found[key]) for key in keys], args.dismissed)

@@ -91,7 +91,8 @@ def recalls(
                 turn=turn,
             )
             for past, turn in zip(recent, archive.causes(recent, caller), strict=True)
-        ]
+        ],
+        [] if recent else names.notices(args.project),
     )
 
 

@@ -98,6 +98,10 @@ def remember(
         stored.run([memory.id])
         backlog.embed_now(memory.id)
         rivals = _rivals(library, memory.id, names.caller)
+        others = (library.current(rival.id) for rival in rivals)
+        if is_repeat and any(other and other.modified > memory.modified for other in others):
+            memories.renew(memory.id, now)  # the user has gone back to this rule, and of two the newer is recalled
+            stored.run([memory.id])
     except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
         log.exception("indexing a stored memory failed")
         hints.anything()

@@ -1,5 +1,7 @@
 """tidy and settle."""
 
+from msgspec.structs import replace
+
 from bridged import operations as ops
 from bridged.daemon.readiness import Readiness
 from bridged.errors import NotFound
@@ -7,7 +9,8 @@ from bridged.foreground import Foreground
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
-from bridged.projects.names import GLOBAL, ProjectNames, is_path
+from bridged.projects.names import ProjectNames
+from bridged.recall.library import Library
 from bridged.recall.scope import Scope
 from bridged.recall.staleness import Staleness
 from bridged.store.memory_db import MemoryDb
@@ -33,6 +36,7 @@ def tidy(
     standings: Standings,
     staleness: Staleness,
     usage: Usage,
+    library: Library,
     readiness: Readiness,
     foreground: Foreground,
 ) -> ops.Chores:
@@ -42,10 +46,11 @@ def tidy(
     memories = _memories(index, caller, names.loose(named) if named else caller.project)
     if not named and not any(each.kind == "note" for each in memories):
         memories = _memories(index, caller, None)
-    if named and not (memories or is_path(named) or named == GLOBAL or names.called(named)):
-        raise NotFound(f"no project is called {named[:80]!r}; `bridgectl projects` lists them")
+    if not memories and (unknown := names.unknown(named)):
+        raise NotFound(unknown)
     survey = Survey(index, staleness, standings, usage, foreground.give_way)
-    return survey.of(memories, chores.settlements_of(memory, memories))
+    found = survey.of(memories, chores.settlements_of(memory, memories))
+    return replace(found, muted=[each.id for each in memories if library.is_muted(each.id)])
 
 
 def settle(

@@ -40,8 +40,9 @@ def preview(
     moment = _tried(args, agent, caller.cwd or "")
     said, misses = try_moment(handover, library, agent, moment, caller, Turn(answer=args.after))
     if is_paused := pauses.is_paused(caller.project):
-        stopped = (Miss(each.entry, "paused", "this project is paused") for each in (*said.quoted, *said.pointers))
-        said, misses = Said(), list({miss.entry: miss for miss in (*misses, *stopped)}.values())
+        stopped = dict.fromkeys(each.entry for each in (*said.quoted, *said.pointers))
+        rest = [miss for miss in misses if miss.entry not in stopped]
+        said, misses = Said(), [*(Miss(entry, "paused", "this project is paused") for entry in stopped), *rest]
     quoted, pointers = ([recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
     near = [
         ops.Missed(
@@ -91,6 +92,8 @@ def _tried(args: ops.Preview, agent: Agent, cwd: str) -> Moment:
 
 
 def _about_the_moment(moment: Moment, caller: Caller) -> Iterator[str]:
+    if moment.trigger == "prompt" and not (moment.text.strip() or moment.pasted):
+        yield "Nothing is left to search for: a bare slash command and the blocks that a client adds are not read."
     if moment.command and simple_commands(moment.command) is None:
         yield "This can't be read as a shell command, so no cue matches it. Is a quote left open?"
     if moment.path and not files.in_repository(moment.path, caller):
