@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import signal
@@ -27,6 +28,7 @@ settings.load_profile("soak" if os.environ.get("SOAK") else "quick")
 
 def pytest_sessionstart(session):
     """The model is fetched once, before any worker starts. Every daemon under test then runs offline."""
+    compileall.compile_dir(REPOSITORY / "bridged", quiet=1)  # or with PYTHONDONTWRITEBYTECODE, every process would
     try:
         model_files.find(Model())
     except model_files.ModelError:

@@ -48,7 +48,7 @@ def test_a_working_installation_passes_every_check(installed):
 
     installed.stop()
     before = {path: path.stat().st_mtime_ns for path in installed.state.iterdir()}
-    assert "No damage in index.db or memory.db" in installed.run("doctor").stdout
+    assert "No damage in index.db or conversations.db or memory.db" in installed.run("doctor").stdout
     assert {path: path.stat().st_mtime_ns for path in installed.state.iterdir()} == before
 
 

@@ -90,7 +90,7 @@ def test_uninstall_removes_the_files_and_folders_that_install_made(home, run):
     del home.env["BRIDGED_HOME"], home.env["CLAUDE_CONFIG_DIR"]
     run("install", "--recall", "all")
     assert (home.folder / ".claude.json").exists()
-    assert len(list(home.folder.glob(".claude/skills/*/SKILL.md"))) == 4
+    assert len(list(home.folder.glob(".claude/skills/*/SKILL.md"))) == 5
     run("uninstall", "--purge")
     assert not (home.folder / ".claude").exists()
     assert not any(tree(home.folder).values())

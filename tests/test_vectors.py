@@ -43,6 +43,7 @@ def assert_finds_the_true_neighbours(index, rng):
         assert (snapshot.embedded, snapshot.has_vectors(ids).all()) == (len(ids), True)
         stored = snapshot.vectors(ids)
         assert np.array_equal(stored[np.argsort(ids)], index._writer.vectors(ids.tolist(), DIMENSION)[1])
+        assert np.allclose(snapshot.cosines(stored[0], ids), stored @ stored[0], rtol=0, atol=1e-4)  # as held in memory
         for step in (1, 3, 40):
             for query in unit(rng, 5):
                 truth = slots[::step][np.argsort(stored[::step] @ query)[-10:]]

@@ -89,7 +89,7 @@ def test_a_change_of_config_applies_at_once_and_a_broken_one_keeps_the_last(watc
     watched.configure('[sources]\nexclde = ["secret.md"]\n')
     assert "did you mean `sources.exclude`" in wait_until(lambda: watched.status()["problems"])[0]["what"]
     assert watched.words("pangolin") == []
-    watched.configure("")
+    watched.configure("[sources]\n")  # an empty file is taken for half written, for ten seconds
     expect(watched, "pangolin", "secret.md")
     assert watched.status()["problems"] == []
 

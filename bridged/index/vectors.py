@@ -78,9 +78,19 @@ class Vectors(ABC):
     def nearest(self, query: Floats, count: int, among: Ints | None, reader: Reader) -> tuple[Ints, Floats]:
         """Up to `count` of the texts `among`, or of all, with their cosines, in no order."""
 
-    @abstractmethod
-    def get(self, ids: Ints, reader: Reader) -> Floats:
+    def stored(self, ids: Ints, reader: Reader) -> Floats:
         """One row for each id; zeros where there is no vector."""
+        found, matrix = reader.vectors(ids.tolist(), self.dimension)
+        if not len(found):
+            return np.zeros((len(ids), self.dimension), np.float32)
+        places = np.searchsorted(found, ids).clip(max=len(found) - 1)
+        rows: Floats = matrix[places]
+        rows[found[places] != ids] = 0
+        return rows
+
+    def get(self, ids: Ints, reader: Reader) -> Floats:
+        """Likewise, but perhaps rounded, if that is quicker."""
+        return self.stored(ids, reader)
 
     @abstractmethod
     def _add(self, ids: Ints, matrix: Floats, new: Mask) -> None: ...
@@ -193,15 +203,6 @@ class Graph(Vectors):
                     return found[kept][:count], 1 - distances[0][kept][:count]
                 wanted *= 4
         return self._scan(query, count, self.ids() if ids is None else ids, reader)
-
-    def get(self, ids: Ints, reader: Reader) -> Floats:
-        found, matrix = reader.vectors(ids.tolist(), self.dimension)
-        if not len(found):
-            return np.zeros((len(ids), self.dimension), np.float32)
-        places = np.searchsorted(found, ids).clip(max=len(found) - 1)
-        rows: Floats = matrix[places]
-        rows[found[places] != ids] = 0
-        return rows
 
     def save(self, path: str) -> str:
         """Returns the file's checksum. hnswlib reports no failed write, so the size is checked before the rename."""

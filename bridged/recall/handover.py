@@ -143,7 +143,7 @@ class Handover:
             memory = None
         if not (moment.is_edited or (moment.trigger == "file" and moment.text)):
             opened = [moment.path] if moment.trigger == "file" else read  # a part of a note will do
-            self._outcomes.read(moment, [path for path in opened if "\0" not in path], memory)
+            self._outcomes.read(moment, opened, memory)
         self._outcomes.passes(moment, conversation)
         with self._sessions.lock:
             conversation.passes(moment.trigger)

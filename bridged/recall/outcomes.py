@@ -44,7 +44,7 @@ class Outcomes:
             for given in past.given
             if given.is_pointer and not given.holds
         }
-        files = set(map(os.path.realpath, paths))
+        files = set(map(os.path.realpath, filter(os.path.exists, paths)))  # which no impossible path does
         for past, given in pointers.values():
             if not given.outcome and (entry := self._library.current(given.id)):
                 is_its_file = entry.path and files and os.path.realpath(entry.path) in files

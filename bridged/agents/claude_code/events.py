@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -14,6 +14,7 @@ from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
 from bridged.agents.moment import Moment, Remark
+from bridged.agents.surrogates import without_halves
 
 # The server may have been installed under any name. A matcher that is a pattern is searched for, so it has anchors.
 _READS_MEMORY, _STORES_MEMORY = "mcp__.+__memory_read", "mcp__.+__agentdb_[a-z]+_(?:store|create)"
@@ -31,17 +32,16 @@ EVENTS = {
 _EXIT_LINE = re.compile(r"\AExit code \d+\n?")
 _OUR_TOOL = re.compile(f"{_READS_MEMORY}|{_STORES_MEMORY}")
 _ID = re.compile(r"\bid\W+(\w+)")
-_Id = Annotated[str, msgspec.Meta(pattern=r"\A[^\ud800-\udfff]*\Z")]  # ids are saved, so they must be encodable
 
 
 class Event(msgspec.Struct, frozen=True):
     """The fields that we read. It sends more."""
 
     hook_event_name: str
-    session_id: _Id = ""
+    session_id: str = ""
     transcript_path: str | None = None
     cwd: str = ""
-    agent_id: _Id | None = None
+    agent_id: str | None = None
     agent_type: str = ""
     prompt_id: str = ""
     source: str = ""
@@ -49,15 +49,14 @@ class Event(msgspec.Struct, frozen=True):
     tool_name: str = "Bash"
     tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
     tool_response: Any = None
-    tool_use_id: _Id = ""
+    tool_use_id: str = ""
     error: str = ""
     is_interrupt: bool | None = False
 
 
 def moment_of(call: ops.Hook) -> Moment | None:
     try:
-        # Through json, which accepts the lone surrogates that JavaScript writes.
-        event = msgspec.convert(json.loads(call.event), Event)
+        event = msgspec.convert(json.loads(without_halves(call.event.encode())), Event)
     except (ValueError, RecursionError, msgspec.ValidationError):
         return None
     if not (launched_in := call.project_dir or event.cwd):

@@ -9,6 +9,7 @@ import msgspec
 
 from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.step import Row, Step, StepKind
+from bridged.agents.surrogates import without_halves
 
 EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _BOOKKEEPING = re.compile(
@@ -17,8 +18,6 @@ _BOOKKEEPING = re.compile(
 )
 _TEXTLESS_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 _MAX_RESULT_BYTES = 1 << 20  # of a call that ended well; the client cuts a command's output long before this
-# JavaScript cuts strings in the middle of a character, and writes the half.
-_SURROGATES = re.compile(rb"\\(?:(\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|u[dD][89a-fA-F]\w\w)")
 _REFUSED = re.compile(
     r"The user doesn't want to|\[Request interrupted|Interrupted by user|User rejected|Permission (?:to use|for this)"
     r"|PreToolUse:|Hook \w+:|Claude requested permissions|This (?:Bash )?command (?:requires|contains)"
@@ -89,7 +88,7 @@ _Told = tuple[StepKind, str, str]
 
 
 def row_in(line: bytes) -> Row | None:
-    return _decoded(line) or _decoded(_SURROGATES.sub(lambda found: found[0] if found[1] else rb"\ufffd", line))
+    return _decoded(line) or _decoded(without_halves(line))
 
 
 def _decoded(line: bytes) -> Row | None:
