@@ -242,3 +242,15 @@ def test_a_git_that_is_missing_or_hangs_finds_nothing(shop, tmp_path, monkeypatc
     monkeypatch.setattr(git_module, "_SECONDS", 0.1)
     with pytest.raises(Unfinished):
         found(shop, "src/old.py")
+
+
+def test_a_dismissed_finding_marks_its_note_nowhere_until_it_is_restored(module_home, shop):
+    home = module_home
+    home.write("walrus.md", note("The walrus importer lives in `src/old.py`."))
+    home.settle()
+    [finding] = [each for each in home.call("audit", kind="stale")["findings"] if each["path"].endswith("walrus.md")]
+    marked = []
+    for option in ("--dismiss", "--restore"):
+        home.run("audit", option, finding["key"])
+        marked.append([each["path"] for each in home.call("show", id=finding["ids"][0])["stale"]])
+    assert marked == [[], ["src/old.py"]]

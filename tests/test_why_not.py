@@ -98,6 +98,7 @@ def test_six_unhelpful_votes_silence_a_wrong_note_and_can_be_taken_back(shop):
     for _ in range(5):
         shop.call("feedback", id=id, helpful=False)
     assert id not in sure()
+    assert id not in [each["id"] for each in shop.call("recall", "shop", prompt=FLAKY)["memories"]]
     assert "0 helpful, 0 unhelpful" in shop.run("feedback", id, "--clear").stdout
     assert sure()[id] == before
 

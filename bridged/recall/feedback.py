@@ -13,7 +13,7 @@ _VALIDATION = 0.5  # of one helpful feedback
 _SATURATION = 3.0  # three votes say most of what any number can
 _REWARD = 0.5
 _MAX_VOTED_DOWN = 8
-VOTED_DOWN_ODDS = 0.5  # what each takes from the log odds that a memory bears on a moment
+VOTED_DOWN_ODDS = 0.8  # what each takes from the log odds that a memory bears on a moment
 # Chosen, not fitted: one outcome is a quarter of a vote, and all that there can be are less than two votes.
 OUTCOMES_SHARE = 0.5  # of what `learned` can do
 _OUTCOMES_SATURATION = 6.0

@@ -41,10 +41,12 @@ class _Checked:
     stamp: object  # of its repositories
     lost: Sequence[Gone]  # by git's account
     gone: Sequence[Gone] = ()  # those of them that are not on the disk either, fit to be shown
+    standing: Sequence[Gone] = ()  # those of these that the user has not dismissed
 
 
 class Staleness:
     def __init__(self, index: Collection, projects: Projects, keep_going: Callable[[], bool]) -> None:
+        self.is_dismissed: Callable[[Entry, Gone], bool] = lambda *_: False
         self._index = index
         self._projects = projects
         self._keep_going = keep_going
@@ -53,14 +55,16 @@ class Staleness:
         self._failed: dict[str, tuple[object, float]] = {}
         self._due, self._stopping = threading.Event(), threading.Event()
 
-    def of(self, entry: Entry) -> Sequence[Gone]:
+    def of(self, entry: Entry, *, dismissed_too: bool = False) -> Sequence[Gone]:
         """What the last check found, if the note has not changed since. It never waits."""
         checked = self._checked.get(entry.id)
-        return checked.gone if checked and checked.digest == entry.digest else ()
+        if not checked or checked.digest != entry.digest:
+            return ()
+        return checked.gone if dismissed_too else checked.standing
 
     def found(self) -> dict[str, Sequence[Gone]]:
         """By id, for the notes that are stale."""
-        return {id: checked.gone for id, checked in sorted(self._checked.copy().items()) if checked.gone}
+        return {id: checked.standing for id, checked in sorted(self._checked.copy().items()) if checked.gone}
 
     def refresh(self, entries: Sequence[Entry]) -> None:
         """Checks these afresh, and waits for that. What takes too long is left to the background."""
@@ -120,7 +124,10 @@ class Staleness:
             if checked:
                 known = checked.lost if checked.stamp == stamp else ()
                 gone = [_shown(each) for each in known if not _is_on_disk(each.path, roots)]
-                self._checked[note.id] = replace(checked, gone=gone) if gone or checked.gone else checked
+                if gone or checked.gone:
+                    standing = [each for each in gone if not self.is_dismissed(note, each)]
+                    checked = replace(checked, gone=gone, standing=standing)
+                self._checked[note.id] = checked
 
     def _lost(self, entry: Entry, trunks: Sequence[Trunk], tops: Sequence[str]) -> Sequence[Gone]:
         """Where several repositories share their notes, they must all agree."""

@@ -15,7 +15,7 @@ from bridged.index.collection import Collection
 from bridged.operations import Cued
 from bridged.projects.callers import Caller
 from bridged.recall.disputes import rivals_of
-from bridged.recall.staleness import Staleness
+from bridged.recall.staleness import Gone, Staleness
 from bridged.sources.note_files import Unreadable, read_bytes
 from bridged.store.fields import masked_fields
 from bridged.store.memories import Stored
@@ -116,11 +116,13 @@ def faults_in(agent: Agent, facts: Facts, stored: Sequence[Stored], between_file
 
 def stale_faults(notes: Sequence[Entry], staleness: Staleness) -> Iterator[Fault]:
     staleness.refresh(notes)
-    for note in notes:
-        for gone in staleness.of(note):
-            name = f"{gone.path} (now {gone.moved_to})" if gone.moved_to else gone.path
-            what = f"{gone.path} has moved to {gone.moved_to}" if gone.moved_to else f"{gone.path} is gone"
-            yield Fault.at("stale", note, gone.line, what).of(note.id, state=gone.path, together="gone", name=name)
+    return (stale_fault(note, gone) for note in notes for gone in staleness.of(note, dismissed_too=True))
+
+
+def stale_fault(note: Entry, gone: Gone) -> Fault:
+    name = f"{gone.path} (now {gone.moved_to})" if gone.moved_to else gone.path
+    what = f"{gone.path} has moved to {gone.moved_to}" if gone.moved_to else f"{gone.path} is gone"
+    return Fault.at("stale", note, gone.line, what).of(note.id, state=gone.path, together="gone", name=name)
 
 
 def skipped(path: str, home: str | None, reason: str) -> Fault:

@@ -105,6 +105,13 @@ class Fault:
         return replace(self, cause=self.cause.replace(repr(new), repr(old)), home=home, state=state or "")
 
 
+def former_names(*renamings: Mapping[str, str]) -> Former:
+    former = defaultdict(list)
+    for old, new in (pair for each in renamings for pair in each.items()):
+        former[new].append(old)
+    return former
+
+
 def checked_kind(kind: str | None) -> str | None:
     if kind is not None and (spelled := kind.strip().lower().replace("-", "_")) not in ADVICE:
         raise BadRequest(f"no finding is of the kind {kind[:80]!r}; the kinds are {', '.join(ADVICE)}")

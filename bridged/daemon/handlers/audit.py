@@ -1,6 +1,5 @@
 """audit, and dismissing its findings."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from bridged import operations as ops
@@ -18,7 +17,7 @@ from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
 from bridged.upkeep.audit import cued_in, faults_in, gather, skipped, stale_faults
-from bridged.upkeep.findings import Fault, Former, by_key, checked_kind, finding_of, sifted, summary_of
+from bridged.upkeep.findings import Fault, Former, by_key, checked_kind, finding_of, former_names, sifted, summary_of
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,7 @@ def _examine(
 
 
 def _former(standings: Standings, names: ProjectNames) -> Former:
-    former = defaultdict(list)
-    for old, new in (standings.aliases | names.caller.projects.records.links).items():
-        former[new].append(old)
-    return former
+    return former_names(standings.aliases, names.caller.projects.records.links)
 
 
 def audit(
@@ -108,4 +104,8 @@ def dismiss(
     former = {} if args.dismissed else _former(standings, names)
     homes = {mark: fault.home or "" for key in keys for fault in found[key] for mark in fault.marks(former)}
     set_dismissed(memory, homes, args.dismissed)
+    with names.collection.read() as snapshot:
+        stale = [found[key][0].ids[0] for key in keys if found[key][0].kind == "stale"]
+        entries = snapshot.catalog.entries(snapshot.catalog.mask_of(stale))
+    staleness.refresh(entries)
     return ops.Dismissed([finding_of(found[key]) for key in keys], args.dismissed)
