@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hub import mock_hub
 from scratch import DATA, note, wait_until
 
 from bridged.config import Model
@@ -57,48 +58,20 @@ def test_without_a_model_keywords_work_and_status_says_what_to_do(home):
 
 
 def test_a_damaged_model_is_named_and_then_downloaded_again_with_progress(home):
-    files = model_files.find(Model())
-    revision = model_files.revision(Model())
-    served = {"model_quantized.onnx": files.model.read_bytes(), "tokenizer.json": files.tokenizer.read_bytes()}
-    reachable, finish = threading.Event(), threading.Event()
-
-    class Hub(http.server.BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            name = self.path.rpartition("/")[2]
-            self.data = served.get(name, b"") if reachable.is_set() else b""
-            self.send_response(200 if self.data else 403)
-            etag = f'"{hashlib.sha256(self.data).hexdigest()}"'
-            for header in {"Content-Length": len(self.data), "ETag": etag, "X-Repo-Commit": revision}.items():
-                self.send_header(*header)
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(self.data[:12_000_000])
-            if len(self.data) > 12_000_000:
-                finish.wait(60)
-                self.wfile.write(self.data[12_000_000:])
-
-        def log_message(self, *_):
-            pass
-
+    model, revision = model_files.find(Model()).model.read_bytes(), model_files.revision(Model())
     home.without_model()
     snapshot = Path(home.env["HF_HOME"], "hub", "models--Xenova--all-MiniLM-L6-v2", "snapshots", revision)
     (snapshot / "onnx").mkdir(parents=True)
-    (snapshot / Model().file).write_bytes(served["model_quantized.onnx"][:-1] + b"!")
+    (snapshot / Model().file).write_bytes(model[:-1] + b"!")
     home.write("a.md", note("The zeppelin leaves at noon."))
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        home.env.update(HF_HUB_OFFLINE="0", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", HF_HUB_ETAG_TIMEOUT="10")
+    with mock_hub(home) as hub:
         assert "damaged" in home.settle()["problems"][0]["what"]
-        reachable.set()
+        hub.reachable.set()
         home.call("import", wait=0)
-        size = len(served["model_quantized.onnx"])
-        wait_until(lambda: (home.status()["vectors"]["download"] or {}).get("total") == size)
+        wait_until(lambda: (home.status()["vectors"]["download"] or {}).get("total") == len(model))
         assert home.words("zeppelin") == ["a.md"]
-        finish.set()
+        hub.finish.set()
         assert home.settle()["problems"] == []
-        hub.shutdown()
     assert home.found("airship departure", mode="semantic") == ["a.md"]
 
 

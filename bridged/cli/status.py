@@ -1,5 +1,7 @@
 """start, stop, restart and status."""
 
+import click
+
 from bridged import service
 from bridged.cli.command import all_groups, ask, command
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, short_path
@@ -84,6 +86,9 @@ def _show_status(status: Message) -> None:
         lines.insert(2, ("transcripts", describe_conversations(status["conversations"])))
     if stored := [count(number, kind) for kind, number in status["entries"].items() if number and kind != "note"]:
         lines.insert(1, ("stored", ", ".join(stored)))
+    if status.get("walled") and not click.get_current_context().params["all_groups"]:
+        group = plain(status["group"] or "none")
+        lines.insert(0, ("group", f"{group}; only what it sees is counted, unless you add --all-groups"))
     if (learning := status["learning"])["signals"]:
         votes = ", ".join(f"{learning[name]:,} {name}" for name in ("helpful", "unhelpful", "validations"))
         lines.append(("learning", f"{votes}, on {count(learning['memories'], 'memory')}"))
@@ -99,7 +104,7 @@ def _show_status(status: Message) -> None:
     show_trouble(status["problems"], files["skipped"])
     for warning in status["warnings"]:
         say(f"\n{paint('Note', 'yellow', bold=True)}     {plain(warning['what'])}. {plain(warning['fix'])}.")
-    if not files["found"] and status["state"] == "ready":
+    if not files["found"] and status["state"] == "ready" and not status.get("walled"):
         say(f"\nNo notes yet in {short_path(status['paths']['claude'])}/projects/*/memory. New ones are picked up.")
 
 

@@ -1,4 +1,4 @@
-"""The counts that `status` and `import` give. They are of every group, so that they add up; names are the caller's."""
+"""The counts that `status` and `import` give. They are of what the caller sees."""
 
 import typing
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from bridged.index.catalog import Catalog
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
 from bridged.sources.notes import Notes
+from bridged.store.standings import Standings
 from bridged.text.filenames import printable
 
 
@@ -25,37 +26,50 @@ class Census:
     backlog: Backlog
     model: ModelLoader
 
-    def projects(self) -> int:
+    def projects(self, caller: Caller) -> int:
         with self.index.read() as snapshot:
-            return sum(1 for home in snapshot.catalog.homes.counts if home and home[0] != "/")
+            return sum(1 for home in snapshot.catalog.homes.counts if home and home[0] != "/" and caller.sees(home))
 
-    def entries(self) -> dict[str, int]:
+    def entries(self, caller: Caller) -> dict[str, int]:
         with self.index.read() as snapshot:
             catalog = snapshot.catalog
-            live = catalog.states.among(["live"]) & ~catalog.sources.among(["brain"])
+            live = caller.visible(catalog) & catalog.states.among(["live"]) & ~catalog.sources.among(["brain"])
             return {kind: int((live & catalog.kinds.among([kind])).sum()) for kind in typing.get_args(ops.Kind)}
 
-    def sources(self) -> dict[str, int]:
+    def sources(self, caller: Caller) -> dict[str, int]:
         with self.index.read() as snapshot:
-            return {source: snapshot.catalog.sources.counts[source] for source in typing.get_args(ops.Source)}
+            sources, visible = snapshot.catalog.sources, caller.visible(snapshot.catalog)
+            return {source: int((visible & sources.among([source])).sum()) for source in typing.get_args(ops.Source)}
+
+    def learning(self, caller: Caller, standings: Standings) -> dict[str, int]:
+        by_id = standings.tallies.copy()
+        if not caller.sees_all:
+            with self.index.read() as snapshot:
+                entries = snapshot.catalog.by_id
+                by_id = {id: by_id[id] for id in by_id if id in entries and caller.sees(*entries[id].place)}
+        names = ("helpful", "unhelpful", "validations")
+        votes = {name: sum(getattr(tally, name) for tally in by_id.values()) for name in names}
+        return {"memories": len(by_id), "signals": sum(votes.values()), **votes}
 
     def files(self, caller: Caller, project: str | None) -> ops.Files:
         skipped = [
-            ops.Skipped(printable(note.path) if caller.sees(*note.place) else "(in another group)", reason)
+            ops.Skipped(printable(note.path), reason)
             for note, reason in self.notes.skipped.copy().items()
-            if project in (None, note.root.project)
+            if project in (None, note.root.project) and caller.sees(*note.place)
         ]
         skipped.sort(key=lambda file: file.path)
         with self.index.read() as snapshot:
             notes = of_project(snapshot.catalog, project) & snapshot.catalog.sources.among(self.notes.origins)
+            notes &= caller.visible(snapshot.catalog)
             indexed, shown = int(notes.sum()), int(snapshot.folds.view(notes).mask.sum())
         return ops.Files(indexed + len(skipped), indexed, shown, indexed - shown, skipped)
 
-    def vectors(self) -> ops.VectorCounts:
+    def vectors(self, caller: Caller) -> ops.VectorCounts:
         queued = len(self.backlog)  # --force queues embedded texts too
         with self.index.read() as snapshot:
-            used = snapshot.embedded + snapshot.unembedded
-            pending = min(used, max(snapshot.unembedded, queued))
+            embedded, unembedded = caller.passages(snapshot)
+            used = embedded + unembedded
+            pending = min(used, max(unembedded, queued - (snapshot.unembedded - unembedded)))
             return ops.VectorCounts(
                 done=used - pending,
                 pending=pending,

@@ -33,9 +33,9 @@ class Readiness:
         return self._indexer.busy or self._model.state in ("loading", "downloading") or self._backlog.busy
 
     @property
-    def backlogged(self) -> bool:
-        """Whether there is still something to embed or to compare."""
-        return self._backlog.busy
+    def stage(self) -> tuple[object, ...]:
+        """What an answer may depend on. Unlike `busy`, it does not change for a pass that finds nothing."""
+        return self.first_pass.is_set(), self._model.state, self._backlog.busy
 
     def warm_up(self, *, model: bool) -> None:
         if time.monotonic() < self._warm_at:

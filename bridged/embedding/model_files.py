@@ -93,7 +93,8 @@ def _download(name: str, revision: str, file: str) -> None:
     class Progress(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
-            super().__init__(*args, **options | {"disable": False})
+            # Every chunk, or the last ones before a stall would go unreported.
+            super().__init__(*args, **options | {"disable": False, "mininterval": 0, "miniters": 1})
 
         def display(self, *_: object, **__: object) -> None:
             print(json.dumps({"done": int(self.n), "total": int(self.total or 0)}), flush=True)

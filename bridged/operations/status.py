@@ -58,6 +58,7 @@ class Status(Record):
     rebuilt: str | None
     warnings: list[Problem]  # what the user may have meant
     group: str | None  # the caller's
+    walled: bool  # whether there are groups
     conversations: ConversationCounts
     paused: list[PausedProject]
 
@@ -68,7 +69,6 @@ class Revisions(Record):
     memories: str
     conversations: str
     recalls: str
-    walled: bool  # whether there are groups
 
 
 class Pid(Record):

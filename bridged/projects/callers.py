@@ -12,6 +12,7 @@ from bridged.arrays import Mask
 from bridged.errors import BadRequest
 from bridged.health import Groups
 from bridged.index.catalog import Catalog
+from bridged.index.snapshot import Snapshot
 from bridged.operations import Args
 from bridged.projects.registry import Projects
 from bridged.repositories import root_of
@@ -34,10 +35,21 @@ class Caller:
         groups = self.projects.groups_of(home, root, folder)
         return self.is_among(groups) or (home == self.project and groups == self.projects.groups_of(home))
 
+    @property
+    def sees_all(self) -> bool:
+        return self.all_groups or not self.projects.walled
+
     def visible(self, catalog: Catalog) -> Mask:
-        if self.all_groups or not self.projects.walled:
+        if self.sees_all:
             return catalog.alive
         return catalog.places.among(place for place in catalog.places.counts if self.sees(*place))
+
+    def passages(self, snapshot: Snapshot) -> tuple[int, int]:
+        """How many of those that it sees are embedded, and how many are not."""
+        if self.sees_all:
+            return snapshot.embedded, snapshot.unembedded
+        held = snapshot.has_vectors(snapshot.catalog.texts_of(self.visible(snapshot.catalog)))
+        return int(held.sum()), int((~held).sum())
 
 
 def caller_of(args: Args, projects: Projects) -> Caller:

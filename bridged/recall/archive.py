@@ -150,20 +150,27 @@ class Archive:
                 return causes(snapshot, pages_in(Scope(caller), snapshot.catalog), recalls)
         return [None] * len(recalls)
 
-    def counts(self) -> ops.ConversationCounts:
+    def counts(self, caller: Caller) -> ops.ConversationCounts:
         past = self._past
         if (state := past.state) != "on" or not past.is_open:
             return ops.ConversationCounts("reading" if state == "on" else state)
         survey, is_reading = past.survey, past.is_reading
         with past.collection.read() as snapshot:
-            catalog, embedded, pending = snapshot.catalog, snapshot.embedded, snapshot.unembedded
-            sessions = len(set(catalog.sessions.codes[catalog.alive & (catalog.words > 0)].tolist()))
-            marks = [entry.bookmark for entry in catalog.by_id.values() if entry.stamp != UNFINISHED]
+            catalog, (embedded, pending) = snapshot.catalog, caller.passages(snapshot)
+            visible = caller.visible(catalog)
+            sessions = len(set(catalog.sessions.codes[visible & (catalog.words > 0)].tolist()))
+            pages = catalog.entries(visible)
+        marks = [page.bookmark for page in pages if page.stamp != UNFINISHED]
+        transcripts, unread = len(survey.seen), len(survey.starts) + len(survey.restless)
+        if not caller.sees_all:  # a transcript that has not been read yet goes by its project
+            waiting = [start.transcript.path for start in survey.starts.copy().values() if caller.sees(start.project)]
+            paths = {*waiting, *(page.path for page in pages)}
+            transcripts, unread = len(paths), len(waiting) + len(paths & survey.restless)
         return ops.ConversationCounts(
             state="reading" if is_reading else "embedding" if pending else "ready",
             conversations=sessions,
-            transcripts=len(survey.seen),
-            unread=len(survey.starts) + len(survey.restless),
+            transcripts=transcripts,
+            unread=unread,
             skipped_rows=sum(mark.skipped for mark in marks if mark),
             embedded=embedded,
             pending=pending,

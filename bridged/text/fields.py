@@ -20,6 +20,7 @@ PROSE_KEYS = ("name", "title", "description")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, where PyYAML was built with it
 _INVALID = (yaml.YAMLError, ValueError, OverflowError)
 _MISCOUNTED = re.compile("[\r\x85\u2028\u2029\ufeff]")  # YAML's lines and columns would not be ours
+_UNCLOSED = re.compile("quoted|flow (sequence|mapping)|simple key")  # in what the parser says it was reading
 _KEY = re.compile(r"[\"']?(\w[\w.-]*+(?: [\w.-]++){0,4})[\"']?[ \t]*:")
 _DASH = re.compile(r"-(?:\s|\Z)")
 _REMARK = re.compile(r"(?:[#!&%]|\w)[^\n]*")
@@ -59,8 +60,9 @@ def read_fields(block: str, line: int) -> tuple[list[Field], int | None]:
 
 
 def _line_of(error: Exception, block: str, line: int) -> int:
-    """A quote that is never closed is noticed far from where it was opened."""
-    opened = error.context_mark if isinstance(error, yaml.scanner.ScannerError) and "quoted" in str(error) else None
+    """A quote or a bracket that is never closed is noticed far from where it was opened."""
+    is_unclosed = isinstance(error, yaml.MarkedYAMLError) and _UNCLOSED.search(error.context or "")
+    opened = getattr(error, "context_mark", None) if is_unclosed else None
     mark = opened or getattr(error, "problem_mark", None)
     return line + min(mark.line if mark else 0, block.rstrip().count("\n"))
 

@@ -19,6 +19,7 @@ from bridged.client import Client
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.protocol import Message
 from bridged.ui import comparison, hits, markup, neighbourhood, pulse
+from bridged.ui.absence import Shown
 from bridged.ui.guard import STATIC
 
 # Nothing that names a file or stops the daemon.
@@ -48,13 +49,14 @@ COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
 }
 
 _FILES = Path(__file__).parent / "static"
-_STATUS = {"bad_request": 400, "not_found": 404, "unavailable": 503, "not_running": 503}
+_STATUS = {"bad_request": 400, "not_found": 404, "deleted": 404, "hidden": 404, "unavailable": 503, "not_running": 503}
 _PATIENCE_SECONDS = 600  # an audit waits for indexing
 _Whole = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]  # MessagePack has no room for just any integer
 
 
 def make_app(*, all_groups: bool) -> Starlette:
     mimetypes.add_type("text/javascript", ".js")  # a browser runs no module that the system's table calls otherwise
+    shown = Shown()
 
     def answer(name: str, args: Message) -> Message:
         if name == "pulse":
@@ -65,6 +67,8 @@ def make_app(*, all_groups: bool) -> Starlette:
             def ask(op: str, /, **given: Any) -> Message:
                 return client.call(op, **given, all_groups=all_groups)
 
+            if name == "memory":
+                return shown.memory(args.get("id"), lambda: COMPOSED[name](ask, args))
             if name in COMPOSED:
                 return COMPOSED[name](ask, args)
             if name not in FORWARDED:

@@ -83,14 +83,14 @@ def import_(
         run=upkeep.dedupe(caller).run.run if complete and args.dedupe else None,
         complete=complete,
         project=project,
-        projects=1 if project else census.projects(),
+        projects=1 if project else census.projects(caller),
         files=census.files(caller, project),
         changed=changes.changed,
         removed=changes.removed,
         excluded=len(census.notes.excluded),
         embedded=backlog.embedded - embedded_before,
-        vectors=census.vectors(),
-        conversations=archive.counts(),
+        vectors=census.vectors(caller),
+        conversations=archive.counts(caller),
         problems=health.problems(caller.is_among),
     )
 

@@ -36,12 +36,11 @@ def revisions(
     skipped = sorted((note.path, why) for note, why in notes.skipped.copy().items())
     settings = (readiness.started, config, projects.generation)
     return ops.Revisions(
-        memories=_digest(settings, _contents(index), readiness.backlogged, memory.changes, skipped, staleness.found()),
+        memories=_digest(settings, _contents(index), readiness.stage, memory.changes, skipped, staleness.found()),
         conversations=_digest(
             settings, conversations.state, conversations.is_open and _contents(conversations.collection)
         ),
         recalls=_digest(settings, hashlib.blake2b(recalls).digest(), usage.changes),
-        walled=projects.walled,
     )
 
 

@@ -32,8 +32,6 @@ def status(
 ) -> ops.Status:
     working = readiness.busy
     problems = [*health.problems(caller.is_among), *filter(None, [damage.set_aside_problem(paths)])]
-    tallies = list(standings.tallies.copy().values())
-    votes = {name: sum(getattr(tally, name) for tally in tallies) for name in ("helpful", "unhelpful", "validations")}
     return ops.Status(
         version=__version__,
         pid=os.getpid(),
@@ -41,17 +39,18 @@ def status(
         problems=problems,
         warnings=health.problems(caller.is_among, degrading=False),
         group=caller.group,
-        projects=census.projects(),
+        walled=caller.projects.walled,
+        projects=census.projects(caller),
         files=census.files(caller, None),
-        entries=census.entries(),
-        vectors=census.vectors(),
+        entries=census.entries(caller),
+        vectors=census.vectors(caller),
         jobs=schedule.status(),
-        learning={"memories": len(tallies), "signals": sum(votes.values()), **votes},
+        learning=census.learning(caller, standings),
         started=ops.timestamp(readiness.started),
         paths={"claude": paths.claude, "state": paths.state, "config": paths.config},
         rebuilt=census.index.rebuilt,
-        sources=census.sources(),
-        conversations=archive.counts(),
+        sources=census.sources(caller),
+        conversations=archive.counts(caller),
         paused=paused_projects(caller, pauses),
     )
 

@@ -10,6 +10,8 @@ import { go, route } from "./route.js";
 const PAGE = 10;
 const PAIRS_SHOWN = 3;
 
+const leaving = new WeakSet(); // findings that the next audit, which takes a while, will not have
+
 function spot({ path, line, what, id }) {
   const place = path ? `${shortPath(path)}${line ? `:${line}` : ""}` : "stored";
   return h("div.spot", h("span.path", id ? h("a", { href: addressOf(id, path && line) }, place) : place), h("span", withCode(what)));
@@ -26,10 +28,16 @@ function evidence({ kind, key, path, line, what, ids, places, minor }) {
 function finding(found) {
   const dismissed = !route.dismissed;
   const button = action(dismissed ? "Dismiss" : "Bring back", async () => {
-    await change("dismiss", { keys: [found.key], project: route.project, dismissed });
+    leaving.add(found);
+    dispatchEvent(new Event("changed"));
+    await change("dismiss", { keys: [found.key], project: route.project, dismissed }).catch((error) => {
+      leaving.delete(found);
+      dispatchEvent(new Event("changed"));
+      throw error;
+    });
     toast(dismissed ? "Dismissed. It is listed under Dismissed." : "It is back among the findings.");
   });
-  return h("div.finding", { key: found.key }, h("div", evidence(found)), button);
+  return h("div.finding", { key: found.key, class: leaving.has(found) && "leaving" }, h("div", evidence(found)), button);
 }
 
 function nothing({ files, dismissed }) {

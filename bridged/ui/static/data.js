@@ -16,7 +16,7 @@ const ALSO = {
 const PASSING = ["closed", "not_running", "unavailable", "restarting", "damaged", "internal"];
 const RETRY_MS = 3000;
 const REST = 4; // times as long as an answer took, before it is asked for again
-const MAX_REST_MS = 3000;
+const MAX_REST_MS = 3000; // unless it took longer than that
 const MAX_KEPT = 40; // answers that are off the page, for Back
 
 const answers = new Map();
@@ -47,7 +47,8 @@ async function fetchAnswer(answer) {
   answer.isFetching = true;
   try {
     Object.assign(answer, { value: await ask(answer.name, answer.args), error: null, revision });
-    answer.due = Date.now() + Math.min(REST * (Date.now() - started), MAX_REST_MS);
+    const took = Date.now() - started;
+    answer.due = Date.now() + Math.max(took, Math.min(REST * took, MAX_REST_MS));
   } catch (error) {
     const isPassing = PASSING.includes(error.code);
     if (isPassing) await pulse();

@@ -14,6 +14,7 @@ const VERBS = { fold: "folded", archive: "archived", promote: "promoted", learn:
 
 const tile = (label, value, ...detail) => h("div.card.tile", { key: label }, h("span.hint", label), h("strong", value), detail);
 const hint = (text) => h("span.hint", withCode(text));
+const facts = (...each) => hint(each.map((text) => text.replaceAll(" ", "\u00a0")).join("\u00a0· "));
 const megabytes = (bytes) => number(Math.round(bytes / 1e6));
 
 function embedding({ done, pending, model, model_state: state, download }) {
@@ -58,11 +59,11 @@ function overview(status) {
     status.problems.map(problem("div.notice.bad")),
     status.warnings.map(problem("div.notice")),
     h("div.tiles",
-      tile("Notes", number(entries.note), hint(`${count(status.projects, "project")} · ${number(files.folded)} folded · ${number(files.skipped.length)} skipped`)),
-      tile("Stored memories", number(total(status) - entries.note), hint(["pattern", "episode", "skill"].map((kind) => count(entries[kind], kind)).join(" · "))),
+      tile("Notes", number(entries.note), facts(count(status.projects, "project"), `${number(files.folded)} folded`, `${number(files.skipped.length)} skipped`)),
+      tile("Stored memories", number(total(status) - entries.note), facts(...["pattern", "episode", "skill"].map((kind) => count(entries[kind], kind)))),
       embedding(status.vectors),
       conversations(status.conversations),
-      tile("Feedback", number(learning.helpful + learning.unhelpful), hint(`${number(learning.helpful)} helpful · ${number(learning.unhelpful)} unhelpful`))),
+      tile("Feedback", number(learning.helpful + learning.unhelpful), facts(`${number(learning.helpful)} helpful`, `${number(learning.unhelpful)} unhelpful`))),
     status.paused.map(pause),
     files.skipped.length && folded("skipped", "details.card.advice", [h("strong", "Files that are not indexed"), h("span.tag", number(files.skipped.length))],
       () => paged("skipped", files.skipped, skipped, PAGE)),

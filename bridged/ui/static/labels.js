@@ -37,7 +37,7 @@ export function shortPath(path) {
 // Null unless there are groups.
 export function groupShown() {
   const { viewer, status } = connection;
-  if (!status || !connection.revisions.walled) return null;
+  if (!status?.walled) return null;
   if (viewer.all_groups) return { name: "All groups", detail: "This page shows the projects of every group." };
   const others = "To see a group, run `bridgectl ui` in one of its projects, or with `--all-groups`.";
   if (status.group) return { name: `Group: ${status.group}`, isOne: true, detail: `This page shows and counts only the group ${status.group}. ${others}` };

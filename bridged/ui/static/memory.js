@@ -13,7 +13,6 @@ const LINKS_SHOWN = 8;
 const GROUPS = { conflict: "Conflicts", duplicate: "Duplicates", link: "Links", similar: "Similar" };
 const CUES = { avoid_commands: "Holds the commands", commands: "Comes with the commands", paths: "Comes with the files" };
 const USES = { quoted: "quoted", pointed: "pointed to", followed: "read after a pointer", changed: "changed a command", overridden: "overridden" };
-const MARK = { "data-arrive": "center", tabindex: -1 };
 
 function actions({ id, title, feedback, vote, muted }) {
   const ballot = (label, name) => action([label, h("span.tally", feedback[name])], async () => {
@@ -62,44 +61,40 @@ const stale = (memory) => memory.stale.length && h("div.notice", { key: "stale" 
     h("a", { href: addressOf(memory.id, line) }, `Line ${line}`), " names ", h("code", path),
     movedTo ? [", which has moved to ", h("code", movedTo), "."] : ", which its repository no longer has."))));
 
-// The innermost block that begins last, at or before the line.
-function blockAt(prose, line) {
-  const blocks = [...prose.querySelectorAll("[data-line]")].filter((block) => Number(block.dataset.line) <= line);
-  return blocks.reduce((best, block) => (best && Number(best.dataset.line) > Number(block.dataset.line) ? best : block), null);
+// The innermost block that holds the line. Most of the frontmatter has none, and is marked in the plain text.
+const blockAt = (prose, line) =>
+  [...prose.querySelectorAll("[data-line]")].findLast(({ dataset }) => dataset.line <= line && line <= dataset.end);
+
+function mark(node, line) {
+  node?.classList.add("marked");
+  if (node) Object.assign(node, { tabIndex: -1, title: `Line ${line}` }).dataset.arrive = "center";
 }
 
 function proseOf(memory, line) {
   const prose = h("div.prose");
   prose.innerHTML = memory.html; // the page's only markup from data, which markup.py has made safe
   for (const link of prose.querySelectorAll("a[href^='#']")) link.href = addressOf(parse(link.getAttribute("href")).id);
-  const block = line && blockAt(prose, line);
-  if (block) {
-    block.classList.add("marked");
-    for (const [name, value] of Object.entries(MARK)) block.setAttribute(name, value);
-  }
+  mark(blockAt(prose, line), line);
   return prose;
 }
 
-const source = (lines, marked, isArrival) => h("pre.source", lines.map((text, at) =>
-  h("span", at + 1 === marked ? { class: "marked", ...(isArrival && MARK) } : {}, `${text}\n`)));
-
-// A line of the frontmatter has no place in the rendered text, so it is marked in the file's.
-function isInFrontmatter(lines, line) {
-  const end = /^\uFEFF?---\s*$/.test(lines[0]) ? lines.findIndex((text, at) => at && /^(---|\.\.\.)\s*$/.test(text)) : -1;
-  return line <= end + 1;
+function source(lines, line) {
+  const spans = lines.map((text) => h("span", `${text}\n`));
+  mark(spans[line - 1], line);
+  return h("pre.source", spans);
 }
 
 function article(memory) {
   const lines = memory.content.replace(/\r?\n$/, "").split(/\r?\n/);
-  const line = Math.min(Number(route.line) || 0, lines.length);
-  const prose = proseOf(memory, !isInFrontmatter(lines, line) && line);
+  const line = lines[route.line - 1] == null ? 0 : Number(route.line);
+  const prose = proseOf(memory, line);
   const isInSource = line > 0 && !prose.querySelector(".marked");
   const titleOf = (id) => memory.related.find((other) => other.id === id)?.title ?? id;
   const uses = Object.entries(USES).filter(([name]) => memory.usage[name]).map(([name, words]) => `${words} ${count(memory.usage[name], "time")}`);
   return h("article",
     back(),
     origin(memory, memory.scope === "all" && h("span.tag", "recalled in every project"), memory.stale.length && h("span.tag.warn", "stale")),
-    h("h1", { tabindex: -1, "data-arrive": line <= 0 && "end" }, memory.title),
+    h("h1", { tabindex: -1, "data-arrive": !line && "end" }, memory.title),
     memory.description && h("p.lead", withCode(memory.description)),
     actions(memory),
     memory.muted && h("p.notice.quiet", { key: "muted" },
@@ -111,9 +106,9 @@ function article(memory) {
     cues(memory),
     prose,
     h("footer",
-      h("p.path", memory.path ? `${shortPath(memory.path)}${line > 0 ? `:${line}` : ""}` : "Stored by bridged"),
+      h("p.path", memory.path ? `${shortPath(memory.path)}${line ? `:${line}` : ""}` : "Stored by bridged"),
       uses.length && h("p.uses", sentence(uses.join(", "))),
-      folded(`source:${memory.id}:${line}`, "details", `Plain text of ${memory.id}`, () => source(lines, line, isInSource), isInSource)));
+      folded(`source:${memory.id}:${line}`, "details", `Plain text of ${memory.id}`, () => source(lines, line), isInSource)));
 }
 
 const back = () => h("a.back", { href: address({ view: "search" }), "data-then": `#hits [data-key="${CSS.escape(route.id)}"] a` }, "← Back to the list");

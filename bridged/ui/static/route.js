@@ -62,8 +62,12 @@ export function visit(hash, { replace = false, arrive = null } = {}) {
   if (tabOf(next.view) !== tabOf(route.view)) {
     const last = lastIn.get(tabOf(next.view));
     become(place, last && format(last.route) === format(next) ? structuredClone(last.place) : blank());
+    place.focus = null;
+  } else {
+    const panes = [...document.querySelectorAll("[data-scroll]")].map((pane) => pane.dataset.scroll);
+    place.scroll = Object.fromEntries(Object.entries(place.scroll).filter(([name]) => panes.includes(name)));
   }
-  Object.assign(place, { arrive, focus: null });
+  Object.assign(place, { arrive }, arrive && { focus: null });
   const isSame = format(next) === format(route);
   become(route, next);
   history[replace || isSame ? "replaceState" : "pushState"]({ ...place }, "", format(route));

@@ -5,7 +5,7 @@ import { $, h } from "./dom.js";
 import { hitRow } from "./hit.js";
 import { count, groupShown, number, projectNames } from "./labels.js";
 import { choice, empty, failed, withCode } from "./parts.js";
-import { go, place, route, type } from "./route.js";
+import { go, route, type } from "./route.js";
 
 const TYPING_MS = 90;
 const PAGE = 25;
@@ -38,14 +38,8 @@ function filters() {
   const projects = [...projectNames()].sort(([, a], [, b]) => a.localeCompare(b));
   return h("div.filters", Object.entries(FILTERS).map(([name, [label, options]]) => {
     const all = [...Object.entries(options).sort(([a], [b]) => Boolean(a) - Boolean(b)), ...(name === "project" ? projects : [])];
-    return choice(label, route[name], all, (value) => refine({ [name]: value }));
+    return choice(label, route[name], all, (value) => go({ [name]: value, shown: "" }));
   }));
-}
-
-function refine(changes) {
-  const { focus } = place;
-  go({ ...changes, shown: "" });
-  place.focus = focus;
 }
 
 function clearFilters() {
