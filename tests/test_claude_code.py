@@ -9,6 +9,8 @@ from pathlib import Path
 
 import claude_harness
 import pytest
+from browser import opened, viewing
+from playwright.sync_api import expect
 from scratch import REPOSITORY, note, wait_until
 from transcripts import read_all, sessions
 
@@ -198,3 +200,19 @@ def test_a_conversation_that_the_client_wrote_is_found_recapped_and_resumed(home
     claude(home, "Now the rigging", inside=project, options=resume)
     read_all(home)
     assert sessions(home, "rigging") == sessions(home, "hydrogen") == [session]
+
+
+def test_a_recall_appears_in_the_viewer_and_leads_to_its_turn(home, chromium):
+    home.write("kiln.md", note("The kiln cools overnight.", "kiln", avoid_commands='["echo open-kiln*"]'), "pottery")
+    home.settle()
+    address = f"#recalls?project={home.slug('pottery')}"
+    with viewing(home, "--no-open") as viewer, opened(chromium, viewer, address) as page:
+        expect(page.locator("#past")).to_contain_text("No recent recall matches")
+        claude(home, "go ahead", bash("echo open-kiln"), bash("echo wait"), inside="pottery", answer="I **waited**.")
+        expect(page.locator(".recall.held")).to_contain_text("Claude went on to other commands")
+        read_all(home)
+        page.locator(".recall.held").get_by_role("link", name="Open the turn").click()
+        expect(page.locator(".turn[aria-current] code")).to_have_text("echo open-kiln")
+        expect(page.locator(".turn .prose strong")).to_have_text("waited")
+        page.go_back()
+        expect(page.get_by_role("link", name="Open the turn")).to_be_focused()

@@ -18,7 +18,7 @@ from bridged import protocol
 from bridged.client import Client
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.protocol import Message
-from bridged.ui import comparison, hits, markup, neighbourhood, pulse
+from bridged.ui import comparison, hits, markup, neighbourhood, pulse, reading
 from bridged.ui.absence import Shown
 from bridged.ui.guard import STATIC
 
@@ -44,6 +44,7 @@ FORWARDED = (
 COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
     "memory": lambda ask, args: markup.rendered(ask, args.get("id")),
     "hits": hits.in_pages,
+    "conversation": reading.around,
     "map": lambda ask, args: neighbourhood.laid_out(ask, args.get("id")),
     "compare": lambda ask, args: comparison.side_by_side(ask, args.get("id"), args.get("other")),
 }

@@ -25,4 +25,6 @@ def in_pages(ask: Callable[..., Message], args: Message) -> Message:
         page = ask("search", **args | {"limit": limit})
         unseen = [hit for hit in page["hits"] if hit["id"] not in hits]
         hits |= {hit["id"]: hit for hit in unseen[: limit - len(hits)]}
-    return first | {"hits": list(hits.values()), "more": min(2 * limit, _MAX_HITS) if has_more else None}
+    more = min(2 * limit, _MAX_HITS) if has_more else None
+    notices = [each for each in first["notices"] if "`--kind conversation`" not in each]  # the page has a link for it
+    return first | {"hits": list(hits.values()), "more": more, "notices": notices}

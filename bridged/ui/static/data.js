@@ -7,11 +7,15 @@ import { connection, pulse } from "./connection.js";
 // Every answer depends on the revision "memories". These depend on more.
 const ALSO = {
   recalls: ["recalls", "conversations"],
+  recall: ["recalls", "conversations"],
   stats: ["recalls"],
+  tidy: ["recalls"],
   memory: ["recalls"],
   show: ["conversations"],
   recap: ["conversations"],
   hits: ["conversations"],
+  list: ["conversations"],
+  conversation: ["conversations"],
 };
 const PASSING = ["closed", "not_running", "unavailable", "restarting", "damaged", "internal"];
 const RETRY_MS = 3000;

@@ -25,7 +25,7 @@ const SIGNALS = {
 };
 
 // The spans count code points, and a string's indices don't. No markup is taken out: a snippet may start inside code.
-function highlighted(text, spans) {
+export function highlighted(text, spans) {
   const points = [...text];
   const pieces = [];
   let at = 0;

@@ -29,6 +29,9 @@ export function projectNames() {
 
 export const projectName = (slug) => (slug ? projectNames().get(slug) ?? slug : "global");
 
+// For a `choice`, after the option that is no project.
+export const projectOptions = (none) => [["", none], ...[...projectNames()].sort(([, a], [, b]) => a.localeCompare(b))];
+
 export function shortPath(path) {
   const home = connection.viewer?.home;
   return `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;

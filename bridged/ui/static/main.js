@@ -10,12 +10,18 @@ import { restorePlace } from "./place.js";
 import { recallsView } from "./recalls.js";
 import { go, place, route, tabOf } from "./route.js";
 import { searchView } from "./search.js";
+import { statsView } from "./stats.js";
+import { tidyView } from "./tidy.js";
+import { conversationPane } from "./transcript.js";
 
 // By their names in the address. Those with a title have a tab.
 const VIEWS = {
   search: { title: "Search", draw: () => searchView(welcome()) },
   memory: { draw: () => searchView(memoryPane(route.id)) },
+  conversation: { draw: () => searchView(route.id ? conversationPane(route.id) : welcome()) },
   recalls: { title: "Recalls", draw: recallsView },
+  tidy: { title: "Tidy", draw: tidyView },
+  stats: { title: "Stats", draw: statsView },
   health: { title: "Health", draw: healthView },
 };
 const TABS = Object.entries(VIEWS).filter(([, { title }]) => title).map(([name, { title }]) => [name, title]);

@@ -7,6 +7,7 @@ import { $, h } from "./dom.js";
 import { addressOf, count, linkTo, origin, projectName, shortPath } from "./labels.js";
 import { drawMap, relationOf } from "./map.js";
 import { action, dialog, empty, failed, folded, paged, panel, sentence, toast, withCode } from "./parts.js";
+import { proseFrom } from "./prose.js";
 import { address, go, parse, route } from "./route.js";
 
 const LINKS_SHOWN = 8;
@@ -71,8 +72,7 @@ function mark(node, line) {
 }
 
 function proseOf(memory, line) {
-  const prose = h("div.prose");
-  prose.innerHTML = memory.html; // the page's only markup from data, which markup.py has made safe
+  const prose = proseFrom(memory.html);
   for (const link of prose.querySelectorAll("a[href^='#']")) link.href = addressOf(parse(link.getAttribute("href")).id);
   mark(blockAt(prose, line), line);
   return prose;

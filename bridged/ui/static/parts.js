@@ -12,6 +12,7 @@ export const withCode = (text) => text.split(/(?<![`\\])`([^`]+)`(?!`)/).map((pa
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
 export const empty = (title, advice) => h("div.empty", h("strong", title), h("p", withCode(advice)));
 export const failed = (error) => h("p.notice.bad", { role: "alert" }, withCode(error.message));
+export const notices = (result) => result.notices.map((notice) => h("p.notice", withCode(notice)));
 export const bar = (share) =>
   h("span.meter", { "aria-hidden": "true" }, h("span", { style: { width: `${Math.max(0, Math.min(1, share)) * 100}%` } }));
 
@@ -82,3 +83,9 @@ export function dialog(title, text, verb) {
 export function action(label, run, { failure = "That did not work", ...attributes } = {}) {
   return h("button", { ...attributes, onclick: () => run().catch((error) => dialog(failure, error.message)) }, label);
 }
+
+export const copyButton = (label, text) =>
+  action(label, async () => {
+    await navigator.clipboard.writeText(text);
+    toast("Copied.");
+  }, { key: "copy", failure: "It was not copied" });

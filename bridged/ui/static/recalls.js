@@ -1,61 +1,56 @@
-// What the hook handed over, and what a prompt would get.
+// What the hook handed over, and what followed.
 
-import { connection } from "./connection.js";
+import { whyUnread } from "./conversations.js";
 import { h } from "./dom.js";
-import { count, linkTo, projectName, shortPath, when } from "./labels.js";
-import { bar, empty, folded, page, paged, panel, withCode } from "./parts.js";
-import { route, type } from "./route.js";
+import { count, projectName, projectOptions, when } from "./labels.js";
+import { choice, empty, page, paged, panel } from "./parts.js";
+import { given } from "./recalled.js";
+import { address, go, route } from "./route.js";
+import { trial } from "./trial.js";
 
-const TYPING_MS = 200;
 const MAX_RECALLS = 500;
 const PAGE = 30;
 const MOMENTS = {
-  prompt: "A prompt", command: "A command", file: "A file", subagent: "A subagent",
-  failure: "A failed command", output: "A failed command",
+  prompt: "A prompt", held: "A held command", command: "A command", file: "A file", subagent: "A subagent's task",
+  failure: "A failed command", output: "An error in a command's output",
+};
+const AFTER_A_HOLD = {
+  changed: "Claude went on to other commands, and tried none that the note warns against.",
+  overridden: "Claude tried it again, or another that the note warns against, and bridged let that through.",
 };
 
-const recalled = (memory, remark) => h("div.recalled",
-  h("div", linkTo(memory.id, memory.title), h("p.hint", withCode(memory.description)), remark && h("p.hint", remark)),
-  h("div.confidence", { title: Object.entries(memory.why).map(([name, value]) => `${name} ${value}`).join("\n") },
-    bar(memory.confidence), memory.cue ? "by its cue" : `${Math.round(memory.confidence * 100)}% sure`));
+const momentOf = (recall) => (recall.held ? "held" : recall.moment);
 
-const given = ({ memories, pointers }) => [
-  memories.map((memory) => recalled(memory, memory.cue && ["Its cue: ", h("code", memory.cue)])),
-  pointers.map((memory) => recalled(memory, "Only pointed to, in one line.")),
-];
-
-const past = (recall) => h("section.card", { key: `${recall.time} ${recall.session} ${recall.moment}` },
-  h("div.origin",
-    h("strong", recall.held ? "A held command" : MOMENTS[recall.moment] ?? recall.event),
-    h("span.tag.project", { title: recall.project }, projectName(recall.project)),
-    h("span", { title: recall.session }, `session ${recall.session.slice(0, 8)} · ${count(recall.characters, "character")}`),
-    when(recall.time)),
-  given(recall),
-  recall.elsewhere && h("p.hint", "Claude was told that another project has a memory on this."));
-
-function preview({ memories, pointers, context }) {
-  if (!context) return empty("This prompt would get nothing", "The hook stays silent unless a memory seems to bear on the prompt.");
-  return [
-    given({ memories, pointers }),
-    !memories.length && !pointers.length && h("p.notice", "No memory here bears on it. Claude would only be told that another project has one."),
-    folded("context", "details", "The text that Claude would get", () => h("pre", context)),
-  ];
+function cause({ turn }) {
+  if (turn) return h("a", { href: address({ view: "conversation", id: turn }) }, "Open the turn");
+  return h("span", whyUnread() ? "No turn to open: conversations are not read" : "Its turn is not read yet, or its transcript has gone");
 }
 
+const past = (recall) => h("section.card.recall", { key: `${recall.time} ${recall.session} ${recall.moment}`, class: recall.held && "held" },
+  h("div.origin",
+    h("strong", MOMENTS[momentOf(recall)] ?? recall.event),
+    h("span.tag.project", { title: recall.project }, projectName(recall.project)),
+    h("span", { title: `In the conversation ${recall.session}` }, `${count(recall.characters, "character")} ·`),
+    cause(recall),
+    when(recall.time)),
+  given(recall),
+  recall.held && h("p.followed", h("strong", "What followed: "), AFTER_A_HOLD[recall.outcome] ?? "No other command has been seen."),
+  recall.elsewhere && h("p.followed", "Claude was told that another project has a memory on this."),
+  !recall.elsewhere && !recall.memories.length && !recall.pointers.length &&
+    h("p.followed", "This was a recap of the last conversation, or its memories have since been forgotten or hidden."));
+
 function handedOver({ recalls }) {
-  if (recalls.length) return paged("recalls", recalls, past, PAGE);
+  const chosen = recalls.filter((recall) => !route.moment || momentOf(recall) === route.moment);
+  if (chosen.length) return paged("recalls", chosen, past, PAGE);
+  if (route.moment || route.project) return empty("No recent recall matches", "Choose another project or kind of moment.");
   return empty("Nothing has been recalled yet", "`bridgectl install` adds the hook to Claude Code, and `bridgectl doctor` checks it.");
 }
 
-export function recallsView() {
-  const prompt = route.prompt?.trim();
-  const oninput = ({ target }) => type("prompt", target.value);
-  return page("recalls", "Recalls", "What the hook handed to Claude Code, and when.",
-    h("section.card",
-      h("h2", h("label", { for: "prompt" }, "Try a prompt")),
-      h("textarea", { id: "prompt", rows: 2, placeholder: "Type what you would ask Claude", value: route.prompt ?? "", oninput }),
-      h("p.hint", "As the first prompt of a session in ", h("code", shortPath(connection.viewer?.folder ?? "")), ". Nothing is recorded."),
-      h("div", { id: "preview", "aria-live": "polite" }, prompt && panel("recall", { prompt }, preview, { slot: "trial", delay: TYPING_MS }))),
+export const recallsView = () => page("recalls", "Recalls", "What the hook handed to Claude Code, why, and what followed.",
+  trial(),
+  h("header.section",
     h("h2", "Handed over"),
-    h("div", { id: "past" }, panel("recalls", { limit: MAX_RECALLS }, handedOver)));
-}
+    h("div.controls",
+      choice("Project", route.project, projectOptions("All projects"), (project) => go({ project })),
+      choice("Moment", route.moment, [["", "All moments"], ...Object.entries(MOMENTS)], (moment) => go({ moment })))),
+  h("div", { id: "past" }, panel("recalls", { limit: MAX_RECALLS, project: route.project }, handedOver, { slot: "recalls" })));

@@ -1,5 +1,6 @@
 // The search box, its filters and its hits. With no query, the newest memories.
 
+import { conversationRow, offered, whyUnread } from "./conversations.js";
 import { live } from "./data.js";
 import { $, h } from "./dom.js";
 import { hitRow } from "./hit.js";
@@ -61,12 +62,13 @@ function heading({ hits, more, total }) {
 function rows(result) {
   const hits = result.hits ?? result.memories;
   const more = result.hits ? result.more : hits.length < Math.min(result.total, MAX_LISTED) && 2 * hits.length;
-  const onclick = () => go({ shown: String(more) }, { replace: true, arrive: `#hits .hit:nth-of-type(${hits.length + 1}) a.open` });
+  const onclick = () => go({ shown: String(more) }, { replace: true, arrive: `#hits > .hit:nth-of-type(${hits.length + 1}) a.open` });
   return [
     result.notices?.map((notice) => h("p.notice", withCode(notice))),
-    hits.map(hitRow),
+    offered(result),
+    hits.map((hit) => (hit.kind === "conversation" ? conversationRow(hit) : hitRow(hit))),
     more && h("button.more", { key: "more", onclick }, "Show more"),
-    !hits.length && nothing(Boolean(result.hits)),
+    !hits.length && !result.conversations?.length && nothing(Boolean(result.hits)),
   ];
 }
 
@@ -116,6 +118,6 @@ export function searchView(pane) {
         h("p", { id: "count", role: "status" }, value && heading(value)),
         isFiltered() && h("button.plain", { onclick: clearFilters }, "Clear filters")),
       h("div", { id: "hits", "aria-busy": waiting && "true", "data-scroll": JSON.stringify({ ...answered, limit: undefined }) },
-        error ? failed(error) : value ? rows(value) : h("p.hint.waiting", "Searching…"))),
+        (route.kind === "conversation" && whyUnread()) || (error ? failed(error) : value ? rows(value) : h("p.hint.waiting", "Searching…")))),
     h("section", { id: "memory", "aria-label": "Open memory", "data-scroll": `open:${route.id}` }, pane));
 }

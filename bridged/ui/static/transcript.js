@@ -1,0 +1,105 @@
+// The open conversation: its turns around one, where it took place, and how to resume it.
+
+import { whereTag, whyUnread } from "./conversations.js";
+import { live } from "./data.js";
+import { h } from "./dom.js";
+import { count, shortPath, when } from "./labels.js";
+import { copyButton, empty, failed, folded } from "./parts.js";
+import { proseFrom } from "./prose.js";
+import { address, go, place, remember, route } from "./route.js";
+
+const STEPS = { earlier: 3, later: 2 }; // of the daemon's, for one click: it gives less before a turn than after
+const LONG = 1200; // characters of an answer, which is about a screen
+const BRIEF = 110; // characters of a deed that show while it is folded
+const SPEAKERS = { prompt: "You", aside: "You, meanwhile", queued: "You, meanwhile", task: "Task for a subagent", answer: "Claude" };
+const DEEDS = { command: "Command", edit: "Edit", read: "Read", error: "Error", paste: "Pasted" };
+const EVENTS = { compaction: "The conversation was compacted here", refusal: "That call was refused or interrupted" };
+
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+// In a long answer, the block with the most of the search's words is where to begin.
+function answer(html, isMatch) {
+  const prose = proseFrom(html);
+  if (!isMatch || prose.textContent.length < LONG) return prose;
+  const stems = (route.q?.toLowerCase().match(/[\p{L}\p{N}]{4,}/gu) ?? []).map((word) => word.slice(0, Math.max(4, word.length - 3)));
+  const found = (block) => stems.filter((stem) => block.textContent.toLowerCase().includes(stem)).length;
+  const best = [...prose.children].reduce((first, block) => (found(block) > found(first) ? block : first));
+  if (found(best)) Object.assign(best, { tabIndex: -1 }).dataset.arrive = "start";
+  return prose;
+}
+
+function speech({ kind, text, html, time, subagent }, previous, isMatch) {
+  const isGoingOn = kind === "answer" && previous?.subagent === subagent && !["prompt", "aside", "queued", "task", "paste"].includes(previous.kind);
+  return [
+    !isGoingOn && h("header",
+      h("strong", kind === "answer" && subagent ? "Subagent" : SPEAKERS[kind]),
+      time && h("time", { datetime: time }, clock.format(new Date(time)))),
+    kind === "answer" ? answer(html, isMatch) : h("div.bubble", text),
+  ];
+}
+
+function deed({ kind, text }, key, isMatch, cwd) {
+  const label = h("span.who", DEEDS[kind] ?? kind);
+  const whole = ["edit", "read"].includes(kind) && text.startsWith(`${cwd}/`) ? text.slice(cwd.length + 1) : text;
+  const lines = whole.split("\n");
+  if (lines.length === 1 && whole.length <= BRIEF) return h("div.line", label, h("code", { title: text }, whole));
+  const summary = [label, h("code", lines[0]), h("span.rest", lines.length > 1 ? count(lines.length, "line") : "more")];
+  return folded(`deed:${key}`, "details", summary, () => h("pre", whole), isMatch);
+}
+
+function turnsOf({ id, turns, line, cwd }) {
+  const isTurnNamed = route.id === id;
+  return turns.map((turn, at) => {
+    const nth = at - turns.findIndex((each) => each.line === turn.line);
+    const isMatch = isTurnNamed && turn.line === line;
+    const [form, content] = turn.kind in SPEAKERS ? ["speech", speech(turn, turns[at - 1], isMatch)]
+      : turn.kind in EVENTS ? ["event", EVENTS[turn.kind]]
+        : ["deed", deed(turn, `${id}:${turn.line}:${nth}`, isMatch, cwd)];
+    const item = h("li.turn", {
+      key: `${turn.line}:${nth}`, class: [form, turn.kind, turn.subagent && "subagent"], tabindex: -1,
+      "aria-current": isMatch && "true",
+    }, content);
+    if (turn.line === line && !item.querySelector("[data-arrive]")) item.dataset.arrive = "start";
+    return item;
+  });
+}
+
+// The turn that was at that end keeps the focus, so that reading goes on from it.
+function further(way, label, turn) {
+  const onclick = () => {
+    const key = `${way}:${route.id}`;
+    remember("shown", key, (place.shown[key] ?? 0) + STEPS[way]);
+    go({}, { replace: true, arrive: `.turn[data-key="${turn.line}:0"]` });
+  };
+  return h("button.more", { key: way, onclick }, label);
+}
+
+const back = () => h("a.back", { href: address({ view: "search" }), "data-then": `#hits [data-key="${CSS.escape(route.id)}"] a` }, "← Back to the list");
+
+const heading = (talk) => h("header.whereabouts",
+  back(),
+  h("h1", { title: talk.title }, talk.title),
+  h("div.origin",
+    whereTag(talk),
+    talk.branch && h("span.tag", { title: `The git branch ${talk.branch}` }, talk.branch),
+    talk.folder_gone && h("span.tag.warn", { title: "The command makes an empty one, since Claude Code looks for the conversation there." }, "its folder has gone"),
+    when(talk.modified)),
+  h("div.resume", h("code", { title: talk.resume }, talk.resume), copyButton("Copy to resume", talk.resume)));
+
+function absent(error) {
+  const why = whyUnread() ?? (error.code === "not_found" &&
+    empty("This conversation is not here", "Its transcript was deleted, or its project is excluded or in another group. Claude Code deletes old transcripts by itself."));
+  return h("div.absent", back(), why ? h("div", { role: "status", tabindex: -1, "data-arrive": "" }, why) : failed(error));
+}
+
+export function conversationPane(id) {
+  const args = { id, earlier: place.shown[`earlier:${id}`], later: place.shown[`later:${id}`] };
+  const { value: talk, error, waiting } = live("conversation", args, { slot: `conversation:${id}` });
+  if (!talk) return error ? absent(error) : h("div.absent", back(), h("p.hint.waiting", "Loading…"));
+  return h("article.transcript", { key: id, "aria-busy": waiting && "true" },
+    heading(talk),
+    talk.earlier ? further("earlier", "Show earlier turns", talk.turns[0]) : h("p.end", { key: "start" }, "The conversation starts here"),
+    h("ol.turns", turnsOf(talk)),
+    talk.later ? further("later", "Show later turns", talk.turns.at(-1)) : h("p.end", { key: "end" }, "This is the last turn that has been read"),
+    h("footer.path", `${shortPath(talk.path)}:${talk.line}`, h("p.hint", "Secrets are masked, very long turns are shortened, and the output of calls that worked is left out.")));
+}
