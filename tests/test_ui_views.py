@@ -221,3 +221,24 @@ def test_the_chart_and_its_table_follow_what_stats_counts(page, home):
     drawn = sum(float(each.get_attribute("height")) for each in page.locator("rect.series-0").all())
     axis = float(page.locator(".chart svg").get_attribute("height"))
     assert drawn / axis * top == pytest.approx(sum(day["characters"] for day in days))
+
+
+def test_another_group_leaves_the_open_conversation_and_the_recalls(page, home):
+    home.write("wells.md", note("Wells are capped in winter.", "wells", paths="wells/**"), "client")
+    Transcript(home, "client").prompt("Where is the derrick?").answer("Offshore.")
+    read_all(home)
+    assert Conversation(home, "client").file("wells/cap.py")
+    tab(page, "Recalls")
+    expect(page.locator("#past")).to_contain_text("wells")
+    tab(page, "Search")
+    page.get_by_role("searchbox").fill("derrick")
+    page.get_by_role("link", name="derrick").click()
+    expect(page.locator("#memory")).to_contain_text("Offshore.")
+    try:
+        home.configure(f'[groups]\nclient = ["{home.workdir("client")}"]\n')
+        expect(page.locator("#memory")).to_contain_text("This conversation is not here")
+        expect(page.locator(".conversation", has_text="derrick")).to_have_count(0)
+        tab(page, "Recalls")
+        expect(page.locator("#past .panel:not([aria-busy])")).not_to_contain_text("wells")
+    finally:
+        home.configure("[groups]\n")

@@ -111,7 +111,7 @@ function article(memory) {
       folded(`source:${memory.id}:${line}`, "details", `Plain text of ${memory.id}`, () => source(lines, line), isInSource)));
 }
 
-const back = () => h("a.back", { href: address({ view: "search" }), "data-then": `#hits [data-key="${CSS.escape(route.id)}"] a` }, "← Back to the list");
+export const back = () => h("a.back", { href: address({ view: "search" }), "data-then": `#hits [data-key="${CSS.escape(route.id)}"] a` }, "← Back to the list");
 
 export const welcome = () => h("div.welcome",
   h("img", { src: "/static/icon.svg", alt: "", width: 52, height: 52 }),

@@ -4,9 +4,10 @@ import { whereTag, whyUnread } from "./conversations.js";
 import { live } from "./data.js";
 import { h } from "./dom.js";
 import { count, shortPath, when } from "./labels.js";
+import { back } from "./memory.js";
 import { copyButton, empty, failed, folded } from "./parts.js";
 import { proseFrom } from "./prose.js";
-import { address, go, place, remember, route } from "./route.js";
+import { go, place, remember, route } from "./route.js";
 
 const STEPS = { earlier: 3, later: 2 }; // of the daemon's, for one click: it gives less before a turn than after
 const LONG = 1200; // characters of an answer, which is about a screen
@@ -73,8 +74,6 @@ function further(way, label, turn) {
   };
   return h("button.more", { key: way, onclick }, label);
 }
-
-const back = () => h("a.back", { href: address({ view: "search" }), "data-then": `#hits [data-key="${CSS.escape(route.id)}"] a` }, "← Back to the list");
 
 const heading = (talk) => h("header.whereabouts",
   back(),
