@@ -143,6 +143,40 @@ def test_reload_and_back_keep_the_place(page):
     expect(page.locator(".welcome")).to_be_visible()
 
 
+def test_a_narrow_window_returns_to_its_place_in_the_list_and_slash_to_its_query(page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.get_by_role("searchbox").fill("ferry")
+    expect(page.locator("#hits:not([aria-busy]) .why")).to_have_count(25)
+    hit = page.locator(".hit a.open").nth(20)
+    for leave in (page.go_back, page.get_by_role("link", name="Back to the list").click):
+        hit.click()
+        expect(page.locator("#memory h1")).to_be_focused()
+        leave()
+        expect(hit).to_be_focused()
+        expect(hit).to_be_in_viewport()
+    page.get_by_role("link", name="Health").click()
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    expect(page.get_by_role("searchbox")).to_have_value("ferry")
+
+
+def test_a_stale_note_leads_to_the_line_that_names_the_lost_file(page, stocked):
+    folder = stocked.workdir("dock")
+    (folder / "src").mkdir()
+    (folder / "src/crane.py").write_text("lift()\n")
+    steps = ("init -b main", "add .", "commit -m one", "mv src/crane.py src/hoist.py", "commit -m two")
+    for step in steps:
+        stocked.git(folder, *step.split())
+    path = stocked.write("crane.md", note("Mind the gap.\n\nThe gantry is run by `src/crane.py`.", "gantry"), "dock")
+    stocked.call("import", "dock")
+    open_best(page, "gantry")
+    expect(page.locator("#memory .notice")).to_contain_text("which has moved to src/hoist.py")
+    page.get_by_role("link", name="Line 7").click()
+    expect(page.locator(".prose .marked")).to_contain_text("The gantry")
+    path.unlink()
+    stocked.settle()
+
+
 def test_firefox_keeps_the_place_too(viewer, tmp_path, monkeypatch):
     if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("there is no firefox on PATH; install it to test reload and Back there")

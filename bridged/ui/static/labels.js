@@ -42,12 +42,12 @@ export function groupShown() {
   const { viewer, status } = connection;
   if (!status?.walled) return null;
   if (viewer.all_groups) return { name: "All groups", detail: "This page shows the projects of every group." };
-  const others = "To see a group, run `bridgectl ui` in one of its projects, or with `--all-groups`.";
-  if (status.group) return { name: `Group: ${status.group}`, isOne: true, detail: `This page shows and counts only the group ${status.group}. ${others}` };
+  const how = "run `bridgectl ui` in one of its projects, or with `--all-groups`.";
+  if (status.group) return { name: `Group: ${status.group}`, isOne: true, detail: `This page shows and counts only the group ${status.group}. To see another, ${how}` };
   return {
     name: "Outside all groups",
     isOutside: true,
-    detail: `The viewer was started outside all groups, so it shows and counts only the projects that are in none. ${others}`,
+    detail: `The viewer was started outside all groups, so it shows and counts only the projects that are in none. To see a group, ${how}`,
   };
 }
 

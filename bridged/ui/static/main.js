@@ -8,7 +8,7 @@ import { healthView } from "./health.js";
 import { memoryPane, welcome } from "./memory.js";
 import { restorePlace } from "./place.js";
 import { recallsView } from "./recalls.js";
-import { go, place, route, tabOf } from "./route.js";
+import { addressOfTab, go, place, route, tabOf, visit } from "./route.js";
 import { searchView } from "./search.js";
 import { statsView } from "./stats.js";
 import { tidyView } from "./tidy.js";
@@ -44,7 +44,9 @@ for (const type of ["moved", "changed", "resize"]) addEventListener(type, drawSo
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, dialog")) return;
   event.preventDefault();
-  if (tabOf(route.view) !== "search" || !$("#finder").offsetParent) go({ view: "search" });
+  if (tabOf(route.view) !== "search") visit(addressOfTab("search"));
+  draw();
+  if (!$("#finder").offsetParent) go({ view: "search" }); // in a narrow window, the open memory hides it
   draw();
   $("#box").focus();
   $("#box").select();

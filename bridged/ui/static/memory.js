@@ -52,7 +52,7 @@ function cues(memory) {
     rows.length && h("dl.cues", { "aria-label": "Cues" },
       rows.map(([name, values]) => [h("dt", { title: name }, CUES[name] ?? name), h("dd", values.map((value) => h("code", value)))])),
     memory.cue_faults.length && h("div.notice", { key: "cue faults" },
-      h("strong", "Its cues need mending"), h("ul", memory.cue_faults.map((fault) => h("li", withCode(sentence(fault)))))),
+      h("strong", "Its cues need mending"), h("ul", memory.cue_faults.map((fault) => h("li", withCode(fault))))),
   ];
 }
 
