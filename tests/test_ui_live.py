@@ -216,7 +216,7 @@ def test_firefox_keeps_the_place_too(viewer, tmp_path, monkeypatch):
 
 def test_more_hits_never_come_above_those_that_were_shown():
     def ask(op, limit):
-        return {"hits": [{"id": id} for id in reversed(range(min(limit, 70)))]}
+        return {"hits": [{"id": id} for id in reversed(range(min(limit, 70)))], "notices": []}
 
     first, second, third = (in_pages(ask, {"limit": limit}) for limit in (25, 50, 100))
     assert (first["hits"], second["hits"]) == (third["hits"][:25], third["hits"][:50])
