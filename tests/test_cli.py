@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -121,3 +122,51 @@ def test_make_run_shows_the_samples_where_there_is_no_memory_and_otherwise_the_u
     assert home.pid is None
     home.write("mine.md", "The zeppelin leaves at noon.")
     assert "mine.md:1" in make_run("airship")
+
+
+def test_what_a_newcomer_types_first_works(samples):
+    assert samples.run("help").stdout == samples.run("--help").stdout
+    assert samples.run("help", "search").stdout == samples.run("search", "--help").stdout
+    assert samples.run("version").stdout == samples.run("-V").stdout == f"bridgectl {__version__}\n"
+    assert json.loads(samples.run("--json", "status").stdout)["version"] == __version__
+    assert json.loads(samples.run("--json", "search", "--", "-pnpm").stdout)["hits"]
+    listed = samples.run("ls", "--project", "shop").stdout
+    assert ("use-pnpm  shop\n" in listed, samples.slug("shop") in listed) == (True, False)
+    first = samples.run("--help").stdout.partition("Start here:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"^  (\w+)", first, re.MULTILINE) == ["install", "search", "remember", "ui", "status"]
+
+
+def test_remember_takes_bare_text_and_says_when_no_repository_will_recall_it(home):
+    home.without_model()
+    home.git(repository := home.workdir("shop"), "init")
+    stranded = home.run("remember", "Integration tests need a real Postgres")
+    assert (" in ~.\n" in stranded.stdout, "--global" in stranded.stderr) == (True, True)
+    placed = home.run("remember", "Deploys", "wait", "for", "Monday", cwd=repository)
+    assert (" in shop.\n" in placed.stdout, placed.stderr) == (True, "")
+    assert home.json("remember", "--global", "Small commits")["project"] is None
+    assert "Did you mean `remember pattern`" in home.run("remember", "patern", "x y", code=2).stderr
+    assert home.status()["entries"]["pattern"] == 3
+
+
+def test_each_projects_name_leads_back_to_it(home):
+    home.without_model()
+    for project in ("shop", "a/api", "b/api", "global", "my_app.v2"):
+        home.write("a.md", f"Of {project}.", project)
+    for slug in ("-home-dev-elsewhere", "-Users-dev-web", "-Users-dev-old-web"):
+        (folder := home.claude / "projects" / slug / "memory").mkdir(parents=True)
+        (folder / "a.md").write_text(f"Of {slug}.")
+    home.settle()
+    slugs = {each["name"]: each["slug"] for each in home.call("projects")["projects"]}
+    expected = ["shop", "~/code/a/api", "~/code/b/api", "~/code/global", "my_app.v2", "elsewhere", "old-web"]
+    assert sorted(slugs) == sorted([*expected, "-Users-dev-web"])
+    for name, slug in slugs.items():
+        assert [each["project"] for each in home.call("list", project=name)["memories"]] == [slug]
+
+
+def test_config_edit_makes_a_file_of_the_defaults_and_checks_what_was_saved(home):
+    defaults = home.json("config")["settings"]
+    home.env |= {"VISUAL": "sed -i -E '/acme/!s/^# (\\w+ = )/\\1/'"}
+    edited = home.json("config", "--edit")
+    assert (edited["exists"], "\nmin_confidence = " in edited["text"], edited["settings"]) == (True, True, defaults)
+    home.env |= {"VISUAL": "sed -i s/min_confidence/min_confidance/"}
+    assert "did you mean `recall.min_confidence`" in home.run("config", "--edit", code=1).stderr

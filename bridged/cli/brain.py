@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from bridged.cli.command import ask, command, operation
+from bridged.cli.command import ask, command, operation, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
 from bridged.protocol import Message
 
@@ -31,8 +31,8 @@ def _show_status(status: Message) -> None:
             status["unreadable"] and f"{status['unreadable']:,} stay on the server until their folder is back",
         ),
         ("copies", status["copies"] and count(status["copies"], "memory")),
-        *(("sharing", f"{each['project']} as {each['name']}") for each in status["sharing"]),
-        *(("following", f"{each['name']} for {each['project']}") for each in status["following"]),
+        *(("sharing", f"{project_name(each['project'])} as {each['name']}") for each in status["sharing"]),
+        *(("following", f"{each['name']} for {project_name(each['project'])}") for each in status["following"]),
         *(("in the brain", f"{each['name']} from {each['author']}@{each['machine']}") for each in status["available"]),
     ]
     rows((label, plain(value)) for label, value in facts if value)
@@ -100,7 +100,7 @@ def unshare(result: Message) -> None:
 @click.argument("target", metavar="PROJECT")
 def follow(result: Message) -> None:
     """Keep a read-only copy of a shared project, for recall and for offline search."""
-    say(f"Following {paint(result['name'], bold=True)} for {plain(result['project'])}.")
+    say(f"Following {paint(result['name'], bold=True)} for {project_name(result['project'])}.")
 
 
 @brain.add_command

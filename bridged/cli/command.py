@@ -75,6 +75,23 @@ def ask(op: str, /, **args: Any) -> Message:
         return client.call(op, **args)
 
 
+def project_name(slug: str | None) -> str:
+    """For a person."""
+    if not slug:
+        return "global"
+    return output.plain(_project_names(bool(click.get_current_context().params.get("all_groups"))).get(slug, slug))
+
+
+@functools.cache
+def _project_names(all_groups: bool) -> dict[str, str]:
+    try:
+        with Client(autostart=False) as client:
+            listed = client.call("projects", all_groups=all_groups)["projects"]
+    except BridgedError:
+        return {}
+    return {each["slug"]: each.get("name", each["slug"]) for each in listed}
+
+
 all_groups = click.option("--all-groups", is_flag=True, help=_ALL_GROUPS)
 
 

@@ -4,7 +4,7 @@ import textwrap
 
 import click
 
-from bridged.cli.command import limit, operation
+from bridged.cli.command import limit, operation, project_name
 from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
@@ -14,7 +14,7 @@ _GONE = "Its folder has gone, so this makes an empty one at that path."
 
 
 def setting_of(turn: Message, time: str) -> str:
-    where = short_path(turn["cwd"]) if turn.get("cwd") else turn["project"]
+    where = short_path(turn["cwd"]) if turn.get("cwd") else project_name(turn["project"])
     branch = [f"on {turn['branch']}"] if turn["branch"] else []
     return " · ".join([f"{time[:10]} ({age(time)})", where, *branch])
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, limit
+from bridged.cli.command import all_groups, ask, command, limit, project_name
 from bridged.cli.output import age, dim, paint, plain, say, tell
 from bridged.protocol import Message
 
@@ -33,7 +33,7 @@ def _show_recalls(result: Message) -> None:
     for recall in result["recalls"]:
         occasion = _OCCASIONS.get(recall["moment"], recall["event"])
         held = f", which was held{_AFTER_A_HOLD.get(recall['outcome'], '')}" if recall["held"] else ""
-        say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {plain(recall['project'])}{held}")
+        say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {project_name(recall['project'])}{held}")
         for memory in (*recall["memories"], *recall["pointers"]):
             why = "; ".join(memory["reasons"][bool(memory["cue"]) :])
             sure = f'by its cue "{plain(memory["cue"])}"' if memory["cue"] else f"{memory['confidence']:.0%} sure"

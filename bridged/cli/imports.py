@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from bridged import service
-from bridged.cli.command import all_groups, command
-from bridged.cli.output import count, plain, say, tell
+from bridged.cli.command import all_groups, command, project_name
+from bridged.cli.output import count, say, tell
 from bridged.cli.status import describe_conversations, show_trouble
 from bridged.client import Client
 from bridged.errors import Unavailable
@@ -28,7 +28,7 @@ Report = Callable[[str, int, int | None], None]
 
 def _show_imported(result: Message) -> None:
     files = result["files"]
-    where = plain(result["project"]) if result["project"] else count(result["projects"], "project")
+    where = project_name(result["project"]) if result["project"] else count(result["projects"], "project")
     say(f"{count(files['indexed'], 'note')} indexed in {where}; {count(result['embedded'], 'passage')} embedded now.")
     if files["folded"] or result["run"]:
         say(f"{count(files['folded'], 'duplicate')} folded" + (f" (run {result['run']})." if result["run"] else "."))

@@ -43,7 +43,7 @@ def _show_installed(result: Message) -> None:
     _show_notes(result)
     say(f"\n{_RECALL[result['recall']]}")
     say("Projects in no group can search each other's notes. To wall some off, name their folders in")
-    say(f'{short_path(result["config"])}:\n\n    [groups]\n    acme = ["~/clients/acme"]\n')
+    say('the settings, which `bridgectl config --edit` opens:\n\n    [groups]\n    acme = ["~/clients/acme"]\n')
     if result["dry_run"]:
         say("Nothing was changed.")
     elif result["importing"]:

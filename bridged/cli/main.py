@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from itertools import takewhile
 
 import click
 
@@ -13,41 +14,59 @@ from bridged.protocol import Message
 
 # Section of the help, then each command and the module that holds it.
 COMMANDS = {
-    "Find": {**dict.fromkeys(("search", "show", "related", "list"), "search"), "recap": "conversations", "ui": "ui"},
-    "Remember": {
-        "remember": "memories",
+    "Start here": {"install": "install", "search": "search", "remember": "memories", "ui": "ui", "status": "status"},
+    "Find something": {
+        **dict.fromkeys(("show", "list", "related"), "search"),
+        "recap": "conversations",
         "lessons": "memories",
-        "reflect": "reflection",
-        "feedback": "feedback",
-        "forget": "memories",
-        **dict.fromkeys(("export", "restore", "migrate"), "transfer"),
+        "projects": "projects",
     },
-    "Tidy": {"tidy": "tidy", **dict.fromkeys(("audit", "dedupe", "consolidate", "history", "undo"), "upkeep")},
-    "Share": {"brain": "brain"},
-    "Run": {
-        **dict.fromkeys(("status", "start", "stop", "restart"), "status"),
+    "See and steer what is recalled": {
+        "recalls": "hook",
+        "stats": "stats",
+        **dict.fromkeys(("feedback", "mute", "unmute", "scope"), "feedback"),
+        **dict.fromkeys(("pause", "resume"), "pauses"),
+    },
+    "Keep memory true": {
+        "audit": "upkeep",
+        "tidy": "tidy",
+        "reflect": "reflection",
+        "forget": "memories",
+        **dict.fromkeys(("dedupe", "consolidate", "history", "undo"), "upkeep"),
+    },
+    "Move or share memory": {
+        **dict.fromkeys(("export", "restore", "migrate"), "transfer"),
+        "link": "projects",
+        "brain": "brain",
+    },
+    "Set up and repair": {
+        "doctor": "doctor",
         "config": "settings",
         "logs": "logs",
         "import": "imports",
-    },
-    "Claude Code": {
-        **dict.fromkeys(("install", "uninstall"), "install"),
-        "doctor": "doctor",
-        "recalls": "hook",
-        "stats": "stats",
-        **dict.fromkeys(("mute", "unmute", "scope"), "feedback"),
-        **dict.fromkeys(("pause", "resume"), "pauses"),
-        **dict.fromkeys(("link", "projects"), "projects"),
+        **dict.fromkeys(("start", "stop", "restart"), "status"),
+        "uninstall": "install",
         "mcp": "mcp",
-        "completion": "main",
+        **dict.fromkeys(("completion", "version"), "main"),
     },
 }
+_ALIASES = {"ls": "list", "find": "search", "settings": "config"}
 _MODULES = {name: module for section in COMMANDS.values() for name, module in section.items()}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Takes the forms that people try first."""
+        leading = list(takewhile(("--json", "--all-groups").__contains__, args))
+        name, *rest = args[len(leading) :] or ["help"]
+        if name == "help":
+            leading, (name, *rest) = [], [*rest, "--help"]
+        end = rest.index("--") if "--" in rest else len(rest)
+        spelled = [_ALIASES.get(name, name), *rest[:end], *leading, *rest[end:]]
+        return super().parse_args(ctx, spelled if args and not ctx.resilient_parsing else args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
@@ -75,14 +94,21 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExamples:\n  bridgectl import --all-projects\n  bridgectl search why does the upload test fail in CI",
+    epilog="\b\nExamples:\n  bridgectl search why does the upload test fail in CI\n"
+    '  bridgectl remember --global "I prefer small commits"',
 )
-@click.version_option(__version__, message="bridgectl %(version)s")
+@click.version_option(__version__, "-V", "--version", message="bridgectl %(version)s")
 def bridgectl() -> None:
-    """Search and look after Claude Code's memory.
+    """Search and look after your coding agent's memory.
 
-    Every command takes --json and --help after its name. Those that need the daemon start it.
+    Every command takes --json and --help. Those that need the daemon start it.
     """
+
+
+@command("version", lambda result: say(f"bridgectl {result['version']}"), "version")
+def version() -> Message:
+    """Print the version."""
+    return {"version": __version__}
 
 
 @command(

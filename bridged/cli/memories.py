@@ -1,14 +1,17 @@
 """remember, lessons and forget."""
 
 import json
+import os
 import sys
+from difflib import get_close_matches
 from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, limit, operation, options, wants_json, words
+from bridged.cli.command import all_groups, ask, command, limit, operation, options, project_name, wants_json, words
 from bridged.cli.output import count, paint, plain, say, short_path, tell
 from bridged.protocol import Message
+from bridged.repositories import checkout_of
 
 _OUTCOMES = {
     "created": "Remembered",
@@ -26,9 +29,14 @@ def show_masked(masked: dict[str, int]) -> None:
 
 
 def _show_remembered(result: Message) -> None:
-    where = f"in {plain(result['project'])}" if result["project"] else "for every project"
+    where = f"in {project_name(result['project'])}" if result["project"] else "for every project"
     say(f"{_OUTCOMES[result['outcome']]} {result['kind']} {paint(result['id'], bold=True)} {where}.")
     show_masked(result["masked"])
+    if result["project"] and not click.get_current_context().params["project"] and not checkout_of(os.getcwd()):
+        tell(
+            "This folder is in no repository, so only conversations that start in it will recall that. For every "
+            f"project, store it with --global, and run `bridgectl forget {result['id']}`; or give --project."
+        )
     if result.get("muted"):
         say(f"It is muted, so it is not recalled; `bridgectl unmute {result['id']}` lets it back in.")
     for rival in result["disagrees_with"]:
@@ -82,9 +90,20 @@ def _remember(kind: str, everywhere: bool, all_groups: bool, **fields: Any) -> M
     return ask("remember", kind=kind, all_groups=all_groups or everywhere, **{"global": everywhere}, **fields)
 
 
-@click.group("remember")
+class _Kinds(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, "-h", "--help") and not ctx.resilient_parsing:
+            if args[1:] and (guess := get_close_matches(args[0].lower(), self.commands, 1, 0.8)):
+                ctx.fail(f"Did you mean `remember {guess[0]}`? To store these words, put them all in quotes.")
+            args = ["pattern", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group("remember", cls=_Kinds, subcommand_metavar="TEXT | KIND [ARGS]...")
 def remember() -> None:
-    """Store a pattern, an episode or a skill.
+    """Store a fact, for this project or with --global for all.
+
+    `remember TEXT` is short for `remember pattern TEXT`, and takes its options.
 
     Secrets and personal data are masked before anything is written.
     """
@@ -169,7 +188,7 @@ def lessons(result: Message) -> None:
 
 def _doomed(result: Message) -> str:
     where = f" ({', '.join(map(short_path, result['paths']))})" if result["paths"] else ""
-    return count(result["forgotten"], "stored memory") + f" of {plain(result['project'])}{where}" * bool(
+    return count(result["forgotten"], "stored memory") + f" of {project_name(result['project'])}{where}" * bool(
         result["project"]
     )
 

@@ -2,8 +2,8 @@
 
 import click
 
-from bridged.cli.command import operation
-from bridged.cli.output import age, plain, say
+from bridged.cli.command import operation, project_name
+from bridged.cli.output import age, say
 from bridged.protocol import Message
 
 project = click.option("--project", metavar="PROJECT", help="A path, a slug or a name, instead of this project.")
@@ -17,7 +17,7 @@ def pause(result: Message) -> None:
     It covers the project's worktrees and subfolders. What is said until `resume` is never indexed or learned from.
     Notes are still indexed, and search still works.
     """
-    name = plain(result["project"])
+    name = project_name(result["project"])
     if result["changed"]:
         say(f"{name} is paused, with its worktrees and subfolders. `bridgectl resume` ends the pause.")
         say("Nothing is recalled there, and what is said meanwhile is never indexed or learned from.")
@@ -29,7 +29,7 @@ def pause(result: Message) -> None:
 @project
 def resume(result: Message) -> None:
     """Restart recall and learning in a paused project."""
-    name = plain(result["project"])
+    name = project_name(result["project"])
     if result["changed"]:
         say(f"{name} is resumed. What was said during the pause stays out of bridged.")
     else:

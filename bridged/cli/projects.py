@@ -2,7 +2,7 @@
 
 import click
 
-from bridged.cli.command import operation
+from bridged.cli.command import operation, project_name
 from bridged.cli.output import count, dim, plain, say, short_path, tell
 from bridged.protocol import Message
 
@@ -24,7 +24,7 @@ def link(result: Message) -> None:
     """
     amount = count(result["memories"], "memory")
     if result["project"]:
-        say(f"{short_path(result['old'])} is now part of {plain(result['project'])}, with {amount}.")
+        say(f"{short_path(result['old'])} is now part of {project_name(result['project'])}, with {amount}.")
     else:
         say(f"{short_path(result['old'])} is no longer linked.")
 
@@ -35,6 +35,8 @@ def projects(result: Message) -> None:
     for project in result["projects"]:
         group = f"  group {plain(project['group'])}" if project["group"] else ""
         group += "  paused" * project.get("paused", False)
-        say(f"{project['memories']:>6,}  {plain(project['slug'])}  {dim(' '.join(project['paths']))}{group}".rstrip())
+        talks = f"  {count(project['conversations'], 'conversation')}" * bool(project["conversations"])
+        where = dim(" ".join([project["slug"], *project["paths"]]))
+        say(f"{project['memories']:>6,}  {plain(project['name'])}  {where}{talks}{group}")
     if not result["projects"]:
         tell("No project has any memory yet. `bridgectl status` shows where bridged looks.")

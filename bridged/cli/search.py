@@ -2,7 +2,7 @@
 
 import click
 
-from bridged.cli.command import all_groups, limit, operation, options, words
+from bridged.cli.command import all_groups, limit, operation, options, project_name, words
 from bridged.cli.conversations import show_hit, show_turns
 from bridged.cli.output import age, count, cue_rows, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.cli.stats import usage_in_words
@@ -29,7 +29,7 @@ filters = options(
 def origin(memory: Message) -> str:
     kind = [] if memory["kind"] == "note" else [memory["kind"]]
     source = f"shared by {memory['author']}@{memory['machine']}" if memory["author"] else memory["source"]
-    return " · ".join([memory["id"], *kind, memory["project"] or "global", age(memory["modified"]), source])
+    return " · ".join([memory["id"], *kind, project_name(memory["project"]), age(memory["modified"]), source])
 
 
 def _muted(memory: Message) -> str:
@@ -156,7 +156,7 @@ def list_(result: Message) -> None:
     given = click.get_current_context().params
     uncued, noun = given["uncued"], "conversation" if given["kind"] == "conversation" else "memory"
     for memory in result["memories"]:
-        when, where = age(memory["modified"]).ljust(14), memory["project"] or "global"
+        when, where = age(memory["modified"]).ljust(14), project_name(memory["project"])
         where += f", shared by {memory['author']}" if memory["author"] else ""
         where = short_path(memory["path"]) if uncued and memory["path"] else where
         say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}{_muted(memory)}  {dim(where)}")

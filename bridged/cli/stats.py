@@ -2,7 +2,7 @@
 
 import click
 
-from bridged.cli.command import limit, operation
+from bridged.cli.command import limit, operation, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
 from bridged.protocol import Message
 
@@ -63,7 +63,12 @@ def stats(result: Message) -> None:
     if not result["moments"]:
         tell("The hook has seen nothing in that period. `bridgectl doctor` checks that it is in place.")
         return
-    say(paint(f"{result['project'] or 'All projects'}, since {result['since']}", bold=True))
+    say(
+        paint(
+            f"{project_name(result['project']) if result['project'] else 'All projects'}, since {result['since']}",
+            bold=True,
+        )
+    )
     facts = {
         "moments": _moments(result["moments"]),
         "spoke at": f"{result['recalls']:,} of them, adding {count(result['characters'], 'character')}",
@@ -79,7 +84,11 @@ def stats(result: Message) -> None:
         say(dim("   moments   quoted  pointed     held  characters"))
         for each in result["projects"]:
             numbers = (sum(each["moments"].values()), each["quoted"], each["pointed"], each["held"])
-            say(" " + "".join(f"{n:>9,}" for n in numbers) + f"{each['characters']:>12,}  {plain(each['project'])}")
+            say(
+                " "
+                + "".join(f"{n:>9,}" for n in numbers)
+                + f"{each['characters']:>12,}  {project_name(each['project'])}"
+            )
     if result["most"]:
         say("\n" + paint("Came most", bold=True))
     for memory in result["most"]:

@@ -3,7 +3,7 @@
 import click
 
 from bridged import service
-from bridged.cli.command import all_groups, ask, command
+from bridged.cli.command import all_groups, ask, command, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, short_path
 from bridged.client import Client
 from bridged.paths import Paths
@@ -93,7 +93,9 @@ def _show_status(status: Message) -> None:
         votes = ", ".join(f"{learning[name]:,} {name}" for name in ("helpful", "unhelpful", "validations"))
         lines.append(("learning", f"{votes}, on {count(learning['memories'], 'memory')}"))
     for each in status.get("paused", ()):  # an older daemon has none
-        lines.append(("paused", f"{plain(each['project'])}, {age(each['since'])}; `bridgectl resume` there ends it"))
+        lines.append(
+            ("paused", f"{project_name(each['project'])}, {age(each['since'])}; `bridgectl resume` there ends it")
+        )
     for name, job in status["jobs"].items():
         last = f"{age(job['last_run'])} ({plain(job['result'])})" if job["last_run"] else "not run yet"
         lines.append((name, f"{last}; next {age(job['next_run'])}"))

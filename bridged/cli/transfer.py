@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from bridged.cli.command import operation
+from bridged.cli.command import operation, project_name
 from bridged.cli.memories import show_masked
 from bridged.cli.output import count, dim, plain, say, short_path, tell
 from bridged.protocol import Message
@@ -50,7 +50,7 @@ def restore(result: Message) -> None:
 def migrate(result: Message) -> None:
     """Copy in ruflo's or AgentDB's memories. Their files stay as they are."""
     kinds = ", ".join(count(number, kind) for kind, number in result["kinds"].items() if number)
-    where = f"into {plain(result['project'])}" if result["project"] else "for every project"
+    where = f"into {project_name(result['project'])}" if result["project"] else "for every project"
     verb = "Would migrate" if result["dry_run"] else "Migrated"
     say(f"{verb} {result['imported']:,} of {count(result['rows'], 'row')} {where}" + (f": {kinds}." if kinds else "."))
     show_masked(result["masked"])

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, limit, operation
+from bridged.cli.command import all_groups, ask, command, limit, operation, project_name
 from bridged.cli.output import age, count, cue_rows, dim, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
@@ -30,7 +30,7 @@ def _show_changes(run: Message) -> None:
         elif change["fix"]:
             say(f"  {verb:<8} {dim(change['id'])}  {name}")
             say(f"{'':11}{dim('fix')} {plain('; '.join(change['fix'].splitlines()))}")
-            say(f"{'':11}{dim('in')}  {plain(change['project'] or 'global')}")
+            say(f"{'':11}{dim('in')}  {project_name(change['project'])}")
         else:
             say(f"  {verb:<8} {dim(change['id'])}{other}  {name}  {dim(change['reason'])}")
     if more := run["changes"][_CHANGES_SHOWN:]:

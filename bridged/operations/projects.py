@@ -21,6 +21,8 @@ class Project(Record):
     group: str | None
     memories: int
     paused: bool
+    name: str  # for a person
+    conversations: int
 
 
 class Moved(Record):

@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import msgspec
+import numpy as np
 
 from bridged import operations as ops
 from bridged.agents.known import Agents
@@ -149,6 +151,15 @@ class Archive:
             with contextlib.suppress(BridgedError), self._past.collection.read() as snapshot:
                 return causes(snapshot, pages_in(Scope(caller), snapshot.catalog), recalls)
         return [None] * len(recalls)
+
+    def per_project(self, caller: Caller) -> Counter[str]:
+        if self.refusal or not self._past.is_open:
+            return Counter()
+        with self._past.collection.read() as snapshot:
+            catalog = snapshot.catalog
+            slots = pages_in(Scope(caller), catalog).nonzero()[0]
+            _, firsts = np.unique(catalog.sessions.codes[slots], return_index=True)
+            return Counter(filter(None, (catalog.by_slot[slot].project for slot in slots[firsts].tolist())))
 
     def counts(self, caller: Caller) -> ops.ConversationCounts:
         past = self._past

@@ -6,8 +6,10 @@ from bridged import operations as ops
 from bridged.agents.agent import MEMORY_FOLDER
 from bridged.errors import BadRequest, NotFound
 from bridged.projects.callers import Caller
+from bridged.projects.labels import labels
 from bridged.projects.names import ProjectNames, absolute, is_path
 from bridged.projects.pauses import Pauses
+from bridged.recall.archive import Archive
 from bridged.sources.hints import Hints
 from bridged.store.project_records import Folder
 from bridged.store.standings import Standings
@@ -71,11 +73,14 @@ def _what_to_link(args: ops.Link, names: ProjectNames, standings: Standings) -> 
     raise NotFound(f"{args.old} is neither one project with memory nor a folder; `bridgectl projects` lists the slugs")
 
 
-def projects(args: ops.Args, names: ProjectNames, pauses: Pauses) -> ops.Projects:
+def projects(args: ops.Args, names: ProjectNames, pauses: Pauses, archive: Archive) -> ops.Projects:
     caller, projects, counts = names.caller, names.caller.projects, names.with_memories()
     if caller.project and caller.root and os.path.exists(os.path.join(caller.root, ".git")):
         projects.learn(caller.project, caller.root)
     places, links = projects.paths(), projects.records.links
+    conversations = archive.per_project(caller)
+    slugs = sorted({*counts, *conversations, *filter(caller.sees, places)} - links.keys())
+    called = labels({slug: sorted(places.get(slug, ())) for slug in slugs})
     listed = [
         ops.Project(
             slug=slug,
@@ -84,8 +89,10 @@ def projects(args: ops.Args, names: ProjectNames, pauses: Pauses) -> ops.Project
             group=projects.group_of(slug),
             memories=counts.get(slug, 0),
             paused=pauses.is_paused(slug),
+            name=called[slug],
+            conversations=conversations[slug],
         )
-        for slug in sorted({*counts, *filter(caller.sees, places)} - links.keys())
+        for slug in slugs
     ]
     moved = [
         ops.Moved(old.slug, new.slug, new.paths[0])

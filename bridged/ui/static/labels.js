@@ -10,20 +10,13 @@ const relative = new Intl.RelativeTimeFormat("en");
 
 const namesOf = new WeakMap();
 
-function shortNames(projects) {
-  // A slug is a whole path. What they all begin with tells none apart.
-  const parts = projects.map((project) => project.slug.split("-"));
-  let shared = 0;
-  while (parts.length > 1 && parts.every((each) => each.length > shared + 1 && each[shared] === parts[0][shared])) shared++;
-  const names = projects.map((project, at) => project.paths[0]?.split("/").pop() || parts[at].slice(shared).join("-"));
-  const isUnique = (name) => names.indexOf(name) === names.lastIndexOf(name);
-  return new Map(projects.map(({ slug }, at) => [slug, isUnique(names[at]) ? names[at] : slug]));
-}
-
-// By slug, of the projects that have memories.
+// By slug, of the projects that have memories or conversations.
 export function projectNames() {
   const { value } = live("projects");
-  if (value && !namesOf.has(value)) namesOf.set(value, shortNames(value.projects.filter((project) => project.memories)));
+  if (value && !namesOf.has(value)) {
+    const used = value.projects.filter((project) => project.memories || project.conversations);
+    namesOf.set(value, new Map(used.map(({ slug, name }) => [slug, name])));
+  }
   return namesOf.get(value) ?? new Map();
 }
 
