@@ -212,8 +212,8 @@ def test_the_commands_answer_plainly_and_status_shows_a_pause_within_walls(keywo
     home.start()
     for command in ("status", "projects", "doctor"):
         shown = home.run(command, cwd=shop, code=None).stdout
-        assert [line for line in shown.splitlines() if "paused" in line and home.slug("shop") in line]
-        assert home.slug("acme") not in shown
+        assert [line for line in shown.splitlines() if "paused" in line and "shop" in line]
+        assert "acme" not in shown
     with mcp(home, "acme") as session:
         assert [each["project"] for each in session.call("memory_bridge_status")["paused"]] == [home.slug("acme")]
     assert "is resumed" in home.run("resume", "--project", shop).stdout
