@@ -15,6 +15,7 @@ from bridged.brain.link import Brain, Parts
 from bridged.config import Config
 from bridged.consent import Consent
 from bridged.daemon import allocator
+from bridged.daemon.auditor import Auditor
 from bridged.daemon.census import Census
 from bridged.daemon.jobs import scheduled_jobs
 from bridged.daemon.readiness import Readiness
@@ -27,7 +28,6 @@ from bridged.embedding.loader import ModelLoader
 from bridged.embedding.queue import EmbeddingQueue, cores
 from bridged.foreground import Foreground
 from bridged.health import Health
-from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.index.folds import FoldRules
 from bridged.paths import Paths
@@ -38,7 +38,7 @@ from bridged.recall.archive import Archive
 from bridged.recall.handover import Handover
 from bridged.recall.library import Library
 from bridged.recall.sessions import Sessions
-from bridged.recall.staleness import Gone, Staleness
+from bridged.recall.staleness import Staleness
 from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
 from bridged.sources.indexer import Indexer
@@ -46,14 +46,11 @@ from bridged.sources.notes import Notes
 from bridged.sources.reconcile import Reconciler
 from bridged.sources.stored import StoredMemories
 from bridged.sources.succession import Succession
-from bridged.store.dismissals import dismissed_marks
 from bridged.store.memories import Memories
 from bridged.store.standings import Standings
 from bridged.store.usage import Usage
 from bridged.upkeep import damage
-from bridged.upkeep.audit import stale_fault
 from bridged.upkeep.erasure import Erasure
-from bridged.upkeep.findings import former_names
 from bridged.upkeep.jobs import Upkeep
 from bridged.upkeep.learning import Learning
 
@@ -125,7 +122,18 @@ class Core:
         self.readiness = Readiness(hints, self.indexer, self.model, backlog, self.stopping)
 
         self.staleness = Staleness(index, projects, self._keep_going)
-        self.staleness.is_dismissed = self._is_dismissed
+        self.auditor = Auditor(
+            self.agents,
+            projects,
+            self.notes,
+            memory,
+            self.memories,
+            standings,
+            self.readiness,
+            foreground,
+            self.staleness,
+        )
+        self.staleness.is_dismissed = self.auditor.is_dismissed
         self.indexer.after_pass = projects.on_learned = self.staleness.look
         self.library = Library(index, standings, projects, self.model, foreground, self.staleness)
         self.archive = Archive(conversations, self.library, self.agents, lambda: self.config)
@@ -218,10 +226,6 @@ class Core:
             self._served_at_last_trim = self.foreground.served
             allocator.trim()
         self._served_at_last_look = self.foreground.served
-
-    def _is_dismissed(self, note: Entry, gone: Gone) -> bool:
-        former = former_names(self.standings.aliases, self.projects.records.links)
-        return not dismissed_marks(self.memory).isdisjoint(stale_fault(note, gone).marks(former))
 
     def _fold_rules(self) -> FoldRules:
         projects = self.projects

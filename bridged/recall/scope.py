@@ -14,6 +14,7 @@ from bridged.index.catalog import Catalog
 from bridged.operations import Filters
 from bridged.projects.callers import Caller
 from bridged.projects.names import GLOBAL, ProjectNames
+from bridged.store.memories import Memories, Stored
 
 _AGO = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
 _SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
@@ -83,3 +84,14 @@ def _parse_since(text: str) -> float:
         raise BadRequest(
             f"since must be a date such as 2026-03-31, or an age such as 12h, 7d or 2w, not {text!r}"
         ) from None
+
+
+def stored_in(memories: Memories, slug: str | None, caller: Caller) -> list[Stored]:
+    """The stored memories that the caller may see, of one project or of all."""
+    current = caller.projects.current_name
+    return [
+        memory
+        for memory in memories.where()
+        if caller.sees(memory.home and current(memory.home))
+        and (not slug or slug in (current(memory.project or GLOBAL), current(memory.home or "")))
+    ]

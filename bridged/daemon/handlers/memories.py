@@ -20,6 +20,7 @@ from bridged.recall.disputes import rivals_of
 from bridged.recall.lessons import lessons as find_lessons
 from bridged.recall.library import Library
 from bridged.recall.naming import described
+from bridged.recall.scope import stored_in
 from bridged.recall.sessions import Sessions
 from bridged.sources.hints import Hints
 from bridged.sources.reconcile import Reconciler
@@ -125,17 +126,6 @@ def _rivals(library: Library, id: str, caller: Caller) -> list[ops.Rival]:
 
 def lessons(args: ops.Lessons, caller: Caller, library: Library, memories: Memories) -> ops.Learned:
     return find_lessons(library, memories, caller, args)
-
-
-def stored_in(memories: Memories, slug: str | None, caller: Caller) -> list[Stored]:
-    """The stored memories that the caller may see, of one project or of all."""
-    current = caller.projects.current_name
-    return [
-        memory
-        for memory in memories.where()
-        if caller.sees(memory.home and current(memory.home))
-        and (not slug or slug in (current(memory.project or GLOBAL), current(memory.home or "")))
-    ]
 
 
 def forget(

@@ -10,13 +10,14 @@ import msgspec
 from bridged import operations as ops
 from bridged.brain.link import Brain
 from bridged.config import Config
-from bridged.daemon.handlers.memories import place_for, stored_in
+from bridged.daemon.handlers.memories import place_for
 from bridged.daemon.readiness import Readiness
 from bridged.errors import BridgedError
 from bridged.paths import Paths
 from bridged.projects.names import ProjectNames, absolute
 from bridged.projects.pauses import Pauses
 from bridged.recall.library import Library
+from bridged.recall.scope import stored_in
 from bridged.repositories import checkout_of
 from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
