@@ -8,7 +8,7 @@ import pytest
 from scratch import wait_until
 
 from bridged.agents.agent import Root
-from bridged.daemon.watch_backends import Portable, native_backend
+from bridged.daemon.watch_backends import native_backend
 from bridged.daemon.watcher import Watcher
 from bridged.health import Health
 from bridged.sources.hints import Hints
@@ -115,14 +115,13 @@ def test_the_scheduled_rescan_finds_what_raised_no_event(home):
     assert wait_until(lambda: home.status()["jobs"]["rescan"]["result"]).endswith("removed")
 
 
-@pytest.mark.parametrize("backend", [native_backend, Portable])
-def test_transcripts_and_reads_raise_no_hints(tmp_path, backend):
+def test_transcripts_and_reads_raise_no_hints(tmp_path):
     memory = tmp_path / "project" / "memory"
     memory.mkdir(parents=True)
     (memory / "old.md").write_text("x")
     hints = Hints()
     hints.everything = False
-    watcher = Watcher(backend(), hints, Health(), str(tmp_path / "config.toml"))
+    watcher = Watcher(native_backend(), hints, Health(), str(tmp_path / "config.toml"))
     watcher.expect(str(memory))
     watcher.follow(Root(str(memory), "root", "claude-code", "project"), str(memory))
     for _ in range(200):
@@ -136,12 +135,22 @@ def test_transcripts_and_reads_raise_no_hints(tmp_path, backend):
     watcher.close()
 
 
-def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):
+@pytest.mark.parametrize(
+    ("error", "cause", "remedy"),
+    [
+        (OSError(errno.ENOSPC, "inotify watch limit reached"), "watch limit", "max_user_watches"),
+        (RuntimeError("can't start new thread"), "new thread", "ulimit"),
+    ],
+)
+def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch, error, cause, remedy):
     from bridged.daemon import core as core_module
 
     class Exhausted:
         def watch(self, *_, **__):
-            raise OSError(errno.ENOSPC, "inotify watch limit reached")
+            raise error
+
+        def sweep(self):
+            pass
 
         def close(self):
             pass
@@ -152,8 +161,14 @@ def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch):
     threading.Thread(target=core.indexer.run, daemon=True).start()
     core.indexer.first_pass.wait()
     home.write("a.md", "alpha")
-    wait_until(lambda: core.census.entries()["note"] == 1)
-    assert "max_user_watches" in core.health.problems()[0].fix
+
+    def is_indexed():
+        with core.index.read() as snapshot:
+            return snapshot.known_terms(["alpha"])
+
+    wait_until(is_indexed)
+    assert cause in core.health.problems()[0].what
+    assert remedy in core.health.problems()[0].fix
     core.stop()
 
 

@@ -1,39 +1,35 @@
-"""Two ways to have watchdog watch one folder.
+"""The backend for this system, and the one for Linux. That for macOS is in `watch_streams.py`.
 
 watchdog's Observer spends a thread on each watch, which is a thousand threads for 500 projects. So on Linux we use the
-inotify layer beneath it, where two threads serve any number. Listeners only enqueue: an exception would kill either.
+inotify layer beneath it, where two threads serve any number.
 """
 
-import contextlib
 import errno
 import os
 import sys
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
-from watchdog import events
-from watchdog.observers import Observer
+from bridged.daemon.watch_protocol import Backend, Listener, Watch
+from bridged.daemon.watch_streams import Streams
 
 if TYPE_CHECKING:
-    from watchdog.observers.api import BaseObserver
     from watchdog.observers.inotify_c import InotifyEvent, InotifyFD, WatchDescriptor
-
-
-class Listener(Protocol):
-    def on_change(self, name: str, is_folder: bool) -> None: ...
-    def on_lost(self) -> None: ...
 
 
 class Inotify:
     def __init__(self) -> None:
         self._instance: InotifyFD | None = None
 
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> "Watch":
+    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> Watch:
         from watchdog.observers.inotify_c import InotifyFD
 
         if not (self._instance and self._instance.is_alive()):
             self._instance = InotifyFD()
             self._instance.start()
         return _InotifyWatch(self._instance, folder, listener, with_writes)
+
+    def sweep(self) -> None:
+        pass  # each watch is cancelled by itself
 
     def close(self) -> None:
         if self._instance:
@@ -57,6 +53,12 @@ class _InotifyWatch:
     def alive(self) -> bool:
         return not self._deleted and self._instance.is_alive()
 
+    def expect(self, name: str) -> None:
+        pass  # every entry is heard of already
+
+    def follow(self) -> None:
+        pass
+
     def cancel(self) -> None:
         if self.alive:
             self._instance.remove_callbacks([(self._descriptor, self._id)])
@@ -78,55 +80,5 @@ class _InotifyWatch:
         self._listener.on_lost()
 
 
-class Portable:
-    def __init__(self) -> None:
-        self._observer = Observer()
-
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> "Watch":
-        if not self._observer.is_alive():
-            self._observer = Observer()
-            self._observer.start()
-        return _PortableWatch(self._observer, os.path.realpath(folder), listener)
-
-    def close(self) -> None:
-        self._observer.stop()
-
-
-_CHANGES: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileDeletedEvent, events.FileMovedEvent, events.FileModifiedEvent),
-    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
-    *(events.FileAttribEvent, events.EventsLostEvent),
-]
-
-
-class _PortableWatch(events.FileSystemEventHandler):
-    def __init__(self, observer: "BaseObserver", folder: str, listener: Listener) -> None:
-        self._observer, self._folder, self._listener = observer, folder, listener
-        for emitter in list(observer.emitters):  # scheduling on a dead emitter would do nothing
-            if emitter.watch.path == folder and not emitter.is_alive():
-                observer.unschedule(emitter.watch)
-        self._watch = observer.schedule(self, folder, event_filter=_CHANGES)
-        self._emitter = next(emitter for emitter in observer.emitters if emitter.watch == self._watch)
-
-    @property
-    def alive(self) -> bool:
-        return self._observer.is_alive() and self._emitter.is_alive()
-
-    def cancel(self) -> None:
-        with contextlib.suppress(KeyError):
-            self._observer.remove_handler_for_watch(self, self._watch)
-
-    def dispatch(self, event: events.FileSystemEvent) -> None:
-        for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
-            if path == self._folder or isinstance(event, events.EventsLostEvent):
-                self._listener.on_lost()
-            elif os.path.dirname(path) == self._folder:
-                self._listener.on_change(os.path.basename(path), event.is_directory)
-
-
-Backend = Inotify | Portable
-Watch = _InotifyWatch | _PortableWatch
-
-
 def native_backend() -> Backend:
-    return Inotify() if sys.platform == "linux" else Portable()
+    return Inotify() if sys.platform == "linux" else Streams()

@@ -1,18 +1,20 @@
 """Turns file events into hints. A hint only says where to look; reconcile decides what changed.
 
-Each folder has a watch of its own, and none is recursive: transcripts are appended to all day in the folder above each
-memory folder, and there we ask only about entries being made or removed.
+A watch is for the entries directly in one folder. Transcripts are appended to all day in the folder above each memory
+folder, so there we ask only about entries being made or removed.
 """
 
 import contextlib
 import errno
 import os
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import structlog
 
 from bridged.agents.agent import Root
-from bridged.daemon.watch_backends import Backend, Watch
+from bridged.daemon.watch_protocol import ANY, Backend, Refused, Watch
 from bridged.health import Health
 from bridged.repositories import real_path
 from bridged.sources.hints import Hints
@@ -21,6 +23,9 @@ from bridged.sources.note_files import NoteFile, is_note_name
 log = structlog.get_logger()
 
 _EDITED_IN_PLACE = (".json", ".toml", ".md")
+_RAISE_INOTIFY_LIMITS = "Raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl"
+_CHECK_FOLDERS = "Make sure that the memory folders and their disks can be read; bridged keeps trying"
+_CHECK_LIMITS = "Check the limits on threads and open files with `ulimit -a`; bridged keeps trying"
 
 
 @dataclass
@@ -29,7 +34,7 @@ class _Folder:
     hints: Hints
     identity: tuple[int, int]
     with_writes: bool = False
-    names: set[str] = field(default_factory=set)  # the entries that are expected; "*" for any
+    names: set[str] = field(default_factory=set)  # the entries that are expected
     roots: tuple[Root, ...] = ()  # those that follow its notes
     watch: Watch | None = None
     lost: bool = False
@@ -44,7 +49,7 @@ class _Folder:
     def _hint(self, name: str, is_folder: bool) -> None:
         if name.endswith(".jsonl") or is_folder:
             self.hints.on_transcript()
-        if name in self.names or "*" in self.names:
+        if name in self.names or ANY in self.names:
             self.hints.anything()
         elif self.roots and not name.startswith("."):
             path = os.path.join(self.path, name)
@@ -58,6 +63,7 @@ class _Folder:
         """The folder itself went, or events did."""
         if self.watch:
             self.lost = True
+            self.hints.on_transcript()
             self.hints.anything()
 
 
@@ -75,7 +81,7 @@ class Watcher:
         self._expected: set[str] = set()
         self._walked: set[str] = set()
         self._followed: dict[str, tuple[Root, ...]] = {}
-        self._refusal: OSError | None = None
+        self._refusal: Refused | None = None
 
     def expect(self, path: str) -> None:
         if path in self._expected:
@@ -84,8 +90,10 @@ class Watcher:
         parent, name = os.path.split(path)
         if not os.path.isdir(parent):
             self.expect(parent)
-        if folder := self._watch(parent, with_writes=name.lower().endswith(_EDITED_IN_PLACE)):
+        with self._noting_refusal():
+            folder, watch = self._watch(parent, with_writes=name.lower().endswith(_EDITED_IN_PLACE))
             folder.names.add(name)
+            watch.expect(name)
         self._expect_links(parent)
         with contextlib.suppress(OSError):  # it is no link
             self.expect(os.path.normpath(os.path.join(real_path(parent), os.readlink(path))))
@@ -99,50 +107,63 @@ class Watcher:
             folder = os.path.dirname(folder)
 
     def follow(self, root: Root, folder: str) -> None:
-        if watched := self._watch(folder, with_writes=True):
+        with self._noting_refusal():
+            watched, watch = self._watch(folder, with_writes=True)
             watched.roots = self._followed[folder] = (*self._followed.get(folder, ()), root)
+            watch.follow()
         self._expect_links(folder)
 
     def sweep(self) -> None:
         self.expect(self._config_path)
         for path in self._folders.keys() - self._wanted:
             self._release(self._folders.pop(path))
+        self._backend.sweep()
         self._wanted, self._expected, self._walked, self._followed = set(), set(), set(), {}
         refusal, self._refusal = self._refusal, None
         self.complete = refusal is None
         if refusal:
             self._health.report(
                 "watches",
-                f"Some folders can't be watched ({refusal.strerror}), so changes take a few seconds to arrive",
-                "Raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl",
+                f"Some folders can't be watched ({refusal.cause}), so changes take a few seconds to arrive",
+                refusal.fix,
             )
+            self._hints.on_transcript()  # they are polled for too
         else:
             self._health.clear("watches")
 
     def close(self) -> None:
         self._backend.close()
 
-    def _watch(self, path: str, *, with_writes: bool) -> _Folder | None:
+    @contextlib.contextmanager
+    def _noting_refusal(self) -> Iterator[None]:
         try:
-            found = os.stat(path)
-            old = self._folders.get(path)
-            self._wanted.add(path)
-            same = old and old.identity == (found.st_dev, found.st_ino) and not old.lost
-            if old and same and old.with_writes >= with_writes and old.watch and old.watch.alive:
-                return old
-            folder = _Folder(path, self._hints, (found.st_dev, found.st_ino), with_writes)
-            if old:
-                folder.names, folder.roots = old.names, old.roots
-                folder.with_writes |= old.with_writes
-            folder.watch = self._backend.watch(path, folder, with_writes=folder.with_writes)
+            yield
+        except Refused as refusal:
+            self._refusal = refusal
         except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG):
-                self._refusal = error
-            return None
+            if error.errno in (errno.ENOSPC, errno.EMFILE) and sys.platform == "linux":
+                self._refusal = Refused(str(error.strerror), _RAISE_INOTIFY_LIMITS)
+            elif error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG):
+                self._refusal = Refused(error.strerror or str(error), _CHECK_FOLDERS)
+        except (RuntimeError, SystemError) as error:  # as when there is no thread to be had
+            self._refusal = Refused(str(error), _CHECK_LIMITS)
+
+    def _watch(self, path: str, *, with_writes: bool) -> tuple[_Folder, Watch]:
+        found = os.stat(path)
+        old = self._folders.get(path)
+        self._wanted.add(path)
+        same = old and old.identity == (found.st_dev, found.st_ino) and not old.lost
+        if old and same and old.with_writes >= with_writes and old.watch and old.watch.alive:
+            return old, old.watch
+        folder = _Folder(path, self._hints, (found.st_dev, found.st_ino), with_writes)
+        if old:
+            folder.names, folder.roots = old.names, old.roots
+            folder.with_writes |= old.with_writes
+        watch = folder.watch = self._backend.watch(path, folder, with_writes=folder.with_writes)
         self._folders[path] = folder
         if old:
             self._release(old)
-        return folder
+        return folder, watch
 
     def _release(self, folder: _Folder) -> None:
         watch, folder.watch = folder.watch, None
