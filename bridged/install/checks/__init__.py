@@ -1,4 +1,4 @@
-"""What `doctor` checks. Nothing here starts, writes or repairs anything."""
+"""What `doctor` checks. Only the `live_` checks, for `--live`, start or write anything."""
 
 from bridged.agents.known import DEFAULT_AGENT, known_agents
 from bridged.install.checks import agent, daemon
