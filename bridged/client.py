@@ -168,7 +168,7 @@ class Client:
         except OSError:
             if not self._autostart and service.running_pid(self._paths) is None:
                 raise Unavailable("bridged is not running; start it with `bridgectl start`", "not_running") from None
-            service.start(self._paths)
+            service.start(self._paths, insist=False)
             self._connection = service.connect(self._paths, self._timeout)
         return self._connection
 

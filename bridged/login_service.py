@@ -5,13 +5,18 @@ whether there is one. This module is on the hook's path, which only looks at tha
 """
 
 import os
+import time
 import zlib
 from abc import ABC, abstractmethod
 
 from bridged.paths import Paths
 
+EXIT_ALREADY_RUNNING = 75  # EX_TEMPFAIL
+EXIT_NEEDS_THE_USER = 78  # EX_CONFIG: starting again would fail again
 _ASK_SECONDS = 5.0
 _WORK_SECONDS = 60.0
+_LINGER_SECONDS = 10.0  # launchd has been seen to keep a label for 5 s after `bootout`
+_RETRY_SECONDS = 0.25
 
 
 class LoginService(ABC):
@@ -44,15 +49,27 @@ class LoginService(ABC):
     def is_active(self) -> bool:
         return self.tell("is-active", _ASK_SECONDS) is None
 
+    def has_failed(self) -> bool:
+        return "is-failed" in self._commands and self.tell("is-failed", _ASK_SECONDS) is None
+
     def tell(self, verb: str, seconds: float = _WORK_SECONDS) -> str | None:
         """To "enable" or "disable" the service, or to "reload" after its file has changed or gone."""
+        return self._ask(verb, seconds)[0]
+
+    def _ask(self, verb: str, seconds: float) -> tuple[str | None, str]:
+        """The complaint, and the output."""
         # cron and su lack the variable, and would otherwise start a second kind of daemon beside systemd's.
         needs_it = self.kind == "systemd" and self.is_installed
         defaults = {"XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"} if needs_it else {}
-        return _run(self._commands[verb], seconds, defaults) if verb in self._commands else None
+        return _run(self._commands[verb], seconds, defaults) if verb in self._commands else (None, "")
+
+    def abandoned_pid(self) -> int | None:
+        """If the manager has given up restarting the service, the last process that it tried."""
+        return None
 
     @abstractmethod
-    def start(self) -> str | None: ...
+    def start(self, *, afresh: bool) -> str | None:
+        """`afresh` has the manager forget the crashes that it has counted so far."""
 
     @abstractmethod
     def stop(self) -> str | None:
@@ -66,20 +83,31 @@ class Systemd(LoginService):
         self.name = f"bridged{_suffix(paths)}.service"
         self.path = os.path.expanduser(f"~/.config/systemd/user/{self.name}")
         self.inspect_command = f"systemctl --user status {self.name}"
-        by_name = ("is-enabled", "is-active", "disable", "reset-failed", "start", "stop")
+        by_name = ("is-enabled", "is-active", "is-failed", "disable", "reset-failed", "start", "stop")
         arguments = {verb: [verb, self.name] for verb in by_name} | {
             "answer": ["show", "--property=Version"],
             "enable": ["enable", self.path],  # by path, so that a manager which looks elsewhere links to it
             "reload": ["daemon-reload"],
+            "outcome": ["show", "--property=ActiveState,NRestarts,ExecMainPID,ExecMainStatus", self.name],
         }
         self._commands = {verb: ["systemctl", "--user", *words] for verb, words in arguments.items()}
 
-    def start(self) -> str | None:
-        self.tell("reset-failed")  # or the limit on restarts would refuse a user's start too
+    def abandoned_pid(self) -> int | None:
+        """`Result` can't tell: at the limit on restarts, it still names the last crash."""
+        unit = dict(line.partition("=")[::2] for line in self._ask("outcome", _ASK_SECONDS)[1].splitlines())
+        has_looped = unit.get("ActiveState") == "failed" and unit.get("NRestarts", "0") != "0"
+        has_crashed = int(unit.get("ExecMainStatus", 0)) not in (0, EXIT_ALREADY_RUNNING, EXIT_NEEDS_THE_USER)
+        return int(unit["ExecMainPID"]) if has_looped and has_crashed else None
+
+    def start(self, *, afresh: bool) -> str | None:
+        if afresh:
+            self.tell("reset-failed")
         return self.tell("start")
 
     def stop(self) -> str | None:
-        return self.tell("stop")
+        complaint = self.tell("stop")
+        self.tell("reset-failed")  # the limit counts every start, and one that follows a stop is no crash
+        return complaint
 
 
 class Launchd(LoginService):
@@ -102,13 +130,25 @@ class Launchd(LoginService):
     def is_enabled(self) -> bool:
         return self.is_installed  # launchd loads the whole folder at login
 
-    def start(self) -> str | None:
-        if not self.is_active() and self.tell("bootstrap") is None:
-            return None
-        return self.tell("kickstart")  # also when another client has only just loaded it
+    def start(self, *, afresh: bool) -> str | None:
+        """While a label lingers, launchd refuses both to load it and to run it."""
+        deadline = time.monotonic() + _LINGER_SECONDS
+        while True:
+            if not self.is_active() and self.tell("bootstrap") is None:
+                return None
+            complaint = self.tell("kickstart")  # also when another client has only just loaded it
+            if complaint is None or time.monotonic() > deadline:
+                return complaint
+            time.sleep(_RETRY_SECONDS)
 
     def stop(self) -> str | None:
-        return self.tell("bootout") if self.is_active() else None
+        """Waits for the label to go, or the next start would take the job for loaded."""
+        if not self.is_active():
+            return None
+        complaint, deadline = self.tell("bootout"), time.monotonic() + _LINGER_SECONDS
+        while self.is_active() and time.monotonic() < deadline:
+            time.sleep(_RETRY_SECONDS)
+        return complaint
 
 
 def installed(paths: Paths) -> LoginService | None:
@@ -133,7 +173,7 @@ def _suffix(paths: Paths) -> str:
     return f"-{zlib.crc32(os.fsencode(os.path.realpath(paths.state))):08x}"
 
 
-def _run(command: list[str], seconds: float, defaults: dict[str, str]) -> str | None:
+def _run(command: list[str], seconds: float, defaults: dict[str, str]) -> tuple[str | None, str]:
     import subprocess
 
     try:
@@ -141,9 +181,10 @@ def _run(command: list[str], seconds: float, defaults: dict[str, str]) -> str | 
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, env=defaults | dict(os.environ)
         )
     except OSError as error:
-        return f"{command[0]} can't be run: {error.strerror}"
+        return f"{command[0]} can't be run: {error.strerror}", ""
     except subprocess.TimeoutExpired:
-        return f"{command[0]} did not answer within {seconds:.0f} s"
+        return f"{command[0]} did not answer within {seconds:.0f} s", ""
     if done.returncode == 0:
-        return None
-    return " ".join(done.stderr.decode(errors="replace").split()) or f"{command[0]} exited with {done.returncode}"
+        return None, done.stdout.decode(errors="replace")
+    complaint = " ".join(done.stderr.decode(errors="replace").split())
+    return complaint or f"{command[0]} exited with {done.returncode}", ""

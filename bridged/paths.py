@@ -60,6 +60,8 @@ class Paths:
         self.consent = os.path.join(self.state, "conversations.consent")
         self.log = os.path.join(self.state, "bridged.log")
         self.stderr = os.path.join(self.state, "stderr.log")
+        self.earlier_stderr = f"{self.stderr}.1"
+        self.launchd_log = os.path.join(self.state, "launchd.log")  # from a job that died before it was the daemon
         self.recalls = os.path.join(self.state, "recalls.msgpack")
         self.usage_db = os.path.join(self.state, "usage.db")
         self.missed_events = os.path.join(self.state, "missed-events")

@@ -17,14 +17,18 @@ import time
 from bridged import environment, login_service
 from bridged.errors import Unavailable
 from bridged.file_head import head_of
+from bridged.login_service import LoginService
 from bridged.paths import Paths
 
-EXIT_ALREADY_RUNNING = 75  # EX_TEMPFAIL
-EXIT_NEEDS_THE_USER = 78  # EX_CONFIG: starting again would fail again
+EXIT_ALREADY_RUNNING = login_service.EXIT_ALREADY_RUNNING
+EXIT_NEEDS_THE_USER = login_service.EXIT_NEEDS_THE_USER
 START_SECONDS = 60.0
 STOP_SECONDS = 10.0
 _POLL_SECONDS = 0.01
 _RESPAWN_SECONDS = 60.0
+_CRASH_LOOP_SECONDS = 3600.0  # the cause may pass, as a lack of memory does, and nobody may be looking
+_LAUNCH_SECONDS = 15.0  # launchd holds a job back for up to 10 s after its last run
+_DYING_SECONDS = 2.0  # a job that has printed something may only have been warning
 
 
 class _CouldNotStart(Unavailable):
@@ -98,12 +102,17 @@ def start_in_background(paths: Paths) -> None:
     if running_pid(paths) is not None:
         return
     login, failed = login_service.installed(paths), _changed_at(start_mark(paths))
-    if failed and 0 <= time.time() - failed < _RESPAWN_SECONDS and (login or _failed_as_this_python(paths)):
-        configured = _changed_at(paths.config)
-        if not (configured and failed < configured <= time.time()):  # an edit may be the cure
-            return
+    if _is_too_soon(paths, failed, _RESPAWN_SECONDS) and (login or _failed_as_this_python(paths)):
+        return
     libraries = environment.library_paths()
     spawn(paths, "--wake" if login or libraries else "--detach", libraries)
+
+
+def _is_too_soon(paths: Paths, failed: float | None, seconds: float) -> bool:
+    if not (failed and 0 <= time.time() - failed < seconds):
+        return False
+    configured = _changed_at(paths.config)
+    return not (configured and failed < configured <= time.time())  # an edit may be the cure
 
 
 def _failed_as_this_python(paths: Paths) -> bool:
@@ -111,23 +120,26 @@ def _failed_as_this_python(paths: Paths) -> bool:
     return head_of(start_mark(paths)) in (b"", os.fsencode(sys.executable))
 
 
-def start(paths: Paths) -> bool:
-    """Returns once the socket answers: True if we started the daemon, False if it was running."""
+def start(paths: Paths, *, insist: bool = True) -> bool:
+    """Returns once the socket answers: True if we started the daemon, False if it was running.
+
+    A caller that only needs the daemon, and was not told to start it, does not `insist`. That lets a crash loop end.
+    """
     try:
-        return _start(paths, {})
+        return _start(paths, {}, insist)
     except _CouldNotStart as error:
         if not (libraries := environment.library_paths()):
             raise
         first = error.message
     try:
-        return _start(paths, libraries)
+        return _start(paths, libraries, insist)
     except _CouldNotStart as error:
         if error.message == first:
             raise
         raise Unavailable(f"{first}. With this shell's {' and '.join(libraries)}, {error.message}") from None
 
 
-def _start(paths: Paths, libraries: dict[str, str]) -> bool:
+def _start(paths: Paths, libraries: dict[str, str], insist: bool) -> bool:
     launched = managed = False
     earlier_mark = _changed_at(start_mark(paths))
 
@@ -147,7 +159,7 @@ def _start(paths: Paths, libraries: dict[str, str]) -> bool:
             )
         tried = has_tried()  # before the lock is looked at, or a daemon that starts in between would count as dead
         if running_pid(paths) is None:
-            if launched and (tried or not managed):  # launchd returns before the daemon has run at all
+            if launched and (tried or not managed):  # otherwise it had started, and the manager will restart it
                 raise _CouldNotStart(f"the daemon could not start: {_last_words(paths)}")
             if not launched:
                 try:
@@ -157,9 +169,63 @@ def _start(paths: Paths, libraries: dict[str, str]) -> bool:
                         f"the state folder can't be used ({error}); mend it, or set BRIDGED_HOME"
                     ) from None
                 login = login_service.in_charge(paths)
-                managed = login is not None and (login.start() is None or has_tried())
+                managed = login is not None and _launch(paths, login, insist)
                 launched = managed or _detach(paths, libraries)
+                deadline = time.monotonic() + START_SECONDS if login else deadline
         time.sleep(_POLL_SECONDS)
+
+
+def _launch(paths: Paths, login: LoginService, insist: bool) -> bool:
+    """Whether the manager got a daemon as far as the lock, whatever became of it then."""
+    earlier = _changed_at(paths.lock)
+
+    def has_run() -> bool:
+        return _changed_at(paths.lock) != earlier or running_pid(paths) is not None
+
+    if not insist:
+        _respect_crash_loop(paths, login)
+    for _ in range(2):
+        try:  # noqa: SIM105 (contextlib is an import)
+            os.unlink(paths.launchd_log)
+        except OSError:
+            pass
+        if login.start(afresh=insist or login.has_failed()) is not None:
+            if not insist:
+                _respect_crash_loop(paths, login)  # we may have been waiting for its last try
+            return has_run()
+        # launchd agrees before the job has run at all, and says nothing if it dies or hangs.
+        deadline = time.monotonic() + _LAUNCH_SECONDS
+        while time.monotonic() < deadline:
+            if has_run():
+                return True
+            if head_of(paths.launchd_log, 1):
+                deadline = min(deadline, time.monotonic() + _DYING_SECONDS)
+            time.sleep(_POLL_SECONDS)
+        if login.is_active():  # if not, what agreed was a label on its way out
+            break
+    login.stop()  # or it would be launched again every ten seconds
+    return False
+
+
+def _is_given_up(paths: Paths, login: LoginService) -> bool:
+    """A process that never signed the lock was not a crash of the daemon's, which may well run on demand."""
+    pid = login.abandoned_pid()
+    return pid is not None and head_of(paths.lock).strip() == b"%d" % pid
+
+
+def _respect_crash_loop(paths: Paths, login: LoginService) -> None:
+    if _is_too_soon(paths, _changed_at(paths.lock), _CRASH_LOOP_SECONDS) and _is_given_up(paths, login):
+        cause = failed_start(paths) or f"`{login.inspect_command}` shows how"
+        raise Unavailable(
+            f"the daemon kept crashing, so {login.kind} has stopped it ({cause}); `bridgectl start` tries again"
+        )
+
+
+def why_not_managed(paths: Paths, login: LoginService) -> str | None:
+    """For a service that is not running."""
+    if _is_given_up(paths, login):
+        return f"the daemon kept crashing, so {login.kind} has stopped it"
+    return _last_line(paths.launchd_log)
 
 
 def _detach(paths: Paths, libraries: dict[str, str]) -> bool:
@@ -170,8 +236,15 @@ def _detach(paths: Paths, libraries: dict[str, str]) -> bool:
 
 
 def _last_words(paths: Paths) -> str:
-    lines = head_of(paths.stderr).decode(errors="replace").strip().splitlines()
-    return lines[-1].removeprefix("bridged: ") if lines else "run `bridged` in a terminal to see why"
+    return _last_line(paths.stderr) or "run `bridged` in a terminal to see why"
+
+
+def _last_line(path: str) -> str | None:
+    """After a fatal signal, the line that names it: the threads' stacks follow that."""
+    lines = head_of(path).decode(errors="replace").strip().splitlines()
+    if lines and lines[-1].startswith(("  File ", "  <no Python frame>", "Extension modules: ")):
+        lines = [line for line in lines if line.startswith("Fatal Python error")] or lines
+    return lines[-1].removeprefix("bridged: ") if lines else None
 
 
 def stop(paths: Paths) -> bool:

@@ -1,5 +1,6 @@
 """The login service, against stand-ins for systemctl and launchctl that run the installed file for real."""
 
+import errno
 import os
 import plistlib
 import shlex
@@ -14,7 +15,8 @@ from unittest import mock
 import pytest
 from scratch import BIN, REPOSITORY, wait_until
 
-from bridged import login_service, service
+from bridged import BridgedError, atomic_file, login_service, service
+from bridged.daemon import server
 from bridged.install import units
 from bridged.paths import Paths
 
@@ -29,20 +31,37 @@ with open(here / "calls", "a") as calls:
 if (here / "silent").exists() or (here / f"refuse-{verb}").exists():
     sys.exit("the stand-in refuses")
 pid_file, enabled, loaded = here / "pid", here / "enabled", here / "loaded"
+failed, lingering = here / "failed", here / "lingering"
+
+# After `bootout`, the label stays for as many calls as the file "linger" says. `bootstrap` fails for two more.
+if lingering.exists():
+    lingering.write_text(str(left := int(lingering.read_text()) - 1))
+    if left < -2:
+        lingering.unlink()
+    elif verb != "print" or args[0].count("/") == 2:
+        sys.exit(0 if verb == "print" and left >= 0 else "5: Input/output error")
 
 def alive():
     state = subprocess.run(["/bin/cat", f"/proc/{pid_file.read_text()}/cmdline"], capture_output=True).stdout
     return b"--service" in state if os.path.exists("/proc/self") else True
 
-def launch(command, variables):
+def launch(command, variables, stderr):
     variables |= {"HOME": os.environ["HOME"], "HF_HUB_OFFLINE": "1"}
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": open(stderr, "a")}
+    if (here / "command").exists():
+        command = [sys.executable, "-c", (here / "command").read_text()]
     child = subprocess.Popen(command, env=variables, start_new_session=True, **quiet)
     pid_file.write_text(str(child.pid))
     return child
 
 active = pid_file.exists() and alive()
-if verb == "start" and not active:
+if verb == "start" and failed.exists():
+    sys.exit("Start request repeated too quickly")
+elif verb == "reset-failed":
+    failed.unlink(missing_ok=True)
+elif verb == "show" and failed.exists():
+    print(f"ActiveState=failed\\nNRestarts=5\\nExecMainPID={pid_file.read_text()}\\nExecMainStatus=11")
+elif verb == "start" and not active:
     [unit] = Path.home().glob(".config/systemd/user/*.service")
     lines = [line.replace("%%", "%").partition("=") for line in unit.read_text().splitlines()]
     [command] = [shlex.split(value) for key, _, value in lines if key == "ExecStart"]
@@ -51,23 +70,29 @@ if verb == "start" and not active:
     listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     listener.bind(str(here / "notify"))
     listener.settimeout(0.02)
-    child = launch(command, variables | {"NOTIFY_SOCKET": str(here / "notify")})
+    (journal := here / "journal").touch()
+    variables["JOURNAL_STREAM"] = f"{journal.stat().st_dev}:{journal.stat().st_ino}"
+    child = launch(command, variables | {"NOTIFY_SOCKET": str(here / "notify")}, journal)
     while child.poll() is None:
         try:
             sys.exit(listener.recv(99) != b"READY=1")
         except TimeoutError:
             pass
     sys.exit("Job failed")
+elif verb == "kickstart" and not loaded.exists():
+    sys.exit("113: Could not find service")
 elif verb in ("bootstrap", "kickstart") and not active:
     [file] = Path.home().glob("Library/LaunchAgents/*.plist")
     agent = plistlib.loads(file.read_bytes())
     loaded.touch()
-    launch(agent["ProgramArguments"], agent["EnvironmentVariables"])
+    launch(agent["ProgramArguments"], agent["EnvironmentVariables"], agent["StandardErrorPath"])
 elif verb in ("stop", "bootout"):
     if active:
         os.kill(int(pid_file.read_text()), signal.SIGTERM)
     pid_file.unlink(missing_ok=True)
     loaded.unlink(missing_ok=True)
+    if (here / "linger").exists():
+        lingering.write_text((here / "linger").read_text())
 elif verb == "enable":
     enabled.touch()
 elif verb == "disable":
@@ -75,7 +100,7 @@ elif verb == "disable":
 elif verb == "print":
     sys.exit(args[0].count("/") == 2 and not loaded.exists())
 else:
-    sys.exit(not {"is-active": active, "is-enabled": enabled.exists()}.get(verb, True))
+    sys.exit(not {"is-active": active, "is-enabled": enabled.exists(), "is-failed": failed.exists()}.get(verb, True))
 """
 
 
@@ -155,6 +180,158 @@ def test_the_daemon_starts_on_demand_when_the_manager_will_not(home, trouble):
     assert home.json("stop")["stopped"]
 
 
+def finding(home, check):
+    return next(each for each in home.json("doctor", code=None)["checks"] if each["check"] == check)
+
+
+def test_a_launchd_job_that_loads_and_dies_gives_its_cause_and_the_daemon_starts_on_demand(home):
+    manager = Manager(home, "launchctl")
+    (manager.folder / "command").write_text("raise PermissionError(1, 'Operation not permitted', 'pyvenv.cfg')")
+    cause = "Operation not permitted: 'pyvenv.cfg'"
+    assert cause in " ".join(home.run("install").stdout.split())
+    assert home.daemons() == [home.status()["pid"]]
+    assert not (manager.folder / "loaded").exists()
+    assert cause in finding(home, "service")["what"]
+
+    (manager.folder / "command").unlink()
+    assert home.json("restart")["pid"] == manager.pid
+    home.run("uninstall", "--purge")
+    assert not home.state.exists()
+
+
+def test_a_launchd_job_that_dies_in_silence_is_not_waited_for_to_the_end(home):
+    manager = Manager(home, "launchctl")
+    home.run("install")
+    home.run("stop")
+    (manager.folder / "command").write_text("raise SystemExit(78)")
+    with mock.patch.object(service, "_LAUNCH_SECONDS", 0.2):
+        home.start()
+    assert home.daemons() == [home.status()["pid"]]
+
+
+def test_a_label_that_lingers_after_bootout_leaves_no_daemon_outside_launchd(home):
+    manager = Manager(home, "launchctl")
+    home.run("install")
+    (manager.folder / "linger").write_text("3")
+    assert home.json("restart")["pid"] == manager.pid
+
+    home.kill()
+    (manager.folder / "loaded").unlink()
+    (manager.folder / "lingering").write_text("4")  # another client's stop
+    assert home.json("start")["pid"] == manager.pid
+
+
+def test_a_crash_loop_stays_ended_until_the_user_starts_the_daemon_or_an_hour_passes(home):
+    def crash_for_the_last_time():
+        os.kill(home.pid, signal.SIGSEGV)
+        wait_until(lambda: home.pid is None)
+        (manager.folder / "failed").touch()
+
+    def woken():
+        subprocess.run([BIN / "bridged", "--wake"], env=home.env, capture_output=True)  # as the hook does
+        return home.pid
+
+    manager = Manager(home, "systemctl")
+    home.run("install")
+    crash_for_the_last_time()
+    assert "Fatal Python error: Segmentation fault" in (manager.folder / "journal").read_text()
+    assert woken() is None
+    assert "kept crashing" in home.run("search", "anything", code=1).stderr
+    assert "kept crashing" in finding(home, "service")["what"]
+    assert home.json("start")["pid"] == manager.pid
+
+    crash_for_the_last_time()
+    earlier = os.stat(home.paths.lock).st_mtime - 3601
+    os.utime(home.paths.lock, (earlier, earlier))
+    assert woken() == manager.pid
+
+
+def test_a_crashs_output_outlives_the_next_start(home):
+    home.start()
+    os.kill(home.pid, signal.SIGSEGV)
+    wait_until(lambda: home.pid is None)
+    for _ in range(2):
+        home.run("restart")
+        assert "Segmentation fault" in Path(home.paths.earlier_stderr).read_text()
+
+
+def test_a_start_that_crashes_in_a_library_names_the_signal(home):
+    home.start_patched("import os, bridged.daemon.core as c; c.Core.__init__ = lambda *_: os.abort()")
+    assert wait_until(lambda: service.failed_start(home.paths)) == "Fatal Python error: Aborted"
+
+
+def test_a_detached_daemon_is_a_new_program_and_not_a_mere_fork(home):
+    home.start_patched(f"import os; print(os.getpid(), file=open({str(home.folder / 'pids')!r}, 'a'), flush=True)")
+    pid = home.status()["pid"]
+    assert (home.folder / "pids").read_text().split()[1:] == [str(pid)]
+    assert os.getsid(pid) == pid
+
+
+def test_a_caller_has_left_only_once_it_can_no_longer_read():
+    ours, theirs = socket.socketpair()
+    with ours, theirs, mock.patch.object(server._serving, "connection", ours, create=True):
+        theirs.sendall(b"the next request")
+        theirs.shutdown(socket.SHUT_WR)
+        assert not server.caller_has_left()
+        theirs.close()
+        assert server.caller_has_left()
+
+
+@pytest.mark.parametrize("refusal", [None, OSError(errno.ENOTSUP, "not on this disk")])
+def test_a_saved_file_is_flushed_past_the_drives_cache_where_that_can_be_done(tmp_path, refusal):
+    with (
+        mock.patch("fcntl.F_FULLFSYNC", 51, create=True),
+        mock.patch("fcntl.fcntl", side_effect=refusal) as fcntl,
+        mock.patch("os.fsync") as fsync,
+    ):
+        atomic_file.save(tmp_path / "file", b"kept")
+    assert (fcntl.call_args.args[1], fsync.called, (tmp_path / "file").read_bytes()) == (51, bool(refusal), b"kept")
+
+
+PROTECTED = """
+import builtins, os
+
+def guarded(call):
+    def refusing(path, *args, **options):
+        if "/Documents/" in str(path) and os.access({switch!r}, os.F_OK):
+            raise PermissionError(1, "Operation not permitted", path)
+        return call(path, *args, **options)
+    return refusing
+
+builtins.open = guarded(open)
+if {hides_names}:
+    os.stat = guarded(os.stat)
+"""
+
+
+@pytest.mark.parametrize("hides_names", [False, True])
+def test_a_refused_read_never_makes_a_worktree_another_project(home, hides_names):
+    for repository, worktree in (("shop", "Documents/fix"), ("Documents/blog", "draft")):
+        home.write("note.md", "A note.", repository)
+        home.git(home.workdir(repository), "init")
+        home.git(home.workdir(repository), "commit", "--allow-empty", "-m", "first")
+        home.git(home.workdir(repository), "worktree", "add", home.workdir(worktree))
+    (switch := home.folder / "refusing").touch()
+    home.start_patched(PROTECTED.format(switch=str(switch), hides_names=hides_names))
+
+    def stored_from(folder):
+        id = home.call("remember", inside=folder, kind="pattern", content=f"Learned in {folder}")["id"]
+        return home.call("show", id=id)["project"]
+
+    assert stored_from("draft") == home.slug("Documents/blog")
+    for folder in ("Documents/fix", "Documents/fix/src"):
+        with pytest.raises(BridgedError, match=r"not allowed to read .*/Documents/fix/.*Privacy & Security"):
+            stored_from(folder)
+    assert home.hook("SessionStart.clear", inside="Documents/fix") is None
+    assert "not allowed to read" in home.run("doctor", cwd=home.workdir("Documents/fix"), code=1).stdout
+    home.run("status", cwd=home.workdir("Documents/fix"))
+    assert {each["slug"] for each in home.call("projects")["projects"]} == set(
+        map(home.slug, ("shop", "Documents/blog"))
+    )
+    switch.unlink()
+    assert stored_from("Documents/fix") == home.slug("shop")
+
+
 def test_a_service_that_cannot_be_enabled_is_not_left_behind(home):
     (Manager(home, "systemctl").folder / "refuse-enable").touch()
     assert "systemd refused the service (the stand-in refuses)" in home.run("install").stdout
@@ -199,6 +376,7 @@ def test_the_plist_parses_and_carries_the_folders(home):
     agent = plistlib.loads(rendered(home, login_service.Launchd)[1])
     template = plistlib.loads((REPOSITORY / "launchd" / "bridged.plist").read_bytes())
     assert agent["KeepAlive"] == template["KeepAlive"] == {"SuccessfulExit": False}
+    assert (agent["ProcessType"], agent["StandardErrorPath"]) == ("Interactive", home.paths.launchd_log)
     for name in ("BRIDGED_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME"):
         assert agent["EnvironmentVariables"][name] == home.env[name]
 

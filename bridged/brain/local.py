@@ -10,6 +10,7 @@ from bridged.store.sqlite import Database, is_damage
 # The outbox holds no text. A row is written before its memory is sent and marked after, so a kill only repeats a send.
 _SCHEMA = """
 PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS outbox (
     id TEXT PRIMARY KEY, home TEXT, folder TEXT, path TEXT, wanted TEXT, sent TEXT NOT NULL DEFAULT ''

@@ -3,6 +3,7 @@
 A memory that is missing from the index is removed from the server only once its source says that it is gone.
 """
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from bridged.brain.records import Parcel, Shelf
 from bridged.embedding.model import Embedder
 from bridged.index.catalog import TEXT, Entry
 from bridged.index.collection import Collection
+from bridged.repositories import Refused
 from bridged.sources.exclusions import Exclusions
 from bridged.sources.notes import Notes
 from bridged.store.memories import Memories
@@ -200,8 +202,11 @@ class Publisher:
 def _was_unlinked(row: Row, policy: Policy) -> bool:
     """Asked of the records, not of the last pass, which has not yet seen a folder that was only just mounted."""
     projects = policy.projects
-    if not row.home or row.home.startswith("/") or row.folder == projects.folder_of(projects.slug_at(f"{row.folder}")):
+    if not row.home or row.home.startswith("/"):
         return False
+    with contextlib.suppress(Refused):  # then it is not under Claude Code's folder
+        if row.folder == projects.folder_of(projects.slug_at(f"{row.folder}")):
+            return False
     return all(folder.path != row.folder for folder in projects.records.folders.values())
 
 

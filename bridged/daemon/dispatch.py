@@ -39,9 +39,10 @@ from bridged.daemon.handlers import (
 from bridged.daemon.server import RESTARTING, error_reply
 from bridged.errors import BadRequest, BridgedError
 from bridged.operations import Args, Record
-from bridged.projects.callers import caller_of
+from bridged.projects.callers import Caller, caller_of
 from bridged.projects.names import ProjectNames
 from bridged.protocol import Message
+from bridged.repositories import Refused
 from bridged.store.sqlite import is_damage, is_out_of_room
 from bridged.validation import explain_invalid
 
@@ -112,7 +113,12 @@ def _run(core: Core, op: str, args: Args) -> Record:
             core.index.compare_latest()
         given: dict[str, object] = {}
         if not {"caller", "names"}.isdisjoint(_NEEDS[op]):
-            caller = caller_of(args, core.projects)
+            try:
+                caller = caller_of(args, core.projects)
+            except Refused:
+                if op != "status":  # `start` and `doctor` ask for that
+                    raise
+                caller = Caller(core.projects, group=core.projects.group_at(args.cwd or "/"))
             given = {"caller": caller, "names": ProjectNames(caller, core.index)}
         return HANDLERS[op](args, *(given.get(name) or getattr(core, name) for name in _NEEDS[op]))
 

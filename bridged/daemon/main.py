@@ -5,13 +5,16 @@ The heavy imports come after the lock, so that of twenty daemons started at once
 
 import argparse
 import contextlib
+import faulthandler
 import fcntl
 import gc
 import importlib
 import os
 import signal
+import subprocess
 import sys
 import time
+import traceback
 from pathlib import Path
 from typing import NoReturn
 
@@ -46,27 +49,30 @@ def main() -> NoReturn:
     predecessor = take_predecessor()
     environment = os.environ | places(paths)
     notifier = Notifier.from_environment()
-    if args.detach or args.wake:
+    is_launcher = args.detach and args.lock is None
+    if is_launcher or args.wake:
         os.closerange(3, 1024)  # whatever the client's own parent left open
         environment.pop("NOTIFY_SOCKET", None)
         notifier = Notifier()  # the variables were meant for the client
+    last_words: int | None = None
     try:
         if args.check:
             _check(paths)
         if args.wake:  # the hook can't wait for the service manager, so this process does
-            service.start(paths)
+            service.start(paths, insist=False)
             sys.exit(0)
         paths.create()
         lock = _take_lock(paths) if args.lock is None else args.lock
         if lock is None:
             print(f"bridged: already running for {paths.state}; see `bridgectl status`", file=sys.stderr)
             sys.exit(0 if args.service == "launchd" else service.EXIT_ALREADY_RUNNING)
-        if args.detach or args.service:
-            os.dup2(os.open(paths.stderr, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 2)
-        if args.detach:
-            if os.fork():
-                os._exit(0)
-            os.setsid()
+        if args.service == "systemd" and _is_journal(2):
+            last_words = _new_stderr_log(paths)  # a client can't count on reading the journal
+        elif is_launcher or args.service:
+            os.dup2(_new_stderr_log(paths), 2)
+        if is_launcher:
+            _detach(lock)
+        faulthandler.enable()  # a crash in a library, or the watchdog's SIGABRT, shows where each thread was
         os.set_inheritable(lock, False)
         os.pwrite(lock, f"{os.getpid()}\n".encode(), 0)
         flags = ["--service", args.service] if args.service else []
@@ -79,9 +85,41 @@ def main() -> NoReturn:
         if successor:
             successor.take_over(lock, environment, flags)
     except (BridgedError, OSError) as error:
+        _copy(f"bridged: {error}\n", last_words)
         print(f"bridged: {error}", file=sys.stderr)
         sys.exit(_EXIT_FOR_GOOD.get(args.service, 1) if isinstance(error, BridgedError) else 1)
+    except Exception:
+        _copy(traceback.format_exc(), last_words)
+        raise
     os._exit(0)  # all is closed, and a thread may still be inside the model
+
+
+def _is_journal(descriptor: int) -> bool:
+    found = os.fstat(descriptor)
+    return os.environ.get("JOURNAL_STREAM") == f"{found.st_dev}:{found.st_ino}"
+
+
+def _new_stderr_log(paths: Paths) -> int:
+    """The last one that had anything in it is kept, since a start often follows a crash at once."""
+    with contextlib.suppress(OSError):
+        if os.path.getsize(paths.stderr):
+            os.replace(paths.stderr, paths.earlier_stderr)
+    return os.open(paths.stderr, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+
+
+def _copy(text: str, descriptor: int | None) -> None:
+    if descriptor is not None:
+        with contextlib.suppress(OSError):
+            os.write(descriptor, text.encode(errors="backslashreplace"))
+
+
+def _detach(lock: int) -> NoReturn:
+    """Passes the lock to a new Python. A mere fork may not use macOS's CoreFoundation, which watches the folders."""
+    command = [sys.executable, *sys.orig_argv[1:], "--lock", str(lock)]
+    daemon = subprocess.Popen(command, pass_fds=[lock], start_new_session=True)
+    with contextlib.suppress(OSError):  # the daemon signs too, and says so if it can't
+        os.pwrite(lock, f"{daemon.pid}\n".encode(), 0)
+    os._exit(0)
 
 
 def _check(paths: Paths) -> NoReturn:

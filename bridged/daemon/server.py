@@ -30,8 +30,9 @@ _serving = threading.local()
 def caller_has_left() -> bool:
     """For a handler that waits a long time. A caller that has only finished sending is still there."""
     poller = select.poll()
-    poller.register(_serving.connection, select.POLLHUP)
-    return bool(poller.poll(0))
+    # macOS reports a hang-up only for the direction asked about, and takes POLLHUP alone to mean the reading one.
+    poller.register(_serving.connection, select.POLLOUT)
+    return any(events & (select.POLLHUP | select.POLLERR) for _, events in poller.poll(0))
 
 
 def error_reply(error: BridgedError) -> Message:

@@ -42,6 +42,7 @@ def own_files(paths: Paths) -> list[Path]:
     names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
     names += [f"{paths.recalls}.new", paths.log, paths.stderr, paths.index_seal, paths.last_config]
     names += [f"{paths.conversations}.closed", paths.consent]
+    names += [paths.earlier_stderr, paths.launchd_log]
     names += sorted(path for path in state.glob("*") if _VARYING_NAMES.fullmatch(path.name))
     names += sorted(path for path in Path(paths.missed_events).glob("*") if path.name.isdecimal())
     names += [*_kept_for_uninstall(paths), service.start_mark(paths), paths.socket, paths.lock]

@@ -157,6 +157,5 @@ class Setup:
         service.stop(self._paths)  # a daemon that was started on demand makes way
         service.start(self._paths)
         if not login.is_active():
-            self._plan.notes.append(
-                f"{login.kind} could not start it, so for now {_ON_DEMAND}. `{login.inspect_command}` says why."
-            )
+            why = service.why_not_managed(self._paths, login) or f"`{login.inspect_command}` says why"
+            self._plan.notes.append(f"{login.kind} could not start it ({why}), so for now {_ON_DEMAND}.")

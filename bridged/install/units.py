@@ -35,11 +35,12 @@ def _exec_start(login: LoginService) -> str:
 
 def render(login: LoginService, paths: Paths) -> bytes:
     variables = environment.places(paths)  # a service gets none of the shell's
-    for value in (sys.executable, *variables.values()):
+    for value in (sys.executable, paths.state, *variables.values()):
         if re.search(r"[\x00-\x1f\ud800-\udfff]", value):
             raise SetupError(f"a service's file can't hold the path {value!r}; rename it, or pass --no-service")
     if login.kind == "launchd":
         filled = {"Label": login.name, "ProgramArguments": _command(login), "EnvironmentVariables": variables}
+        filled["StandardErrorPath"] = paths.launchd_log
         return plistlib.dumps(plistlib.loads(_template("launchd/bridged.plist")) | filled)
     lines = [_exec_start(login), *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items())]
     unit = _template("systemd/bridged.service").decode()

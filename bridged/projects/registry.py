@@ -166,7 +166,7 @@ class Projects:
             self.learn(slug, root)
 
     def learn(self, slug: str, root: str) -> None:
-        remote = remote_of(root)
+        remote = remote_of(root, self.records.places.get(slug, {}).get(root))
         if root not in self.records.places.get(slug, ()) and not self.group_at(root):
             self.look_at_walls()
         with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):  # on a full disk, we learn it another time

@@ -8,6 +8,7 @@ from bridged.agents.agent import Root
 from bridged.config import Config
 from bridged.health import Groups, Health
 from bridged.projects.registry import Projects
+from bridged.repositories import Refused
 from bridged.sources.roots import place_of
 from bridged.text.filenames import printable
 
@@ -107,7 +108,10 @@ class GlobReport:
         for glob in self._config().sources.exclude:
             path, slugs = os.path.normpath(os.path.expanduser(glob)), set(self._conversations.get(glob, ()))
             # A project's own path is known for what it is before any of its transcripts has been read.
-            slug = projects.slug_at(path) if os.path.isabs(path) and os.path.isdir(path) else ""
+            try:
+                slug = projects.slug_at(path) if os.path.isabs(path) and os.path.isdir(path) else ""
+            except Refused:
+                slug = ""
             if projects.is_named_after(slug, path) and os.path.isdir(os.path.dirname(projects.folder_of(slug))):
                 slugs.add(projects.current_name(slug))
             if not (slugs or glob in used or glob in self._conversations):

@@ -26,7 +26,7 @@ from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.projects.pauses import Pauses, Screen
 from bridged.projects.registry import Projects
-from bridged.repositories import root_of
+from bridged.repositories import Refused, root_of
 from bridged.sources.exclusions import Exclusions
 from bridged.sources.pages import Draft, Page, masked_name, steps_of
 from bridged.sources.source import Source
@@ -186,7 +186,7 @@ class Transcripts(Source):
         """An error's own words could quote the transcript, so they stay out of the log."""
         self.survey.has_dropped = True
         if (start := self.survey.starts.pop(id, None)) and os.path.exists(path := start.transcript.path):
-            cause = error.strerror if isinstance(error, OSError) else None
+            cause = error.strerror if isinstance(error, OSError) else isinstance(error, Refused) and error.message
             reason = cause or f"bridged failed to parse it ({type(error).__name__}); please report this"
             self.survey.unreadable[path] = start.project, reason
 

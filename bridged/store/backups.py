@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from bridged.atomic_file import flush_to_disk
 from bridged.backup_files import existing, is_ours, next_path
 from bridged.store import memories
 from bridged.store.memory_db import MemoryDb
@@ -29,7 +30,7 @@ def take(memory: MemoryDb, folder: str) -> Path:
             if verdict != "ok":
                 raise sqlite3.DatabaseError(f"the backup failed its check: {verdict}")
             with open(draft, "rb") as file:
-                os.fsync(file.fileno())
+                flush_to_disk(file.fileno())
             draft.rename(final)
         finally:
             draft.unlink(missing_ok=True)

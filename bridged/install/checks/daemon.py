@@ -221,5 +221,6 @@ def _service(paths: Paths) -> Check:
     if not login.is_active():
         outside = "" if service.running_pid(paths) is None else ", and the daemon runs outside it"
         fix = f"Run `bridgectl restart`; if this stays, `{login.inspect_command}` says why"
-        return Check("service", "failed", f"{login.name} is not running{outside}", fix)
+        cause = f": {why}" if (why := service.why_not_managed(paths, login)) else ""
+        return Check("service", "failed", f"{login.name} is not running{outside}{cause}", fix)
     return Check("service", "ok", f"{login.name} is running under {login.kind}")
