@@ -1,5 +1,5 @@
 BIN := .venv/bin
-export PYTHON ?= python3
+export PYTHON
 export ORT_DISABLE_TELEMETRY := 1
 # The query is text: make expands nothing in it, and the shell only sees it as a variable.
 override Q := $(value Q)
