@@ -5,7 +5,7 @@ export ORT_DISABLE_TELEMETRY := 1
 override Q := $(value Q)
 export Q
 
-.PHONY: run test soak bench lint lock setup
+.PHONY: run test soak bench lint plugin lock setup
 
 run: setup  ## index your memory, show the status, and search for Q="…"
 	@scripts/first-run
@@ -26,6 +26,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+plugin: setup  ## write the Claude Code plugin's files again, after a change to the events, the skills or the version
+	$(BIN)/python scripts/make_plugin.py
 
 lock: setup  ## pin the newest versions that pyproject.toml allows
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-annotate --no-header \

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridged.agents.agent import Footprint
-from bridged.install import hooks, permissions, servers
+from bridged.install import hooks, permissions, plugin, servers
 from bridged.install.files import Change, SetupError
 from bridged.install.plan import Plan
 from bridged.install.receipt import Receipt, backup_path, receipt_path
@@ -97,6 +97,10 @@ class Integration:
         self._edit("mcp", file, file.content | {self._key: others | {name: server}}, f'MCP server "{name}"', *shown)
 
     def add_skills(self) -> None:
+        if plugin.is_enabled_in(self._settings):
+            self._plan.notes.append("The skills come from the bridged plugin. If you remove it, run install again.")
+            self.remove_skills()
+            return
         for skill in self._skills("it stays as it is. Delete it to get ours"):
             self._plan.changes.append(Change("skill", skill.path, skill.found, skill.text, f"skill {skill.name}"))
             self.receipt.skills[skill.name] = checksum(skill.text)

@@ -10,6 +10,7 @@ from bridged import backup_files, config, service
 from bridged.agents.known import known_agents
 from bridged.atomic_file import DRAFT_PREFIX
 from bridged.errors import BridgedError
+from bridged.install import plugin
 from bridged.install.files import SetupError
 from bridged.install.receipt import backup_path, receipt_path
 from bridged.paths import Paths
@@ -18,6 +19,7 @@ _SQLITE_ENDS = ("", "-wal", "-shm", "-journal")
 _VARYING_NAMES = re.compile(
     rf"{re.escape(DRAFT_PREFIX)}\w+|bridged\.log\.\d|thesaurus-\d+-.+-[0-9a-f]{{16}}\.npz"
     r"|memory\.db\.damaged-\d{8}-\d{6}(-wal|-shm|\.json)?"
+    rf"|{plugin.MARKS}"
 )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bridged import login_service, service
 from bridged.agents.known import known_agents
-from bridged.install import databases, files, purge
+from bridged.install import databases, files, plugin, purge
 from bridged.install.files import Change
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
@@ -26,6 +26,11 @@ class Removal:
             integration.remove_rules()
             integration.remove_server()
             integration.remove_skills()
+        if any(map(plugin.is_enabled_here, known_agents(paths).values())):
+            self._plan.notes.append(
+                f"The bridged plugin stays, and will start the daemon again; `claude plugin uninstall {plugin.ID}` "
+                "removes it."
+            )
         if self._login:
             path = Path(self._login.path)
             self._plan.changes.append(Change("service", path, files.read(path), None, f"{self._login.kind} service"))

@@ -23,8 +23,12 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def skill_sources() -> list[Path]:
+    return sorted(Path(__file__).parent.glob("skills/*/SKILL.md"))
+
+
 def skill_files(footprint: Footprint, receipt: Receipt) -> Iterator[SkillFile]:
-    for source in sorted(Path(__file__).parent.glob("skills/*/SKILL.md")):
+    for source in skill_sources():
         name = source.parent.name
         path = footprint.skills / name / source.name
         found, text = files.read(path), source.read_bytes()

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from bridged.agents.agent import Agent
-from bridged.install import hooks, servers
+from bridged.install import hooks, plugin, servers
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for
 from bridged.install.receipt import Receipt, receipt_path
@@ -42,9 +42,10 @@ def _wrong_program(check: str, agent: Agent, words: list[str], home: str | None,
 
 def _hooks(agent: Agent, paths: Paths) -> Check:
     footprint = agent.footprint()
-    if not (found := dict(hooks.ours(settings := SettingsFile.read(footprint.hooks)))):
+    found, has_plugin = dict(hooks.ours(settings := SettingsFile.read(footprint.hooks))), plugin.is_enabled_here(agent)
+    if not (found or has_plugin):
         return Check("hooks", "failed", f"Not in {footprint.hooks}, so nothing is recalled", _INSTALL)
-    if shortcomings := hooks.shortcomings(settings, footprint):
+    if found and (shortcomings := hooks.shortcomings(settings, footprint)):
         return Check("hooks", "failed", f"{footprint.hooks} {'; it '.join(shortcomings)}", _INSTALL)
     disabled, file = agent.setting(switch := footprint.off_switch)
     if disabled:
@@ -55,12 +56,29 @@ def _hooks(agent: Agent, paths: Paths) -> Check:
     value, where = agent.variable("BRIDGED_DISABLE")
     if value not in ("", "0", "false", "no", "off"):
         return Check("hooks", "warning", f"BRIDGED_DISABLE silences them, in {where}", "Unset it")
-    return Check("hooks", "ok", f"All {len(footprint.events)} are in {footprint.hooks}")
+    if not found:
+        return _from_plugin("hooks", agent, paths)
+    if has_plugin and not any(map(plugin.gives_way_to, hooks.commands_in(settings))):
+        return Check("hooks", "warning", f"Both the plugin and a hook in {footprint.hooks} get each event", _INSTALL)
+    idle = "; the plugin's stay idle" * has_plugin
+    return Check("hooks", "ok", f"All {len(footprint.events)} are in {footprint.hooks}{idle}")
+
+
+def _from_plugin(check: str, agent: Agent, paths: Paths) -> Check:
+    if not (script := plugin.hook_script()):
+        return Check(check, "failed", "The plugin can't find bridged on PATH, or in pipx's or uv's folder", _INSTALL)
+    wrong = _wrong_program(check, agent, [str(script)], paths.chosen_home, paths)
+    return wrong or Check(check, "ok", f"From the plugin, which runs bridged in {script.parent}")
 
 
 def _skills(agent: Agent, paths: Paths) -> Check:
     footprint = agent.footprint()
     skills = list(skill_files(footprint, Receipt.read(receipt_path(paths, footprint))))
+    if plugin.is_enabled_here(agent):
+        twice = ", ".join(skill.name for skill in skills if skill.found is not None and not skill.is_edited)
+        if twice and plugin.is_enabled_in(SettingsFile.read(footprint.hooks)):
+            return Check("skills", "warning", f"Both the plugin and {footprint.skills} offer {twice}", _INSTALL)
+        return Check("skills", "ok", "From the plugin")
     if behind := [skill for skill in skills if not skill.is_edited and skill.found != skill.text]:
         states = (f"{skill.name} is {'missing' if skill.found is None else 'out of date'}" for skill in behind)
         return Check("skills", "warning", f"In {footprint.skills}, {', '.join(states)}", _INSTALL)
@@ -73,8 +91,13 @@ def _server(agent: Agent, paths: Paths) -> Check:
     footprint = agent.footprint()
     file, homes = SettingsFile.read(footprint.servers[0]), hooks.homes_in(SettingsFile.read(footprint.hooks), paths)
     if not (found := servers.ours(file, footprint.servers_key, homes)):
+        if plugin.is_enabled_here(agent):
+            return _from_plugin("mcp", agent, paths)
         return Check("mcp", "warning", f"Not in {file.path}, so the model has no search tool", _INSTALL)
     for server in found.values():
         if wrong := _wrong_program("mcp", agent, servers.words_of(server), servers.home_of(server), paths):
             return wrong
+    commands = hooks.commands_in(SettingsFile.read(footprint.hooks))
+    if plugin.is_enabled_here(agent) and not any(map(plugin.gives_way_to, commands)):
+        return Check("mcp", "warning", f"Both the plugin and {file.path} offer the tools", _INSTALL)
     return Check("mcp", "ok", f'Registered as "{next(iter(found))}" in {file.path}')

@@ -1,0 +1,30 @@
+# Shared by the scripts beside it. `hook` runs before every prompt and tool call, so `find_bridged` starts no process.
+
+unset PYTHONPATH PYTHONHOME # a project's own modules must not stand in for bridged's
+claude=${CLAUDE_CONFIG_DIR:-$HOME/.claude}
+
+# Whether the settings hold a hook as `bridgectl install` writes it. That one then does the work, since it knows the
+# BRIDGED_HOME that it was installed with.
+has_own_hooks() {
+    grep -qs -e " -P .*/bridge-hook'\{0,1\} || true\"" "$claude/settings.json"
+}
+
+# Sets $bin to the folder of bridged's commands, and $python to the Python that they name, if they name one.
+# A client that was not started from a shell has a short PATH, so the folders of pipx and uv follow it.
+find_bridged() {
+    rest=$PATH:$PIPX_BIN_DIR:$UV_TOOL_BIN_DIR:$XDG_BIN_HOME:$HOME/.local/bin:/opt/homebrew/bin:/usr/local/bin:
+    while [ -n "$rest" ]; do
+        bin=${rest%%:*} rest=${rest#*:}
+        case $bin in /*) ;; *) continue ;; esac # a relative one would run a file of the project
+        [ -f "$bin/bridge-hook" ] && [ -x "$bin/bridgectl" ] || continue
+        read -r python <"$bin/bridge-hook"
+        python=${python#??}
+        case ${python##*/} in
+        *\ *) python= ;;
+        [Pp]ython*) [ -x "$python" ] || continue ;;
+        *) python= ;;
+        esac
+        return 0
+    done
+    return 1
+}
