@@ -1,6 +1,5 @@
 """audit, and dismissing its findings."""
 
-
 from bridged import operations as ops
 from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.daemon.auditor import Auditor
