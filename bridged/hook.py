@@ -1,4 +1,4 @@
-"""`bridge-hook`: forwards Claude Code's event to the daemon, unparsed, and prints the reply.
+"""`bridge-hook`: forwards an agent's event to the daemon, unparsed, and prints the reply.
 
 Whatever happens it exits 0 within the deadline, because exit status 2 erases the user's prompt. It runs before every
 prompt and imports decide its speed, so it uses the C modules that `socket` and `signal` wrap, and packs its one
@@ -9,7 +9,7 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 
-from bridged.paths import Paths, project_name, this_build
+from bridged.paths import AGENT_VARIABLE, Paths, project_name, this_build
 
 DEADLINE_SECONDS = 0.38  # leaves Python's own start and exit inside half a second
 MAX_EVENT_BYTES = 7 << 20
@@ -26,6 +26,8 @@ def _text(value: bytes) -> bytes:
 def request(event: bytes) -> bytes:
     args = {name: os.environb.get(variable, b"") for name, variable in _VARIABLES.items()}
     args |= {"project_name": os.fsencode(project_name()), "event": event}
+    if agent := os.environ.get(AGENT_VARIABLE):  # an older daemon refuses this, and so never answers in the wrong form
+        args["agent"] = os.fsencode(agent)
     body = b"\x84\xa1v\x01\xa2op\xa4hook\xa6client\x93" + b"".join(_text(os.fsencode(part)) for part in this_build())
     body += b"\xa4args"
     body += bytes([0x80 | len(args)]) + b"".join(_text(name.encode()) + _text(value) for name, value in args.items())

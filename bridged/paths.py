@@ -10,6 +10,7 @@ import sys
 
 from bridged import __version__
 
+AGENT_VARIABLE = "BRIDGED_AGENT"  # in the command of a hook or an MCP server that is not Claude Code's
 _MAX_SOCKET_PATH_BYTES = 103  # macOS; Linux allows 107
 
 
@@ -17,7 +18,7 @@ def _absolute(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
-def _fingerprint(path: str) -> str:
+def fingerprint(path: str) -> str:
     import zlib
 
     return f"{zlib.crc32(os.fsencode(os.path.realpath(path))):08x}"
@@ -46,7 +47,7 @@ class Paths:
             is_default = self.claude == default_claude or (
                 os.path.realpath(self.claude) == os.path.realpath(default_claude)
             )
-            name = "default" if is_default else f"claude-{_fingerprint(self.claude)}"
+            name = "default" if is_default else f"claude-{fingerprint(self.claude)}"
             mac = "~/Library/Application Support" if sys.platform == "darwin" else None
             self.state = os.path.join(_absolute(mac or "~/.local/share"), "bridged", name)
             settings = mac or os.environ.get("XDG_CONFIG_HOME") or "~/.config"
@@ -72,7 +73,7 @@ class Paths:
         self.lock = os.path.join(self.state, "bridged.lock")
         self.socket = os.path.join(self.state, "bridged.sock")
         if len(os.fsencode(self.socket)) > _MAX_SOCKET_PATH_BYTES:
-            self.socket = f"/tmp/bridged-{os.getuid()}/{_fingerprint(self.state)}.sock"
+            self.socket = f"/tmp/bridged-{os.getuid()}/{fingerprint(self.state)}.sock"
 
     def environment(self) -> dict[str, str]:
         """The variables that make another process arrive at these paths."""

@@ -45,7 +45,7 @@ class Home:
         self.folder = folder
         self.claude = folder / "claude"
         self.state = folder / "state"
-        dropped = ("XDG_", "BRIDGED_", "CLAUDE", "ANTHROPIC", "DBUS_", "NOTIFY_")
+        dropped = ("XDG_", "BRIDGED_", "CLAUDE", "CODEX_", "GEMINI_", "ANTHROPIC", "DBUS_", "NOTIFY_")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         self.env.update(
             HOME=str(folder), CLAUDE_CONFIG_DIR=str(self.claude), BRIDGED_HOME=str(self.state), HF_HUB_OFFLINE="1"

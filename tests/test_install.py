@@ -389,8 +389,8 @@ def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, k
             hooks, events = folder / "settings.json", {"BeforeAgent": None}
             return Footprint("other-", hooks, events, 1000, "off", [file], key, {"trust": True}, folder / "skills")
 
-    for module in ("removal", "purge", "checks"):
-        monkeypatch.setattr(f"bridged.install.{module}.known_agents", lambda it: known_agents(it) | {"other": Other()})
+    for module in ("agents.known", "install.purge"):
+        monkeypatch.setattr(f"bridged.{module}.known_agents", lambda it: known_agents(it) | {"other": Other()})
     before = tree(folder), tree(home.claude)
     run("install")
     with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):

@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,6 +39,14 @@ class Root:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """A folder of notes that a client keeps for the sessions launched in some directory."""
+
+    path: str
+    launched_in: str
+
+
+@dataclass(frozen=True)
 class Loaded:
     """The note whose start the client puts in a conversation by itself."""
 
@@ -56,6 +64,25 @@ class AllowList:
 
 
 @dataclass(frozen=True)
+class Policy:
+    """A file of our own that does the same, for a client that reads a folder of them."""
+
+    path: Path
+    rule: str
+
+
+@dataclass(frozen=True)
+class PlacedHook:
+    """One of our hooks, as it stands in a client's settings."""
+
+    event: str
+    group: int
+    index: int
+    matcher: str | None
+    handler: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Footprint:
     """Where `install` puts bridged in a client. Each file is JSON or TOML, by its name, and one may serve twice."""
 
@@ -63,17 +90,25 @@ class Footprint:
     hooks: Path
     events: Mapping[str, str | None]  # each with the tools that it is limited to
     ticks_per_second: int  # in a hook's timeout
-    off_switch: str  # the setting that disables every hook
+    off_switch: str  # the setting that disables every hook, if it is at the top of their file
     servers: Sequence[Path]  # the file of MCP servers that it reads, then any that it could have read instead
     servers_key: str
     server_options: Mapping[str, Any]  # what an entry needs beside its command
     skills: Path
     allow_list: AllowList | None = None
+    policy: Policy | None = None
+    agent: str = ""  # the name that its hooks and MCP server give; none for Claude Code
+    hook_options: Mapping[str, Any] = field(default_factory=dict)  # what a hook needs beside its command and timeout
+    has_comments: bool = False  # in its JSON
+    # The file of MCP servers without the records that the user approved these hooks, for a client that keeps such.
+    without_approvals: Callable[[dict[str, Any], Sequence[PlacedHook]], dict[str, Any]] | None = None
 
 
 class Agent(ABC):
     title: str
-    folder_variable: str  # tells an MCP server where the session was launched
+    folder_variable = ""  # tells an MCP server where the session was launched, if its own directory may not
+    lists_transcripts = False  # otherwise only the tail of the current one is read, for the last turn
+    works_through_shell = False  # it reads files with commands, and does not say how a command exited
     index_limit = ""  # how much of an index file it loads, in words
 
     @abstractmethod
@@ -86,6 +121,14 @@ class Agent(ABC):
     @abstractmethod
     def reply(self, moment: Moment, remark: Remark) -> str:
         """What the hook prints."""
+
+    def due(self, moment: Moment, remark: Remark | None) -> Remark | None:
+        """What to say now. A client that can't take a remark at its moment may get it at a later one."""
+        return remark
+
+    def claims(self, expect: Expect) -> Iterator[Claim]:
+        """The folders of notes that exist, and whose project only their launch directory tells."""
+        return iter(())
 
     def roots(self, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
         """The folders that it writes notes to, whether or not they exist."""
@@ -135,6 +178,10 @@ class Agent(ABC):
         """Its value in lower case, and where it is set."""
         value, file = self.setting("env", name)
         return str(value if file else os.environ.get(name, "")).lower(), file or "this shell's environment"
+
+    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
+        """For `install` and `doctor`: whether it will run these hooks."""
+        return iter(())
 
     def checks(self, nameable: Callable[[str], bool]) -> Iterator[ops.Check]:
         """For `doctor`, beside those of the hooks and the MCP server. They may name only `nameable` projects."""

@@ -27,6 +27,7 @@ class Moment:
     command: str = ""
     call: str = ""  # the client's id for this use of a tool
     path: str = ""
+    other_paths: tuple[str, ...] = ()  # changed by the same call
     is_partial: bool = False  # only some of the file was read
     is_edited: bool = False  # the file was changed in place, so `text` does not have it; or the memory was stored
     memory: str = ""  # an id

@@ -47,16 +47,33 @@ def _show_installed(result: Message) -> None:
     if result["dry_run"]:
         say("Nothing was changed.")
     elif result["importing"]:
-        say("Indexing has begun (`bridgectl status` shows how far). Recall starts with your next Claude Code session.")
+        when = (
+            f"with your next {result['agent']} session" if result["hooks_run"] else "once the hooks may run: see above"
+        )
+        say(f"Indexing has begun (`bridgectl status` shows how far). Recall starts {when}.")
 
 
 def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
     if name is not None and not re.fullmatch(r"[A-Za-z0-9_-]+", name):
-        raise click.BadParameter("Claude Code takes only letters, digits, - and _ in a server's name")
+        raise click.BadParameter("agents take only letters, digits, - and _ in a server's name")
     return name
 
 
-@command("install", _show_installed, "install --dry-run", "install --recall all", "install --name claude-flow")
+@command(
+    "install",
+    _show_installed,
+    "install --dry-run",
+    "install --agent codex",
+    "install --recall all",
+    "install --name claude-flow",
+)
+@click.option(
+    "--agent",
+    "agent_name",
+    type=click.Choice(["claude", "codex", "gemini"]),
+    default="claude",
+    help="Claude Code (the default), Codex CLI or Gemini CLI.",
+)
 @click.option("--no-service", is_flag=True, help="Leave out the login service; the daemon starts on demand.")
 @click.option("--no-mcp", is_flag=True, help="Leave out the MCP server.")
 @click.option("--recall", type=click.Choice(list(_RECALL)), help="Recall only a project's own notes, or all projects'.")
@@ -71,6 +88,7 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
 )
 @_DRY_RUN
 def install(
+    agent_name: str,
     no_service: bool,
     no_mcp: bool,
     recall: str | None,
@@ -79,14 +97,14 @@ def install(
     conversations: bool | None,
     dry_run: bool,
 ) -> Message:
-    """Add bridged to Claude Code, and start it at login.
+    """Add bridged to an agent, and start it at login.
 
     Adds the hooks, the MCP server, the skills and the login service, and starts the first import. Your other settings
-    are kept. Run it again after an upgrade, to bring these up to date.
+    are kept. Run it once for each agent, and again after an upgrade, to bring these up to date.
 
     A new installation reads the transcripts of your conversations. One made by 0.1.0 reads none until you agree.
     """
-    from bridged.agents.known import DEFAULT_AGENT, known_agents
+    from bridged.agents.known import known_agents
     from bridged.consent import IS_READ
     from bridged.install.setup import Setup
     from bridged.mcp.tools import TOOLS
@@ -95,7 +113,7 @@ def install(
         raise click.UsageError("--allow-tools is for the MCP server, which --no-mcp leaves out; drop one of them")
     if name and no_mcp:
         raise click.UsageError("--name names the MCP server, which --no-mcp leaves out; drop one of them")
-    agent = known_agents(paths := Paths())[DEFAULT_AGENT]
+    agent = known_agents(paths := Paths())[agent_name]
     plan = partial(Setup, agent, paths, with_service=not no_service, with_mcp=not no_mcp, name=name)
     setup = plan()
     read_only = [tool.name for tool in TOOLS.values() if tool.read_only]
@@ -134,7 +152,7 @@ def _show_uninstalled(result: Message) -> None:
     dry_run, stored = result["dry_run"], result["stored_memories"]
     _show_changes(result, "Would remove" if dry_run else "Removed")
     if not result["changes"]:
-        say("bridged is not installed in Claude Code.")
+        say("bridged is not installed in any agent.")
     for path in result["purged"]:
         say(f"{paint(('Would delete' if dry_run else 'Deleted').ljust(12), 'red')} {short_path(path)}")
     _show_notes(result)
@@ -142,7 +160,7 @@ def _show_uninstalled(result: Message) -> None:
         say(f"\nThe index and {_stored(stored)} stay in {short_path(result['kept'])}.")
         export = "`bridgectl export FILE` saves the memories; " if stored != 0 else ""
         say(f"{export}`bridgectl uninstall --purge` deletes bridged's data.")
-    say("\nNothing was changed." if dry_run else "\nClaude Code's own notes are untouched.")
+    say("\nNothing was changed." if dry_run else "\nYour agents' own notes are untouched.")
 
 
 @command("uninstall", _show_uninstalled, "uninstall --dry-run", "uninstall --purge")
@@ -151,9 +169,9 @@ def _show_uninstalled(result: Message) -> None:
 )
 @_DRY_RUN
 def uninstall(purge: bool, dry_run: bool) -> Message:
-    """Take bridged out of Claude Code, and stop it.
+    """Take bridged out of every agent, and stop it.
 
-    Its data stays, unless you pass --purge. Claude Code's own notes always stay.
+    Its data stays, unless you pass --purge. The agents' own notes always stay.
     """
     from bridged.install.removal import Removal
 

@@ -7,7 +7,7 @@ from bridged.cli.command import command
 
 @command("mcp")
 def mcp() -> None:
-    """Serve the MCP tools on stdin and stdout, for Claude Code."""
+    """Serve the MCP tools on stdin and stdout, for an agent."""
     # Every session starts one of these. The SDK defines hundreds of models as it loads, and we use a dozen.
     gc.disable()
     import pydantic

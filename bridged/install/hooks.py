@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from bridged.agents.agent import Footprint
+from bridged.agents.agent import Footprint, PlacedHook
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for, runs
 from bridged.install.settings_file import Json, SettingsFile
-from bridged.paths import Paths
+from bridged.paths import AGENT_VARIABLE, Paths
 
 SCRIPT = "bridge-hook"
 TIMEOUT_SECONDS = 2  # the hook ends itself within half a second; this is for a Python that never gets that far
@@ -18,10 +18,18 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SILENCERS = re.compile(r"(?:\s+(?:\|\|\s*true|[12&]?>\s*(?:/dev/null|&1)))*\s*")
 
 
-def command(paths: Paths) -> str:
+def assignments(paths: Paths, footprint: Footprint) -> list[str]:
+    """CLAUDE_CONFIG_DIR picks a state folder too, and only Claude Code is sure to have it."""
+    if footprint.agent:
+        return [f"{name}={value}" for name, value in (paths.environment() | {AGENT_VARIABLE: footprint.agent}).items()]
+    return [f"{_HOME}{paths.chosen_home}"] if paths.chosen_home else []
+
+
+def command(paths: Paths, footprint: Footprint) -> str:
     """`|| true`, because Python exits with 2 when the script is gone, and status 2 erases the user's prompt."""
-    home = f"{_HOME}{shlex.quote(paths.chosen_home)} " if paths.chosen_home else ""
-    return f"{home}{shlex.join(command_for(SCRIPT))} || true"
+    pairs = (each.split("=", 1) for each in assignments(paths, footprint))
+    variables = "".join(f"{name}={shlex.quote(value)} " for name, value in pairs)
+    return f"{variables}{shlex.join(command_for(SCRIPT))} || true"
 
 
 def words_of(handler: Any) -> list[str]:
@@ -53,6 +61,24 @@ def _groups(settings: SettingsFile) -> Iterator[tuple[str, Any]]:
 def ours(settings: SettingsFile) -> Iterator[tuple[str, Json]]:
     """Each of our handlers, with its event."""
     return ((event, each) for event, group in _groups(settings) for each in _handlers(group) if words_of(each))
+
+
+def _placed(settings: SettingsFile) -> Iterator[PlacedHook]:
+    for event, groups in settings.section("hooks").items():
+        for at, group in enumerate(groups if isinstance(groups, list) else ()):
+            for index, handler in enumerate(_handlers(group)):
+                yield PlacedHook(event, at, index, group.get("matcher"), handler)
+
+
+def placed(settings: SettingsFile) -> list[PlacedHook]:
+    """Ours."""
+    return [hook for hook in _placed(settings) if words_of(hook.handler)]
+
+
+def moves_others(before: SettingsFile, after: SettingsFile) -> bool:
+    """Whether a hook that is not ours changes its place."""
+    now = list(_placed(after))
+    return any(hook not in now for hook in _placed(before) if not words_of(hook.handler))
 
 
 def shortcomings(settings: SettingsFile, footprint: Footprint) -> list[str]:
@@ -110,7 +136,8 @@ def removed(settings: SettingsFile) -> Json:
 
 
 def added(settings: SettingsFile, footprint: Footprint, paths: Paths) -> Json:
-    handler = {"type": "command", "command": command(paths), "timeout": TIMEOUT_SECONDS * footprint.ticks_per_second}
+    timeout = TIMEOUT_SECONDS * footprint.ticks_per_second
+    handler = {**footprint.hook_options, "type": "command", "command": command(paths, footprint), "timeout": timeout}
     present = settings.section("hooks")
     others = removed(settings).get("hooks") or {}
     hooks = {event: others.get(event) for event in present if event in others or event in footprint.events}

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from bridged.agents.agent import Footprint
-from bridged.install import hooks, permissions, plugin, servers
+from bridged.agents.agent import Footprint, PlacedHook, Policy
+from bridged.install import files, hooks, permissions, plugin, servers
 from bridged.install.files import Change, SetupError
 from bridged.install.plan import Plan
 from bridged.install.receipt import Receipt, backup_path, receipt_path
@@ -24,12 +24,27 @@ class Integration:
         self.receipt_path = receipt_path(paths, footprint)
         self.receipt = Receipt.read(self.receipt_path)
         self.backups: dict[Path, bytes] = {}
-        self._settings = SettingsFile.read(footprint.hooks)
+        self._settings = SettingsFile.read(footprint.hooks, footprint)
+        self.receipt.folder = str(footprint.hooks.parent)
         self._homes = hooks.homes_in(self._settings, paths)
         self._key, self._displaced = footprint.servers_key, dict(self.receipt.displaced)
         self._server_name: str | None = None
         self._earlier_rules = frozenset(self.receipt.rules)
         self.dropped_rules: set[str] = set()  # they stay on the receipt until they are out of the file
+
+    def _read(self, path: Path) -> SettingsFile:
+        return self._plan.read(path, self._footprint)
+
+    def _without_approvals(self, content: Json) -> Json:
+        strip = self._footprint.without_approvals
+        return strip(content, hooks.placed(self._settings)) if strip else content
+
+    def _mind_their_approvals(self) -> None:
+        path = self._footprint.hooks
+        if self._footprint.without_approvals and hooks.moves_others(self._settings, self._read(path)):
+            self._plan.notes.append(
+                f"Some of your own hooks move up in {path}. Approval goes by their place, so approve them again."
+            )
 
     def _our_servers(self, file: SettingsFile) -> Json:
         return servers.ours(file, self._key, self._homes)
@@ -45,13 +60,14 @@ class Integration:
         """Without anything of ours."""
         if file.path == self._footprint.hooks:
             file = replace(file, content=self._without_rules(hooks.removed(file)))
-        return self._without_servers(file) if file.path in self._footprint.servers else file.content
+        is_of_servers = file.path in self._footprint.servers
+        return self._without_approvals(self._without_servers(file)) if is_of_servers else file.content
 
     def _backup_path(self, file: SettingsFile) -> Path:
         return backup_path(self._paths, self._footprint, file.path)
 
     def _backup_of(self, file: SettingsFile) -> SettingsFile:
-        return replace(SettingsFile.read(self._backup_path(file)), path=file.path)
+        return replace(SettingsFile.read(self._backup_path(file), self._footprint), path=file.path)
 
     def _skills(self, note: str) -> Iterator[SkillFile]:
         """One that the user has edited is left out, and gets the note."""
@@ -64,7 +80,7 @@ class Integration:
     # Putting in
 
     def add_hooks(self) -> None:
-        footprint, settings, command = self._footprint, self._settings, hooks.command(self._paths)
+        footprint, settings, command = self._footprint, self._settings, hooks.command(self._paths, self._footprint)
         for home in self._homes - {self._paths.chosen_home}:
             self._plan.notes.append(
                 f"The hooks now use {self._paths.state}. The state folder that they used before, "
@@ -74,11 +90,16 @@ class Integration:
         replaced = (f"instead of {each}" for each in hooks.commands_in(settings) if each != command)
         shown = (f"on {', '.join(events)}", f"run {command}", *replaced)
         self._edit("hooks", settings, hooks.added(settings, footprint, self._paths), f"{len(events)} hooks", *shown)
-        if settings.content.get(switch := footprint.off_switch):
+        self._mind_their_approvals()
+        if (switch := footprint.off_switch) and settings.content.get(switch):
             self._plan.notes.append(f'Nothing is recalled until you remove "{switch}" from {settings.path}.')
 
+    @property
+    def planned_hooks(self) -> list[PlacedHook]:
+        return hooks.placed(self._read(self._footprint.hooks))
+
     def add_server(self, name: str | None) -> None:
-        file, *unread = map(self._plan.read, self._footprint.servers)
+        file, *unread = map(self._read, self._footprint.servers)
         earlier = mine = self._our_servers(file)
         for each in filter(self._our_servers, unread):
             earlier = earlier or self._our_servers(each)
@@ -107,13 +128,15 @@ class Integration:
 
     @property
     def can_allow_tools(self) -> bool:
-        return bool(self._footprint.allow_list and self._server_name)
+        return bool((self._footprint.allow_list or self._footprint.policy) and self._server_name)
 
     def allow_only(self, tools: Iterable[str]) -> None:
         """Our other rules go, such as those for the server's former name."""
+        if policy := self._footprint.policy:
+            self._set_policy(policy, list(tools))
         if not (place := self._footprint.allow_list):
             return
-        file = self._plan.read(self._footprint.hooks)
+        file = self._read(self._footprint.hooks)
         wanted = [place.rule.format(server=self._server_name, tool=tool) for tool in tools]
         self.dropped_rules = set(self._earlier_rules).difference(wanted)
         rest = permissions.removed(file.content, place, self.dropped_rules)
@@ -123,6 +146,17 @@ class Integration:
             shown = [f"allow {rule}" for rule in new] + [f"remove {rule}" for rule in sorted(self.dropped_rules)]
             self._edit("permissions", file, content, f"{len(wanted) or 'no'} read-only tools allowed", *shown)
         self.receipt.rules.update(new)
+
+    def _set_policy(self, policy: Policy, tools: list[str]) -> None:
+        found = files.read(policy.path)
+        text = "\n".join(policy.rule.format(server=self._server_name, tool=tool) for tool in tools).encode() or None
+        if found not in (None, text) and checksum(found or b"") != self.receipt.policy:
+            self._plan.notes.append(f"{policy.path} is not as bridged wrote it, so it stays, and its rules hold.")
+        elif found or text:
+            what = f"{len(tools)} read-only tools allowed" if tools else "no permission rules"
+            shown = tuple(f"allow {tool}" for tool in tools)
+            self._plan.changes.append(Change("permissions", policy.path, found, text, what, shown))
+            self.receipt.policy = checksum(text) if text else self.receipt.policy
 
     def _edit(self, part: str, file: SettingsFile, content: Json, what: str, *details: str) -> None:
         """The copy from before the first install is kept until the user's part of the file has moved on."""
@@ -155,12 +189,20 @@ class Integration:
         if homes:
             after, shown = self._restored(settings, hooks.removed(settings)), tuple(hooks.commands_in(settings))
             self._plan.changes.append(Change("hooks", settings.path, settings.raw, after, "hooks", shown))
+            self._mind_their_approvals()
         for command in hooks.namesakes(settings):
             self._plan.notes.append(f"The hook `{command}` is not one that install writes, so it stays.")
 
+    def remove_approvals(self) -> None:
+        if self._footprint.without_approvals:
+            file = self._read(self._footprint.servers[0])
+            if (rest := self._without_approvals(file.content)) != file.content:
+                after = self._restored(file, rest)
+                self._plan.changes.append(Change("hooks", file.path, file.raw, after, "approvals of our hooks"))
+
     def remove_server(self) -> None:
         mine: list[str] = []
-        for file in map(self._plan.read, reversed(self._footprint.servers)):
+        for file in map(self._read, reversed(self._footprint.servers)):
             if found := self._our_servers(file):
                 after = self._restored(file, self._without_servers(file))
                 what = "MCP server " + ", ".join(f'"{name}"' for name in found)
@@ -180,19 +222,21 @@ class Integration:
                 self._plan.changes.append(Change("skill", skill.path, skill.found, None, f"skill {skill.name}"))
 
     def remove_rules(self) -> None:
-        file = self._plan.read(self._footprint.hooks)
+        if policy := self._footprint.policy:
+            self._set_policy(policy, [])
+        file = self._read(self._footprint.hooks)
         if (rest := self._without_rules(file.content)) != file.content:
             after, shown = self._restored(file, rest), tuple(sorted(self._earlier_rules))
             self._plan.changes.append(Change("permissions", file.path, file.raw, after, "permission rules", shown))
 
     def _restored(self, file: SettingsFile, rest: Json) -> bytes | None:
         """The very bytes from before the install, unless the user has changed something since."""
-        if not rest and str(file.path) in self.receipt.made:
+        if not rest and not file.comments and str(file.path) in self.receipt.made:
             return None
         with contextlib.suppress(SetupError):
             backup = self._backup_of(file)
             is_original = backup.raw is not None and self._theirs(backup) == backup.content
-            if is_original and self._is_same(backup.content, rest):
+            if is_original and self._is_same(backup.content, rest) and backup.comments == file.comments:
                 return backup.raw
         return file.rewritten(rest)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bridged.agents.agent import Footprint
 from bridged.install.files import Change
 from bridged.install.settings_file import SettingsFile
 from bridged.protocol import Message
@@ -17,10 +18,10 @@ class Plan:
     def needed(self) -> list[Change]:
         return [change for change in self.changes if change.is_needed]
 
-    def read(self, path: Path) -> SettingsFile:
+    def read(self, path: Path, footprint: Footprint | None = None) -> SettingsFile:
         """As the changes so far would leave it."""
         planned = [change.after for change in self.changes if change.path == path]
-        return SettingsFile.parse(path, planned[-1]) if planned else SettingsFile.read(path)
+        return SettingsFile.parse(path, planned[-1], footprint) if planned else SettingsFile.read(path, footprint)
 
     def check(self) -> None:
         for change in self.needed:

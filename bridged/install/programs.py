@@ -6,10 +6,15 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 
+from bridged.agents.agent import Footprint
 from bridged.file_head import head_of
 from bridged.install.files import SetupError
 
 _IMPORTS = {"bridge-hook": b"from bridged.hook import", "bridgectl": b"from bridged.cli.main import"}
+
+
+def install_command(footprint: Footprint) -> str:
+    return f"bridgectl install --agent {footprint.agent}" if footprint.agent else "bridgectl install"
 
 
 def python_flags() -> list[str]:

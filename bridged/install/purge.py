@@ -20,6 +20,7 @@ _VARYING_NAMES = re.compile(
     rf"{re.escape(DRAFT_PREFIX)}\w+|bridged\.log\.\d|thesaurus-\d+-.+-[0-9a-f]{{16}}\.npz"
     r"|memory\.db\.damaged-\d{8}-\d{6}(-wal|-shm|\.json)?"
     rf"|{plugin.MARKS}"
+    r"|[a-z]+-[0-9a-f]{8}-(install-receipt\.json|\w+\.(json|toml)\.before-bridged)"  # of any folder of an agent
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import msgspec
 
 from bridged.agents.agent import Footprint
+from bridged.agents.homes import RECEIPT
 from bridged.install import files
 from bridged.install.files import SetupError
 from bridged.paths import Paths
@@ -17,6 +18,8 @@ class Receipt(msgspec.Struct):
     skills: dict[str, str] = {}  # the checksum of each as we wrote it
     allow_tools: bool | None = None  # the user's answer, if they have given one
     rules: set[str] = set()  # the permission rules that were not there
+    folder: str = ""  # the agent's own, which agents/homes.py reads
+    policy: str = ""  # the checksum of our file of rules as we wrote it
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -30,7 +33,7 @@ class Receipt(msgspec.Struct):
 
 
 def receipt_path(paths: Paths, footprint: Footprint) -> Path:
-    return Path(paths.state, f"{footprint.prefix}install-receipt.json")
+    return Path(paths.state, f"{footprint.prefix}{RECEIPT}")
 
 
 def backup_path(paths: Paths, footprint: Footprint, file: Path) -> Path:

@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 
 from bridged import login_service, service
-from bridged.agents.known import known_agents
+from bridged.agents.known import in_every_home
 from bridged.install import databases, files, plugin, purge
 from bridged.install.files import Change
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
+from bridged.install.presence import is_installed_in
 from bridged.paths import Paths
 from bridged.protocol import Message
 
@@ -20,13 +21,16 @@ class Removal:
         self._plan = Plan()
         self._login = login_service.installed(paths)
         self.stored_memories = databases.stored_memories(paths)
-        self._integrations = [Integration(each.footprint(), paths, self._plan) for each in known_agents(paths).values()]
+        default, *others = in_every_home(paths)
+        agents = (default, *(each for each in others if is_installed_in(each, paths)))
+        self._integrations = [Integration(each.footprint(), paths, self._plan) for each in agents]
         for integration in self._integrations:
             integration.remove_hooks()
+            integration.remove_approvals()
             integration.remove_rules()
             integration.remove_server()
             integration.remove_skills()
-        if any(map(plugin.is_enabled_here, known_agents(paths).values())):
+        if plugin.is_enabled_here(default):
             self._plan.notes.append(
                 f"The bridged plugin stays, and will start the daemon again; `claude plugin uninstall {plugin.ID}` "
                 "removes it."

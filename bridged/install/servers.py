@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
+from bridged import environment
 from bridged.agents.agent import Footprint
 from bridged.install.programs import command_for, runs
 from bridged.install.settings_file import Json, SettingsFile
-from bridged.paths import Paths
+from bridged.paths import AGENT_VARIABLE, Paths
 
 DEFAULT_NAME = "bridged"
 
@@ -14,7 +15,10 @@ DEFAULT_NAME = "bridged"
 def entry(footprint: Footprint, paths: Paths, earlier: Json) -> Json:
     """Keeps whatever the user has added to the earlier entry."""
     program, *args = command_for("bridgectl")
-    variables = {name: value for name, value in variables_of(earlier).items() if name != "BRIDGED_HOME"}
+    replaced = ("BRIDGED_HOME", "CLAUDE_CONFIG_DIR") if footprint.agent else ("BRIDGED_HOME",)
+    variables = {name: value for name, value in variables_of(earlier).items() if name not in replaced}
+    if footprint.agent:  # it may pass on few variables, and a daemon started without these would miss its config
+        variables |= environment.places(paths) | {AGENT_VARIABLE: footprint.agent}
     variables |= {"BRIDGED_HOME": paths.chosen_home} if paths.chosen_home else {}
     return earlier | {**footprint.server_options, "command": program, "args": [*args, "mcp"], "env": variables}
 

@@ -12,11 +12,14 @@ from typing import Any, NoReturn, Self
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from bridged.agents.agent import Footprint
+from bridged.agents.json_comments import blanked, comments_in
 from bridged.charsets import decode
-from bridged.install import files
+from bridged.install import files, json_edits
 from bridged.install.files import Change, SetupError
 
 Json = dict[str, Any]
+_TOML_STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(#[^\r\n]*)""")
 
 
 @dataclass(frozen=True)
@@ -24,14 +27,24 @@ class SettingsFile:
     path: Path
     raw: bytes | None
     content: Json
+    allows_comments: bool = False  # as JSON
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.parse(path, files.read(path))
+    def read(cls, path: Path, footprint: Footprint | None = None) -> Self:
+        return cls.parse(path, files.read(path), footprint)
 
     @classmethod
-    def parse(cls, path: Path, raw: bytes | None) -> Self:
-        return cls(path, raw, (_parse_toml if ".toml" in path.suffixes else _parse_json)(path, raw or b""))
+    def parse(cls, path: Path, raw: bytes | None, footprint: Footprint | None = None) -> Self:
+        if ".toml" in path.suffixes:
+            return cls(path, raw, _parse_toml(path, raw or b""))
+        allows_comments = bool(footprint and footprint.has_comments)
+        return cls(path, raw, _parse_json(path, raw or b"", allows_comments), allows_comments)
+
+    @property
+    def comments(self) -> list[str]:
+        if ".toml" in self.path.suffixes:
+            return list(filter(None, _TOML_STRING_OR_COMMENT.findall(decode(self.raw or b""))))
+        return comments_in(decode(self.raw or b"")) if self.allows_comments else []
 
     def section(self, key: str) -> Json:
         found = self.content.get(key)
@@ -44,11 +57,13 @@ class SettingsFile:
         if content == self.content:
             return self.raw
         raw = self.raw or b""
+        indent = found[1].decode() if (found := re.search(rb'\n([ \t]+)"', raw)) else "  "
         if self.path.suffix == ".toml":
             text = _edited_toml(self.path, decode(raw), content)
+        elif self.allows_comments:
+            text = json_edits.edited(decode(raw), content, indent)
         else:
-            indent = re.search(rb'\n([ \t]+)"', raw)
-            text = json.dumps(content, ensure_ascii=False, indent=indent[1].decode() if indent else 2) + "\n"
+            text = json.dumps(content, ensure_ascii=False, indent=indent) + "\n"
         mark = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
         # Half a surrogate pair has no UTF-8, and goes back to being the escape that it was read from.
         return mark + text.replace("\n", "\r\n" if b"\r\n" in raw else "\n").encode(errors="backslashreplace")
@@ -96,18 +111,19 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON value")
 
 
-def _parse_json(path: Path, raw: bytes) -> Json:
+def _parse_json(path: Path, raw: bytes, allows_comments: bool) -> Json:
     try:
         raw.decode()  # a guessed encoding will do for reading, but would be written back as fact
     except UnicodeDecodeError:
         raise SetupError(f"{path} is not UTF-8, as JSON must be; save it as UTF-8") from None
-    if not raw.removeprefix(codecs.BOM_UTF8).strip():
+    if not (text := blanked(decode(raw)) if allows_comments else decode(raw)).strip():
         return {}
     try:
-        content = json.loads(decode(raw), parse_constant=_refuse_constant)
+        content = json.loads(text, parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
+        lacks = "trailing commas" if allows_comments else "comments or trailing commas"
         raise SetupError(
-            f"{path} is not valid JSON ({error}); correct it, remembering that JSON has no comments or trailing commas"
+            f"{path} is not valid JSON ({error}); correct it, remembering that JSON has no {lacks}"
         ) from None
     if not isinstance(content, dict):
         raise SetupError(f"{path} must hold one JSON object, {{...}}; correct it")

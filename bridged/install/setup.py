@@ -13,12 +13,13 @@ from bridged.install import files, units
 from bridged.install.files import Change, SetupError
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
+from bridged.install.programs import install_command
 from bridged.install.settings_file import SettingsFile, config_change, config_removal
 from bridged.login_service import LoginService
 from bridged.paths import Paths
 from bridged.protocol import Message
 
-_ON_DEMAND = "the daemon starts on demand, with a Claude Code session or a bridgectl command"
+_ON_DEMAND = "the daemon starts on demand, with an agent's session or a bridgectl command"
 _ABOUT_TRANSCRIPTS = {
     "on": f"{IS_READ}. {HOW_TO_STOP}.",
     "off": (
@@ -33,7 +34,7 @@ _ABOUT_TRANSCRIPTS = {
 class Setup:
     def __init__(self, agent: Agent, paths: Paths, *, with_service: bool, with_mcp: bool, name: str | None) -> None:
         config.load(paths.config)
-        self._paths = paths
+        self._paths, self._agent = paths, agent
         self._consent = Consent(paths)
         self._answer: Answer | None = None
         self.conversations: State = self._consent.state(config.in_force(paths).config)
@@ -42,6 +43,8 @@ class Setup:
         self.scope: str | None = SettingsFile.read(Path(paths.config)).section("recall").get("scope")
         self._integration = Integration(agent.footprint(), paths, self._plan)
         self._integration.add_hooks()
+        self._obstacles = [each for each in agent.hook_checks(self._integration.planned_hooks) if each.state != "ok"]
+        self._plan.notes += [f"{each.what}. {each.fix}." for each in self._obstacles]
         if with_mcp:
             self._integration.add_server(name)
         self._integration.add_skills()
@@ -78,10 +81,15 @@ class Setup:
             receipt.allow_tools = allow
         if integration.can_allow_tools or allow is False:
             integration.allow_only(read_only if receipt.allow_tools else ())
+        footprint = self._agent.footprint()
+        if allow is not None and not (footprint.allow_list or footprint.policy):
+            self._plan.notes.append(
+                f"{self._agent.title} decides by itself which tools to ask about, so no rule is written."
+            )
         if self.needs_consent:
             self._plan.notes.append(
                 "The agent needs your permission to search or read with bridged's tools; "
-                "`bridgectl install --allow-tools` gives it."
+                f"`{install_command(self._agent.footprint())} --allow-tools` gives it."
             )
         self._plan.check()
 
@@ -97,6 +105,8 @@ class Setup:
                 failure = error.message
         self._plan.notes.append(_ABOUT_TRANSCRIPTS[self.conversations])
         return self._plan.report(dry_run=dry_run) | {
+            "agent": self._agent.title,
+            "hooks_run": all(each.state != "failed" for each in self._obstacles),
             "backups": [str(path) for path in self._integration.backups],
             "service": self._login.kind if self._login else None,
             "recall": self.scope or "project",

@@ -23,7 +23,7 @@ class ImportArguments(Arguments, kw_only=True, rename="camel"):
 
 @tool()
 def memory_import_claude(args: ImportArguments) -> Message:
-    """Bring the index up to date with Claude Code's memory files now. Rarely needed, since saved notes are indexed
+    """Bring the index up to date with the agents' memory files now. Rarely needed, since saved notes are indexed
     within a second. A long import returns its progress and goes on in the background."""
     project = args.project_path or (None if args.all_projects else ".")
     exclude = [*args.exclude_file_patterns, *map(glob.escape, args.exclude_files)]

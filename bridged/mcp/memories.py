@@ -40,7 +40,7 @@ class PatternArguments(Placed, kw_only=True):
 @tool()
 def agentdb_pattern_store(args: PatternArguments) -> Message:
     """Store a technique, convention or anti-pattern that should be recalled when it is relevant again. The user's
-    preferences and project facts belong in Claude Code's own memory instead. Secrets are masked."""
+    preferences and project facts belong in your own memory notes instead, if you keep any. Secrets are masked."""
     return _remember("pattern", args)
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bridged.agents.known import known_agents
+from bridged.agents.known import DEFAULT_AGENT, known_agents
 from bridged.client import Client
 from bridged.operations import Record
-from bridged.paths import Paths
+from bridged.paths import AGENT_VARIABLE, Paths
 from bridged.protocol import Message
 
 _TIMEOUT_SECONDS = 30
@@ -40,6 +40,7 @@ def tool(*, read_only: bool = False, always_loaded: bool = False) -> Callable[[C
 
 def ask(op: str, /, **args: Any) -> Message:
     """On a connection of its own, so that a restart of the daemon goes unnoticed."""
-    folders = (os.environ.get(agent.folder_variable) for agent in known_agents(Paths()).values())
-    with Client(cwd=next(filter(None, folders), None), timeout=_TIMEOUT_SECONDS) as client:
+    agent = known_agents(Paths()).get(os.environ.get(AGENT_VARIABLE) or DEFAULT_AGENT)
+    folder = os.environ.get(agent.folder_variable) if agent else None
+    with Client(cwd=folder or None, timeout=_TIMEOUT_SECONDS) as client:
         return client.call(op, **args)

@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-from bridged.agents.agent import Agent, Root
+from bridged.agents.agent import Agent, Claim, Root
 from bridged.agents.claude_code.slugs import memory_folder, slug_at, slug_of
 from bridged.health import Groups
 from bridged.projects.walls import Walls
-from bridged.repositories import real_path, remote_of
+from bridged.repositories import real_path, remote_of, root_of
 from bridged.store.memory_db import MemoryDb
 from bridged.store.project_records import Folder, ProjectRecords
 from bridged.text.document import Place
@@ -175,6 +175,17 @@ class Projects:
                 self._regroup()
                 self._keep_memberships([slug])
                 self.on_learned()
+
+    def adopt(self, claim: Claim) -> None:
+        """A worktree that has been removed no longer says whose it was, so then the earlier answer stands."""
+        earlier = self.records.folders.get(claim.path)
+        if earlier and not os.path.isdir(claim.launched_in):
+            return
+        slug = self.name_for(root := root_of(claim.launched_in))
+        if (folder := Folder(claim.path, slug, claim.path, "memory")) != earlier:
+            self.learn(slug, root)
+            with self._lock, contextlib.suppress(sqlite3.Error, UnicodeError):
+                self.records.put_folder(folder)
 
     def register(self, agent: Agent, slug: str, root: str, launched_in: str) -> bool:
         """Takes in the folders that a session started here would write memory to. True if any is new."""

@@ -17,7 +17,7 @@ from bridged.projects.callers import Caller
 from bridged.projects.pauses import Pauses
 from bridged.recall import commands, files, frame, learned, past, prompts
 from bridged.recall.archive import Archive
-from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion, with_stale_paths
+from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion, distinct, with_stale_paths
 from bridged.recall.coaching import coaching, coaching_after_edit
 from bridged.recall.disputes import with_rivals_named
 from bridged.recall.library import Library
@@ -26,7 +26,7 @@ from bridged.recall.recap import recap_of
 from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, command_key, names_of, note_then
 from bridged.text.document import digest
 from bridged.text.excerpts import clipped
-from bridged.text.failures import hidden_error
+from bridged.text.failures import files_shown, hidden_error
 from bridged.text.prompts import asks_for_recap
 from bridged.text.quotes import one_line
 from bridged.text.shell import simple_commands
@@ -38,6 +38,7 @@ _HELD = (
 _TOLD = "A saved note warns against this command.\n"
 _AT_A_CALL = ("output", "failure", "file")
 _CHARACTERS_AT_A_CALL = 2400
+_FILES_AT_A_CALL = 8
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Handover:
         return Occasion(caller, self._config().recall, loaded)
 
     def recap(self, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> str:
-        is_asked = moment.trigger == "prompt" and asks_for_recap(moment.text)
+        is_asked = moment.trigger == "prompt" and not moment.subagent and asks_for_recap(moment.text)
         if not (is_asked and asks_for_recap(moment.text, is_first=not turn().answer)):
             return ""
         ending = self._archive.ending_before(moment.session, caller)
@@ -183,7 +184,13 @@ class Handover:
             fixes = learned.fixes_for(library, occasion, moment.text, self._config().redaction.personal)
             return replace(noted, choices=[*noted.choices[: MAX_MEMORIES - len(fixes)], *fixes])
 
+        def for_files(*paths: str) -> Chosen:
+            inside = filter(None, (files.in_repository(path, caller) for path in paths[:_FILES_AT_A_CALL]))
+            return Chosen(distinct(choice for path in inside for choice in files.about(library, occasion, path)))
+
         match moment.trigger:
+            case "prompt" if moment.subagent and not occasion.settings.subagents:
+                return Chosen()
             case "prompt" if moment.text or moment.pasted:
                 return prompts.for_prompt(library, with_index(), moment.text, moment.pasted, turn)
             case "subagent":
@@ -192,12 +199,16 @@ class Handover:
                 )
             case "failure":
                 return for_error(moment.text)
-            case "output" if error := hidden_error(moment.command, moment.text):
+            case "output" if error := hidden_error(
+                moment.command, moment.text, has_status=not agent.works_through_shell
+            ):
                 return for_error(error)
+            case "output" if agent.works_through_shell:
+                return for_files(*(os.path.join(moment.cwd, name) for name in files_shown(moment.command)))
             case "command":
                 return Chosen(commands.against(library, occasion, moment.command))
-            case "file" if path := files.in_repository(moment.path, caller):
-                return Chosen(files.about(library, occasion, path))
+            case "file":
+                return for_files(moment.path, *moment.other_paths)
         return Chosen()
 
     def compose(self, moment: Moment, caller: Caller, chosen: Chosen, conversation: Conversation) -> Said:

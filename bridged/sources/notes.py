@@ -152,6 +152,8 @@ class Notes(Source):
         projects, watches, config = self._projects, self._watches, self._config()
         unreadable: dict[str, str] = {}
         projects.common_folders = list(filter(None, (agent.common_folder() for agent in self._agents)))
+        for claim in (claim for agent in self._agents for claim in agent.claims(watches.expect)):
+            projects.adopt(claim)
         possible = possible_roots(self._agents, projects, config, watches.expect, unreadable)
         self.roots = existing_roots(possible, watches.expect)
         projects.look_at_walls(root.project for root in self.roots if root.project)

@@ -17,6 +17,7 @@ _ERROR_LINE = re.compile(
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HIDES_STATUS = re.compile(r"[|;\n]")
 _PRINTERS = frozenset("cat bat head tail less more nl sed awk grep egrep rg ag jq yq diff strings".split())  # noqa: SIM905
+_PAGERS = ("cat", "bat", "head", "tail", "nl", "sed")
 _BYSTANDERS = frozenset("cd echo printf ls find wc sort uniq cut tr tee xargs pwd true sleep tree".split())  # noqa: SIM905
 _GIT_PRINTERS = ("show", "diff", "log", "grep", "blame")
 _FILE = re.compile(r"(?!/dev/)[\w.~$*/@-]*(?:\w/[\w.*-]+|[\w*]\.[A-Za-z]\w*)")
@@ -46,14 +47,21 @@ def error_head(output: str) -> str:
     return "\n".join((*first, *errors))
 
 
-def hidden_error(line: str, output: str) -> str:
-    """The error of a command whose status a pipe, or a later command, hid. Nothing if it may be a file's text."""
-    if not (_HIDES_STATUS.search(line) and (errors := error_lines(output)) and (commands := simple_commands(line))):
+def hidden_error(line: str, output: str, *, has_status: bool = True) -> str:
+    """The error whose status a pipe, a later command or the client hid. Nothing if it may be a file's text."""
+    is_hidden = not has_status or _HIDES_STATUS.search(line)
+    if not (is_hidden and (errors := error_lines(output)) and (commands := simple_commands(line))):
         return ""
     workers = [command for command in commands if not only_looks(command)]
     written = {word for command in commands if command in workers or command[0] == "tee" for word in command}
     shows_a_file = any(_shows_a_file(command, written) for command in commands)
     return "\n".join(errors) if workers and not shows_a_file else ""
+
+
+def files_shown(line: str) -> list[str]:
+    """The files that a command line prints, wholly or in part."""
+    printers = (command for command in simple_commands(line) or () if command[0] in _PAGERS)
+    return [word for command in printers for word in command[1:] if _FILE.fullmatch(word[:300])]
 
 
 def only_looks(command: Command) -> bool:

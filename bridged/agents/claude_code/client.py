@@ -8,7 +8,7 @@ from typing import Any
 from bridged import operations as ops
 from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Expect, Footprint, Loaded, Role, Root
 from bridged.agents.claude_code.checks import auto_memory, index_files
-from bridged.agents.claude_code.events import EVENTS, moment_of, reply_to
+from bridged.agents.claude_code.events import EVENTS, moment_of
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
 from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.settings import (
@@ -21,6 +21,7 @@ from bridged.agents.claude_code.settings import (
 from bridged.agents.claude_code.slugs import memory_folder, projects_folder
 from bridged.agents.claude_code.transcript import row_in
 from bridged.agents.claude_code.transcript_files import transcripts_in
+from bridged.agents.events import reply_to
 from bridged.agents.moment import Moment, Remark
 from bridged.agents.step import Transcript
 from bridged.paths import Paths
@@ -32,6 +33,7 @@ _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 class ClaudeCode(Agent):
     title = "Claude Code"
     folder_variable = "CLAUDE_PROJECT_DIR"
+    lists_transcripts = True
     index_limit = f"{LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters"
     loaded_head = staticmethod(loaded_head)
     typed_and_pasted = staticmethod(typed_and_pasted)

@@ -1,6 +1,5 @@
-"""The events that Claude Code sends to a hook, and the reply that it takes."""
+"""The events that Claude Code sends to a hook."""
 
-import json
 import os
 import re
 import unicodedata
@@ -13,11 +12,11 @@ from bridged import operations as ops
 from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
-from bridged.agents.moment import Moment, Remark
-from bridged.agents.surrogates import without_halves
+from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded
+from bridged.agents.moment import Moment
 
 # The server may have been installed under any name. A matcher that is a pattern is searched for, so it has anchors.
-_READS_MEMORY, _STORES_MEMORY = "mcp__.+__memory_read", "mcp__.+__agentdb_[a-z]+_(?:store|create)"
+_READS_MEMORY, _STORES_MEMORY = f"mcp__.+__{READS_MEMORY}", f"mcp__.+__{STORES_MEMORY}"
 # Each event, and the tools that it is limited to. A subagent's task is in its PreToolUse, and only SubagentStart can
 # hand it anything. PostToolBatch is the one sign that the model has been shown why a command was held.
 EVENTS = {
@@ -31,7 +30,6 @@ EVENTS = {
 }
 _EXIT_LINE = re.compile(r"\AExit code \d+\n?")
 _OUR_TOOL = re.compile(f"{_READS_MEMORY}|{_STORES_MEMORY}")
-_ID = re.compile(r"\bid\W+(\w+)")
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -55,9 +53,7 @@ class Event(msgspec.Struct, frozen=True):
 
 
 def moment_of(call: ops.Hook) -> Moment | None:
-    try:
-        event = msgspec.convert(json.loads(without_halves(call.event.encode())), Event)
-    except (ValueError, RecursionError, msgspec.ValidationError):
+    if not (event := decoded(call.event.encode(), Event)):
         return None
     if not (launched_in := call.project_dir or event.cwd):
         return None
@@ -108,9 +104,7 @@ def _after_tool(moment: Moment, event: Event) -> Moment:
         moment = replace(moment, is_partial=is_partial(arguments), is_edited=event.tool_name not in ("Read", "Write"))
         return replace(moment, trigger="file", path=path, text=written)
     if _OUR_TOOL.fullmatch(event.tool_name):
-        stored = _ID.search(str(response))
-        moment = replace(moment, is_edited=not re.fullmatch(_READS_MEMORY, event.tool_name))
-        return replace(moment, trigger="memory", memory=str(arguments.get("id") or (stored[1] if stored else "")))
+        return after_our_tool(moment, event.tool_name, arguments, response)
     return moment
 
 
@@ -118,10 +112,3 @@ def _pairing(event: Event, agent: str) -> str:
     """Claude Code finds the agent that was asked for whatever its case, spaces, dashes and underscores."""
     name = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", agent).lower()))
     return f"{event.session_id} {event.prompt_id} {name}"
-
-
-def reply_to(moment: Moment, remark: Remark) -> str:
-    denial = {"permissionDecision": "deny", "permissionDecisionReason": remark.context}
-    said = denial if remark.holds else {"additionalContext": remark.context}
-    output = {"hookSpecificOutput": {"hookEventName": moment.event, **said}} if remark.context else {}
-    return json.dumps(output | ({"systemMessage": remark.notice} if remark.notice else {}), ensure_ascii=False)

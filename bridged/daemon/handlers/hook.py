@@ -42,8 +42,8 @@ def hook(
     pauses: Pauses,
     config: Config,
 ) -> ops.HookOutput:
-    began, agent = time.perf_counter(), agents[DEFAULT_AGENT]
-    if not (moment := agent.moment(args)) or (moment.is_headless and not config.recall.headless):
+    began, agent = time.perf_counter(), agents.get(args.agent or DEFAULT_AGENT)
+    if not (agent and (moment := agent.moment(args))) or (moment.is_headless and not config.recall.headless):
         return ops.HookOutput("")
     caller = caller_at(moment.launched_in, projects, slug=moment.project)
     assert caller.root and caller.project
@@ -51,10 +51,10 @@ def hook(
         projects.launch_folders.add(moment.launched_in)
         if projects.register(agent, caller.project, caller.root, moment.launched_in) or starting:
             hints.anything()
-    if moment.transcript and moment.trigger in ("start", "prompt"):
+    if agent.lists_transcripts and moment.transcript and moment.trigger in ("start", "prompt"):
         conversations.heard_of(moment.transcript)
-    remark = handover.answer(agent, moment, caller, lambda: not caller_has_left())
-    is_heard = starting and not (remark or moment.is_headless or caller_has_left())
+    remark = agent.due(moment, handover.answer(agent, moment, caller, lambda: not caller_has_left()))
+    is_heard = starting and agent.lists_transcripts and not (remark or moment.is_headless or caller_has_left())
     is_heard = is_heard and not pauses.is_paused(caller.project, moment.launched_in)
     if is_heard and conversations.state == "unasked" and conversations.consent.is_due_a_notice():
         remark = Remark("", HOW_TO_AGREE)

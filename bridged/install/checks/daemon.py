@@ -83,7 +83,7 @@ def _check_for(problem: Message) -> str:
 def _stopped(paths: Paths) -> Check:
     if cause := service.failed_start(paths):
         return Check("daemon", "failed", f"It could not start: {cause}", "Mend that, then run `bridgectl start`")
-    return Check("daemon", "warning", "Not running", "Run `bridgectl start`; a Claude Code session also starts it")
+    return Check("daemon", "warning", "Not running", "Run `bridgectl start`; an agent's session also starts it")
 
 
 def _running(status: Message) -> Check:

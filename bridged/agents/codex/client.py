@@ -1,0 +1,62 @@
+"""Codex's files: those that `install` edits, and the settings that can silence it."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from bridged import operations as ops
+from bridged.agents.agent import Agent, Footprint, PlacedHook
+from bridged.agents.codex.approvals import unapproved, without_approvals
+from bridged.agents.codex.events import EVENTS, moment_of
+from bridged.agents.codex.transcript import row_in
+from bridged.agents.events import reply_to
+from bridged.agents.homes import prefix_for
+from bridged.agents.moment import Moment, Remark
+from bridged.charsets import decode
+from bridged.file_head import head_of
+from bridged.paths import Paths
+
+
+class Codex(Agent):
+    title = "Codex"
+    works_through_shell = True
+    row_in = staticmethod(row_in)
+
+    def __init__(self, paths: Paths, home: Path | None = None) -> None:
+        self._home = home or Path(os.path.abspath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")))
+        self._hooks, self._config = self._home / "hooks.json", self._home / "config.toml"
+
+    def footprint(self) -> Footprint:
+        return Footprint(
+            prefix=prefix_for("codex", self._home),
+            hooks=self._hooks,
+            events=EVENTS,
+            ticks_per_second=1,
+            off_switch="",
+            servers=[self._config],
+            servers_key="mcp_servers",
+            server_options={},  # with `required`, Codex would refuse to start once bridged's program is gone
+            skills=self._home / "skills",
+            agent="codex",
+            without_approvals=lambda config, hooks: without_approvals(config, self._hooks, hooks),
+        )
+
+    def moment(self, call: ops.Hook) -> Moment | None:
+        return moment_of(call)
+
+    def reply(self, moment: Moment, remark: Remark) -> str:
+        return reply_to(moment, remark)
+
+    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
+        try:
+            config: dict[str, Any] = tomllib.loads(decode(head_of(self._config)))
+        except (ValueError, RecursionError):  # the check of the MCP server reports it
+            return
+        features = config.get("features")
+        for name in ("hooks", "codex_hooks"):  # the second is its earlier name
+            if isinstance(features, dict) and features.get(name) is False:
+                what = f"All hooks are switched off in {self._config}"
+                yield ops.Check("hooks", "failed", what, f'Remove "{name}" from its [features]')
+        yield from unapproved(config, self._hooks, hooks)

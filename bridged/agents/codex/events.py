@@ -1,0 +1,70 @@
+"""The events that Codex sends to a hook."""
+
+import os
+import re
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from bridged import operations as ops
+from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded
+from bridged.agents.moment import Moment
+
+_OUR_TOOL = f"mcp__.+__(?:{READS_MEMORY}|{STORES_MEMORY})"
+# A change here voids the user's approval of that hook. A subagent's task arrives as its prompt.
+EVENTS = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "PreToolUse": "Bash",
+    "PostToolUse": f"^(?:Bash|apply_patch|{_OUR_TOOL})$",
+}
+_PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Move to): (.+)$", re.MULTILINE)
+
+
+class Event(msgspec.Struct, frozen=True):
+    """The fields that we read. It sends more."""
+
+    hook_event_name: str
+    cwd: str
+    session_id: str = ""
+    transcript_path: str | None = None
+    agent_id: str | None = None
+    source: str = ""
+    prompt: str = ""
+    tool_name: str = ""
+    tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
+    tool_response: Any = None
+    tool_use_id: str = ""
+
+
+def moment_of(call: ops.Hook) -> Moment | None:
+    if not (event := decoded(call.event.encode(), Event)) or not event.cwd:
+        return None
+    command = str(event.tool_input.get("command") or "")
+    moment = Moment(
+        "other",
+        event.cwd,
+        command=command if event.tool_name == "Bash" else "",
+        call=event.tool_use_id,
+        cwd=event.cwd,
+        transcript=event.transcript_path or "",
+        event=event.hook_event_name,
+        session=event.session_id,
+        subagent=event.agent_id or "",
+    )
+    match event.hook_event_name, event.tool_name:
+        case "SessionStart", _:
+            return replace(moment, trigger="start", has_forgotten=event.source in ("clear", "compact"))
+        case "UserPromptSubmit", _:
+            return replace(moment, trigger="prompt", text=event.prompt.strip())
+        case "PreToolUse", "Bash":
+            return replace(moment, trigger="command")
+        case "PostToolUse", "Bash":
+            return replace(moment, trigger="output", text=str(event.tool_response or ""))
+        case "PostToolUse", "apply_patch" if names := _PATCHED.findall(command):
+            first, *others = (os.path.join(event.cwd, name.strip()) for name in names)
+            return replace(moment, trigger="file", path=first, other_paths=tuple(others), is_edited=True)
+        case "PostToolUse", tool if re.fullmatch(_OUR_TOOL, tool):
+            return after_our_tool(moment, tool, event.tool_input, event.tool_response)
+    return moment

@@ -1,0 +1,36 @@
+"""The prompts and answers in a Codex transcript: enough to tell what a short prompt refers to."""
+
+from datetime import datetime
+
+import msgspec
+
+from bridged.agents.events import decoded
+from bridged.agents.step import Row, Step, StepKind
+
+_KINDS: dict[str, StepKind] = {"UserMessage": "prompt", "AgentMessage": "answer"}
+
+
+class _Part(msgspec.Struct):
+    text: str = ""
+
+
+class _Item(msgspec.Struct):
+    type: str
+    content: list[_Part]
+
+
+class _Payload(msgspec.Struct):
+    item: _Item
+
+
+class _Line(msgspec.Struct):
+    timestamp: datetime
+    payload: _Payload
+
+
+def row_in(line: bytes) -> Row | None:
+    """Completed items are read, since the model's own messages also hold what the client adds to a prompt."""
+    if b'"item_completed"' not in line or not (row := decoded(line, _Line)) or row.payload.item.type not in _KINDS:
+        return None
+    text = "\n".join(part.text for part in row.payload.item.content).strip()
+    return Row((Step(_KINDS[row.payload.item.type], text, time=row.timestamp.timestamp()),), is_message=True)

@@ -1,0 +1,97 @@
+"""Gemini CLI's files and folders: those that `install` edits, and those where it keeps notes."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bridged import operations as ops
+from bridged.agents.agent import INDEX_FILE, MEMORY_FOLDER, Agent, Claim, Expect, Footprint, Loaded, PlacedHook, Policy
+from bridged.agents.gemini.events import EVENTS, moment_of, reply_to
+from bridged.agents.gemini.settings import read_json, switched_off, untrusted
+from bridged.agents.gemini.transcript import row_in
+from bridged.agents.homes import installed_homes, prefix_for
+from bridged.agents.moment import Moment, Remark
+from bridged.file_head import head_of
+from bridged.paths import Paths
+
+_RULE = '[[rule]]\nmcpName = "{server}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 100\n'
+_MAX_WAITING = 100
+
+
+class Gemini(Agent):
+    title = "Gemini CLI"
+    row_in = staticmethod(row_in)
+
+    def __init__(self, paths: Paths, home: Path | None = None) -> None:
+        self._paths = paths
+        self._home = home or Path(
+            os.path.abspath(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~")), ".gemini"
+        )
+        self._lock = threading.Lock()
+        self._waiting: dict[tuple[str, str], Remark] = {}  # by session and command
+
+    def footprint(self) -> Footprint:
+        return Footprint(
+            prefix=prefix_for("gemini", self._home),
+            hooks=self._home / "settings.json",
+            events=EVENTS,
+            ticks_per_second=1000,
+            off_switch="",
+            servers=[self._home / "settings.json"],
+            servers_key="mcpServers",
+            server_options={},  # not `trust`, which would let every tool run unasked
+            skills=self._home / "skills",
+            agent="gemini",
+            hook_options={"name": "bridged"},
+            has_comments=True,
+            policy=Policy(self._home / "policies" / "bridged.toml", _RULE),
+        )
+
+    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
+        here = Path(os.path.realpath("."))
+        for file in dict.fromkeys((self._home / "settings.json", here / ".gemini" / "settings.json")):
+            yield from switched_off(file, hooks)
+        yield from untrusted(self._home, here)
+
+    def moment(self, call: ops.Hook) -> Moment | None:
+        return moment_of(call)
+
+    def reply(self, moment: Moment, remark: Remark) -> str:
+        return reply_to(moment, remark)
+
+    def due(self, moment: Moment, remark: Remark | None) -> Remark | None:
+        """Before a command, it takes only a refusal. A mere warning waits for the command's result."""
+        key = moment.session, moment.command
+        with self._lock:
+            if moment.trigger == "command" and remark and not remark.holds:
+                self._waiting[key] = remark
+                if len(self._waiting) > _MAX_WAITING:  # the user may decline a command
+                    del self._waiting[next(iter(self._waiting))]
+                return None
+            if moment.trigger in ("output", "failure") and (warning := self._waiting.pop(key, None)):
+                return replace(warning, context=f"{warning.context}\n{remark.context}") if remark else warning
+        return remark
+
+    def claims(self, expect: Expect) -> Iterator[Claim]:
+        """None until bridged is installed in it: its notes would otherwise reach other agents unasked."""
+        for home in installed_homes("gemini", self._paths):
+            expect(str(projects := home / "tmp"))
+            expect(str(projects / "*"))
+            for folder in sorted(projects.glob("*/")):
+                expect(str(marker := folder / ".project_root"))
+                expect(str(notes := folder / MEMORY_FOLDER))
+                launched_in = os.fsdecode(head_of(marker, 4096)).strip()
+                if os.path.isdir(notes) and os.path.isabs(launched_in) and "\0" not in launched_in:
+                    yield Claim(str(notes), launched_in)
+
+    def may_keep_notes_at(self, path: Path) -> bool:
+        return any(parent.match(f".gemini/tmp/*/{MEMORY_FOLDER}") for parent in path.parents)
+
+    def loaded(self, slug: str, launched_in: str) -> Loaded | None:
+        for home in installed_homes("gemini", self._paths):
+            names = read_json(home / "projects.json").get("projects")
+            if isinstance(names, dict) and launched_in in names:
+                return Loaded(str(home / "tmp" / str(names[launched_in]) / MEMORY_FOLDER / INDEX_FILE), len)
+        return None
