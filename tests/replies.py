@@ -9,6 +9,7 @@ import tarfile
 from conftest import scratch_home
 from mcp_session import mcp
 from scratch import DATA, note
+from transcripts import Transcript, read_all
 
 FLAKY = "why does the upload test fail only in CI?"
 
@@ -84,6 +85,23 @@ def maps(home):
         yield from shape(f"op {op}", home.call(op, "shop", **args))
 
 
+def of_conversations(home):
+    talk = Transcript(home).prompt("Why did we drop Redis from the checkout?").edit("cart.py").answer("It lost carts.")
+    talk.failed("pytest", "bash: pytest: command not found", 127).ran("uv run pytest")
+    read_all(home)
+    with mcp(home) as session:
+        found = session.call("memory_search_unified", query="drop Redis", kind="conversation")
+        yield from shape("mcp memory_search_unified of conversations", found)
+        yield from shape("mcp memory_read of a conversation", session.call("memory_read", id=talk.session))
+    held = home.hook("PostToolUse.Bash", hook_event_name="PreToolUse", tool_input={"command": "npm install lodash"})
+    yield from shape("hook PreToolUse", held)
+    yield f"hook PreToolUse permissionDecision = {held['hookSpecificOutput']['permissionDecision']}"
+    calls = [("search", {"query": "drop Redis", "kind": "conversation"}), ("show", {"id": talk.session})]
+    for op, args in calls:
+        yield from shape(f"op {op} of conversations", home.call(op, "shop", **args))
+    yield from shape("op stats moments", {"command": home.call("stats")["moments"]["command"]})
+
+
 def printed(home):
     """Of the commands that are no operation."""
     for command in (
@@ -91,6 +109,7 @@ def printed(home):
         "doctor",
         "logs",
         "completion bash",
+        "version",
         "start",
         "stop",
         "uninstall",
@@ -114,7 +133,7 @@ def replies(home):
     home.write("long.md", "The walrus sleeps. " + "z" * 21_000, "mobile")
     home.write("broken.md", b"\0")
     home.settle()
-    return sorted({*hook_replies(home), *tool_results(home), *maps(home), *printed(home)})
+    return sorted({*hook_replies(home), *tool_results(home), *maps(home), *of_conversations(home), *printed(home)})
 
 
 if __name__ == "__main__":

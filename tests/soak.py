@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from chatter import QUICKLY_QUIET, Chatter
 from scratch import wait_until
 from turmoil import WORDS, Turmoil, assert_equals_a_fresh_index
 
@@ -19,6 +20,10 @@ CLIENTS = 4
 
 def test_kills_at_random_moments_lose_nothing(home):
     turmoil, rng = Turmoil(home, 1), random.Random(1)
+    chatter = Chatter(home, 1)
+    home.configure(QUICKLY_QUIET)
+    home.start()
+    chatter.add_rule()
     for _ in range(KILLS):
         home.start()
         killer = threading.Timer(rng.uniform(0, 0.9), home.kill)
@@ -26,21 +31,23 @@ def test_kills_at_random_moments_lose_nothing(home):
         with contextlib.suppress(Unavailable), home.client("p0") as client:
             while True:
                 turmoil.change_files()
+                chatter.change_transcripts() if rng.random() < 0.3 else chatter.send_event(client, rng)
                 with contextlib.suppress(NotFound):  # the index may still be catching up
                     turmoil.use_daemon(client)
         killer.join()
     turmoil.assert_nothing_is_lost()
+    chatter.assert_all_is_indexed()
     assert [line for line in home.logged().splitlines() if "rebuilding" in line] == []
     assert_equals_a_fresh_index(home)
     print(f"\n{KILLS} kills; {len(turmoil.stored)} acknowledged memories and {len(turmoil.expected)} files intact")
 
 
 def test_mixed_operations_leave_everything_level(home):
-    home.configure(
-        "[schedule]\n" + "".join(f"{job}_seconds = 20\n" for job in ("rescan", "dedupe", "consolidate", "housekeeping"))
-    )
-    turmoil, one_writer = Turmoil(home, 2), threading.Lock()
+    jobs = "".join(f"{job}_seconds = 20\n" for job in ("rescan", "dedupe", "consolidate", "housekeeping"))
+    home.configure(f"{QUICKLY_QUIET}[schedule]\n{jobs}")
+    turmoil, chatter, one_writer, holds = Turmoil(home, 2), Chatter(home, 2), threading.Lock(), []
     home.settle()
+    chatter.add_rule()
 
     def work(seed):
         rng = random.Random(seed)
@@ -54,7 +61,14 @@ def test_mixed_operations_leave_everything_level(home):
                     client.search(query, hops=rng.choice([0, 1])) if draw < 0.15 else client.call(
                         "recall", prompt=query
                     )
-                elif draw < 0.5:
+                elif draw < 0.21:
+                    with one_writer:
+                        chatter.change_transcripts()
+                elif draw < 0.23:
+                    client.search(query, kind="conversation", for_agent=True)
+                elif draw < 0.43:
+                    holds.append(chatter.send_event(client, rng))
+                elif draw < 0.6:
                     client.search(query, 3, mode="keyword")
                 else:
                     client.list(limit=5) if draw < 0.8 else client.status()
@@ -74,5 +88,9 @@ def test_mixed_operations_leave_everything_level(home):
     assert last["descriptors"] <= first["descriptors"] + 2
     assert (last["WAL MB"] < 12, last["logs MB"] < 3.3) == (True, True)
     assert '"level": "error"' not in home.logged()
+    learned = home.call("list", type="learned")["total"]
+    print(f"{len(holds):,} events, of which {sum(holds):,} held a command; {learned} fixes learned")
+    assert (any(holds), learned > 0) == (True, True)
     turmoil.assert_nothing_is_lost()
+    chatter.assert_all_is_indexed()
     assert_equals_a_fresh_index(home)

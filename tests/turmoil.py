@@ -8,11 +8,13 @@ from pathlib import Path
 from scratch import Home, note
 
 WORDS = ["amber", "birch", "cobalt", "dune", "ember", "fjord", "garnet", "heron", "indigo", "jasper", "kelp", "lichen"]
+_DERIVED = ("index.*", "conversations.db*", "bridged.*")
 
 
 def contents(home):
     """All that the index holds, as a user could see it."""
     vectors = home.settle()["vectors"]
+    home.call("import", conversations=True)
     with home.client() as client:
         memories = {memory["id"]: client.show(memory["id"]) for memory in client.list(limit=100_000)["memories"]}
         searches = {
@@ -21,6 +23,10 @@ def contents(home):
             )
             for word in WORDS
         }
+        for listed in client.list(kind="conversation", limit=1000)["memories"]:
+            turn = {"later": listed["id"]}
+            while turn["later"]:
+                memories[turn["later"]] = turn = client.show(turn["later"])
         return memories, searches, vectors["done"], vectors["pending"], client.status()["files"]
 
 
@@ -30,7 +36,7 @@ def assert_equals_a_fresh_index(home):
     fresh = Home(home.folder)
     fresh.env = home.env | {"BRIDGED_HOME": str(home.folder / "fresh")}
     shutil.rmtree(home.folder / "fresh", ignore_errors=True)
-    shutil.copytree(home.state, home.folder / "fresh", ignore=shutil.ignore_patterns("index.*", "bridged.*"))
+    shutil.copytree(home.state, home.folder / "fresh", ignore=shutil.ignore_patterns(*_DERIVED))
     try:
         assert contents(fresh) == followed
     finally:
