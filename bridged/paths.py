@@ -64,6 +64,7 @@ class Paths:
         self.earlier_stderr = f"{self.stderr}.1"
         self.launchd_log = os.path.join(self.state, "launchd.log")  # from a job that died before it was the daemon
         self.recalls = os.path.join(self.state, "recalls.msgpack")
+        self.pauses = os.path.join(self.state, "pauses.json")
         self.usage_db = os.path.join(self.state, "usage.db")
         self.missed_events = os.path.join(self.state, "missed-events")
         self.backups = os.path.join(self.state, "backups")

@@ -218,3 +218,44 @@ def test_the_commands_answer_plainly_and_status_shows_a_pause_within_walls(keywo
         assert [each["project"] for each in session.call("memory_bridge_status")["paused"]] == [home.slug("acme")]
     assert "is resumed" in home.run("resume", "--project", shop).stdout
     assert home.status()["paused"] == []
+
+
+def test_pauses_outlive_a_ruined_memory_db(keywords):
+    home = keywords
+    through_a_pause(home)
+    read_all(home)
+    home.call("pause", "blog")
+    home.stop()
+    (home.state / "memory.db").write_bytes(b"ruined" * 2000)
+    assert_left_out(home)
+    assert sessions(home, "wick")
+    assert [each["project"] for each in home.status()["paused"]] == [home.slug("blog")]
+
+
+def test_a_trial_knows_of_a_pause_around_its_folder(keywords):
+    keywords.call("pause", "shop")
+    assert "is paused" in " ".join(keywords.call("recall", "shop/inner", prompt="Trim the wick")["notices"])
+
+
+def test_the_hook_does_not_wait_for_memory_db_after_a_pause(home):
+    """A backup, or the rewriting that follows `forget`, holds that file for as long as it takes."""
+    home.write("wick.md", note("Trim the lantern's wick to five millimetres.", when="trim the wick"))
+    home.settle()
+    made = through_a_pause(home).prompt("Shall we trim the lantern's wick?").answer("I can trim the wick. Shall I?")
+    home.stop()
+    home.start_patched(
+        "from bridged.daemon import dispatch\n"
+        "from bridged import operations as ops\n"
+        "dispatch.HANDLERS['history'] = lambda *_: (held[0].acquire(), ops.HookOutput(''))[1]\n"
+        "from bridged.store.memory_db import MemoryDb\n"
+        "held, init = [], MemoryDb.__init__\n"
+        "MemoryDb.__init__ = lambda self, *a, **k: (init(self, *a, **k), held.append(self.lock))[1]"
+    )
+    read_all(home)
+    assert home.recalled("trim the wick") == ["wick.md"]
+    with home.client() as holder:
+        holder.call("history")
+        try:
+            assert "wick.md" in home.context("ok, do it", transcript_path=str(made.path))
+        finally:
+            home.kill()

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Set
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -85,7 +85,7 @@ class Core:
         self.standings = standings = Standings(memory, usage)
         self.projects = projects = Projects(paths.claude, memory)
         projects.on_stray = hints.anything
-        self.pauses = Pauses(memory, projects)
+        self.pauses = Pauses(memory, projects, paths.pauses)
 
         self.queue = EmbeddingQueue(health, foreground, allocator.trim, hints.suspect_damage)
         self.backlog = backlog = self.queue.open(index)
@@ -250,8 +250,8 @@ class Core:
         self.usage.forget(ids)
 
     def _before_whole_pass(self) -> bool:
-        is_excluded = cache(self.notes.would_exclude)
-        self.sessions.withdraw(lambda given: bool(given.then and is_excluded(given.then.path)))
+        excluded = set(filter(self.notes.would_exclude, self.sessions.paths()))  # not under the lock that hooks need
+        self.sessions.withdraw(lambda given: bool(given.then and given.then.path in excluded))
         self.conversations.look(for_damage=self.hints.damage)
         if self.hints.damage:
             self.index.verify(self._keep_going)

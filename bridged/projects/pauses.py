@@ -2,20 +2,29 @@
 
 A step is withheld by its time. A resumed transcript may repeat it under a new time, so it also leaves a mark in
 memory.db: a hash of its call's id, or else of its words. Neither periods nor marks are ever dropped.
+
+The periods have a copy in a file of their own: with memory.db lost, what was said in a pause would be indexed at once.
 """
 
+import contextlib
 import math
+import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
 
 from bridged.agents.step import Step
+from bridged.atomic_file import save
 from bridged.projects.registry import Projects
 from bridged.repositories import real_path
 from bridged.store.memory_db import MemoryDb
 from bridged.text.document import digest
 
 _OUTCOMES = ("result", "error", "refusal")
+_Row = tuple[str, float, str, float | None]
 
 
 @dataclass(frozen=True)
@@ -31,15 +40,37 @@ class Period:
 class Pauses:
     """Read from memory, written through. `periods` is replaced whole, so any thread may read it."""
 
-    def __init__(self, memory: MemoryDb, projects: Projects) -> None:
+    def __init__(self, memory: MemoryDb, projects: Projects, copy: str) -> None:
         self._memory = memory
         self._projects = projects
+        self._copy = Path(copy)
+        try:
+            self._copied = msgspec.json.decode(self._copy.read_bytes(), type=list[_Row])
+        except (OSError, ValueError, msgspec.DecodeError):
+            self._copied = []
+        if lost := set(self._copied).difference(self._rows()):
+            with contextlib.suppress(sqlite3.Error), memory.writing() as sql:
+                sql.executemany("INSERT OR IGNORE INTO pauses VALUES (?, ?, ?, ?)", lost)
         self.reload()
 
     def reload(self) -> None:
         with self._memory.lock:
-            rows = self._memory.read("SELECT project, started, folder, ended FROM pauses ORDER BY started")
-            self.periods = [Period(project, start, folder, end or math.inf) for project, start, folder, end in rows]
+            # Hashes take a fraction of the room, and a collision only withholds a step.
+            self._marks = set(map(hash, self._memory.read("SELECT mark, project, started FROM pause_marks")))
+            self._load_periods()
+
+    def _rows(self) -> list[_Row]:
+        return self._memory.read("SELECT project, started, folder, ended FROM pauses ORDER BY started")
+
+    def _load_periods(self) -> None:
+        """The copy's count too, in case memory.db could not take them back."""
+        ends = {row[:3]: row[3] for row in (*self._copied, *self._rows())}
+        rows = sorted(((*key, end) for key, end in ends.items()), key=lambda row: row[1])
+        self.periods = [Period(project, start, folder, end or math.inf) for project, start, folder, end in rows]
+        if rows != self._copied:
+            with contextlib.suppress(OSError):  # memory.db has them
+                save(self._copy, msgspec.json.encode(rows))
+                self._copied = rows
 
     def is_paused(self, project: str | None, *folders: str) -> bool:
         return self.current(project, *folders) is not None
@@ -76,10 +107,10 @@ class Pauses:
             with self._memory.writing() as sql:
                 ended = [(time.time(), name) for name in running]
                 sql.executemany("UPDATE pauses SET ended = max(started, ?) WHERE project = ? AND ended IS NULL", ended)
-            self.reload()
+            self._load_periods()
         return bool(running)
 
-    def keep(self, periods: Iterable[Period], marks: Iterable[tuple[str, str, float]] = ()) -> None:
+    def keep(self, periods: Iterable[Period], marks: Collection[tuple[str, str, float]] = ()) -> None:
         """A folder that joins a pause takes the end that is on record, since that may have just been set."""
         with self._memory.lock:
             with self._memory.writing() as sql:
@@ -89,11 +120,12 @@ class Pauses:
                     [(period.project, period.start, period.folder) for period in periods],
                 )
                 sql.executemany("INSERT OR IGNORE INTO pause_marks VALUES (?, ?, ?)", marks)
-            self.reload()
+            self._marks.update(map(hash, marks))
+            self._load_periods()
 
-    def marked(self, mark: str) -> list[tuple[str, float]]:
-        """The pauses in which it was said, by their project and start."""
-        return self._memory.read("SELECT project, started FROM pause_marks WHERE mark = ?", mark)
+    def is_marked(self, mark: tuple[str, str, float]) -> bool:
+        """The hook asks, so this must not wait for memory.db."""
+        return hash(mark) in self._marks
 
     def _is_one(self, slug: str, other: str) -> bool:
         return self._projects.current_name(slug) == self._projects.current_name(other)
@@ -144,9 +176,8 @@ class Screen:
             self._met.update(period for period in during if period in self._periods)
             return True
         earlier = {(period.project, period.start) for period in periods if period.start <= step.time}
-        if any((mark, *pause) in self._marks for mark in marks for pause in earlier):
-            return True
-        return bool(earlier) and any(earlier.intersection(self._pauses.marked(mark)) for mark in marks)
+        said = ((mark, *pause) for mark in marks for pause in earlier)
+        return any(each in self._marks or self._pauses.is_marked(each) for each in said)
 
     def notice(self) -> None:
         """For a conversation that is going on now."""

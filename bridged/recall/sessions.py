@@ -194,6 +194,11 @@ class Sessions:
         with self.lock:
             return [past for past in self.recalls if past.session == session and past.subagent == subagent]
 
+    def paths(self) -> set[str]:
+        """Of the notes in the past recalls."""
+        with self.lock:
+            return {given.then.path for past in self.recalls for given in past.given if given.then}
+
     def withdraw(self, is_unwanted: Callable[[Given], bool]) -> None:
         """Takes memories out of the past recalls, and out of the file."""
         with self.lock:

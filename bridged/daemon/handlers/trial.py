@@ -39,7 +39,7 @@ def preview(
     agent, caller = agents[DEFAULT_AGENT], replace(_inside(args.project, names), all_groups=False)
     moment = _tried(args, agent, caller.cwd or "")
     said, misses = try_moment(handover, library, agent, moment, caller, Turn(answer=args.after))
-    if is_paused := pauses.is_paused(caller.project):
+    if is_paused := pauses.is_paused(caller.project, caller.cwd or ""):
         stopped = dict.fromkeys(each.entry for each in (*said.quoted, *said.pointers))
         rest = [miss for miss in misses if miss.entry not in stopped]
         said, misses = Said(), [*(Miss(entry, "paused", "this project is paused") for entry in stopped), *rest]
