@@ -106,3 +106,10 @@ def test_an_added_sentence_neither_folds_nor_conflicts(words, more):
     a, b = " ".join(words), f"{' '.join(words)}. {' '.join(more)}"
     assert wording(a).loose != wording(b).loose
     assert not disagree(a, b)
+
+
+def test_two_things_may_have_two_values():
+    assert not disagree("Web app on port 3000", "admin app on port 4000")
+    assert not disagree("The billing queue holds 20 jobs", "The mail queue holds 50 jobs")
+    assert disagree("Web app on port 3000", "The web app is on port 4000")
+    assert disagree("The API listens on port 3000", "The API runs on port 4000")

@@ -66,7 +66,8 @@ def disagree(a: str, b: str) -> bool:
     if not shared or shared < min(_MIN_SHARED * min(len(left), len(right)), max(len(left), len(right)) - 1):
         return False
     distinct = len({(tuple(change.left), tuple(change.right)) for change in changes})
-    if distinct > 1 and shared < _SHARED_PER_CHANGE * distinct and sum(map(_is_of_value, changes)) > 1:
+    is_short = distinct > 1 and shared < _SHARED_PER_CHANGE * distinct
+    if is_short and sum(map(_is_of_value, changes)) + _have_two_subjects(left, right, changes[0]) > 1:
         return False
     # A word that went from one change to another has only moved.
     gone, come = Counter(left) - Counter(right), Counter(right) - Counter(left)
@@ -155,6 +156,14 @@ class _Change:
 
 def _is_of_value(change: _Change) -> bool:
     return any(map(_VALUE.search, change.left + change.right))
+
+
+def _have_two_subjects(left: list[str], right: list[str], first: _Change) -> bool:
+    """Whether they open with different words before the same one, as "web app" and "admin app" do."""
+    ours, theirs = _content(left)[:2], _content(right)[:2]
+    if _is_of_value(first) or (_content(first.left), _content(first.right)) != (ours[:1], theirs[:1]):
+        return False
+    return len(ours) == 2 and ours[1:] == theirs[1:] and stem(ours[0]) != stem(theirs[0])
 
 
 def _changes(left: list[str], right: list[str]) -> list[_Change]:
