@@ -72,7 +72,8 @@ def test_a_dismissal_lasts_until_the_cause_changes(home, other_home):
     secret, unlisted = (each["key"] for each in findings(home, "shop"))
     assert "nothing was changed" in home.run("audit", "--dismiss", secret, "--dismiss", "f0", code=1).stderr
     assert len(findings(home, "shop")) == 2
-    home.run("audit", "--dismiss", secret, "--dismiss", unlisted)
+    assert "Keys follow --dismiss" in home.run("audit", secret, code=2).stderr
+    home.run("audit", "--dismiss", secret, unlisted)
 
     home.kill()
     home.write("key.md", f"A new first line.\n\nThe key is {TOKEN}")

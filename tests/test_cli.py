@@ -170,3 +170,11 @@ def test_config_edit_makes_a_file_of_the_defaults_and_checks_what_was_saved(home
     assert (edited["exists"], "\nmin_confidence = " in edited["text"], edited["settings"]) == (True, True, defaults)
     home.env |= {"VISUAL": "sed -i s/min_confidence/min_confidance/"}
     assert "did you mean `recall.min_confidence`" in home.run("config", "--edit", code=1).stderr
+
+
+def test_status_says_when_there_is_no_config_file(home):
+    home.without_model()
+    home.start()
+    assert "config.toml (no such file)" in home.run("status").stdout
+    home.configure("")
+    assert "no such file)" not in home.run("status").stdout

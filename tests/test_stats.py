@@ -1,6 +1,8 @@
 """stats counts what the hook saw and said, and past recalls say what they were for."""
 
 import json
+import os
+import pty
 import sqlite3
 import time
 from contextlib import closing
@@ -76,7 +78,8 @@ def test_it_counts_by_project_and_day_and_keeps_no_text(home):
     home.call("pause", "shop")
     talk.prompt("this is private")
     assert stats(home, project="shop")["moments"] == shop["moments"]
-    assert "No project here is called" in home.run("stats", "--project", "shpo").stderr
+    for command in ("stats", "list"):
+        assert "No project is called 'shpo'" in home.run(command, "--project", "shpo").stderr
     with pytest.raises(BadRequest, match="since must be"):
         stats(home, since="lately")
     kept = b"".join(path.read_bytes() for name in ("usage.db*", "recalls*") for path in home.state.glob(name))
@@ -117,7 +120,13 @@ def test_forget_takes_a_memory_or_a_project_out_of_the_record(home):
     assert b"terraform" not in kept
     assert "stats" in home.run("forget", "--project", "shop", "--dry-run").stderr
     assert stats(home)["held"] == 2
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\n")
+    assert "stats and past recalls?" in home.run("forget", "--project", "shop", stdin=terminal, code=1).stderr
+    os.close(keyboard), os.close(terminal)
+    assert stats(home)["held"] == 2
     home.call("forget", "shop", project=".")
+    assert "stats" not in home.run("forget", "--project", "shop").stderr
     assert (stats(home)["moments"], recalled(home)) == ({}, [])
 
 

@@ -195,7 +195,7 @@ def _doomed(result: Message) -> str:
 
 def _show_forgotten(result: Message) -> None:
     say(f"{'Would erase' if result['dry_run'] else 'Forgot' if result['pending'] else 'Erased'} {_doomed(result)}.")
-    if (given := click.get_current_context().params)["project"] and not given["learned"]:
+    if result.get("stats"):  # an older daemon keeps none
         tell(f"The project's stats and past recalls {'would be' if result['dry_run'] else 'are'} cleared too.")
     if result["pending"]:
         tell("The text is not yet erased: another program has bridged's database open. bridged keeps trying.")
@@ -223,6 +223,7 @@ def forget(yes: bool, **chosen: Any) -> Message:
         and not (yes or chosen["dry_run"] or wants_json())
         and sys.stdin.isatty()
     )
-    if should_ask and (doomed := ask("forget", **chosen | {"dry_run": True}))["forgotten"]:
-        click.confirm(f"Erase {_doomed(doomed)}? This can't be undone", abort=True, err=True)
+    if should_ask and ((doomed := ask("forget", **chosen | {"dry_run": True}))["forgotten"] or doomed.get("stats")):
+        stats = ", and its stats and past recalls" * bool(doomed.get("stats"))
+        click.confirm(f"Erase {_doomed(doomed)}{stats}? This can't be undone", abort=True, err=True)
     return ask("forget", **chosen)

@@ -160,7 +160,9 @@ def list_(result: Message) -> None:
         where += f", shared by {memory['author']}" if memory["author"] else ""
         where = short_path(memory["path"]) if uncued and memory["path"] else where
         say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}{_muted(memory)}  {dim(where)}")
-    if not result["total"] and (given["muted"] or given["type"]):
+    if result.get("notices"):  # an older daemon sends none
+        tell(" ".join(result["notices"]))
+    elif not result["total"] and (given["muted"] or given["type"]):
         tell("Nothing here is muted." if not given["type"] else "No memory here fits; try another --type, or none.")
     elif not result["total"]:
         none = count(0, noun).removeprefix("0 ")

@@ -1,5 +1,7 @@
 """start, stop, restart and status."""
 
+import os
+
 import click
 
 from bridged import service
@@ -101,8 +103,9 @@ def _show_status(status: Message) -> None:
         lines.append((name, f"{last}; next {age(job['next_run'])}"))
     if status["rebuilt"]:
         lines.append(("rebuilt", plain(status["rebuilt"])))
-    labels = {"claude": "Claude Code", "state": "state", "config": "config"}
-    rows(lines + [(label, short_path(status["paths"][name])) for name, label in labels.items()])
+    claude, state_folder, config = (short_path(status["paths"][name]) for name in ("claude", "state", "config"))
+    config += "" if os.path.lexists(status["paths"]["config"]) else dim(" (no such file)")
+    rows([*lines, ("Claude Code", claude), ("state", state_folder), ("config", config)])
     show_trouble(status["problems"], files["skipped"])
     for warning in status["warnings"]:
         say(f"\n{paint('Note', 'yellow', bold=True)}     {plain(warning['what'])}. {plain(warning['fix'])}.")

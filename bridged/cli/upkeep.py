@@ -158,16 +158,19 @@ def _show_audit(result: Message) -> None:
 @click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name.")
 @click.option("--kind", metavar="KIND", help="Only findings of this kind, such as secret, conflict or unlisted.")
 @click.option("--all", "everything", is_flag=True, help="Every finding and place, not the first few of each kind.")
-@click.option(
-    "--dismiss", metavar="KEY", multiple=True, help="Set a finding aside until its cause changes. Repeatable."
-)
+@click.option("--dismiss", metavar="KEY", multiple=True, help="Set findings aside until their cause changes.")
 @click.option("--dismissed", is_flag=True, help="List the findings that were set aside.")
-@click.option("--restore", metavar="KEY", multiple=True, help="Bring a dismissed finding back. Repeatable.")
+@click.option("--restore", metavar="KEY", multiple=True, help="Bring dismissed findings back.")
 @all_groups
-def audit(everything: bool, dismiss: tuple[str, ...], restore: tuple[str, ...], **chosen: Any) -> Message:
+@click.argument("keys", nargs=-1, metavar="[KEY]...")
+def audit(
+    everything: bool, dismiss: tuple[str, ...], restore: tuple[str, ...], keys: tuple[str, ...], **chosen: Any
+) -> Message:
     """Say what is wrong with your memory folders, and what to do."""
+    if keys and not (dismiss or restore):
+        raise click.UsageError("Keys follow --dismiss or --restore. To audit one project, give --project.")
     if not (dismiss or restore):
         return ask("audit", **chosen)
     if (dismiss and restore) or chosen.pop("kind") or chosen.pop("dismissed"):
         raise click.UsageError("Give --dismiss or --restore alone, without the other, --kind or --dismissed.")
-    return ask("dismiss", keys=list(dismiss or restore), dismissed=bool(dismiss), **chosen)
+    return ask("dismiss", keys=[*dismiss, *restore, *keys], dismissed=bool(dismiss), **chosen)

@@ -99,3 +99,4 @@ class Forgotten(Record):
     project: str | None
     paths: list[str]  # the project's
     pending: bool  # they are out of use, but their text is still in a file that another program has open
+    stats: bool  # the project had stats or past recalls, which go too

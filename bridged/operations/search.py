@@ -100,3 +100,4 @@ class List(Filters, kw_only=True):
 class Listing(Record):
     memories: list[Summary]
     total: int
+    notices: list[str]

@@ -126,7 +126,7 @@ class Archive:
         pages.sort(key=lambda page: (not is_subagents(page), page.modified))
         latest = sorted({page.session: page for page in pages}.values(), key=lambda page: -page.modified)
         listed = (msgspec.structs.replace(page, id=file_id(page.id)) for page in latest[args.offset :][: args.limit])
-        return ops.Listing([ops.Summary(**summary_fields(page)) for page in listed], len(latest))
+        return ops.Listing([ops.Summary(**summary_fields(page)) for page in listed], len(latest), [])
 
     def recap(self, args: ops.Recap, caller: Caller) -> ops.Recapped:
         if refusal := self.refusal:

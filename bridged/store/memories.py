@@ -55,7 +55,7 @@ def erase(sql: Connection, ids: Collection[str]) -> None:
     """From memory.db, or from a backup of it. Sightings stay: they are hashes that keep a fix from being relearned."""
     rows = [(id,) for id in ids]
     present = {name for (name,) in sql.execute("SELECT name FROM sqlite_schema")}  # a backup may be of an older format
-    for table in present & {"memories", "versions", "tallies", "marks", "traces"}:
+    for table in present & {"memories", "versions", "tallies", "marks", "settlements", "traces"}:
         sql.executemany(f"DELETE FROM {table} WHERE id = ?", rows)
     sql.executemany("DELETE FROM exemptions WHERE ?1 IN (id, other)", rows)
     # A run still did what it did, so its row stays, and names no memory.

@@ -167,12 +167,17 @@ def forget(
         brain.forget(ids)
         if pending := not erasure.scrub():
             hints.anything()  # which has the indexer keep trying
-    if project and args.project and not (args.learned or args.dry_run) and names.caller.sees(project):
+    has_stats, usage = False, library.standings.usage
+    if project and args.project and not args.learned and names.caller.sees(project):
         its_names = {project, *(old for old, new in library.projects.records.links.items() if new == project)}
-        sessions.forget_projects(its_names)
-        library.standings.usage.forget(projects=its_names)
-    paths = sorted(library.projects.paths().get(project or "", ())) if doomed else []
-    return ops.Forgotten(len(doomed), ids, args.dry_run, project, paths, pending)
+        with sessions.lock:
+            has_stats = any(past.project in its_names for past in sessions.recalls)
+        has_stats = has_stats or any(count.project in its_names for count in usage.counts())
+        if not args.dry_run:
+            sessions.forget_projects(its_names)
+            usage.forget(projects=its_names)
+    paths = sorted(library.projects.paths().get(project or "", ())) if doomed or has_stats else []
+    return ops.Forgotten(len(doomed), ids, args.dry_run, project, paths, pending, has_stats)
 
 
 def _forgettable(entry: Entry, memories: Memories) -> Stored:

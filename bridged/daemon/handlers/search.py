@@ -139,9 +139,8 @@ def list_(args: ops.List, names: ProjectNames, library: Library, archive: Archiv
         slots = np.flatnonzero(mask)
         newest = slots[np.argsort(-catalog.modified[slots], kind="stable")][args.offset : args.offset + args.limit]
         entries = [catalog.by_slot[slot] for slot in newest.tolist()]
-    return ops.Listing(
-        [ops.Summary(**summary_fields(entry, muted=entry.slot in mutes)) for entry in entries], len(slots)
-    )
+    listed = [ops.Summary(**summary_fields(entry, muted=entry.slot in mutes)) for entry in entries]
+    return ops.Listing(listed, len(slots), [] if len(slots) else names.notices(args.project))
 
 
 def recap(args: ops.Recap, caller: Caller, archive: Archive) -> ops.Recapped:
