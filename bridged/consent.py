@@ -22,8 +22,8 @@ HOW_TO_AGREE = (
     "run `bridgectl import --conversations`"
 )
 IS_READ = (
-    "bridged reads the transcripts of your conversations with the agent, so that you can search them and it can learn "
-    "from them. Its index of them has secrets masked, and stays on this machine"
+    "bridged reads the transcripts of your conversations with Claude Code, so that you can search them and it can "
+    "learn from them. Its index of them has secrets masked, and stays on this machine"
 )
 HOW_TO_STOP = "`bridgectl install --no-conversations` turns that off, and erases the index"
 IS_OFF = "Conversations are turned off: see `enabled` under [conversations] in config.toml"

@@ -24,6 +24,15 @@ LESSONS = {
 }
 CUES = ", then ".join(cue for cue, _ in LESSONS.values())
 BREAKS = "sh build.sh"
+# Codex gives an optional MCP server only a moment to start, which a busy machine can miss.
+CODEX_OPTIONS = (
+    "exec",
+    "--skip-git-repo-check",
+    "-s",
+    "danger-full-access",
+    "-c",
+    "mcp_optional_startup_grace_ms=30000",
+)
 RULE = "Releases go through the pipeline"
 
 
@@ -69,9 +78,7 @@ def home(module_home):
 
 
 def codex(home, prompt, *calls):
-    # Codex gives an optional MCP server only a moment to start, which a busy machine can miss.
-    options = ("--skip-git-repo-check", "-s", "danger-full-access", "-c", "mcp_optional_startup_grace_ms=30000")
-    return converse(home, "codex", "exec", *options, prompt, turns=[[call] for call in calls])["requests"]
+    return converse(home, "codex", *CODEX_OPTIONS, prompt, turns=[[call] for call in calls])["requests"]
 
 
 def gemini(home, prompt, *calls):
@@ -127,6 +134,15 @@ def test_each_moment_reaches_the_model_in_its_turn(home, requests, agent):
 def test_the_tools_and_skills_are_offered(requests, agent):
     assert "memory_search_unified" in json.dumps(requests[agent][0]["tools"])
     assert "bridged-remember" in json.dumps(requests[agent][0])
+
+
+def test_a_codex_subagent_gets_a_note_with_its_task(home, unapproved):
+    waits = ("exec_command", {"cmd": "until [ -e asked ]; do sleep 0.05; done", "yield_time_ms": 30000})
+    spawns = ("multi_agent_v1.spawn_agent", {"message": QUESTION})
+    turns = [[spawns, waits], [("exec_command", {"cmd": "touch asked"})]]  # so the second request is the subagent's
+    parent, subagent, *_ = converse(home, "codex", *CODEX_OPTIONS, "hand this on", turns=turns)["requests"]
+    assert ANSWER not in sent(parent)
+    assert ANSWER in sent(subagent)
 
 
 def test_gemini_is_allowed_only_the_tools_that_read(requests):
