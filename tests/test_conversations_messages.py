@@ -154,7 +154,7 @@ def test_runs_say_what_they_did(home):
     assert "1 to learn" in dry
     run = home.call("consolidate")["run"]
     for printed in (dry, said(home, "history")):
-        assert ("fix uv run pytest" in printed, home.slug("shop") in printed) == (True, True)
+        assert ("fix uv run pytest" in printed, "in  shop\n" in printed) == (True, True)
     assert ["Undid" in said(home, "undo", run) for _ in range(2)] == [True, False]
     home.call("forget", learned=True)
     assert ("1 learned" in (history := said(home, "history")), "since been forgotten" in history) == (True, True)
