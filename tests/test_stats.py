@@ -104,6 +104,13 @@ def test_it_survives_a_crash_and_a_rename_and_damage_costs_only_the_counts(home)
     home.settle()
     assert Conversation(home).before(INSTALL).held
     assert stats(home)["held"] == 1
+    assert home.status()["warnings"] == []
+    home.stop()
+    (home.state / "usage.db").unlink()
+    (home.state / "usage.db").mkdir()
+    home.settle()
+    assert Conversation(home).before(INSTALL).held
+    assert "Stats are not being saved" in home.run("status").stdout
 
 
 def test_forget_takes_a_memory_or_a_project_out_of_the_record(home):

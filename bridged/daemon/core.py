@@ -81,7 +81,7 @@ class Core:
         hints.damage = index.unverified
         self.memory = memory = damage.open_memory(paths, index)
         self.memories = Memories(memory)
-        self.usage = usage = Usage(paths.usage_db)
+        self.usage = usage = Usage(paths.usage_db, health)
         self.standings = standings = Standings(memory, usage)
         self.projects = projects = Projects(paths.claude, memory)
         projects.on_stray = hints.anything

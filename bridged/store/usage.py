@@ -14,14 +14,11 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-import structlog
-
+from bridged.health import Health
 from bridged.operations import Response
 from bridged.store.sqlite import Database, empty_wal, is_damage
 from bridged.text.cues import NO_CUES, Cues
 from bridged.text.document import digest
-
-log = structlog.get_logger()
 
 DAYS_KEPT = 180
 MAX_COUNTS = 100_000  # rows
@@ -80,8 +77,8 @@ def _cue_key(cue: str, cues: Cues) -> str:
 
 
 class Usage:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, health: Health | None = None) -> None:
+        self._path, self._health = path, health or Health()
         self._writing = threading.RLock()  # the file; taken first
         self._lock = threading.Lock()  # what is in memory; never held across I/O, since the hook waits for it
         self._pending: Counter[tuple[str, str, str, str]] = Counter()
@@ -201,6 +198,7 @@ class Usage:
                     for table in ("counts", "outcomes"):
                         sql.execute(f"DELETE FROM {table} WHERE day < ?", (first_day_kept(),))
                     sql.execute(_TRIM, (MAX_COUNTS,))
+                self._health.clear("usage")
                 return
             with self._lock:
                 self._pending.update(pending if len(pending) < MAX_COUNTS else {})
@@ -234,7 +232,7 @@ class Usage:
         try:
             yield
         except sqlite3.Error as error:
-            log.warning("the record of usage is not available", error=str(error))
+            self._report("usage", error)
             if is_damage(error):
                 self._db.close()
                 _delete(self._path)
@@ -246,11 +244,19 @@ class Usage:
         for path in (self._path, self._path, ":memory:"):
             try:
                 self._db = _opened(path)
+                if path == self._path:
+                    self._health.clear("usage file")
                 return
             except sqlite3.Error as error:
-                log.warning("the record of usage can't be opened", error=str(error))
+                self._report("usage file", error)
                 if is_damage(error):
                     _delete(self._path)
+
+    def _report(self, topic: str, error: sqlite3.Error) -> None:
+        fix = "Check that file's permissions and the disk's free space, then run `bridgectl restart`"
+        self._health.report_cases(
+            topic, "Stats are not being saved", {f"{self._path} ({error})": None}, fix, degrades=False
+        )
 
 
 def _opened(path: str) -> Database:
