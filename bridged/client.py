@@ -166,9 +166,10 @@ class Client:
         try:
             self._connection = service.connect(self._paths, self._timeout)
         except OSError:
-            if not self._autostart and service.running_pid(self._paths) is None:
+            if self._autostart:
+                service.start(self._paths, insist=False)
+            elif not service.comes_up(self._paths):
                 raise Unavailable("bridged is not running; start it with `bridgectl start`", "not_running") from None
-            service.start(self._paths, insist=False)
             self._connection = service.connect(self._paths, self._timeout)
         return self._connection
 

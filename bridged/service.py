@@ -139,6 +139,28 @@ def start(paths: Paths, *, insist: bool = True) -> bool:
         raise Unavailable(f"{first}. With this shell's {' and '.join(libraries)}, {error.message}") from None
 
 
+def comes_up(paths: Paths) -> bool:
+    """Waits for a daemon that has the lock and no socket. It may be on its way out, so this starts none."""
+    deadline = time.monotonic() + START_SECONDS
+    while running_pid(paths) is not None:
+        if _answers(paths, deadline):
+            return True
+        time.sleep(_POLL_SECONDS)
+    return False
+
+
+def _answers(paths: Paths, deadline: float) -> bool:
+    try:
+        connect(paths, 1).close()
+    except OSError:
+        if time.monotonic() > deadline:
+            raise Unavailable(
+                f"the daemon did not answer within {START_SECONDS:.0f} s; try `bridgectl restart` or `bridgectl doctor`"
+            ) from None
+        return False
+    return True
+
+
 def _start(paths: Paths, libraries: dict[str, str], insist: bool) -> bool:
     launched = managed = False
     earlier_mark = _changed_at(start_mark(paths))
@@ -148,15 +170,8 @@ def _start(paths: Paths, libraries: dict[str, str], insist: bool) -> bool:
 
     deadline = time.monotonic() + START_SECONDS
     while True:
-        try:
-            connect(paths, 1).close()
+        if _answers(paths, deadline):
             return launched
-        except OSError:
-            pass
-        if time.monotonic() > deadline:
-            raise Unavailable(
-                f"the daemon did not answer within {START_SECONDS:.0f} s; try `bridgectl restart` or `bridgectl doctor`"
-            )
         tried = has_tried()  # before the lock is looked at, or a daemon that starts in between would count as dead
         if running_pid(paths) is None:
             if launched and (tried or not managed):  # otherwise it had started, and the manager will restart it
