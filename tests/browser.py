@@ -14,6 +14,12 @@ from scratch import BIN
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
+# Otherwise each change waits out the page's second between pulses. Firefox's test keeps the real pace.
+QUICK_PULSE = """{
+    const later = setTimeout;
+    window.setTimeout = (run, ms, ...rest) => later(run, run.name === "pulse" ? ms / 5 : ms, ...rest);
+}"""
+
 
 class Viewer:
     def __init__(self, process):
@@ -57,6 +63,7 @@ def launched():
 def opened(chromium, viewer, address=""):
     """A test fails if the page throws, breaks its content policy or asks anything of another address."""
     with chromium.new_page(viewport={"width": 1400, "height": 800}) as page:
+        page.add_init_script(QUICK_PULSE)
         page.goto(viewer.url + address)
         try:
             yield page

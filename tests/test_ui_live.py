@@ -14,6 +14,8 @@ from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect
 from scratch import note, wait_until
 
+from bridged import service
+from bridged.errors import Unavailable
 from bridged.text.frontmatter import read_frontmatter
 from bridged.ui.hits import in_pages
 
@@ -82,6 +84,17 @@ def test_an_open_note_follows_its_file_and_keeps_selection_focus_and_scroll(page
     path.unlink()
     expect(page.locator("#memory")).to_contain_text("This note was deleted")
     expect(page.locator("#hits")).not_to_contain_text("narwhal-drill")
+    expect(page.locator("#memory [role=status]")).to_be_focused()
+
+
+def test_the_focus_passes_to_the_next_hit_when_its_own_goes(page, stocked):
+    path = stocked.write("walrus.md", note("The walrus takes the ferry.", "walrus"))
+    page.get_by_role("searchbox").fill("walrus ferry")
+    expect(page.locator("#hits:not([aria-busy]) .hit:has(.why) h3").first).to_have_text("walrus")
+    page.keyboard.press("ArrowDown")
+    path.unlink()
+    expect(page.locator("#hits")).not_to_contain_text("walrus")
+    expect(page.locator(".hit a.open:focus")).to_have_count(1)
 
 
 def test_a_vote_is_a_toggle_and_a_muted_copy_is_marked_filtered_for_and_unmuted(page, stocked):
@@ -287,7 +300,7 @@ def test_a_page_at_rest_only_takes_the_pulse_and_a_hidden_one_not_even_that(page
     page.clock.install()
     page.evaluate("Object.defineProperty(document, 'hidden', { value: true, configurable: true })")
     page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-    page.wait_for_timeout(1200)
+    page.evaluate("import('/static/connection.js').then(({ pulse }) => pulse())")  # outlasts any that is on its way
     asked.clear()
     page.clock.run_for(60_000)
     assert asked == []
@@ -350,6 +363,13 @@ def test_every_state_of_the_connection_is_named_and_every_panel_recovers(chromiu
 
         viewer.process.terminate()
         expect(page.locator("#state")).to_have_text("Viewer closed")
+
+
+def test_asking_while_the_daemon_is_on_its_way_out_does_not_start_another(home, monkeypatch):
+    holders = iter([os.getpid()])  # it has closed its socket, and has the lock for a moment more
+    monkeypatch.setattr(service, "running_pid", lambda paths: next(holders, None))
+    with pytest.raises(Unavailable, match="not running"), home.client() as client:
+        client.status()
 
 
 def test_the_models_download_is_shown_until_meaning_finds_the_note(chromium, home):

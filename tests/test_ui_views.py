@@ -50,6 +50,7 @@ def test_a_conversation_opens_at_its_turn_and_keeps_the_place_as_it_grows(page, 
     page.get_by_role("searchbox").fill("zeppelin")
     page.locator(".offered a.open").click()
     marked, turns = page.locator(".turn[aria-current]"), page.locator(".turn")
+    expect(page.locator("#hits")).not_to_contain_text("--kind")
     expect(marked.locator(".bubble")).to_have_text(f"Why drop the zeppelin? {TAG} **all** of it")
     expect(marked).to_be_focused()
     expect(marked).to_be_in_viewport()
@@ -192,9 +193,37 @@ def test_a_group_is_read_side_by_side_follows_its_files_and_is_settled(page, hom
     page.go_back()
     expect(page.locator("#lists").get_by_role("link", name="move")).to_be_focused()
     page.locator("#groups").get_by_role("button", name="Settle").click()
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.go_forward()
+    page.locator("#groups").get_by_role("button", name="Settle").click()
     page.get_by_role("dialog").get_by_role("button", name="Settle").click()
     expect(page.locator(".group")).to_have_count(0)
+    expect(page.locator("#tidy :focus")).to_have_count(1)
     assert home.call("tidy", project="trains")["groups"] == []
+
+
+def test_a_recap_is_called_one(page, home):
+    Transcript(home, "mill", ago=100).prompt("Grease the millstone").answer("It is greased.")
+    read_all(home)
+    assert "millstone" in home.context("where did we leave off?", inside="mill")
+    assert "a recap of" in home.run("recalls", "--project", "mill").stdout
+    tab(page, "Recalls")
+    expect(page.locator(".recall").first).to_contain_text("Claude was given a recap")
+    expect(page).to_have_title("Recalls · bridged")
+
+
+def test_a_mistyped_address_is_not_blamed_on_the_set_up(page, viewer, home):
+    Transcript(home, "kiln").prompt("Fire the kiln").answer("It is hot.")
+    read_all(home)
+    id = home.call("recap", "kiln")["conversations"][0]["id"]
+    for address, said in (
+        ("#health?project=nowhere", "There are no notes in this project"),
+        ("#stats?project=nowhere", "Choose another project or period"),
+        (f"#memory/{id}", f"{id} has the form"),
+    ):
+        page.goto(viewer.url + address)
+        expect(page.locator("main")).to_contain_text(said)
 
 
 def test_the_chart_and_its_table_follow_what_stats_counts(page, home):

@@ -43,6 +43,8 @@ def _show_recalls(result: Message) -> None:
             say(f"  {dim(memory['id'])}  {title}  {sure}{pointed}")
             if why:
                 say(f"  {' ' * len(memory['id'])}  {dim(why)}")
+        if recall["recap"]:
+            say("  a recap of where the last conversation stopped")
         if recall["turn"]:
             say(dim(f"  the turn: bridgectl show {recall['turn']}"))
         if recall["elsewhere"]:

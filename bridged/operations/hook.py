@@ -42,6 +42,7 @@ class Recall(Record):
     held: bool
     outcome: Response | None
     turn: str | None  # for `show`
+    recap: bool
 
 
 class Recent(Args, kw_only=True):

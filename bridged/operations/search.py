@@ -14,6 +14,7 @@ class Search(Filters, kw_only=True):
     hops: Annotated[int, Meta(ge=0, le=4)] = 0
     explain: bool = False
     brain: bool | Literal["if_connected"] = False
+    hints: bool = True  # whether a notice says how to search only the conversations that are offered
 
 
 class Signal(Record):

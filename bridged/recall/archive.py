@@ -77,7 +77,8 @@ class Archive:
             notices = [] if hits else self._read_now(args) + self._unembedded(args)
             if self._past.is_open:
                 found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), caller, query)
-        if found := [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]:
+        found = [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]
+        if found and args.hints:
             notices.insert(0, f"Past conversations have more on this: {_HOW_TO_SEARCH[args.for_agent]}.")
         return ops.Hits(found, args.mode, notices if hits or found else notices + self._waiting())
 

@@ -48,6 +48,7 @@ class Said:
     pointers: Sequence[Choice] = ()
     elsewhere: Entry | None = None
     holds: bool = False
+    is_recap: bool = False
 
 
 class Handover:
@@ -92,7 +93,7 @@ class Handover:
             return Remark(advice)
         if recap := self.recap(moment, caller, turn):
             with sessions.lock:
-                self._record(moment, caller, Said(recap), conversation)
+                self._record(moment, caller, Said(recap, is_recap=True), conversation)
             return Remark(recap, "bridged recalled where the last conversation stopped")
         chosen = self.choose(agent, moment, caller, turn)
         if not (chosen.choices or chosen.elsewhere):
@@ -271,7 +272,9 @@ class Handover:
             for each in named
         ]
         where = (time.time(), moment.event, moment.session[:100], caller.project)
-        recall = PastRecall(*where, given, bool(said.elsewhere), size, moment.trigger, said.holds)
+        recall = PastRecall(
+            *where, given, bool(said.elsewhere), size, moment.trigger, said.holds, is_recap=said.is_recap
+        )
         recall.subagent, recall.call = moment.subagent[:100], moment.call[:100]
         if said.holds:
             conversation.held(moment.command, moment.call, {each.entry.fingerprint for each in holders})

@@ -149,6 +149,7 @@ class PastRecall(msgspec.Struct, omit_defaults=True):
     call: str = ""
     command: bytes = b""  # the key of one that was held
     turns_left: int = 0  # in which a command still counts as the answer to the hold
+    is_recap: bool = False
 
     @property
     def outcome(self) -> Response | None:

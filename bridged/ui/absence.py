@@ -23,7 +23,15 @@ class Shown:
                 raise
             if os.path.lexists(path):
                 raise BridgedError(_HIDDEN, "hidden") from None
-            raise BridgedError(f"there is no longer a file {os.path.basename(path)} in its folder", "deleted") from None
+            folder, name = os.path.split(path)
+            lost = (
+                f"there is no longer a file {name} in its folder"
+                if os.path.isdir(folder)
+                else f"the folder {folder} has gone"
+            )
+            raise BridgedError(
+                f"{lost}. If it was moved to where bridged looks, a search finds it", "deleted"
+            ) from None
         if memory["path"] and memory["source"] != "brain":
             self._paths[str(id)] = memory["path"]
         return memory

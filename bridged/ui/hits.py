@@ -26,6 +26,4 @@ def in_pages(ask: Callable[..., Message], args: Message) -> Message:
         unseen = [hit for hit in page["hits"] if hit["id"] not in hits]
         hits |= {hit["id"]: hit for hit in unseen[: limit - len(hits)]}
     more = min(2 * limit, _MAX_HITS) if has_more else None
-    # The page has a link in place of that advice.
-    notices = [each for each in first.get("notices", ()) if "`--kind conversation`" not in each]
-    return first | {"hits": list(hits.values()), "more": more, "notices": notices}
+    return first | {"hits": list(hits.values()), "more": more}

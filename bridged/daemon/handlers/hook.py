@@ -89,6 +89,7 @@ def recalls(
                 held=past.held,
                 outcome=past.outcome,
                 turn=turn,
+                recap=past.is_recap,
             )
             for past, turn in zip(recent, archive.causes(recent, caller), strict=True)
         ],

@@ -43,6 +43,7 @@ function finding(found) {
 function nothing({ files, dismissed }) {
   const group = groupShown();
   const read = `The audit read ${count(files, "file")}.${dismissed ? ` ${count(dismissed, "finding is", "findings are")} dismissed.` : ""}`;
+  if (route.project && !files) return empty("There are no notes in this project", `Choose another project. ${group?.detail ?? ""}`);
   if (route.dismissed || route.kind) return empty(route.kind ? "No findings of this kind" : "Nothing is dismissed", read);
   if (group?.isOutside) return empty("The groups were not audited", `${read} ${group.detail}`);
   if (!files) return empty("There are no notes to audit", group?.detail ?? "Claude Code's notes are read as it writes them.");

@@ -72,7 +72,7 @@ function overview(status) {
 
 const jobs = (status) => h("div.card", h("table", h("tbody",
   h("tr", ["Job", "Last run", "Result", "Next run"].map((title) => h("th", title))),
-  Object.entries(status.jobs).map(([name, job]) => h("tr", { key: name },
+  Object.entries(status.jobs).sort(([a], [b]) => a.localeCompare(b)).map(([name, job]) => h("tr", { key: name },
     [h("strong", name), job.last_run ? when(job.last_run) : "not yet", job.result ?? "–", when(job.next_run)].map((cell) => h("td", cell)))))));
 
 function run(past) {

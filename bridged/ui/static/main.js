@@ -6,7 +6,7 @@ import { $, patch } from "./dom.js";
 import { banner, header } from "./frame.js";
 import { healthView } from "./health.js";
 import { memoryPane, welcome } from "./memory.js";
-import { restorePlace } from "./place.js";
+import { keepingFocus, restorePlace } from "./place.js";
 import { recallsView } from "./recalls.js";
 import { addressOfTab, go, place, route, tabOf, visit } from "./route.js";
 import { searchView } from "./search.js";
@@ -32,7 +32,8 @@ function draw() {
   isDue = false;
   const view = Object.hasOwn(VIEWS, route.view) ? VIEWS[route.view] : VIEWS.search;
   $("#app").className = connection.state;
-  restorePlace(withData(() => patch($("#app"), header(TABS), banner(), view.draw())));
+  document.title = `${view.title ?? VIEWS.search.title} · bridged`;
+  restorePlace(keepingFocus(() => withData(() => patch($("#app"), header(TABS), banner(), view.draw()))));
 }
 
 function drawSoon() {

@@ -12,7 +12,7 @@ import { address, go, parse, route } from "./route.js";
 
 const LINKS_SHOWN = 8;
 const GROUPS = { conflict: "Conflicts", duplicate: "Duplicates", link: "Links", similar: "Similar" };
-const CUES = { avoid_commands: "Holds the commands", commands: "Comes with the commands", paths: "Comes with the files" };
+const CUES = { when: "Comes when you say", avoid_commands: "Holds the commands", commands: "Comes with the commands", paths: "Comes with the files" };
 const USES = { quoted: "quoted", pointed: "pointed to", followed: "read after a pointer", changed: "changed a command", overridden: "overridden" };
 
 function actions({ id, title, feedback, vote, muted }) {
@@ -105,6 +105,7 @@ function article(memory) {
       folded(`differs:${memory.id}:${id}`, "details.notice", `Differs from ${titleOf(id)}`, () => comparison(memory.id, id))),
     cues(memory),
     prose,
+    !memory.content.trim() && h("p.hint", "The file is empty."),
     h("footer",
       h("p.path", memory.path ? `${shortPath(memory.path)}${line ? `:${line}` : ""}` : "Stored by bridged"),
       uses.length && h("p.uses", sentence(uses.join(", "))),

@@ -9,7 +9,8 @@ const TOAST_MS = 4000;
 // The daemon's messages put commands in backticks.
 // A backtick that has no partner, or is escaped, is text.
 export const withCode = (text) => text.split(/(?<![`\\])`([^`]+)`(?!`)/).map((part, at) => (at % 2 ? h("code", part) : part));
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
+// Only a plain word gets a capital: an id or a path would become another.
+export const sentence = (text) => `${text.replace(/^(?!bridged )[a-z](?=[a-z']*[ ,])/, (first) => first.toUpperCase())}${/[.?!]$/.test(text) ? "" : "."}`;
 export const empty = (title, advice) => h("div.empty", h("strong", title), h("p", withCode(advice)));
 export const failed = (error) => h("p.notice.bad", { role: "alert" }, withCode(error.message));
 export const notices = (result) => result.notices.map((notice) => h("p.notice", withCode(notice)));
@@ -78,6 +79,9 @@ export function dialog(title, text, verb) {
     resolve(box.returnValue === "yes");
   }));
 }
+
+// A dialog is about what was on the page. After Back, its button would act on something out of sight.
+addEventListener("moved", () => document.querySelectorAll("dialog").forEach((box) => box.close("")));
 
 // A button whose failure is explained.
 export function action(label, run, { failure = "That did not work", ...attributes } = {}) {

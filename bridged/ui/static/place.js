@@ -39,6 +39,20 @@ function arrive() {
   saveSoon();
 }
 
+// Runs `draw`. If that takes away what has the focus, the nearest thing that stays in its pane gets it.
+export function keepingFocus(draw) {
+  const held = document.activeElement;
+  const pane = held?.closest("[data-scroll]");
+  const stops = [...(pane?.querySelectorAll(FOCUSABLE) ?? [])];
+  const result = draw();
+  const isShown = (element) => element.getClientRects().length > 0;
+  if (!pane || isRestoring || place.arrive || isShown(held)) return result;
+  const at = stops.indexOf(held);
+  const near = [...stops.slice(at + 1), ...stops.slice(0, at).reverse(), ...pane.querySelectorAll(FOCUSABLE)];
+  near.find(isShown)?.focus({ preventScroll: true });
+  return result;
+}
+
 // After each drawing. `isComplete` is whether all that the page asked for has come.
 export function restorePlace(isComplete) {
   for (const pane of document.querySelectorAll("[data-scroll]")) {

@@ -36,8 +36,9 @@ const past = (recall) => h("section.card.recall", { key: `${recall.time} ${recal
   given(recall),
   recall.held && h("p.followed", h("strong", "What followed: "), AFTER_A_HOLD[recall.outcome] ?? "No other command has been seen."),
   recall.elsewhere && h("p.followed", "Claude was told that another project has a memory on this."),
-  !recall.elsewhere && !recall.memories.length && !recall.pointers.length &&
-    h("p.followed", "This was a recap of the last conversation, or its memories have since been forgotten or hidden."));
+  recall.recap && h("p.followed", "Claude was given a recap of where the last conversation stopped."),
+  !recall.recap && !recall.elsewhere && !recall.memories.length && !recall.pointers.length &&
+    h("p.followed", "Its memories have since been forgotten or hidden."));
 
 function handedOver({ recalls }) {
   const chosen = recalls.filter((recall) => !route.moment || momentOf(recall) === route.moment);

@@ -32,7 +32,7 @@ const isFiltered = () => Object.keys(FILTERS).some((name) => route[name]);
 function question() {
   const { q, project, kind, type, muted, source, since, mode, hops } = route;
   const filters = { project, kind, type, source, since, muted: muted ? muted === "yes" : undefined };
-  return q?.trim() ? ["hits", { query: q, mode, hops: Number(hops ?? 0), explain: true, ...filters }] : ["list", filters];
+  return q?.trim() ? ["hits", { query: q, mode, hops: Number(hops ?? 0), explain: true, hints: false, ...filters }] : ["list", filters];
 }
 
 function filters() {
@@ -49,7 +49,8 @@ function clearFilters() {
 
 function nothing(isSearch) {
   const group = groupShown()?.detail ?? "";
-  if (isSearch || isFiltered()) return empty("Nothing matches", `Try other words${isFiltered() ? ", or clear the filters" : ""}. ${group}`);
+  if (!isSearch && isFiltered()) return empty("Nothing matches", `Clear the filters to see the rest. ${group}`);
+  if (isSearch) return empty("Nothing matches", `Try other words${isFiltered() ? ", or clear the filters" : ""}. ${group}`);
   if (group) return empty("No memories here", group);
   return empty("No memories yet", "Claude Code's notes appear here as it writes them. `bridgectl status` shows where bridged looks.");
 }

@@ -72,6 +72,7 @@ const never = ({ never: memories, never_total: total }) => total && section("nev
 
 function report(stats) {
   if (seen(stats)) return [notices(stats), tiles(stats), overTime(stats), byProject(stats), most(stats), never(stats)];
+  if (route.project) return [notices(stats), empty("The hook has seen nothing in this project", "Choose another project or period.")];
   return [notices(stats), empty("The hook has seen nothing in this period", "`bridgectl doctor` checks that it is in place.")];
 }
 
