@@ -14,6 +14,7 @@ from unittest import mock
 
 import pytest
 from scratch import BIN, REPOSITORY, wait_until
+from transcripts import Transcript, read_all
 
 from bridged import BridgedError, atomic_file, login_service, service
 from bridged.daemon import server
@@ -311,8 +312,14 @@ def test_a_refused_read_never_makes_a_worktree_another_project(home, hides_names
         home.git(home.workdir(repository), "init")
         home.git(home.workdir(repository), "commit", "--allow-empty", "-m", "first")
         home.git(home.workdir(repository), "worktree", "add", home.workdir(worktree))
-    (switch := home.folder / "refusing").touch()
+    home.git(home.workdir("Documents/blog"), "remote", "add", "origin", "https://example.com/blog.git")
+    switch = home.folder / "refusing"
     home.start_patched(PROTECTED.format(switch=str(switch), hides_names=hides_names))
+    home.start()
+    home.hook("SessionStart.startup", inside="draft")
+    switch.touch()
+    home.hook("SessionStart.startup", inside="draft")
+    assert [each["remote"] for each in home.call("projects")["projects"] if each["remote"]] == ["example.com/blog"]
 
     def stored_from(folder):
         id = home.call("remember", inside=folder, kind="pattern", content=f"Learned in {folder}")["id"]
@@ -328,7 +335,12 @@ def test_a_refused_read_never_makes_a_worktree_another_project(home, hides_names
     assert {each["slug"] for each in home.call("projects")["projects"]} == set(
         map(home.slug, ("shop", "Documents/blog"))
     )
+    Transcript(home, "Documents/fix").prompt("Why is the invoice rounded twice?")
+    read_all(home)
+    assert "not allowed to read" in home.status()["warnings"][0]["what"]
     switch.unlink()
+    read_all(home)
+    assert [hit["project"] for hit in home.hits("invoice rounded", kind="conversation")] == [home.slug("shop")]
     assert stored_from("Documents/fix") == home.slug("shop")
 
 
