@@ -5,13 +5,16 @@ export ORT_DISABLE_TELEMETRY := 1
 override Q := $(value Q)
 export Q
 
-.PHONY: run test soak bench lint plugin lock setup
+.PHONY: run test test-integration soak bench lint plugin lock setup
 
 run: setup  ## index your memory, show the status, and search for Q="…"
 	@scripts/first-run
 
 test: setup
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 3 -m "not integration"
+
+test-integration: setup  ## with the agents' clients, browsers, PostgreSQL and service managers
+	$(BIN)/pytest -q -n 2 -m integration
 
 soak: setup  ## the long runs: 300 kills, 100,000 operations, and the fuzzers at length
 	SOAK=1 $(BIN)/pytest -q -s tests/test_following.py tests/test_fuzz.py tests/test_text.py tests/test_redact.py \

@@ -25,6 +25,13 @@ settings.register_profile(
 settings.register_profile("soak", settings.get_profile("quick"), max_examples=5000)
 settings.load_profile("soak" if os.environ.get("SOAK") else "quick")
 
+# These drive an agent's client, a browser or PostgreSQL, or a stand-in for a service manager or for FSEvents.
+WITH_OTHER_PROGRAMS = {
+    *("claude_code", "claude_code_permissions", "plugin", "agents"),
+    *("ui", "ui_live", "ui_views", "brain"),
+    *("service", "doctor_live", "fsevents"),
+}
+
 
 def pytest_sessionstart(session):
     """The model is fetched once, before any worker starts. Every daemon under test then runs offline."""
@@ -33,6 +40,12 @@ def pytest_sessionstart(session):
         model_files.find(Model())
     except model_files.ModelError:
         subprocess.run(model_files.download_command(Model()), check=True, capture_output=True)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem.removeprefix("test_") in WITH_OTHER_PROGRAMS:
+            item.add_marker(pytest.mark.integration)
 
 
 def scratch_home():

@@ -407,12 +407,14 @@ def test_a_frozen_server_holds_up_neither_search_nor_hook(team):
 
 
 def test_a_teammates_cue_tells_and_never_holds(team):
-    team.share("cued", rule=note("The walrus cache takes a day to fill.", "rule", avoid_commands="redis-cli flushall"))
-    team.bob.run("brain", "follow", "cued", cwd=team.bob.workdir("cued"))
+    team.share(
+        "warned", rule=note("The walrus cache takes a day to fill.", "rule", avoid_commands="redis-cli flushall")
+    )
+    team.bob.run("brain", "follow", "warned", cwd=team.bob.workdir("warned"))
     sync(team.bob)
-    heard = Conversation(team.bob, "cued").before("redis-cli flushall")
+    heard = Conversation(team.bob, "warned").before("redis-cli flushall")
     assert (heard.held, "walrus cache" in heard.context, "(from alice)" in heard.notice) == (False, True, True)
-    assert Conversation(team.alice, "cued").before("redis-cli flushall").held
+    assert Conversation(team.alice, "warned").before("redis-cli flushall").held
 
 
 def test_a_newer_schema_is_left_alone(team):

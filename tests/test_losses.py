@@ -51,7 +51,7 @@ def test_forget_takes_a_projects_exact_name_and_says_which_it_was(home):
     with pytest.raises(BadRequest):
         home.call("remember", "shop", kind="pattern", content="ember", project="vendor/older")
     said = home.run("forget", "--project", "vendor/old", cwd=shop).stdout
-    assert said == f"Erased 1 stored memory of {old} ({shop}/vendor/old).\n"
+    assert said == f"Erased 1 stored memory of old ({shop}/vendor/old).\n"
     assert sorted(home.words("amber birch cobalt dune")) == ["amber", "cobalt", "dune"]
     for name in ("shop", str(shop), home.slug("shop"), ".", str(home.memory())):
         assert home.call("forget", "shop", project=name, dry_run=True)["forgotten"] == 1

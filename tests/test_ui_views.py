@@ -169,6 +169,7 @@ def test_a_trial_in_any_project_says_what_stopped_each_note(page, home):
     page.locator(".given a").first.click()
     expect(page.locator("#memory")).to_contain_text("force-unlock")
     page.go_back()
+    expect(box).to_have_value(re.compile("state lock"))
     page.reload()
     expect(box).to_have_value(re.compile("state lock"))
     expect(verdict).to_contain_text("This error would get 1 quoted note")
