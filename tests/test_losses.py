@@ -43,7 +43,7 @@ def test_forget_takes_a_projects_exact_name_and_says_which_it_was(home):
     home.settle()
     remember(home, "amber"), remember(home, "birch", "shop/vendor/old"), remember(home, "cobalt", "my-cart")
     home.call("remember", kind="pattern", content="dune", project=home.slug("big-store"))
-    old, shop = home.slug("shop/vendor/old"), home.workdir("shop")
+    shop = home.workdir("shop")
     shutil.rmtree(shop / "vendor" / "old")
     for name in ("vendor/", "vendor/older", "SHOP", "store", "../my_cart"):
         with pytest.raises(BadRequest):

@@ -32,20 +32,24 @@ def test_nothing_that_was_released_is_gone_and_nothing_new_is_required(record):
     assert [line for line in newly_required if (line.rpartition(".")[0] or line.rpartition(" ")[0]) in owners] == []
 
 
-def test_a_format_1_store_opens_whole_and_its_export_restores(home, other_home):
+@pytest.mark.parametrize(("format", "stored"), [(1, (2, 0, 2)), (2, (3, 1, 2))])
+def test_a_released_store_opens_whole_and_its_export_restores(home, other_home, format, stored):
     home.state.mkdir()
-    shutil.copy(RELEASED / "memory-format-1.db", home.paths.memory_db)
-    released = [json.loads(line) for line in (RELEASED / "export-format-1.jsonl").read_text().splitlines()]
+    shutil.copy(RELEASED / f"memory-format-{format}.db", home.paths.memory_db)
+    export = RELEASED / f"export-format-{format}.jsonl"
+    released = [json.loads(line) for line in export.read_text().splitlines()]
     other_home.without_model()
-    assert other_home.json("restore", RELEASED / "export-format-1.jsonl")["skipped"] == []
+    for each in (home, other_home) if format > 1 else ():  # the settings that it was stored under
+        each.configure('[groups]\nacme = ["/tmp/sample-home/acme"]\n')
+    assert other_home.json("restore", export, *["--all-groups"] * (format > 1))["skipped"] == []
     for each in (home, other_home):
         each.settle()
-        each.run("export", "now.jsonl")
+        each.run("export", "now.jsonl", "--all-groups")
         now = [json.loads(line) for line in (each.folder / "now.jsonl").read_text().splitlines()]
         for record in released[1:]:
             assert record["record"] == "job" or any(record.items() <= other.items() for other in now), record
         assert each.words("steep") == ["brew-tea"]
-        assert each.status()["entries"] == {"note": 0, "pattern": 2, "episode": 0, "skill": 2}
+        assert each.status()["entries"] == dict(zip(("note", "pattern", "episode", "skill"), (0, *stored), strict=True))
 
 
 def test_a_notes_id_is_the_one_that_released_feedback_is_kept_under(home):
