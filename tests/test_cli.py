@@ -148,6 +148,18 @@ def test_remember_takes_bare_text_and_says_when_no_repository_will_recall_it(hom
     assert home.status()["entries"]["pattern"] == 3
 
 
+def test_a_stored_memory_is_called_stored_and_a_mistyped_project_is_pointed_out(home):
+    home.without_model()
+    home.git(repository := home.workdir("shop"), "init")
+    assert "only a label" in home.run("remember", "--project", "shpo", "Deploy on Monday", cwd=repository).stderr
+    assert home.run("remember", "--project", "shop", "Lint with ruff", cwd=repository).stderr == ""
+    assert " · stored\n" in home.run("search", "--source", "stored", "ruff").stdout
+    for source in ("stored", "agentdb"):
+        assert [each["source"] for each in home.json("list", "--source", source)["memories"]] == ["agentdb"] * 2
+    assert "Did you mean 'forget'?" in home.run("rm", "x", code=2).stderr
+    assert "..." not in home.run("help").stdout.partition("Start here:")[2]
+
+
 def test_each_projects_name_leads_back_to_it(home):
     home.without_model()
     for project in ("shop", "a/api", "b/api", "global", "my_app.v2"):

@@ -82,6 +82,10 @@ def project_name(slug: str | None) -> str:
     return output.plain(_project_names(bool(click.get_current_context().params.get("all_groups"))).get(slug, slug))
 
 
+def is_project(slug: str) -> bool:
+    return slug in _project_names(bool(click.get_current_context().params.get("all_groups")))
+
+
 @functools.cache
 def _project_names(all_groups: bool) -> dict[str, str]:
     try:

@@ -73,7 +73,7 @@ def _show_recalls(result: Message) -> None:
 @click.option("--project", metavar="PROJECT", help="Another project than this one: a path, a slug or a name.")
 @all_groups
 def recalls(limit: int, all_groups: bool, project: str | None, **moment: Any) -> Message:
-    """Show what was recalled lately and why, or try a moment and see why not."""
+    """Show what was recalled and why, or try a prompt or a command."""
     if all(value is None for value in moment.values()):
         return ask("recalls", limit=limit, project=project, all_groups=all_groups)
     return ask("recall", project=project, all_groups=all_groups, **moment)

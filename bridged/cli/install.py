@@ -42,7 +42,7 @@ def _show_installed(result: Message) -> None:
         say(dim(f"{'Would save' if result['dry_run'] else 'Saved':12} the earlier file as {short_path(backup)}"))
     _show_notes(result)
     say(f"\n{_RECALL[result['recall']]}")
-    say("Projects in no group can search each other's notes. To wall some off, name their folders in")
+    say("By default, any project can search any other's notes. To wall some off, name their folders in")
     say('the settings, which `bridgectl config --edit` opens:\n\n    [groups]\n    acme = ["~/clients/acme"]\n')
     if result["dry_run"]:
         say("Nothing was changed.")
@@ -157,7 +157,7 @@ def _show_uninstalled(result: Message) -> None:
         say(f"{paint(('Would delete' if dry_run else 'Deleted').ljust(12), 'red')} {short_path(path)}")
     _show_notes(result)
     if result["kept"]:
-        say(f"\nThe index and {_stored(stored)} stay in {short_path(result['kept'])}.")
+        say(f"\nThe indexes of notes and conversations and {_stored(stored)} stay in {short_path(result['kept'])}.")
         export = "`bridgectl export FILE` saves the memories; " if stored != 0 else ""
         say(f"{export}`bridgectl uninstall --purge` deletes bridged's data.")
     say("\nNothing was changed." if dry_run else "\nYour agents' own notes are untouched.")

@@ -51,6 +51,14 @@ COMMANDS = {
     },
 }
 _ALIASES = {"ls": "list", "find": "search", "settings": "config"}
+_MEANT = {
+    "add": "remember",
+    "save": "remember",
+    "rm": "forget",
+    "delete": "forget",
+    "init": "install",
+    "setup": "install",
+}
 _MODULES = {name: module for section in COMMANDS.values() for name, module in section.items()}
 
 
@@ -80,7 +88,8 @@ class _Commands(click.Group):
         if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            guess = "".join(f" Did you mean '{name}'?" for name in get_close_matches(args[0], _MODULES, 1))
+            near = [_MEANT[args[0]]] if args[0] in _MEANT else get_close_matches(args[0], _MODULES, 1)
+            guess = "".join(f" Did you mean '{name}'?" for name in near)
             ctx.fail(f"No such command {args[0]!r}.{guess}")
         return super().resolve_command(ctx, args)
 

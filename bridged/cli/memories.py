@@ -8,7 +8,18 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, limit, operation, options, project_name, wants_json, words
+from bridged.cli.command import (
+    all_groups,
+    ask,
+    command,
+    is_project,
+    limit,
+    operation,
+    options,
+    project_name,
+    wants_json,
+    words,
+)
 from bridged.cli.output import count, paint, plain, say, short_path, tell
 from bridged.protocol import Message
 from bridged.repositories import checkout_of
@@ -32,7 +43,13 @@ def _show_remembered(result: Message) -> None:
     where = f"in {project_name(result['project'])}" if result["project"] else "for every project"
     say(f"{_OUTCOMES[result['outcome']]} {result['kind']} {paint(result['id'], bold=True)} {where}.")
     show_masked(result["masked"])
-    if result["project"] and not click.get_current_context().params["project"] and not checkout_of(os.getcwd()):
+    named = click.get_current_context().params["project"]
+    if named and named == result["project"] and not is_project(named):
+        tell(
+            f"No one project has the name {plain(named)}, so that is only a label: the memory belongs to this folder's "
+            f"project. If you meant another, run `bridgectl forget {result['id']}`; `bridgectl projects` lists them."
+        )
+    if result["project"] and not named and not checkout_of(os.getcwd()):
         tell(
             "This folder is in no repository, so only conversations that start in it will recall that. For every "
             f"project, store it with --global, and run `bridgectl forget {result['id']}`; or give --project."
@@ -99,11 +116,18 @@ class _Kinds(click.Group):
         return super().parse_args(ctx, args)
 
 
-@click.group("remember", cls=_Kinds, subcommand_metavar="TEXT | KIND [ARGS]...")
+@click.group(
+    "remember",
+    cls=_Kinds,
+    subcommand_metavar="TEXT | KIND [ARGS]...",
+    epilog='\b\nExamples:\n  bridgectl remember "Integration tests need a real Postgres"\n'
+    '  bridgectl remember --global "I prefer small commits"\n'
+    '  bridgectl remember "Use pnpm here" --avoid-command "npm install *"',
+)
 def remember() -> None:
     """Store a fact, for this project or with --global for all.
 
-    `remember TEXT` is short for `remember pattern TEXT`, and takes its options.
+    `remember TEXT` is short for `remember pattern TEXT`, and takes the options that `remember pattern --help` lists.
 
     Secrets and personal data are masked before anything is written.
     """
@@ -200,7 +224,7 @@ def _show_forgotten(result: Message) -> None:
     if result["pending"]:
         tell("The text is not yet erased: another program has bridged's database open. bridged keeps trying.")
     if not result["forgotten"]:
-        tell("`bridgectl list --source agentdb` shows the stored memories and their projects.")
+        tell("`bridgectl list --source stored` shows the stored memories and their projects.")
 
 
 @command(
@@ -218,6 +242,8 @@ def _show_forgotten(result: Message) -> None:
 @all_groups
 def forget(yes: bool, **chosen: Any) -> Message:
     """Erase a stored memory for good, from the backups too."""
+    if not (chosen["id"] or chosen["project"] or chosen["learned"]):
+        tell("`bridgectl list --source stored` shows what can be forgotten, with the ids.")
     should_ask = (
         (chosen["project"] or chosen["learned"])
         and not (yes or chosen["dry_run"] or wants_json())

@@ -32,11 +32,13 @@ def link(result: Message) -> None:
 @operation("projects")
 def projects(result: Message) -> None:
     """List the projects, and how many memories each has."""
+    if result["projects"]:
+        tell("Each project's number of memories, its name, and where it is:")
     for project in result["projects"]:
         group = f"  group {plain(project['group'])}" if project["group"] else ""
         group += "  paused" * project.get("paused", False)
         talks = f"  {count(project['conversations'], 'conversation')}" * bool(project["conversations"])
-        where = dim(" ".join([project["slug"], *project["paths"]]))
+        where = dim(" ".join([*map(short_path, project["paths"]), project["slug"]]))
         say(f"{project['memories']:>6,}  {plain(project['name'])}  {where}{talks}{group}")
     if not result["projects"]:
         tell("No project has any memory yet. `bridgectl status` shows where bridged looks.")

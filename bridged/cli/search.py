@@ -17,7 +17,9 @@ filters = options(
     ),
     click.option(
         "--source",
-        type=click.Choice(["claude-code", "auto-memory", "agentdb", "brain", "transcript"]),
+        type=click.Choice(["claude-code", "auto-memory", "stored", "brain", "transcript", "agentdb"]),
+        metavar="[claude-code|auto-memory|stored|brain|transcript]",
+        callback=lambda _, __, source: "agentdb" if source == "stored" else source,
         help="Only projects' notes, other folders' notes, stored memories, followed copies, or conversations.",
     ),
     click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
@@ -28,7 +30,9 @@ filters = options(
 
 def origin(memory: Message) -> str:
     kind = [] if memory["kind"] == "note" else [memory["kind"]]
-    source = f"shared by {memory['author']}@{memory['machine']}" if memory["author"] else memory["source"]
+    source = "stored" if memory["source"] == "agentdb" else memory["source"]
+    if memory["author"]:
+        source = f"shared by {memory['author']}@{memory['machine']}"
     return " · ".join([memory["id"], *kind, project_name(memory["project"]), age(memory["modified"]), source])
 
 

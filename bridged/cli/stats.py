@@ -61,7 +61,9 @@ def stats(result: Message) -> None:
     for notice in result["notices"]:
         tell(notice)
     if not result["moments"]:
-        tell("The hook has seen nothing in that period. `bridgectl doctor` checks that it is in place.")
+        when = f"since {result['since']}" if click.get_current_context().params["since"] else "yet"
+        tell(f"bridged has seen nothing of your agent {when}. It counts as you send prompts.")
+        tell("If you have sent some, `bridgectl doctor` checks that the hooks are in place.")
         return
     say(
         paint(

@@ -62,7 +62,7 @@ def dedupe(result: Message) -> None:
 @operation("consolidate", "consolidate --dry-run")
 @dry_run
 def consolidate(result: Message) -> None:
-    """Learn fixes from conversations, archive weak memories, and promote proven patterns."""
+    """Learn fixes, archive weak memories, and promote proven patterns."""
     show_run(result)
 
 
