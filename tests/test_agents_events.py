@@ -28,7 +28,7 @@ def home(module_home):
 def gemini_note(home, launched_in, name, text):
     (folder := home.folder / ".gemini/tmp" / launched_in.name).mkdir(parents=True, exist_ok=True)
     (folder / ".project_root").write_text(str(launched_in))
-    (folder / "memory").mkdir(exist_ok=True)
+    (folder / "memory" / name).parent.mkdir(parents=True, exist_ok=True)
     (folder / "memory" / name).write_text(text)
 
 
@@ -39,6 +39,22 @@ def said(home, env, event, **fields):
 
 def test_geminis_notes_are_read_only_once_bridged_is_installed_in_it(home):
     assert home.words("quokka") == ["early.md"]
+
+
+def test_a_skill_that_gemini_drafted_and_nobody_approved_is_not_a_note(home):
+    for name in ("skills/feed/SKILL.md", "topics/skills/feeding.md"):
+        gemini_note(home, home.workdir("zoo"), name, f"Feed the tapir as {name} says.")
+    home.settle()
+    assert home.words("tapir") == ["feeding.md"]
+
+
+def test_only_claude_codes_index_is_held_to_its_limit(home):
+    long = "".join(f"- Fact number {number}\n" for number in range(300))
+    gemini_note(home, home.workdir("atlas"), "MEMORY.md", long)
+    of_claude = home.write("MEMORY.md", long + "- One more\n", "atlas")
+    home.settle()
+    findings = home.call("audit", "atlas", kind="index_overflow")["findings"]
+    assert [each["path"] for each in findings] == [str(of_claude)]
 
 
 def test_a_note_from_a_worktree_stays_behind_its_repositorys_wall_after_the_worktree_has_gone(home):

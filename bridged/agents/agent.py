@@ -44,6 +44,7 @@ class Claim:
 
     path: str
     launched_in: str
+    drafts: Sequence[str] = ()  # folders in it that hold what the user has yet to approve
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bridged import operations as ops
-from bridged.agents.known import DEFAULT_AGENT, Agents
+from bridged.agents.known import Agents
 from bridged.daemon.readiness import Readiness
 from bridged.foreground import Foreground
 from bridged.index.catalog import Entry
@@ -53,7 +53,7 @@ class Auditor:
         ]
         stored = stored_in(self._memories, scope.project, scope.caller)
         facts = gather(names.collection, scope.mask, stored, scope.caller)
-        faults = faults_in(self._agents[DEFAULT_AGENT], facts, stored, self._foreground.give_way)
+        faults = faults_in(self._agents, facts, stored, self._foreground.give_way)
         faults += stale_faults(facts.notes, self._staleness)
         return Examined(len(facts.notes) + len(unread), unread + faults, cued_in(facts, stored))
 

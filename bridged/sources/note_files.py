@@ -131,7 +131,7 @@ class Walk:
     """Finds the notes under roots."""
 
     exclusions_for: Callable[[Root], Exclusions]
-    root_folders: Set[str]  # real paths; one root inside another keeps its own notes
+    not_entered: Set[str]  # real paths: drafts, and roots, since one root inside another keeps its own notes
     on_folder: Callable[[Root, str], None]  # called before a folder is listed, so that no change falls between
     on_link: Callable[[str], None]
     unreadable: dict[str, str]
@@ -149,7 +149,7 @@ class Walk:
         while folders:
             folder, depth = folders.pop()
             real = real_path(folder)
-            if real in visited or (depth and real in self.root_folders):
+            if real in visited or (depth and real in self.not_entered):
                 continue
             visited.add(real)
             if root.confined and not is_inside(root, folder):

@@ -152,7 +152,8 @@ class Notes(Source):
         projects, watches, config = self._projects, self._watches, self._config()
         unreadable: dict[str, str] = {}
         projects.common_folders = list(filter(None, (agent.common_folder() for agent in self._agents)))
-        for claim in (claim for agent in self._agents for claim in agent.claims(watches.expect)):
+        claims = [claim for agent in self._agents for claim in agent.claims(watches.expect)]
+        for claim in claims:
             projects.adopt(claim)
         possible = possible_roots(self._agents, projects, config, watches.expect, unreadable)
         self.roots = existing_roots(possible, watches.expect)
@@ -160,7 +161,7 @@ class Notes(Source):
         exclusions = cache(Exclusions)
         walk = Walk(
             lambda root: exclusions(self._globs_for(root)),
-            {real_path(root.path) for root in self.roots},
+            {real_path(root.path) for root in self.roots} | {real_path(at) for each in claims for at in each.drafts},
             watches.follow,
             watches.expect,
             unreadable,

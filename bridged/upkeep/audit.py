@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from bridged.agents.agent import Agent
+from bridged.agents.known import Agents, keeper_of
 from bridged.arrays import Mask
 from bridged.charsets import decode
 from bridged.embedding.profile import SAME_LESSON, Profile
@@ -101,13 +102,15 @@ def cued_in(facts: Facts, stored: Sequence[Stored]) -> list[Cued]:
     return cued
 
 
-def faults_in(agent: Agent, facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]) -> list[Fault]:
+def faults_in(
+    agents: Agents, facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]
+) -> list[Fault]:
     faults: list[Fault] = []
     links: dict[str, list[Link]] = {}
     index_texts: dict[str, str] = {}
     for note in facts.notes:
         between_files()
-        faults += _read(agent, note, links, index_texts)
+        faults += _read(agents, note, links, index_texts)
     for memory in stored:
         between_files()
         faults += _check_stored(memory)
@@ -151,7 +154,7 @@ def _secrets(note: Entry, text: str, lead: str = "") -> Iterator[Fault]:
         yield fault.of(which, together=f"the same secret ({secret.kind}) is in")
 
 
-def _read(agent: Agent, note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Fault]:
+def _read(agents: Agents, note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Fault]:
     try:
         data, _ = read_bytes(note.path or "")
     except Unreadable:
@@ -172,7 +175,7 @@ def _read(agent: Agent, note: Entry, links: dict[str, list[Link]], index_texts: 
     for key in KEYS:
         for what in note.cues.faults_of(key):
             yield Fault.at("cue", note, lines.get(key, 1), what).of(note.home, what)
-    if note.is_index and text[(head := agent.loaded_head(text)) :].strip():
+    if note.is_index and text[(head := keeper_of(Path(note.path or ""), agents).loaded_head(text)) :].strip():
         first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
         yield Fault.at("index_overflow", note, first, f"lines {first} to {total} are never loaded").of(note.id)
     if note.is_index:

@@ -84,7 +84,7 @@ class Gemini(Agent):
                 expect(str(notes := folder / MEMORY_FOLDER))
                 launched_in = os.fsdecode(head_of(marker, 4096)).strip()
                 if os.path.isdir(notes) and os.path.isabs(launched_in) and "\0" not in launched_in:
-                    yield Claim(str(notes), launched_in)
+                    yield Claim(str(notes), launched_in, drafts=[str(notes / "skills")])
 
     def may_keep_notes_at(self, path: Path) -> bool:
         return any(parent.match(f".gemini/tmp/*/{MEMORY_FOLDER}") for parent in path.parents)
