@@ -1,6 +1,5 @@
 """The login service, against stand-ins for systemctl and launchctl that run the installed file for real."""
 
-import errno
 import os
 import plistlib
 import shlex
@@ -14,95 +13,10 @@ from unittest import mock
 
 import pytest
 from scratch import BIN, REPOSITORY, wait_until
-from transcripts import Transcript, read_all
 
-from bridged import BridgedError, atomic_file, login_service, service
-from bridged.daemon import server
+from bridged import login_service, service
 from bridged.install import units
 from bridged.paths import Paths
-
-STAND_IN = """
-import os, plistlib, shlex, signal, socket, subprocess, sys
-from pathlib import Path
-
-here, program = Path(__file__).parent, Path(__file__).stem
-verb, *args = [word for word in sys.argv[1:] if word != "--user"]
-with open(here / "calls", "a") as calls:
-    print(verb, file=calls)
-if (here / "silent").exists() or (here / f"refuse-{verb}").exists():
-    sys.exit("the stand-in refuses")
-pid_file, enabled, loaded = here / "pid", here / "enabled", here / "loaded"
-failed, lingering = here / "failed", here / "lingering"
-
-# After `bootout`, the label stays for as many calls as the file "linger" says. `bootstrap` fails for two more.
-if lingering.exists():
-    lingering.write_text(str(left := int(lingering.read_text()) - 1))
-    if left < -2:
-        lingering.unlink()
-    elif verb != "print" or args[0].count("/") == 2:
-        sys.exit(0 if verb == "print" and left >= 0 else "5: Input/output error")
-
-def alive():
-    state = subprocess.run(["/bin/cat", f"/proc/{pid_file.read_text()}/cmdline"], capture_output=True).stdout
-    return b"--service" in state if os.path.exists("/proc/self") else True
-
-def launch(command, variables, stderr):
-    variables |= {"HOME": os.environ["HOME"], "HF_HUB_OFFLINE": "1"}
-    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": open(stderr, "a")}
-    if (here / "command").exists():
-        command = [sys.executable, "-c", (here / "command").read_text()]
-    child = subprocess.Popen(command, env=variables, start_new_session=True, **quiet)
-    pid_file.write_text(str(child.pid))
-    return child
-
-active = pid_file.exists() and alive()
-if verb == "start" and failed.exists():
-    sys.exit("Start request repeated too quickly")
-elif verb == "reset-failed":
-    failed.unlink(missing_ok=True)
-elif verb == "show" and failed.exists():
-    print(f"ActiveState=failed\\nNRestarts=5\\nExecMainPID={pid_file.read_text()}\\nExecMainStatus=11")
-elif verb == "start" and not active:
-    [unit] = Path.home().glob(".config/systemd/user/*.service")
-    lines = [line.replace("%%", "%").partition("=") for line in unit.read_text().splitlines()]
-    [command] = [shlex.split(value) for key, _, value in lines if key == "ExecStart"]
-    variables = dict(shlex.split(value)[0].split("=", 1) for key, _, value in lines if key == "Environment")
-    (here / "notify").unlink(missing_ok=True)
-    listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-    listener.bind(str(here / "notify"))
-    listener.settimeout(0.02)
-    (journal := here / "journal").touch()
-    variables["JOURNAL_STREAM"] = f"{journal.stat().st_dev}:{journal.stat().st_ino}"
-    child = launch(command, variables | {"NOTIFY_SOCKET": str(here / "notify")}, journal)
-    while child.poll() is None:
-        try:
-            sys.exit(listener.recv(99) != b"READY=1")
-        except TimeoutError:
-            pass
-    sys.exit("Job failed")
-elif verb == "kickstart" and not loaded.exists():
-    sys.exit("113: Could not find service")
-elif verb in ("bootstrap", "kickstart") and not active:
-    [file] = Path.home().glob("Library/LaunchAgents/*.plist")
-    agent = plistlib.loads(file.read_bytes())
-    loaded.touch()
-    launch(agent["ProgramArguments"], agent["EnvironmentVariables"], agent["StandardErrorPath"])
-elif verb in ("stop", "bootout"):
-    if active:
-        os.kill(int(pid_file.read_text()), signal.SIGTERM)
-    pid_file.unlink(missing_ok=True)
-    loaded.unlink(missing_ok=True)
-    if (here / "linger").exists():
-        lingering.write_text((here / "linger").read_text())
-elif verb == "enable":
-    enabled.touch()
-elif verb == "disable":
-    enabled.unlink()
-elif verb == "print":
-    sys.exit(args[0].count("/") == 2 and not loaded.exists())
-else:
-    sys.exit(not {"is-active": active, "is-enabled": enabled.exists(), "is-failed": failed.exists()}.get(verb, True))
-"""
 
 
 class Manager:
@@ -112,7 +26,7 @@ class Manager:
         self.folder = home.folder / "bin"
         self.folder.mkdir()
         script = self.folder / f"{program}.py"
-        script.write_text(STAND_IN)
+        shutil.copy(Path(__file__).with_name("manager_stand_in.py"), script)
         (self.folder / program).write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", str(script)])} "$@"\n')
         (self.folder / program).chmod(0o755)
         home.env["PATH"] = str(self.folder)
@@ -266,82 +180,6 @@ def test_a_detached_daemon_is_a_new_program_and_not_a_mere_fork(home):
     pid = home.status()["pid"]
     assert (home.folder / "pids").read_text().split()[1:] == [str(pid)]
     assert os.getsid(pid) == pid
-
-
-def test_a_caller_has_left_only_once_it_can_no_longer_read():
-    ours, theirs = socket.socketpair()
-    with ours, theirs, mock.patch.object(server._serving, "connection", ours, create=True):
-        theirs.sendall(b"the next request")
-        theirs.shutdown(socket.SHUT_WR)
-        assert not server.caller_has_left()
-        theirs.close()
-        assert server.caller_has_left()
-
-
-@pytest.mark.parametrize("refusal", [None, OSError(errno.ENOTSUP, "not on this disk")])
-def test_a_saved_file_is_flushed_past_the_drives_cache_where_that_can_be_done(tmp_path, refusal):
-    with (
-        mock.patch("fcntl.F_FULLFSYNC", 51, create=True),
-        mock.patch("fcntl.fcntl", side_effect=refusal) as fcntl,
-        mock.patch("os.fsync") as fsync,
-    ):
-        atomic_file.save(tmp_path / "file", b"kept")
-    assert (fcntl.call_args.args[1], fsync.called, (tmp_path / "file").read_bytes()) == (51, bool(refusal), b"kept")
-
-
-PROTECTED = """
-import builtins, os
-
-def guarded(call):
-    def refusing(path, *args, **options):
-        if "/Documents/" in str(path) and os.access({switch!r}, os.F_OK):
-            raise PermissionError(1, "Operation not permitted", path)
-        return call(path, *args, **options)
-    return refusing
-
-builtins.open = guarded(open)
-if {hides_names}:
-    os.stat = guarded(os.stat)
-"""
-
-
-@pytest.mark.parametrize("hides_names", [False, True])
-def test_a_refused_read_never_makes_a_worktree_another_project(home, hides_names):
-    for repository, worktree in (("shop", "Documents/fix"), ("Documents/blog", "draft")):
-        home.write("note.md", "A note.", repository)
-        home.git(home.workdir(repository), "init")
-        home.git(home.workdir(repository), "commit", "--allow-empty", "-m", "first")
-        home.git(home.workdir(repository), "worktree", "add", home.workdir(worktree))
-    home.git(home.workdir("Documents/blog"), "remote", "add", "origin", "https://example.com/blog.git")
-    switch = home.folder / "refusing"
-    home.start_patched(PROTECTED.format(switch=str(switch), hides_names=hides_names))
-    home.start()
-    home.hook("SessionStart.startup", inside="draft")
-    switch.touch()
-    home.hook("SessionStart.startup", inside="draft")
-    assert [each["remote"] for each in home.call("projects")["projects"] if each["remote"]] == ["example.com/blog"]
-
-    def stored_from(folder):
-        id = home.call("remember", inside=folder, kind="pattern", content=f"Learned in {folder}")["id"]
-        return home.call("show", id=id)["project"]
-
-    assert stored_from("draft") == home.slug("Documents/blog")
-    for folder in ("Documents/fix", "Documents/fix/src"):
-        with pytest.raises(BridgedError, match=r"not allowed to read .*/Documents/fix/.*Privacy & Security"):
-            stored_from(folder)
-    assert home.hook("SessionStart.clear", inside="Documents/fix") is None
-    assert "not allowed to read" in home.run("doctor", cwd=home.workdir("Documents/fix"), code=1).stdout
-    home.run("status", cwd=home.workdir("Documents/fix"))
-    assert {each["slug"] for each in home.call("projects")["projects"]} == set(
-        map(home.slug, ("shop", "Documents/blog"))
-    )
-    Transcript(home, "Documents/fix").prompt("Why is the invoice rounded twice?")
-    read_all(home)
-    assert "not allowed to read" in home.status()["warnings"][0]["what"]
-    switch.unlink()
-    read_all(home)
-    assert [hit["project"] for hit in home.hits("invoice rounded", kind="conversation")] == [home.slug("shop")]
-    assert stored_from("Documents/fix") == home.slug("shop")
 
 
 def test_a_service_that_cannot_be_enabled_is_not_left_behind(home):
