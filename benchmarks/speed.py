@@ -80,6 +80,7 @@ def processes(bench: Rig, queries: list[str]) -> None:
 
 
 def idling(bench: Rig, seconds: int = 20) -> None:
+    time.sleep(3)  # the counts of the last hook events are written a second later
     cpu, written = bench.cpu_seconds(), bench.figure("io", "wchar")
     folders = sorted(bench.projects.iterdir())[:5]
     for number in range(seconds * 50):

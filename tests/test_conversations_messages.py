@@ -116,12 +116,12 @@ def test_a_quoted_question_asks_for_no_recap(prompt, is_asked):
 
 def test_a_mistyped_project_is_said_to_be_none(shared):
     for name in ("shopp", "~/code/shopp"):
-        assert "No project has the name" in said(shared, "recap", "--project", name)
+        assert "No project is called" in said(shared, "recap", "--project", name)
         for args in (["forget", "--learned"], ["list", "--kind", "conversation"]):
-            assert "No project has the name" in said(shared, *args, "--project", name, code=1)
+            assert "No project is called" in said(shared, *args, "--project", name, code=1)
     search = ["search", "--kind", "conversation", "qwrtzp", "--project"]
-    assert "No project has the name" in said(shared, *search, "shopp")
-    assert "No project has the name" not in said(shared, *search, "shop")
+    assert "No project is called" in said(shared, *search, "shopp")
+    assert "No project is called" not in said(shared, *search, "shop")
 
 
 def test_show_takes_the_start_of_a_sessions_id(shared):

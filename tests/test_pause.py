@@ -202,7 +202,7 @@ def test_the_commands_answer_plainly_and_status_shows_a_pause_within_walls(keywo
     assert "is paused" in home.run("pause", cwd=shop).stdout
     assert "already paused" in home.run("pause", "--project", "shop").stdout
     for name in ("shpo", "code/shpo", "global", ""):
-        with pytest.raises(NotFound, match="there is no project"):
+        with pytest.raises(NotFound, match="no project is called"):
             home.call("pause", project=name)
     assert home.call("pause", "acme")["changed"]
     for name in (home.slug("acme"), str(home.workdir("acme")), "acme"):

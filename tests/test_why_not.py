@@ -55,9 +55,7 @@ def test_another_projects_note_and_a_missing_cue(shop):
     ]
     assert (miss["cause"], "npm install *" in miss["reason"]) == ("cue", True)
     assert "quote left open" in shop.run("recalls", "--command", "echo 'a", "--project", "shop").stderr
-    assert (
-        "no project here is called 'shopp'" in shop.run("recalls", "--prompt", "a", "--project", "shopp", code=1).stderr
-    )
+    assert "no project is called 'shopp'" in shop.run("recalls", "--prompt", "a", "--project", "shopp", code=1).stderr
 
 
 def test_what_the_latest_conversation_has_is_named_and_the_trial_changes_nothing(shop):

@@ -130,7 +130,9 @@ class Collection:
     def _open(self) -> None:
         self._writer, emptied = open_writer(self._path, f"{_LAYOUT} {document.VERSION} {LIBRARIES}")
         if emptied:
-            self._note_rebuild(f"{os.path.basename(self._path)} was made by another version of the parser")
+            self._note_rebuild(
+                f"{os.path.basename(self._path)} was made by another version of bridged or its libraries"
+            )
         writer, catalog = self._writer, Catalog()
         for entry, chunks in writer.entries():
             catalog.add(entry, chunks)

@@ -22,6 +22,14 @@ def absolute(name: str, cwd: str | None) -> str:
     return os.path.normpath(os.path.join(cwd or "/", os.path.expanduser(name)))
 
 
+def no_such_project(name: str) -> str:
+    return f"no project is called {name[:200]!r}; give its folder, or a name that `bridgectl projects` lists"
+
+
+def as_notice(message: str) -> str:
+    return f"{message[0].upper()}{message[1:]}."
+
+
 @dataclass(frozen=True)
 class ProjectNames:
     caller: Caller
@@ -69,10 +77,10 @@ class ProjectNames:
             is_label = (snapshot.catalog.projects.among([slug]) & self.caller.visible(snapshot.catalog)).any()
         if is_label or (is_path(name) and os.path.isdir(absolute(name, self.caller.cwd))):
             return None
-        return f"no project is called {name[:200]!r}; `bridgectl projects` lists them"
+        return no_such_project(name)
 
     def notices(self, name: str | None) -> list[str]:
-        return [f"N{said[1:]}."] if (said := self.unknown(name)) else []
+        return [as_notice(said)] if (said := self.unknown(name)) else []
 
     def exact(self, name: str) -> str:
         """For what destroys or sends: a name that only resembles a project's, or a path inside one, is refused."""

@@ -17,7 +17,7 @@ from bridged.consent import HOW_TO_AGREE, IS_OFF
 from bridged.embedding import profile
 from bridged.errors import BridgedError, NotFound
 from bridged.projects.callers import Caller
-from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
+from bridged.projects.names import GLOBAL, ProjectNames, absolute, as_notice, is_path, no_such_project
 from bridged.recall import conversations, turns
 from bridged.recall.causes import causes
 from bridged.recall.conversations import is_subagents, pages_in, parent_of
@@ -91,7 +91,7 @@ class Archive:
         wanted = caller.projects.current_name(caller.projects.slug_at(path) if path else name)
         if os.path.exists(path) or any(ProjectNames(caller, each).called(wanted) for each in collections):
             return []
-        return [f"No project has the name {name[:200]!r}; `bridgectl projects` lists them."]
+        return [as_notice(no_such_project(name))]
 
     def has_form(self, id: str) -> bool:
         return bool(turns.ID.fullmatch(id.strip()))

@@ -7,7 +7,7 @@ import os
 from bridged import operations as ops
 from bridged.errors import BadRequest, BridgedError, NotFound
 from bridged.projects.callers import Caller, caller_at
-from bridged.projects.names import ProjectNames, absolute, is_path
+from bridged.projects.names import ProjectNames, absolute, is_path, no_such_project
 from bridged.projects.pauses import Pauses
 from bridged.repositories import checkout_of
 from bridged.sources.conversations import Conversations
@@ -71,4 +71,4 @@ def _meant(args: ops.Pause, names: ProjectNames, pauses: Pauses) -> tuple[str, s
             return project, ""
         if caller.project and caller.root and name == os.path.basename(caller.root):
             return caller.project, caller.root
-    raise NotFound(f"there is no project {name[:200]!r}; give its folder, or a name that `bridgectl projects` lists")
+    raise NotFound(no_such_project(name))

@@ -11,7 +11,7 @@ from bridged.agents.moment import Moment
 from bridged.daemon.handlers.hook import recalled
 from bridged.errors import BadRequest, NotFound
 from bridged.projects.callers import Caller, caller_at
-from bridged.projects.names import ProjectNames, absolute, is_path
+from bridged.projects.names import ProjectNames, absolute, is_path, no_such_project
 from bridged.projects.pauses import Pauses
 from bridged.recall import files
 from bridged.recall.handover import Handover, Said
@@ -72,7 +72,7 @@ def _inside(name: str | None, names: ProjectNames) -> Caller:
         if caller.is_among(frozenset([inside.group])):
             return inside
     if slug not in names.with_memories():
-        raise NotFound(f"no project here is called {name[:200]!r}; `bridgectl projects` lists them")
+        raise NotFound(no_such_project(name))
     group = min(projects.groups_of(slug) or [None], key=str) if caller.all_groups else caller.group
     return Caller(projects, project=slug, group=group)
 
