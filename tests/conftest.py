@@ -25,12 +25,13 @@ settings.register_profile(
 settings.register_profile("soak", settings.get_profile("quick"), max_examples=5000)
 settings.load_profile("soak" if os.environ.get("SOAK") else "quick")
 
-# These drive an agent's client, a browser or PostgreSQL, or a stand-in for a service manager or for FSEvents.
+# These drive an agent's client, a browser or PostgreSQL, or a stand-in for a service manager or for macOS.
 WITH_OTHER_PROGRAMS = {
     *("claude_code", "claude_code_permissions", "plugin", "agents"),
     *("ui", "ui_live", "ui_views", "brain"),
-    *("service", "doctor_live", "fsevents"),
+    *("service", "doctor_live", "fsevents", "macos"),
 }
+WITH_MANY_RESTARTS = {"following", "damage"}  # after each of many crashes, or kinds of damage
 
 
 def pytest_sessionstart(session):
@@ -44,7 +45,7 @@ def pytest_sessionstart(session):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.stem.removeprefix("test_") in WITH_OTHER_PROGRAMS:
+        if item.path.stem.removeprefix("test_") in WITH_OTHER_PROGRAMS | WITH_MANY_RESTARTS:
             item.add_marker(pytest.mark.integration)
 
 

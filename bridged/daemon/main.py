@@ -174,6 +174,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
     os.environ.update(places(paths), OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     os.chdir("/")
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(20_000)
     sys.modules["rich"] = None  # type: ignore[assignment]  # or structlog imports it, for 5 MB
 
     import sqlite3
@@ -186,7 +187,6 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
     from bridged.store.sqlite import require_features
 
     gc.freeze()  # the modules stay, so no collection need walk them
-    gc.set_threshold(20_000)
     allocator.configure()
     logs.configure(paths.log, echo=echo)
     log = structlog.get_logger()
