@@ -34,13 +34,17 @@ WITH_OTHER_PROGRAMS = {
 WITH_MANY_RESTARTS = {"following", "damage"}  # after each of many crashes, or kinds of damage
 
 
-def pytest_sessionstart(session):
-    """The model is fetched once, before any worker starts. Every daemon under test then runs offline."""
-    compileall.compile_dir(REPOSITORY / "bridged", quiet=1)  # or with PYTHONDONTWRITEBYTECODE, every process would
+def fetch_model():
     try:
         model_files.find(Model())
     except model_files.ModelError:
         subprocess.run(model_files.download_command(Model()), check=True, capture_output=True)
+
+
+def pytest_sessionstart(session):
+    """The model is fetched once, before any worker starts. Every daemon under test then runs offline."""
+    compileall.compile_dir(REPOSITORY / "bridged", quiet=1)  # or with PYTHONDONTWRITEBYTECODE, every process would
+    fetch_model()
 
 
 def pytest_collection_modifyitems(items):

@@ -6,7 +6,7 @@
 import re
 import tarfile
 
-from conftest import scratch_home
+from conftest import fetch_model, scratch_home
 from mcp_session import mcp
 from scratch import DATA, note
 from transcripts import Transcript, read_all
@@ -137,5 +137,6 @@ def replies(home):
 
 
 if __name__ == "__main__":
+    fetch_model()  # without it, the replies are of another shape
     for made in scratch_home():
         print(*replies(made), sep="\n")
