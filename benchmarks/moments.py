@@ -44,7 +44,7 @@ def through_process(event: Row) -> str:
 
 def said_in(output: str) -> tuple[str, bool]:
     """The text for the agent, and whether it holds a command."""
-    said = json.loads(output)["hookSpecificOutput"] if output else {}
+    said = json.loads(output or "{}").get("hookSpecificOutput", {})  # a reply may be for the user alone
     return said.get("additionalContext") or said.get("permissionDecisionReason", ""), "permissionDecision" in said
 
 
