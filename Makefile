@@ -13,7 +13,7 @@ run: setup  ## index your memory, show the status, and search for Q="…"
 test: setup
 	$(BIN)/pytest -q -n 3 -m "not integration"
 
-test-integration: setup  ## with the agents' clients, browsers, PostgreSQL and service managers; and crashes and damage
+test-integration: setup  ## with the agents' clients, browsers, PostgreSQL and service managers; and with many restarts
 	$(BIN)/pytest -q -n 2 -m integration
 
 soak: setup  ## the long runs: 300 kills, 100,000 operations, and the fuzzers at length

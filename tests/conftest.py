@@ -31,7 +31,8 @@ WITH_OTHER_PROGRAMS = {
     *("ui", "ui_live", "ui_views", "brain"),
     *("service", "doctor_live", "fsevents", "macos"),
 }
-WITH_MANY_RESTARTS = {"following", "damage"}  # after each of many crashes, or kinds of damage
+# These restart the daemon many times: after crashes and damage, and with other builds, models and groups.
+WITH_MANY_RESTARTS = {"following", "damage", "upgrades", "model", "walls"}
 
 
 def fetch_model():
