@@ -88,9 +88,8 @@ def test_mixed_operations_leave_everything_level(home):
     assert last["descriptors"] <= first["descriptors"] + 2
     assert (last["WAL MB"] < 12, last["logs MB"] < 3.3) == (True, True)
     assert '"level": "error"' not in home.logged()
-    learned = home.call("list", type="learned")["total"]
-    print(f"{len(holds):,} events, of which {sum(holds):,} held a command; {learned} fixes learned")
-    assert (any(holds), learned > 0) == (True, True)
+    print(f"{len(holds):,} events, of which {sum(holds):,} held a command")
+    assert any(holds)
     turmoil.assert_nothing_is_lost()
     chatter.assert_all_is_indexed()
     assert_equals_a_fresh_index(home)

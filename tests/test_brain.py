@@ -518,12 +518,12 @@ def test_a_shared_projects_conversations_stay_at_home(team):
     assert [word for word in ("Refunds", "gooseberr", talk.session) if word in everything] == ["Refunds"]
 
 
-def test_a_learned_fix_is_shared_only_by_its_id(team):
-    alice = team.alice
-    Transcript(alice, "guesses").failed("pytest", "zsh: command not found: pytest").ran("uv run pytest")
-    [change] = [each for each in alice.call("consolidate", "guesses")["changes"] if each["action"] == "learn"]
-    team.share("guesses", ports="The shop listens on port 8080.")
-    assert team.titles("guesses") == ["ports"]
-    alice.call("brain_share", "guesses", target=change["id"])
-    sync(alice)
-    assert team.titles("guesses") == [change["title"], "ports"]
+def test_a_learned_fix_that_an_older_machine_shares_is_not_live_here(team):
+    alice, bob = team.alice, team.bob
+    alice.call("remember", "guesses", kind="episode", task="quince not found", output="uv run", reward=1, success=True)
+    team.share("guesses", ports="The quince shop listens on port 8080.")
+    team.sql("UPDATE bridged.memories SET type = 'learned' WHERE title LIKE 'quince%' RETURNING 1")
+    assert bob.words("quince", inside="guesses", brain=True) == ["ports"]
+    bob.call("brain_follow", "guesses", target="guesses")
+    sync(bob)
+    assert bob.words("quince", inside="guesses") == ["ports"]

@@ -1,4 +1,4 @@
-"""What the user is told of conversations and learned fixes, where an empty or a plausible answer would mislead."""
+"""What the user is told of conversations, where an empty or a plausible answer would mislead."""
 
 import shutil
 
@@ -22,11 +22,6 @@ def shared(module_home):
 def said(home, *args, **options):
     done = home.run(*args, **options)
     return done.stdout + done.stderr
-
-
-def mended(home, project, **options):
-    story = Transcript(home, project, **options).prompt("Run the tests")
-    return story.failed("pytest", "bash: pytest: command not found", 127).ran("uv run pytest", "3 passed")
 
 
 @pytest.mark.parametrize("glob", ["~/code/acme", "~/code/ac*"])
@@ -131,35 +126,3 @@ def test_show_takes_the_start_of_a_sessions_id(shared):
     assert [shared.call("show", id=id)["title"] for id in ("abcdef01", "abcdef02-00")] == ["Number 1", "Number 2"]
     with pytest.raises(BadRequest, match="several conversations"):
         shared.call("show", id="abcdef")
-
-
-@pytest.mark.parametrize("how", ["forget", "undo"])
-def test_a_refused_fix_is_not_learned_again_after_a_move(home, how):
-    story = mended(home, "shop", ago=9000)
-    home.start()
-    run = home.call("consolidate")
-    home.call(how, **{"forget": {"learned": True}, "undo": {"run": run["run"]}}[how])
-    moved = story.path.parent.rename(story.path.parent.with_name(home.slug("store")))
-    mended(home, "store", ago=8000)
-    assert home.call("consolidate")["learned"] == 0
-    (moved / story.path.name).unlink()
-    mended(home, "store", ago=7000), mended(home, "blog", ago=6000)
-    assert [change["project"] for change in home.call("consolidate")["changes"]] == [home.slug("blog")]
-
-
-def test_runs_say_what_they_did(home):
-    mended(home, "shop")
-    home.start()
-    dry = said(home, "consolidate", "--dry-run")
-    assert "1 to learn" in dry
-    run = home.call("consolidate")["run"]
-    for printed in (dry, said(home, "history")):
-        assert ("fix uv run pytest" in printed, "in  shop\n" in printed) == (True, True)
-    assert ["Undid" in said(home, "undo", run) for _ in range(2)] == [True, False]
-    home.call("forget", learned=True)
-    assert ("1 learned" in (history := said(home, "history")), "since been forgotten" in history) == (True, True)
-    assert "pytest" not in history
-    home.configure("[conversations]\nenabled = false\n")
-    assert "Learning is off" in said(home, "consolidate")
-    installed = " ".join(said(home, "install", "--no-conversations", "--no-service", "--dry-run").split())
-    assert ("erases its index" in installed, "forget --learned" in installed) == (True, True)

@@ -1,4 +1,4 @@
-"""A paused project gets no recall, and what is said there meanwhile is never indexed or learned from."""
+"""A paused project gets no recall, and what is said there meanwhile is never indexed."""
 
 import json
 import time
@@ -59,21 +59,17 @@ def rebuild(home):
 
 def assert_left_out(home, project="shop"):
     read_all(home)
-    home.call("consolidate", project)
     assert sessions(home, WORD) == []
-    assert home.call("list", kind="episode")["total"] == 0
     told = [home.call("recap", project), home.call("reflect", project), home.call("list", kind="conversation")]
     assert WORD not in json.dumps(told)
     assert [path.name for path in home.state.glob("*.db*") if WORD.encode() in path.read_bytes()] == []
 
 
-def test_without_a_pause_the_same_words_are_indexed_and_learned_from(keywords):
+def test_without_a_pause_the_same_words_are_indexed(keywords):
     made = private(Live(keywords))
     keywords.call("pause", "blog")
     read_all(keywords)
-    keywords.call("consolidate", "shop")
     assert sessions(keywords, WORD) == [made.session]
-    assert keywords.call("list", kind="episode")["total"] == 1
 
 
 def test_a_pause_is_left_out_through_a_rebuild_and_what_is_around_it_is_kept(keywords):
@@ -153,21 +149,6 @@ def test_a_pause_follows_a_link_and_a_restore(keywords, other_home):
     assert other_home.status()["paused"]
     other_home.call("restore", path=home.call("export", path=str(home.folder / "after.jsonl"))["path"])
     assert other_home.status()["paused"] == []
-
-
-def test_no_fix_is_learned_while_paused_or_across_a_pause(keywords):
-    home = keywords
-    Transcript(home).failed("pytest a/", NO_PYTEST, 127).ran("uv run pytest a/", "3 passed")
-    across = Live(home, "blog").failed("pytest b/", NO_PYTEST, 127)
-    for project in ("shop", "blog"):
-        home.call("pause", project)
-    home.call("resume", "blog")
-    across.ran("uv run pytest b/", "3 passed")
-    home.call("consolidate", "shop")
-    assert home.call("list", kind="episode")["total"] == 0
-    home.call("resume", "shop")
-    home.call("consolidate", "shop")
-    assert [each["project"] for each in home.call("list", kind="episode")["memories"]] == [home.slug("shop")]
 
 
 def test_the_hook_is_silent_during_a_pause_and_does_not_read_it_afterwards(home):

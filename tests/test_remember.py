@@ -247,3 +247,12 @@ def test_a_flag_may_come_before_the_text_and_global_names_the_memories_of_no_pro
     assert "true or false" in home.run("remember", "pattern", "Use tags", "--success", "maybe", code=2).stderr
     assert [memory["id"] for memory in home.json("list", "--project", "global")["memories"]] == [shared]
     assert home.json("forget", "--project", "global")["ids"] == [shared]
+
+
+def test_who_stored_a_memory_is_none_of_its_fields(home):
+    home.without_model()
+    home.env["CLAUDE_CODE_PROJECT_DIR_NAME"] = "chosen"
+    id = home.json("remember", "Prices are in cents")["id"]
+    home.run("export", "out.jsonl")
+    assert home.json("show", id)["fields"] == {"content": "Prices are in cents"}
+    assert "project_name" not in (home.folder / "out.jsonl").read_text()

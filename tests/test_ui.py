@@ -93,6 +93,7 @@ def test_only_the_listed_operations_are_forwarded_and_groups_keep_their_walls(vi
     assert viewer.ask("search", query="quokka", mode="keyword")[1]["hits"] == []
     for args in ({"all_groups": True}, {"cwd": str(stocked.workdir("acme"))}, {"limit": 2**70}, {"op": "stop"}):
         assert viewer.ask("search", query="quokka", **args)[0] == 400
+    assert viewer.ask("forget", learned=True)[0] == 400
     assert viewer.ask("forget", project="shop")[0] == viewer.ask("memory")[0] == 400
     for body in (b"[]", b"{", b'{"query": "\xff"}'):
         assert viewer.request(f"/api/search?token={viewer.token}", body)[0] == 400

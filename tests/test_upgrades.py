@@ -32,12 +32,15 @@ def test_nothing_that_was_released_is_gone_and_nothing_new_is_required(record):
     assert [line for line in newly_required if (line.rpartition(".")[0] or line.rpartition(" ")[0]) in owners] == []
 
 
-@pytest.mark.parametrize(("format", "stored"), [(1, (2, 0, 2)), (2, (3, 1, 2))])
+@pytest.mark.parametrize(("format", "stored"), [(1, (2, 0, 2)), (2, (3, 0, 2))])
 def test_a_released_store_opens_whole_and_its_export_restores(home, other_home, format, stored):
     home.state.mkdir()
     shutil.copy(RELEASED / f"memory-format-{format}.db", home.paths.memory_db)
     export = RELEASED / f"export-format-{format}.jsonl"
     released = [json.loads(line) for line in export.read_text().splitlines()]
+    for record in released:
+        if "learned_by_bridged" in str(record.get("fields")):
+            record["archived"] = "learned fixes were withdrawn"
     other_home.without_model()
     for each in (home, other_home) if format > 1 else ():  # the settings that it was stored under
         each.configure('[groups]\nacme = ["/tmp/sample-home/acme"]\n')

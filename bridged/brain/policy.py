@@ -82,8 +82,6 @@ class Policy:
             return "it was unshared, or repeats what was" if entry.id in self.shares.withheld else "it is not shared"
         if entry.state != "live":
             return "it is archived"
-        if entry.is_learned and entry.id not in self.shares.memories:
-            return "it was learned from a conversation, and goes only if shared by its id"
         if entry.type == "user" and entry.id not in self.shares.memories:
             return "it is of type user, and goes only if shared by its id"
         return None

@@ -9,6 +9,7 @@ from bridged.arrays import Floats
 from bridged.operations import Kind
 from bridged.text.cues import NO_CUES, Cues, cues_of_metadata
 from bridged.text.document import Chunk, Content, Document, Place, cues_in, facts_in, printable_time
+from bridged.text.stored import LEARNED
 
 MAX_WORD = 100  # characters; PostgreSQL refuses a very long lexeme
 _BEFORE_CUES = "\ncues: "
@@ -69,6 +70,7 @@ class Shared(msgspec.Struct, frozen=True):
             None,
             Place(home),
             self.title,
+            state="archived" if is_learned_fix(self) else "live",
             is_index=self.kind == "note" and is_index_file(f"{self.title}.md"),
             author=author,
             machine=machine,
@@ -125,3 +127,8 @@ class Question:
     limit: int
     kinds: list[str] | None = None
     since: float | None = None
+
+
+def is_learned_fix(memory: Shared | Passage) -> bool:
+    """A machine that runs 0.2.0 may still share one."""
+    return memory.kind == "episode" and memory.type == LEARNED

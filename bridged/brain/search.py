@@ -15,7 +15,7 @@ from bridged.brain.link import Brain
 from bridged.brain.masked_copy import masked, outgoing
 from bridged.brain.passages import find
 from bridged.brain.policy import Policy
-from bridged.brain.records import MAX_WORD, Copy, Passage, Question, Shared, Shelf
+from bridged.brain.records import MAX_WORD, Copy, Passage, Question, Shared, Shelf, is_learned_fix
 from bridged.embedding.profile import COSINE_PER_COVERAGE, MIN_MEANING
 from bridged.errors import NotFound
 from bridged.index.catalog import TEXT
@@ -106,7 +106,8 @@ def begin(brain: Brain, args: ops.Search, scope: Scope) -> Callable[[list[ops.Hi
         shelves, passages = answer()
         by_memory = defaultdict(list)
         for passage in passages:
-            if passage.identity not in dead and (not scope.type or passage.type.lower() == scope.type):
+            is_live = passage.identity not in dead and not is_learned_fix(passage)
+            if is_live and (not scope.type or passage.type.lower() == scope.type):
                 by_memory[passage.id].append(passage)
         theirs = (_rate(each, shelves[each[0].shelf], query, wanted, args.mode) for each in by_memory.values())
         return _merged(own, sorted(filter(None, theirs), key=lambda rated: (-rated.fit, rated.hit.id)))[: args.limit]

@@ -236,7 +236,7 @@ def _show_forgotten(result: Message) -> None:
 )
 @click.argument("id", required=False)
 @click.option("--project", metavar="PROJECT", help="Every stored memory of this project: its exact path, slug or name.")
-@click.option("--learned", is_flag=True, help="All that was learned from conversations; with --project, only there.")
+@click.option("--learned", is_flag=True, help="The fixes that version 0.2.0 learned, in --project or all.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
 @click.option("-y", "--yes", is_flag=True, help="Don't ask before erasing more than one.")
 @all_groups

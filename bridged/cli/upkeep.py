@@ -45,8 +45,6 @@ def show_run(run: Message) -> None:
     _show_changes(run)
     if run["changes"] and not run["dry_run"]:
         tell(f"No file was touched. `bridgectl undo {run['run']}` reverses it.")
-    for notice in run["notices"]:
-        tell(notice)
 
 
 @operation("dedupe", "dedupe --dry-run")
@@ -62,7 +60,7 @@ def dedupe(result: Message) -> None:
 @operation("consolidate", "consolidate --dry-run")
 @dry_run
 def consolidate(result: Message) -> None:
-    """Learn fixes, archive weak memories, and promote proven patterns."""
+    """Archive weak memories, and promote proven patterns."""
     show_run(result)
 
 

@@ -52,7 +52,6 @@ from bridged.store.usage import Usage
 from bridged.upkeep import damage
 from bridged.upkeep.erasure import Erasure
 from bridged.upkeep.jobs import Upkeep
-from bridged.upkeep.learning import Learning
 
 log = structlog.get_logger()
 
@@ -140,10 +139,7 @@ class Core:
         self.sessions = Sessions(paths.recalls)
         self.handover = Handover(self.library, self.sessions, self.archive, self.pauses, lambda: self.config)
         self.erasure = Erasure(memory, index, self.stored, paths.backups, health, self._forget_use)
-        learning = Learning(
-            conversations, self.library, self.memories, self.pauses, lambda: self.config, self._keep_going
-        )
-        self.upkeep = Upkeep(paths, memory, index, standings, self.stored, learning, self._keep_going)
+        self.upkeep = Upkeep(paths, memory, index, standings, self.stored, self._keep_going)
         self.brain = Brain(
             Parts(
                 paths=paths,

@@ -18,7 +18,6 @@ from bridged.text.bookmark import Bookmark
 from bridged.text.cues import NO_CUES, Cues
 from bridged.text.document import Place, State
 from bridged.text.frontmatter import Fact
-from bridged.text.stored import LEARNED
 
 Label = TypeVar("Label")
 
@@ -59,10 +58,6 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def session(self) -> str:
         return self.bookmark.session if self.bookmark else ""
-
-    @property
-    def is_learned(self) -> bool:
-        return self.kind == "episode" and self.type == LEARNED
 
     @property
     def shown_path(self) -> str | None:
@@ -123,7 +118,6 @@ class Catalog:
         self.alive = np.zeros(0, bool)
         self.is_index = np.zeros(0, bool)
         self.is_cued = np.zeros(0, bool)
-        self.is_learned = np.zeros(0, bool)
         self.modified = np.zeros(0, np.float64)
         self.rewards = np.zeros(0, np.float32)  # the middle, where there is none
         self.sum_lengths = np.zeros(0, np.float32)  # of the sum of its chunks' vectors; 0 until a search needs it
@@ -207,7 +201,6 @@ class Catalog:
         self.probes[:, slot] = [*hashed(probes := entry.probes.split()), *[0] * (PROBES - len(probes))]
         self.states.set(slot, entry.state)
         self.is_cued[slot] = bool(entry.cues)
-        self.is_learned[slot] = entry.is_learned
         self.rewards[slot] = 0.5 if entry.reward is None else entry.reward
         self.alive[slot], self.is_index[slot], self.modified[slot] = True, entry.is_index, entry.modified
         self.words[slot], self.first_chunk[slot], self.chunk_count[slot] = chunks[WORDS].sum(), self._rows, count
@@ -257,7 +250,6 @@ class Catalog:
         self.total_words -= int(self.words[slot])
         self.total_chunks -= len(texts)
         self.alive[slot], self.is_cued[slot], self.chunk_count[slot] = False, False, 0
-        self.is_learned[slot] = False
         if self._rows > 2 * self.total_chunks + 256:
             slots = np.flatnonzero(self.alive)
             rows, self.first_chunk[slots] = self.rows_of(slots)
@@ -270,7 +262,6 @@ class Catalog:
             "alive",
             "is_index",
             "is_cued",
-            "is_learned",
             "modified",
             "rewards",
             "sum_lengths",

@@ -24,8 +24,7 @@ _ABOUT_TRANSCRIPTS = {
     "on": f"{IS_READ}. {HOW_TO_STOP}.",
     "off": (
         "bridged reads no transcripts of your conversations, and erases its index of them; "
-        "`bridgectl install --conversations` turns reading on. "
-        "Fixes that it has learned stay, until `bridgectl forget --learned --all-groups`."
+        "`bridgectl install --conversations` turns reading on."
     ),
     "unasked": f"{HOW_TO_AGREE}.",
 }

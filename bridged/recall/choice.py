@@ -66,10 +66,9 @@ class Reach:
     others: Mask
 
 
-def reach(library: Library, snapshot: Snapshot, occasion: Occasion, *, learned: bool = False) -> Reach:
-    """What was learned from a conversation comes only with its error, so it is asked for apart."""
+def reach(library: Library, snapshot: Snapshot, occasion: Occasion) -> Reach:
     catalog, caller = snapshot.catalog, occasion.caller
-    allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"]) & (catalog.is_learned == learned)
+    allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"])
     allowed[list(library.mutes(snapshot))] = False
     own = catalog.homes.among([caller.project, None, "", *library.projects.common_folders])
     own |= catalog.mask_of(library.standings.everywhere)

@@ -1,7 +1,6 @@
 """What votes, validations, rewards and outcomes say about a memory, as bounded numbers."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -39,27 +38,16 @@ def learned(catalog: Catalog, slots: Ints, standings: Standings) -> Floats:
     """From -1 to 1 for each memory; 0 for one that nobody has rated."""
     values: Floats = _REWARD * 2 * (catalog.rewards[slots] - 0.5)
     if standings.tallies:
-        values += [approval(_stated(catalog.by_slot[slot], standings)) for slot in slots.tolist()]
+        values += [approval(standings.tally(catalog.by_slot[slot].id)) for slot in slots.tolist()]
     return np.clip(values, -1, 1)
-
-
-def _stated(entry: Entry, standings: Standings) -> Tally:
-    """A learned fix is validated by working again, which is an outcome and must not count twice."""
-    tally = standings.tally(entry.id)
-    return replace(tally, validations=0) if entry.is_learned else tally
-
-
-def _worked(entry: Entry, standings: Standings) -> int:
-    return standings.tally(entry.id).validations if entry.is_learned else 0
 
 
 def outcome_of(entry: Entry, standings: Standings) -> float:
     """From -1 to 1, by what agents did after they were given it."""
-    net = _worked(entry, standings)
-    if standings.usage.has_outcomes(entry.id):
-        seen = standings.usage.outcomes(entry.id)
-        net += seen["followed"] + seen["changed"] - seen["overridden"]
-    return math.tanh(net / _OUTCOMES_SATURATION)
+    if not standings.usage.has_outcomes(entry.id):
+        return 0
+    seen = standings.usage.outcomes(entry.id)
+    return math.tanh((seen["followed"] + seen["changed"] - seen["overridden"]) / _OUTCOMES_SATURATION)
 
 
 def outcomes(catalog: Catalog, slots: Ints, standings: Standings) -> Floats:
@@ -74,4 +62,4 @@ def outcomes_as_why(entry: Entry, standings: Standings) -> dict[str, float]:
 def usage_of(entry: Entry, standings: Standings) -> dict[str, int]:
     usage = standings.usage.of(entry.id)
     counts = {name: getattr(usage, name) for name in ("quoted", "pointed", "followed", "changed", "overridden")}
-    return counts | {"worked": _worked(entry, standings)}
+    return counts | {"worked": 0}  # a documented field, which only learned fixes raised

@@ -87,8 +87,6 @@ def enclosed(lead: str, lines: Sequence[str]) -> str:
 def _kind(entry: Entry) -> str:
     if entry.kind == "note":
         return entry.type if entry.type in NOTE_TYPES else "note"  # any other is quoted among its facts
-    if entry.is_learned:
-        return "a guess that bridged learned from an earlier conversation, and nobody has checked"
     return _STORED_TYPES.get(entry.type, entry.kind)
 
 

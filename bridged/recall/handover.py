@@ -15,7 +15,7 @@ from bridged.errors import NotFound
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller
 from bridged.projects.pauses import Pauses
-from bridged.recall import commands, files, frame, learned, past, prompts
+from bridged.recall import commands, files, frame, past, prompts
 from bridged.recall.archive import Archive
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion, distinct, with_stale_paths
 from bridged.recall.coaching import coaching, coaching_after_edit
@@ -181,9 +181,7 @@ class Handover:
         with_index = partial(self.occasion, agent, moment, caller)  # it reads settings, so only where it is needed
 
         def for_error(error: str) -> Chosen:
-            noted = prompts.for_error(library, with_index(), error)
-            fixes = learned.fixes_for(library, occasion, moment.text, self._config().redaction.personal)
-            return replace(noted, choices=[*noted.choices[: MAX_MEMORIES - len(fixes)], *fixes])
+            return prompts.for_error(library, with_index(), error)
 
         def for_files(*paths: str) -> Chosen:
             inside = filter(None, (files.in_repository(path, caller) for path in paths[:_FILES_AT_A_CALL]))
@@ -223,7 +221,7 @@ class Handover:
         if moment.trigger in _AT_A_CALL:
             budget = min(budget, _CHARACTERS_AT_A_CALL)
             if not conversation.may_guess:
-                fresh, elsewhere = [choice for choice in fresh if choice.cue or choice.entry.is_learned], None
+                fresh, elsewhere = [choice for choice in fresh if choice.cue], None
         if elsewhere and elsewhere.fingerprint in conversation.pointed_to:
             elsewhere = None
         sure = [choice for choice in chosen.choices if choice.is_sure][:MAX_MEMORIES]

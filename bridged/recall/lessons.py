@@ -46,8 +46,6 @@ def lessons(library: Library, memories: Memories, caller: Caller, args: ops.Less
             fields = masked_fields(episode.fields)
             tried = " → ".join(fields[name] for name in ("input", "output") if name in fields)
             said = (tried or fields.get("critique")) if fields["success"] else fields.get("critique")
-            if entry.is_learned:
-                said = f"Learned from a conversation, so a guess: {tried}"
             into = strategies if fields["success"] else critiques
             if said and len(into) < args.limit:
                 said = clipped(said, _LESSON_CHARACTERS)

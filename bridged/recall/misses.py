@@ -99,8 +99,6 @@ class _Judge:
         occasion, loaded = self.occasion, self.occasion.loaded
         if entry.slot in self.library.mutes(self.snapshot):
             yield Miss(entry, "muted", f"it is muted; `bridgectl unmute {entry.id}` undoes that")
-        if entry.is_learned:
-            yield Miss(entry, "learned", "it is a learned fix, which comes only after its own error")
         if entry.state == "archived":
             yield Miss(entry, "archived", "it is archived")
         if loaded and loaded.path == entry.path and (match := self.near.get(entry)):

@@ -6,7 +6,6 @@ from bridged.text.quotes import in_quotes
 
 # For each signal, from the strongest: the least value, and what it then says.
 _WORDS: dict[str, tuple[tuple[float, str], ...]] = {
-    "same_error": ((0, "it was learned from this same error"),),
     "names_it": ((4.5, "it is about this file by name"), (2, "it names this file"), (0, "it names this file's folder")),
     "alludes_to_it": ((0, "its words are those of this file's name"),),
     "meaning": (

@@ -14,7 +14,7 @@ from bridged.validation import explain_invalid
 
 _MAX_METADATA_DEPTH = 12
 _SHAPES: dict[str, type[ops.Remember]] = {"pattern": ops.Pattern, "episode": ops.Episode, "skill": ops.Skill}
-_NOT_FIELDS = ("kind", "cwd", "all_groups", "project", "global")
+_NOT_FIELDS = ("kind", "project", "global", *ops.Args.__struct_fields__)
 
 
 def checked_fields(

@@ -11,7 +11,7 @@ import msgspec
 from bridged.operations import Outcome, StoredKind
 from bridged.store.memory_db import MemoryDb
 from bridged.text.document import digest
-from bridged.text.stored import Fields, identity, is_learned
+from bridged.text.stored import Fields, identity
 
 FORGOTTEN = "forgotten since"  # the reason of a change whose memory was
 
@@ -52,10 +52,10 @@ def keep_version(sql: Connection, memory: Stored) -> bool:
 
 
 def erase(sql: Connection, ids: Collection[str]) -> None:
-    """From memory.db, or from a backup of it. Sightings stay: they are hashes that keep a fix from being relearned."""
+    """From memory.db, or from a backup of it."""
     rows = [(id,) for id in ids]
     present = {name for (name,) in sql.execute("SELECT name FROM sqlite_schema")}  # a backup may be of an older format
-    for table in present & {"memories", "versions", "tallies", "marks", "settlements", "traces"}:
+    for table in present & {"memories", "versions", "tallies", "marks", "settlements", "sightings", "traces"}:
         sql.executemany(f"DELETE FROM {table} WHERE id = ?", rows)
     sql.executemany("DELETE FROM exemptions WHERE ?1 IN (id, other)", rows)
     # A run still did what it did, so its row stays, and names no memory.
@@ -73,13 +73,6 @@ class Memories:
 
     def get(self, id: str) -> Stored | None:
         return next(iter(self.where("id = ?", id)), None)
-
-    def learned(self) -> list[Stored]:
-        return [memory for memory in self.where("kind = 'episode'") if is_learned(memory.kind, memory.fields)]
-
-    def sightings(self) -> set[tuple[str, str]]:
-        """Each learned episode, with a hash of each occasion that has been counted for it."""
-        return set(self._memory.read("SELECT id, mark FROM sightings"))
 
     def revisions(self, ids: Collection[str] | None = None) -> list[Any]:
         """For each memory, all that a change to it would show in: id, project, home, modified and archived."""

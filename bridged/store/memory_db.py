@@ -54,8 +54,25 @@ CREATE TABLE settlements (key TEXT, id TEXT, version TEXT NOT NULL, PRIMARY KEY 
 CREATE TABLE sightings (id TEXT, mark TEXT, PRIMARY KEY (id, mark)) WITHOUT ROWID;
 CREATE TABLE traces (id TEXT PRIMARY KEY, home TEXT, fingerprint TEXT NOT NULL, phrases TEXT NOT NULL) WITHOUT ROWID;
 """
+
+# Format 2 had fixes that bridged learned by itself. The triggers keep one archived, whatever writes it.
+# It also saved the caller's `project_name` among a memory's fields.
+_IS_LEARNED = "kind = 'episode' AND json_type(fields, '$.metadata.learned_by_bridged') NOT NULL"
+_ARCHIVE_LEARNED = (
+    f"UPDATE memories SET archived = 'learned fixes were withdrawn' WHERE {_IS_LEARNED}"
+    " AND archived IS NOT 'learned fixes were withdrawn'"
+)
+_FORMAT_3 = f"""
+{_ARCHIVE_LEARNED};
+CREATE TRIGGER archive_learned AFTER INSERT ON memories BEGIN {_ARCHIVE_LEARNED} AND id = new.id; END;
+CREATE TRIGGER keep_learned_archived AFTER UPDATE ON memories BEGIN {_ARCHIVE_LEARNED} AND id = new.id; END;
+UPDATE memories SET fields = json_remove(fields, '$.project_name') WHERE json_type(fields, '$.project_name') NOT NULL;
+UPDATE versions SET fields = json_remove(fields, '$.project_name') WHERE json_type(fields, '$.project_name') NOT NULL;
+CREATE TABLE workplaces (folder TEXT PRIMARY KEY, root TEXT NOT NULL) WITHOUT ROWID;
+"""
+
 # Step n takes format n to n + 1. A released step never changes.
-MIGRATIONS = [_SCHEMA, _FORMAT_2]
+MIGRATIONS = [_SCHEMA, _FORMAT_2, _FORMAT_3]
 FORMAT = len(MIGRATIONS)
 
 

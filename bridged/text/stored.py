@@ -7,16 +7,14 @@ from typing import Any
 
 from bridged.text.cues import Cues, cue_key, cues_of_metadata
 from bridged.text.document import Content, digest
-from bridged.text.error_signs import sign_of
 from bridged.text.excerpts import clipped
 
 Fields = Mapping[str, Any]  # under their names on the wire
 
 CRITIQUE_LABEL = "What to do differently"
-LEARNED = "learned"  # the type of an episode that consolidation made of a conversation
-LEARNED_KEY = "learned_by_bridged"  # in its metadata: what the fix changed
-_LEARNED_TITLE = "Learned fix (a guess): "
-_WORKED, _SOURCE = "\n\nThis then worked:\n", "\n\nFrom the conversation "
+# Version 0.2.0 made episodes of this type from conversations. They were often wrong, so they are kept only archived.
+LEARNED = "learned"
+_LEARNED_KEY = "learned_by_bridged"  # in the metadata of one
 _TITLE_CHARACTERS = 80
 _SECTIONS = {
     "episode": {"critique": CRITIQUE_LABEL, "input": "Approach", "output": "Outcome"},
@@ -30,15 +28,7 @@ def is_warning(kind: str, fields: Fields) -> bool:
 
 
 def is_learned(kind: str, fields: Fields) -> bool:
-    return kind == "episode" and LEARNED_KEY in fields.get("metadata", {})
-
-
-def learned_error(description: str) -> str:
-    return description.removeprefix(_LEARNED_TITLE)
-
-
-def learned_commands(text: str) -> list[str]:
-    return [text.rpartition(_WORKED)[2].rpartition(_SOURCE)[0]]
+    return kind == "episode" and _LEARNED_KEY in fields.get("metadata", {})
 
 
 def identity(kind: str, fields: Fields) -> str:
@@ -48,8 +38,6 @@ def identity(kind: str, fields: Fields) -> str:
         parts = [fields["name"].casefold()]
     elif kind == "pattern":
         parts = [fields["content"], is_warning(kind, fields)]
-    elif is_learned(kind, fields):
-        parts = [LEARNED, sign_of(fields["task"]), fields["metadata"][LEARNED_KEY]]
     else:
         parts = [fields.get(name, "") for name in ("task", "input", "output", "critique", "success")]
         parts.append(float(fields["reward"]))
@@ -58,7 +46,7 @@ def identity(kind: str, fields: Fields) -> str:
 
 def title_of(kind: str, fields: Fields) -> str:
     text = fields[{"pattern": "content", "episode": "task", "skill": "name"}[kind]]
-    lead = "Warning: " * is_warning(kind, fields) + _LEARNED_TITLE * is_learned(kind, fields)
+    lead = "Warning: " * is_warning(kind, fields)
     return lead + clipped(" ".join(text[:400].split()), _TITLE_CHARACTERS)
 
 
@@ -71,10 +59,6 @@ def content_of(kind: str, fields: Fields) -> Content:
 
 
 def _said(kind: str, fields: Fields) -> Content:
-    if is_learned(kind, fields):
-        error = _LEARNED_TITLE + fields["task"]
-        fix = f"{_WORKED}{fields.get('output', '')}{_SOURCE}{fields.get('sessionId', '')}"
-        return Content(f"{error}\n\nThis failed:\n{fields.get('input', '')}{fix}", description=error, type=LEARNED)
     metadata = {key: value for key, value in fields.get("metadata", {}).items() if not cue_key(key)}
     labels = " ".join(_words(value) for key, value in metadata.items() if key not in ("project", "success", "evidence"))
     if kind == "pattern":
@@ -89,7 +73,8 @@ def _said(kind: str, fields: Fields) -> Content:
     result = f"{'succeeded' if fields['success'] else 'failed'}, reward {fields['reward']:g}"
     text = "\n\n".join((f"Task ({result}): {fields['task']}", *sections))
     task = clipped(" ".join(fields["task"].split()), 600)
-    return Content(text, description=task, labels=labels, type="success" if fields["success"] else "failure")
+    outcome = "success" if fields["success"] else "failure"
+    return Content(text, description=task, labels=labels, type=LEARNED if is_learned(kind, fields) else outcome)
 
 
 def _words(value: object) -> str:

@@ -67,6 +67,8 @@ def lines_of(
                 return wants_id(id) or id in traced
             case records.Sighting(id=id):
                 return wants_id(id) or id in buried
+            case records.Workplace(root=root):
+                return wants_project(projects.name_for(root))
             case records.Run(run=run):
                 return run in runs
         return wants_id(getattr(line, "id", None) or getattr(line, "new", ""))

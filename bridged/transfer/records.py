@@ -11,7 +11,7 @@ from bridged.operations import Action, Record, StoredKind
 from bridged.store.standings import Mark, Vote
 from bridged.text.document import LATEST_TIME, digest
 
-FORMAT = 2
+FORMAT = 3
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"'
 _PLACE = rf"^\[(?:null|{_STRING}), {_STRING}, {_STRING}\]$"  # as JSON
 
@@ -95,6 +95,12 @@ class Project(Line):
     slug: Text
     path: Path
     remote: Text | None
+
+
+class Workplace(Line):
+    table = "workplaces"
+    folder: Path
+    root: Path
 
 
 class Folder(Line):
@@ -215,7 +221,7 @@ class Job(Line):
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
-    *(Pause, PauseMark),
+    *(Pause, PauseMark, Workplace),
     *(Wall, Membership, Trace, Dismissal, Review, Settlement, Sighting),
 )
 

@@ -221,11 +221,12 @@ class _Merger:
 
     def _checked(self, memory: Stored, fields: dict[str, Any], check: object) -> dict[str, Any]:
         """What bridged wrote comes back as it was, whatever the limits and rules are now. An edit is checked."""
-        if is_well_formed(memory.kind, fields):
+        own = {name: value for name, value in fields.items() if name != "project_name"}  # format 2 saved the caller's
+        if is_well_formed(memory.kind, own):
             # Format 1 has no checks, but an id is a hash of the words.
             id = stored.new_memory(memory.kind, memory.project, memory.home, fields, 0).id
             if check == records.check_of(fields) or (check is None and id == memory.id):
-                return fields
-        fields, masked = checked_foreign(memory.kind, fields, self._personal, any_size=True)
+                return own
+        fields, masked = checked_foreign(memory.kind, own, self._personal, any_size=True)
         self.masked += masked
         return fields

@@ -74,8 +74,8 @@ def make_app(*, all_groups: bool) -> Starlette:
                 return COMPOSED[name](ask, args)
             if name not in FORWARDED:
                 raise NotFound(f"the viewer has no operation {name[:80]!r}; `bridgectl --help` lists the commands")
-            if name == "forget" and "project" in args:
-                raise BadRequest("the viewer forgets one memory at a time; use `bridgectl forget --project`")
+            if name == "forget" and args.keys() - {"id", "dry_run"}:
+                raise BadRequest("the viewer forgets one memory at a time; for more, use `bridgectl forget`")
             return ask(name, **args)
 
     async def api(request: Request) -> Response:
@@ -109,6 +109,6 @@ async def _arguments(request: Request) -> Message:
         args = msgspec.json.decode(body or b"{}", type=dict[str, str | bool | float | _Whole | list[str] | None])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadRequest(f"the arguments can't be read ({error}); send a JSON object of plain values") from None
-    if args.keys() & {"cwd", "all_groups"}:
+    if args.keys() & {"cwd", "all_groups", "project_name"}:
         raise BadRequest("cwd and all_groups are the command's own; run `bridgectl ui` elsewhere, or with --all-groups")
     return args

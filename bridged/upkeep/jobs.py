@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from bridged.errors import NotFound
@@ -14,11 +14,10 @@ from bridged.projects.callers import Caller
 from bridged.sources.reconcile import Reconciler
 from bridged.store import backups, memories
 from bridged.store.journal import Change, Journal, Run
-from bridged.store.memories import Memories, Stored
+from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
 from bridged.store.standings import Standings
 from bridged.upkeep import consolidate
-from bridged.upkeep.learning import UNLEARNED, Learning
 
 _UNDONE = "its promotion was undone"
 _SET_ARCHIVED = "UPDATE memories SET archived = ? WHERE id = ?"
@@ -29,7 +28,6 @@ _UNUSED_VECTOR_SECONDS = 7 * 86400  # so that a folder that is unmounted for a f
 class Outcome:
     run: Run  # its id is "" if nothing was recorded
     changes: list[Change]
-    episodes: dict[str, Stored] = field(default_factory=dict)  # by id, what a dry run would store
     was_undone: bool = False  # before this `undo`
 
 
@@ -40,7 +38,6 @@ class Upkeep:
     _index: Collection
     _standings: Standings
     _stored: Reconciler
-    _learning: Learning
     _keep_going: Callable[[], bool]  # gives way to requests; False once the daemon is stopping
 
     def __post_init__(self) -> None:
@@ -69,26 +66,18 @@ class Upkeep:
     def consolidate(self, caller: Caller, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
         with self._one_at_a_time:
             now, run = time.time(), ""
-            reading = self._learning.read(caller, now, only_news=not record_empty)  # which is the schedule's way
             with self._memory.lock:  # so that nothing is forgotten between the plan and the change
                 changes, skills = consolidate.plan(Memories(self._memory), self._standings, self.journal, caller, now)
-                learned = self._learning.plan(reading, caller)
-                changes += learned.changes
-                if not dry_run and (changes or record_empty or learned.marks):
+                if not dry_run and (changes or record_empty):
                     with self._memory.writing() as sql:
-                        learned.carry_out(sql, now)
                         archived = (change for change in changes if change.action == "archive")
                         sql.executemany(_SET_ARCHIVED, [(each.reason.partition(":")[0], each.id) for each in archived])
                         for skill in skills:
                             memories.insert(sql, skill)
-                        if changes or record_empty:
-                            run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
-                    self._standings.reload()
-            if not dry_run:
-                self._learning.note_as_read(reading)
+                        run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
             if run and changes:
                 self._stored.run()
-            return Outcome(Run(run, "consolidate", now, None), changes, {each.id: each for each in learned.episodes})
+            return Outcome(Run(run, "consolidate", now, None), changes)
 
     def history(self, caller: Caller, limit: int) -> list[Outcome]:
         return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
@@ -127,7 +116,6 @@ class Upkeep:
                     sql.executemany(
                         _SET_ARCHIVED, [(_UNDONE, each.other) for each in changes if each.action == "promote"]
                     )
-                    sql.executemany(_SET_ARCHIVED, [(UNLEARNED, each.id) for each in changes if each.action == "learn"])
                     self.journal.mark_undone(sql, id, changes, time.time())
                 self._standings.reload()
                 self._stored.run()

@@ -1,17 +1,11 @@
 """Upkeep on request, and its journal."""
 
-import contextlib
 from collections import Counter
-
-from msgspec.structs import replace
 
 from bridged import operations as ops
 from bridged.daemon.readiness import Readiness
-from bridged.errors import BridgedError
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
-from bridged.recall.archive import Archive
-from bridged.sources.conversations import Conversations
 from bridged.store.fields import masked_fields
 from bridged.store.memories import FORGOTTEN, Memories
 from bridged.text.stored import title_of
@@ -25,7 +19,7 @@ def _described(index: Collection, memories: Memories, outcome: Outcome, *, dry_r
     for change in outcome.changes:
         entry, project, fix = by_id.get(change.id), None, None
         title, path = (entry.title, entry.shown_path) if entry else ("(since removed)", None)
-        if change.action == "learn" and (episode := outcome.episodes.get(change.id) or memories.get(change.id)):
+        if change.action == "learn" and (episode := memories.get(change.id)):
             fields = masked_fields(episode.fields)
             title, project, fix = title_of(episode.kind, fields), episode.project, fields.get("output")
         id = "" if change.reason == FORGOTTEN else change.id
@@ -53,21 +47,8 @@ def dedupe(
     return _described(index, memories, upkeep.dedupe(caller, dry_run=args.dry_run), dry_run=args.dry_run)
 
 
-def consolidate(
-    args: ops.Tidy,
-    caller: Caller,
-    upkeep: Upkeep,
-    index: Collection,
-    readiness: Readiness,
-    conversations: Conversations,
-    memories: Memories,
-    archive: Archive,
-) -> ops.Run:
-    readiness.catch_up()  # a note that was just saved may forbid a fix
-    with contextlib.suppress(BridgedError):  # status says what is wrong with them
-        conversations.catch_up().result()
-    run = _described(index, memories, upkeep.consolidate(caller, dry_run=args.dry_run), dry_run=args.dry_run)
-    return replace(run, notices=(f"Learning is off. {archive.refusal}.",)) if archive.refusal else run
+def consolidate(args: ops.Tidy, caller: Caller, upkeep: Upkeep, index: Collection, memories: Memories) -> ops.Run:
+    return _described(index, memories, upkeep.consolidate(caller, dry_run=args.dry_run), dry_run=args.dry_run)
 
 
 def undo(args: ops.Undo, caller: Caller, upkeep: Upkeep, index: Collection, memories: Memories) -> ops.Run:

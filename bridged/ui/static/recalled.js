@@ -7,7 +7,7 @@ import { bar, sentence, withCode } from "./parts.js";
 const OUTCOMES = { followed: ["Claude read it", "good"], changed: ["changed the command", "good"], overridden: ["run anyway", "warn"] };
 const CAUSES = {
   unsure: "too unsure", vague: "too few words", cue: "no matching cue", given: "already given", loaded: "already loaded",
-  elsewhere: "another project's", budget: "no room", crowded: "others came first", learned: "a learned fix", off: "turned off",
+  elsewhere: "another project's", budget: "no room", crowded: "others came first", off: "turned off",
 };
 
 const percent = (share) => `${Math.round(share * 100)}%`;
