@@ -1,7 +1,7 @@
 """Search and recall for Claude Code's memory. `Client` and its errors are public; the rest is private."""
 
 # The hook imports this package before every prompt, so nothing is imported until it is asked for.
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["BadRequest", "BridgedError", "Client", "NotFound", "Unavailable"]
 
 TYPE_CHECKING = False

@@ -7,7 +7,7 @@ import threading
 import time
 from typing import Any, Self
 
-from bridged import errors, protocol, service
+from bridged import environment, errors, protocol, service
 from bridged.errors import BadRequest, BridgedError, Unavailable
 from bridged.paths import Paths, project_name, this_build
 from bridged.protocol import Message
@@ -30,7 +30,7 @@ class Client:
     ) -> None:
         self._paths = Paths(home)
         self._cwd = os.path.abspath(cwd) if cwd else None
-        self._project_name = project_name() or None
+        self._context = {"project_name": project_name() or None, "readers": environment.readers() or None}
         self._timeout = timeout
         self._autostart = autostart
         self._connection: socket.socket | None = None
@@ -121,7 +121,7 @@ class Client:
                 args["cwd"] = self._cwd or os.getcwd()
         given = {
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
-            for name, value in ({"project_name": self._project_name} | args).items()
+            for name, value in (self._context | args).items()
             if value is not None
         }
         frame = protocol.encode({"v": protocol.VERSION, "op": op, "args": given, "client": this_build()})

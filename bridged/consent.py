@@ -1,67 +1,61 @@
-"""Whether the user has agreed that transcripts are read.
+"""What the user has agreed to: whose transcripts are read, and whether one agent is given another's conversations.
 
-A new installation is told so by the README and by `install`. One that was made before bridged read transcripts never
-was, so it reads none until the user says that it may. The answer is a word in the state folder.
+Nothing is agreed until the user has been told and has gone on. The answers are words in a file of the state folder.
 """
 
-import contextlib
-import glob
-import os
 from pathlib import Path
 from typing import Literal
 
 from bridged.atomic_file import save
 from bridged.config import Config
+from bridged.file_head import head_of
 from bridged.paths import Paths
 
-Answer = Literal["agreed", "unasked", "told"]
 State = Literal["on", "off", "unasked"]
 
 HOW_TO_AGREE = (
-    "bridged can search your past conversations and learn from them, but reads none until you agree: "
+    "bridged can search your past conversations, and warn of what failed in them, but reads none until you agree: "
     "run `bridgectl import --conversations`"
 )
 IS_READ = (
     "bridged reads the transcripts of your conversations with Claude Code, so that you can search them and it can "
     "learn from them. Its index of them has secrets masked, and stays on this machine"
 )
+HOW_TO_SHARE = (
+    "Conversations with another agent are left out, until the user runs `bridgectl install --share-conversations`"
+)
 HOW_TO_STOP = "`bridgectl install --no-conversations` turns that off, and erases the index"
 IS_OFF = "Conversations are turned off: see `enabled` under [conversations] in config.toml"
 
 
+SHARING = "shared"  # what can be agreed to, beside the name of an agent
+_FIRST_AGENT, _ITS_WORD = "claude", "agreed"  # as version 0.2.0 wrote it, when no other agent's were read
+
+
 class Consent:
     def __init__(self, paths: Paths) -> None:
-        """Made before anything else is written to the state folder, since a used one means an earlier release."""
-        self._path = Path(paths.consent)
-        receipts = glob.glob("*install-receipt.json", root_dir=paths.state)
-        self._default: Answer = (
-            "unasked" if receipts or any(map(os.path.lexists, (paths.memory_db, paths.index_db))) else "agreed"
-        )
+        self._path, self._told = Path(paths.consent), Path(paths.told)
 
-    @property
-    def answer(self) -> str:
-        try:
-            return self._path.read_text(errors="replace").strip()
-        except OSError as error:
-            return self._default if isinstance(error, FileNotFoundError) else "told"
+    def _words(self) -> set[str]:
+        return set(head_of(self._path).decode(errors="replace").split())
 
-    def state(self, config: Config) -> State:
-        if (enabled := config.conversations.enabled) is not None:
-            return "on" if enabled else "off"
-        return "on" if self.answer == "agreed" else "unasked"
+    def has(self, subject: str) -> bool:
+        return (_ITS_WORD if subject == _FIRST_AGENT else subject) in self._words()
 
-    def settle(self) -> None:
-        with contextlib.suppress(OSError):  # on a full disk, the user is asked next time
-            if not self._path.exists():
-                self.record(self._default)
+    def record(self, subject: str, *, agreed: bool) -> None:
+        word = _ITS_WORD if subject == _FIRST_AGENT else subject
+        words = self._words() | {word} if agreed else self._words() - {word}
+        save(self._path, "".join(f"{each}\n" for each in sorted(words)).encode())
+
+    def state(self, config: Config, agent: str = _FIRST_AGENT) -> State:
+        if (enabled := config.conversations.enabled) is False:
+            return "off"
+        return "on" if self.has(agent) or (enabled and agent == _FIRST_AGENT) else "unasked"
 
     def is_due_a_notice(self) -> bool:
         """True once."""
-        with contextlib.suppress(OSError):
-            if self.answer == "unasked":
-                self.record("told")
-                return True
-        return False
-
-    def record(self, answer: Answer) -> None:
-        save(self._path, f"{answer}\n".encode())
+        try:
+            self._told.touch(exist_ok=False)
+        except OSError:
+            return False
+        return "told" not in self._words()

@@ -34,6 +34,15 @@ _FAMILIES = ("XDG_", "HF_", "HUGGING", "PG", "KRB5")  # the last two are libpq's
 _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
 
 
+# Each agent sets one of these for the commands that it runs.
+_SHELL_MARKS = {"claude": ("CLAUDECODE",), "codex": ("CODEX_THREAD_ID", "CODEX_SANDBOX"), "gemini": ("GEMINI_CLI",)}
+
+
+def readers() -> list[str]:
+    """The agents that will read what this process prints. One agent may have been started by another."""
+    return [agent for agent, names in _SHELL_MARKS.items() if any(map(os.environ.get, names))]
+
+
 def folder(name: str) -> str | None:
     """As an absolute path, since the daemon has a working directory of its own."""
     value = os.environ.get(name)

@@ -59,12 +59,14 @@ class Paths:
         self.index_db, self.graph, self.index_seal = f"{self.index}.db", f"{self.index}.hnsw", f"{self.index}.closed"
         self.conversations = os.path.join(self.state, "conversations")  # likewise
         self.consent = os.path.join(self.state, "conversations.consent")
+        self.told = os.path.join(self.state, "plugin-told-transcripts")  # the plugin's script makes it too
         self.log = os.path.join(self.state, "bridged.log")
         self.stderr = os.path.join(self.state, "stderr.log")
         self.earlier_stderr = f"{self.stderr}.1"
         self.launchd_log = os.path.join(self.state, "launchd.log")  # from a job that died before it was the daemon
         self.recalls = os.path.join(self.state, "recalls.msgpack")
-        self.pauses = os.path.join(self.state, "pauses.json")
+        self.pauses = os.path.join(self.chosen_home or os.path.dirname(self.state), "pauses.json")
+        self.pause_growth = os.path.join(self.state, "pause-growth.json")
         self.usage_db = os.path.join(self.state, "usage.db")
         self.missed_events = os.path.join(self.state, "missed-events")
         self.backups = os.path.join(self.state, "backups")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridged import __version__
 from bridged.agents.known import DEFAULT_AGENT, known_agents
-from bridged.consent import IS_READ
+from bridged.consent import HOW_TO_AGREE
 from bridged.install import hooks, plugin, servers
 from bridged.install.skill_files import skill_sources
 from bridged.paths import Paths
@@ -29,10 +29,6 @@ MISSING = (
     "The bridged plugin does nothing until bridged itself is installed. In a clone of the repository that the plugin "
     "came from, run `pipx install .` or `uv tool install .` (its README says what that needs), then start a session."
 )
-TRANSCRIPTS = (
-    f"{IS_READ}. To turn that off and erase the index, set `enabled = false` under [conversations] in config.toml; "
-    "`bridgectl config` says where that is."
-)
 
 
 def _handler(script: str, timeout: int) -> dict[str, object]:
@@ -44,7 +40,7 @@ def generated() -> dict[str, bytes]:
     """By path in the repository."""
     footprint = known_agents(Paths())[DEFAULT_AGENT].footprint()
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
-    description = f"{project['description']}. Needs bridged itself, which also reads your transcripts, on this machine."
+    description = f"{project['description']}. Needs bridged itself on this machine."
     handler = _handler("hook", hooks.TIMEOUT_SECONDS)
     events = {
         event: [({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}]
@@ -69,7 +65,7 @@ def generated() -> dict[str, bytes]:
         "plugin/hooks/hooks.json": {"hooks": events},
         "plugin/.mcp.json": {footprint.servers_key: {servers.DEFAULT_NAME: server}},
         "plugin/notices/missing.json": {"systemMessage": MISSING},
-        "plugin/notices/transcripts.json": {"systemMessage": TRANSCRIPTS},
+        "plugin/notices/transcripts.json": {"systemMessage": HOW_TO_AGREE},
     }
     return {
         **{path: f"{json.dumps(content, indent=2)}\n".encode() for path, content in documents.items()},

@@ -9,6 +9,11 @@ StepKind = Literal[
     "prompt",  # what the user typed
     "aside",  # typed while the agent worked: on refusing a call, or in answer to its question
     "queued",  # likewise, but it may come again as a prompt
+    "unqueued",  # a queued text turns out to be the model's own
+    "slash",  # a command with no words after it, such as /next-task
+    "script",  # what a program asked, in a run with no person at it
+    "title",  # that the client made up
+    "name",  # a title that the user chose
     "paste",
     "task",  # what a subagent was asked
     "answer",  # the assistant's prose
@@ -21,6 +26,7 @@ StepKind = Literal[
     "compaction",  # the model has lost what came before
 ]
 TYPED = ("prompt", "aside", "queued")
+ASKED = (*TYPED, "slash", "script", "task")  # by anyone
 
 
 class Step(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -43,12 +49,15 @@ class Row:
     cwd: str = ""
     is_message: bool = False  # and not the client's bookkeeping
     opens_stub: bool = False  # the client started this subagent by itself, and gave it nothing to do
+    # Turns can be taken back. The conversation then goes on from an earlier row, which these two name.
+    asked_after: str = ""  # the row before this one, if this one starts a turn
+    tip: str = ""  # the row that the conversation now ends at
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
     path: str
     name: str  # it survives a move of the agent's folder
-    project: str  # that of the folder it was launched in, which may be a worktree
+    project: str  # the client's name for the folder that it was launched in
     session: str  # empty if only its rows say
     is_subagent: bool

@@ -86,6 +86,11 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
     default=None,
     help="Read the transcripts of your conversations; or read none, and erase their index.",
 )
+@click.option(
+    "--share-conversations/--no-share-conversations",
+    default=None,
+    help="Let each agent be given what was said to the others, or not.",
+)
 @_DRY_RUN
 def install(
     agent_name: str,
@@ -95,6 +100,7 @@ def install(
     name: str | None,
     allow_tools: bool | None,
     conversations: bool | None,
+    share_conversations: bool | None,
     dry_run: bool,
 ) -> Message:
     """Add bridged to an agent, and start it at login.
@@ -102,7 +108,7 @@ def install(
     Adds the hooks, the MCP server, the skills and the login service, and starts the first import. Your other settings
     are kept. Run it once for each agent, and again after an upgrade, to bring these up to date.
 
-    A new installation reads the transcripts of your conversations. One made by 0.1.0 reads none until you agree.
+    Adding it to Claude Code for the first time agrees to its transcripts being read, unless you say otherwise.
     """
     from bridged.agents.known import known_agents
     from bridged.consent import IS_READ
@@ -127,10 +133,14 @@ def install(
         tell(f"These tools only search and read, in any project that is not walled off: {', '.join(read_only)}.")
         allow_tools = click.confirm(f"Let {agent.title} run them without asking each time?", err=True)
         setup = plan()
-    if may_ask and conversations is None and setup.conversations == "unasked":
+    if may_ask and conversations is None and setup.conversations == "unasked" and agent.lists_transcripts:
         tell(f"If you agree, {IS_READ}.")
-        conversations = click.confirm("Let bridged read your transcripts?", err=True)
+        conversations = click.confirm("Let bridged read your transcripts?", default=setup.is_first, err=True)
         setup = plan()
+    elif conversations is None and setup.conversations == "unasked" and setup.is_first and agent_name == "claude":
+        conversations = True  # the README and the output say so
+    if share_conversations is not None:
+        setup.choose_sharing(share=share_conversations)
     setup.choose_tools(read_only, allow=allow_tools)
     if conversations is not None:
         setup.choose_conversations(read=conversations)

@@ -66,7 +66,7 @@ class Core:
 
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
-        (consent := Consent(paths)).settle()
+        consent = Consent(paths)
         self.stopping = threading.Event()
         self.health = health = Health()
         self.settings = Settings(paths, health)
@@ -84,7 +84,7 @@ class Core:
         self.standings = standings = Standings(memory, usage)
         self.projects = projects = Projects(paths.claude, memory)
         projects.on_stray = hints.anything
-        self.pauses = Pauses(memory, projects, paths.pauses)
+        self.pauses = Pauses(memory, projects, paths, self.agents)
 
         self.queue = EmbeddingQueue(health, foreground, allocator.trim, hints.suspect_damage)
         self.backlog = backlog = self.queue.open(index)
@@ -228,7 +228,7 @@ class Core:
         return FoldRules(self.config.dedupe.threshold, self.standings.apart, projects.groups_of, projects.generation)
 
     def _apply_config(self) -> None:
-        self.projects.set_groups(self.config.groups)
+        self.projects.set_groups(self.config.groups, has_exclusions=bool(self.config.sources.exclude))
         self.hints.anything()
         self.model.use(self.config.model)
         self.index.preference = self.config.index.vectors

@@ -9,6 +9,7 @@ import inspect
 import sqlite3
 import typing
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import msgspec
 import structlog
 
 from bridged import protocol
+from bridged.consent import SHARING
 from bridged.daemon.core import Core
 from bridged.daemon.handlers import (
     audit,
@@ -106,6 +108,7 @@ _QUICK = {*_WITH_THE_MODEL - {"reflect"}, "hook", "show", "related"}  # backgrou
 
 def _run(core: Core, op: str, args: Args) -> Record:
     core.settings.accept_empty() if op == "import" else core.settings.refresh()
+    core.pauses.refresh()
     if op not in _AT_ONCE:
         core.readiness.warm_up(model=op in _WITH_THE_MODEL)
     with core.foreground if op in _QUICK else contextlib.nullcontext():
@@ -119,6 +122,8 @@ def _run(core: Core, op: str, args: Args) -> Record:
                 if op != "status":  # `start` and `doctor` ask for that
                     raise
                 caller = Caller(core.projects, group=core.projects.group_at(args.cwd or "/"))
+            if caller.readers and core.conversations.consent.has(SHARING):
+                caller = replace(caller, readers=())
             given = {"caller": caller, "names": ProjectNames(caller, core.index)}
         return HANDLERS[op](args, *(given.get(name) or getattr(core, name) for name in _NEEDS[op]))
 

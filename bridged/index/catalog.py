@@ -60,6 +60,10 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.bookmark.session if self.bookmark else ""
 
     @property
+    def agent(self) -> str:
+        return self.bookmark.agent if self.bookmark else ""
+
+    @property
     def shown_path(self) -> str | None:
         return self.masked_path or self.path
 
@@ -111,7 +115,7 @@ class Catalog:
 
         self.kinds, self.sources, self.states = Labels[str](), Labels[str](), Labels[str]()
         self.projects, self.homes, self.places = Labels[str | None](), Labels[str | None](), Labels[Place]()
-        self.sessions, self.types = Labels[str](), Labels[str]()
+        self.sessions, self.agents, self.types = Labels[str](), Labels[str](), Labels[str]()
         self.by_fingerprint: dict[bytes, set[int]] = {}
         self.wordings = np.zeros(0, np.int64)  # the start of its loose wording; equal for twins
         self.probes = np.zeros((PROBES, 0), np.uint32)  # hashed; 0 where it has fewer
@@ -196,6 +200,7 @@ class Catalog:
         self.homes.set(slot, entry.home)
         self.places.set(slot, entry.place)
         self.sessions.set(slot, entry.session)
+        self.agents.set(slot, entry.agent)
         self.by_fingerprint.setdefault(entry.fingerprint, set()).add(slot)
         self.wordings[slot] = int.from_bytes(entry.loose_wording[:7]) or -1 - slot
         self.probes[:, slot] = [*hashed(probes := entry.probes.split()), *[0] * (PROBES - len(probes))]
@@ -239,6 +244,7 @@ class Catalog:
         self.homes.unset(slot, entry.home)
         self.places.unset(slot, entry.place)
         self.sessions.unset(slot, entry.session)
+        self.agents.unset(slot, entry.agent)
         self.by_fingerprint[entry.fingerprint].remove(slot)
         if not self.by_fingerprint[entry.fingerprint]:
             del self.by_fingerprint[entry.fingerprint]
@@ -273,5 +279,5 @@ class Catalog:
         ):
             setattr(self, column, grown(getattr(self, column), size))
         kinds = self.kinds, self.types, self.sources, self.states
-        for labels in (*kinds, self.projects, self.homes, self.places, self.sessions):
+        for labels in (*kinds, self.projects, self.homes, self.places, self.sessions, self.agents):
             labels.codes = grown(labels.codes, size)

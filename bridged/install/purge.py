@@ -44,7 +44,8 @@ def own_files(paths: Paths) -> list[Path]:
     names: list[str | Path] = [f"{database}{end}" for database in databases for end in _SQLITE_ENDS]
     names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
     names += [f"{paths.recalls}.new", paths.log, paths.stderr, paths.index_seal, paths.last_config]
-    names += [f"{paths.conversations}.closed", paths.consent, paths.pauses]
+    names += [f"{paths.conversations}.closed", paths.consent, paths.pause_growth]
+    names += [] if paths.chosen_home else [state / "pauses.json"]  # where version 0.2.0 had its copy
     names += [paths.earlier_stderr, paths.launchd_log]
     names += sorted(path for path in state.glob("*") if _VARYING_NAMES.fullmatch(path.name))
     names += sorted(path for path in Path(paths.missed_events).glob("*") if path.name.isdecimal())

@@ -46,6 +46,11 @@ class Removal:
             self._plan.notes.append(f"bridged has never run in {self._paths.state}, so nothing there is deleted.")
         if not dry_run:
             self._remove()
+        if purging and os.path.exists(self._paths.pauses):
+            self._plan.notes.append(
+                f"The folders and times of your pauses stay in {self._paths.pauses}, so that a later installation "
+                "leaves out what was said in them. Delete that file to forget them."
+            )
         purged = purge.own_files(self._paths) if purging else []
         if purging and not dry_run:
             purge.delete(self._paths)

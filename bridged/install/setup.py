@@ -6,14 +6,16 @@ from pathlib import Path
 
 from bridged import config, login_service, service
 from bridged.agents.agent import Agent
+from bridged.agents.known import DEFAULT_AGENT
 from bridged.client import Client
-from bridged.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, Answer, Consent, State
+from bridged.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, SHARING, Consent, State
 from bridged.errors import BridgedError
 from bridged.install import files, units
 from bridged.install.files import Change, SetupError
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
 from bridged.install.programs import install_command
+from bridged.install.receipt import receipt_path
 from bridged.install.settings_file import SettingsFile, config_change, config_removal
 from bridged.login_service import LoginService
 from bridged.paths import Paths
@@ -28,6 +30,10 @@ _ABOUT_TRANSCRIPTS = {
     ),
     "unasked": f"{HOW_TO_AGREE}.",
 }
+_ABOUT_SHARING = {
+    True: "Each agent may be given what was said to the others; `bridgectl install --no-share-conversations` ends that.",
+    False: "No agent is given what was said to another; `bridgectl install --share-conversations` allows that.",
+}
 
 
 class Setup:
@@ -35,8 +41,10 @@ class Setup:
         config.load(paths.config)
         self._paths, self._agent = paths, agent
         self._consent = Consent(paths)
-        self._answer: Answer | None = None
-        self.conversations: State = self._consent.state(config.in_force(paths).config)
+        self._answers: dict[str, bool] = {}
+        self._name = agent.footprint().agent or DEFAULT_AGENT
+        self.conversations: State = self._consent.state(config.in_force(paths).config, self._name)
+        self.is_first = not receipt_path(paths, agent.footprint()).exists()
         self._plan = Plan()
         self._login: LoginService | None = None
         self.scope: str | None = SettingsFile.read(Path(paths.config)).section("recall").get("scope")
@@ -67,7 +75,10 @@ class Setup:
         elif file.section("conversations").get("enabled") is False:
             self._plan.changes.append(config_removal(file, "conversations", "enabled"))
         self._plan.check()
-        self._answer, self.conversations = ("agreed", "on") if read else ("told", "off")
+        self._answers[self._name], self.conversations = read, "on" if read else "off"
+
+    def choose_sharing(self, *, share: bool) -> None:
+        self._answers[SHARING] = share
 
     @property
     def needs_consent(self) -> bool:
@@ -102,7 +113,11 @@ class Setup:
                     client.import_(all_projects=True, wait=0)
             except BridgedError as error:
                 failure = error.message
-        self._plan.notes.append(_ABOUT_TRANSCRIPTS[self.conversations])
+        is_shared = self._answers.get(SHARING, self._consent.has(SHARING))
+        if self._agent.lists_transcripts or self.conversations == "off":
+            self._plan.notes.append(_ABOUT_TRANSCRIPTS[self.conversations])
+        if is_shared or SHARING in self._answers or self._name != DEFAULT_AGENT:
+            self._plan.notes.append(_ABOUT_SHARING[is_shared])
         return self._plan.report(dry_run=dry_run) | {
             "agent": self._agent.title,
             "hooks_run": all(each.state != "failed" for each in self._obstacles),
@@ -111,6 +126,7 @@ class Setup:
             "recall": self.scope or "project",
             "allow_tools": bool(self._integration.receipt.allow_tools),
             "conversations": self.conversations,
+            "share_conversations": is_shared,
             "config": self._paths.config,
             "importing": not dry_run and not failure,
             "failure": failure,
@@ -138,8 +154,8 @@ class Setup:
                 self._integration.receipt.made.update(map(str, new))
         try:
             self._paths.create()
-            # Before the receipt, which would make a new installation look like one of an earlier release.
-            self._consent.record(self._answer) if self._answer else self._consent.settle()
+            for subject, agreed in self._answers.items():
+                self._consent.record(subject, agreed=agreed)
         except OSError as error:
             raise SetupError(f"the state folder can't be used ({error}); mend it, or set BRIDGED_HOME") from None
         for path, content in self._integration.backups.items():

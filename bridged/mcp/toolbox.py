@@ -40,7 +40,7 @@ def tool(*, read_only: bool = False, always_loaded: bool = False) -> Callable[[C
 
 def ask(op: str, /, **args: Any) -> Message:
     """On a connection of its own, so that a restart of the daemon goes unnoticed."""
-    agent = known_agents(Paths()).get(os.environ.get(AGENT_VARIABLE) or DEFAULT_AGENT)
+    agent = known_agents(Paths()).get(name := os.environ.get(AGENT_VARIABLE) or DEFAULT_AGENT)
     folder = os.environ.get(agent.folder_variable) if agent else None
     with Client(cwd=folder or None, timeout=_TIMEOUT_SECONDS) as client:
-        return client.call(op, **args)
+        return client.call(op, **args, readers=[name])

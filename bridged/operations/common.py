@@ -34,6 +34,7 @@ class Args(Record, kw_only=True, forbid_unknown_fields=True):
     cwd: Name | None = None
     all_groups: bool = False
     project_name: str = ""  # the caller's CLAUDE_CODE_PROJECT_DIR_NAME
+    readers: tuple[str, ...] = ()  # the agents whose models will read the result
 
 
 class Filters(Args, kw_only=True):

@@ -58,6 +58,7 @@ class Ending(Record):
     last_request: str
     answer: str
     files: list[str]
+    scripted: bool = False  # no person typed in it
 
 
 class Recapped(Record):
@@ -71,5 +72,6 @@ class ConversationCounts(Record):
     transcripts: int = 0
     unread: int = 0  # transcripts with something still to be read
     skipped_rows: int = 0
+    unplaced: int = 0  # conversations that only --all-groups shows, since nothing says which group they are in
     embedded: int = 0
     pending: int = 0

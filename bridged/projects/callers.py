@@ -5,7 +5,7 @@ claim any `cwd`.
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.arrays import Mask
@@ -26,18 +26,20 @@ class Caller:
     group: str | None = None  # None for the projects that are in no group, which see each other
     all_groups: bool = False
     cwd: str | None = None
+    readers: tuple[str, ...] = ()  # the agents whose models will read the answer
 
     def is_among(self, groups: Groups) -> bool:
         return self.all_groups or groups is None or self.group in groups
 
-    def sees(self, home: str | None, root: str = "", folder: str = "") -> bool:
+    def sees(self, home: str | None, root: str = "", folder: str = "", is_conversation: bool = False) -> bool:
         """Takes a project, or all of a memory's place."""
-        groups = self.projects.groups_of(home, root, folder)
-        return self.is_among(groups) or (home == self.project and groups == self.projects.groups_of(home))
+        groups = self.projects.groups_of(home, root, folder, is_conversation)
+        is_own = home == self.project and (root == self.root or not is_conversation)
+        return self.is_among(groups) or (is_own and groups == self.projects.groups_of(home))
 
     @property
     def sees_all(self) -> bool:
-        return self.all_groups or not self.projects.walled
+        return self.all_groups or not (self.projects.walled or self.projects.has_exclusions)
 
     def visible(self, catalog: Catalog) -> Mask:
         if self.sees_all:
@@ -57,8 +59,8 @@ def caller_of(args: Args, projects: Projects) -> Caller:
     # A session's commands inherit its project's name wherever they run, and must not carry it through a wall.
     name = chosen_slug(args.project_name)
     if name and (name not in projects.paths() or caller.group in (projects.groups_of(name) or ())):
-        return caller_at(args.cwd, projects, all_groups=args.all_groups, slug=name)
-    return caller
+        caller = caller_at(args.cwd, projects, all_groups=args.all_groups, slug=name)
+    return replace(caller, readers=args.readers)
 
 
 def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, slug: str | None = None) -> Caller:

@@ -7,7 +7,7 @@ from bridged.agents.claude_code.slugs import slug_of
 from bridged.errors import BadRequest
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
-from bridged.repositories import checkout_of
+from bridged.repositories import checkout_of, root_of
 
 GLOBAL = "global"  # given as a project, it means the memories of none
 
@@ -68,6 +68,13 @@ class ProjectNames:
         if len(called := self.called(name)) > 1:
             raise BadRequest(f"several projects are called {name!r}; give a path, or one of: {', '.join(called[:8])}")
         return projects.current_name(called[0] if called else name)
+
+    def root_of(self, name: str) -> str | None:
+        """The one folder that is meant, if the name says."""
+        caller, slug = self.caller, self.loose(name)
+        if is_path(name) and caller.projects.is_named_after(slug, root := root_of(absolute(name, caller.cwd))):
+            return root
+        return next((path for path in caller.projects.paths().get(slug, ()) if os.path.basename(path) == name), None)
 
     def unknown(self, name: str | None) -> str | None:
         """What to say if it means no project, so that an empty answer is not taken for a clean one."""

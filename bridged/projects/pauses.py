@@ -3,27 +3,38 @@
 A step is withheld by its time. A resumed transcript may repeat it under a new time, so it also leaves a mark in
 memory.db: a hash of its call's id, or else of its words. Neither periods nor marks are ever dropped.
 
-The periods have a copy in a file of their own: with memory.db lost, what was said in a pause would be indexed at once.
+A clock can be set back, so a step is also withheld if its transcript grew by it during the pause.
+
+The periods have a copy in a file of their own, which the daemons of all the user's config folders share. It outlives a
+lost memory.db and a purge, after which what was said in a pause would otherwise be indexed at once.
 """
 
 import contextlib
+import fcntl
 import math
+import os
 import sqlite3
+import sys
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
+from bridged.agents.known import Agents
 from bridged.agents.step import Step
 from bridged.atomic_file import save
+from bridged.paths import Paths
 from bridged.projects.registry import Projects
 from bridged.repositories import real_path
 from bridged.store.memory_db import MemoryDb
 from bridged.text.document import digest
 
 _OUTCOMES = ("result", "error", "refusal")
+_GET_GENERATION = 0x80087601  # Linux's FS_IOC_GETVERSION
+_Shape = TypeVar("_Shape")
 _Row = tuple[str, float, str, float | None]
 
 
@@ -33,24 +44,26 @@ class Period:
 
     project: str
     start: float
-    folder: str  # empty for a project that is known only by its slug
+    folder: str  # its path, or its `_identity`; empty for a project that is known only by its slug
     end: float  # infinite until it is resumed
+
+
+class _Growth(msgspec.Struct):
+    """Of the transcripts during one pause, by a hash of each one's name."""
+
+    sizes: dict[str, int] | None  # as it began; None once it has ended
+    ranges: dict[str, tuple[int, int]] = {}
 
 
 class Pauses:
     """Read from memory, written through. `periods` is replaced whole, so any thread may read it."""
 
-    def __init__(self, memory: MemoryDb, projects: Projects, copy: str) -> None:
+    def __init__(self, memory: MemoryDb, projects: Projects, paths: Paths, agents: Agents) -> None:
         self._memory = memory
         self._projects = projects
-        self._copy = Path(copy)
-        try:
-            self._copied = msgspec.json.decode(self._copy.read_bytes(), type=list[_Row])
-        except (OSError, ValueError, msgspec.DecodeError):
-            self._copied = []
-        if lost := set(self._copied).difference(self._rows()):
-            with contextlib.suppress(sqlite3.Error), memory.writing() as sql:
-                sql.executemany("INSERT OR IGNORE INTO pauses VALUES (?, ?, ?, ?)", lost)
+        self._agents = agents
+        self._copy, self._growth_file = Path(paths.pauses), Path(paths.pause_growth)
+        self._growth = _loaded(self._growth_file, dict[float, _Growth]) or {}
         self.reload()
 
     def reload(self) -> None:
@@ -59,18 +72,54 @@ class Pauses:
             self._marks = set(map(hash, self._memory.read("SELECT mark, project, started FROM pause_marks")))
             self._load_periods()
 
-    def _rows(self) -> list[_Row]:
-        return self._memory.read("SELECT project, started, folder, ended FROM pauses ORDER BY started")
+    def refresh(self) -> None:
+        """Takes in what another daemon has written."""
+        if self._copy_stamp != _stamp(self._copy):
+            with self._memory.lock:
+                self._load_periods()
 
     def _load_periods(self) -> None:
-        """The copy's count too, in case memory.db could not take them back."""
-        ends = {row[:3]: row[3] for row in (*self._copied, *self._rows())}
-        rows = sorted(((*key, end) for key, end in ends.items()), key=lambda row: row[1])
+        """Joins memory.db's and the copy's, and brings both up to date. A pause that has ended in either has ended."""
+        self._copy_stamp = _stamp(self._copy)
+        copied = _loaded(self._copy, list[_Row]) or []
+        stored = self._memory.read("SELECT project, started, folder, ended FROM pauses")
+        ends = {row[:2]: row[3] for row in sorted((*copied, *stored), key=lambda row: row[3] or 0)}
+        keys = sorted({row[:3] for row in (*copied, *stored)}, key=lambda key: (key[1], key))
+        rows = [(*key, ends[key[:2]]) for key in keys]
         self.periods = [Period(project, start, folder, end or math.inf) for project, start, folder, end in rows]
-        if rows != self._copied:
+        if lacking := set(rows).difference(stored):
+            with contextlib.suppress(sqlite3.Error), self._memory.writing() as sql:  # the copy has them
+                sql.executemany("INSERT OR REPLACE INTO pauses VALUES (?, ?, ?, ?)", lacking)
+        if rows != copied:
             with contextlib.suppress(OSError):  # memory.db has them
                 save(self._copy, msgspec.json.encode(rows))
-                self._copied = rows
+        self._note_growth()
+
+    def _note_growth(self) -> None:
+        """Takes each transcript's size as a pause ends, and keeps only the ranges by which they have grown."""
+        over = {each.start for each in self.periods if each.end < math.inf}
+        if ended := [start for start, growth in self._growth.items() if start in over and growth.sizes is not None]:
+            now = self._sizes()
+            for start in ended:
+                before = self._growth[start].sizes or {}
+                grown = {name: (before.get(name, 0), size) for name, size in now.items() if size > before.get(name, 0)}
+                self._growth[start] = _Growth(None, grown)
+            self._save_growth()
+
+    def _sizes(self) -> dict[str, int]:
+        transcripts = (each for agent in self._agents.values() for each in agent.transcripts())
+        return {_key(each.name): found[1] for each in transcripts if (found := _stamp(Path(each.path)))}
+
+    def _save_growth(self) -> None:
+        with contextlib.suppress(OSError):  # the times still apply
+            save(self._growth_file, msgspec.json.encode(self._growth))
+
+    def was_written_during(self, period: Period, name: str, offset: int) -> bool:
+        if not (growth := self._growth.get(period.start)):
+            return False
+        if growth.sizes is not None:
+            return offset >= growth.sizes.get(_key(name), 0)
+        return offset in range(*growth.ranges.get(_key(name), (0, 0)))
 
     def is_paused(self, project: str | None, *folders: str) -> bool:
         return self.current(project, *folders) is not None
@@ -97,13 +146,17 @@ class Pauses:
             if any(period.end == math.inf for period in self.of(project)):
                 return False
             now = math.floor(time.time() * 1000) / 1000  # a transcript's times are cut to the millisecond
+            folders |= set(filter(None, map(_identity, folders)))
+            self._growth[now] = _Growth(self._sizes())
+            self._save_growth()
             self.keep([Period(project, now, folder, math.inf) for folder in folders or [""]])
         return True
 
-    def resume(self, project: str) -> bool:
-        """False if it was not paused."""
+    def resume(self, project: str, root: str = "") -> bool:
+        """False if it was not paused, under this name or before its folder was moved."""
+        moved = [period for period in self.periods if root and period.folder == _identity(root)]
         with self._memory.lock:
-            running = {period.project for period in self.of(project) if period.end == math.inf}
+            running = {period.project for period in (*self.of(project), *moved) if period.end == math.inf}
             with self._memory.writing() as sql:
                 ended = [(time.time(), name) for name in running]
                 sql.executemany("UPDATE pauses SET ended = max(started, ?) WHERE project = ? AND ended IS NULL", ended)
@@ -132,11 +185,13 @@ class Pauses:
 
     def _covering(self, periods: list[Period], project: str | None, folders: Iterable[str]) -> list[Period]:
         around = {top for folder in folders for top in _around(folder)}
+        identities = set(filter(None, map(_identity, around)))
         return [
             period
             for period in periods
             if (project and self._is_one(period.project, project))
             or period.folder in around
+            or period.folder in identities
             or (not period.folder and any(self._projects.is_named_after(period.project, top) for top in around))
         ]
 
@@ -159,7 +214,8 @@ class Screen:
         self._periods = self._pauses.of(self._project, *self._folders)
         self._by_cwd: dict[str, list[Period]] = {}
 
-    def withholds(self, step: Step) -> bool:
+    def withholds(self, step: Step, position: tuple[str, int] | None = None) -> bool:
+        """The position is its transcript's name, and its row's offset."""
         if not self._pauses.periods or step.kind in ("read", "compaction"):
             return False
         if self._known is not self._pauses.periods:
@@ -171,7 +227,13 @@ class Screen:
         if step.time <= 0:
             return True
         marks = _marks_of(step)
-        if during := [period for period in periods if period.start <= step.time <= period.end]:
+        during = [
+            period
+            for period in periods
+            if period.start <= step.time <= period.end
+            or (position and self._pauses.was_written_during(period, *position))
+        ]
+        if during:
             self._marks.update((marks[0], period.project, period.start) for period in during)
             self._met.update(period for period in during if period in self._periods)
             return True
@@ -190,7 +252,7 @@ class Screen:
             for period in self._met
             for folder in self._folders
             if folder.startswith("/") and folder.isprintable()
-            if not any(each.start == period.start and each.folder for each in self._pauses.of(None, folder))
+            if not any(each.start == period.start and each.folder in _around(folder) for each in self._pauses.periods)
         ]
         if joined or self._marks:
             self._pauses.keep(joined, self._marks)
@@ -210,7 +272,7 @@ def _marks_of(step: Step) -> list[str]:
         keys = [f"call {step.call}"]
     else:
         keys = [f"words {step.text}"]
-    return [digest(key).hex()[:16] for key in keys]
+    return list(map(_key, keys))
 
 
 def _around(folder: str) -> set[str]:
@@ -219,3 +281,35 @@ def _around(folder: str) -> set[str]:
         return set()
     spellings = (path.split("/") for path in {folder[:4096], real_path(folder[:4096])} if path)
     return {"/".join(parts[:depth]) or "/" for parts in spellings for depth in range(1, len(parts) + 1)}
+
+
+def _identity(folder: str) -> str:
+    """It stays the same when the folder is moved. Where an inode is used again, its generation tells the two apart."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except (OSError, ValueError):
+        return ""
+    found, generation = os.fstat(descriptor), b""
+    with contextlib.suppress(OSError):
+        generation = fcntl.ioctl(descriptor, _GET_GENERATION, bytes(8)) if sys.platform == "linux" else b""
+    os.close(descriptor)
+    return f"inode {found.st_dev} {found.st_ino} {generation.hex()}"
+
+
+def _key(text: str) -> str:
+    return digest(text).hex()[:16]
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def _loaded(path: Path, shape: type[_Shape]) -> _Shape | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=shape)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None

@@ -13,6 +13,7 @@ from bridged.agents.agent import Agent, Claim, Root
 from bridged.agents.claude_code.slugs import memory_folder, slug_at, slug_of
 from bridged.health import Groups
 from bridged.projects.walls import Walls
+from bridged.projects.workplaces import Workplaces, is_within
 from bridged.repositories import real_path, remote_of, root_of
 from bridged.store.memory_db import MemoryDb
 from bridged.store.project_records import Folder, ProjectRecords
@@ -23,6 +24,8 @@ class Projects:
     def __init__(self, claude: str, memory: MemoryDb) -> None:
         self.claude = claude
         self.records = ProjectRecords(memory)
+        self.workplaces = Workplaces(memory, self.records)
+        self.has_exclusions = False
         self.common_folders: list[str] = []  # those that every project writes to
         self.generation = 0  # rises whenever a project may have changed group
         self._lock = threading.Lock()
@@ -37,6 +40,7 @@ class Projects:
 
     def reload(self) -> None:
         self.records.reload()
+        self.workplaces.reload()
         self._regroup()
 
     def _regroup(self) -> None:
@@ -60,6 +64,8 @@ class Projects:
     def slug_at(self, path: str) -> str:
         return slug_at(path, self.claude)
 
+    slug_of = staticmethod(slug_of)
+
     def is_named_after(self, slug: str, root: str) -> bool:
         return slug == slug_of(root)
 
@@ -73,8 +79,9 @@ class Projects:
     def walled(self) -> bool:
         return bool(self.walls)
 
-    def set_groups(self, groups: Mapping[str, Sequence[str]]) -> None:
+    def set_groups(self, groups: Mapping[str, Sequence[str]], *, has_exclusions: bool = False) -> None:
         with self._lock:
+            self.has_exclusions = has_exclusions
             self._wall_folders, self.walls, self.strays = groups, Walls(groups), {}
             self._regroup()
 
@@ -91,8 +98,8 @@ class Projects:
         if changed := {slug: group for slug, group in now.items() if group != self.records.memberships.get(slug)}:
             self.records.put_memberships(changed)
 
-    def group_of(self, home: str | None, root: str = "", folder: str = "") -> str | None:
-        return min(filter(None, self.groups_of(home, root, folder) or ()), default=None)
+    def group_of(self, home: str | None, root: str = "", folder: str = "", is_conversation: bool = False) -> str | None:
+        return min(filter(None, self.groups_of(home, root, folder, is_conversation) or ()), default=None)
 
     def name_for(self, root: str) -> str:
         """Its slug, unless that is taken by a project in another group: `a/b` and `a-b` have the same one."""
@@ -118,9 +125,9 @@ class Projects:
     def group_at(self, path: str) -> str | None:
         return self.walls.group_at(real_path(path) or path) or self.walls.group_at(path) if self.walls else None
 
-    def groups_of(self, home: str | None, root: str = "", folder: str = "") -> Groups:
+    def groups_of(self, home: str | None, root: str = "", folder: str = "", is_conversation: bool = False) -> Groups:
         """The groups that may see what has this place."""
-        cache, place = self._groups, Place(home, root, folder)
+        cache, place = self._groups, Place(home, root, folder, is_conversation)
         if place not in cache:
             cache[place] = self._find_groups(place)
         return cache[place]
@@ -134,6 +141,8 @@ class Projects:
 
     def _find_groups(self, place: Place) -> Groups:
         home = place.home
+        if place.is_conversation:
+            return self._groups_of_conversation(place)
         if place.folder and (group := self.group_at(place.folder)) and group != self.group_at(place.root):
             return frozenset([group])
         if home is None or home.startswith("/"):
@@ -151,6 +160,19 @@ class Projects:
                 return frozenset([walls[home]] if home in walls else map(self.walls.group_abroad, paths))
         # One that is written to from several groups is no longer for the projects in none.
         return groups - {None} if self.walls and home in self._contested() else groups
+
+    def _groups_of_conversation(self, place: Place) -> Groups:
+        """No group at all sees one that can't be placed, or the turns that one group's spent in another's folder."""
+        home, root, folder, _ = place
+        own, there = (self.group_at(path) if path else None for path in (root, folder))
+        if own and there and own != there and not is_within(folder, root):
+            return frozenset()
+        if own or there:
+            return frozenset([there or own])
+        was_linked = slug_of(root or folder) in self.records.links
+        if was_linked or (root in self.records.places.get(home or "", ()) and not os.path.isdir(root)):
+            return self.groups_of(home)
+        return frozenset([None] if root or not (self.walls or self.has_exclusions) else [])
 
     # Learning
 

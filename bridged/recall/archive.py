@@ -13,7 +13,7 @@ import numpy as np
 from bridged import operations as ops
 from bridged.agents.known import Agents
 from bridged.config import Config
-from bridged.consent import HOW_TO_AGREE, IS_OFF
+from bridged.consent import HOW_TO_AGREE, HOW_TO_SHARE, IS_OFF
 from bridged.embedding import profile
 from bridged.errors import BridgedError, NotFound
 from bridged.projects.callers import Caller
@@ -64,7 +64,7 @@ class Archive:
         if not (hits := self._hits(args, caller, query)) and self._is_confined(args.for_agent):
             notices.append(_OWN_PROJECT_ONLY)
         if not hits:
-            notices += self._waiting() + self.misnamed(args.project, caller)
+            notices += self._waiting() + self.misnamed(args.project, caller) + self.unshared(caller)
         return ops.Hits(hits, args.mode, notices)
 
     def offered(self, args: ops.Search, caller: Caller, query: Query, hits: list[ops.Hit]) -> ops.Hits:
@@ -137,15 +137,24 @@ class Archive:
         with contextlib.suppress(TimeoutError):
             self._past.catch_up().result(_PATIENCE_SECONDS)
         scope = self._scope(ops.Filters(project=args.project), caller)
-        endings = self._endings(scope if args.project else Scope(caller, caller.project), "", args.limit)
-        return ops.Recapped(endings, self._progress() + ([] if endings else self.misnamed(args.project, caller)))
+        endings = self._endings(scope if args.project else Scope(caller, caller.project), args.limit)
+        notices = [] if endings else self.misnamed(args.project, caller) + self.unshared(caller)
+        return ops.Recapped(endings, self._progress() + notices)
 
-    def ending_before(self, session: str, caller: Caller) -> ops.Ending | None:
+    def unshared(self, caller: Caller) -> list[str]:
+        with self._past.collection.read() as snapshot:
+            is_any = any(set(snapshot.catalog.agents.counts) - {reader} for reader in caller.readers)
+        return [f"{HOW_TO_SHARE}."] if is_any else []
+
+    def latest_ending(self, session: str, caller: Caller, *, is_own_wanted: bool) -> ops.Ending | None:
+        """The session's own comes first, if it is wanted and has done any work."""
         if self.refusal or not self._past.is_open:
             return None
         with contextlib.suppress(TimeoutError, BridgedError), self._library.foreground.aside():
             self._past.catch_up().result(_HOOKS_PATIENCE_SECONDS)
-        return next(iter(self._endings(Scope(caller, caller.project), session, 1)), None)
+        scope = Scope(caller, caller.project)
+        own = self._endings(scope, 1, only=session) if is_own_wanted else []
+        return next(iter(own or self._endings(scope, 1, but=session)), None)
 
     def causes(self, recalls: Sequence[PastRecall], caller: Caller) -> list[str | None]:
         if recalls and not self.refusal and self._past.is_open:
@@ -172,10 +181,12 @@ class Archive:
             visible = caller.visible(catalog)
             sessions = len(set(catalog.sessions.codes[visible & (catalog.words > 0)].tolist()))
             pages = catalog.entries(visible)
+            nowhere = (at for at in catalog.places.counts if caller.projects.groups_of(*at) == frozenset())
+            unplaced = len(set(catalog.sessions.codes[catalog.places.among(nowhere) & (catalog.words > 0)].tolist()))
         marks = [page.bookmark for page in pages if page.stamp != UNFINISHED]
         transcripts, unread = len(survey.seen), len(survey.starts) + len(survey.restless)
         if not caller.sees_all:  # a transcript that has not been read yet goes by its project
-            waiting = [start.transcript.path for start in survey.starts.copy().values() if caller.sees(start.project)]
+            waiting = [each.file.transcript.path for each in survey.starts.copy().values() if caller.sees(*each.place)]
             paths = {*waiting, *(page.path for page in pages)}
             transcripts, unread = len(paths), len(waiting) + len(paths & survey.restless)
         return ops.ConversationCounts(
@@ -184,6 +195,7 @@ class Archive:
             transcripts=transcripts,
             unread=unread,
             skipped_rows=sum(mark.skipped for mark in marks if mark),
+            unplaced=unplaced,
             embedded=embedded,
             pending=pending,
         )
@@ -192,9 +204,12 @@ class Archive:
         collection, scope = self._past.collection, self._scope(args, caller)
         return [*conversations.search(collection, self._library.standings, self._agents, query, scope, args)]
 
-    def _endings(self, scope: Scope, but: str, limit: int) -> list[ops.Ending]:
+    def _endings(self, scope: Scope, limit: int, *, only: str | None = None, but: str = "") -> list[ops.Ending]:
         with self._past.collection.read() as snapshot:
-            within = pages_in(scope, snapshot.catalog) & ~snapshot.catalog.sessions.among([but])
+            sessions = snapshot.catalog.sessions
+            within = pages_in(scope, snapshot.catalog) & (
+                ~sessions.among([but]) if only is None else sessions.among([only])
+            )
             return list(islice(turns.endings(snapshot, self._agents, within), limit))
 
     def _is_confined(self, for_agent: bool) -> bool:
@@ -204,8 +219,8 @@ class Archive:
         scope = scope_of(filters, ProjectNames(caller, self._past.collection))
         if not self._is_confined(filters.for_agent):
             return scope
-        is_own = caller.project and scope.project in (None, caller.project)
-        return replace(scope, project=caller.project) if is_own else replace(scope, kind="")
+        is_own = caller.project and scope.project in (None, caller.project) and scope.root in (None, caller.root)
+        return replace(scope, project=caller.project, root=caller.root) if is_own else replace(scope, kind="")
 
     def _unembedded(self, args: ops.Search) -> list[str]:
         pending = args.mode != "keyword" and self._past.is_open and len(self._past.backlog)

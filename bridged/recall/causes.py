@@ -35,7 +35,7 @@ def _cause(past: PastRecall, steps: _Steps) -> tuple[Entry, Step] | None:
         return called
     own = [each for each in steps if not each[1].is_subagent and each[1].time]
     if past.trigger == "prompt":
-        typed = (each for each in own if each[1].kind in (*TYPED, "paste"))
+        typed = (each for each in own if each[1].kind in (*TYPED, "script", "paste"))
         near = (each for each in typed if abs(each[1].time - past.time) <= _SAME_MOMENT_SECONDS)
         return min(near, key=lambda each: abs(each[1].time - past.time), default=None)
     # A file that was read leaves no step, so the turn before it stands in.

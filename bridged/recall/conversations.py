@@ -5,12 +5,11 @@ import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from bridged import operations as ops
 from bridged.agents.known import Agents
-from bridged.agents.step import TYPED, Step
+from bridged.agents.step import ASKED, Step
 from bridged.arrays import Mask
 from bridged.embedding import profile
 from bridged.index.catalog import Catalog, Entry
@@ -27,7 +26,7 @@ from bridged.recall.search import explanation
 from bridged.sources.pages import placed_in
 from bridged.sources.transcripts import file_id, page_number
 from bridged.store.standings import Standings
-from bridged.text.document import printable_time
+from bridged.text.document import Place, printable_time
 from bridged.text.excerpts import clipped
 from bridged.text.snippets import found_in, needles, snippet
 
@@ -38,11 +37,25 @@ _SHORT_WORDS = 2  # so few are a little like any short turn, even in a small ind
 
 def pages_in(scope: Scope, catalog: Catalog) -> Mask:
     """A worktree's conversations are its repository's, and are found under its own name too."""
+    caller = scope.caller
     mask = replace(scope, project=None, namespaces=None).mask(catalog) & (catalog.words > 0)
+    for agent in caller.readers:
+        mask &= catalog.agents.among([agent])
     if not (project := scope.project):
         return mask
-    named = partial(scope.caller.projects.is_named_after, project)
-    return mask & catalog.places.among(at for at in catalog.places.counts if at.home == project or named(at.folder))
+    root, is_named_after = (
+        scope.root or (caller.root if project == caller.project else None),
+        caller.projects.is_named_after,
+    )
+
+    def is_its(place: Place) -> bool:
+        own = place.root or place.folder
+        is_namesake = root and root not in (own, place.folder) and is_named_after(caller.projects.slug_of(root), own)
+        return not is_namesake and (
+            place.home == project or (is_named_after(project, place.folder) and root in (None, place.folder))
+        )
+
+    return mask & catalog.places.among(filter(is_its, catalog.places.counts))
 
 
 def turn_id(entry: Entry, line: int) -> str:
@@ -54,8 +67,8 @@ def is_subagents(entry: Entry) -> bool:
 
 
 def parent_of(catalog: Catalog, within: Mask, entry: Entry) -> Entry:
-    """A page of the conversation that started this subagent. The page itself if there is none, or none yet."""
-    pages = catalog.entries(within & catalog.sessions.among([entry.session])) if is_subagents(entry) else []
+    """The last page of the conversation itself, which has its title. This page if there is none, or none yet."""
+    pages = catalog.entries(within & catalog.sessions.among([entry.session]))
     return max((page for page in pages if not is_subagents(page)), key=page_number, default=entry)
 
 
@@ -177,7 +190,7 @@ def _hit(agents: Agents, found: _Found, parent: Entry, wanted: Sequence[str], *,
         [step for step in steps if step.is_subagent == found.step.is_subagent]  # old clients write subagents inline
         for steps in (found.steps[: found.at + 1], found.steps[found.at :])
     )
-    prompt = next((step.text for step in reversed(before) if step.kind in (*TYPED, "task")), "")
+    prompt = next((step.text for step in reversed(before) if step.kind in ASKED), "")
     answer = next((step.text for step in after if step.kind == "answer"), "")
     shown = snippet(found.passage, wanted)
     return ops.ConversationHit(

@@ -186,6 +186,8 @@ def _fitted(write: Callable[[int], str], room: int) -> str:
 
 
 def ago(modified: float) -> str:
+    if modified > time.time() + 86400:
+        return "dated in the future"
     for unit, length in _UNITS:
         if (count := int((time.time() - modified) // length)) >= 1:
             return f"{count} {unit}{'s' * (count > 1)} ago"

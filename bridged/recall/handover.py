@@ -27,7 +27,7 @@ from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, c
 from bridged.text.document import digest
 from bridged.text.excerpts import clipped
 from bridged.text.failures import files_shown, hidden_error
-from bridged.text.prompts import asks_for_recap
+from bridged.text.prompts import asks_for_recap, names_an_earlier_conversation
 from bridged.text.quotes import one_line
 from bridged.text.shell import simple_commands
 
@@ -128,7 +128,9 @@ class Handover:
         is_asked = moment.trigger == "prompt" and not moment.subagent and asks_for_recap(moment.text)
         if not (is_asked and asks_for_recap(moment.text, is_first=not turn().answer)):
             return ""
-        ending = self._archive.ending_before(moment.session, caller)
+        ending = self._archive.latest_ending(
+            moment.session, caller, is_own_wanted=not names_an_earlier_conversation(moment.text)
+        )
         return recap_of(ending, self._config().recall.prompt_characters) if ending else ""
 
     def _follow(self, agent: Agent, moment: Moment, caller: Caller, conversation: Conversation) -> None:

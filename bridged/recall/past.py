@@ -25,14 +25,14 @@ def last_turn(agent: Agent, transcript: str, is_withheld: Callable[[Step], bool]
     answer = ""
     for line in reversed(_tail(transcript, 0, _TURN_BYTES)[0]):
         for step in reversed(_steps_in(agent, line)):
-            if step.kind not in ("answer", "prompt", "aside"):
+            if step.kind not in ("answer", "prompt", "aside", "script"):
                 continue
             if is_withheld(step):
                 if answer or step.kind == "answer":
                     return Turn(tuple(requests), answer)
             elif step.kind == "answer" and not requests and len(answer) < _ENOUGH_OF_AN_ANSWER:
                 answer = f"{step.text}\n\n{answer}".strip()
-            elif step.kind in ("prompt", "aside") and answer:
+            elif step.kind != "answer" and answer:
                 requests.append(step.text)
         if len(requests) >= _REQUESTS:
             break

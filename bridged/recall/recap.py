@@ -19,6 +19,7 @@ def recap_of(ending: ops.Ending, budget: int) -> str:
 def _written(ending: ops.Ending, room: int) -> str:
     when = ago(datetime.fromisoformat(ending.time).timestamp())
     branch = f", on the branch {as_name(ending.branch)}" if ending.branch else ""
+    branch += ", run by a script" if ending.scripted else ""
     lines = [one_line(f"({when}{branch}; memory_read id {ending.id} gives its turns)")]
     lines.append("Its request:" + block_quote(clipped(ending.request, room // 6)))
     if ending.last_request != ending.request:

@@ -34,6 +34,7 @@ class Scope:
     archived: bool = False
     type: str | None = None  # in lower case
     muted: bool | None = None
+    root: str | None = None  # of the project, if it is known: several folders can have one slug
 
     def mask(self, catalog: Catalog, muted_slots: Collection[int] = ()) -> Mask:
         mask = self.caller.visible(catalog) & catalog.states.among(
@@ -71,6 +72,7 @@ def scope_of(filters: Filters, names: ProjectNames) -> Scope:
         archived=getattr(filters, "archived", False),
         type=filters.type and filters.type.strip().lower(),
         muted=filters.muted,
+        root=names.root_of(filters.project) if filters.project else None,
     )
 
 

@@ -1,13 +1,15 @@
 """A past conversation as a person would read it: the turns around one, and where it stopped."""
 
+import contextlib
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
 from bridged import operations as ops
 from bridged.agents.known import Agents
-from bridged.agents.step import TYPED, Step
+from bridged.agents.step import ASKED, TYPED, Step
 from bridged.arrays import Mask
 from bridged.errors import BadRequest, NotFound
 from bridged.index.catalog import Entry
@@ -18,7 +20,7 @@ from bridged.sources.pages import steps_of
 from bridged.sources.transcripts import file_id, page_number
 from bridged.text.document import printable_time
 from bridged.text.excerpts import clipped
-from bridged.text.prompts import asks_for_recap, gist_of
+from bridged.text.prompts import gist_of, only_asks_for_recap
 
 ID = CONVERSATION_ID
 SESSIONS_START = re.compile(r"[0-9a-f]{6,8}|[0-9a-f]{8}-[0-9a-f-]{0,27}")
@@ -26,8 +28,11 @@ _BEFORE, _AFTER = 4000, 9000  # characters
 _MAX_TURN = 12_000
 _MAX_REQUEST, _MAX_ANSWER = 1000, 3000
 _MAX_RECAP_PAGES = 200
+_CLOCK_SLACK_SECONDS = 600
 _LABELS = {
     **dict.fromkeys(TYPED, "User:"),
+    "slash": "User:",
+    "script": "A script:",
     "paste": "Pasted:",
     "task": "To a subagent:",
     "answer": "Assistant:",
@@ -75,22 +80,47 @@ def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int
 
 
 def endings(snapshot: Snapshot, agents: Agents, within: Mask) -> Iterator[ops.Ending]:
-    """The latest first. A conversation that only asked where the one before it stopped is passed over."""
-    catalog, done = snapshot.catalog, set()
-    for latest in sorted(catalog.entries(within), key=lambda entry: -entry.modified):
-        if latest.session not in done and not is_subagents(latest) and os.path.exists(latest.path or ""):
-            done.add(latest.session)
-            pages = sorted(catalog.entries(within & catalog.sessions.among([latest.session])), key=page_number)
-            yield from filter(None, [_ending(snapshot, agents, pages, latest)])
+    """A person's before any script's, and the latest first."""
+    catalog, scripted = snapshot.catalog, []
+    own = sorted((page for page in catalog.entries(within) if not is_subagents(page)), key=page_number)
+    for last, ended in _latest_first({page.session: page for page in own}.values()):
+        pages = sorted(catalog.entries(within & catalog.sessions.among([last.session])), key=page_number)
+        if (ending := _ending(snapshot, agents, pages, last, ended)) and ending.scripted:
+            scripted.append(ending)
+        elif ending:
+            yield ending
+    yield from scripted
 
 
-def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry) -> ops.Ending | None:
+def _latest_first(last_pages: Iterable[Entry]) -> list[tuple[Entry, float]]:
+    """With when each ended. If any is dated in the future a clock was wrong, and the files' own times decide."""
+    soon, written = time.time() + _CLOCK_SLACK_SECONDS, {}
+    for page in last_pages:
+        with contextlib.suppress(OSError):  # it has been deleted
+            written[page] = at if (at := os.path.getmtime(page.path or "")) < soon else 0
+    is_sound = all(page.modified < soon for page in written)
+    ordered = sorted(written, key=lambda page: -(page.modified if is_sound else written[page]))
+    return [(page, page.modified if page.modified < soon else written[page] or page.modified) for page in ordered]
+
+
+def _requests(steps: Sequence[Step]) -> list[Step]:
+    """A slash command counts if the agent worked on it, and a question about earlier work only if files were changed."""
+    requests = [
+        step
+        for step, after in zip(steps, [*steps[1:], None], strict=True)
+        if step.kind in ("prompt", "script") or (step.kind == "slash" and after and after.kind not in ASKED)
+    ]
+    telling = [step for step in requests if not only_asks_for_recap(step.text)]
+    return telling or (requests if any(step.kind == "edit" for step in steps) else [])
+
+
+def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry, ended: float) -> ops.Ending | None:
     pages = pages if len(pages) <= _MAX_RECAP_PAGES else [*pages[:3], *pages[-_MAX_RECAP_PAGES:]]
     steps = list(_steps(snapshot, pages))
     own = [step for step in steps if not step.is_subagent]
-    prompts = [step.text for step in own if step.kind == "prompt" and not asks_for_recap(step.text)]
-    if not prompts:
+    if not (asked := _requests(own)):
         return None
+    prompts = [step.text for step in asked if step.kind != "script"] or [step.text for step in asked]
     requests = [text for text in (*prompts[:10], *prompts[10:][-20:]) if gist_of(text).says_something] or prompts
     final = next((step for step in reversed(own) if step.kind == "answer"), own[-1])
     where = whereabouts(agents, last, final, last)
@@ -99,7 +129,8 @@ def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry)
         **{
             name: where[name] for name in ("id", "session", "project", "path", "cwd", "branch", "resume", "folder_gone")
         },
-        time=ops.timestamp(last.modified),
+        time=ops.timestamp(ended),
+        scripted=all(step.kind == "script" for step in asked),
         request=clipped(requests[0], _MAX_REQUEST),
         last_request=clipped(requests[-1], _MAX_REQUEST),
         answer=clipped(final.text, _MAX_ANSWER) if final.kind == "answer" else "",
@@ -110,7 +141,7 @@ def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry)
 def _steps(snapshot: Snapshot, pages: Sequence[Entry], *, backwards: bool = False) -> Iterator[Step]:
     order = -1 if backwards else 1
     steps = chain.from_iterable(steps_of(snapshot.text(page))[::order] for page in pages[::order])
-    return (step for step in steps if step.kind != "result")
+    return (step for step in steps if step.kind not in ("result", "title"))
 
 
 def _filling(steps: Iterable[Step], room: int) -> tuple[list[Step], Step | None]:

@@ -71,7 +71,11 @@ class Conversations:
 
     @property
     def state(self) -> State:
-        return self.consent.state(self._config())
+        return "on" if self._readable() else self.consent.state(self._config())
+
+    def _readable(self) -> Agents:
+        config, agents = self._config(), self._agents.items()
+        return {name: agent for name, agent in agents if self.consent.state(config, name) == "on"}
 
     @property
     def is_open(self) -> bool:
@@ -186,7 +190,7 @@ class Conversations:
             self._is_suspect = self._has_leftovers = collection.unverified
             backlog = self._queue.open(collection, Urgency.AWAITED)
             source = Transcripts(
-                self._agents, self._projects, self._pauses, collection, self._config, self._foreground.give_way
+                self._readable, self._projects, self._pauses, collection, self._config, self._foreground.give_way
             )
             self._parts = Future() if self._parts.done() else self._parts
             self._parts.set_result(_Parts(collection, backlog, source, Reconciler(source, backlog, self._foreground)))

@@ -5,6 +5,7 @@ A page's text is one line of JSON that lists the steps, then their prose, and th
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -20,11 +21,12 @@ from bridged.text.failures import error_head, hidden_error
 from bridged.text.redact import redact
 from bridged.text.wording import Wording
 
-PROSE = (*TYPED, "task", "answer")
+PROSE = (*TYPED, "script", "task", "title", "answer")
 _FULL, _OVERFULL = 6_000, 24_000  # characters: a page ends before the next prompt; or between two calls
 _STEP_CHARACTERS = 40  # what a step counts for beside its text
 _MAX_PROSE = 4 << 20  # of one step, or one paste; of a longer one, both ends are kept
-_MAX_CHARACTERS = {"command": 1000, "error": 600, "edit": 500}
+TITLE_CHARACTERS = 80
+_MAX_CHARACTERS = {"command": 1000, "error": 600, "edit": 500, "title": TITLE_CHARACTERS}
 _MASKED_BEYOND = 8000  # characters past a cut, so that a secret which straddles it is still known for one
 _KEYWORD_CHUNK = 600
 _MAX_EMBEDDED = 400  # chunks of one page, from both of its ends
@@ -89,15 +91,16 @@ def _part_ends(placed: Placed) -> list[int]:
 class Draft:
     """A page that is being filled, row by row. However often it is put away and taken up, it comes out the same."""
 
-    def __init__(self, steps: list[Step]) -> None:
+    def __init__(self, steps: list[Step], secrets: Mapping[str, str]) -> None:
         self.steps = steps
+        self._secrets = secrets
         self._size = sum(map(_size, steps))
 
     def ends_before(self, row: Row) -> bool:
         kinds = {step.kind for step in row.steps}
         if self._size < _FULL or not kinds or not kinds.isdisjoint(("result", "error", "refusal")):
             return False
-        if "prompt" in kinds:
+        if not kinds.isdisjoint(("prompt", "script", "slash")):
             return True
         is_between_calls = self.steps[-1].kind not in ("command", "edit")
         return self._size >= _OVERFULL * (1 if is_between_calls else 2)
@@ -106,13 +109,21 @@ class Draft:
         if step.kind in ("result", "error", "refusal"):
             self._settle(step)
         elif step.kind != "read" and ((step := _masked(step)).text or step.kind == "compaction"):
-            if step.kind in TYPED:
+            if step.kind in (*TYPED, "script", "unqueued"):
                 self._drop(next((old for old in self.steps if old.kind == "queued" and old.text == step.text), None))
+            if step.kind != "unqueued":
+                self._append(step)
+
+    def entitle(self, step: Step, title: str) -> str:
+        """Returns the title, masked. The client writes it again and again, so only a new one is kept."""
+        step = _masked(replace(step, kind="title", text=" ".join(step.text.split())))
+        if step.text and step.text != title:
             self._append(step)
+        return step.text or title
 
     def unqueue(self, row: Row) -> None:
         """For the row that opens the next page."""
-        coming = {_masked(step).text for step in row.steps if step.kind == "prompt"}
+        coming = {_masked(step).text for step in row.steps if step.kind in ("prompt", "script", "unqueued")}
         for old in [old for old in self.steps if old.kind == "queued" and old.text in coming]:
             self._drop(old)
 

@@ -1,68 +1,84 @@
 """Every agent's transcripts, as a source of pages.
 
 How far a file has been read is kept in its last page, and so is committed with it: a kill loses nothing. A file that
-has grown is read on from there, and any other change has it read again. Nothing of a pause reaches a page.
+has grown is read on from there, and any other change has it read again. Nothing of a pause, of an excluded folder or of
+a turn that was taken back reaches a page.
 """
 
-import codecs
 import contextlib
 import errno
 import os
-import re
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
 from typing import BinaryIO
 
 from msgspec.structs import replace as changed
 
 from bridged.agents.known import Agents
-from bridged.agents.step import Row, Transcript
+from bridged.agents.step import ASKED, Row, Step, Transcript
 from bridged.config import Config
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.projects.pauses import Pauses, Screen
 from bridged.projects.registry import Projects
-from bridged.repositories import Refused, root_of
-from bridged.sources.exclusions import Exclusions
-from bridged.sources.pages import Draft, Page, masked_name, steps_of
+from bridged.repositories import Refused
+from bridged.sources.hindsight import Hindsight, hindsight_of
+from bridged.sources.lines import checksum, lines_of, starts_with
+from bridged.sources.pages import TITLE_CHARACTERS, Draft, Page, masked_name, steps_of
+from bridged.sources.sites import Sites
 from bridged.sources.source import Source
 from bridged.text.bookmark import Bookmark
 from bridged.text.document import Place, digest, printable_time
 from bridged.text.excerpts import clipped
 from bridged.text.filenames import printable
 
-_MAX_LINE_BYTES = 48 << 20  # without its images; a longer row is skipped and counted
-_WHOLE_LINE_BYTES = 8 << 20  # beyond this, a long string keeps only its end: as text it takes nine times the memory
-_BLOCK_BYTES = 1 << 20
-_WITHIN_A_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+')
-_BASE64 = re.compile(rb"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{8})[A-Za-z0-9+/]{4096,}")  # its start may end an escape
-_ANCHOR_BYTES = 2048
 UNFINISHED = "unfinished"  # the stamp of a page that the file goes on after
-_TITLE_CHARACTERS = 80
-_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
+_HINDSIGHTS_KEPT = 200
 
 
 def file_id(page_id: str) -> str:
     return page_id.partition(".")[0]
 
 
+def page_number(entry: Entry) -> int:
+    return entry.bookmark.page if entry.bookmark else 0
+
+
 def stamp_of(found: os.stat_result) -> str:
-    return f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
+
+
+@dataclass(frozen=True)
+class _File:
+    id: str
+    transcript: Transcript
+    found: os.stat_result
+    opening: Bookmark  # before its first row
 
 
 @dataclass(frozen=True)
 class _Start:
     """Where a page is to be read from."""
 
-    transcript: Transcript
+    file: _File
+    family: Sequence[_File]  # the conversation's own file and its subagents'
     bookmark: Bookmark
-    project: str
+    place: Place
     title: str = ""
     is_begun: bool = False  # the collection has its first steps
+
+
+@dataclass(frozen=True)
+class _Outlook:
+    """What hindsight says of one file."""
+
+    end: int
+    secrets: Mapping[str, str]
+    taken_back: Sequence[range]
+    signature: bytes
 
 
 @dataclass
@@ -83,99 +99,223 @@ class Transcripts(Source):
 
     def __init__(
         self,
-        agents: Agents,
+        agents: Callable[[], Agents],
         projects: Projects,
         pauses: Pauses,
         collection: Collection,
         config: Callable[[], Config],
         give_way: Callable[[], None],
     ) -> None:
+        """`agents` gives those whose transcripts may be read."""
         self.quiet_seconds = 0.0  # for which a file must have been left alone
         self.survey = Survey()
-        self._agents = agents
+        self._readable = agents
+        self._agents = agents()
         self._projects = projects
         self._pauses = pauses
         self._collection = collection
         self._config = config
         self._give_way = give_way
-        self._exclusions = Exclusions(())
-        self._left_out: dict[str, set[str]] = {}
-        self._sessions: set[str] = set()  # those that have a transcript of their own
+        self._sites = Sites(projects, (), {})
+        self._openings: dict[str, tuple[str, Bookmark]] = {}  # by path, with the file's stamp
+        self._hindsights: dict[str, Hindsight] = {}  # by path, the last used last
+        self._outlooks: dict[str, _Outlook] = {}  # by id, of the conversation that is being read
+
+    # What there is
 
     def stamps(self, ids: Sequence[str] | None) -> Mapping[str, str]:
         """The newest come first."""
         known: defaultdict[str, list[Entry]] = defaultdict(list)
         with self._collection.read() as snapshot:
-            for entry in snapshot.catalog.by_id.values():
+            for entry in sorted(snapshot.catalog.by_id.values(), key=page_number):
                 known[file_id(entry.id)].append(entry)
-        self._exclusions, survey = Exclusions(self._config().sources.exclude), Survey(left_out=self._left_out)
-        kept: dict[str, str] = {}
-        files = sorted(self._files(), key=lambda file: -file[2].st_mtime)
-        self._sessions = {_session_of(transcript) for _, transcript, _ in files if not transcript.is_subagent}
-        for agent, transcript, found in files:
-            if transcript.session and _session_of(transcript) not in self._sessions:
-                continue
-            id = "c" + digest(os.fsencode(f"{agent} {transcript.name}")).hex()[:12]
-            pages = sorted(known.get(id, ()), key=page_number)
-            pages = pages if pages and self._are_good(pages, transcript, found) else []
-            kept |= {page.id: page.stamp for page in pages}
-            survey.seen[transcript.path] = found
-            if pages and pages[-1].stamp == stamp_of(found):
-                continue
-            is_rewritten = id in known and not pages  # read at once, or the purge would take its vectors
-            if pages and (last := pages[-1]).bookmark:
-                page, start = last.id, _Start(transcript, last.bookmark, last.project or "", last.title, True)
-            else:
-                mark = Bookmark(agent, _session_of(transcript), transcript.is_subagent)
-                page, start = f"{id}.0", _Start(transcript, mark, self._projects.current_name(transcript.project))
-            self._mark_pauses(start, found)
-            if 0 <= time.time() - found.st_mtime < self.quiet_seconds and not is_rewritten:
-                survey.restless.add(transcript.path)
-            else:
-                survey.starts[page] = start
+        survey, kept = Survey(), dict[str, str]()
+        self._agents, self._outlooks = self._readable(), {}
+        self._sites = Sites(self._projects, self._config().sources.exclude, survey.left_out)
+        self._pauses.refresh()
+        for family in self._families(known, survey):
+            is_due = any(self._is_due(file, known.get(file.id, [])) for file in family)
+            for file in family:
+                survey.seen[file.transcript.path] = file.found
+                pages = known.get(file.id, [])
+                pages = pages if pages and self._are_good(pages, file, family if is_due else ()) else []
+                kept |= {page.id: page.stamp for page in pages}
+                if not pages or pages[-1].stamp != stamp_of(file.found):
+                    # One that was rewritten is read at once, or the purge would take its vectors.
+                    self._plan(survey, file, family, pages, at_once=file.id in known and not pages)
         survey.has_dropped = len(kept) < sum(map(len, known.values()))
         self.survey = survey
         return dict.fromkeys(survey.starts, "") | {id: kept[id] for id in kept.keys() - survey.starts.keys()}
+
+    def _families(self, known: Mapping[str, list[Entry]], survey: Survey) -> Iterator[list[_File]]:
+        """A subagent's work is placed with its parent's transcript, and goes with it."""
+        by_session: defaultdict[tuple[str, str], list[_File]] = defaultdict(list)
+        for file in sorted(self._files(known, survey), key=lambda file: -file.found.st_mtime):
+            by_session[file.opening.agent, file.opening.session or file.id].append(file)
+        for files in by_session.values():
+            own = [file for file in files if not (file.transcript.is_subagent and file.opening.session)]
+            if not own or any(self._sites.site(each.opening.cwd, each.opening).is_excluded for each in own):
+                continue
+            launch = own[0].opening
+            yield [
+                file
+                if file in own
+                else replace(file, opening=changed(file.opening, cwd=launch.cwd, began=launch.began))
+                for file in files
+            ]
+
+    def _files(self, known: Mapping[str, list[Entry]], survey: Survey) -> Iterator[_File]:
+        earlier, self._openings = self._openings, {}
+        for agent, transcript in ((name, each) for name, its in self._agents.items() for each in its.transcripts()):
+            path, id = transcript.path, "c" + digest(os.fsencode(f"{agent} {transcript.name}")).hex()[:12]
+            try:
+                if not stat.S_ISREG((found := os.stat(path)).st_mode) or self._sites.excludes_file(transcript):
+                    continue
+                stamp, mark = earlier.get(path) or next(
+                    ((p.stamp, p.bookmark) for p in known.get(id, [])[-1:]), ("", None)
+                )
+                if stamp != stamp_of(found) or not mark:
+                    mark = self._opening(agent, transcript)
+                mark = Bookmark(mark.agent, mark.session, mark.is_subagent, mark.cwd, mark.began)
+                self._sites.site(mark.cwd, mark)  # which the system may refuse to say
+            except (OSError, Refused) as error:
+                _complain(survey, transcript, error)
+                continue
+            self._openings[path] = stamp_of(found), mark
+            yield _File(id, transcript, found, mark)
+
+    def _opening(self, agent: str, transcript: Transcript) -> Bookmark:
+        """Its first rows say whose conversation it is, and where and when that began."""
+        if os.fsencode(transcript.path).decode(errors="ignore") != transcript.path:
+            raise OSError(errno.EILSEQ, "its name is not valid UTF-8; rename it")
+        session, cwd, began = printable(transcript.session), "", 0.0
+        with open(transcript.path, "rb") as file:
+            for row in filter(None, (self._agents[agent].row_in(line) for line, _, _ in lines_of(file))):
+                self._give_way()
+                session, cwd = session or row.session, cwd or _folder_of(row)
+                began = began or max((step.time for step in row.steps), default=0)
+                if cwd and row.steps:
+                    break
+        cwd = cwd and masked_name(self._sites.launch_folder(transcript, cwd))
+        return Bookmark(agent, masked_name(session), transcript.is_subagent, cwd, max(began, 0))
+
+    def _is_restless(self, file: _File) -> bool:
+        return 0 <= time.time() - file.found.st_mtime < self.quiet_seconds
+
+    def _is_due(self, file: _File, pages: list[Entry]) -> bool:
+        return not (pages and pages[-1].stamp == stamp_of(file.found)) and not self._is_restless(file)
+
+    def _are_good(self, pages: list[Entry], file: _File, family: Sequence[_File]) -> bool:
+        """The family is given if some of it is about to be read, which may change what its other files should hold."""
+        last, mark = pages[-1], pages[-1].bookmark
+        if not mark or mark.page != len(pages) - 1 or last.path != file.transcript.path:
+            return False
+        try:
+            if (mark.cwd, last.place) != (file.opening.cwd, self._sites.place(file.transcript, mark)):
+                return False
+            if mark.screening != self._screening(mark, last.place, last.modified):
+                return False
+            if family and mark.hindsight != self._outlook(file, family).signature:
+                return False
+            if last.stamp == stamp_of(file.found) or self._is_restless(file):
+                return True
+            with open(file.transcript.path, "rb") as opened:
+                return starts_with(opened, mark.offset, mark.checksum)
+        except (OSError, Refused):  # reading it again meets the same fault, and reports it
+            return False
+
+    def _screening(self, mark: Bookmark, place: Place, until: float) -> bytes:
+        sites = [self._sites.site(folder, mark) for folder in mark.visited]
+        walls = self._sites.site(mark.cwd, mark).group if sites else None
+        return digest(ascii((self._screen(mark, place).signature(until), sites, walls)))
+
+    def _screen(self, mark: Bookmark, place: Place) -> Screen:
+        return self._pauses.screen(place.home, mark.cwd)
+
+    def _plan(self, survey: Survey, file: _File, family: list[_File], pages: list[Entry], *, at_once: bool) -> None:
+        if pages and (last := pages[-1]).bookmark:
+            start = _Start(file, family, last.bookmark, last.place, last.title, is_begun=True)
+        else:
+            start = _Start(file, family, file.opening, self._sites.place(file.transcript, file.opening))
+        self._mark_pauses(start)
+        if self._is_restless(file) and not at_once:
+            survey.restless.add(file.transcript.path)
+        else:
+            survey.starts[f"{file.id}.{start.bookmark.page}"] = start
+
+    def _mark_pauses(self, start: _Start) -> None:
+        """Before any page is made, since the newest file is read first, and may repeat an older one under new times."""
+        found, mark = start.file.found, start.bookmark
+        if not (periods := self._pauses.periods) or max(found.st_mtime, found.st_ctime) < periods[0].start:
+            return
+        screen, at = self._screen(mark, start.place), mark.offset
+        # Reading the file for its pages meets the same fault, and reports it.
+        with contextlib.suppress(Exception), open(start.file.transcript.path, "rb") as file:
+            file.seek(at)
+            for line, end, _ in lines_of(file):
+                self._give_way()
+                for step in (self._agents[mark.agent].row_in(line) or Row()).steps:
+                    screen.withholds(step, (start.file.transcript.name, at))
+                at = end
+        screen.save()
+
+    def _outlook(self, file: _File, family: Sequence[_File]) -> _Outlook:
+        if file.id not in self._outlooks:
+            found = {}
+            for each in family:
+                path, agent = each.transcript.path, self._agents[each.opening.agent]
+                with contextlib.suppress(*[] if each is file else [OSError]):
+                    found[each.id] = hindsight_of(path, agent, self._hindsights.pop(path, None), self._give_way)
+                    self._hindsights[path] = found[each.id]
+            self._hindsights = dict(list(self._hindsights.items())[-_HINDSIGHTS_KEPT:])
+            secrets = {value: kind for id in sorted(found) for value, kind in found[id].secrets.items()}
+            counts = sorted((id, len(each.secrets)) for id, each in found.items() if each.secrets)
+            self._outlooks = {
+                id: _Outlook(each.offset, secrets, each.taken_back, digest(repr((counts, each.taken_back))))
+                for id, each in found.items()
+            }
+        return self._outlooks[file.id]
+
+    # Reading
 
     def is_unwanted(self, entry: Entry) -> bool:
         return True
 
     def read(self, id: str) -> Page | None:
         start = self.survey.starts[id]
-        if os.fsencode(path := start.transcript.path).decode(errors="ignore") != path:
-            raise OSError(errno.EILSEQ, "its name is not valid UTF-8; rename it")
+        transcript, outlook = start.file.transcript, self._outlook(start.file, start.family)
+        if start.bookmark.offset and start.bookmark.hindsight != outlook.signature:  # it has changed since the survey
+            outlook = replace(outlook, end=start.bookmark.offset, signature=b"")
         with self._collection.read() as snapshot:
-            draft = Draft(steps_of(snapshot.text(snapshot.catalog.by_id[id])) if start.is_begun else [])
-        with open(path, "rb") as file:
-            found = os.fstat(file.fileno())
-            if start.bookmark.offset and not _has_only_grown(start.bookmark, file):
-                raise OSError(errno.EAGAIN, "it was rewritten while it was being read")
-            start, screen, is_full = self._fill(draft, file, start)
-            screen.save()
-            mark = start.bookmark
-            mark = changed(mark, inode=found.st_ino, size=found.st_size, anchor=_anchor(file, mark.offset))
+            steps = steps_of(snapshot.text(snapshot.catalog.by_id[id])) if start.is_begun else []
+        draft, screen = Draft(steps, outlook.secrets), self._screen(start.bookmark, start.place)
+        with open(transcript.path, "rb") as file:
+            mark, title, next_folder = self._fill(draft, file, start, screen, outlook)
+            read = checksum(file, start.bookmark.offset, mark.offset, mark.checksum)
+        screen.save()
         del self.survey.starts[id]
-        if self._is_excluded(start.transcript) or self._is_of_excluded(start.transcript, mark, start.project):
-            return None
-        if self._is_orphan(mark):
-            return None
-        opening = next((step.text for step in draft.steps if step.kind in ("prompt", "task")), "")
-        title = start.title or clipped(" ".join(opening[:400].split()), _TITLE_CHARACTERS)
-        if is_full:
-            after = changed(mark, page=mark.page + 1, first_line=mark.lines + 1)
-            self.survey.starts[f"{file_id(id)}.{after.page}"] = _Start(start.transcript, after, start.project, title)
-        modified = printable_time(max((step.time for step in draft.steps), default=0) or found.st_mtime)
+        mark = changed(mark, checksum=read, hindsight=outlook.signature)
+        asked = (step.text for step in sorted(draft.steps, key=lambda step: step.kind == "slash") if step.kind in ASKED)
+        title = clipped(" ".join((title or next(asked, ""))[:400].split()), TITLE_CHARACTERS)
+        if next_folder is not None:
+            after = changed(mark, page=mark.page + 1, first_line=mark.lines + 1, folder=next_folder)
+            kept_title = "" if mark.folder and not start.title else title  # it may be from behind a wall
+            self.survey.starts[f"{file_id(id)}.{after.page}"] = replace(
+                start, bookmark=after, title=kept_title, is_begun=False
+            )
+        modified = printable_time(max((step.time for step in draft.steps), default=0) or start.file.found.st_mtime)
+        place = self._sites.place(transcript, mark)
         return Page(
             id=id,
             kind="conversation",
             source="transcript",
-            project=start.project,
-            place=Place(start.project, "/", mark.cwd) if mark.cwd else Place(start.project),
+            project=place.home,
+            place=place,
             content=replace(draft.content(), name=title),
             modified=modified,
-            path=start.transcript.path,
-            stamp=UNFINISHED if is_full else stamp_of(found),
-            bookmark=changed(mark, pauses=screen.signature(modified)),
+            path=transcript.path,
+            stamp=stamp_of(start.file.found) if next_folder is None and outlook.signature else UNFINISHED,
+            bookmark=changed(mark, screening=self._screening(mark, place, modified)),
         )
 
     def following(self, id: str) -> Sequence[str]:
@@ -183,161 +323,74 @@ class Transcripts(Source):
         return [after] if (after := f"{name}.{int(number) + 1}") in self.survey.starts else []
 
     def skip(self, id: str, error: Exception) -> None:
-        """An error's own words could quote the transcript, so they stay out of the log."""
         self.survey.has_dropped = True
-        if (start := self.survey.starts.pop(id, None)) and os.path.exists(path := start.transcript.path):
-            cause = error.strerror if isinstance(error, OSError) else isinstance(error, Refused) and error.message
-            reason = cause or f"bridged failed to parse it ({type(error).__name__}); please report this"
-            self.survey.unreadable[path] = start.project, reason
+        if start := self.survey.starts.pop(id, None):
+            _complain(self.survey, start.file.transcript, error)
 
-    def _files(self) -> Iterator[tuple[str, Transcript, os.stat_result]]:
-        for name, agent in self._agents.items():
-            for transcript in agent.transcripts():
-                with contextlib.suppress(OSError):  # it has just gone
-                    if stat.S_ISREG((found := os.stat(transcript.path)).st_mode):
-                        yield from [(name, transcript, found)] * (not self._is_excluded(transcript))
-
-    def _is_excluded(self, transcript: Transcript) -> bool:
-        """By its own path, or along with all of the notes beside it."""
-        notes = self._projects.folder_of(transcript.project)
-        return self._are_covered((transcript.path, os.path.join(notes, "\1.md")), notes)
-
-    def _are_covered(self, paths: Iterable[str], notes: str, *projects: str) -> bool:
-        self._exclusions.used.clear()
-        is_covered = any(self._exclusions.cover(path, notes) for path in paths)
-        for glob in self._exclusions.used:
-            self._left_out.setdefault(glob, set()).update(projects)
-        return is_covered
-
-    def _is_orphan(self, mark: Bookmark) -> bool:
-        """A subagent's work goes with its parent's transcript. A stub has no text, and is kept, to be read once."""
-        return mark.is_subagent and bool(mark.session) and not mark.is_stub and mark.session not in self._sessions
-
-    def _is_of_excluded(self, transcript: Transcript, mark: Bookmark, project: str) -> bool:
-        """By what only its rows tell: where it was launched, a worktree's repository, and a subagent's parent."""
-        if not self._config().sources.exclude:
-            return False
-        notes, beside = (self._projects.folder_of(each) for each in (project, transcript.project))
-        parent = os.path.join(os.path.dirname(beside), mark.session + PurePath(transcript.path).suffix)
-        folders = {mark.cwd, root_of(mark.cwd), *self._projects.paths().get(project, ())} if mark.cwd else ()
-        is_launched_there = self._are_covered((os.path.join(folder, "\1") for folder in folders), notes, project)
-        return is_launched_there or self._are_covered((parent, os.path.join(notes, "\1.md")), notes)
-
-    def _are_good(self, pages: list[Entry], transcript: Transcript, found: os.stat_result) -> bool:
-        last, mark = pages[-1], pages[-1].bookmark
-        if not mark or mark.page != len(pages) - 1 or last.path != transcript.path:
-            return False
-        if self._projects.current_name(last.project or "") != last.project:
-            return False
-        if self._is_orphan(mark) or self._is_of_excluded(transcript, mark, last.project or ""):
-            return False
-        if mark.pauses != self._pauses.screen(last.project, mark.cwd).signature(last.modified):
-            return False
-        if last.stamp == stamp_of(found):
-            return True
-        try:
-            with open(transcript.path, "rb") as file:
-                return (last.stamp == UNFINISHED or found.st_size > mark.size) and _has_only_grown(mark, file)
-        except OSError:
-            return False
-
-    def _mark_pauses(self, start: _Start, found: os.stat_result) -> None:
-        """Before any page is made, since the newest file is read first, and may repeat an older one under new times."""
-        if not (periods := self._pauses.periods) or max(found.st_mtime, found.st_ctime) < periods[0].start:
-            return
-        agent, cwd = self._agents[start.bookmark.agent], start.bookmark.cwd
-        screen = self._pauses.screen(start.project, cwd)
-        # Reading the file for its pages meets the same fault, and reports it.
-        with contextlib.suppress(Exception), open(start.transcript.path, "rb") as file:
-            file.seek(start.bookmark.offset)
-            for row in filter(None, (agent.row_in(line) for line, _, _ in _lines(file))):
-                self._give_way()
-                if row.cwd and not cwd:
-                    cwd, project = self._launch(start.transcript, row.cwd)
-                    screen.save()
-                    screen = self._pauses.screen(project, cwd)
-                for step in row.steps:
-                    screen.withholds(step)
-        screen.save()
-
-    def _fill(self, draft: Draft, file: BinaryIO, start: _Start) -> tuple[_Start, Screen, bool]:
-        """Returns where it stopped, what it withheld, and whether that was because the page is full."""
-        mark, project, agent = start.bookmark, start.project, self._agents[start.bookmark.agent]
-        screen = self._pauses.screen(project, mark.cwd)
+    def _fill(
+        self, draft: Draft, file: BinaryIO, start: _Start, screen: Screen, outlook: _Outlook
+    ) -> tuple[Bookmark, str, str | None]:
+        """Returns where it stopped, the title so far, and the folder of the next page if one is needed."""
+        mark, title, agent = start.bookmark, start.title, self._agents[start.bookmark.agent]
         file.seek(mark.offset)
-        for line, end, is_whole in _lines(file):
+        for line, end, is_whole in lines_of(file):
             self._give_way()
-            row = agent.row_in(line) if line.strip() else Row()
-            if not (row or is_whole):  # it is still being written
+            if mark.offset >= outlook.end:
                 break
-            if row and row.cwd and not mark.cwd:
-                cwd, project = self._launch(start.transcript, row.cwd)
-                mark = changed(mark, cwd=masked_name(cwd))
-                screen.save()
-                screen = self._pauses.screen(project, cwd)
-            if row and self._pauses.periods:
-                row = replace(row, steps=tuple(step for step in row.steps if not screen.withholds(step)))
-            if row and draft.ends_before(row):
-                draft.unqueue(row)
-                return replace(start, bookmark=mark, project=project), screen, True
+            row = agent.row_in(line) if line.strip() else Row()
+            if row and row.steps:
+                mark, row, folder = self._screened(mark, row, start.file.transcript, screen, outlook)
+                if row.steps and folder != mark.folder and not draft.steps:
+                    mark = changed(mark, folder=folder)
+                if row.steps and (folder != mark.folder or draft.ends_before(row)):
+                    draft.unqueue(row)
+                    return mark, title, folder
             number = mark.lines + 1
             mark = changed(mark, offset=end, lines=mark.lines + is_whole, skipped=mark.skipped + (row is None))
             if not row:
                 continue
             is_stub = mark.is_stub or (row.opens_stub and mark.is_subagent)
-            session = mark.session or masked_name(row.session)
-            mark = changed(mark, session=session, messages=mark.messages + row.is_message, is_stub=is_stub)
+            mark = changed(mark, messages=mark.messages + row.is_message, is_stub=is_stub)
             for step in () if is_stub else row.steps:
+                if step.kind in ("title", "name"):
+                    # The client's title is a summary of the turns, so it could tell of those that were kept out.
+                    if not mark.has_gaps and (step.kind == "name" or not mark.is_named):
+                        title = draft.entitle(changed(step, line=number), title)
+                        mark = changed(mark, is_named=step.kind == "name")
                 # Some clients left out the task of a warm-up, and wrote only the greeting that answers it.
-                if not (mark.is_subagent and step.kind == "answer" and not mark.page and not draft.steps):
+                elif not (mark.is_subagent and step.kind == "answer" and not mark.page and not draft.steps):
                     draft.add(changed(step, line=number))
-        return replace(start, bookmark=mark, project=project), screen, False
+        return mark, title, None
 
-    def _launch(self, transcript: Transcript, cwd: str) -> tuple[str, str]:
-        """The folder that a conversation was launched in, and its project. A worktree's is its repository's."""
-        projects, cwd = self._projects, cwd.replace("\0", "")[:4096]
-        for folder in map(str, (PurePath(cwd), *PurePath(cwd).parents)) if os.path.isabs(cwd) else ():
-            if projects.is_named_after(transcript.project, folder):
-                root = root_of(folder if os.path.isdir(folder) else _WORKTREE.sub("", folder))
-                return folder, projects.current_name(projects.name_for(root))
-        return cwd if os.path.isabs(cwd) else "", projects.current_name(transcript.project)
-
-
-def _session_of(transcript: Transcript) -> str:
-    return masked_name(printable(transcript.session))
-
-
-def page_number(entry: Entry) -> int:
-    return entry.bookmark.page if entry.bookmark else 0
-
-
-def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int, bool]]:
-    """Each line, where it ends, and whether a line break ends it. One that is too long is cut, and so is broken."""
-    while block := file.readline(_BLOCK_BYTES):
-        blocks, size = [block.removeprefix(codecs.BOM_UTF8)], len(block)
-        while len(block) == _BLOCK_BYTES and not block.endswith(b"\n"):
-            block = file.readline(_BLOCK_BYTES)
-            if size < _MAX_LINE_BYTES:
-                blocks.append(_BASE64.sub(rb"\1", block))
-                if size > _WHOLE_LINE_BYTES:
-                    blocks[-3] = _thinned(blocks[-3])
-                size = sum(map(len, blocks))
-        line = b"".join(blocks)
-        blocks.clear()
-        yield line, file.tell(), block.endswith(b"\n")
+    def _screened(
+        self, mark: Bookmark, row: Row, transcript: Transcript, screen: Screen, outlook: _Outlook
+    ) -> tuple[Bookmark, Row, str]:
+        """The row with only the steps that may be kept, and the folder of the page that they belong on."""
+        if row.steps[0].kind in ("title", "name"):
+            return mark, row, mark.folder
+        folder = masked_name(_folder_of(row)) or mark.folder or mark.cwd
+        if folder != mark.cwd and folder not in mark.visited:
+            mark = changed(mark, visited=(*mark.visited, folder))
+        site, launch = self._sites.site(folder, mark), self._sites.site(mark.cwd, mark)
+        steps: tuple[Step, ...] = ()
+        if not site.is_excluded:
+            steps = tuple(step for step in row.steps if not screen.withholds(step, (transcript.name, mark.offset)))
+        if len(steps) < len(row.steps) or site.group != launch.group:
+            mark = changed(mark, has_gaps=True)
+        if any(mark.offset in taken for taken in outlook.taken_back):
+            steps = ()
+        if mark.folder and site == self._sites.site(mark.folder, mark):
+            folder = mark.folder
+        return mark, replace(row, steps=steps), "" if site == launch else folder
 
 
-def _thinned(block: bytes) -> bytes:
-    """Cut at spaces, which no escape, character or token runs over."""
-    start, end = block.find(b" "), block.rfind(b" ")
-    return block[:start] + block[end:] if start < end and _WITHIN_A_STRING.fullmatch(block, start, end) else block
+def _folder_of(row: Row) -> str:
+    return os.path.normpath(row.cwd.replace("\0", "")[:1000]) if os.path.isabs(row.cwd) else ""
 
 
-def _anchor(file: BinaryIO, offset: int) -> bytes:
-    size = min(offset, _ANCHOR_BYTES)
-    return digest(os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, offset - size))
-
-
-def _has_only_grown(mark: Bookmark, file: BinaryIO) -> bool:
-    found = os.fstat(file.fileno())
-    return found.st_ino == mark.inode and found.st_size >= mark.size and _anchor(file, mark.offset) == mark.anchor
+def _complain(survey: Survey, transcript: Transcript, error: Exception) -> None:
+    """An error's own words could quote the transcript, so they stay out of the log."""
+    if os.path.exists(transcript.path):
+        cause = error.strerror if isinstance(error, OSError) else isinstance(error, Refused) and error.message
+        reason = cause or f"bridged failed to parse it ({type(error).__name__}); please report this"
+        survey.unreadable[transcript.path] = transcript.project, reason

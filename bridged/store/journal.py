@@ -40,7 +40,8 @@ class Journal:
         run = "r" + os.urandom(4).hex()
         sql.execute("INSERT INTO runs VALUES (?, ?, ?, NULL, ?)", (run, job, now, asked_by))
         rows = [
-            (run, change.action, change.id, change.other, change.reason, json.dumps(change.place)) for change in changes
+            (run, change.action, change.id, change.other, change.reason, json.dumps(change.place and change.place[:3]))
+            for change in changes
         ]
         sql.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", rows)
         empty = "SELECT run FROM runs WHERE run NOT IN (SELECT run FROM changes) ORDER BY time DESC LIMIT -1 OFFSET ?"

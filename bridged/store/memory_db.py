@@ -68,7 +68,7 @@ CREATE TRIGGER archive_learned AFTER INSERT ON memories BEGIN {_ARCHIVE_LEARNED}
 CREATE TRIGGER keep_learned_archived AFTER UPDATE ON memories BEGIN {_ARCHIVE_LEARNED} AND id = new.id; END;
 UPDATE memories SET fields = json_remove(fields, '$.project_name') WHERE json_type(fields, '$.project_name') NOT NULL;
 UPDATE versions SET fields = json_remove(fields, '$.project_name') WHERE json_type(fields, '$.project_name') NOT NULL;
-CREATE TABLE workplaces (folder TEXT PRIMARY KEY, root TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE workplaces (folder TEXT, since REAL, root TEXT NOT NULL, PRIMARY KEY (folder, since)) WITHOUT ROWID;
 """
 
 # Step n takes format n to n + 1. A released step never changes.

@@ -105,6 +105,14 @@ def asks_for_recap(prompt: str, *, is_first: bool = True) -> bool:
     return bool(_LEFT_OFF.search(prompt) or (is_first and _WHERE_WERE_WE.search(prompt)))
 
 
+def only_asks_for_recap(prompt: str) -> bool:
+    return asks_for_recap(prompt) and gist_of(_WHERE_WERE_WE.sub(" ", _LEFT_OFF.sub(" ", prompt))).words < 2
+
+
+def names_an_earlier_conversation(prompt: str) -> bool:
+    return bool(re.search(_LAST_TIME, prompt, re.IGNORECASE))
+
+
 def pieces(text: str) -> list[str]:
     """A long text in short parts, so that the one line that matters is not drowned by the rest.
 

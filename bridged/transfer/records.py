@@ -100,6 +100,7 @@ class Project(Line):
 class Workplace(Line):
     table = "workplaces"
     folder: Path
+    since: Time
     root: Path
 
 

@@ -66,7 +66,7 @@ def make_app(*, all_groups: bool) -> Starlette:
         with Client(timeout=_PATIENCE_SECONDS, autostart=False) as client:
 
             def ask(op: str, /, **given: Any) -> Message:
-                return client.call(op, **given, all_groups=all_groups)
+                return client.call(op, **given, all_groups=all_groups, readers=[])  # a person reads it
 
             if name == "memory":
                 return shown.memory(args.get("id"), lambda: COMPOSED[name](ask, args))
@@ -109,6 +109,6 @@ async def _arguments(request: Request) -> Message:
         args = msgspec.json.decode(body or b"{}", type=dict[str, str | bool | float | _Whole | list[str] | None])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadRequest(f"the arguments can't be read ({error}); send a JSON object of plain values") from None
-    if args.keys() & {"cwd", "all_groups", "project_name"}:
+    if args.keys() & {"cwd", "all_groups", "project_name", "readers"}:
         raise BadRequest("cwd and all_groups are the command's own; run `bridgectl ui` elsewhere, or with --all-groups")
     return args

@@ -101,7 +101,7 @@ class Upkeep:
             return caller.sees(*entry.place)
         if not change.place:
             return caller.all_groups or not caller.projects.walled
-        home, root, folder = change.place
+        home, root, folder, _ = change.place
         return caller.sees(home and caller.projects.current_name(home), root, folder)
 
     def undo(self, id: str, caller: Caller) -> Outcome:

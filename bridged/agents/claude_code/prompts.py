@@ -12,6 +12,7 @@ _BLOCK = re.compile(
     r"<(pasted_content|ide_\w+|system-reminder|[a-z-]{1,30}-hook|recalled-notes|command-(?:name|message))(?:\s[^<>]{0,400})?>"
 )
 _PLACEHOLDER = re.compile(r"</?command-args>|\[(?:Image|Pasted text) #\d+[^\]\n]{0,30}\]")
+_COMMAND = re.compile(r"<command-name>(/[\w:.-]+)</command-name>")
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
 
 
@@ -31,3 +32,8 @@ def typed_and_pasted(prompt: str) -> tuple[str, str]:
     if _MACHINE_MADE.match(words) or _BARE_COMMAND.fullmatch(words):
         return "", ""
     return words, "\n".join(pasted)
+
+
+def command_in(prompt: str) -> str:
+    """The slash command that a transcript's row records."""
+    return found[1] if (found := _COMMAND.search(prompt, 0, 1000)) else ""

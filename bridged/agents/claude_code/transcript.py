@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bridged.agents.claude_code.prompts import typed_and_pasted
+from bridged.agents.claude_code.prompts import command_in, typed_and_pasted
 from bridged.agents.step import Row, Step, StepKind
 from bridged.agents.surrogates import without_halves
 
@@ -15,9 +15,11 @@ EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _BOOKKEEPING = re.compile(
     r"api-request.*|file-history-.*|agent-.*|progress|summary|system|attachment|queue-operation|last-prompt|call-started"
     r"|tools-used|cost-state|atis-latch|permission-mode|mode|pr-link|custom-title|ai-title|tag|worktree-state"
+    r"|bridge-session"
 )
 _TEXTLESS_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 _MAX_RESULT_BYTES = 1 << 20  # of a call that ended well; the client cuts a command's output long before this
+# Earlier clients have no field for a refusal, its reason or an answer to a question, so their wording has to do.
 _REFUSED = re.compile(
     r"The user doesn't want to|\[Request interrupted|Interrupted by user|User rejected|Permission (?:to use|for this)"
     r"|PreToolUse:|Hook \w+:|Claude requested permissions|This (?:Bash )?command (?:requires|contains)"
@@ -27,6 +29,10 @@ _REASON = re.compile(r"(?:the user said|the following reason for the rejection):
 _ANSWERS = re.compile(r"User has answered your questions: (.*?)(?:\. You can now continue[^\n]*)?\Z", re.DOTALL)
 _INJECTED = re.compile(r"<system-reminder>|<[\w-]+-hook>|<recalled-notes>|PostToolUse\w*:")
 _WRAPPING = re.compile(r"\AExit code \d+\n|</?tool_use_error>")
+_ENDED = re.compile(
+    r"<task-notification>.{0,200}?<tool-use-id>([\w-]+)</.{0,800}?<status>(\w+)</status>\s*(?:<summary>([^<]*))?",
+    re.DOTALL,
+)
 _OWN_COMMAND = re.compile(r"<bash-input>(.*)</bash-input>", re.DOTALL)
 
 
@@ -37,6 +43,12 @@ class _Input(msgspec.Struct):
     notebook_path: Any = ""
     offset: Any = None
     limit: Any = None
+
+
+class _Result(msgspec.Struct, rename="camel"):
+    answers: Any = None
+    annotations: Any = None
+    background_task_id: Any = None
 
 
 class _Text(msgspec.Struct):
@@ -59,14 +71,27 @@ class _Message(msgspec.Struct):
     model: str | None = ""
 
 
-class _Attachment(msgspec.Struct):
+class _Sent(msgspec.Struct, rename="camel", kw_only=True):
+    """What says who sent a prompt."""
+
+    origin: Any = None
+    prompt_source: Any = None
+    is_meta: bool | None = False
+
+    @property
+    def is_the_clients(self) -> bool:
+        is_foreign = isinstance(self.origin, dict) and self.origin.get("kind") != "human"
+        return bool(self.is_meta) or is_foreign or self.prompt_source == "system"
+
+
+class _Attachment(_Sent):
     type: str = ""
     prompt: Any = ""
     filename: Any = ""
     memories: Any = None
 
 
-class _Row(msgspec.Struct, rename="camel"):
+class _Row(_Sent):
     type: str
     subtype: str | None = ""
     operation: str | None = ""
@@ -77,10 +102,21 @@ class _Row(msgspec.Struct, rename="camel"):
     session_id: str | None = ""
     cwd: str | None = ""
     git_branch: str | None = ""
-    is_meta: bool | None = False
     is_sidechain: bool | None = False
     is_compact_summary: bool | None = False
     is_api_error_message: bool | None = False
+    entrypoint: Any = ""
+    parent_uuid: Any = ""
+    leaf_uuid: Any = ""
+    custom_title: Any = ""
+    ai_title: Any = ""
+    tool_denial_kind: Any = None
+    user_feedback: Any = None
+    tool_use_result: _Result | str | list[msgspec.Raw] | float | bool | None = None
+
+    @property
+    def is_scripted(self) -> bool:
+        return str(self.entrypoint).startswith("sdk") or self.prompt_source == "sdk"
 
 
 _ROW, _CONTENT = msgspec.json.Decoder(_Row), msgspec.json.Decoder(str | list[_Block] | None)
@@ -100,7 +136,16 @@ def _decoded(line: bytes) -> Row | None:
         return None
     where = (_seconds(row.timestamp), row.cwd or "", row.git_branch or "", bool(row.is_sidechain))
     steps = tuple(Step(kind, text, call, *where) for kind, text, call in told if text or call or kind == "compaction")
-    return Row(steps, row.session_id or "", row.cwd or "", is_message, ("task", "Warmup", "") in told)
+    starts_a_turn = is_message and any(step.kind in ("prompt", "slash", "script") for step in steps)
+    return Row(
+        steps,
+        row.session_id or "",
+        row.cwd or "",
+        is_message,
+        opens_stub=("task", "Warmup", "") in told,
+        asked_after=str(row.parent_uuid or "") if starts_a_turn else "",
+        tip=str(row.leaf_uuid or "") if row.type == "last-prompt" else "",
+    )
 
 
 def path_in(arguments: dict[str, Any]) -> str:
@@ -124,16 +169,16 @@ def _in_message(row: _Row) -> list[_Told]:
     blocks = [_Block("text", content)] if isinstance(content, str) else content
     if blocks and not any(map(_is_known, blocks)):
         raise ValueError("no known block")
-    if row.is_meta or row.is_compact_summary or row.is_api_error_message or message.model == "<synthetic>":
+    if row.is_compact_summary or row.is_api_error_message or message.model == "<synthetic>":
         return []
     prose = _prose(blocks)
     if row.type == "assistant":
         said: list[_Told] = [("answer", prose, message.id or "")] if prose else []
         return said + [each for block in blocks if block.type == "tool_use" for each in _call(block)]
-    outcomes = [each for block in blocks if block.type == "tool_result" for each in _outcome(block)]
+    outcomes = [each for block in blocks if block.type == "tool_result" for each in _outcome(block, row)]
     if own := _OWN_COMMAND.match(prose):
         return [("command", own[1].strip(), "")]
-    return outcomes + list(_typed("task" if row.is_sidechain else "prompt", prose))
+    return outcomes + list(_sent("task" if row.is_sidechain else "prompt", prose, row, row))
 
 
 def _is_known(block: _Block) -> bool:
@@ -147,19 +192,34 @@ def _in_bookkeeping(row: _Row) -> Iterator[_Told]:
     if row.operation == "enqueue":
         yield from _typed("queued", _prose(msgspec.convert(row.content or "", str | list[_Text])))
     elif attachment.type == "queued_command":
-        yield from _typed("aside", _prose(msgspec.convert(attachment.prompt or "", str | list[_Text])))
+        yield from _sent("aside", _prose(msgspec.convert(attachment.prompt or "", str | list[_Text])), attachment, row)
     elif attachment.type == "relevant_memories" and isinstance(attachment.memories, list):
         yield from (("read", str(note.get("path")), "") for note in attachment.memories if isinstance(note, dict))
     elif attachment.type == "file":
         yield "read", str(attachment.filename), ""
     elif row.subtype == "compact_boundary":
         yield "compaction", "", ""
+    elif row.type in ("custom-title", "ai-title"):
+        yield "name" if row.custom_title else "title", str(row.custom_title or row.ai_title or ""), ""
 
 
 def _prose(content: str | Sequence[_Text] | None) -> str:
     if isinstance(content, str):
         return content.strip()
     return "\n".join(block.text or "" for block in content or () if block.type == "text").strip()
+
+
+def _sent(kind: StepKind, text: str, sent: _Sent, row: _Row) -> Iterator[_Told]:
+    """What reaches the model as the user's words, whoever wrote it."""
+    if ended := _ENDED.match(text):
+        outcome: StepKind = "result" if ended[2] == "completed" else "error" if ended[2] == "failed" else "refusal"
+        yield outcome, ended[3] or "", ended[1]
+    elif sent.is_the_clients or row.is_the_clients:
+        yield "unqueued", typed_and_pasted(text)[0], ""
+    elif kind == "prompt" and (command := command_in(text)) and not any(typed_and_pasted(text)):
+        yield "script" if row.is_scripted else "slash", command, ""
+    else:
+        yield from _typed("script" if row.is_scripted and kind != "task" else kind, text)
 
 
 def _typed(kind: StepKind, text: str) -> Iterator[_Told]:
@@ -182,14 +242,27 @@ def _call(block: _Block) -> Iterator[_Told]:
         yield "answer", str(given.plan or ""), ""
 
 
-def _outcome(block: _Block) -> Iterator[_Told]:
+def _outcome(block: _Block, row: _Row) -> Iterator[_Told]:
     is_wanted = (block.is_error or len(block.content) <= _MAX_RESULT_BYTES) and memoryview(block.content)[0] != ord("{")
     text = _INJECTED.split(_prose(_CONTENT.decode(block.content)) if is_wanted else "", 1)[0].strip()
-    if block.is_error and _REFUSED.match(text.removeprefix("<tool_use_error>")):
+    result = row.tool_use_result if isinstance(row.tool_use_result, _Result) else _Result()
+    if row.tool_denial_kind or (block.is_error and _REFUSED.match(text.removeprefix("<tool_use_error>"))):
         yield "refusal", "", block.tool_use_id
-        if text.startswith("The user") and (reason := _REASON.search(text)):
+        if isinstance(row.user_feedback, str):
+            yield from _typed("aside", row.user_feedback)
+        elif text.startswith("The user") and (reason := _REASON.search(text)):
             yield from _typed("aside", reason[1])
-        return
-    yield "error" if block.is_error else "result", _WRAPPING.sub("", text).strip(), block.tool_use_id
-    if answers := _ANSWERS.match(text):
-        yield "aside", answers[1], ""
+    elif not result.background_task_id:  # it has only begun, and a notification will say how it ended
+        yield "error" if block.is_error else "result", _WRAPPING.sub("", text).strip(), block.tool_use_id
+        if isinstance(result.answers, dict):
+            yield "aside", ", ".join(_answered(question, result) for question in result.answers), ""
+        elif answers := _ANSWERS.match(text):
+            yield "aside", answers[1], ""
+
+
+def _answered(question: str, result: _Result) -> str:
+    """With what the user typed beside the choice."""
+    beside = result.annotations.get(question) if isinstance(result.annotations, dict) else None
+    notes = beside.get("notes") if isinstance(beside, dict) else None
+    answer = result.answers[question]
+    return f'"{question}"="{answer}"' + (f" ({notes})" if notes and notes != answer else "")

@@ -1,8 +1,10 @@
 """The hook's events, and the operations that show what it does."""
 
+import contextlib
 import os
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from msgspec import structs
 
@@ -10,7 +12,7 @@ from bridged import operations as ops
 from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.agents.moment import Remark
 from bridged.config import Config
-from bridged.consent import HOW_TO_AGREE
+from bridged.consent import HOW_TO_AGREE, SHARING
 from bridged.daemon.server import caller_has_left
 from bridged.index.catalog import Entry
 from bridged.projects.callers import Caller, caller_at
@@ -24,6 +26,7 @@ from bridged.recall.library import Library, summary_fields
 from bridged.recall.reasons import in_words
 from bridged.recall.sessions import Given, Sessions
 from bridged.recall.stats import one_moment
+from bridged.repositories import Refused
 from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
 from bridged.sources.notes import Notes
@@ -46,7 +49,13 @@ def hook(
     if not (agent and (moment := agent.moment(args))) or (moment.is_headless and not config.recall.headless):
         return ops.HookOutput("")
     caller = caller_at(moment.launched_in, projects, slug=moment.project)
+    if not conversations.consent.has(SHARING):
+        caller = replace(caller, readers=(args.agent or DEFAULT_AGENT,))
     assert caller.root and caller.project
+    if moment.trigger in ("start", "prompt") or moment.cwd != moment.launched_in:
+        with contextlib.suppress(Refused):
+            projects.workplaces.look_at(moment.cwd)
+            projects.workplaces.look_at(moment.launched_in)
     if (starting := moment.trigger == "start") or moment.launched_in not in projects.launch_folders:
         projects.launch_folders.add(moment.launched_in)
         if projects.register(agent, caller.project, caller.root, moment.launched_in) or starting:
@@ -131,7 +140,7 @@ def _as_it_was(given: Given, caller: Caller, library: Library, notes: Notes) -> 
 
 
 def _sees(caller: Caller, place: Place) -> bool:
-    return caller.sees(place.home and caller.projects.current_name(place.home), place.root, place.folder)
+    return caller.sees(place.home and caller.projects.current_name(place.home), *place[1:])
 
 
 def recalled(entry: Entry, reason: Choice | Given, *, muted: bool = False) -> ops.Recalled:

@@ -5,6 +5,7 @@ import time
 
 from bridged import operations as ops
 from bridged.agents.agent import Root
+from bridged.agents.known import DEFAULT_AGENT
 from bridged.consent import IS_OFF
 from bridged.daemon.census import Census, of_project
 from bridged.daemon.readiness import Readiness
@@ -67,7 +68,7 @@ def import_(
     if args.conversations:
         if conversations.state == "off":
             raise BridgedError(f"{IS_OFF}; set it to true, or take it out")
-        conversations.consent.record("agreed")
+        conversations.consent.record(DEFAULT_AGENT, agreed=True)
         reading = conversations.catch_up()
     model.retry()
     rescan = hints.rescan(distrust_stamps=args.force)

@@ -27,7 +27,7 @@ def pause(args: ops.Pause, names: ProjectNames, pauses: Pauses) -> ops.Paused:
 def resume(args: ops.Pause, names: ProjectNames, pauses: Pauses, conversations: Conversations) -> ops.Paused:
     caller = names.caller
     project, root = _meant(args, names, pauses)
-    changed = pauses.resume(project)
+    changed = pauses.resume(project, root)
     if around := pauses.current(project, root):
         owner = caller.projects.current_name(around.project)
         is_plain_subfolder = not (changed or args.project) and checkout_of(root) is None

@@ -39,6 +39,7 @@ def reflect(
     done = set() if args.again else reviewed_marks(memory)
     waiting = [each for each in _typed(conversations, caller) if each.time >= since and done.isdisjoint(each.marks)]
     prompts = reflection.within(args.characters, ranked(waiting[:_RECENT], embedder), library, caller)
+    notices += [] if waiting else archive.unshared(caller)
     remaining = len({each.id for each in waiting}) - len(prompts)
     return ops.Reflection(prompts, remaining, reflection.context_of(prompts), notices)
 

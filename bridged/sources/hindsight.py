@@ -1,0 +1,53 @@
+"""What a transcript's later rows change about its earlier ones. It is worked out before any page is made.
+
+It is kept in memory only, and only for the files that were read last. A page records no more than its signature.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bridged.agents.agent import Agent
+from bridged.agents.step import Row
+from bridged.sources.lines import checksum, lines_of, starts_with
+
+
+@dataclass
+class Hindsight:
+    """Of one file, as far as `offset`. A range is of byte offsets, and holds the rows that start in it."""
+
+    offset: int = 0
+    checksum: int = 0
+    secrets: dict[str, str] = field(default_factory=dict)  # the kind of each value
+    _turns: dict[str, tuple[int, float]] = field(default_factory=dict)  # by the row before it: its offset and time
+    _replaced: list[range] = field(default_factory=list)
+    _beyond_tip: range | None = None
+
+    @property
+    def taken_back(self) -> list[range]:
+        return [*self._replaced, *filter(None, [self._beyond_tip])]
+
+    def _note(self, row: Row, at: int) -> None:
+        if row.tip:
+            self._beyond_tip = range(self._turns[row.tip][0], at) if row.tip in self._turns else None
+        elif row.is_message:  # the tip may only have lagged behind
+            self._beyond_tip = None
+        if row.asked_after:
+            start, time = self._turns.get(row.asked_after, (at, 0))
+            if time != row.steps[0].time:  # otherwise the client has only written the row again
+                self._replaced += filter(None, [range(start, at)])
+                self._turns[row.asked_after] = at, row.steps[0].time
+
+
+def hindsight_of(path: str, agent: Agent, earlier: Hindsight | None, give_way: Callable[[], None]) -> Hindsight:
+    """Goes on from the earlier one, if the file has only grown since."""
+    with open(path, "rb") as file:
+        found = earlier if earlier and starts_with(file, earlier.offset, earlier.checksum) else Hindsight()
+        start = file.seek(found.offset)
+        for line, end, is_whole in lines_of(file):
+            give_way()
+            if row := agent.row_in(line):
+                found._note(row, found.offset)
+            if row or is_whole:
+                found.offset = end
+        found.checksum = checksum(file, start, found.offset, found.checksum)
+    return found
