@@ -31,7 +31,7 @@ _ABOUT_TRANSCRIPTS = {
     "unasked": f"{HOW_TO_AGREE}.",
 }
 _ABOUT_SHARING = {
-    True: "Each agent may be given what was said to the others; `bridgectl install --no-share-conversations` ends that.",
+    True: "Each agent may be given what was said to the others. `bridgectl install --no-share-conversations` ends it.",
     False: "No agent is given what was said to another; `bridgectl install --share-conversations` allows that.",
 }
 

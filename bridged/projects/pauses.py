@@ -85,7 +85,7 @@ class Pauses:
         stored = self._memory.read("SELECT project, started, folder, ended FROM pauses")
         ends = {row[:2]: row[3] for row in sorted((*copied, *stored), key=lambda row: row[3] or 0)}
         keys = sorted({row[:3] for row in (*copied, *stored)}, key=lambda key: (key[1], key))
-        rows = [(*key, ends[key[:2]]) for key in keys]
+        rows: list[_Row] = [(project, start, folder, ends[project, start]) for project, start, folder in keys]
         self.periods = [Period(project, start, folder, end or math.inf) for project, start, folder, end in rows]
         if lacking := set(rows).difference(stored):
             with contextlib.suppress(sqlite3.Error), self._memory.writing() as sql:  # the copy has them

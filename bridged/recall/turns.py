@@ -104,7 +104,7 @@ def _latest_first(last_pages: Iterable[Entry]) -> list[tuple[Entry, float]]:
 
 
 def _requests(steps: Sequence[Step]) -> list[Step]:
-    """A slash command counts if the agent worked on it, and a question about earlier work only if files were changed."""
+    """A slash command counts if the agent worked on it, and a question about earlier work only if files changed."""
     requests = [
         step
         for step, after in zip(steps, [*steps[1:], None], strict=True)

@@ -40,7 +40,8 @@ class Place(NamedTuple):
     home: str | None = None  # a project's slug, or a folder; "" for the projects in no group; None for everyone
     root: str = ""  # these two are set for a note below its memory folder, since a wall may run between them
     folder: str = ""
-    # Then its folders alone decide: `root` is its project's, or empty if that is unknown, and `folder` is where it was held.
+    # Then its folders alone decide: `root` is its project's, or empty if that is unknown, and `folder` is where it
+    # was held.
     is_conversation: bool = False
 
 
