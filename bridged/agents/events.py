@@ -25,6 +25,11 @@ def decoded(text: bytes, shape: type[Shape]) -> Shape | None:
         return None
 
 
+def starting(moment: Moment, source: str) -> Moment:
+    has_forgotten, is_resumed = source in ("clear", "compact"), source in ("resume", "compact")
+    return replace(moment, trigger="start", has_forgotten=has_forgotten, is_resumed=is_resumed)
+
+
 def after_our_tool(moment: Moment, tool: str, arguments: Mapping[str, Any], response: object) -> Moment:
     stored = _ID.search(str(response))
     memory = str(arguments.get("id") or (stored[1] if stored else ""))

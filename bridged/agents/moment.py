@@ -21,7 +21,9 @@ Trigger = Literal[
 @dataclass(frozen=True)
 class Moment:
     trigger: Trigger
-    launched_in: str  # the conversation's project is the one that it started in, wherever the agent has gone since
+    # The conversation's project is the one that it started in, wherever the agent has gone since. If an event does not
+    # say, this is filled in from the earlier ones.
+    launched_in: str
     text: str = ""  # what was typed, what a command printed, a task, or all that was written to a file
     pasted: str = ""
     command: str = ""
@@ -40,6 +42,7 @@ class Moment:
     project: str | None = None  # a name that the user chose, instead of the folder's
     is_headless: bool = False
     has_forgotten: bool = False  # the conversation was cleared or compacted
+    is_resumed: bool = False  # it goes on from earlier work of its own
 
 
 @dataclass(frozen=True)

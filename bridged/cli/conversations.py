@@ -8,7 +8,16 @@ from bridged.cli.command import limit, operation, project_name
 from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.protocol import Message
 
-_SPEAKERS = {"answer": "Agent", "task": "Task", "command": "Ran", "edit": "Edited", "error": "Error", "paste": "Pasted"}
+_SPEAKERS = {
+    "answer": "Agent",
+    "task": "Task",
+    "script": "Script",
+    "title": "Title",
+    "command": "Ran",
+    "edit": "Edited",
+    "error": "Error",
+    "paste": "Pasted",
+}
 _MAX_FILES = 12
 _GONE = "Its folder has gone, so this makes an empty one at that path."
 
@@ -60,7 +69,7 @@ def show_turns(conversation: Message) -> None:
 def recap(result: Message) -> None:
     """Say where this project's last conversations stopped."""
     for ending in result["conversations"]:
-        say(paint(setting_of(ending, ending["time"]), bold=True))
+        say(paint(setting_of(ending, ending["time"]) + (" · run by a script" if ending["scripted"] else ""), bold=True))
         files = ending["files"]
         parts = {
             "Request": ending["request"],

@@ -72,6 +72,8 @@ def describe_conversations(counts: Message) -> str:
     total = counts["embedded"] + counts["pending"]
     parts += [f"{counts['embedded']:,} of {total:,} passages embedded"] * bool(counts["pending"])
     parts += [f"{count(counts['skipped_rows'], 'unknown or broken row')} skipped"] * bool(counts["skipped_rows"])
+    if counts["unplaced"]:
+        parts.append(f"{counts['unplaced']:,} can't be placed in a project or group, and show only with --all-groups")
     return "; ".join(parts)
 
 

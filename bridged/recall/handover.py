@@ -72,6 +72,7 @@ class Handover:
             screen.save()
             return None
         conversation = sessions.get(moment.session, moment.subagent)
+        conversation.is_resumed |= moment.is_resumed
         self._follow(agent, moment, caller, conversation)
         turn = partial(past.last_turn, agent, moment.transcript, screen.withholds)
         remark = self._remark(agent, moment, caller, conversation, turn, is_awaited)
@@ -91,7 +92,7 @@ class Handover:
         sessions = self._sessions
         if advice := self._coach(agent, moment, conversation):
             return Remark(advice)
-        if recap := self.recap(moment, caller, turn):
+        if recap := self.recap(moment, caller, turn, is_resumed=conversation.is_resumed):
             with sessions.lock:
                 self._record(moment, caller, Said(recap, is_recap=True), conversation)
             return Remark(recap, "bridged recalled where the last conversation stopped")
@@ -124,13 +125,12 @@ class Handover:
         loaded = agent.loaded(caller.project or "", moment.launched_in) if is_loaded else None
         return Occasion(caller, self._config().recall, loaded)
 
-    def recap(self, moment: Moment, caller: Caller, turn: Callable[[], past.Turn]) -> str:
+    def recap(self, moment: Moment, caller: Caller, turn: Callable[[], past.Turn], *, is_resumed: bool = False) -> str:
         is_asked = moment.trigger == "prompt" and not moment.subagent and asks_for_recap(moment.text)
         if not (is_asked and asks_for_recap(moment.text, is_first=not turn().answer)):
             return ""
-        ending = self._archive.latest_ending(
-            moment.session, caller, is_own_wanted=not names_an_earlier_conversation(moment.text)
-        )
+        is_own_wanted = is_resumed or not names_an_earlier_conversation(moment.text)
+        ending = self._archive.latest_ending(moment.session, caller, is_own_wanted=is_own_wanted)
         return recap_of(ending, self._config().recall.prompt_characters) if ending else ""
 
     def _follow(self, agent: Agent, moment: Moment, caller: Caller, conversation: Conversation) -> None:

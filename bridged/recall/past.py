@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bridged.agents.agent import Agent
 from bridged.agents.step import Step
+from bridged.file_head import head_of
 
 _TURN_BYTES = 1 << 20
 _READING_BYTES = 4 << 20
@@ -49,6 +50,11 @@ def notes_seen(agent: Agent, transcript: str, start: int) -> tuple[list[str], in
         elif step.kind in ("read", "edit") and step.text.endswith(".md"):
             paths.append(step.text)
     return paths, end
+
+
+def first_folder(agent: Agent, transcript: str) -> str:
+    rows = map(agent.row_in, head_of(transcript, _TURN_BYTES).split(b"\n"))
+    return next((row.cwd for row in rows if row and os.path.isabs(row.cwd) and "\0" not in row.cwd), "")
 
 
 def _steps_in(agent: Agent, line: bytes) -> list[Step]:

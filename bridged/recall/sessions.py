@@ -9,6 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Set
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -35,6 +36,8 @@ class Hold(msgspec.Struct):
 
 
 class Conversation(msgspec.Struct):
+    launched_in: str = ""
+    is_resumed: bool = False
     # Notes are known by their content, so a changed note comes again and a copy does not.
     given: set[bytes] = field(default_factory=set)
     pointed_to: set[bytes] = field(default_factory=set)
@@ -184,9 +187,20 @@ class Sessions:
                 del self._by_key[next(iter(self._by_key))]
         return conversation
 
+    def placed(self, moment: Moment, first_folder: Callable[[], str]) -> Moment:
+        """The moment, with the folder that its session started in. `first_folder` is asked if that was not seen."""
+        conversation = self.get(moment.session, "")
+        was_compacted = moment.has_forgotten and moment.is_resumed
+        if moment.launched_in or not moment.session or (moment.trigger == "start" and not was_compacted):
+            conversation.launched_in = moment.launched_in or moment.cwd
+        elif not conversation.launched_in:
+            conversation.launched_in = first_folder() or moment.cwd
+        return replace(moment, launched_in=conversation.launched_in)
+
     def reset(self, session: str, agent: str) -> None:
         with self.lock:
-            if self._by_key.pop(f"{session[:100]}/{agent[:100]}", None):
+            if earlier := self._by_key.pop(f"{session[:100]}/{agent[:100]}", None):
+                self.get(session, agent).launched_in = earlier.launched_in
                 self.save()  # or after a crash, what the agent has forgotten would count as given
 
     def recalls_of(self, moment: Moment) -> list[PastRecall]:

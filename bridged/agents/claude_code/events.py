@@ -12,7 +12,7 @@ from bridged import operations as ops
 from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
-from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded
+from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.moment import Moment
 
 # The server may have been installed under any name. A matcher that is a pattern is searched for, so it has anchors.
@@ -55,14 +55,14 @@ class Event(msgspec.Struct, frozen=True):
 def moment_of(call: ops.Hook) -> Moment | None:
     if not (event := decoded(call.event.encode(), Event)):
         return None
-    if not (launched_in := call.project_dir or event.cwd):
+    if not (cwd := event.cwd or call.project_dir):
         return None
     moment = Moment(
         "other",
-        launched_in,
+        call.project_dir,
         command=str(event.tool_input.get("command") or "") if event.tool_name == "Bash" else "",
         call=event.tool_use_id,
-        cwd=event.cwd or launched_in,
+        cwd=cwd,
         transcript="" if event.agent_id else event.transcript_path or "",  # a subagent is sent its parent's
         event=event.hook_event_name,
         session=event.session_id,
@@ -72,7 +72,7 @@ def moment_of(call: ops.Hook) -> Moment | None:
     )
     match event.hook_event_name:
         case "SessionStart":
-            return replace(moment, trigger="start", has_forgotten=event.source in ("clear", "compact"))
+            return starting(moment, event.source)
         case "UserPromptSubmit":
             typed, pasted = typed_and_pasted(event.prompt)
             return replace(moment, trigger="prompt", text=typed, pasted=pasted)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from bridged import operations as ops
-from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded
+from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.moment import Moment
 
 _OUR_TOOL = f"mcp__.+__(?:{READS_MEMORY}|{STORES_MEMORY})"
@@ -44,7 +44,7 @@ def moment_of(call: ops.Hook) -> Moment | None:
     command = str(event.tool_input.get("command") or "")
     moment = Moment(
         "other",
-        event.cwd,
+        "",  # a command's event has only the folder that it runs in
         command=command if event.tool_name == "Bash" else "",
         call=event.tool_use_id,
         cwd=event.cwd,
@@ -55,7 +55,7 @@ def moment_of(call: ops.Hook) -> Moment | None:
     )
     match event.hook_event_name, event.tool_name:
         case "SessionStart", _:
-            return replace(moment, trigger="start", has_forgotten=event.source in ("clear", "compact"))
+            return starting(moment, event.source)
         case "UserPromptSubmit", _:
             return replace(moment, trigger="prompt", text=event.prompt.strip())
         case "PreToolUse", "Bash":

@@ -23,6 +23,14 @@ class _Payload(msgspec.Struct):
     item: _Item
 
 
+class _Opening(msgspec.Struct):
+    cwd: str
+
+
+class _FirstLine(msgspec.Struct):
+    payload: _Opening
+
+
 class _Line(msgspec.Struct):
     timestamp: datetime
     payload: _Payload
@@ -30,6 +38,8 @@ class _Line(msgspec.Struct):
 
 def row_in(line: bytes) -> Row | None:
     """Completed items are read, since the model's own messages also hold what the client adds to a prompt."""
+    if b'"session_meta"' in line and (first := decoded(line, _FirstLine)):
+        return Row(cwd=first.payload.cwd)
     if b'"item_completed"' not in line or not (row := decoded(line, _Line)) or row.payload.item.type not in _KINDS:
         return None
     text = "\n".join(part.text for part in row.payload.item.content).strip()

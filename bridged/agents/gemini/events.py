@@ -10,7 +10,7 @@ import msgspec
 
 from bridged import operations as ops
 from bridged.agents import events
-from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded
+from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.moment import Moment, Remark
 
 _SHELL, _FILE_TOOLS = "run_shell_command", ("read_file", "write_file", "replace")
@@ -75,7 +75,7 @@ def moment_of(call: ops.Hook) -> Moment | None:
     )
     match event.hook_event_name:
         case "SessionStart":
-            return replace(moment, trigger="start", has_forgotten=event.source == "clear")
+            return starting(moment, event.source)
         case "PreCompress":
             return replace(moment, has_forgotten=event.trigger == "manual")
         case "BeforeAgent":

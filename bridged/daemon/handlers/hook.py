@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 
@@ -23,6 +24,7 @@ from bridged.recall.archive import Archive
 from bridged.recall.choice import Choice
 from bridged.recall.handover import Handover
 from bridged.recall.library import Library, summary_fields
+from bridged.recall.past import first_folder
 from bridged.recall.reasons import in_words
 from bridged.recall.sessions import Given, Sessions
 from bridged.recall.stats import one_moment
@@ -38,6 +40,7 @@ def hook(
     args: ops.Hook,
     agents: Agents,
     handover: Handover,
+    sessions: Sessions,
     usage: Usage,
     projects: Projects,
     hints: Hints,
@@ -48,6 +51,7 @@ def hook(
     began, agent = time.perf_counter(), agents.get(args.agent or DEFAULT_AGENT)
     if not (agent and (moment := agent.moment(args))) or (moment.is_headless and not config.recall.headless):
         return ops.HookOutput("")
+    moment = sessions.placed(moment, partial(first_folder, agent, moment.transcript))
     caller = caller_at(moment.launched_in, projects, slug=moment.project)
     if not conversations.consent.has(SHARING):
         caller = replace(caller, readers=(args.agent or DEFAULT_AGENT,))

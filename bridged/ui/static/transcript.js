@@ -12,7 +12,10 @@ import { go, place, remember, route } from "./route.js";
 const STEPS = { earlier: 3, later: 2 }; // of the daemon's, for one click: it gives less before a turn than after
 const LONG = 1200; // characters of an answer, which is about a screen
 const BRIEF = 110; // characters of a deed that show while it is folded
-const SPEAKERS = { prompt: "You", aside: "You, meanwhile", queued: "You, meanwhile", task: "Task for a subagent", answer: "Claude" };
+const SPEAKERS = {
+  prompt: "You", slash: "You", script: "A script", aside: "You, meanwhile", queued: "You, meanwhile",
+  task: "Task for a subagent", answer: "Claude",
+};
 const DEEDS = { command: "Command", edit: "Edit", read: "Read", error: "Error", paste: "Pasted" };
 const EVENTS = { compaction: "The conversation was compacted here", refusal: "That call was refused or interrupted" };
 
