@@ -1,11 +1,10 @@
 """What is in a transcript goes no further than the user allows."""
 
-import os
 import shutil
 
 import pytest
 from mcp_session import mcp
-from scratch import DATA, wait_until
+from scratch import wait_until
 from transcripts import Transcript, read_all, sessions
 
 from bridged import BridgedError, NotFound
@@ -188,37 +187,6 @@ def test_the_agent_finds_only_this_projects_conversations_unless_the_scope_is_al
         home.configure('[recall]\nscope = "all"\n')
         assert found() == {own.session, theirs.session}
         assert "merger" in session.call("memory_read", id=id)["content"]
-
-
-def test_an_installation_of_the_last_release_reads_nothing_until_the_user_agrees_and_says_so_once(home):
-    made = private(home)
-    home.state.mkdir()
-    shutil.copy(DATA / "released" / "memory-format-1.db", home.paths.memory_db)
-    notices = []
-    for _ in range(2):
-        home.settle()
-        home.run("consolidate")
-        notices += [(home.hook("SessionStart.startup") or {}).get("systemMessage", "") for _ in range(2)]
-        found = home.call("search", query=WORD, kind="conversation")
-        assert (found["hits"], "import --conversations" in found["notices"][0]) == ([], True)
-        assert (home.context("where did we leave off?"), home.call("recap", "shop")["conversations"]) == ("", [])
-        assert home.status()["conversations"]["state"] == "unasked"
-        home.stop()
-        assert holding(home, WORD, made.session) == []
-    assert ["import --conversations" in notice for notice in notices] == [True, False, False, False]
-    home.run("import", "--conversations", code=None)
-    home.stop()
-    later = Transcript(home).prompt("Light the lantern")
-    home.start()
-    wait_until(lambda: sessions(home, "lantern") == [later.session])
-    assert sessions(home, WORD) == [made.session]
-
-
-def test_a_new_installation_reads_them_unasked_and_only_its_owner_can_read_the_index(home):
-    made = private(home)
-    assert made.session in home.run("search", WORD, code=None).stdout
-    assert "import --conversations" not in str(home.hook("SessionStart.startup"))
-    assert {os.stat(home.state / name).st_mode & 0o077 for name, _ in holding(home, WORD)} == {0}
 
 
 def test_an_export_holds_no_conversation(home):

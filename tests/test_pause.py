@@ -213,6 +213,44 @@ def test_pauses_outlive_a_ruined_memory_db(keywords):
     assert [each["project"] for each in home.status()["paused"]] == [home.slug("blog")]
 
 
+def test_a_pause_follows_a_folder_that_is_moved(keywords):
+    keywords.call("pause", "diary")
+    keywords.workdir("diary").rename(keywords.folder / "code/journal")
+    private(Live(keywords, "journal"))
+    assert_left_out(keywords, "journal")
+    assert keywords.call("resume", "journal")["changed"]
+
+
+def test_what_is_said_in_a_pause_under_a_clock_that_was_set_back_is_left_out(keywords):
+    made = Transcript(keywords).prompt("Polish the lantern").answer("It shines.")
+    keywords.call("pause", "shop")
+    private(made), private(Transcript(keywords))
+    keywords.call("resume", "shop")
+    assert_left_out(keywords)
+    assert sessions(keywords, "lantern") == [made.session]
+
+
+def test_a_pause_outlives_a_purge_which_says_so(keywords):
+    through_a_pause(keywords)
+    assert "pause" in keywords.run("uninstall", "--purge").stdout
+    assert_left_out(keywords)
+    assert sessions(keywords, "wick")
+
+
+def test_a_pause_holds_under_another_config_folder(home, other_home):
+    for each in (home, other_home):
+        each.without_model()
+        each.env["HOME"] = str(home.folder)
+        del each.env["BRIDGED_HOME"]
+    read_all(other_home)
+    home.start()
+    home.call("pause", "shop")
+    private(Live(other_home, cwd=home.workdir("shop")))
+    later = private(Live(other_home, cwd=home.workdir("blog")))
+    read_all(other_home)
+    assert sessions(other_home, WORD) == [later.session]
+
+
 def test_a_trial_knows_of_a_pause_around_its_folder(keywords):
     keywords.call("pause", "shop")
     assert "is paused" in " ".join(keywords.call("recall", "shop/inner", prompt="Trim the wick")["notices"])

@@ -1,0 +1,126 @@
+"""A conversation belongs where its rows say that it was held, also when that folder, or the index, has gone."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from mcp_session import mcp
+from scratch import note
+from transcripts import Transcript, read_all, sessions
+
+WORD = "quokkaberq"
+GROUP, EXCLUSION = '[groups]\nacme = ["~/code/acme"]\n', '[sources]\nexclude = ["~/code/acme"]\n'
+
+
+@pytest.fixture
+def home(home):
+    home.without_model()
+    return home
+
+
+def repository(home, name):
+    home.git(top := home.workdir(name), "init")
+    home.git(top, "commit", "--allow-empty", "-m", "first")
+    return top
+
+
+def talk(home, *project, **options):
+    return Transcript(home, *project, **options).prompt(f"Plan the {WORD} merger").answer("Planned.")
+
+
+def lose_the_index(home):
+    home.stop()
+    for path in home.state.glob("conversations.db*"):
+        path.unlink()
+    read_all(home)
+
+
+def test_two_folders_with_one_slug_keep_their_conversations_apart(home):
+    theirs = talk(home, "客户")
+    assert home.slug("客户") == home.slug("博客")
+    read_all(home)
+    assert WORD in home.context("where did we leave off?", inside="客户")
+    assert home.context("where did we leave off?", inside="博客") == ""
+    with mcp(home, "博客") as session:
+        assert session.call("memory_search_unified", query=WORD, kind="conversation")["results"] == []
+        assert WORD not in str(session.call("memory_read", failing=True, id=theirs.session))
+
+
+@pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
+def test_a_worktree_that_has_been_removed_is_still_its_repositorys(home, setting):
+    home.configure(setting)
+    home.git(top := repository(home, "acme"), "worktree", "add", tree := home.folder / "code/hotfix")
+    made = talk(home, cwd=tree)
+    read_all(home)
+    home.git(top, "worktree", "remove", tree)
+    talk(home, "other").path.unlink()
+    for again in (read_all, lose_the_index):
+        again(home)
+        assert sessions(home, WORD, inside="blog") == []
+        assert sessions(home, WORD, inside="acme") == [made.session] * (setting == GROUP)
+
+
+@pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
+def test_a_conversation_whose_folder_was_never_seen_is_shown_only_to_all_groups(home, setting):
+    made = talk(home, cwd=home.folder / "code/hotfix")
+    read_all(home)
+    assert sessions(home, WORD, inside="blog") == [made.session]
+    home.configure(setting)
+    assert sessions(home, WORD, inside="blog") == sessions(home, WORD, inside="acme") == []
+    assert sessions(home, WORD, all_groups=True) == [made.session]
+    assert "1 can't be placed" in home.run("status", code=None).stdout
+
+
+@pytest.mark.parametrize("was_seen", [True, False])
+def test_a_deleted_repository_inside_another_does_not_join_it(home, was_seen):
+    repository(home, "shop")
+    own = Transcript(home, ago=7200).prompt("Polish the lantern").answer("It shines.")
+    talk(home, cwd=(nested := repository(home, "shop/tmp/client")))
+    if was_seen:
+        read_all(home)
+    shutil.rmtree(nested)
+    home.start()
+    lose_the_index(home)
+    assert [each["session"] for each in home.call("recap", "shop")["conversations"]] == [own.session]
+
+
+@pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
+def test_turns_after_a_cd_into_a_walled_or_excluded_folder_go_by_that_folder(home, setting):
+    home.configure(setting)
+    made = Transcript(home, cwd=home.workdir("")).prompt("Polish the lantern").answer("It shines.")
+    made.cwd = home.workdir("acme/web")
+    made.prompt(f"Plan the {WORD} merger").answer(f"{WORD} is planned.")
+    made.append({"type": "ai-title", "aiTitle": f"The {WORD} merger", "sessionId": made.session})
+    made.cwd = home.workdir("")
+    made.prompt("Trim the wick").answer("Trimmed.")
+    read_all(home)
+    assert sessions(home, "lantern", inside="blog") == sessions(home, "wick", inside="blog") == [made.session]
+    assert sessions(home, WORD, inside="blog") == []
+    replies = [home.call("show", "blog", id=made.session), home.call("recap", "blog", project=str(made.cwd))]
+    assert WORD not in str([*replies, home.hits("wick", kind="conversation", inside="blog")])
+    assert sessions(home, WORD, inside="acme") == [made.session] * (setting == GROUP)
+
+
+@pytest.mark.parametrize("was_seen_to_start", [True, False])
+def test_a_codex_command_that_runs_in_another_folder_is_still_of_its_sessions_project(home, was_seen_to_start):
+    home.configure(GROUP)
+    for project in ("shop", "acme"):
+        home.write("push.md", note(f"In {project}, push through review.", avoid_commands='["git push *"]'), project)
+    home.settle()
+    transcript = home.folder / "rollout.jsonl"
+    event = {"session": "one", "env": {"BRIDGED_AGENT": "codex"}, "transcript_path": str(transcript)}
+    if was_seen_to_start:
+        home.hook(hook_event_name="SessionStart", source="startup", **event)
+    else:
+        transcript.write_text(json.dumps({"type": "session_meta", "payload": {"cwd": str(home.workdir("shop"))}}))
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git push"}}
+    reason = home.hook(inside="acme", **call, **event)["hookSpecificOutput"]["permissionDecisionReason"]
+    assert ("In shop" in reason, "In acme" in reason) == (True, False)
+
+
+def test_a_chosen_name_for_the_project_is_not_saved_in_a_memory(home):
+    home.env["CLAUDE_CODE_PROJECT_DIR_NAME"] = "chosen"
+    home.run("remember", "Keep the lantern lit", cwd=home.workdir("shop"))
+    home.run("export", exported := home.folder / "all.jsonl")
+    assert ("lantern" in (text := Path(exported).read_text()), "project_name" in text) == (True, False)

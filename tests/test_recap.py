@@ -1,0 +1,87 @@
+"""The recap is of the person's latest work."""
+
+import pytest
+from conversation import Conversation, said_by_user
+from transcripts import Transcript, read_all
+
+ASKED = "where did we leave off?"
+
+
+@pytest.fixture(scope="module")
+def daemon(module_home):
+    module_home.without_model()
+    read_all(module_home)
+    return module_home
+
+
+@pytest.fixture
+def project(daemon, request):
+    """One of its own, with an older conversation that no test should be given."""
+    name = str(abs(hash(request.node.name)))
+    Transcript(daemon, name, ago=86400).prompt("Delete the legacy invoices table").answer("Deleted.")
+    return name
+
+
+def stripe(home, project, **options):
+    return Transcript(home, project, **options).prompt("Add the Stripe webhooks").answer("Half are done.")
+
+
+def recap(home, project):
+    read_all(home)
+    return home.context(ASKED, inside=project)
+
+
+@pytest.mark.parametrize("source", ["resume", "compact"])
+@pytest.mark.parametrize("prompt", [ASKED, "what were we working on last time?"])
+def test_a_conversation_that_was_resumed_or_compacted_gets_its_own(daemon, project, source, prompt):
+    made, talk = stripe(daemon, project), Conversation(daemon, project)
+    talk.id, talk.transcript = made.session, made.path
+    read_all(daemon)
+    talk.send("SessionStart", source=source)
+    assert "Stripe" in talk.prompt(prompt).context
+
+
+def test_a_bare_slash_command_that_did_work_counts(daemon, project):
+    made = Transcript(daemon, project)
+    made.prompt("<command-message>next-task</command-message>\n<command-name>/next-task</command-name>")
+    made.edit("stripe.py").answer("The webhooks are in.")
+    Transcript(daemon, project, ago=60).prompt("<command-name>/exit</command-name>")
+    assert "/next-task" in recap(daemon, project)
+
+
+def test_a_request_that_also_mentions_last_time_counts(daemon, project):
+    made = Transcript(daemon, project).prompt("Let's continue from last time and finish the Stripe webhooks")
+    made.answer("Finished.")
+    Transcript(daemon, project, ago=60).prompt(ASKED).answer("At the webhooks.")
+    assert "finish the Stripe webhooks" in recap(daemon, project)
+
+
+@pytest.mark.parametrize("entrypoint", ["sdk-cli", "sdk-ts"])
+def test_a_scripts_run_comes_after_the_persons_and_was_not_typed(daemon, project, entrypoint):
+    stripe(daemon, project)
+    run = Transcript(daemon, project, ago=60).row(said_by_user("Never omit the changelog", entrypoint=entrypoint))
+    run.answer("Written.")
+    assert "Stripe" in recap(daemon, project)
+    assert [each["scripted"] for each in daemon.call("recap", project)["conversations"]] == [False, False, True]
+    assert "changelog" not in daemon.run("reflect", cwd=daemon.workdir(project)).stdout
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_turns_that_were_taken_back_did_not_happen(daemon, project, goes_on):
+    made = stripe(daemon, project)
+    kept = made.rows[-1]["uuid"]
+    made.prompt("Drop the quokka table").edit("quokka.sql").answer("The quokka is gone.")
+    assert "quokka" in recap(daemon, project)
+    if goes_on:
+        made.row(said_by_user("Test the webhooks", parentUuid=kept)).answer("They pass.")
+    else:
+        made.append({"type": "last-prompt", "leafUuid": kept, "sessionId": made.session})
+    said = recap(daemon, project)
+    assert ("Stripe" in said, "quokka" in said, "They pass" in said) == (True, False, goes_on)
+
+
+def test_rows_that_are_dated_in_the_future_do_not_make_a_conversation_the_latest(daemon, project):
+    ahead = Transcript(daemon, project, ago=-365 * 86400).prompt("Feed the quokka").answer("Fed.")
+    stripe(daemon, project)
+    assert ahead.path.stat().st_mtime > ahead.time - 1
+    assert "Stripe" in recap(daemon, project)
