@@ -74,6 +74,7 @@ def samples():
     """A running daemon on the sample notes, for tests that change nothing."""
     for made in scratch_home():
         made.copy_samples()
+        made.agree()
         made.settle()
         yield made
 

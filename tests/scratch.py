@@ -18,6 +18,7 @@ from unittest import mock
 
 from bridged import Client, service
 from bridged.agents.claude_code.slugs import slug_of
+from bridged.consent import Consent
 from bridged.paths import Paths
 
 REPOSITORY = Path(__file__).parent.parent
@@ -83,6 +84,11 @@ class Home:
         path = Path(self.paths.config)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode() if isinstance(text, str) else text)
+
+    def agree(self):
+        """To Claude Code's transcripts being read, without starting the daemon."""
+        self.paths.create()
+        Consent(self.paths).record("claude", agreed=True)
 
     def git(self, folder, *args):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]

@@ -193,6 +193,7 @@ def test_recap_gives_the_last_request_answer_and_changed_files(home, project):
     last.edit("billing/vat.py").edit("README.md").answer("Rounding is done; the invoice test still fails.")
     Transcript(home, f"{project}-other", ago=100).prompt("Feed the cat").answer("Fed.")
     Transcript(home, project, ago=50).prompt("where did we leave off?").answer("With rounding.")
+    home.agree()
     home.start()
     ending = home.json("recap", cwd=last.cwd)["conversations"][0]
     assert (ending["session"], ending["request"]) == (last.session, "Round VAT half to even")
@@ -200,7 +201,7 @@ def test_recap_gives_the_last_request_answer_and_changed_files(home, project):
     said = ("Round VAT half to even", "the invoice test still fails", "billing/vat.py", "README.md")
     for text in (home.run("recap", cwd=last.cwd).stdout, home.context("Where did we leave off?", inside=project)):
         assert [each for each in (*said, "Feed the cat", "untouched") if each in text] == list(said)
-    assert "Write the changelog" in home.context("where did we leave off", inside=project, session=last.session)
+    assert "Write the changelog" in home.context("what did we do last time?", inside=project, session=last.session)
     assert home.context("where did we leave off?", inside=f"{project}-new") == ""
 
 

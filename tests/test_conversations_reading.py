@@ -110,7 +110,7 @@ def test_an_odd_field_does_not_lose_its_row(shared, fields):
     read_all(shared)
     assert sessions(shared, word) == [made.session]
     assert word in shared.run("show", made.session).stdout
-    assert word in str(shared.call("recap", "odd", limit=20))
+    assert (word in str(shared.call("recap", "odd", limit=20))) == ("cwd" not in fields)  # a slug places nothing
 
 
 def test_half_a_character_is_replaced_and_an_escape_that_was_typed_is_kept(shared):
@@ -151,12 +151,15 @@ def test_a_growing_file_is_read_once_it_is_quiet_and_only_from_where_it_stopped(
         "rows.row_in = counted"
     )
     home.configure("[conversations]\nquiet_seconds = 600\n")
-    made = Transcript(home, ago=1000).prompt("First the anchor")
+    home.agree()
+    made = Transcript(home, ago=1000).prompt("Here we go").prompt("First the anchor")
     home.start_patched(counting)
     home.start()
     wait_until(lambda: sessions(home, "anchor"))
+    (parsed := home.folder / "parsed").unlink()
     made.prompt("Then the rudder")
     wait_until(lambda: sessions(home, "rudder", inside="shop", for_agent=True))
+    assert (b"rudder" in parsed.read_bytes(), b"anchor" in parsed.read_bytes()) == (True, False)
     home.stop()
     made.time = time.time() - 5
     made.prompt("Last the keel")
@@ -167,15 +170,11 @@ def test_a_growing_file_is_read_once_it_is_quiet_and_only_from_where_it_stopped(
     assert (sessions(home, "anchor", **as_agent), sessions(home, "keel", **as_agent)) == ([made.session], [])
     home.configure("[conversations]\nquiet_seconds = 1\n")
     wait_until(lambda: sessions(home, "keel", **as_agent))
-    assert (home.folder / "parsed").read_bytes() == made.path.read_bytes()
 
 
 @pytest.mark.parametrize("new", ["fig", "papaya", "pomegranate"], ids=["shorter", "same size", "longer"])
 @pytest.mark.parametrize("how", ["in place", "replaced", "in place, then grown", "replaced, then grown"])
-def test_a_rewritten_file_is_read_again(shared, new, how, request):
-    if (new, how) == ("papaya", "in place, then grown"):
-        reason = "only the two ends of what was read are compared, so that growth costs no more than what was added"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_a_rewritten_file_is_read_again(shared, new, how):
     made = Transcript(shared)
     for number in range(30):
         made.prompt(f"Buy a {'banana' if number == 15 else 'loaf'}").answer("It is on the list. " * 50)
@@ -234,6 +233,7 @@ def test_the_newest_come_first_and_a_kill_while_reading_loses_nothing(home, othe
         "Transcripts.read = dying"
     )
     made = [busy(home, random.Random(ago), 150, ago=ago) for ago in (5000, 1000, 9000)]
+    home.agree()
     for _ in range(3):
         home.start_patched(dying)
         wait_until((stuck := home.folder / "stuck").exists)

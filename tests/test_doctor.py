@@ -21,6 +21,7 @@ def installed(home):
     home.env["PATH"] = str(home.folder / "nothing")
     with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):
         Setup(ClaudeCode(Paths()), Paths(), with_service=False, with_mcp=True, name=None).run(dry_run=False)
+    home.agree()
     return home
 
 

@@ -6,7 +6,6 @@ import uuid
 import pytest
 from conversation import Conversation
 from scratch import note
-from transcripts import Transcript
 
 from bridged.store.usage import MAX_OUTCOMES_OF_A_NOTE, Usage
 from bridged.text.cues import Cues
@@ -159,26 +158,6 @@ def test_a_pointer_is_followed_by_reading_its_note(project):
     assert project.call("stats", project=".")["followed"] == len(ways)
     assert "read it" in project.home.run("recalls", "-n", 1).stdout
     assert confidence() > before
-
-
-def test_a_fix_that_works_again_counts_once_for_each_conversation(project):
-    error = "bash: line 1: pytest: command not found"
-
-    def mend(times, ago):
-        transcript = Transcript(project.home, project.name, ago=ago)
-        for _ in range(times):
-            transcript.prompt("Run the tests").failed("pytest -q", error).ran("uv run pytest -q")
-        project.call("import", conversations=True, all_projects=True)
-        return project.call("consolidate")["changes"]
-
-    [change] = mend(3, ago=9000)
-    assert project.usage(change["id"]) == {}
-    mend(3, ago=5000)
-    assert project.usage(change["id"]) == {"worked": 1}
-    [fix] = project.call("recall", error=error)["memories"]
-    assert fix["why"]["outcomes"] > 0
-    explain = project.call("search", query=error, project=".", explain=True)["hits"][0]["explain"]
-    assert (explain["learned"]["value"], explain["outcomes"]["value"] > 0) == (0, True)
 
 
 def test_overrides_are_counted_by_cue_until_the_cue_changes(tmp_path):

@@ -65,7 +65,7 @@ class Preview(Args, kw_only=True):
 
 
 Cause = Literal[
-    "unsure", "vague", "cue", "muted", "given", "loaded", "elsewhere", "budget", "crowded", "superseded", "learned",
+    "unsure", "vague", "cue", "muted", "given", "loaded", "elsewhere", "budget", "crowded", "superseded",
     "archived", "off", "paused",
 ]  # fmt: skip
 

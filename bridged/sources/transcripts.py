@@ -168,8 +168,9 @@ class Transcripts(Source):
         earlier, self._openings = self._openings, {}
         for agent, transcript in ((name, each) for name, its in self._agents.items() for each in its.transcripts()):
             path, id = transcript.path, "c" + digest(os.fsencode(f"{agent} {transcript.name}")).hex()[:12]
+            is_wanted = not self._sites.excludes_file(transcript)  # if not, its folder may yet match another glob
             try:
-                if not stat.S_ISREG((found := os.stat(path)).st_mode) or self._sites.excludes_file(transcript):
+                if not stat.S_ISREG((found := os.stat(path)).st_mode):
                     continue
                 stamp, mark = earlier.get(path) or next(
                     ((p.stamp, p.bookmark) for p in known.get(id, [])[-1:]), ("", None)
@@ -179,10 +180,12 @@ class Transcripts(Source):
                 mark = Bookmark(mark.agent, mark.session, mark.is_subagent, mark.cwd, mark.began)
                 self._sites.site(mark.cwd, mark)  # which the system may refuse to say
             except (OSError, Refused) as error:
-                _complain(survey, transcript, error)
+                if is_wanted:
+                    _complain(survey, transcript, error)
                 continue
             self._openings[path] = stamp_of(found), mark
-            yield _File(id, transcript, found, mark)
+            if is_wanted:
+                yield _File(id, transcript, found, mark)
 
     def _opening(self, agent: str, transcript: Transcript) -> Bookmark:
         """Its first rows say whose conversation it is, and where and when that began."""

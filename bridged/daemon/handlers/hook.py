@@ -67,8 +67,8 @@ def hook(
     if agent.lists_transcripts and moment.transcript and moment.trigger in ("start", "prompt"):
         conversations.heard_of(moment.transcript)
     remark = agent.due(moment, handover.answer(agent, moment, caller, lambda: not caller_has_left()))
-    is_heard = starting and agent.lists_transcripts and not (remark or moment.is_headless or caller_has_left())
-    is_heard = is_heard and not pauses.is_paused(caller.project, moment.launched_in)
+    is_heard = starting and agent.lists_transcripts and not (remark or moment.is_headless or moment.is_resumed)
+    is_heard = is_heard and not (caller_has_left() or pauses.is_paused(caller.project, moment.launched_in))
     if is_heard and conversations.state == "unasked" and conversations.consent.is_due_a_notice():
         remark = Remark("", HOW_TO_AGREE)
     if not pauses.is_paused(caller.project, moment.launched_in, moment.cwd):
