@@ -62,9 +62,8 @@ def converse(home, agent, *args, turns=(), inside="shop", stdin=None):
     env = {"PATH": path, "LANG": "C.UTF-8", "HOME": str(home.folder), **_MOCK_VARIABLES}
     env |= {name: home.env[name] for name in ("CODEX_HOME", "GEMINI_CLI_HOME") if name in home.env}
     orders = {"command": [CLIENTS[agent], *args], "cwd": str(home.workdir(inside)), "env": env, "turns": turns}
-    unshare = ["unshare", "--net", *(["--map-current-user", "--keep-caps"] if os.geteuid() else [])]
     done = subprocess.run(
-        [*unshare, sys.executable, __file__],
+        [*claude_harness.isolation(home.folder), sys.executable, __file__],
         input=json.dumps(orders | {"stdin": stdin}),
         env={"PATH": claude_harness.SYSTEM_PATH},
         capture_output=True,

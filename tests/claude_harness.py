@@ -30,6 +30,8 @@ command line, which runs subcommands under the same isolation:
 XDG_RUNTIME_DIR; hooks and MCP servers inherit it. A daemon outside the namespace
 is reachable through a Unix socket file, but not through TCP or an abstract socket.
 
+If HOME has a folder `etc`, the client sees its files in /etc, where an administrator's settings go.
+
 Prints one JSON object:
 
     {"exit_code": int, "timed_out": bool, "seconds": float, "stdout": str, "stderr": str,
@@ -208,11 +210,18 @@ def parse_args(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def enter_namespace(argv: Sequence[str]) -> int:
+def isolation(home: Path) -> list[str]:
+    """What to put before a command, so that it has no network, and sees `home`/etc laid over /etc, read-only."""
+    unshare = ["unshare", "--net", *(["--map-current-user", "--keep-caps"] if os.geteuid() else [])]
+    if not (etc := home.absolute() / "etc").is_dir():
+        return unshare
+    overlay = 'mount --no-mtab -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"'
+    return [*unshare, "--mount", "sh", "-c", overlay, str(etc)]
+
+
+def enter_namespace(home: Path, argv: Sequence[str]) -> int:
     """Run this script again in a new network namespace, with an empty environment."""
-    unshare = ["unshare", "--net"]
-    if os.geteuid() != 0:
-        unshare += ["--map-current-user", "--keep-caps"]
+    unshare = isolation(home)
     probe = subprocess.run([*unshare, "true"], env={"PATH": SYSTEM_PATH}, check=False)
     if probe.returncode != 0:
         return EXIT_SETUP
@@ -281,7 +290,7 @@ def main(argv: Sequence[str]) -> int:
         print("claude_harness: needs `unshare` (util-linux) and `ip` (iproute2)", file=sys.stderr)
         return EXIT_SETUP
     if not args.inside_namespace:
-        return enter_namespace(argv)
+        return enter_namespace(args.home, argv)
     if not bring_up_loopback():
         print("claude_harness: could not set up a fresh network namespace", file=sys.stderr)
         return EXIT_SETUP
