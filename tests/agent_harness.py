@@ -22,7 +22,7 @@ import claude_harness
 CLIENTS = {"codex": os.environ.get("BRIDGED_TEST_CODEX"), "gemini": os.environ.get("BRIDGED_TEST_GEMINI")}
 PORT = 8471  # the namespace is ours alone
 CODEX_CONFIG = f"""\
-model = "mock"
+model = "gpt-6.3-astra"
 model_provider = "mock"
 check_for_update_on_startup = false
 

@@ -15,6 +15,7 @@ INDEX_FILE = "MEMORY.md"  # the note that lists the others of its folder
 MEMORY_FOLDER = "memory"  # holds the notes, in the folder that a client keeps for a project
 
 Role = Literal["agents", "memory", "linked"]  # a repository's folder for subagents; one that it names; from `link`
+Part = Literal["hooks", "mcp", "skills"]  # of what `install` puts in a client
 # Asks to hear when the entry at this path is made, removed or changed. A last part of `*` means any entry.
 Expect = Callable[[str], None]
 
@@ -84,6 +85,14 @@ class PlacedHook:
 
 
 @dataclass(frozen=True)
+class Ban:
+    """A setting that keeps a client from loading a part of bridged."""
+
+    setting: str
+    file: str | Path
+
+
+@dataclass(frozen=True)
 class Footprint:
     """Where `install` puts bridged in a client. Each file is JSON or TOML, by its name, and one may serve twice."""
 
@@ -91,7 +100,6 @@ class Footprint:
     hooks: Path
     events: Mapping[str, str | None]  # each with the tools that it is limited to
     ticks_per_second: int  # in a hook's timeout
-    off_switch: str  # the setting that disables every hook, if it is at the top of their file
     servers: Sequence[Path]  # the file of MCP servers that it reads, then any that it could have read instead
     servers_key: str
     server_options: Mapping[str, Any]  # what an entry needs beside its command
@@ -180,8 +188,16 @@ class Agent(ABC):
         value, file = self.setting("env", name)
         return str(value if file else os.environ.get(name, "")).lower(), file or "this shell's environment"
 
+    def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
+        """On that part as `install` writes it, or as that plugin brings it."""
+        return iter(())
+
+    def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
+        """On one MCP server in the user's settings."""
+        return iter(())
+
     def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
-        """For `install` and `doctor`: whether it will run these hooks."""
+        """For `install` and `doctor`: what else keeps it from running these hooks."""
         return iter(())
 
     def checks(self, nameable: Callable[[str], bool]) -> Iterator[ops.Check]:

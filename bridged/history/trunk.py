@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -146,10 +146,15 @@ class Trunk:
         added = self._unmerged.get(path)
         return bool(added and self._precedes(self.deletions[path].id, added.id))
 
-    def ignored(self, paths: Iterable[str]) -> set[str]:
-        given = "".join(f"./{path}\0" for path in paths)
+    def ignored(self, paths: Sequence[str]) -> set[str]:
+        """Or may be: git refuses a path beyond a link in the checkout, and then answers for none that follow it."""
+        linked = {path for path in paths if any(map(self._is_link, _with_folders(path)))}
+        given = "".join(f"./{path}\0" for path in paths if path not in linked)
         found = self._git("check-ignore", "--no-index", "--stdin", "-z", given=given) if given else Output("", 0)
-        return {path.removeprefix("./") for path in found.records}
+        return linked | {path.removeprefix("./") for path in found.records}
+
+    def _is_link(self, folder: str) -> bool:
+        return folder.endswith("/") and os.path.islink(os.path.join(self._git.root, folder.rstrip("/")))
 
     def destination(self, path: str) -> str | None:
         """Where it is now, if git takes its deletion for a move."""

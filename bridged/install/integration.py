@@ -91,8 +91,6 @@ class Integration:
         shown = (f"on {', '.join(events)}", f"run {command}", *replaced)
         self._edit("hooks", settings, hooks.added(settings, footprint, self._paths), f"{len(events)} hooks", *shown)
         self._mind_their_approvals()
-        if (switch := footprint.off_switch) and settings.content.get(switch):
-            self._plan.notes.append(f'Nothing is recalled until you remove "{switch}" from {settings.path}.')
 
     @property
     def planned_hooks(self) -> list[PlacedHook]:

@@ -2,6 +2,7 @@
 
 Where there are both, the plugin's scripts leave the hooks and the server to what `install` wrote, and `install` leaves
 the skills to the plugin, which has no way to withdraw them.
+Where managed settings allow only what a plugin brings, the plugin does the work.
 """
 
 import os

@@ -11,6 +11,7 @@ from bridged.client import Client
 from bridged.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, SHARING, Consent, State
 from bridged.errors import BridgedError
 from bridged.install import files, units
+from bridged.install.bans import banned
 from bridged.install.files import Change, SetupError
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
@@ -50,7 +51,8 @@ class Setup:
         self.scope: str | None = SettingsFile.read(Path(paths.config)).section("recall").get("scope")
         self._integration = Integration(agent.footprint(), paths, self._plan)
         self._integration.add_hooks()
-        self._obstacles = [each for each in agent.hook_checks(self._integration.planned_hooks) if each.state != "ok"]
+        found = (banned(agent, "hooks"), *agent.hook_checks(self._integration.planned_hooks))
+        self._obstacles = [each for each in found if each and each.state != "ok"]
         self._plan.notes += [f"{each.what}. {each.fix}." for each in self._obstacles]
         if with_mcp:
             self._integration.add_server(name)

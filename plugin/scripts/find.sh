@@ -9,6 +9,26 @@ has_own_hooks() {
     grep -qs -e " -P .*/bridge-hook'\{0,1\} || true\"" "$claude/settings.json"
 }
 
+# Whether an organisation's settings match this pattern, white space aside. As in bridged/agents/claude_code/settings.py.
+is_managed() {
+    for folder in /etc/claude-code '/Library/Application Support/ClaudeCode'; do
+        for file in "$claude/remote-settings.json" "$folder/managed-settings.json" "$folder"/managed-settings.d/*.json; do
+            [ -f "$file" ] && [ -r "$file" ] && tr -d ' \t\r\n' <"$file" | grep -qE "$1" && return 0
+        done
+    done
+    return 1
+}
+
+# Whether the client takes this part, "hooks" or "mcp", only from plugins.
+is_for_plugins_only() {
+    is_managed "\"strictPluginOnlyCustomization\":(true|\"|[[][^]]*\"$1\")"
+}
+
+# Whether there is such a hook, and the client runs it. Where it runs only managed hooks, this plugin is one of those, or would not be running.
+own_hooks_run() {
+    has_own_hooks && ! is_for_plugins_only hooks && ! is_managed '"allowManagedHooksOnly":true'
+}
+
 # Sets $bin to the folder of bridged's commands, and $python to the Python that they name, if they name one.
 # A client that was not started from a shell has a short PATH, so the folders of pipx and uv follow it.
 find_bridged() {

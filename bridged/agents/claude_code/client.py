@@ -1,12 +1,13 @@
 """Claude Code's files and folders: those that `install` edits, and those where it keeps notes."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from bridged import operations as ops
-from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Expect, Footprint, Loaded, Role, Root
+from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Ban, Expect, Footprint, Loaded, Part, Role, Root
+from bridged.agents.claude_code.bans import bans, server_bans
 from bridged.agents.claude_code.checks import auto_memory, index_files
 from bridged.agents.claude_code.events import EVENTS, moment_of
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
@@ -14,6 +15,7 @@ from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.settings import (
     MEMORY_DIRECTORY,
     in_force,
+    managed_settings,
     memory_directory,
     project_settings,
     read_settings,
@@ -51,7 +53,6 @@ class ClaudeCode(Agent):
             hooks=Path(self._settings),
             events=EVENTS,
             ticks_per_second=1,
-            off_switch="disableAllHooks",
             servers=[legacy, usual] if legacy.exists() else [usual, legacy],
             servers_key="mcpServers",
             server_options={"type": "stdio"},
@@ -60,7 +61,16 @@ class ClaudeCode(Agent):
         )
 
     def setting(self, *keys: str) -> tuple[Any, str | None]:
-        return in_force([*project_settings(os.path.realpath(".")), self._settings], keys)
+        return in_force([*managed_settings(self._home), *self._settings_here()], keys)
+
+    def _settings_here(self) -> list[str]:
+        return [*project_settings(os.path.realpath(".")), self._settings]
+
+    def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
+        return bans(managed_settings(self._home), self._settings_here(), part, plugin)
+
+    def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
+        return server_bans(managed_settings(self._home), self._settings_here(), name, command)
 
     def checks(self, nameable: Callable[[str], bool]) -> Iterator[ops.Check]:
         yield auto_memory(self)

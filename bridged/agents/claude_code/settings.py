@@ -1,8 +1,10 @@
-"""Which of a project's settings files Claude Code reads, and what it makes of `autoMemoryDirectory`."""
+"""Which settings files Claude Code reads, and what it makes of `autoMemoryDirectory`."""
 
 import contextlib
+import glob
 import json
 import os
+import sys
 from collections.abc import Sequence
 from functools import reduce
 from operator import getitem
@@ -13,6 +15,13 @@ from bridged.file_head import head_of
 from bridged.repositories import root_of
 
 MEMORY_DIRECTORY = "autoMemoryDirectory"
+MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+
+
+def managed_settings(home: str) -> list[str]:
+    """An organisation's, which outrank all others: the copy of what its server sent, and then this machine's."""
+    drop_ins = sorted(glob.glob(f"{MANAGED_FOLDER}/managed-settings.d/*.json"), reverse=True)
+    return [os.path.join(home, "remote-settings.json"), *drop_ins, f"{MANAGED_FOLDER}/managed-settings.json"]
 
 
 def project_settings(launched_in: str) -> list[str]:

@@ -1,21 +1,18 @@
-"""Codex's files: those that `install` edits, and the settings that can silence it."""
+"""Codex's files: those that `install` edits, and those that can silence bridged."""
 
 import os
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from bridged import operations as ops
-from bridged.agents.agent import Agent, Footprint, PlacedHook
+from bridged.agents.agent import Agent, Ban, Footprint, Part, PlacedHook
 from bridged.agents.codex.approvals import unapproved, without_approvals
 from bridged.agents.codex.events import EVENTS, moment_of
+from bridged.agents.codex.settings import hook_bans, read_toml, server_bans
 from bridged.agents.codex.transcript import row_in
 from bridged.agents.events import reply_to
 from bridged.agents.homes import prefix_for
 from bridged.agents.moment import Moment, Remark
-from bridged.charsets import decode
-from bridged.file_head import head_of
 from bridged.paths import Paths
 
 
@@ -34,7 +31,6 @@ class Codex(Agent):
             hooks=self._hooks,
             events=EVENTS,
             ticks_per_second=1,
-            off_switch="",
             servers=[self._config],
             servers_key="mcp_servers",
             server_options={},  # with `required`, Codex would refuse to start once bridged's program is gone
@@ -49,14 +45,12 @@ class Codex(Agent):
     def reply(self, moment: Moment, remark: Remark) -> str:
         return reply_to(moment, remark)
 
+    def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
+        return hook_bans(self._config) if part == "hooks" else iter(())
+
+    def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
+        return server_bans(self._config, name)
+
     def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
-        try:
-            config: dict[str, Any] = tomllib.loads(decode(head_of(self._config)))
-        except (ValueError, RecursionError):  # the check of the MCP server reports it
-            return
-        features = config.get("features")
-        for name in ("hooks", "codex_hooks"):  # the second is its earlier name
-            if isinstance(features, dict) and features.get(name) is False:
-                what = f"All hooks are switched off in {self._config}"
-                yield ops.Check("hooks", "failed", what, f'Remove "{name}" from its [features]')
-        yield from unapproved(config, self._hooks, hooks)
+        if (config := read_toml(self._config)) is not None:  # the check of the MCP server reports a broken one
+            yield from unapproved(config, self._hooks, hooks)

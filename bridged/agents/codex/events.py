@@ -8,16 +8,18 @@ from typing import Any
 import msgspec
 
 from bridged import operations as ops
+from bridged.agents.codex.transcript import task_name
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.moment import Moment
 
 _OUR_TOOL = f"mcp__.+__(?:{READS_MEMORY}|{STORES_MEMORY})"
-# A change here voids the user's approval of that hook. A subagent's task arrives as its prompt.
+# A change here voids the user's approval of that hook.
 EVENTS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
     "PreToolUse": "Bash",
     "PostToolUse": f"^(?:Bash|apply_patch|{_OUR_TOOL})$",
+    "SubagentStart": None,
 }
 _PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Move to): (.+)$", re.MULTILINE)
 
@@ -58,6 +60,9 @@ def moment_of(call: ops.Hook) -> Moment | None:
             return starting(moment, event.source)
         case "UserPromptSubmit", _:
             return replace(moment, trigger="prompt", text=event.prompt.strip())
+        # Older models send a subagent its task as a prompt. For the others the server encrypts it, all but its name.
+        case "SubagentStart", _ if name := task_name(moment.transcript):
+            return replace(moment, trigger="prompt", text=name.replace("_", " "))
         case "PreToolUse", "Bash":
             return replace(moment, trigger="command")
         case "PostToolUse", "Bash":

@@ -1,4 +1,4 @@
-"""The prompts and answers in a Codex transcript: enough to tell what a short prompt refers to."""
+"""A Codex transcript: enough to tell what a short prompt refers to, or a subagent is for."""
 
 from datetime import datetime
 
@@ -6,8 +6,10 @@ import msgspec
 
 from bridged.agents.events import decoded
 from bridged.agents.step import Row, Step, StepKind
+from bridged.file_head import head_of
 
 _KINDS: dict[str, StepKind] = {"UserMessage": "prompt", "AgentMessage": "answer"}
+_FIRST_LINE_BYTES = 1 << 20  # it holds the model's instructions
 
 
 class _Part(msgspec.Struct):
@@ -25,6 +27,7 @@ class _Payload(msgspec.Struct):
 
 class _Opening(msgspec.Struct):
     cwd: str
+    agent_path: str | None = None
 
 
 class _FirstLine(msgspec.Struct):
@@ -34,6 +37,12 @@ class _FirstLine(msgspec.Struct):
 class _Line(msgspec.Struct):
     timestamp: datetime
     payload: _Payload
+
+
+def task_name(transcript: str) -> str:
+    """What a subagent's parent called its task, if anything."""
+    first = decoded(head_of(transcript, _FIRST_LINE_BYTES).partition(b"\n")[0], _FirstLine)
+    return (first.payload.agent_path or "").rpartition("/")[2] if first else ""
 
 
 def row_in(line: bytes) -> Row | None:

@@ -7,9 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridged import operations as ops
-from bridged.agents.agent import INDEX_FILE, MEMORY_FOLDER, Agent, Claim, Expect, Footprint, Loaded, PlacedHook, Policy
+from bridged.agents.agent import (
+    INDEX_FILE,
+    MEMORY_FOLDER,
+    Agent,
+    Ban,
+    Claim,
+    Expect,
+    Footprint,
+    Loaded,
+    Part,
+    PlacedHook,
+    Policy,
+)
 from bridged.agents.gemini.events import EVENTS, moment_of, reply_to
-from bridged.agents.gemini.settings import read_json, switched_off, untrusted
+from bridged.agents.gemini.settings import HOOK_NAME, bans, read_json, server_bans, untrusted
+from bridged.agents.gemini.subagents import Subagents
 from bridged.agents.gemini.transcript import row_in
 from bridged.agents.homes import installed_homes, prefix_for
 from bridged.agents.moment import Moment, Remark
@@ -29,6 +42,7 @@ class Gemini(Agent):
         self._home = home or Path(
             os.path.abspath(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~")), ".gemini"
         )
+        self._subagents = Subagents()
         self._lock = threading.Lock()
         self._waiting: dict[tuple[str, str], Remark] = {}  # by session and command
 
@@ -38,25 +52,27 @@ class Gemini(Agent):
             hooks=self._home / "settings.json",
             events=EVENTS,
             ticks_per_second=1000,
-            off_switch="",
             servers=[self._home / "settings.json"],
             servers_key="mcpServers",
             server_options={},  # not `trust`, which would let every tool run unasked
             skills=self._home / "skills",
             agent="gemini",
-            hook_options={"name": "bridged"},
+            hook_options={"name": HOOK_NAME},
             has_comments=True,
             policy=Policy(self._home / "policies" / "bridged.toml", _RULE),
         )
 
+    def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
+        return bans(self._home, part)
+
+    def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
+        return server_bans(self._home, name)
+
     def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
-        here = Path(os.path.realpath("."))
-        for file in dict.fromkeys((self._home / "settings.json", here / ".gemini" / "settings.json")):
-            yield from switched_off(file, hooks)
-        yield from untrusted(self._home, here)
+        return untrusted(self._home, Path(os.path.realpath(".")))
 
     def moment(self, call: ops.Hook) -> Moment | None:
-        return moment_of(call)
+        return moment_of(call, self._subagents)
 
     def reply(self, moment: Moment, remark: Remark) -> str:
         return reply_to(moment, remark)

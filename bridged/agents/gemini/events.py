@@ -11,16 +11,17 @@ import msgspec
 from bridged import operations as ops
 from bridged.agents import events
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
+from bridged.agents.gemini.subagents import Subagents
 from bridged.agents.moment import Moment, Remark
 
-_SHELL, _FILE_TOOLS = "run_shell_command", ("read_file", "write_file", "replace")
+_SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
 _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"
 # An automatic PreCompress comes before every request, whether or not anything is then compressed, so it tells nothing.
 EVENTS = {
     "SessionStart": None,
     "BeforeAgent": None,
-    "BeforeTool": f"^{_SHELL}$",
-    "AfterTool": f"^(?:{'|'.join((_SHELL, *_FILE_TOOLS, _OUR_TOOL))})$",
+    "BeforeTool": f"^(?:{_SHELL}|{_DELEGATES})$",
+    "AfterTool": f"^(?:{'|'.join((_SHELL, _DELEGATES, *_FILE_TOOLS, _OUR_TOOL))})$",
     "PreCompress": "manual",
 }
 _SHELL_RESULT = re.compile(
@@ -61,17 +62,19 @@ def typed_in(prompt: str) -> str:
     return _ADDED.sub("", prompt).strip()
 
 
-def moment_of(call: ops.Hook) -> Moment | None:
+def moment_of(call: ops.Hook, subagents: Subagents) -> Moment | None:
     if not (event := decoded(call.event.encode(), Event)) or not event.cwd:
         return None
+    subagent = _subagent_of(event, subagents)
     moment = Moment(
         "other",
         event.cwd,
         command=str(event.tool_input.get("command") or "") if event.tool_name == _SHELL else "",
         cwd=event.cwd,
-        transcript=event.transcript_path or "",
+        transcript="" if subagent else event.transcript_path or "",  # a subagent is sent its parent's
         event=event.hook_event_name,
         session=event.session_id,
+        subagent=subagent,
     )
     match event.hook_event_name:
         case "SessionStart":
@@ -85,6 +88,19 @@ def moment_of(call: ops.Hook) -> Moment | None:
         case "AfterTool":
             return _after_tool(moment, event)
     return moment
+
+
+def _subagent_of(event: Event, subagents: Subagents) -> str:
+    match event.hook_event_name:
+        case "BeforeTool" if event.tool_name == _DELEGATES:
+            subagents.began(event.session_id)
+        case "AfterTool" if event.tool_name == _DELEGATES:
+            subagents.ended(event.session_id)
+        case "BeforeTool" | "AfterTool":
+            return subagents.current(event.session_id)
+        case "BeforeAgent" | "SessionStart":
+            subagents.all_ended(event.session_id)
+    return ""
 
 
 def _after_tool(moment: Moment, event: Event) -> Moment:

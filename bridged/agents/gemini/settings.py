@@ -1,17 +1,21 @@
-"""The settings with which Gemini CLI runs none of our hooks."""
+"""The settings with which Gemini CLI leaves out our hooks, MCP server or skills."""
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bridged.agents.agent import PlacedHook
+from bridged.agents.agent import Ban, Part
 from bridged.agents.json_comments import blanked
 from bridged.charsets import decode
 from bridged.file_head import head_of
 from bridged.operations import Check
 from bridged.repositories import real_path
+
+HOOK_NAME = "bridged"
+_SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -23,21 +27,51 @@ def read_json(path: Path) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def switched_off(file: Path, hooks: Sequence[PlacedHook]) -> Iterator[Check]:
-    names = [hook.handler.get("name") or hook.handler["command"] for hook in hooks]
-    match read_json(file).get("hooksConfig"):
-        case {"enabled": False}:
-            yield Check("hooks", "failed", f"All hooks are switched off in {file}", 'Remove "hooksConfig.enabled"')
-        case {"disabled": list(disabled)} if any(name in disabled for name in names):
-            what = f"bridged's hooks are switched off in {file}"
-            yield Check("hooks", "failed", what, 'Take them out of "hooksConfig.disabled"')
+def _layers(home: Path) -> list[Path]:
+    """For a session in the current folder. The first to have a switch decides it, and lists add up."""
+    system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM}/settings.json")
+    defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.parent / "system-defaults.json")
+    return [system, Path(os.path.realpath("."), ".gemini/settings.json"), home / "settings.json", defaults]
+
+
+def _values(files: list[Path], setting: str) -> Iterator[tuple[object, Ban]]:
+    for file in files:
+        value: object = read_json(file)
+        for key in setting.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            yield value, Ban(setting, file)
+
+
+def _switched_off(files: list[Path], setting: str) -> list[Ban]:
+    return [ban for is_on, ban in list(_values(files, setting))[:1] if is_on is False]
+
+
+def _lists(files: list[Path], setting: str) -> Iterator[tuple[list[object], Ban]]:
+    return ((names, ban) for names, ban in _values(files, setting) if isinstance(names, list))
+
+
+def bans(home: Path, part: Part) -> Iterator[Ban]:
+    files = _layers(home)
+    if part == "hooks":
+        yield from _switched_off(files, "hooksConfig.enabled")
+        yield from (ban for names, ban in _lists(files, "hooksConfig.disabled") if HOOK_NAME in names)
+    elif part == "skills":
+        yield from _switched_off(files, "skills.enabled")
+
+
+def server_bans(home: Path, name: str) -> Iterator[Ban]:
+    files = _layers(home)
+    yield from (ban for names, ban in _lists(files, "mcp.allowed") if name not in names)
+    yield from (ban for names, ban in _lists(files, "mcp.excluded") if name in names)
+    yield from _switched_off([home / "mcp-server-enablement.json"], f"{name.lower()}.enabled")
 
 
 def untrusted(home: Path, folder: Path) -> Iterator[Check]:
     """The longest rule that covers the folder decides."""
-    match read_json(home / "settings.json"):
-        case {"security": {"folderTrust": {"enabled": False}}}:
-            return
+    system, _, *others = _layers(home)  # a folder has no say in whether it is trusted
+    if _switched_off([system, *others], "security.folderTrust.enabled"):
+        return
     rules = read_json(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home / "trustedFolders.json"))
     tops = {rule: os.path.dirname(rule) if level == "TRUST_PARENT" else rule for rule, level in rules.items()}
     covering = [rule for rule, top in tops.items() if "\0" not in top and folder.is_relative_to(real_path(top))]

@@ -5,8 +5,9 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 
-from bridged.agents.agent import Agent
+from bridged.agents.agent import Agent, Part
 from bridged.install import hooks, plugin, servers
+from bridged.install.bans import banned, finding, is_left_to_plugin
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for, install_command
 from bridged.install.receipt import Receipt, receipt_path
@@ -21,9 +22,10 @@ def _install(agent: Agent) -> str:
 
 
 def examine(agent: Agent, paths: Paths, nameable: Callable[[str], bool]) -> Iterator[Check]:
-    for name, check in (("hooks", _hooks), ("mcp", _server), ("skills", _skills)):
+    parts: dict[Part, Callable[[Agent, Paths], Check]] = {"hooks": _hooks, "mcp": _server, "skills": _skills}
+    for name, check in parts.items():
         try:
-            yield check(agent, paths)
+            yield banned(agent, name) or check(agent, paths)
         except SetupError as error:
             yield Check.from_message(name, error.message, _install(agent))
     with contextlib.suppress(SetupError):  # reported above
@@ -56,16 +58,13 @@ def _hooks(agent: Agent, paths: Paths) -> Check:
         return Check("hooks", "failed", f"Not in {footprint.hooks}, so nothing is recalled", _install(agent))
     if found and (shortcomings := hooks.shortcomings(settings, footprint)):
         return Check("hooks", "failed", f"{footprint.hooks} {'; it '.join(shortcomings)}", _install(agent))
-    disabled, file = agent.setting(switch := footprint.off_switch)
-    if disabled:
-        return Check("hooks", "failed", f"All hooks are switched off in {file}", f'Remove "{switch}" from it')
     for handler in found.values():
         if wrong := _wrong_program("hooks", agent, hooks.words_of(handler), hooks.home_of(handler), paths):
             return wrong
     value, where = agent.variable("BRIDGED_DISABLE")
     if value not in ("", "0", "false", "no", "off"):
         return Check("hooks", "warning", f"BRIDGED_DISABLE silences them, in {where}", "Unset it")
-    if not found:
+    if not found or is_left_to_plugin(agent, "hooks"):
         return _from_plugin("hooks", agent, paths)
     if has_plugin and not any(map(plugin.gives_way_to, hooks.commands_in(settings))):
         return Check(
@@ -89,7 +88,11 @@ def _skills(agent: Agent, paths: Paths) -> Check:
     skills = list(skill_files(footprint, Receipt.read(receipt_path(paths, footprint))))
     if plugin.is_enabled_here(agent):
         twice = ", ".join(skill.name for skill in skills if skill.found is not None and not skill.is_edited)
-        if twice and plugin.is_enabled_in(SettingsFile.read(footprint.hooks, footprint)):
+        if (
+            twice
+            and not is_left_to_plugin(agent, "skills")
+            and plugin.is_enabled_in(SettingsFile.read(footprint.hooks, footprint))
+        ):
             return Check("skills", "warning", f"Both the plugin and {footprint.skills} offer {twice}", _install(agent))
         return Check("skills", "ok", "From the plugin")
     if behind := [skill for skill in skills if not skill.is_edited and skill.found != skill.text]:
@@ -106,12 +109,14 @@ def _server(agent: Agent, paths: Paths) -> Check:
         SettingsFile.read(footprint.servers[0], footprint),
         hooks.homes_in(SettingsFile.read(footprint.hooks, footprint), paths),
     )
-    if not (found := servers.ours(file, footprint.servers_key, homes)):
+    if not (found := servers.ours(file, footprint.servers_key, homes)) or is_left_to_plugin(agent, "mcp"):
         if plugin.is_enabled_here(agent):
             return _from_plugin("mcp", agent, paths)
         return Check("mcp", "warning", f"Not in {file.path}, so the model has no search tool", _install(agent))
-    for server in found.values():
-        if wrong := _wrong_program("mcp", agent, servers.words_of(server), servers.home_of(server), paths):
+    for name, server in found.items():
+        words = servers.words_of(server)
+        wrong = _wrong_program("mcp", agent, words, servers.home_of(server), paths)
+        if wrong := wrong or finding("mcp", agent.server_bans(name, [*words, "mcp"])):
             return wrong
     commands = hooks.commands_in(SettingsFile.read(footprint.hooks, footprint))
     if plugin.is_enabled_here(agent) and not any(map(plugin.gives_way_to, commands)):
