@@ -77,8 +77,13 @@ def home(module_home):
     return home
 
 
+def script(tool, arguments):
+    """Codex's models call most tools from JavaScript."""
+    return "exec", f"text(await tools.{tool.replace('.', '__')}({json.dumps(arguments)}))"
+
+
 def codex(home, prompt, *calls):
-    return converse(home, "codex", *CODEX_OPTIONS, prompt, turns=[[call] for call in calls])["requests"]
+    return converse(home, "codex", *CODEX_OPTIONS, prompt, turns=[[script(*call)] for call in calls])["requests"]
 
 
 def gemini(home, prompt, *calls):
@@ -117,7 +122,7 @@ def test_codex_skips_the_hooks_until_the_user_approves_them_and_doctor_agrees(ho
     assert ANSWER not in sent(request)
     assert state == "failed"
     assert "you have not approved" in what
-    assert approval(home) == [("ok", "All 4 hooks are approved in Codex")]
+    assert approval(home) == [("ok", "All 5 hooks are approved in Codex")]
 
 
 @pytest.mark.parametrize("agent", CLIENTS)
@@ -136,13 +141,30 @@ def test_the_tools_and_skills_are_offered(requests, agent):
     assert "bridged-remember" in json.dumps(requests[agent][0])
 
 
-def test_a_codex_subagent_gets_a_note_with_its_task(home, unapproved):
-    waits = ("exec_command", {"cmd": "until [ -e asked ]; do sleep 0.05; done", "yield_time_ms": 30000})
-    spawns = ("multi_agent_v1.spawn_agent", {"message": QUESTION})
-    turns = [[spawns, waits], [("exec_command", {"cmd": "touch asked"})]]  # so the second request is the subagent's
-    parent, subagent, *_ = converse(home, "codex", *CODEX_OPTIONS, "hand this on", turns=turns)["requests"]
-    assert ANSWER not in sent(parent)
-    assert ANSWER in sent(subagent)
+@pytest.mark.parametrize(
+    ("model", "spawns"),
+    [
+        ("gpt-6.3-astra", ("collaboration.spawn_agent", {"task_name": "fix_flaky_upload_test", "message": "gAAAAABo"})),
+        ("gpt-5.6-luna", script("multi_agent_v1.spawn_agent", {"message": QUESTION})),
+    ],
+    ids=["encrypted", "as a prompt"],
+)
+def test_a_codex_subagent_gets_a_note_with_its_task(home, unapproved, model, spawns):
+    waits = script("exec_command", {"cmd": f"until [ -e {model} ]; do sleep 0.05; done", "yield_time_ms": 30000})
+    turns = [[spawns, waits], [script("exec_command", {"cmd": f"touch {model}"})]]  # so the subagent asks second
+    done = converse(home, "codex", *CODEX_OPTIONS, "-m", model, "hand this on", turns=turns)
+    parent, subagent, *_ = done["requests"]
+    assert [sent(each).count(ANSWER) for each in (parent, subagent)] == [0, 1]
+
+
+def test_a_gemini_subagent_does_not_use_up_its_parents_notes_and_holds(home):
+    work = [("read_file", {"file_path": "billing/tax.py"}), ("run_shell_command", {"command": "tee -a released x"})]
+    delegates = ("invoke_agent", {"agent_name": "generalist", "prompt": "look around"})
+    calls = [delegates, *work, ("complete_task", {"result": {"response": "done"}}), *work]
+    asked = converse(home, "gemini", "--yolo", "-p", "hand this on", turns=[[call] for call in calls])["requests"]
+    for last in (asked[3], asked[6]):  # the subagent's, and then the parent's
+        assert [sent(last).count(text) for text in ("Round half to even", "It has not run")] == [1, 1]
+    assert not (home.workdir("shop") / "x").exists()
 
 
 def test_gemini_is_allowed_only_the_tools_that_read(requests):

@@ -102,6 +102,20 @@ def test_a_warning_that_holds_nothing_reaches_gemini_with_the_result(home):
     assert said(home, GEMINI, "AfterTool", tool_response=result, **call) == ""
 
 
+def test_gemini_subagents_have_their_own_notes_until_the_last_ends_or_the_next_prompt(home):
+    def send(event, tool="invoke_agent", **fields):
+        return said(home, GEMINI, event, session="delegating", tool_name=tool, **fields)
+
+    def is_given():
+        return "half to even" in send("AfterTool", "read_file", tool_input={"file_path": "billing/tax.py"})
+
+    heard = []
+    for event in ("BeforeTool", "BeforeTool", "AfterTool", "AfterTool", "BeforeTool", "BeforeAgent"):
+        send(event)
+        heard.append(is_given())
+    assert heard == [True, False, False, True, True, False]
+
+
 def test_each_file_of_a_codex_patch_counts(home):
     patch = "*** Begin Patch\n*** Add File: a.py\n+x\n*** Update File: billing/tax.py\n@@\n+y\n*** End Patch"
     assert "half to even" in said(home, CODEX, "PostToolUse", tool_name="apply_patch", tool_input={"command": patch})

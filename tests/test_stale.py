@@ -43,6 +43,16 @@ def found(root, text, modified=2**40):
     return {each.path: each.moved_to for each in gone}
 
 
+def test_a_path_beyond_a_link_in_the_checkout_does_not_spoil_the_answer_for_the_others(home):
+    root = repository(home, "linked", "src/app.py", "src/old.py", "assets/img/logo.svg", "dist/out.js")
+    home.git(root, "rm", "-r", "src/old.py", "assets", "dist")
+    (root / ".gitignore").write_text("dist/\n")
+    commit(home, root)
+    (root / "assets").symlink_to(home.folder)
+    for linked in ("assets/img/logo.svg", "assets/img/", "assets/"):
+        assert found(root, f"See {linked} and dist/out.js and src/old.py") == {"src/old.py": None}
+
+
 @pytest.fixture(scope="module")
 def shop(module_home):
     home = module_home

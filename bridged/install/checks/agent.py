@@ -88,11 +88,7 @@ def _skills(agent: Agent, paths: Paths) -> Check:
     skills = list(skill_files(footprint, Receipt.read(receipt_path(paths, footprint))))
     if plugin.is_enabled_here(agent):
         twice = ", ".join(skill.name for skill in skills if skill.found is not None and not skill.is_edited)
-        if (
-            twice
-            and not is_left_to_plugin(agent, "skills")
-            and plugin.is_enabled_in(SettingsFile.read(footprint.hooks, footprint))
-        ):
+        if twice and plugin.is_enabled_in(SettingsFile.read(footprint.hooks, footprint)):
             return Check("skills", "warning", f"Both the plugin and {footprint.skills} offer {twice}", _install(agent))
         return Check("skills", "ok", "From the plugin")
     if behind := [skill for skill in skills if not skill.is_edited and skill.found != skill.text]:
