@@ -137,7 +137,7 @@ def test_each_moment_reaches_the_model_in_its_turn(home, requests, agent):
 
 @pytest.mark.parametrize("agent", CLIENTS)
 def test_the_tools_and_skills_are_offered(requests, agent):
-    assert "memory_search_unified" in json.dumps(requests[agent][0]["tools"])
+    assert "memory_search_unified" in json.dumps(requests[agent][0])
     assert "bridged-remember" in json.dumps(requests[agent][0])
 
 

@@ -119,6 +119,12 @@ def test_doctor_does_not_ask_for_claude_code_when_only_gemini_is_set_up(home):
     for switch in ({"enabled": False}, {"disabled": ["bridged"]}):
         file.write_text(json.dumps(settings | {"hooksConfig": switch}))
         assert "switched off" in findings("failed")
+    file.write_text(json.dumps(settings))
+    system = put(home, "system.json", '{"mcp": {"excluded": ["bridged"]}}')
+    with mock.patch.dict(os.environ, GEMINI_CLI_SYSTEM_SETTINGS_PATH=str(system)):
+        assert f'"mcp.excluded" in {system}' in findings("warning")
+    put(home, ".gemini/mcp-server-enablement.json", '{"bridged": {"enabled": false}}')
+    assert "mcp-server-enablement.json" in findings("warning")
     file.write_text("{}")
     assert "Run `bridgectl install --agent gemini`" in findings("failed")
 
@@ -133,7 +139,7 @@ def test_codex_is_never_approved_for_and_doctor_says_why_a_hook_is_skipped(home)
     for added, complaint in {
         f'{record}trusted_hash = "sha256:0"': "changed since you approved them: PreToolUse",
         f"{record}enabled = false": "you have switched off: PreToolUse",
-        "[features]\nhooks = false": "All hooks are switched off",
+        "[features]\nhooks = false": 'hooks are switched off by "features.hooks"',
     }.items():
         config.write_text(f"{installed}\n{added}\n")
         assert complaint in findings("failed")

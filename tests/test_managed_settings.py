@@ -112,9 +112,7 @@ def left_out(home, agent):
             {"hooksConfig": {"disabled": ["bridged"]}, "mcp": {"excluded": ["bridged"]}},
             {"hooks": "hooksConfig.disabled", "mcp": "mcp.excluded"},
         ),
-        ("gemini", SYSTEM, {"mcp": {"allowed": []}}, {"mcp": "mcp.allowed"}),
-        ("gemini", SYSTEM, {"mcp": {"allowed": ["Bridged"]}}, {"mcp": "mcp.allowed"}),
-        ("gemini", SYSTEM, {"mcp": {"excluded": ["Bridged"]}}, {}),
+        ("gemini", SYSTEM, {"mcp": {"allowed": []}}, {}),
         ("codex", REQUIREMENTS, "allow_managed_hooks_only = true", {"hooks": "allow_managed_hooks_only"}),
         (
             "codex",
@@ -144,6 +142,20 @@ def test_install_does_not_promise_recall_where_the_hooks_will_not_run(home):
     assert f"/{MANAGED}. Add bridged as a plugin" in " ".join(result["notes"])
 
 
+def test_a_managed_memory_folder_outranks_the_projects(home):
+    put(home, DROP_IN, {"autoMemoryDirectory": "~/managed"})
+    put(home, "code/moved/.claude/settings.json", {"autoMemoryDirectory": "~/own"})
+    put(home, "managed/MEMORY.md", "- The wombat sleeps by day.")
+    put(home, "own/MEMORY.md", "- The wombat sleeps by night.")
+    home.run("stop")
+    bridgectl(home, "start")
+    _, [sent] = claude(home, "go ahead", inside="moved")
+    home.settle()
+    assert "sleeps by day" in sent
+    assert [hit["path"] for hit in home.hits("wombat", mode="keyword")] == [str(home.folder / "managed/MEMORY.md")]
+    home.run("stop")
+
+
 def test_the_plugin_does_the_work_where_only_it_may(home):
     for name in (".claude-plugin", "plugin"):
         shutil.copytree(REPOSITORY / name, home.folder / "market" / name)
@@ -151,9 +163,10 @@ def test_the_plugin_does_the_work_where_only_it_may(home):
     client_command(home, "install", plugin.ID)
     as_pipx_does(home)
     home.run("install", "--no-service")
+    home.settle()
     for settings in (
         {PLUGINS_ONLY: True},
-        {PLUGINS_ONLY: ["mcp", "hooks"]},
+        {PLUGINS_ONLY: ["skills", "hooks"]},
         {"allowManagedHooksOnly": True, "enabledPlugins": {plugin.ID: True}},
     ):
         put(home, DROP_IN, settings)

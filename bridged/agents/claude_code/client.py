@@ -96,7 +96,7 @@ class ClaudeCode(Agent):
                 yield Root(memory_folder(self._home, slug), f"projects/{slug}/memory", "claude-code", slug)
         yield Root(os.path.join(self._home, "agent-memory"), "agent-memory", "auto-memory", None)
         expect(self._settings)
-        if folder := memory_directory(read_settings(self._settings, unreadable)):
+        if folder := memory_directory(read_settings(self._managed_memory() or self._settings, unreadable)):
             yield Root(folder, folder, "auto-memory", None)
 
     def transcripts(self) -> Iterator[Transcript]:
@@ -110,10 +110,21 @@ class ClaudeCode(Agent):
         return any(map(path.is_relative_to, spellings)) or any(f"/{each}/" in f"{path}/" for each in _AGENT_FOLDERS)
 
     def common_folder(self) -> str | None:
-        return memory_directory(read_settings(self._settings))
+        return memory_directory(read_settings(self._managed_memory() or self._settings))
+
+    def _managed_memory(self) -> str | None:
+        """The organisation's settings file that decides where memory goes, if one does."""
+        return in_force(managed_settings(self._home), [MEMORY_DIRECTORY])[1]
+
+    def _named_memory(self, launched_in: str) -> tuple[str | None, str | None]:
+        """The project's settings file that decides it, if one does, and the folder that it names."""
+        for file in () if self._managed_memory() else project_settings(launched_in):
+            if isinstance((settings := read_settings(file)).get(MEMORY_DIRECTORY), str):
+                return file, memory_directory(settings)
+        return None, None
 
     def loaded(self, slug: str, launched_in: str) -> Loaded:
-        file, named = _named_memory(launched_in)
+        file, named = self._named_memory(launched_in)
         folder = (named if file else self.common_folder()) or memory_folder(self._home, slug)
         return Loaded(os.path.join(folder, INDEX_FILE), loaded_head)
 
@@ -133,18 +144,10 @@ class ClaudeCode(Agent):
                 choices = (main, known.get(name, main), os.path.join(checkout, relative))
                 folders[name] = next(filter(os.path.isdir, choices), main), "agents"
         # A sub-folder with settings of its own has a folder of its own, beside the one of the top.
-        file, named = _named_memory(launched_in)
+        file, named = self._named_memory(launched_in)
         name = os.path.normpath(f"{slug}/{'.' if file == project_settings(root)[0] else below}/memory")
         if named and named != self.common_folder():
             folders[name] = named, "memory"
         elif checkout == root:  # a worktree may be on a branch without the setting
             folders[name] = None
         return folders
-
-
-def _named_memory(launched_in: str) -> tuple[str | None, str | None]:
-    """The project's settings file that decides where memory goes, if one does, and the folder that it names."""
-    for file in project_settings(launched_in):
-        if isinstance((settings := read_settings(file)).get(MEMORY_DIRECTORY), str):
-            return file, memory_directory(settings)
-    return None, None

@@ -62,7 +62,7 @@ def bans(home: Path, part: Part) -> Iterator[Ban]:
 
 def server_bans(home: Path, name: str) -> Iterator[Ban]:
     files = _layers(home)
-    yield from (ban for names, ban in _lists(files, "mcp.allowed") if name not in names)
+    yield from (ban for names, ban in _lists(files, "mcp.allowed") if names and name not in names)
     yield from (ban for names, ban in _lists(files, "mcp.excluded") if name in names)
     yield from _switched_off([home / "mcp-server-enablement.json"], f"{name.lower()}.enabled")
 
