@@ -33,6 +33,7 @@ CODEX_OPTIONS = (
     "-c",
     "mcp_optional_startup_grace_ms=30000",
 )
+LISTS_TOOLS = ("exec", "text(ALL_TOOLS.map(tool => tool.name))")  # Codex's models have to ask for those of MCP
 RULE = "Releases go through the pipeline"
 
 
@@ -136,8 +137,12 @@ def test_each_moment_reaches_the_model_in_its_turn(home, requests, agent):
 
 
 @pytest.mark.parametrize("agent", CLIENTS)
-def test_the_tools_and_skills_are_offered(requests, agent):
-    assert "memory_search_unified" in json.dumps(requests[agent][0])
+def test_the_tools_and_skills_are_offered(home, requests, agent):
+    if agent == "codex":
+        offered = sent(converse(home, agent, *CODEX_OPTIONS, "hello", turns=[[LISTS_TOOLS]])["requests"][1])
+    else:
+        offered = json.dumps(requests[agent][0]["tools"])
+    assert "_memory_search_unified" in offered
     assert "bridged-remember" in json.dumps(requests[agent][0])
 
 

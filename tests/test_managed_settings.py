@@ -8,7 +8,7 @@ import pytest
 from agent_harness import CODEX_CONFIG, GEMINI_SETTINGS, codex_hooks, converse
 from claude_harness import isolation
 from scratch import BIN, REPOSITORY, note
-from test_agents import CODEX_OPTIONS
+from test_agents import CODEX_OPTIONS, LISTS_TOOLS
 from test_agents import pytestmark as needs_the_others
 from test_claude_code import ANSWER, QUESTION, claude
 from test_claude_code import pytestmark as needs_claude
@@ -65,11 +65,14 @@ def complaints(home):
 
 def left_out(home, agent):
     if agent == "claude":
-        events, [sent, *_] = claude(home, QUESTION, variables=[f"PATH={SHORT_PATH}", f"BRIDGED_HOME={home.state}"])
-        sent += json.dumps(next(event["tools"] for event in events if event.get("subtype") == "init"))
+        variables = [f"PATH={SHORT_PATH}", f"BRIDGED_HOME={home.state}", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS=30000"]
+        events, [sent, *_] = claude(home, QUESTION, variables=variables)
+        [start] = (event for event in events if event.get("subtype") == "init")
+        assert {server["status"] for server in start["mcp_servers"]} <= {"connected"}
+        sent += json.dumps(start["tools"])
     else:
         args = ["-p"] if agent == "gemini" else CODEX_OPTIONS
-        turns = [[("exec", "text(ALL_TOOLS.map(tool => tool.name))")]] * (agent == "codex")
+        turns = [[LISTS_TOOLS]] * (agent == "codex")
         sent = json.dumps(converse(home, agent, *args, QUESTION, turns=turns)["requests"][-1])
     assert sent.count(ANSWER) < 2
     signs = (ANSWER, "_memory_search_unified", "bridged-remember")
