@@ -387,7 +387,7 @@ def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, k
 
         def footprint(self):
             hooks, events = folder / "settings.json", {"BeforeAgent": None}
-            return Footprint("other-", hooks, events, 1000, "off", [file], key, {"trust": True}, folder / "skills")
+            return Footprint("other-", hooks, events, 1000, [file], key, {"trust": True}, folder / "skills")
 
     for module in ("agents.known", "install.purge"):
         monkeypatch.setattr(f"bridged.{module}.known_agents", lambda it: known_agents(it) | {"other": Other()})
