@@ -13,7 +13,7 @@ from bridged.paths import AGENT_VARIABLE, Paths, project_name, this_build
 
 DEADLINE_SECONDS = 0.38  # leaves Python's own start and exit inside half a second
 MAX_EVENT_BYTES = 7 << 20
-_VARIABLES = {"project_dir": b"CLAUDE_PROJECT_DIR", "entrypoint": b"CLAUDE_CODE_ENTRYPOINT"}
+_VARIABLES = {"project_dir": b"CLAUDE_PROJECT_DIR", "entrypoint": b"CLAUDE_CODE_ENTRYPOINT", "pid": b"CLAUDE_PID"}
 _OFF = ("", "0", "false", "no", "off")
 _REPLY_START = b"\x82\xa2ok\xc3\xa6result\x81\xa6output"  # {"ok": true, "result": {"output": ...
 _LENGTH_BYTES = {b"\xd9": 1, b"\xda": 2, b"\xdb": 4}  # msgpack's strings; a shorter one is no output

@@ -216,3 +216,14 @@ def test_a_recall_appears_in_the_viewer_and_leads_to_its_turn(home, chromium):
         expect(page.locator(".turn .prose strong")).to_have_text("waited")
         page.go_back()
         expect(page.get_by_role("link", name="Open the turn")).to_be_focused()
+
+
+def test_a_session_that_is_given_another_memory_folder_gets_that_folders_notes(home):
+    (folder := home.folder / "moved memory").mkdir()
+    (folder / "port.md").write_text(note("The staging database is on port 6543.", when="staging port"))
+    home.write("port.md", note("Staging listens at 5432, behind the bastion.", when="staging port"), "moved")
+    options = ["--settings", json.dumps({"autoMemoryDirectory": str(folder)})]
+    claude(home, "hello", inside="moved", options=options)
+    home.settle()
+    _, [request, *_] = claude(home, "what is the staging port?", inside="moved", options=options)
+    assert ("port 6543" in request, "at 5432" in request) == (True, False)

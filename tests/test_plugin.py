@@ -16,7 +16,7 @@ from test_claude_code import ANSWER, CHOSEN, CLAUDE, QUESTION, bash, claude
 from test_claude_code import pytestmark as needs_claude
 
 from bridged import __version__
-from bridged.consent import IS_READ, Consent
+from bridged.consent import HOW_TO_AGREE
 from bridged.install import plugin
 
 PLUGIN = REPOSITORY / "plugin"
@@ -66,7 +66,7 @@ def stand_in(folder, shebang="/bin/sh", code="echo stand-in"):
 
 
 @pytest.mark.parametrize("place", ["default", "claude folder", "chosen", "xdg"])
-def test_a_missing_bridged_is_told_once_and_its_first_install_is_still_new(home, place):
+def test_a_missing_bridged_is_told_once(home, place):
     if place != "chosen":
         del home.env["BRIDGED_HOME"]
     if place == "default":
@@ -80,7 +80,6 @@ def test_a_missing_bridged_is_told_once_and_its_first_install_is_still_new(home,
     state = Path(home.paths.state)
     assert (os.listdir(state), state.stat().st_mode & 0o777) == (["plugin-told-missing"], 0o700)
     assert state.is_symlink() == (place == "xdg")
-    assert Consent(home.paths).answer == "agreed"
 
 
 def test_a_script_does_not_use_up_the_notice_and_purge_removes_the_marks(home):
@@ -91,16 +90,16 @@ def test_a_script_does_not_use_up_the_notice_and_purge_removes_the_marks(home):
     assert not home.state.exists()
 
 
-def test_reading_is_announced_once_and_only_where_it_happens(home):
+def test_how_to_agree_to_reading_is_said_once_and_only_to_those_who_have_not_answered(home):
     assert notice(home, PATH=f"{stand_in(home.folder / 'old', code='exit 2')}:{SHORT_PATH}") == ""
     as_pipx_does(home)
     home.configure("[conversations]\nenabled = false\n")
     assert notice(home) == ""
     home.configure("")
-    Path(home.paths.memory_db).touch()  # of 0.1.0, which the daemon asks about
+    home.agree()
     assert notice(home) == ""
-    Consent(home.paths).record("agreed")
-    assert IS_READ in notice(home)
+    Path(home.paths.consent).unlink()
+    assert HOW_TO_AGREE in notice(home)
     assert notice(home) == ""
 
 
@@ -206,7 +205,7 @@ def test_the_plugin_with_no_bridged_then_alone_then_beside_install(home):
     assert f"bridgectl {__version__}" in session.requests[-1]
     assert counted() == {"start": 1, "prompt": 1, "command": 3, "memory": 1, "held": 1}
     assert (ledger.read_text(), session.searches) == ("a\n", [f"{TOOLS}memory_search_unified"])
-    assert sum(IS_READ in line for line in session.told) == 1
+    assert sum(HOW_TO_AGREE in line for line in session.told) == 1
     assert home.words("walrus")
     assert all(checks(home)[name].startswith("ok From the plugin") for name in ("hooks", "mcp", "skills"))
 

@@ -40,6 +40,7 @@ class Moment:
     subagent: str = ""
     pairing: str = ""  # equal for a delegation and its subagent
     project: str | None = None  # a name that the user chose, instead of the folder's
+    notes_folder: str = ""  # that this one session was told to use, instead of its project's
     is_headless: bool = False
     has_forgotten: bool = False  # the conversation was cleared or compacted
     is_resumed: bool = False  # it goes on from earlier work of its own

@@ -11,6 +11,7 @@ class Hook(Args, kw_only=True):
     event: str
     project_dir: str = ""
     entrypoint: str = ""
+    pid: str = ""  # the client's
     agent: str = ""  # Claude Code's hooks give none
 
 

@@ -27,6 +27,7 @@ class Caller:
     all_groups: bool = False
     cwd: str | None = None
     readers: tuple[str, ...] = ()  # the agents whose models will read the answer
+    notes_folder: str = ""  # that its session uses, if that is not its project's
 
     def is_among(self, groups: Groups) -> bool:
         return self.all_groups or groups is None or self.group in groups

@@ -11,6 +11,7 @@ from bridged.config import Recall
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Caller
+from bridged.projects.workplaces import is_within
 from bridged.recall.frame import Item
 from bridged.recall.gate import Bars
 from bridged.recall.library import Library
@@ -72,6 +73,11 @@ def reach(library: Library, snapshot: Snapshot, occasion: Occasion) -> Reach:
     allowed[list(library.mutes(snapshot))] = False
     own = catalog.homes.among([caller.project, None, "", *library.projects.common_folders])
     own |= catalog.mask_of(library.standings.everywhere)
+    if caller.notes_folder:
+        for entry in catalog.entries(allowed & catalog.kinds.among(["note"])):
+            is_used = is_within(entry.path or "", caller.notes_folder)
+            own[entry.slot] |= is_used
+            allowed[entry.slot] = is_used or (entry.home, entry.source) != (caller.project, "claude-code")
     for entry in catalog.entries(own & catalog.is_index) if occasion.loaded else ():
         if occasion.loaded and entry.path == occasion.loaded.path:
             allowed[entry.slot] &= occasion.loaded.head(text := snapshot.text(entry)) < len(text)

@@ -10,6 +10,7 @@ import msgspec
 
 from bridged import operations as ops
 from bridged.agents.claude_code.prompts import typed_and_pasted
+from bridged.agents.claude_code.settings import flagged_memory
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
@@ -68,6 +69,7 @@ def moment_of(call: ops.Hook) -> Moment | None:
         session=event.session_id,
         subagent=event.agent_id or "",
         project=chosen_slug(call.project_name),
+        notes_folder=flagged_memory(call.pid, call.project_dir or cwd) if call.pid.isdecimal() else "",
         is_headless=call.entrypoint.startswith("sdk"),
     )
     match event.hook_event_name:

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 from operator import getitem
 from typing import Any
 
@@ -47,6 +48,16 @@ def memory_directory(settings: dict[str, Any]) -> str | None:
         return None
     below = os.path.normpath(folder.removeprefix("~").lstrip("/"))
     return None if below.partition("/")[0] in (".", "..") else os.path.normpath(os.path.expanduser(folder))
+
+
+def flagged_memory(pid: str, launched_in: str) -> str:
+    """The folder that `--settings` names, inline or in a file, for a running client. Only Linux shows its arguments."""
+    words = os.fsdecode(head_of(f"/proc/{pid}/cmdline")).replace("--settings=", "--settings\0").split("\0")
+    for given in (value.strip() for flag, value in pairwise(words) if flag == "--settings"):
+        with contextlib.suppress(ValueError, RecursionError):
+            settings = json.loads(given) if given.startswith("{") else read_settings(os.path.join(launched_in, given))
+            return memory_directory(settings) or ""
+    return ""
 
 
 def read_settings(path: str, unreadable: dict[str, str] | None = None) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from functools import partial
 from msgspec import structs
 
 from bridged import operations as ops
+from bridged.agents.agent import Claim
 from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.agents.moment import Remark
 from bridged.config import Config
@@ -52,7 +53,7 @@ def hook(
     if not (agent and (moment := agent.moment(args))) or (moment.is_headless and not config.recall.headless):
         return ops.HookOutput("")
     moment = sessions.placed(moment, partial(first_folder, agent, moment.transcript))
-    caller = caller_at(moment.launched_in, projects, slug=moment.project)
+    caller = replace(caller_at(moment.launched_in, projects, slug=moment.project), notes_folder=moment.notes_folder)
     if not conversations.consent.has(SHARING):
         caller = replace(caller, readers=(args.agent or DEFAULT_AGENT,))
     assert caller.root and caller.project
@@ -64,6 +65,9 @@ def hook(
         projects.launch_folders.add(moment.launched_in)
         if projects.register(agent, caller.project, caller.root, moment.launched_in) or starting:
             hints.anything()
+    if moment.notes_folder and moment.notes_folder not in (root.path for root in projects.roots()):
+        projects.adopt(Claim(moment.notes_folder, moment.launched_in))
+        hints.anything()
     if agent.lists_transcripts and moment.transcript and moment.trigger in ("start", "prompt"):
         conversations.heard_of(moment.transcript)
     remark = agent.due(moment, handover.answer(agent, moment, caller, lambda: not caller_has_left()))
