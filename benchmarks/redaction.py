@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import get_args
 
-from shapes import Shape, read_shapes
+from shapes import Sample, Shape, is_right_in_conversation, read_shapes
 
 from bridged.text.redact import Personal, find, redact
 
@@ -26,18 +26,20 @@ COSTLY = [
 ]
 
 
+def is_right_alone(sample: Sample) -> bool:
+    return sample.is_right(find(sample.text, () if sample.secrets else get_args(Personal)))
+
+
 def report_shapes(path: Path, *, listed: bool) -> None:
-    wrong: dict[Shape, list[str]] = {}
-    for shape in read_shapes(path):
-        personal = () if shape.has_secret else get_args(Personal)
-        wrong[shape] = [each.text for each in shape.samples(SAMPLES) if not each.is_right(find(each.text, personal))]
+    is_right = is_right_in_conversation if path.parent.name == "conversations" else is_right_alone
+    wrong = {shape: [each.text for each in shape.samples(SAMPLES) if not is_right(each)] for shape in read_shapes(path)}
 
     def summary(shapes: list[Shape]) -> str:
         share = sum(len(wrong[shape]) for shape in shapes) / SAMPLES / len(shapes)
         verdict = f"{1 - share:.1%} masked" if shapes[0].has_secret else f"{share:.1%} wrongly masked"
         return f"{len(shapes)} shapes, {verdict}"
 
-    print(f"# {path.name}, {SAMPLES} samples of each shape")
+    print(f"# {path.parent.name}/{path.name}, {SAMPLES} samples of each shape")
     for group in dict.fromkeys(shape.group for shape in wrong):
         print(f"{group}: {summary([shape for shape in wrong if shape.group == group])}")
     print(f"All secrets: {summary([shape for shape in wrong if shape.has_secret])}")
@@ -88,7 +90,7 @@ def main() -> None:
     if not paths:
         parser.error(f"no Markdown notes under {args.corpus}")
     folder = Path(__file__).with_name("shapes")
-    for path in sorted(folder.glob("*.txt")):
+    for path in sorted(folder.rglob("*.txt")):
         report_shapes(path, listed=args.spend or not path.name.startswith("held-out"))
     notes = {path.relative_to(args.corpus): path.read_text("utf-8", errors="replace") for path in paths}
     report_notes("Secrets alone", notes, ())

@@ -3,6 +3,9 @@
 A file has one shape a line, under `## ` headings. `«…»` marks a secret, and a line with none must be left alone.
 `‹hex32›` stands for 32 characters drawn from that alphabet, so that no file holds a string shaped like a key, and
 `«hex32»` is short for `«‹hex32›»`. `⏎` is a line break and `␛` the escape character.
+
+In `conversations/`, ` ¶ ` parts the steps, each opens with `user: `, `agent: `, `run: ` or `output: `, and `〃` repeats
+the first secret.
 """
 
 import re
@@ -11,6 +14,8 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+
+from bridged.text.redact import redact, secrets_in, secrets_in_output, without
 
 _ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {
@@ -102,3 +107,22 @@ def read_shapes(path: Path) -> list[Shape]:
         else:
             shapes.append(Shape(group, line))
     return shapes
+
+
+def is_right_in_conversation(sample: Sample) -> bool:
+    """Whether what is stored of it holds no secret or, if there is none, is unchanged."""
+    values = [sample.text[secret.start : secret.stop] for secret in sample.secrets]
+    text = sample.text.replace("〃", values[0]) if values else sample.text
+    secrets, stored, asked = {}, [], ""
+    for who, _, words in (step.partition(": ") for step in text.split(" ¶ ")):
+        if who == "output":
+            secrets |= secrets_in_output(words)
+        else:
+            secrets |= secrets_in(words, asked if who == "user" else "")
+            stored.append(words)
+            asked = words if who == "agent" else ""
+    kept = [without(redact(words)[0], secrets) for words in stored]
+    if not values:
+        return kept == stored
+    parts = {part for value in values for part in (value, *re.findall(r"[^\W_]{5,}", value))}
+    return not any(part in re.sub(r"\[REDACTED:\w+\]", " ", words) for part in parts for words in kept)

@@ -4,6 +4,7 @@ A secret either says what it is (`tokens`), or is given away by where it stands:
 command (`commands`), a URL (`urls`), or a table or file of known layout (`layouts`). Those only propose a value. What
 a name means is decided in `names`, where a value ends in `values` and how much it looks like a secret in `looks`, for
 all of them alike: the surer the place, the plainer the value may be. All read `plain_text`, which has no escapes.
+In a conversation, a question can give a secret away too (`replies`), and `dialogue` masks it wherever it is repeated.
 
 Three rules hold throughout. Boundaries are ASCII, since `\\b` sees none between a key and an underscore or Japanese
 text. Time is linear: a repeat is bounded, or cannot run over the start of the next attempt, or always ends in a match
@@ -11,8 +12,9 @@ text. Time is linear: a repeat is bounded, or cannot run over the start of the n
 because `re` skips to a literal many times faster than it tries every position.
 """
 
+from bridged.text.redact.dialogue import secrets_in, secrets_in_output, without
 from bridged.text.redact.fields import redact_value
 from bridged.text.redact.findings import Finding, Personal
 from bridged.text.redact.masks import find, redact
 
-__all__ = ["Finding", "Personal", "find", "redact", "redact_value"]
+__all__ = ["Finding", "Personal", "find", "redact", "redact_value", "secrets_in", "secrets_in_output", "without"]

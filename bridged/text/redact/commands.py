@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bridged.text.redact.findings import Finding
 from bridged.text.redact.layouts import cookies
 from bridged.text.redact.looks import Look
+from bridged.text.redact.names import Certainty, meaning_of
 from bridged.text.redact.plain_text import PlainText
 from bridged.text.redact.values import value_at
 
@@ -48,6 +49,7 @@ _COMMANDS = (
     ("bcrypt", r"\.(?:hash|compare|check)\w{0,4}\(b?(?=[\"'])", Look.MIXED),
     ("fernet", r"\(b?(?=[\"'])", Look.OPAQUE),
     ("recovery access", r"(?i:[ _]codes?)(?:[:=]| is) ?", Look.MIXED),
+    ("2fa mfa otp totp", r"(?i:[ _]seed)(?:[:=]| is)? ?", Look.MIXED),
     ("enable username", r" (?:[\w ]{1,40} )?(?:secret|password) [0-9] ", Look.MIXED),
     ("bearer basic", r" +", Look.OPAQUE),
     ("bearer", r" +(?=[\w.~+/-]{8})(?![a-z]*[A-Z][a-z]{3})", Look.MIXED),
@@ -62,13 +64,18 @@ _TOKEN_TAKERS = ("bearer", "basic", "vault", "nuget", "fernet")
 _ANY_PROGRAM = re.compile(
     rf"""\ (?:-(?:(?:u|U|-user|-username)[ =]{_USER}["']?\ -[pP]\             # -u ann -p …
         |(?:u\ |-user[ =]){_USER}:(?!\d++\b)                                # -u ann:…
-        |(?P<short>[aksptw])\ (?=["']?(?=[a-z0-9_-]*+[A-Z])[\w+-]{{24}}))
+        |(?P<short>[aksptw])\ (?=["']?(?=[a-z0-9_-]*+[A-Z])[\w+-]{{24}})
+        |[aksptwK][ =](?=["']?(?:[0-9a-f]{{16}}){{2,3}}(?![\w./-]))         # too short or long for a commit or SHA-256
+        |[kK][ =](?=["']?[0-9a-f]{{32}})
+        |[pP]\ (?=["']?[A-Za-z]\w*+[!#$%&*@](?![\w-]*+[./]))(?=\S{{0,40}}\d))
     |/p[: ](?!["']?\w+=))""",
     re.VERBOSE,
 )
-_READS_A_SECRET = r"-stdin|--with-token|sudo -S|passwd|secret (?:put|set|create)|kinit"
+_READS_A_SECRET = re.compile(r"-stdin|--with-token|sudo -S|passwd|secret (?:put|set|create)|kinit")
+_SEARCHES = re.compile(r" ?(?:[ef]?grep|rg|jq|yq|sed|awk)\b")
+_HERE_STRING = re.compile(r"<<< ?")
 _PIPED = re.compile(
-    rf"(?:echo|printf)(?: -n| [\"']?%s\v?[\"']?)? (?={_ARGUMENT} ?\|[^|\n]{{0,200}}?(?:{_READS_A_SECRET}))"
+    rf"(?:echo|printf)(?: -[ne]{{1,2}}| [\"']?%s\v?[\"']?)? (?={_ARGUMENT} ?(?:\||>>?)(?P<reader>[^|\n;&]{{1,200}}))"
     r"(?:[\"']?\w{1,32}:(?=[^|\n]{1,200}+\| ?(?:sudo )?chpasswd))?"
 )
 _COOKIE_FLAG = re.compile(r" -b [\"']?(?=[\w.-]{1,80}=)[^\n\"']*+")
@@ -97,6 +104,16 @@ def _after_programs(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
                     yield lead.end(), "token" if program in _TOKEN_TAKERS else "password", needed
 
 
+def _fed(plain: PlainText, start: int, reader: str) -> Iterator[tuple[int, str, Look]]:
+    """What goes into a command or a file is a secret if that is known to read one, or names one."""
+    if not plain.affords_a_place() or _READS_A_SECRET.search(reader):
+        yield start, "password", Look.WORDS
+    elif not _SEARCHES.match(reader):
+        for name in filter(None, map(meaning_of, reader.replace("/", " ").split())):
+            if name.certainty:
+                yield start, name.kind, Look.MIXED if name.certainty >= Certainty.LIKELY else Look.OPAQUE
+
+
 def _places(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
     """Where a secret would start, its kind, and the look that it needs."""
     text, lowered = plain.text, plain.lowered
@@ -109,7 +126,9 @@ def _places(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
                 yield lead.end(), "password", Look.MIXED
     if b"echo" in plain.words or b"printf" in plain.words:
         for lead in _PIPED.finditer(text):
-            yield lead.end(), "password", Look.WORDS
+            yield from _fed(plain, lead.end(), lead["reader"])
+    for lead in _HERE_STRING.finditer(text):
+        yield from _fed(plain, lead.end(), text[max(0, lead.start() - 200) : lead.start()].rpartition("\n")[2])
 
 
 def arguments(plain: PlainText) -> Iterator[Finding]:

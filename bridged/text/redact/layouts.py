@@ -43,11 +43,19 @@ _PGPASS = re.compile(
     r"(?P<value>[^\s`'\"]++)(?![ \t]+\w)"
 )
 _HOST = re.compile(r"(?<![^\s\"'`→])(?![0-9a-f]{4}\Z)[\w.*-]++\Z")
-_LOGIN = re.compile(
-    r" / (?:(?<=admin / )|(?<=root / )|(?<=user / )|(?<=\.com / )|(?<=` / ))"
-    r"`?(?P<value>[\w!@#$%^&*]{6,64}+)(?![\w(/-]|\.\w)"
+# A user and then a password. What tells them from any other pair is a word about logging in, or the user's name.
+_PASSWORD = r"`?(?P<value>\w[\w!@#$%^&*+-]{5,63}+)(?![\w(/:=]|\.\w)"
+_LOGINS = [
+    re.compile(rf" / (?:(?<=admin / )|(?<=root / )|(?<=user / )|(?<=` / )){_PASSWORD}"),
+    re.compile(rf"@(?<=\w@)[\w-]{{1,63}}+(?:\.[\w-]{{1,63}}+){{1,4}}+`?(?: ?[/|:,] ?| (?:with |and |- )?){_PASSWORD}"),
+    re.compile(rf" as (?<=in as )`?[\w.-]{{2,40}}+`?(?: ?/ ?| with | using ){_PASSWORD}"),
+    re.compile(rf": (?:(?<=account: )|(?<=user: ))[\w.-]{{2,40}}+ / {_PASSWORD}"),
+]
+_LOGIN_CUE = re.compile(r"(?:log|sign)(?:ged|ed)? ?in|account|cred|user|: (?:admin|root) / |@\S+ / ", re.IGNORECASE)
+_SECOND_FACTOR = re.compile(
+    r"(?:2fa|mfa|otp|authenticator)\b[^\n]{1,40}?(?<![\w/-])"
+    r"(?P<value>(?=[a-z ]{0,40}[2-7])(?:[a-z2-7]{16,64}+|[a-z2-7]{4}(?: [a-z2-7]{4}){3,15}))(?![\w/-])"
 )
-_LOGIN_CUE = re.compile(r"log ?in|sign ?in|account|cred|user|: (?:admin|root) / ", re.IGNORECASE)
 _SECRET_DATA = re.compile(r"(?:data|stringData):[ \r]*+\n(?P<entries>(?P<indent> +)[^\n]*+(?:\n(?P=indent)[^\n]*+)*+)")
 _ENTRY = re.compile(r": +[\"']?(?P<value>[^\s\"']++)")
 _MANIFEST = re.compile(r"(?:(?!\n---|```).)++", re.DOTALL)
@@ -84,12 +92,14 @@ def layouts(plain: PlainText) -> Iterator[Finding]:
         at = entry.start()
         if not plain.affords_a_place() or (_HOST.search(text, at - 256, at) and look_of(entry["value"])):
             yield Finding("password", *entry.span("value"))
-    for login in _LOGIN.finditer(text):
+    for login in (login for pattern in _LOGINS for login in pattern.finditer(text)):
         if _LOGIN_CUE.search(text, login.start() - 60, login.end()) and plain.look_of(login["value"]) >= Look.MIXED:
             yield Finding("password", *login.span("value"))
     for header in _COOKIES.finditer(lowered):
         yield from cookies(plain, *header.span())
     if "mnemonic" in lowered or "phrase" in lowered:
         yield from (Finding("secret", *phrase.span("value")) for phrase in _SEED_PHRASE.finditer(lowered))
+    if not plain.words.isdisjoint((b"2fa", b"mfa", b"otp", b"totp", b"authenticator")):
+        yield from (Finding("secret", *seed.span("value")) for seed in _SECOND_FACTOR.finditer(lowered))
     if "kind: Secret" in text:
         yield from _kubernetes_secrets(plain)

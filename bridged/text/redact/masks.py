@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from operator import attrgetter
 
 from bridged.text.redact.assignments import assignments
@@ -27,22 +28,22 @@ def _candidates(plain: PlainText, personal: Collection[Personal]) -> list[Findin
     return [plain.in_original(finding) for finding in found + plain.unjudged]
 
 
-def _merged(findings: Iterable[Finding]) -> list[Finding]:
+def merged(findings: Iterable[Finding]) -> list[Finding]:
     """Findings that overlap become one, so that no part of either is left showing."""
-    merged: list[Finding] = []
+    apart: list[Finding] = []
     for finding in sorted(findings, key=attrgetter("start")):
-        if not merged or merged[-1].end <= finding.start:
-            merged.append(finding)
-        elif merged[-1].end < finding.end:
-            merged[-1] = Finding(merged[-1].kind, merged[-1].start, finding.end)
-    return merged
+        if not apart or apart[-1].end <= finding.start:
+            apart.append(finding)
+        elif apart[-1].end < finding.end:
+            apart[-1] = Finding(apart[-1].kind, apart[-1].start, finding.end)
+    return apart
 
 
 def mask(kind: str) -> str:
     return f"[REDACTED:{kind}]"
 
 
-def _masked(text: str, findings: list[Finding]) -> tuple[str, list[int]]:
+def masked(text: str, findings: list[Finding]) -> tuple[str, list[int]]:
     """The masked text, and where each mask ends in it."""
     parts, ends, position, length = [], [], 0, 0
     for finding in findings:
@@ -56,8 +57,8 @@ def _masked(text: str, findings: list[Finding]) -> tuple[str, list[int]]:
 
 def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal]) -> tuple[list[Finding], int]:
     """What shows only once `findings` are masked, as when two secrets touch, and the work of finding it."""
-    masked, ends = _masked(text, findings)
-    plain = PlainText(masked)
+    rest, ends = masked(text, findings)
+    plain = PlainText(rest)
 
     def unmasked(position: int) -> int:
         passed = bisect_right(ends, position)
@@ -70,7 +71,7 @@ def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal
 
 def _whole_lines(text: str, findings: list[Finding]) -> Iterator[Finding]:
     end = 0
-    for finding in _merged(findings):
+    for finding in merged(findings):
         if finding.end > end:
             newline = text.find("\n", finding.end)
             end = len(text) if newline < 0 else newline
@@ -88,19 +89,24 @@ def _with_what_touches(text: str, findings: list[Finding]) -> Iterator[Finding]:
 
 def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
     """Secrets, and personal data of the given kinds, in order and not overlapping."""
+    return list(_found(text, frozenset(personal)))
+
+
+@lru_cache(maxsize=1)  # a step of a conversation is searched for its secrets, and then masked
+def _found(text: str, personal: frozenset[Personal]) -> list[Finding]:
     plain = PlainText(text)
     if not (findings := _candidates(plain, personal)):
         return findings
-    findings, work = _merged(findings), plain.work
+    findings, work = merged(findings), plain.work
     for passes in range(2 * _MAX_PASSES):
         if work + len(findings) > MAX_PLACES:  # no time to read it again
-            return _merged(_with_what_touches(text, findings))
+            return merged(_with_what_touches(text, findings))
         more, cost = _uncovered(text, findings, personal)
         if not more:
             return findings
         work += cost
         # A chain in which each mask uncovers the next secret would take a pass for every link.
-        findings = _merged([*findings, *(more if passes < _MAX_PASSES else _whole_lines(text, more))])
+        findings = merged([*findings, *(more if passes < _MAX_PASSES else _whole_lines(text, more))])
     return [Finding(findings[0].kind, 0, len(text))]
 
 
@@ -108,4 +114,4 @@ def redact(text: str, personal: Collection[Personal] = ()) -> tuple[str, Counter
     """The text with each finding masked and its line breaks kept, and the count by kind."""
     if not (findings := find(text, personal)):
         return text, Counter()
-    return _masked(text, findings)[0], Counter(finding.kind for finding in findings)
+    return masked(text, findings)[0], Counter(finding.kind for finding in findings)

@@ -101,6 +101,10 @@ _VARIANTS = _words(
     backup value data string str base b64 hex raw plain ro rw readonly v"""
 )
 _IDS = _words("id ids sha hash commit checksum digest etag integrity fingerprint uuid public nonce")
+# Defaults such as `postgres` are the words that names are made of. The others are what people say instead of a secret.
+_COMMON = _ATTRIBUTES.union(
+    _VARIANTS, *_MAKES_SURE.values(), _words("example localhost testing continue proceed nevermind whatever keychain")
+)
 
 # The look-aheads only spare the work of refusing the commonest other words, such as `path`, `passed` and `mapping`.
 _ENGLISH = (
@@ -179,6 +183,10 @@ def names_a_fact(text: str) -> bool:
     """Whether the last word labels something that is no secret, as in `user=` or `request id:`."""
     words = _WORD.findall(text)
     return names_an_id(text) or (bool(words) and _singular(words[-1].lower()) in _ATTRIBUTES)
+
+
+def is_common(word: str) -> bool:
+    return _singular(word.lower()) in _COMMON or word.lower() in _COMMON
 
 
 def _english_names(plain: PlainText) -> Iterator[tuple[int, int, Name]]:

@@ -25,7 +25,7 @@ _CANDIDATE = re.compile(
     (?!(?:[A-Za-z]?[a-z]{2,12}+[_./-]?|[A-Z]{2,12}+_){0,8}+["'`]?[,.:)*]{0,3}+\s)  # plain words, refused cheaply""",
     re.VERBOSE,
 )
-_OBJECT_ID = re.compile(r"[a-z]{2,8}[_-][A-Za-z0-9]{1,31}")
+_OBJECT_ID = re.compile(r"[a-z]{2,8}[_-][A-Za-z0-9]{1,31}|\w+:[0-9a-f]{8}-[0-9a-f:-]{27,}")
 _OWN_LABEL = re.compile(r"[\w-]{1,30}+[\"'`*]{0,3} ?(?:is )?[:=]? ?[\"'`]?\Z")
 _NEXT_WORD = re.compile(r" [a-z]{2,20}\b")
 _ENDS_ITS_PHRASE = re.compile(r"(?! (?!(?:for|of|to|in|on|at|and|when|if|I|we|you)\b)[A-Za-z])")
@@ -34,7 +34,17 @@ _WITH_A_SYMBOL = re.compile(r"(?=.*\d)(?=.*[A-Za-z]{2})\w+[!@#$%&*][\w!@#$%^&*]*
 _NUMBERED = re.compile(r"[A-Za-z]{4,}(?P<number>\d{3,4}|(?<=[A-Za-z]{5})\d{1,2})")
 _SET_OFF = re.compile(r"""(?:["']|[:=<>] ?|\n[ >]*| (?:to|is|use|enter) )\Z""")
 _NO_NOUN_BEFORE = re.compile(r"(?:[^\w ] ?|\n *| (?:with|to|is|old|new) )\Z")  # as there is in `for zone …`
+_HANDED_OVER = re.compile(r"\b(?:this|my|our|new|use|try) (?:\w+ )?key\Z", re.IGNORECASE)
+_AFTER_THE_NOUN = re.compile(r"(?=.*\d)[A-Za-z0-9][\w!@#$%^&*-]++")  # what `pass` takes as a verb is seldom like this
+_PASSED_ON = re.compile(r"[\"'`]? (?:to|as|in|into|through|instead)\b")
 _AS_THE = re.compile(r"[`\"'*]? (?:(?:as|is|for) |\()(?:the|my|our|your)(?: \w+)? |[\"']? >>? [^ ]*")
+
+
+def stands_out(written: str, look: Look) -> bool:
+    """Whether it is too unlike a word, a hash or an id to need a name, where a secret may well be."""
+    if look == Look.RANDOM and not _OBJECT_ID.fullmatch(written) and not (written.islower() or written.isupper()):
+        return len(written) >= 12 and written.isalnum() or bool(_WITH_A_SYMBOL.fullmatch(written))
+    return look >= Look.MIXED and bool(_WITH_A_SYMBOL.fullmatch(written))
 
 
 def _is_random(name: Name, value: Value, written: str) -> bool:
@@ -48,8 +58,11 @@ def _is_random(name: Name, value: Value, written: str) -> bool:
 
 def _is_hexadecimal_key(text: str, name: Name, end: int, value: Value, written: str) -> bool:
     """Commits and checksums look the same, so one of their lengths must be in quotes."""
-    if name.certainty < Certainty.LIKELY or value.look != Look.OPAQUE or value.start < end or "-" in written:
+    if value.look != Look.OPAQUE or value.start < end or "-" in written:
         return False
+    if name.certainty < Certainty.LIKELY:
+        is_next = name.word == "key" and not text[end : value.start].strip(" ,\n\"'`")
+        return is_next and (len(written) in (32, 48) or bool(_HANDED_OVER.search(text, max(0, end - 40), end)))
     if text[value.start - 1] in "\"'" and name.certainty == Certainty.SURE:
         return len(written) >= 32
     between = text[end : value.start]
@@ -58,7 +71,10 @@ def _is_hexadecimal_key(text: str, name: Name, end: int, value: Value, written: 
 
 def _is_chosen(text: str, name: Name, start: int, value: Value, written: str) -> bool:
     """Whether it is a password as people make them up."""
-    if name.word == "pass" or (name.kind != "password" and name.word not in LOGINS):
+    if name.word == "pass":
+        is_next = text[start : value.start].rstrip("\"'`") == "pass " and value.look != Look.OPAQUE
+        return is_next and bool(_AFTER_THE_NOUN.fullmatch(written)) and not _PASSED_ON.match(text, value.end)
+    if name.kind != "password" and name.word not in LOGINS:
         return False
     if _WITH_A_SYMBOL.fullmatch(written):
         return value.start > start or (name.certainty == Certainty.SURE and ". " not in text[value.end : start])
