@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from bridged.text.redact import redact, secrets_in, secrets_in_output, without
+from bridged.text.redact import Secrets, secrets_in, secrets_in_output
 
 _ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {
@@ -121,7 +121,7 @@ def is_right_in_conversation(sample: Sample) -> bool:
             secrets |= secrets_in(words, asked if who == "user" else "")
             stored.append(words)
             asked = words if who == "agent" else ""
-    kept = [without(redact(words)[0], secrets) for words in stored]
+    kept = [Secrets(secrets).redact(words) for words in stored]
     if not values:
         return kept == stored
     parts = {part for value in values for part in (value, *re.findall(r"[^\W_]{5,}", value))}

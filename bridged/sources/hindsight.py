@@ -7,8 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bridged.agents.agent import Agent
-from bridged.agents.step import Row
+from bridged.agents.step import TYPED, Row, Step
 from bridged.sources.lines import checksum, lines_of, starts_with
+from bridged.sources.pages import searched_text
+from bridged.text.failures import hidden_error
+from bridged.text.redact import secrets_in, secrets_in_output
+
+_ASKED_CHARACTERS = 1000
+_MAX_SECRETS = 2000  # beyond these, what tools print is not read: every step is searched for each
 
 
 @dataclass
@@ -18,6 +24,9 @@ class Hindsight:
     offset: int = 0
     checksum: int = 0
     secrets: dict[str, str] = field(default_factory=dict)  # the kind of each value
+    _asked: str = ""  # the end of what the agent has said in its latest turn
+    _is_answered: bool = False
+    _commands: dict[str, str] = field(default_factory=dict)  # by call, those that have not ended
     _turns: dict[str, tuple[int, float]] = field(default_factory=dict)  # by the row before it: its offset and time
     _replaced: list[range] = field(default_factory=list)
     _beyond_tip: range | None = None
@@ -27,6 +36,8 @@ class Hindsight:
         return [*self._replaced, *filter(None, [self._beyond_tip])]
 
     def _note(self, row: Row, at: int) -> None:
+        for step in row.steps:
+            self._learn(step)
         if row.tip:
             self._beyond_tip = range(self._turns[row.tip][0], at) if row.tip in self._turns else None
         elif row.is_message:  # the tip may only have lagged behind
@@ -36,6 +47,20 @@ class Hindsight:
             if time != row.steps[0].time:  # otherwise the client has only written the row again
                 self._replaced += filter(None, [range(start, at)])
                 self._turns[row.asked_after] = at, row.steps[0].time
+
+    def _learn(self, step: Step) -> None:
+        text, is_reply = searched_text(step), step.kind in (*TYPED, "script", "paste")
+        command = self._commands.pop(step.call, "")
+        if step.kind in ("result", "error") and len(self.secrets) < _MAX_SECRETS:
+            self.secrets |= secrets_in_output(text)
+        if step.kind != "result" or (command and hidden_error(command, step.text)):
+            self.secrets |= secrets_in(text, self._asked if is_reply else "")
+        if step.kind == "command" and step.call:
+            self._commands[step.call] = step.text
+        elif step.kind == "answer" and not step.is_subagent:
+            self._asked = (text if self._is_answered else f"{self._asked}\n{text}")[-_ASKED_CHARACTERS:]
+            self._is_answered = False
+        self._is_answered |= is_reply
 
 
 def hindsight_of(path: str, agent: Agent, earlier: Hindsight | None, give_way: Callable[[], None]) -> Hindsight:

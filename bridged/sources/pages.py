@@ -5,7 +5,6 @@ A page's text is one line of JSON that lists the steps, then their prose, and th
 """
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -18,7 +17,7 @@ from bridged.text.chunks import Span, cut
 from bridged.text.document import Chunk, Content, Document
 from bridged.text.excerpts import GAP, clipped
 from bridged.text.failures import error_head, hidden_error
-from bridged.text.redact import redact
+from bridged.text.redact import Secrets, redact
 from bridged.text.wording import Wording
 
 PROSE = (*TYPED, "script", "task", "title", "answer")
@@ -91,7 +90,7 @@ def _part_ends(placed: Placed) -> list[int]:
 class Draft:
     """A page that is being filled, row by row. However often it is put away and taken up, it comes out the same."""
 
-    def __init__(self, steps: list[Step], secrets: Mapping[str, str]) -> None:
+    def __init__(self, steps: list[Step], secrets: Secrets) -> None:
         self.steps = steps
         self._secrets = secrets
         self._size = sum(map(_size, steps))
@@ -108,7 +107,7 @@ class Draft:
     def add(self, step: Step) -> None:
         if step.kind in ("result", "error", "refusal"):
             self._settle(step)
-        elif step.kind != "read" and ((step := _masked(step)).text or step.kind == "compaction"):
+        elif step.kind != "read" and ((step := self._masked(step)).text or step.kind == "compaction"):
             if step.kind in (*TYPED, "script", "unqueued"):
                 self._drop(next((old for old in self.steps if old.kind == "queued" and old.text == step.text), None))
             if step.kind != "unqueued":
@@ -116,14 +115,14 @@ class Draft:
 
     def entitle(self, step: Step, title: str) -> str:
         """Returns the title, masked. The client writes it again and again, so only a new one is kept."""
-        step = _masked(replace(step, kind="title", text=" ".join(step.text.split())))
+        step = self._masked(replace(step, kind="title", text=" ".join(step.text.split())))
         if step.text and step.text != title:
             self._append(step)
         return step.text or title
 
     def unqueue(self, row: Row) -> None:
         """For the row that opens the next page."""
-        coming = {_masked(step).text for step in row.steps if step.kind in ("prompt", "script", "unqueued")}
+        coming = {self._masked(step).text for step in row.steps if step.kind in ("prompt", "script", "unqueued")}
         for old in [old for old in self.steps if old.kind == "queued" and old.text in coming]:
             self._drop(old)
 
@@ -145,9 +144,19 @@ class Draft:
         if outcome.kind == "result" and call and is_command and hidden_error(call.text, outcome.text):
             outcome = replace(outcome, kind="error")
         if outcome.kind == "error":
-            self._append(_masked(replace(outcome, text=error_head(_mask(_ends(outcome.text, 4 * _MASKED_BEYOND))))))
+            self._append(self._masked(replace(outcome, text=error_head(self._secrets.redact(searched_text(outcome))))))
         elif is_command:
-            self._append(_masked(replace(outcome, text="")))
+            self._append(self._masked(replace(outcome, text="")))
+
+    def _masked(self, step: Step) -> Step:
+        text = self._secrets.redact(searched_text(step)).strip()
+        return replace(
+            step,
+            text=clipped(text, most) if (most := _MAX_CHARACTERS.get(step.kind)) else text,
+            call=step.call[:100],
+            cwd=masked_name(step.cwd) if step.kind == "command" else "",
+            branch=self._secrets.redact(masked_name(step.branch)),
+        )
 
     def _append(self, step: Step) -> None:
         self.steps.append(step)
@@ -163,22 +172,21 @@ def _size(step: Step) -> int:
     return len(step.text) + _STEP_CHARACTERS
 
 
-def _masked(step: Step) -> Step:
-    if most := _MAX_CHARACTERS.get(step.kind):
-        text = clipped(_mask(step.text[: most + _MASKED_BEYOND]), most)
-    else:
-        text = _mask(_ends(step.text, _MAX_PROSE))
-    cwd = step.cwd if step.kind == "command" else ""
-    return replace(step, text=text, call=step.call[:100], cwd=masked_name(cwd), branch=masked_name(step.branch))
+def searched_text(step: Step) -> str:
+    """As much of a step as is searched for secrets, which is more than a page keeps."""
+    if step.kind in ("result", "error"):
+        return _cleaned(_ends(step.text, 4 * _MASKED_BEYOND))
+    most = _MAX_CHARACTERS.get(step.kind)
+    return _cleaned(step.text[: most + _MASKED_BEYOND] if most else _ends(step.text, _MAX_PROSE))
 
 
 @lru_cache(maxsize=64)
 def masked_name(name: str) -> str:
-    return _mask(name[:1000])
+    return redact(_cleaned(name[:1000]))[0].strip()
 
 
-def _mask(text: str) -> str:
-    return redact(_COLOUR.sub("", text).replace("\r\n", "\n").replace("\0", " "))[0].strip() if text else ""
+def _cleaned(text: str) -> str:
+    return _COLOUR.sub("", text).replace("\r\n", "\n").replace("\0", " ")
 
 
 def _ends(text: str, most: int) -> str:

@@ -34,9 +34,11 @@ from bridged.text.bookmark import Bookmark
 from bridged.text.document import Place, digest, printable_time
 from bridged.text.excerpts import clipped
 from bridged.text.filenames import printable
+from bridged.text.redact import Secrets
 
 UNFINISHED = "unfinished"  # the stamp of a page that the file goes on after
 _HINDSIGHTS_KEPT = 200
+_SHARED = 8  # bytes of a signature that stand for the secrets, and so are the same in all of a conversation's files
 
 
 def file_id(page_id: str) -> str:
@@ -76,7 +78,7 @@ class _Outlook:
     """What hindsight says of one file."""
 
     end: int
-    secrets: Mapping[str, str]
+    secrets: Secrets
     taken_back: Sequence[range]
     signature: bytes
 
@@ -134,7 +136,14 @@ class Transcripts(Source):
         self._sites = Sites(self._projects, self._config().sources.exclude, survey.left_out)
         self._pauses.refresh()
         for family in self._families(known, survey):
-            is_due = any(self._is_due(file, known.get(file.id, [])) for file in family)
+            # They differ if a pass was cut short when only some of the files had been masked for a new secret.
+            masked_for = {
+                mark.hindsight[:_SHARED]
+                for file in family
+                for page in known.get(file.id, [])[-1:]
+                if (mark := page.bookmark)
+            }
+            is_due = len(masked_for) > 1 or any(self._is_due(file, known.get(file.id, [])) for file in family)
             for file in family:
                 survey.seen[file.transcript.path] = file.found
                 pages = known.get(file.id, [])
@@ -271,10 +280,11 @@ class Transcripts(Source):
                     found[each.id] = hindsight_of(path, agent, self._hindsights.pop(path, None), self._give_way)
                     self._hindsights[path] = found[each.id]
             self._hindsights = dict(list(self._hindsights.items())[-_HINDSIGHTS_KEPT:])
-            secrets = {value: kind for id in sorted(found) for value, kind in found[id].secrets.items()}
-            counts = sorted((id, len(each.secrets)) for id, each in found.items() if each.secrets)
+            secrets = Secrets({value: kind for id in sorted(found) for value, kind in found[id].secrets.items()})
+            # Only counts are signed, since the hash of a password is as good as a copy.
+            counts = digest(repr(sorted((id, len(each.secrets)) for id, each in found.items() if each.secrets)))
             self._outlooks = {
-                id: _Outlook(each.offset, secrets, each.taken_back, digest(repr((counts, each.taken_back))))
+                id: _Outlook(each.offset, secrets, each.taken_back, counts[:_SHARED] + digest(repr(each.taken_back)))
                 for id, each in found.items()
             }
         return self._outlooks[file.id]

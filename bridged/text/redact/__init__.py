@@ -12,9 +12,9 @@ text. Time is linear: a repeat is bounded, or cannot run over the start of the n
 because `re` skips to a literal many times faster than it tries every position.
 """
 
-from bridged.text.redact.dialogue import secrets_in, secrets_in_output, without
+from bridged.text.redact.dialogue import Secrets, secrets_in, secrets_in_output
 from bridged.text.redact.fields import redact_value
 from bridged.text.redact.findings import Finding, Personal
 from bridged.text.redact.masks import find, redact
 
-__all__ = ["Finding", "Personal", "find", "redact", "redact_value", "secrets_in", "secrets_in_output", "without"]
+__all__ = ["Finding", "Personal", "Secrets", "find", "redact", "redact_value", "secrets_in", "secrets_in_output"]

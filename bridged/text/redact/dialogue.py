@@ -17,6 +17,7 @@ from bridged.text.redact.names import Certainty, is_common, meaning_of
 from bridged.text.redact.replies import answers
 
 _MAX_SECRETS = 200  # of one text, since every step is searched for each
+_MAX_HARMLESS = 20_000
 _MIN_LENGTH = 6
 _UNMISTAKABLE = 12  # characters from which a value is no part of another word by chance
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{16,}")
@@ -25,6 +26,8 @@ _BACKSLASH = re.compile(r"\\(?=\W)")
 _SHELL_SIGNS = [re.compile(f"(?={signs})") for signs in ("!", r'[$`"\\]', r'[$`"\\!]', r"[^\w@%+=:,./-]", r"\W")]
 _WORD_BEFORE = re.compile(r"[A-Za-z0-9](?<! -.)(?<!\\.)(?<!%..)(?<![\[\d]m)\Z")  # not a flag, nor an escape's end
 _WORD_AFTER = re.compile(r"[A-Za-z0-9]")
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{5,11}")
+_AS_A_VALUE = re.compile(r"""(?:\A|["'`=*(]|: ?| -\w ?|\b(?:with|using|use|try|tried|is|was|it's) )\Z""", re.IGNORECASE)
 _MASK = re.compile(r"\[REDACTED:\w*\Z")
 
 # What ends a line of a settings file, or a JSON field. One pattern for each sign is several times quicker than one.
@@ -40,11 +43,13 @@ _SETTING_NAME = re.compile(r"""(?:(?:^|[→:])[\d\s+-]*+(?:export )?|(?="))(?P<n
 _URL = re.compile(r"://[^\s/:@]{0,100}+:[^\s@]{6,200}+@[^\s\"']{1,200}")
 _MADE_UP = re.compile("test|fake|dummy|mock|ample|pass|secret|token|key|abc|1234", re.IGNORECASE)
 
+_harmless: set[int] = set()  # the hashes of texts
+
 
 def secrets_in(text: str, asked: str = "") -> dict[str, str]:
     """The kind of each value that one step shows to be a secret. `asked` is the end of the words that it replies to."""
     found: dict[str, str] = {}
-    for kind, start, end in find(text):
+    for kind, start, end in _find(text):
         values = _KEY_LINE.findall(text[start:end].replace("\\n", " ")) if kind == "private_key" else [text[start:end]]
         found |= {value: kind for value in values if _is_distinctive(value)}
     if any(map(str.isalpha, found)):  # a password that is the name of its own service or user is a default
@@ -63,15 +68,32 @@ def secrets_in_output(text: str) -> dict[str, str]:
     return found
 
 
-def without(text: str, secrets: Mapping[str, str]) -> str:
-    """The text with each of the values masked, however it is escaped."""
-    findings = [
-        Finding(kind, start, start + len(spelling))
-        for value, kind in secrets.items()
-        for spelling in _spellings(value)
-        for start in _places(text, spelling)
-    ]
-    return masked(text, merged(findings))[0] if findings else text
+class Secrets:
+    """Those of one conversation."""
+
+    def __init__(self, kinds: Mapping[str, str]) -> None:
+        self._kinds = {spelling: kind for value, kind in kinds.items() for spelling in _spellings(value)}
+
+    def redact(self, text: str) -> str:
+        """Masks what the text itself gives away, and each of these, however it is escaped."""
+        findings = _find(text) + [
+            Finding(kind, start, start + len(value))
+            for value, kind in self._kinds.items()
+            if value in text
+            for start in _places(text, value)
+        ]
+        return masked(text, merged(findings))[0] if findings else text
+
+
+def _find(text: str) -> list[Finding]:
+    """Every step is read twice, to learn its secrets and to mask it. Nearly all have none, and are searched once."""
+    if hash(text) in _harmless:
+        return []
+    if len(_harmless) >= _MAX_HARMLESS:
+        _harmless.clear()
+    if not (findings := find(text)):
+        _harmless.add(hash(text))
+    return findings
 
 
 def _is_distinctive(value: str) -> bool:
@@ -105,9 +127,12 @@ def _spellings(value: str) -> set[str]:
 
 
 def _places(text: str, value: str) -> Iterator[int]:
-    end = 0
+    """A plain word may also be meant as a word, so it counts only where it stands as a value does."""
+    end, is_a_word = 0, _PLAIN_WORD.fullmatch(value)
     while value and (start := text.find(value, end)) >= 0:
         end = start + len(value)
-        touches = _WORD_BEFORE.search(text, start - 1, start) or _WORD_AFTER.match(text, end)
+        if is_a_word and text[end : end + 1] not in "\n" and not _AS_A_VALUE.search(text, max(0, start - 10), start):
+            continue
+        touches = _WORD_BEFORE.search(text, max(0, start - 1), start) or _WORD_AFTER.match(text, end)
         if (len(value) >= _UNMISTAKABLE or not touches) and not _MASK.search(text, max(0, start - NEARBY), start):
             yield start

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
 from operator import attrgetter
 
 from bridged.text.redact.assignments import assignments
@@ -89,11 +88,6 @@ def _with_what_touches(text: str, findings: list[Finding]) -> Iterator[Finding]:
 
 def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
     """Secrets, and personal data of the given kinds, in order and not overlapping."""
-    return list(_found(text, frozenset(personal)))
-
-
-@lru_cache(maxsize=1)  # a step of a conversation is searched for its secrets, and then masked
-def _found(text: str, personal: frozenset[Personal]) -> list[Finding]:
     plain = PlainText(text)
     if not (findings := _candidates(plain, personal)):
         return findings

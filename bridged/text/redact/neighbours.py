@@ -43,7 +43,7 @@ _AS_THE = re.compile(r"[`\"'*]? (?:(?:as|is|for) |\()(?:the|my|our|your)(?: \w+)
 def stands_out(written: str, look: Look) -> bool:
     """Whether it is too unlike a word, a hash or an id to need a name, where a secret may well be."""
     if look == Look.RANDOM and not _OBJECT_ID.fullmatch(written) and not (written.islower() or written.isupper()):
-        return len(written) >= 12 and written.isalnum() or bool(_WITH_A_SYMBOL.fullmatch(written))
+        return (len(written) >= 12 and written.isalnum()) or bool(_WITH_A_SYMBOL.fullmatch(written))
     return look >= Look.MIXED and bool(_WITH_A_SYMBOL.fullmatch(written))
 
 
