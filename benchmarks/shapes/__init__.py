@@ -15,8 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from bridged.text.redact import Secrets, secrets_in, secrets_in_output
+from bridged.agents.step import Step, StepKind
+from bridged.sources.hindsight import Hindsight
+from bridged.text.redact import Secrets
 
+_KINDS: dict[str, StepKind] = {"user": "prompt", "agent": "answer", "run": "command", "output": "result"}
 _ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {
     "alnum": _ALNUM,
@@ -113,15 +116,12 @@ def is_right_in_conversation(sample: Sample) -> bool:
     """Whether what is stored of it holds no secret or, if there is none, is unchanged."""
     values = [sample.text[secret.start : secret.stop] for secret in sample.secrets]
     text = sample.text.replace("〃", values[0]) if values else sample.text
-    secrets, stored, asked = {}, [], ""
-    for who, _, words in (step.partition(": ") for step in text.split(" ¶ ")):
-        if who == "output":
-            secrets |= secrets_in_output(words)
-        else:
-            secrets |= secrets_in(words, asked if who == "user" else "")
-            stored.append(words)
-            asked = words if who == "agent" else ""
-    kept = [Secrets(secrets).redact(words) for words in stored]
+    steps = [Step(_KINDS[who], words, "call") for who, _, words in (step.partition(": ") for step in text.split(" ¶ "))]
+    hindsight = Hindsight()
+    for step in steps:
+        hindsight.learn(step)
+    stored = [step.text for step in steps if step.kind != "result"]
+    kept = list(map(Secrets(hindsight.secrets).redact, stored))
     if not values:
         return kept == stored
     parts = {part for value in values for part in (value, *re.findall(r"[^\W_]{5,}", value))}

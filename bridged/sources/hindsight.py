@@ -11,9 +11,9 @@ from bridged.agents.step import TYPED, Row, Step
 from bridged.sources.lines import checksum, lines_of, starts_with
 from bridged.sources.pages import searched_text
 from bridged.text.failures import hidden_error
-from bridged.text.redact import secrets_in, secrets_in_output
+from bridged.text.redact import answers, secrets_in, secrets_in_output
 
-_ASKED_CHARACTERS = 1000
+_ASKED_CHARACTERS, _TALK_CHARACTERS = 1000, 300
 _MAX_SECRETS = 2000  # beyond these, what tools print is not read: every step is searched for each
 
 
@@ -25,6 +25,7 @@ class Hindsight:
     checksum: int = 0
     secrets: dict[str, str] = field(default_factory=dict)  # the kind of each value
     _asked: str = ""  # the end of what the agent has said in its latest turn
+    _talk: str = ""  # the end of what both have said
     _is_answered: bool = False
     _commands: dict[str, str] = field(default_factory=dict)  # by call, those that have not ended
     _turns: dict[str, tuple[int, float]] = field(default_factory=dict)  # by the row before it: its offset and time
@@ -37,7 +38,7 @@ class Hindsight:
 
     def _note(self, row: Row, at: int) -> None:
         for step in row.steps:
-            self._learn(step)
+            self.learn(step)
         if row.tip:
             self._beyond_tip = range(self._turns[row.tip][0], at) if row.tip in self._turns else None
         elif row.is_message:  # the tip may only have lagged behind
@@ -48,19 +49,21 @@ class Hindsight:
                 self._replaced += filter(None, [range(start, at)])
                 self._turns[row.asked_after] = at, row.steps[0].time
 
-    def _learn(self, step: Step) -> None:
-        text, is_reply = searched_text(step), step.kind in (*TYPED, "script", "paste")
-        command = self._commands.pop(step.call, "")
+    def learn(self, step: Step) -> None:
+        """Takes note of the secrets that it shows. Of a call that ended well, no page keeps the output."""
+        text, command = searched_text(step), self._commands.pop(step.call, "")
         if step.kind in ("result", "error") and len(self.secrets) < _MAX_SECRETS:
-            self.secrets |= secrets_in_output(text)
-        if step.kind != "result" or (command and hidden_error(command, step.text)):
-            self.secrets |= secrets_in(text, self._asked if is_reply else "")
-        if step.kind == "command" and step.call:
-            self._commands[step.call] = step.text
+            self.secrets |= secrets_in_output(text, command)
+        if step.kind in (*TYPED, "script", "paste"):
+            self.secrets |= answers(text, self._asked, self._talk)
+            self._talk, self._is_answered = f"{self._talk}\n{text}"[-_TALK_CHARACTERS:], True
         elif step.kind == "answer" and not step.is_subagent:
             self._asked = (text if self._is_answered else f"{self._asked}\n{text}")[-_ASKED_CHARACTERS:]
-            self._is_answered = False
-        self._is_answered |= is_reply
+            self._talk, self._is_answered = f"{self._talk}\n{text}"[-_TALK_CHARACTERS:], False
+        elif step.kind == "command" and step.call:
+            self._commands[step.call] = text
+        if step.kind != "result" or (command and hidden_error(command, step.text)):
+            self.secrets |= secrets_in(text)
 
 
 def hindsight_of(path: str, agent: Agent, earlier: Hindsight | None, give_way: Callable[[], None]) -> Hindsight:

@@ -136,14 +136,10 @@ class Transcripts(Source):
         self._sites = Sites(self._projects, self._config().sources.exclude, survey.left_out)
         self._pauses.refresh()
         for family in self._families(known, survey):
-            # They differ if a pass was cut short when only some of the files had been masked for a new secret.
-            masked_for = {
-                mark.hindsight[:_SHARED]
-                for file in family
-                for page in known.get(file.id, [])[-1:]
-                if (mark := page.bookmark)
-            }
-            is_due = len(masked_for) > 1 or any(self._is_due(file, known.get(file.id, [])) for file in family)
+            marks = (page.bookmark for file in family for page in known.get(file.id, [])[-1:])
+            # As when a pass was cut short after only some of the files had been masked for a new secret.
+            is_uneven = len({mark.hindsight[:_SHARED] for mark in marks if mark}) > 1
+            is_due = is_uneven or any(self._is_due(file, known.get(file.id, [])) for file in family)
             for file in family:
                 survey.seen[file.transcript.path] = file.found
                 pages = known.get(file.id, [])

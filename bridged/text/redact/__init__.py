@@ -16,5 +16,16 @@ from bridged.text.redact.dialogue import Secrets, secrets_in, secrets_in_output
 from bridged.text.redact.fields import redact_value
 from bridged.text.redact.findings import Finding, Personal
 from bridged.text.redact.masks import find, redact
+from bridged.text.redact.replies import answers
 
-__all__ = ["Finding", "Personal", "Secrets", "find", "redact", "redact_value", "secrets_in", "secrets_in_output"]
+__all__ = [
+    "Finding",
+    "Personal",
+    "Secrets",
+    "answers",
+    "find",
+    "redact",
+    "redact_value",
+    "secrets_in",
+    "secrets_in_output",
+]

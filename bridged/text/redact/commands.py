@@ -42,6 +42,7 @@ _COMMANDS = (
     ("net", rf" user {_USER} ", Look.MIXED),
     ("vault", r" (?:login|operator unseal) ", Look.OPAQUE),
     ("secret", rf" set{_OTHERS}(?:-b|--body|--value)[ =]", Look.MIXED),
+    ("secrets", rf" set{_OTHERS}\w{{1,64}}=", Look.OPAQUE),
     ("snmp snmpwalk snmpget", rf"(?:-server community |{_OTHERS}-[cAX] )", Look.MIXED),
     ("identified", r"(?i: (?:with \w{1,40} )?by )(?=['\"][^'\"]{1,200}['\"](?:;|$| [A-Z]{2})|\S{1,200};)", Look.WORDS),
     ("identified", r"(?<=IDENTIFIED) (?:WITH \w{1,40} )?BY ", Look.WORDS),
@@ -67,7 +68,7 @@ _ANY_PROGRAM = re.compile(
         |(?P<short>[aksptw])\ (?=["']?(?=[a-z0-9_-]*+[A-Z])[\w+-]{{24}})
         |[aksptwK][ =](?=["']?(?:[0-9a-f]{{16}}){{2,3}}(?![\w./-]))         # too short or long for a commit or SHA-256
         |[kK][ =](?=["']?[0-9a-f]{{32}})
-        |[pP]\ (?=["']?[A-Za-z]\w*+[!#$%&*@](?![\w-]*+[./]))(?=\S{{0,40}}\d))
+        |[pP]\ (?=["']?(?![a-z]++@\d)[A-Za-z]\w*+[!#$%&*@](?![\w-]*+[./]))(?=\S{{0,40}}\d))
     |/p[: ](?!["']?\w+=))""",
     re.VERBOSE,
 )

@@ -14,7 +14,7 @@ from bridged.text.redact.findings import NEARBY, Finding
 from bridged.text.redact.looks import Look, look_of
 from bridged.text.redact.masks import find, masked, merged
 from bridged.text.redact.names import Certainty, is_common, meaning_of
-from bridged.text.redact.replies import answers
+from bridged.text.redact.replies import printed
 
 _MAX_SECRETS = 200  # of one text, since every step is searched for each
 _MAX_HARMLESS = 20_000
@@ -46,8 +46,10 @@ _MADE_UP = re.compile("test|fake|dummy|mock|ample|pass|secret|token|key|abc|1234
 _harmless: set[int] = set()  # the hashes of texts
 
 
-def secrets_in(text: str, asked: str = "") -> dict[str, str]:
-    """The kind of each value that one step shows to be a secret. `asked` is the end of the words that it replies to."""
+def secrets_in(
+    text: str,
+) -> dict[str, str]:
+    """The kind of each value that one step shows to be a secret."""
     found: dict[str, str] = {}
     for kind, start, end in _find(text):
         values = _KEY_LINE.findall(text[start:end].replace("\\n", " ")) if kind == "private_key" else [text[start:end]]
@@ -55,12 +57,12 @@ def secrets_in(text: str, asked: str = "") -> dict[str, str]:
     if any(map(str.isalpha, found)):  # a password that is the name of its own service or user is a default
         for name in _NAMED_AFTER.findall(text):
             found.pop(name.lower(), None)
-    return dict(islice((dict(answers(text, asked)) | found).items(), _MAX_SECRETS))
+    return dict(islice(found.items(), _MAX_SECRETS))
 
 
-def secrets_in_output(text: str) -> dict[str, str]:
+def secrets_in_output(text: str, command: str) -> dict[str, str]:
     """Likewise for what a tool printed. That is mostly source code, so only settings and URLs are read."""
-    found: dict[str, str] = {}
+    found = dict(printed(text, command))
     for setting, is_sure in islice(_settings(text), _MAX_SECRETS):
         for value, kind in secrets_in(setting).items():
             if look_of(value) >= Look.NUMBERED and (is_sure or not _MADE_UP.search(value)):

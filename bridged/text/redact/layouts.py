@@ -44,7 +44,7 @@ _PGPASS = re.compile(
 )
 _HOST = re.compile(r"(?<![^\s\"'`→])(?![0-9a-f]{4}\Z)[\w.*-]++\Z")
 # A user and then a password. What tells them from any other pair is a word about logging in, or the user's name.
-_PASSWORD = r"`?(?P<value>\w[\w!@#$%^&*+-]{5,63}+)(?![\w(/:=]|\.\w)"
+_PASSWORD = r"`?(?![0-9a-f]{8}-)(?P<value>\w[\w!@#$%^&*+-]{5,63}+)(?![\w(/:=]|\.\w)"
 _LOGINS = [
     re.compile(rf" / (?:(?<=admin / )|(?<=root / )|(?<=user / )|(?<=` / )){_PASSWORD}"),
     re.compile(rf"@(?<=\w@)[\w-]{{1,63}}+(?:\.[\w-]{{1,63}}+){{1,4}}+`?(?: ?[/|:,] ?| (?:with |and |- )?){_PASSWORD}"),
