@@ -26,7 +26,7 @@ _LABEL = re.compile(r"[\w-]*(?: is|:|=)? ?\Z")
 _NO_SECRET = re.compile(r"[0-9a-f]{7,12}|.*\.[a-z]{2,5}(?::\d+)?|[@#/][\w./-]*|[a-z-]+[@#][\d.]+")
 _PASSPHRASE = re.compile(r"(?:\A|: |\bis |'s )([a-z]{4,}(?: [a-z]{4,}){3,23})\.?\Z")  # a sentence has shorter words
 _ONE_VALUE = re.compile(r"""[^\s"'{}]{6,400}""")
-_LEADS_UP = re.compile(r"(?:\A|: ?|\b(?:it's|it’s|its|is|try) )\Z", re.IGNORECASE)
+_LEADS_UP = re.compile(r"(?:\A|[:,] ?|\b(?:it's|it’s|its|is|try) )\Z", re.IGNORECASE)
 _CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,4}|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
 
 
@@ -67,10 +67,10 @@ def _offered(talk: str, reply: str) -> Iterator[tuple[str, str]]:
         if stands_out(written, value.look) and (is_alone or not written.isalnum()):
             yield written, "secret"
         is_key = _is_a_key(written, value.look) and _LEADS_UP.search(before)
-        is_chosen = _CHOSEN.fullmatch(written) or (is_alone and value.look == Look.MIXED)
+        is_chosen = _CHOSEN.fullmatch(written) or (value.look == Look.MIXED and _is_all_it_gives(reply, value, before))
         for _, end, name in names_in(plain := PlainText(talk)):
-            is_meant = name.certainty == Certainty.SURE and _ITS_PHRASE_ENDS.match(plain.text, end)
-            if is_meant and (is_key or (is_chosen and _is_password(name))):
+            is_it = (is_key and name.certainty == Certainty.SURE) or (is_chosen and _is_password(name))
+            if is_it and name.certainty and _ITS_PHRASE_ENDS.match(plain.text, end):
                 yield written, name.kind
 
 
@@ -86,12 +86,13 @@ def _asked_for(question: PlainText, reply: str) -> Iterator[tuple[str, str]]:
         if is_requested and name.kind == "password" and (phrase := _PASSPHRASE.search(reply[:_MAX_REPLY])):
             yield phrase[1], name.kind
         for value, written, before in _values(reply):
-            is_alone = not reply[value.read_to :].strip(".") and _LEADS_UP.search(before)
+            is_alone = _is_all_it_gives(reply, value, before)
             if value.look >= Look.OPAQUE:
                 is_likely = is_meant and name.certainty >= Certainty.LIKELY
                 is_it = is_requested or is_likely or _is_a_key(written, value.look)
             elif value.look == Look.MIXED:
-                is_it = is_requested or (_is_password(name) and bool(is_meant or is_alone))
+                is_asked = is_meant and (not name.word or not before or "?" in words[end:])
+                is_it = is_requested or (_is_password(name) and (is_asked or is_alone))
             elif not is_alone or name.kind != "password" or is_common(written):
                 is_it = False
             elif value.look == Look.NUMBERED:
@@ -100,6 +101,10 @@ def _asked_for(question: PlainText, reply: str) -> Iterator[tuple[str, str]]:
                 is_it = is_requested and (value.quoted or (not before and len(written) >= 7))
             if is_it:
                 yield written, name.kind
+
+
+def _is_all_it_gives(reply: str, value: Value, before: str) -> bool:
+    return not reply[value.read_to :].strip(".") and bool(_LEADS_UP.search(before))
 
 
 def _is_password(name: Name) -> bool:
