@@ -36,7 +36,7 @@ WAYS = {
     "bare": (PASSWORD, lambda made, value: made.answer(QUESTION).prompt(value)),
     "here": (PASSWORD, lambda made, value: made.answer(QUESTION).prompt(f"here: {value}")),
     "it's": (PASSWORD, lambda made, value: made.answer(QUESTION).ran("ls").aside(f"it's {value}")),
-    "chosen": (PASSWORD, lambda made, value: chosen(made, QUESTION, value)),
+    "chosen": (PASSWORD, lambda made, value: chosen(made, "Which password should I use?", f"it is {value}")),
     "said again": (PASSWORD, lambda made, value: named(made, value).answer(f"I'll connect with `{value}`")),
     "searched for": (PASSWORD, lambda made, value: named(made, value).ran(f"git grep -n '{value}'")),
     "printed": (PASSWORD, lambda made, value: made.ran("cat .env", f"DB_PASSWORD={value}").answer(f"Found {value}")),

@@ -35,9 +35,8 @@ _NUMBERED = re.compile(r"[A-Za-z]{4,}(?P<number>\d{3,4}|(?<=[A-Za-z]{5})\d{1,2})
 _SET_OFF = re.compile(r"""(?:["']|[:=<>] ?|\n[ >]*| (?:to|is|use|enter) )\Z""")
 _NO_NOUN_BEFORE = re.compile(r"(?:[^\w ] ?|\n *| (?:with|to|is|old|new) )\Z")  # as there is in `for zone …`
 _HANDED_OVER = re.compile(r"\b(?:this|my|our|new|use|try) (?:\w+ )?key\Z", re.IGNORECASE)
-_AFTER_THE_NOUN = re.compile(
-    r"(?=.*\d)(?![0-9a-f]+\Z)[A-Za-z0-9][\w!@#$%^&*-]++"
-)  # what `pass` takes as a verb is seldom like this
+# What `pass` takes as a verb is seldom like this.
+_AFTER_THE_NOUN = re.compile(r"(?=.*\d)(?![0-9a-f]+\Z)[A-Za-z0-9][\w!@#$%^&*-]++")
 _PASSED_ON = re.compile(r"[\"'`]? (?:to|as|in|into|through|instead)\b")
 _AS_THE = re.compile(r"[`\"'*]? (?:(?:as|is|for) |\()(?:the|my|our|your)(?: \w+)? |[\"']? >>? [^ ]*")
 

@@ -26,7 +26,7 @@ _LABEL = re.compile(r"[\w-]*(?: is|:|=)? ?\Z")
 _NO_SECRET = re.compile(r"[0-9a-f]{7,12}|.*\.[a-z]{2,5}(?::\d+)?|[@#/][\w./-]*|[a-z-]+[@#][\d.]+")
 _PASSPHRASE = re.compile(r"(?:\A|: |\bis |'s )([a-z]{4,}(?: [a-z]{4,}){3,23})\.?\Z")  # a sentence has shorter words
 _ONE_VALUE = re.compile(r"""[^\s"'{}]{6,400}""")
-_LEADS_UP = re.compile(r"(?:\A|[:,] ?|\b(?:it's|it’s|its|is|try) )\Z", re.IGNORECASE)
+_LEADS_UP = re.compile(r"(?:\A|[:,] ?|\n[-\d. ]*|\b(?:it's|it’s|its|is|try) )\Z", re.IGNORECASE)
 _CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,4}|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
 
 
@@ -96,7 +96,7 @@ def _asked_for(question: PlainText, reply: str) -> Iterator[tuple[str, str]]:
             elif not is_alone or name.kind != "password" or is_common(written):
                 is_it = False
             elif value.look == Look.NUMBERED:
-                is_it = is_requested or not name.word
+                is_it = is_meant
             else:
                 is_it = is_requested and (value.quoted or (not before and len(written) >= 7))
             if is_it:
