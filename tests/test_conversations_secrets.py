@@ -15,6 +15,10 @@ from bridged.text.redact import Secrets
 # They have no ending that a stemmer would cut, so the keyword index would hold them as they are.
 PASSWORD, KEY = "Quokkaberq77", "9f3c1e7ab2d84c60" + "5e1fa7c3d9b2480e"
 QUESTION = "What is the database password?"
+WHY = (
+    "I need it to run the migration against staging, and to check afterwards that every order still has its "
+    "customer. Nothing will be written to the repository."
+)
 
 
 @pytest.fixture
@@ -36,7 +40,7 @@ WAYS = {
     "bare": (PASSWORD, lambda made, value: made.answer(QUESTION).prompt(value)),
     "here": (PASSWORD, lambda made, value: made.answer(QUESTION).prompt(f"here: {value}")),
     "it's": (PASSWORD, lambda made, value: made.answer(QUESTION).ran("ls").aside(f"it's {value}")),
-    "chosen": (PASSWORD, lambda made, value: chosen(made, "Which password should I use?", f"it is {value}")),
+    "chosen": (PASSWORD, lambda made, value: chosen(made, f"{QUESTION} {WHY}", value)),
     "said again": (PASSWORD, lambda made, value: named(made, value).answer(f"I'll connect with `{value}`")),
     "searched for": (PASSWORD, lambda made, value: named(made, value).ran(f"git grep -n '{value}'")),
     "printed": (PASSWORD, lambda made, value: made.ran("cat .env", f"DB_PASSWORD={value}").answer(f"Found {value}")),

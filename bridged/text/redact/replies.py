@@ -12,7 +12,8 @@ from bridged.text.redact.values import Value, value_at
 
 _MAX_REPLY, _SHORT_REPLY = 400, 120  # characters
 _MAX_CHOICES = 20
-_CHOICE = re.compile(r'(?:\A|, )"(.{1,1000}?)"="(.{0,1000}?)"(?=, "|[^"]*+\Z)', re.DOTALL)  # "question"="answer"
+# "question"="answer" (what was typed beside it)
+_CHOICE = re.compile(r'(?:\A|, )"(.{1,1000}?)"="(.{0,1000}?)"(?: \((.{1,1000}?)\))?(?=, "|[^"]*+\Z)', re.DOTALL)
 _QUESTION = re.compile(r"(?:(?![.!]\s)[^\n。])*?(?:[?？؟]|\W*\Z)")  # or the last sentence, which may be a request
 _REQUEST = re.compile(
     r"(?:\A\W*|\b(?:what(?:'s|’s| is| was)?|enter|paste|provide|send|give|tell|share|need) (?:\S+ ){0,4}\W*)\Z", re.I
@@ -33,7 +34,8 @@ _CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,4}|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
 def answers(text: str, asked: str, talk: str) -> Iterator[tuple[str, str]]:
     """Each secret and its kind. `asked` is what the text replies to, and `talk` all that was said just before."""
     choices = islice(_CHOICE.finditer(text), _MAX_CHOICES) if text.startswith('"') and '"="' in text else ()
-    for question, reply in [choice.groups() for choice in choices] or [(asked, text.strip())]:
+    chosen = [(choice[1], reply) for choice in choices for reply in choice.groups()[1:] if reply]
+    for question, reply in chosen or [(asked, text.strip())]:
         yield from _asked_for(PlainText(question), reply)
         if len(reply) <= _SHORT_REPLY:
             yield from _offered(f"{talk}\n{question}\n{reply}", reply)
