@@ -3,6 +3,9 @@
 A file has one shape a line, under `## ` headings. `«…»` marks a secret, and a line with none must be left alone.
 `‹hex32›` stands for 32 characters drawn from that alphabet, so that no file holds a string shaped like a key, and
 `«hex32»` is short for `«‹hex32›»`. `⏎` is a line break and `␛` the escape character.
+
+In `conversations/`, ` ¶ ` parts the steps, each opens with `user: `, `agent: `, `run: ` or `output: `, and `〃` repeats
+the first secret.
 """
 
 import re
@@ -12,6 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from bridged.agents.step import Step, StepKind
+from bridged.sources.hindsight import Hindsight
+from bridged.text.redact import Secrets
+
+_KINDS: dict[str, StepKind] = {"user": "prompt", "agent": "answer", "run": "command", "output": "result"}
 _ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {
     "alnum": _ALNUM,
@@ -102,3 +110,19 @@ def read_shapes(path: Path) -> list[Shape]:
         else:
             shapes.append(Shape(group, line))
     return shapes
+
+
+def is_right_in_conversation(sample: Sample) -> bool:
+    """Whether what is stored of it holds no secret or, if there is none, is unchanged."""
+    values = [sample.text[secret.start : secret.stop] for secret in sample.secrets]
+    text = sample.text.replace("〃", values[0]) if values else sample.text
+    steps = [Step(_KINDS[who], words, "call") for who, _, words in (step.partition(": ") for step in text.split(" ¶ "))]
+    hindsight = Hindsight()
+    for step in steps:
+        hindsight.learn(step)
+    stored = [step.text for step in steps if step.kind != "result"]
+    kept = list(map(Secrets(hindsight.secrets).redact, stored))
+    if not values:
+        return kept == stored
+    parts = {part for value in values for part in (value, *re.findall(r"[^\W_]{5,}", value))}
+    return not any(part in re.sub(r"\[REDACTED:\w+\]", " ", words) for part in parts for words in kept)
