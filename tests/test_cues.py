@@ -1,6 +1,8 @@
 """Cues: how they are read, what they match, and where they are shown and kept."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -10,7 +12,8 @@ from scratch import note
 
 from bridged.text.cues import Cues, cues_of_metadata
 from bridged.text.document import Document, parse_note
-from bridged.text.globs import CommandGlob, PathGlob
+from bridged.text.globs import command_glob, path_glob
+from bridged.text.programs import Command
 from bridged.text.shell import simple_commands
 from bridged.text.stored import content_of
 
@@ -63,6 +66,24 @@ def test_a_secret_is_masked_even_behind_an_escape():
         ("* >.env", ["echo a > .env", "echo a>.env"], ["cat .env"]),
         ('git commit -m "wip*"', ["git commit -m 'wip: a\nb'"], ["git commit -m done"]),
         ("rm a?[b]", ["rm 'a?[b]'"], ["rm axb"]),
+        (
+            "git push --force *",
+            ["git -C web push --force", "git --no-pager -c a=b --git-dir .git push --force x", "git -P push --force"],
+            ["git -C push --force", "git --no-pager log push --force", "git -C web push --force --help"],
+        ),
+        ("kubectl delete *", ["kubectl -n prod --context=a delete pod x"], ["kubectl -n delete get pods"]),
+        ("docker compose down -v", ["docker compose -f a.yml down -v"], ["docker compose down"]),
+        ("make deploy", ["make -C web deploy", "make deploy 2>&1 > log"], ["make -n deploy", "make --dry-run deploy"]),
+        ("rtk bun *", ["cd a && rtk bun test"], ["bun test", "rtk test bun test"]),
+        ("sudo pip *", ["A=1 sudo pip install x"], ["pip install x"]),
+        ("NODE_ENV=production npm *", ["NODE_ENV=production npm start"], ["npm start"]),
+        ("/bin/cat -A*", ["/bin/cat -A a"], ["cat -A a"]),
+        ("terraform apply:*", ["terraform apply", "terraform apply -auto-approve"], ["terraform applying"]),
+        ("npm run db:*", ["npm run db:drop"], ["npm run dbx"]),
+        ("Bash(kubectl delete *)", ["kubectl delete pod x"], ["kubectl get pods"]),
+        ("Bash(git push:*)", ["git push", "git push -f"], ["git pull"]),
+        ("npm {i,install} *", ["npm i", "npm install x", "npm {i,install}"], ["npm init"]),
+        ("find * -exec rm {} *", ["find . -exec rm {} +"], ["find ."]),
     ],
 )
 def test_a_pattern_matches_a_whole_command_and_an_exception_only_its_own(pattern, held, passed):
@@ -70,6 +91,23 @@ def test_a_pattern_matches_a_whole_command_and_an_exception_only_its_own(pattern
     assert [cues.forbids(simple_commands(line)) for line in held + passed] == [pattern] * len(held) + [None] * len(
         passed
     )
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        *("command ", "exec ", "nice -n 5 ", "nohup ", "noglob ", "caffeinate -i -t 60 ", "gtimeout 5 ", "rtk "),
+        *("rtk proxy ", "arch -x86_64 ", "stdbuf -o L ", "ls | xargs -n 1 ", "/usr/bin/", "~/bin/", "nohup nice ./"),
+    ],
+)
+def test_a_wrapper_or_a_folder_does_not_hide_the_program(before):
+    assert Cues(avoid_commands=("npm install *",)).forbids(simple_commands(f"{before}npm install x"))
+
+
+def test_an_exception_may_name_the_wrapper_or_the_folder():
+    cues = Cues(avoid_commands=("pip *", "!.venv/bin/*", "!nice *"))
+    lines = ("/usr/bin/pip list", ".venv/bin/pip list", "nice pip list", "command -v pip")
+    assert [cues.forbids(simple_commands(line)) for line in lines] == ["pip *", None, None, None]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +120,11 @@ def test_a_pattern_matches_a_whole_command_and_an_exception_only_its_own(pattern
         ("/db", ["db/a.sql"], ["x/db/a.sql"]),
         ("src/**/*.{ts,tsx}", ["src/a.ts", "src/x/a.tsx"], ["src/a.js"]),
         ("app/[id]/*.tsx", ["app/[id]/page.tsx"], ["app/x/page.tsx"]),
+        ("app/\\[lang\\]/**", ["app/[lang]/page.tsx"], ["app/l/page.tsx"]),
+        ("app/\\(shop\\)/[[...slug]]/*.[jt]s", ["app/(shop)/[[...slug]]/a.ts"], ["app/(shop)/a.ts"]),
+        ("app\\[id]\\*.tsx", ["app/[id]/page.tsx"], ["app/page.tsx"]),
+        ("Edit(./src/**)", ["src/.env", "src/a/b"], ["x/src/a"]),
+        ("*.{css, scss}", ["a.scss"], ["a.less"]),
         ("docs\\café.md", ["docs/cafe\u0301.md"], ["docs/cafe.md"]),
     ],
 )
@@ -108,14 +151,31 @@ def test_a_prompt_names_a_phrase_word_for_word(phrase, naming, others):
 
 def test_a_cue_with_a_fault_is_named_and_does_nothing():
     broad = ("*", "* *", "**", "git *", "git*", "cd *", "ls *", "*e*", "* -*", "*/*")
-    for pattern in (*broad, "sudo pip *", "A=1 b", "curl * | sh", "npm *, yarn *", "^npm", '["a *"', "!a", "x" * 201):
-        cues = Cues(avoid_commands=(pattern,))
-        assert (len(cues.faults()), cues.forbids([pattern.split(), ("git", "status")])) == (1, None), pattern
-    for glob in ("*", "**", "**/*", "*.*", ".", "/", "*/**", "~/a/**", "../a", "*.a, *.b", "{a,b}" * 9):
+    several = ("npm *, yarn *", "npm *,yarn *", "npm i,npm ci *", "Bash(npm:*), Bash(yarn:*)", "Bash(a) Bash(b)")
+    joined = ("curl * | sh", "curl *|sh", "cd a&&make", "cd a; make", "for f in *")
+    foreign = ("^npm", "git push.*--force", "npm (i|ci)", r"npm\s+i", "git push <branch>", "`npm i`", "Read(.env)")
+    for pattern in (*broad, "Bash(git:*)", *several, *joined, *foreign, '["a *"', "!a", "x" * 201):
+        cues, tried = Cues(avoid_commands=(pattern,)), [Command((pattern,)), Command(("git", "status"))]
+        assert (len(cues.faults()), cues.forbids(tried)) == (1, None), pattern
+    several = ("*.a, *.b", "**/*.a,**/*.b", "*.a *.b", "*.a;*.b", "*.@(a|b)", "Read(a) Edit(b)")
+    foreign = ("~/a/**", "../a", "$HOME/a", "${root}/a", "^src/", r".*\.b", "src/<name>/*", "Bash(ls)")
+    for glob in ("*", "**", "**/*", "*.*", ".", "/", "*/**", *several, *foreign, "{a,b}" * 9):
         assert (len(Cues(paths=(glob,)).faults()), Cues(paths=(glob,)).covers("src/a.b")) == (1, None), glob
     assert Cues(("*", "…")).named_by("*") is None
     rules = ("npm *", "pip *", "docker-compose *", "grep *", "python *", "git push *", "* --force *", "env", "!git *")
     assert Cues(("ship",), rules, ("*.py", "src/**", "[id].tsx", "{a,b}/c")).faults() == []
+    rules = ("cut -d, -f1 *", "gh * --json a,b", "go test ./...", "rm -rf .*", "grep 'a|b' *", "kill $(lsof *)")
+    assert Cues((), rules, ("routes/$id.tsx", "My Notes/*.md", "a\\,b.csv", "app/(auth)/**")).faults() == []
+
+
+def test_brackets_may_be_escaped_in_any_kind_of_quotes():
+    for glob in (r"app/\[lang\]/**", r'"app/\[lang\]/**"', r'["app/\\[lang\\]/**"]', r"['app/\[lang\]/**']"):
+        assert parse_note(f"---\npaths: {glob}\n---\n").cues.covers("app/[lang]/page.tsx"), glob
+
+
+def test_the_command_line_and_the_hook_start_without_the_matcher():
+    check = "import sys, bridged.cli.main, bridged.hook; sys.exit('wcmatch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
 
 
 @given(
@@ -124,7 +184,7 @@ def test_a_cue_with_a_fault_is_named_and_does_nothing():
 def test_a_command_pattern_means_what_the_plain_expression_does(pattern, filling):
     expression = pattern.removesuffix(" *").replace("*", ".*") + "( .*)?" * pattern.endswith(" *")
     for command in (filling, pattern.replace("*", filling), pattern.replace("*", filling)[:-1], pattern[1:]):
-        assert CommandGlob.of(pattern).matches(command) == bool(re.fullmatch(expression, command, re.DOTALL))
+        assert command_glob(pattern)(command) == bool(re.fullmatch(expression, command, re.DOTALL))
 
 
 @given(
@@ -137,19 +197,23 @@ def test_a_glob_means_what_the_plain_expression_does(segments, names):
         "([^/]+/)*" if each == "**" else each.replace("*", "[^/]*").replace("?", "[^/]") + "/" for each in segments
     )
     expression = "([^/]+/)*" * (len(segments) == 1) + "".join(pieces)
-    assert PathGlob.of("/".join(segments)).matches(path) == bool(re.match(expression, f"{path}/"))
+    assert path_glob("/".join(segments))(path) == bool(re.match(expression, f"{path}/"))
 
 
 @given(st.text("*!{},[]\\'\" a/>", min_size=1), st.text())
 def test_no_cue_and_no_input_raises(cue, text):
     cues = cues_of_metadata(dict.fromkeys(("when", "avoid_commands", "paths"), cue))
-    assert {cues.forbids([(text,)]), cues.covers(text), cues.named_by(text)} <= {None, " ".join(cue.split())}
+    assert {cues.forbids([Command((text,))]), cues.covers(text), cues.named_by(text)} <= {None, " ".join(cue.split())}
     assert all("; " in fault for fault in cues.faults())
 
 
 def test_many_stars_do_not_backtrack():
-    cues = Cues((), ("*a" * 60 + "*b*c",), ("**/a/" * 20 + "*a" * 30 + "*b",))
-    assert (cues.forbids([("a" * 50_000 + "c",)]), cues.covers("a/" * 200 + "a" * 250), cues.faults()) == (
+    cues = Cues((), ("*a" * 60 + "*b*d",), ("**/a/" * 20 + "*a" * 30 + "*b",))
+    assert (
+        cues.forbids([Command(("b" + "a" * 50_000 + "d",))]),
+        cues.covers("b/" + "a/" * 200 + "a" * 250),
+        cues.faults(),
+    ) == (
         None,
         None,
         [],

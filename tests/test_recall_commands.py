@@ -48,15 +48,42 @@ def test_a_command_is_held_once_with_the_note_and_the_user_sees_why(home):
     assert (recall["moment"], recall["held"], recall["memories"][0]["cue"]) == ("command", True, "npm install *")
     talk.end_reply()
     assert not talk.before(INSTALL)
-    assert not talk.before("npm install react")
     assert talk.before("git push --force").held
     assert Conversation(home).before(INSTALL).held
     assert "lodash" not in (home.state / "recalls.msgpack").read_text(errors="replace") + home.logged()
 
 
+def test_a_different_command_gets_a_line_once_when_its_note_has_held_already(home):
+    assert (talk := Conversation(home)).before(INSTALL).held
+    talk.end_reply()
+    assert not talk.before(f"cd web && {INSTALL} 2>&1 | tail")
+    talk.prompt("ok")
+    heard = talk.before("npm install react")
+    assert (heard.held, heard.quoted, heard.pointed_to) == (False, [], ["use-pnpm"])
+    assert not talk.before("npm install react")
+
+
+def test_the_first_command_is_held_among_fifteen_thousand_cues(other_home):
+    other_home.without_model()
+    for number in range(300):
+        patterns = (f"tool run job-{number}-{each} *" for each in range(50))
+        other_home.write(f"rule{number}.md", rule(f"Job {number} is run by its owner.", f"rule{number}", *patterns))
+    other_home.settle()
+    assert Conversation(other_home).before("cd jobs && tool run job-7-49 | tail").quoted == ["rule7"]
+
+
 @pytest.mark.parametrize(
     "line",
-    ["npm install", "cd web && CI=1 sudo npm 'install' x | tail", "echo $(npm install x)", "sh -c 'npm install x'"],
+    [
+        "npm install",
+        "cd web && CI=1 sudo npm 'install' x | tail",
+        "echo $(npm install x)",
+        "sh -c 'npm install x'",
+        "nohup /usr/bin/npm --prefix web install x",
+        "python3 - <<'PY' 2>&1 | tail\nprint(1)\nPY\nnpm install x",
+        "rm *.pyc(N); npm install x",
+        "npm install lodash && (",
+    ],
 )
 def test_it_is_found_wherever_the_shell_would_run_it(home, line):
     assert Conversation(home).before(line).held
@@ -71,9 +98,8 @@ def test_it_is_found_wherever_the_shell_would_run_it(home, line):
         "cat > README.md <<EOF\nnpm install lodash\nEOF",
         "yarn add lodash",  # a note is against it, but has no cue
         "git status",  # its cues match nearly everything
-        "npm install 'lodash",  # can't be parsed
-        "npm install lodash && (",
-        "npm install " + "x " * 50_000,
+        "cat > README.md <<EOF\n  EOF\nnpm install lodash\nEOF",
+        "echo 'left open; npm install lodash",
         "",
     ],
     ids=lambda line: line[:30],

@@ -1,5 +1,7 @@
 """What comes with a tool's result: a file's notes, an error's, and the request for cues. And trying each by hand."""
 
+import shlex
+
 import pytest
 from conversation import Conversation
 from scratch import note
@@ -41,6 +43,28 @@ def test_a_note_comes_the_first_time_that_its_file_is_read_or_edited(home, tool,
 )
 def test_other_files_get_nothing(home, path):
     assert not Conversation(home).file(path)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cat src/billing/vat.py",
+        "sed -i 's/a/b/' src/billing/vat.py",
+        "cd src && echo 1 > billing/RATES",
+        "cat > src/billing/vat.py <<'END' && make\nEND",
+    ],
+)
+def test_a_note_comes_when_its_file_is_read_or_changed_by_a_command(home, line):
+    assert Conversation(home).ran(line).quoted == ["rounding"]
+    assert Conversation(home).failed(line, "").quoted == ["rounding"]
+    assert not Conversation(home).ran(f"echo {shlex.quote(line)}")
+
+
+def test_a_commands_paths_are_from_the_folder_that_it_started_in(home):
+    talk, call = Conversation(home), {"command": "cd src && cat billing/vat.py"}
+    talk.tool("PreToolUse", "Bash", call, tool_use_id="one")
+    heard = talk.tool("PostToolUse", "Bash", call, tool_use_id="one", cwd=str(home.workdir("shop/src")))
+    assert heard.quoted == ["rounding"]
 
 
 def test_a_path_is_from_the_root_of_the_projects_own_checkout(home):

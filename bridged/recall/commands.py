@@ -1,6 +1,7 @@
 """The notes that warn against a command. It takes a cue: similarity can't tell breaking a rule from keeping it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from bridged.index.catalog import Entry
@@ -9,6 +10,8 @@ from bridged.recall.choice import Choice, Occasion, cued, distinct, item_about, 
 from bridged.recall.feedback import outcomes_as_why
 from bridged.recall.library import Library
 from bridged.repositories import checkout_of
+from bridged.text.document import digest
+from bridged.text.programs import Command
 from bridged.text.shell import simple_commands
 
 
@@ -17,7 +20,7 @@ def against(library: Library, occasion: Occasion, line: str) -> list[Choice]:
         if occasion.settings.commands == "off" or not snapshot.catalog.is_cued.any():
             return []
         entries = cued(snapshot, reach(library, snapshot, occasion), occasion.settings)
-        commands = (any(entry.cues.avoid_commands for entry in entries) and simple_commands(line)) or []
+        commands = simple_commands(line) if any(entry.cues.avoid_commands for entry in entries) else []
         matching = [(entry, cue) for entry in entries if (cue := entry.cues.forbids(commands))]
         matching.sort(key=lambda pair: not may_hold(pair[0], occasion.caller))
         return distinct(
@@ -30,6 +33,11 @@ def against(library: Library, occasion: Occasion, line: str) -> list[Choice]:
             )
             for entry, cue in matching
         )
+
+
+def offences(entry: Entry, commands: Iterable[Command]) -> set[bytes]:
+    """A key for each command that the note warns against. Wrappers and redirections don't make it another."""
+    return {digest(" ".join(command.words)) for command in commands if entry.cues.forbids([command])}
 
 
 def may_hold(entry: Entry, caller: Caller) -> bool:

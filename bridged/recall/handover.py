@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -26,7 +27,8 @@ from bridged.recall.recap import recap_of
 from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, command_key, names_of, note_then
 from bridged.text.document import digest
 from bridged.text.excerpts import clipped
-from bridged.text.failures import files_shown, hidden_error
+from bridged.text.failures import error_details, hidden_error
+from bridged.text.operands import files_changed, files_read
 from bridged.text.prompts import asks_for_recap, names_an_earlier_conversation
 from bridged.text.quotes import one_line
 from bridged.text.shell import simple_commands
@@ -36,6 +38,7 @@ _HELD = (
     "Change it, or run it again as it is if the note does not apply.\n"
 )
 _TOLD = "A saved note warns against this command.\n"
+_AGAIN = "This command too goes against a saved note that you were given. It was not held.\n"
 _AT_A_CALL = ("output", "failure", "file")
 _CHARACTERS_AT_A_CALL = 2400
 _FILES_AT_A_CALL = 8
@@ -49,6 +52,7 @@ class Said:
     elsewhere: Entry | None = None
     holds: bool = False
     is_recap: bool = False
+    against: Sequence[Choice] = ()  # every note that warns against the command, even if it is not named again
 
 
 class Handover:
@@ -61,6 +65,7 @@ class Handover:
         self._sessions = sessions
         self._config = config
         self._outcomes = Outcomes(library, sessions)
+        self._starts: deque[tuple[str, str]] = deque(maxlen=64)  # each recent command's call, and its folder
 
     def answer(self, agent: Agent, moment: Moment, caller: Caller, is_awaited: Callable[[], bool]) -> Remark | None:
         sessions = self._sessions
@@ -137,10 +142,11 @@ class Handover:
         """Keeps up with what the agent has been shown by other means."""
         if moment.trigger == "delegation" and self._config().recall.subagents:
             self._sessions.expect_subagent(moment.pairing, moment.text)
+        if moment.trigger == "command" and moment.call:
+            self._starts.append((moment.call, moment.cwd))
         read = [moment.path] if moment.trigger == "file" and not moment.is_partial else []
-        if moment.trigger == "output" and ".md" in moment.command and "\0" not in moment.command:
-            printed = (words[1:] for words in simple_commands(moment.command) or () if words[0] == "cat")
-            read = [os.path.join(moment.cwd, os.path.expanduser(word)) for words in printed for word in words]
+        if moment.trigger == "output" and ".md" in moment.command:
+            read = self._located(moment, files_read(moment.command, wholly=True))
         try:
             memory = self._library.entry(moment.memory, caller) if moment.memory else None
         except NotFound:
@@ -155,6 +161,11 @@ class Handover:
             for path in read:
                 if path.lower().endswith(".md"):
                     conversation.saw(path, just_now=True)
+
+    def _located(self, moment: Moment, paths: Sequence[str]) -> list[str]:
+        """A command's paths are from where it started. After it, Claude Code gives the folder that its `cd` led to."""
+        start = dict(self._starts.copy()).get(moment.call, moment.cwd)
+        return [os.path.normpath(os.path.join(start, os.path.expanduser(path))) for path in paths]
 
     def _coach(self, agent: Agent, moment: Moment, conversation: Conversation) -> str:
         path = Path(moment.path)
@@ -182,9 +193,6 @@ class Handover:
         library, occasion = self._library, Occasion(caller, self._config().recall)
         with_index = partial(self.occasion, agent, moment, caller)  # it reads settings, so only where it is needed
 
-        def for_error(error: str) -> Chosen:
-            return prompts.for_error(library, with_index(), error)
-
         def for_files(*paths: str) -> Chosen:
             inside = filter(None, (files.in_repository(path, caller) for path in paths[:_FILES_AT_A_CALL]))
             return Chosen(distinct(choice for path in inside for choice in files.about(library, occasion, path)))
@@ -198,14 +206,14 @@ class Handover:
                 return prompts.for_prompt(
                     library, occasion, self._sessions.task_of_subagent(moment.pairing), "", past.Turn
                 )
-            case "failure":
-                return for_error(moment.text)
-            case "output" if error := hidden_error(
-                moment.command, moment.text, has_status=not agent.works_through_shell
-            ):
-                return for_error(error)
-            case "output" if agent.works_through_shell:
-                return for_files(*(os.path.join(moment.cwd, name) for name in files_shown(moment.command)))
+            case "failure" | "output":
+                line, error, chosen = moment.command, moment.text, Chosen()
+                if moment.trigger == "output":
+                    error = hidden_error(line, moment.text, has_status=not agent.works_through_shell)
+                if error:
+                    chosen = prompts.for_error(library, with_index(), error, error_details(moment.text))
+                touched = for_files(*self._located(moment, [*files_changed(line), *files_read(line)]))
+                return replace(chosen, choices=distinct((*chosen.choices, *touched.choices)))
             case "command":
                 return Chosen(commands.against(library, occasion, moment.command))
             case "file":
@@ -239,13 +247,15 @@ class Handover:
         due = [
             each for each in choices if each.entry.fingerprint in stopping or not conversation.was_warned_by(each.entry)
         ]
+        if not due:
+            return _reminder(moment, caller, choices, conversation, settings.conversation_characters)
         lead = _HELD if stopping else _TOLD
         budget = max(settings.prompt_characters - len(lead), frame.ROOM_FOR_ONE)
         said = _framed(due[:MAX_MEMORIES], due[MAX_MEMORIES:], None, budget, caller)
         if not said.quoted:
             return Said()
         with_the_rest = [each for each in due if each not in said.quoted]  # or the retry would be held by those
-        return replace(said, context=lead + said.context, pointers=with_the_rest, holds=bool(stopping))
+        return replace(said, context=lead + said.context, pointers=with_the_rest, holds=bool(stopping), against=choices)
 
     def _record(self, moment: Moment, caller: Caller, said: Said, conversation: Conversation) -> None:
         quoted, pointed = ({each.entry.fingerprint for each in those} for those in (said.quoted, said.pointers))
@@ -257,6 +267,8 @@ class Handover:
         )
         if moment.trigger == "command":
             conversation.warned.update(*(names_of(each.entry) for each in (*said.quoted, *said.pointers)))
+            tried = simple_commands(moment.command)
+            conversation.offences.update(*(commands.offences(each.entry, tried) for each in said.against))
         named = (*said.quoted, *said.pointers)
         holders = [each for each in named if said.holds and commands.may_hold(each.entry, caller)]
         given = [
@@ -282,6 +294,14 @@ class Handover:
         self._outcomes.count(recall)
         self._sessions.recalls.append(recall)
         self._sessions.save()
+
+
+def _reminder(moment: Moment, caller: Caller, choices: Sequence[Choice], conversation: Conversation, most: int) -> Said:
+    """For a command that is new, under notes that have already warned of another. A retry gets nothing."""
+    tried = simple_commands(moment.command)
+    new = [each for each in choices if commands.offences(each.entry, tried) - conversation.offences]
+    said = _framed([], new[:1], None, most - conversation.characters - len(_AGAIN), caller)
+    return replace(said, context=_AGAIN + said.context, against=choices) if said.pointers else Said()
 
 
 def _framed(

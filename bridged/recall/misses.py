@@ -66,7 +66,7 @@ def too_unsure(entry: Entry, confidence: float, needed: float, what: str) -> Mis
 
 def _cues(entry: Entry, moment: Moment, path: str | None) -> str | None:
     if moment.trigger == "command":
-        return entry.cues.forbids(simple_commands(moment.command) or ())
+        return entry.cues.forbids(simple_commands(moment.command))
     return entry.cues.covers(path) if path else entry.cues.named_by(moment.text * (moment.trigger == "prompt"))
 
 

@@ -59,7 +59,7 @@ class Outcomes:
             for past in self._holds(moment)
             if past.command not in unread and not (moment.call and past.call == moment.call[:100])
         ]
-        if not holds or (commands := simple_commands(moment.command)) is None:
+        if not (holds and (commands := simple_commands(moment.command))):
             return
         for past in holds:
             for given in past.given:

@@ -85,12 +85,15 @@ def for_prompt(library: Library, occasion: Occasion, typed: str, pasted: str, tu
     return Chosen(choices, elsewhere, (*chosen.asked, *beside.asked))
 
 
-def for_error(library: Library, occasion: Occasion, error: str) -> Chosen:
+def for_error(library: Library, occasion: Occasion, error: str, details: str) -> Chosen:
     """Nobody put a question, so it takes stronger evidence, and there are no pointers."""
-    strict = gate.stricter(occasion.settings.min_confidence)
-    if not gist_of(error).words:
-        return Chosen()
-    return _ask(library, occasion, Question(_encodable(error), Bars(strict, strict)))
+    strict, chosen = gate.stricter(occasion.settings.min_confidence), Chosen()
+    if gist_of(error).words:
+        chosen = _ask(library, occasion, Question(_encodable(error), Bars(strict, strict)))
+    if chosen.choices or not gist_of(details).words:
+        return chosen
+    further = _ask(library, occasion, Question(_encodable(details), Bars(strict, strict)))
+    return Chosen(further.choices, chosen.elsewhere or further.elsewhere, (*further.asked, *chosen.asked))
 
 
 def weighed(library: Library, occasion: Occasion, asked: Sequence[Question]) -> dict[str, Weighed]:

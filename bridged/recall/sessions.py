@@ -43,6 +43,7 @@ class Conversation(msgspec.Struct):
     pointed_to: set[bytes] = field(default_factory=set)
     characters: int = 0
     warned: set[bytes] = field(default_factory=set)  # those that have held a command, or told of one: see names_of
+    offences: set[bytes] = field(default_factory=set)  # the simple commands that it was warned of
     hold: Hold = field(default_factory=Hold)
     marks_replies: bool = False  # its client says when a reply's calls are over
     files: dict[bytes, int] = field(default_factory=dict)  # when each note was last written, as the agent saw it

@@ -7,14 +7,13 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Generic, TypeVar
 
 import msgspec
 
 from bridged.text.fields import Field
-from bridged.text.globs import MAX_CHOICES, CommandGlob, PathGlob
+from bridged.text.globs import MAX_CHOICES, Glob, command_glob, needles_of, path_glob
+from bridged.text.programs import Command
 from bridged.text.redact import redact
-from bridged.text.shell import ASSIGNMENT, WRAPPERS
 from bridged.text.terms import STOP_WORDS, is_unspaced, plain_words
 from bridged.text.words import normalised
 
@@ -29,17 +28,45 @@ _EVERYDAY_COMMANDS = (
     *("cat README.md", "grep -rn TODO .", "find . -name *.json", "echo done", "pwd", "head -20", "tail -n 5 out.log"),
     *("npm test", "python main.py", "make", "mkdir -p build", "sed -n 1,40p index.ts", "wc -l", "which node"),
 )
-_TOO_MANY_COMMANDS = 4
 _EVERYDAY_FILES = (
     *("README.md", "Makefile", "package.json", "src/main.py", "src/ui/App.tsx", "lib/core/io/reader.go"),
     *("tests/cart_spec.rb", "docs/guide.html", "app/models/User.java", "config/ci.yml"),
 )
-_TOO_MANY_FILES = 5
+_EVERYDAY = {"avoid_commands": (_EVERYDAY_COMMANDS, 4), "paths": (_EVERYDAY_FILES, 5)}  # and how many are too many
 _NOT_TEXT = re.compile(r"""\{.*:|\[(?:\s*["']|[^\]]*$)""")  # a map, or a list that was not read as one
-_JOINED = re.compile(r"&&?|\|\|?|;")
 _QUOTED = re.compile(r"""\"[^"]*"|'[^']*'""")
-
-Glob = TypeVar("Glob", CommandGlob, PathGlob)
+_CHOICES = re.compile(r"\{[^{}]*\}|\\[, ]")  # where a comma or a space does not part two patterns
+# A cue may be written as a rule of Claude Code's permissions is.
+_PERMISSION = {
+    "avoid_commands": re.compile(r"Bash\(((?:(?!Bash\().)*)\)"),
+    "paths": re.compile(r"(?:Read|Edit|Write)\(((?:(?!(?:Read|Edit|Write)\().)*)\)"),
+}
+_SEVERAL = "is several patterns in one; write them as a list"
+_EXPRESSION = "is a regular expression; use * for any text, and {a,b} for a choice"
+# What shows that a pattern can't match what its writer meant. Quoted text and choices in braces are not looked at.
+_SIGNS = {
+    "avoid_commands": {
+        r"[ :]\*,|(?:\*|\w\w), |^(\S+) .*,\1 |\)[, ]+Bash\(": _SEVERAL,
+        r"^\w+\(": "is not a command; write one such as npm install *",
+        r"^\^|\$$|\\[sbdw][+*]|\\b|\.[*+]-|\([^$]*\||(?<!\S)-\[": _EXPRESSION,
+        r"\||&&|; |(?:^| )[&;](?: |$)": (
+            "spans several commands, and each is matched alone; keep the one that does the harm"
+        ),
+        r"^(?:while|until|for|if) ": "is a loop or a test, and only the commands inside one are matched; name one",
+        r"<[a-z][\w-]*>(?: |$)| (?:\.\.\.|…)$": "has a placeholder; use * for any text",
+        r"^`|^\$ ": "has marks around the command; leave them out",
+    },
+    "paths": {
+        r"^(?:~/|//|\.\.[/\\]|[A-Za-z]:[/\\]|/(?:home|Users)/[^/*]+/|\$(?:[A-Z_]+|x)/)": (
+            "does not start at the repository's root; write it from there"
+        ),
+        r"^\^|\$$|\.\*\\\.|\(.*\|": _EXPRESSION,
+        r"[,;|]|\S \*[*.]|\*\* |\) \w+\(": _SEVERAL,
+        r"^(?:Bash|WebFetch)\(": "is not a file; write a glob such as src/**",
+        r"<[a-z][\w-]*>": "has a placeholder; use * for any name",
+        r"^`": "has marks around the glob; leave them out",
+    },
+}
 
 
 class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
@@ -50,16 +77,16 @@ class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     def __bool__(self) -> bool:
         return bool(self.when or self.avoid_commands or self.paths)
 
-    def forbids(self, commands: Iterable[Sequence[str]]) -> str | None:
-        """The pattern that one of these simple commands matches, unless an exception matches that command too."""
-        for words in commands if self.avoid_commands else ():
-            if found := self._commands.matching(_joined(tuple(words))):
+    def forbids(self, commands: Iterable[Command]) -> str | None:
+        """The pattern that one of these commands matches, unless an exception matches that command too."""
+        for command in commands if self.avoid_commands else ():
+            if found := self._commands.matching(command.spellings):
                 return found
         return None
 
     def covers(self, relative_path: str) -> str | None:
         """The glob that matches this path, which is from the repository's root."""
-        return self._paths.matching(_composed(relative_path.removeprefix("./"))) if self.paths else None
+        return self._paths.matching([_composed(relative_path.removeprefix("./"))]) if self.paths else None
 
     def named_by(self, prompt: str) -> str | None:
         """A phrase that the prompt holds word for word. One that says little must be nearly all of the prompt."""
@@ -92,21 +119,18 @@ class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     def masked(self, mask: Callable[[str], str] = lambda cue: redact(cue)[0]) -> "Cues":
         return Cues(*(tuple(map(mask, getattr(self, key))) for key in KEYS)) if self else NO_CUES
 
-    def _sound(self, key: str) -> list[str]:
-        return [cue for cue in getattr(self, key)[:MAX_CUES] if not _fault(key, cue)]
+    @cached_property
+    def _commands(self) -> "_Patterns":
+        return _Patterns("avoid_commands", self.avoid_commands)
 
     @cached_property
-    def _commands(self) -> "_Patterns[CommandGlob]":
-        return _Patterns(self._sound("avoid_commands"), CommandGlob.of)
-
-    @cached_property
-    def _paths(self) -> "_Patterns[PathGlob]":
-        return _Patterns(self._sound("paths"), lambda cue: PathGlob.of(_composed(cue)))
+    def _paths(self) -> "_Patterns":
+        return _Patterns("paths", self.paths)
 
     @cached_property
     def _phrases(self) -> list[tuple[str, str, float]]:
         phrases = []
-        for cue in self._sound("when"):
+        for cue in (cue for cue in self.when[:MAX_CUES] if not _fault("when", cue)):
             phrase, size = _spoken(cue)
             says_little = size < 2 or STOP_WORDS.issuperset(phrase.split())
             phrases.append((cue, phrase, size + 1 if says_little else float("inf")))
@@ -149,25 +173,40 @@ def _gathered(values: Iterable[tuple[str, object]]) -> Cues:
     return Cues(*(tuple(dict.fromkeys(filter(None, cues))) for cues in found.values())) or NO_CUES
 
 
-class _Patterns(Generic[Glob]):
-    def __init__(self, cues: list[str], read: Callable[[str], Glob]) -> None:
-        self._rules: list[tuple[str, Glob]] = [(cue, read(cue)) for cue in cues if cue[0] != "!"]
-        self._exceptions: list[Glob] = [read(cue[1:].strip()) for cue in cues if cue[0] == "!"]
+class _Patterns:
+    """A pattern is checked and compiled only once a text holds all its words, since the hook may meet thousands."""
 
-    def matching(self, text: str) -> str | None:
-        for cue, glob in self._rules:
-            if glob.needle in text and glob.matches(text):
-                return None if any(exception.matches(text) for exception in self._exceptions) else cue
-        return None
+    def __init__(self, key: str, cues: Sequence[str]) -> None:
+        self._key = key
+        self._needles = [(cue, needles_of(_pattern(key, cue))) for cue in cues[:MAX_CUES]]
+
+    def matching(self, spellings: Sequence[str]) -> str | None:
+        """The first spelling has all the words of the others."""
+        has, rule = spellings[0].__contains__, None
+        for cue, needles in self._needles:
+            if all(map(has, needles)) and (glob := _sound(self._key, cue)) and any(map(glob, spellings)):
+                if cue.startswith("!"):
+                    return None
+                rule = rule or cue
+        return rule
+
+
+@lru_cache(maxsize=4096)
+def _sound(key: str, cue: str) -> Glob | None:
+    return None if _fault(key, cue) else _glob(key, _pattern(key, cue))
+
+
+def _pattern(key: str, cue: str) -> str:
+    pattern = cue.removeprefix("!").strip()
+    return rule[1].strip() if (rule := _PERMISSION[key].fullmatch(pattern)) else pattern
+
+
+def _glob(key: str, pattern: str) -> Glob | None:
+    return path_glob(_composed(pattern)) if key == "paths" else command_glob(pattern)
 
 
 def _composed(path: str) -> str:
     return normalised("NFC", path)  # macOS may spell an accent as two characters
-
-
-@lru_cache(maxsize=64)  # every cued memory is asked about the same commands
-def _joined(words: tuple[str, ...]) -> str:
-    return " ".join(words)
 
 
 def _spoken(text: str) -> tuple[str, float]:
@@ -187,39 +226,21 @@ def _fault(key: str, cue: str) -> str | None:
         return 'is neither text nor a list of texts; write ["one", "another"]'
     if key == "when":
         return None if plain_words(cue) else "has no words; write what a person would type"
-    pattern, is_exception = cue.removeprefix("!").strip(), cue.startswith("!")
+    pattern, thing = _pattern(key, cue), "file" if key == "paths" else "command"
     if not pattern.strip("* "):
-        return f"matches {'everything' if pattern else 'nothing'}; name a {'file' if key == 'paths' else 'command'}"
-    return (_path_fault if key == "paths" else _command_fault)(pattern, is_exception)
-
-
-def _command_fault(pattern: str, is_exception: bool) -> str | None:
-    glob, unquoted = CommandGlob.of(pattern), _QUOTED.sub("x", pattern)
-    first, *rest = glob.words
-    if any(_JOINED.fullmatch(word) for word in unquoted.split()):
-        return "spans several commands, and each is matched alone; keep the one that does the harm"
-    if "*, " in unquoted:
-        return "is several patterns in one; write them as a list"
-    if ASSIGNMENT.match(first) or (first in WRAPPERS and not all(word.startswith("-") for word in rest)):
-        return (
-            "starts with a word that is dropped before matching (sudo, env, time, timeout, VAR=value); leave that out"
-        )
-    if first in ("while", "until", "for", "if"):
-        return "is a loop or a test, and only the commands inside one are matched; name one of those"
-    if pattern.startswith("^"):
-        return "is a regular expression; use * for any text"
-    if not is_exception and sum(map(glob.matches, _EVERYDAY_COMMANDS)) >= _TOO_MANY_COMMANDS:
-        return "matches nearly every command; add the subcommand or the flag that goes against the note"
-    return None
-
-
-def _path_fault(pattern: str, is_exception: bool) -> str | None:
-    if re.match(r"~/|\.\.[/\\]|[A-Za-z]:[/\\]|/(?:home|Users)/[^/*]+/", pattern):
-        return "does not start at the repository's root; write it from there"
-    if ", " in re.sub(r"\{[^{}]*\}", "", pattern):
-        return "is several globs in one; write them as a list"
-    if len((glob := PathGlob.of(pattern)).forms) > MAX_CHOICES:
+        return f"matches {'everything' if pattern else 'nothing'}; name a {thing}"
+    bare = _CHOICES.sub("x", _QUOTED.sub("x", pattern))
+    if fault := next((fault for sign, fault in _SIGNS[key].items() if re.search(sign, bare)), None):
+        return fault
+    everyday, too_many = _EVERYDAY[key]
+    needles = needles_of(pattern)
+    suspects = [] if cue.startswith("!") else [each for each in everyday if all(map(each.__contains__, needles))]
+    if len(suspects) < too_many and not re.search(r"[{[]", pattern):  # compiling would find nothing, and is slow
+        return None
+    if not (glob := _glob(key, pattern)):
         return f"has more than {MAX_CHOICES} choices in braces; use * instead"
-    if not is_exception and sum(map(glob.matches, _EVERYDAY_FILES)) >= _TOO_MANY_FILES:
+    if sum(map(glob, suspects)) < too_many:
+        return None
+    if key == "paths":
         return "matches nearly every file; name the folder or the kind of file that the note is about"
-    return None
+    return "matches nearly every command; add the subcommand or the flag that goes against the note"

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import Literal
 
-from bridged.text.globs import PathGlob
+from bridged.text.globs import needles_of, path_glob
 from bridged.text.terms import STOP_WORDS
 from bridged.text.words import stem as word_stem
 
@@ -76,7 +76,8 @@ def subject_of(path: str) -> set[str]:
 
 def alludes(description: str, text: str, path: str) -> bool:
     """Whether a note has a glob that covers the file, or its name as words: `RateLimiter`, "the rate limiter"."""
-    if any(PathGlob.of(f"**/{glob}").matches(path) for glob in _GLOB.findall(text)[:_MAX_FOUND]):
+    globs = (glob for glob in _GLOB.findall(text)[:_MAX_FOUND] if all(word in path for word in needles_of(glob)))
+    if any(covers(path) for glob in globs if (covers := path_glob(f"**/{glob}"))):
         return True
     if not (subject := subject_of(path)):
         return False

@@ -94,8 +94,8 @@ def _tried(args: ops.Preview, agent: Agent, cwd: str) -> Moment:
 def _about_the_moment(moment: Moment, caller: Caller) -> Iterator[str]:
     if moment.trigger == "prompt" and not (moment.text.strip() or moment.pasted):
         yield "Nothing is left to search for: a bare slash command and the blocks that a client adds are not read."
-    if moment.command and simple_commands(moment.command) is None:
-        yield "This can't be read as a shell command, so no cue matches it. Is a quote left open?"
+    if moment.command and not simple_commands(moment.command):
+        yield "No shell command can be made out in this, so no cue matches it."
     if moment.path and not files.in_repository(moment.path, caller):
         yield "This file is not in a known folder of the project, and notes come only with those that are."
 
