@@ -209,15 +209,9 @@ def test_no_cue_and_no_input_raises(cue, text):
 
 def test_many_stars_do_not_backtrack():
     cues = Cues((), ("*a" * 60 + "*b*d",), ("**/a/" * 20 + "*a" * 30 + "*b",))
-    assert (
-        cues.forbids([Command(("b" + "a" * 50_000 + "d",))]),
-        cues.covers("b/" + "a/" * 200 + "a" * 250),
-        cues.faults(),
-    ) == (
-        None,
-        None,
-        [],
-    )
+    assert not cues.faults()
+    assert not cues.forbids([Command(("b" + "a" * 50_000 + "d",))])
+    assert not cues.covers("b/" + "a/" * 200 + "a" * 250)
 
 
 def test_cues_are_listed_shown_audited_and_searched(home):

@@ -54,7 +54,8 @@ def test_a_command_is_held_once_with_the_note_and_the_user_sees_why(home):
 
 
 def test_a_different_command_gets_a_line_once_when_its_note_has_held_already(home):
-    assert (talk := Conversation(home)).before(INSTALL).held
+    talk = Conversation(home)
+    assert talk.before(INSTALL).held
     talk.end_reply()
     assert not talk.before(f"cd web && {INSTALL} 2>&1 | tail")
     talk.prompt("ok")

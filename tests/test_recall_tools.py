@@ -119,7 +119,21 @@ def test_a_file_that_mentions_an_error_is_not_one(home, line):
     assert not Conversation(home, "infra").ran(line, LOCK)
 
 
-def test_nor_is_output_on_the_same_subject(home):
+@pytest.mark.parametrize(
+    "before",
+    [
+        "FAILURE: Build failed with an exception.\n",
+        "FAILURE: Build failed with an exception.\n\n* What went wrong:\nExecution failed for task ':plan'.\n> ",
+        "".join(f"FAILED test_{letter}\n" for letter in "abcdefghij"),
+    ],
+    ids=len,
+)
+def test_an_error_gets_its_note_from_a_line_after_the_first_failure(home, before):
+    output = f"{before}{LOCK.removeprefix('Error: ').removeprefix('Error ')}\n\n* Try:\n> Run with --scan.\n"
+    assert Conversation(home, "infra").ran("./gradlew plan | tail", output).quoted == ["terraform-state-lock"]
+
+
+def test_output_on_the_same_subject_is_not_an_error(home):
     talk = Conversation(home, "infra")
     assert not talk.ran("terraform plan | tail", "Acquiring the state lock. Releasing the state lock. 0 errors.")
     assert talk.ran("terraform plan | tail", stderr=LOCK).quoted == ["terraform-state-lock"]

@@ -43,6 +43,7 @@ _MAX_WHOLE_CHARACTERS = 900  # of a longer prompt, both ends stand for the whole
 _REQUEST_CHARACTERS, _ANSWER_CHARACTERS = 400, 1600  # together, about two of the model's windows
 _FEW_WORDS = 3  # so few are close to something by chance, so a note must have most of them
 _MOST = 0.5
+_NAMED = 0.7  # of a line's words, by rarity. In real output, lines that matched a note by chance had up to 0.67
 
 
 @dataclass(frozen=True)
@@ -86,14 +87,30 @@ def for_prompt(library: Library, occasion: Occasion, typed: str, pasted: str, tu
 
 
 def for_error(library: Library, occasion: Occasion, error: str, details: str) -> Chosen:
-    """Nobody put a question, so it takes stronger evidence, and there are no pointers."""
-    strict, chosen = gate.stricter(occasion.settings.min_confidence), Chosen()
-    if gist_of(error).words:
-        chosen = _ask(library, occasion, Question(_encodable(error), Bars(strict, strict)))
-    if chosen.choices or not gist_of(details).words:
-        return chosen
-    further = _ask(library, occasion, Question(_encodable(details), Bars(strict, strict)))
-    return Chosen(further.choices, chosen.elsewhere or further.elsewhere, (*further.asked, *chosen.asked))
+    """Nobody put a question, so it takes stronger evidence, and there are no pointers.
+
+    A line of the details that a note names comes first, since the error itself may only say that a build failed.
+    """
+    strict, details = gate.stricter(occasion.settings.min_confidence), _encodable(details)
+    bars, named = Bars(strict, strict), Chosen()
+    if line := _named_line(library, occasion, details):
+        named = _ask(library, occasion, Question(line, bars, in_pieces=False, min_coverage=_NAMED))
+    chosen = _ask(library, occasion, Question(_encodable(error), bars)) if gist_of(error).words else Chosen()
+    if not (named.choices or chosen.choices) and gist_of(details).words and details.split("\n")[-1] not in error:
+        chosen = _ask(library, occasion, Question(f"{_encodable(error)}\n{details}", bars))
+    choices = distinct((*named.choices, *chosen.choices))[:MAX_MEMORIES]
+    return Chosen(choices, None if choices else chosen.elsewhere, (*named.asked, *chosen.asked))
+
+
+def _named_line(library: Library, occasion: Occasion, text: str) -> str:
+    """Of the lines whose words one note nearly all has, the one with the most telling words."""
+    with library.index.read() as snapshot:
+        own, weights = reach(library, snapshot, occasion).own, {}
+        for line in pieces(text) if own.any() else ():
+            keywords = Keywords(snapshot, query_terms(line))
+            if keywords.measure(()).shares["coverage"][own].max() >= _NAMED:
+                weights[line] = keywords.total
+    return max(weights, key=weights.__getitem__, default="")
 
 
 def weighed(library: Library, occasion: Occasion, asked: Sequence[Question]) -> dict[str, Weighed]:

@@ -121,8 +121,8 @@ class _Line:
         for word in (word for part in parts for word in self._words(part) if word.end > word.start):
             last = runs[-1][-1] if runs[-1] else None
             gap = self._source[last.end : word.start].replace(b"\\\n", b"") if last else b" "
-            if b"\n" in gap and not word.is_target:
-                runs.append([word])
+            if b"\n" in gap:
+                runs.append([_Word(word.start, word.end, word.text) if word.is_target else word])
             elif last and not (gap or last.is_redirection or word.is_redirection):
                 runs[-1][-1] = _Word(last.start, word.end, last.text + word.text)
             else:
@@ -162,7 +162,7 @@ class _Line:
             case "word":
                 return re.sub(r"\\\n|\\(.)", r"\1", text)
             case "string":
-                return re.sub(r'\\\n|\\([$`"\\])', r"\1", text.strip()[1:-1])
+                return re.sub(r'\\\n|\\([$`"\\])', r"\1", text.lstrip()[1:-1])
             case "raw_string":
                 return text[1:-1]
             case "ansi_c_string":
