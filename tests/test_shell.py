@@ -33,6 +33,7 @@ LINES = {
     "a | b\nc | d | e\nf 2>&1": ["a", "b", "c", "d", "e", "f 2>&1"],
     "time (a; b)": ["time", "a", "b"],
     "rm *.pyc(N) ${(f)x}; a": ["rm *.pyc(N) ${(f)x}", "a"],
+    "ls *.(ts|js) $[1<<2]\ntime { a; }": ["ls *.(ts|js) $[1<<2]", "a", "}"],
     "a # it's <<END\nb": ["a", "b"],
     "a 'open; b": ["a open; b"],
     'a "open; b': ["a open; b"],

@@ -92,25 +92,31 @@ def for_error(library: Library, occasion: Occasion, error: str, details: str) ->
     A line of the details that a note names comes first, since the error itself may only say that a build failed.
     """
     strict, details = gate.stricter(occasion.settings.min_confidence), _encodable(details)
-    bars, named = Bars(strict, strict), Chosen()
-    if line := _named_line(library, occasion, details):
-        named = _ask(library, occasion, Question(line, bars, in_pieces=False, min_coverage=_NAMED))
-    chosen = _ask(library, occasion, Question(_encodable(error), bars)) if gist_of(error).words else Chosen()
-    if not (named.choices or chosen.choices) and gist_of(details).words and details.split("\n")[-1] not in error:
-        chosen = _ask(library, occasion, Question(f"{_encodable(error)}\n{details}", bars))
-    choices = distinct((*named.choices, *chosen.choices))[:MAX_MEMORIES]
-    return Chosen(choices, None if choices else chosen.elsewhere, (*named.asked, *chosen.asked))
+    bars, error = Bars(strict, strict), _encodable(error)
+    lines = _named_lines(library, occasion, details)
+    asked = [Question(line, bars, in_pieces=False, min_coverage=_NAMED) for line in lines]
+    if gist_of(error).words:
+        asked.append(Question(error, bars))
+    answers = [_ask(library, occasion, question) for question in asked]
+    says_more = gist_of(details).words and details.rpartition("\n")[2] not in error
+    if says_more and not any(answer.choices for answer in answers):
+        asked.append(Question(f"{error}\n{details}", bars))
+        answers.append(_ask(library, occasion, asked[-1]))
+    choices = distinct(choice for answer in answers for choice in answer.choices)[:MAX_MEMORIES]
+    elsewhere = next((answer.elsewhere for answer in answers if answer.elsewhere), None)
+    return Chosen(choices, None if choices else elsewhere, asked)
 
 
-def _named_line(library: Library, occasion: Occasion, text: str) -> str:
-    """Of the lines whose words one note nearly all has, the one with the most telling words."""
+def _named_lines(library: Library, occasion: Occasion, text: str) -> list[str]:
+    """The lines that have nearly all their words in one note. Those with the rarest words come first."""
+    rarities = {}
     with library.index.read() as snapshot:
-        own, weights = reach(library, snapshot, occasion).own, {}
+        own = reach(library, snapshot, occasion).own
         for line in pieces(text) if own.any() else ():
             keywords = Keywords(snapshot, query_terms(line))
             if keywords.measure(()).shares["coverage"][own].max() >= _NAMED:
-                weights[line] = keywords.total
-    return max(weights, key=weights.__getitem__, default="")
+                rarities[line] = keywords.total
+    return sorted(rarities, key=lambda line: -rarities[line])[:_MAX_PIECES_ASKED]
 
 
 def weighed(library: Library, occasion: Occasion, asked: Sequence[Question]) -> dict[str, Weighed]:

@@ -10,7 +10,7 @@ import re
 _AS_ASCII = bytes(code if 0 < code < 128 else ord("x") for code in range(256))
 _ANYWHERE = rb"""
     \\. | (?P<backticks>`(?P<script>(?:\\.|[^`\\])*+)`?) | (?P<plain>\$\{(?:[^{}"'`$\\]|\$(?!\())*+\})
-    | (?P<opens>\$\(\(?) | (?P<quote>")
+    | (?P<arithmetic>\$\[[^][$`]*+\]) | (?P<opens>\$\(\(?) | (?P<quote>")
 """
 _IN_QUOTES = re.compile(_ANYWHERE + rb"""| (?P<text>[^"\\$`]+)""", re.VERBOSE | re.DOTALL)
 _OUTSIDE_QUOTES = re.compile(
@@ -19,7 +19,7 @@ _OUTSIDE_QUOTES = re.compile(
     | (?:\$'(?P<escaped>(?:\\.|[^'\\])*+)|'(?P<text>[^']*+))(?P<end>'?)
     | (?<![^\s;&|(])\#[^\n]* | <<<
     | (?P<document><<(?P<tabs>-?)[ \t]*(?P<delimiter>(?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"`\\])+))
-    | (?P<qualifier>(?<=[\w*?+@/\]}])\([^\s()'"`$]+\))  # of a glob, as in zsh's *.pyc(N)
+    | (?P<qualifier>(?<=[\w*?+@./\]}])\([^\s()'"`$]+\))  # of a glob, as in zsh's *.pyc(N)
     | (?P<group>\(\(?) | (?P<closes>\)) | [<>][&|] | &> | (?P<separator>[;&|\n])
     """,
     re.VERBOSE | re.DOTALL,
@@ -50,7 +50,7 @@ class Outline:
     def _read(self, token: re.Match[bytes]) -> int:
         """Returns where the next token may start."""
         match token.lastgroup:
-            case "plain" | "text" | "qualifier":
+            case "plain" | "arithmetic" | "text" | "qualifier":
                 self._hide(*token.span())
             case "end":
                 self._hide(*token.span("text" if token["escaped"] is None else "escaped"))

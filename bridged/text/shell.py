@@ -46,13 +46,14 @@ class _Shell:
 def simple_commands(line: str) -> list[Command]:
     """Those that can be made out. Of a huge line, that is as many as there is time for."""
     source = line[:_MAX_CHARACTERS].replace("\r\n", "\n").encode(errors="replace")
-    return list(_Line(source, time.thread_time() + _MAX_SECONDS, 0).commands(_Shell("")))
+    return list(_Line(source).commands(_Shell("")))
 
 
 class _Line:
-    def __init__(self, source: bytes, deadline: float, depth: int) -> None:
-        self._source, self._deadline, self._depth = source + b"\n", deadline, depth
+    def __init__(self, source: bytes, deadline: float | None = None, depth: int = 0) -> None:
+        self._source, self._depth = source + b"\n", depth
         self._outline = Outline(self._source)
+        self._deadline = deadline or time.thread_time() + _MAX_SECONDS
 
     def commands(self, shell: _Shell) -> Iterator[Command]:
         roots: Iterable[Node] = [root := self._parsed(0, len(self._source))]
