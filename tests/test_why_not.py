@@ -54,7 +54,7 @@ def test_another_projects_note_and_a_missing_cue(shop):
         each for each in shop.call("recall", "shop", command="pnpm dlx npm")["near"] if each["title"] == "use-pnpm"
     ]
     assert (miss["cause"], "npm install *" in miss["reason"]) == ("cue", True)
-    assert "quote left open" in shop.run("recalls", "--command", "echo 'a", "--project", "shop").stderr
+    assert "No shell command" in shop.run("recalls", "--command", "&& (", "--project", "shop").stderr
     assert "no project is called 'shopp'" in shop.run("recalls", "--prompt", "a", "--project", "shopp", code=1).stderr
 
 
