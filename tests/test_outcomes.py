@@ -75,8 +75,9 @@ def test_a_held_command_counts_as_changed_until_it_is_run_anyway(project):
     talk.prompt("no, go ahead")
     talk.before("cd web && npm install left-pad"), talk.before(INSTALL), talk.before("ls")
     assert (project.holds(), project.usage(id)) == ((1, 0, 1), {"quoted": 1, "pointed": 1, "overridden": 1})
-    assert project.last()["outcome"] == project.last()["memories"][0]["outcome"] == "overridden"
-    assert "run anyway" in project.home.run("recalls", "-n", 1).stdout
+    _line, hold = project.home.call("recalls", limit=2)["recalls"]
+    assert hold["outcome"] == hold["memories"][0]["outcome"] == "overridden"
+    assert "run anyway" in project.home.run("recalls", "-n", 2).stdout
     assert "run anyway 1" in project.home.run("show", id).stdout
 
 

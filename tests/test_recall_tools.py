@@ -129,7 +129,7 @@ def test_a_file_that_mentions_an_error_is_not_one(home, line):
     ids=len,
 )
 def test_an_error_gets_its_note_from_a_line_after_the_first_failure(home, before):
-    output = f"{before}{LOCK.removeprefix('Error: ').removeprefix('Error ')}\n\n* Try:\n> Run with --scan.\n"
+    output = f"{before}acquiring the state lock (ConditionalCheckFailedException)\n\n* Try:\n> Run with --scan.\n"
     assert Conversation(home, "infra").ran("./gradlew plan | tail", output).quoted == ["terraform-state-lock"]
 
 
