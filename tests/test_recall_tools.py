@@ -18,6 +18,7 @@ def home(module_home):
     home.write("rounding.md", billing)
     described = "api/rate_limit.py counts by account"
     home.write("limits.md", note("In `api/rate_limit.py`, never count by address.", "limits", described))
+    home.write("jdk.md", note("`Unsupported class file major version 65` means: switch to JDK 17.", "jdk"))
     home.write("everything.md", note("Be careful.", "everything", paths='"**"'))
     for number in range(8):
         text = f"`jobs/job_{number}.py` is owned by crew {number}."
@@ -123,14 +124,14 @@ def test_a_file_that_mentions_an_error_is_not_one(home, line):
     "before",
     [
         "FAILURE: Build failed with an exception.\n",
-        "FAILURE: Build failed with an exception.\n\n* What went wrong:\nExecution failed for task ':plan'.\n> ",
+        "FAILURE: Build failed with an exception.\n\n* What went wrong:\nExecution failed for task ':app'.\n> ",
         "".join(f"FAILED test_{letter}\n" for letter in "abcdefghij"),
     ],
     ids=len,
 )
 def test_an_error_gets_its_note_from_a_line_after_the_first_failure(home, before):
-    output = f"{before}acquiring the state lock (ConditionalCheckFailedException)\n\n* Try:\n> Run with --scan.\n"
-    assert Conversation(home, "infra").ran("./gradlew plan | tail", output).quoted == ["terraform-state-lock"]
+    output = f"{before}Unsupported class file major version 65\n\n* Try:\n> Run with --scan.\n"
+    assert Conversation(home).ran("./gradlew build | tail", output).quoted == ["jdk"]
 
 
 def test_output_on_the_same_subject_is_not_an_error(home):
