@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -205,6 +206,15 @@ def test_no_cue_and_no_input_raises(cue, text):
     cues = cues_of_metadata(dict.fromkeys(("when", "avoid_commands", "paths"), cue))
     assert {cues.forbids([Command((text,))]), cues.covers(text), cues.named_by(text)} <= {None, " ".join(cue.split())}
     assert all("; " in fault for fault in cues.faults())
+
+
+def test_of_fifteen_thousand_cues_only_those_with_the_commands_words_are_checked():
+    """To check them all takes longer than the hook waits, and then the first command runs unheld."""
+    notes = [Cues((), tuple(f"tool run {one:03}x{other:02} *" for other in range(50))) for one in range(300)]
+    commands = simple_commands("cd jobs && tool run 007x49 | tail")
+    with mock.patch("bridged.text.cues._fault", return_value=None) as check:
+        assert [cue for cues in notes if (cue := cues.forbids(commands))] == ["tool run 007x49 *"]
+    assert check.call_count == 1
 
 
 def test_many_stars_do_not_backtrack():

@@ -64,15 +64,6 @@ def test_a_different_command_gets_a_line_once_when_its_note_has_held_already(hom
     assert not talk.before("npm install react")
 
 
-def test_the_first_command_is_held_among_fifteen_thousand_cues(other_home):
-    other_home.without_model()
-    for number in range(300):
-        patterns = (f"tool run --job 'job-{number}-{each}' *" for each in range(50))
-        other_home.write(f"rule{number}.md", rule(f"Job {number} is run by its owner.", f"rule{number}", *patterns))
-    other_home.settle()
-    assert Conversation(other_home).before("cd jobs && tool run --job job-7-49 | tail").quoted == ["rule7"]
-
-
 @pytest.mark.parametrize(
     "line",
     [
