@@ -44,7 +44,7 @@ class Bench:
         core.indexer.stop()
         walk = Walk(lambda _: Exclusions(()), set(), lambda *_: None, lambda _: None, {}, set(), set())
         notes = (note for root in core.notes.roots for note in walk.notes(root))
-        self.notes = {str(made.relative(note.path)): prepare(note.read()) for note in notes}
+        self.notes = {str(made.relative(note.path)): prepare(note.read(core.notes.ages.date)[0]) for note in notes}
         self._read: dict[tuple[str, bool], Query] = {}
 
     def hold_only(self, paths: list[str]) -> None:

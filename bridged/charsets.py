@@ -1,17 +1,33 @@
 """Bytes to text."""
 
 import codecs
+from typing import NamedTuple
 
 SPOILED = "\udc80"  # half a surrogate pair, which no valid file decodes to
 
 codecs.register_error("bridged-spoiled", lambda error: (SPOILED, getattr(error, "end", 0)))
 
 
+class Guess(NamedTuple):
+    encoding: str
+    line: int  # the first that is not UTF-8
+
+
 def decode(data: bytes) -> str:
-    """For a note, which a person may have saved in any encoding. The text has `\\n` line ends."""
+    return decode_with_guess(data)[0]
+
+
+def decode_with_guess(data: bytes) -> tuple[str, Guess | None]:
+    """For a note, which a person may have saved in any encoding. The text has `\\n` line ends.
+
+    There is a guess unless the bytes are UTF-8 or what their BOM says. One stray byte is enough for a wrong one.
+    """
     from bs4 import UnicodeDammit
 
-    return _with_plain_line_ends((UnicodeDammit(data, user_encodings=["utf-8"]).unicode_markup or "") if data else "")
+    read = UnicodeDammit(data, user_encodings=["utf-8"])
+    text = _with_plain_line_ends((read.unicode_markup or "") if data else "")
+    before, spoiled, _ = decode_own(data).partition(SPOILED)
+    return text, Guess(read.original_encoding or "unknown", before.count("\n") + 1) if spoiled else None
 
 
 def decode_own(data: bytes) -> str:

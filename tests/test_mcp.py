@@ -44,7 +44,7 @@ def test_it_imports_survives_a_restart_and_tells_the_truth_about_a_dead_daemon(h
         imported = session.call("memory_import_claude", excludeFiles=[str(draft)])
         assert [imported[key] for key in ("imported", "projects", "excludedByPattern")] == [1, 1, 1]
         assert imported["embeddingBackend"] == "unknown"
-        assert session.call("memory_import_claude", allProjects=True)["imported"] == 3
+        assert session.call("memory_import_claude", allProjects=True)["imported"] == 2
         home.kill()
         assert session.call("memory_search_unified", query="ferry")["total"] == 1
         home.stop()

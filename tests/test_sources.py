@@ -1,9 +1,12 @@
 import json
 import os
+import re
 import sqlite3
+import time
 from pathlib import Path
 
-from scratch import note
+from mcp_session import mcp
+from scratch import note, wait_until
 
 TEXT = note("First line.\n\nThe café on the corner serves crème brûlée à la minute.", "lunch", "Où déjeuner")
 
@@ -122,3 +125,67 @@ def test_feedback_stays_when_a_configured_folder_is_reached_by_another_name(home
     home.settle()
     [hit] = home.hits("ferry")
     assert (hit["id"] != old, home.call("show", id=hit["id"])["feedback"]["helpful"]) == (True, 1)
+
+
+def test_a_guessed_encoding_is_named_with_its_file_and_line_until_it_is_mended(home):
+    home.without_model()
+    path = home.write("stray.md", "Déploiement à Zürich\r\n\r\nIt".encode() + b"\x92s on Friday.\r\n")
+    home.write("wide.md", TEXT.encode("utf-16"))
+    home.write("clean.md", TEXT)
+    wait_until(lambda: time.time() - path.stat().st_ctime > 2.1)  # from then on, it is not read at every pass
+    for command in ("import", "status"):
+        home.stop()
+        [warning] = home.settle()["warnings"]
+        named = re.search(r": \S+/stray\.md \(line 3, read as (\S+)\)$", warning["what"])
+        assert home.call("show", id=str(path))["content"].startswith(path.read_bytes()[:12].decode(named[1]))
+        assert named[0] in home.run(command).stdout
+    assert f"read as {named[1]}" in home.run("audit", "--all-projects", code=None).stdout
+    path.write_text("Déploiement à Zürich")
+    wait_until(lambda: not home.status()["warnings"])
+
+
+def test_an_imports_exclusions_last_until_they_are_lifted(home):
+    home.without_model()
+    for project in ("shop", "blog"):
+        for name in ("pay.private.md", "draft.md"):
+            home.write(f"{project}-{name}", f"The zeppelin in {project}-{name}", project)
+    shop = home.workdir("shop")
+    home.settle()
+    with mcp(home) as session:
+        session.call("memory_import_claude", excludeFilePatterns=["*.private.md"])
+        session.call("memory_import_claude")
+    home.run("import", "--all-projects", "--exclude", "*draft.md")
+    home.stop()
+    os.unlink(home.paths.index_db)
+    home.settle()
+    assert home.words("zeppelin") == ["blog-pay.private.md"]
+    said = " ".join(home.run("status").stdout.split())
+    assert "'*.private.md' in shop; `bridgectl import --stop-excluding '*.private.md'` there lifts it" in said
+    assert "'*draft.md' in every project" in said
+
+    home.run("export", "all.jsonl")
+    assert "--all-projects" in home.run("import", "--stop-excluding", "*draft.md", cwd=shop, code=1).stderr
+    assert "no import has excluded" in home.run("import", "--stop-excluding", "other", code=1).stderr
+    home.run("import", "--stop-excluding", "*.private.md", cwd=shop)
+    assert sorted(home.words("zeppelin")) == ["blog-pay.private.md", "shop-pay.private.md"]
+    assert home.json("import", "--all-projects", "--stop-excluding", "*draft.md")["exclusions"] == []
+    assert len(home.words("zeppelin")) == 4
+    home.run("restore", "all.jsonl")
+    assert home.words("zeppelin") == ["blog-pay.private.md"]
+
+
+def test_a_groups_exclusion_is_its_own_and_outlives_the_groups_name(home):
+    home.without_model()
+    for project in ("acme", "own"):
+        home.write("plan.md", f"The zeppelin of {project}", project)
+    home.configure('[groups]\nacme = ["~/code/acme"]\n')
+    home.settle()
+    assert home.call("import", "acme", all_projects=True, exclude=["plan.md"])["exclusions"] == [
+        {"glob": "plan.md", "reach": "group", "name": "acme"}
+    ]
+    assert home.call("status", "own")["exclusions"] == []
+    home.run("import", "--all-projects", "--stop-excluding", "plan.md", cwd=home.workdir("own"), code=1)
+    assert [hit["project"] for hit in home.hits("zeppelin", all_groups=True)] == [home.slug("own")]
+    home.configure('[groups]\nclient = ["~/code/acme"]\n')
+    home.settle()
+    assert home.words("zeppelin", inside="acme") == []

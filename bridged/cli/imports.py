@@ -12,8 +12,8 @@ import click
 
 from bridged import service
 from bridged.cli.command import all_groups, command, project_name
-from bridged.cli.output import count, say, tell
-from bridged.cli.status import describe_conversations, show_trouble
+from bridged.cli.output import count, rows, say, tell
+from bridged.cli.status import describe_conversations, describe_exclusions, show_trouble
 from bridged.client import Client
 from bridged.errors import Unavailable
 from bridged.paths import Paths
@@ -36,7 +36,8 @@ def _show_imported(result: Message) -> None:
         say(f"{count(result['vectors']['pending'], 'passage')} still to embed; keywords already find them.")
     if click.get_current_context().params["conversations"]:
         say(f"{describe_conversations(result['conversations'])}.")
-    show_trouble(result["problems"], files["skipped"])
+    rows(describe_exclusions(result))
+    show_trouble(result)
 
 
 def _stage(status: Message) -> tuple[str, int, int | None]:
@@ -95,6 +96,8 @@ def _progress() -> Iterator[Report]:
 @click.option("--conversations", is_flag=True, help="Also read every transcript. This counts as your agreement.")
 @click.option("--force", is_flag=True, help="Read and embed everything again.")
 @click.option("--dedupe", is_flag=True, help="Run dedupe afterwards.")
+@click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out the notes that match, from now on.")
+@click.option("--stop-excluding", metavar="GLOB", multiple=True, help="Lift an exclusion that status lists.")
 @all_groups
 def import_(**chosen: Any) -> Message:
     """Bring the index up to date now, and wait for it.

@@ -1,6 +1,7 @@
 """start, stop, restart and status."""
 
 import os
+import shlex
 
 import click
 
@@ -45,16 +46,32 @@ def restart() -> Message:
     return _start()
 
 
-def show_trouble(problems: list[Message], skipped: list[Message]) -> None:
-    if skipped:
+def show_trouble(result: Message) -> None:
+    if skipped := result["files"]["skipped"]:
         say(f"\n{paint('Skipped', 'yellow', bold=True)}")
         for file in skipped[:_MAX_SKIPPED_SHOWN]:
             say(f"  {short_path(file['path'])}: {plain(file['reason'])}")
         if len(skipped) > _MAX_SKIPPED_SHOWN:
             say(f"  and {len(skipped) - _MAX_SKIPPED_SHOWN:,} more: `bridgectl status --json` lists them all")
-    for problem in problems:
+    for problem in result["problems"]:
         say(f"\n{paint('Problem', 'red', bold=True)}  {plain(problem['what'])}.")
         say(f"{paint('Fix', 'green', bold=True)}      {plain(problem['fix'])}.")
+    for warning in result.get("warnings", ()):  # an older daemon's import has none
+        say(f"\n{paint('Note', 'yellow', bold=True)}     {plain(warning['what'])}. {plain(warning['fix'])}.")
+
+
+def describe_exclusions(result: Message) -> list[tuple[str, str]]:
+    lines = []
+    for each in result.get("exclusions", ()):  # an older daemon has none
+        if each["reach"] == "project":
+            where, option = project_name(each["name"]), " there"
+        else:
+            group = f"group {plain(each['name'])}" if each["name"] else "the projects in no group"
+            where, option = "every project" if each["reach"] == "all" else group, ""
+        glob = plain(shlex.quote(each["glob"]))
+        command = f"bridgectl import {'' if option else '--all-projects '}--stop-excluding {glob}"
+        lines.append(("excluded", f"{glob} in {where}; `{command}`{option} lifts it"))
+    return lines
 
 
 def _describe_vectors(vectors: Message) -> str:
@@ -100,6 +117,7 @@ def _show_status(status: Message) -> None:
         lines.append(
             ("paused", f"{project_name(each['project'])}, {age(each['since'])}; `bridgectl resume` there ends it")
         )
+    lines += describe_exclusions(status)
     for name, job in status["jobs"].items():
         last = f"{age(job['last_run'])} ({plain(job['result'])})" if job["last_run"] else "not run yet"
         lines.append((name, f"{last}; next {age(job['next_run'])}"))
@@ -108,9 +126,7 @@ def _show_status(status: Message) -> None:
     claude, state_folder, config = (short_path(status["paths"][name]) for name in ("claude", "state", "config"))
     config += "" if os.path.lexists(status["paths"]["config"]) else dim(" (no such file)")
     rows([*lines, ("Claude Code", claude), ("state", state_folder), ("config", config)])
-    show_trouble(status["problems"], files["skipped"])
-    for warning in status["warnings"]:
-        say(f"\n{paint('Note', 'yellow', bold=True)}     {plain(warning['what'])}. {plain(warning['fix'])}.")
+    show_trouble(status)
     if not files["found"] and status["state"] == "ready" and not status.get("walled"):
         say(f"\nNo notes yet in {short_path(status['paths']['claude'])}/projects/*/memory. New ones are picked up.")
 

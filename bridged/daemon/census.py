@@ -64,6 +64,11 @@ class Census:
             indexed, shown = int(notes.sum()), int(snapshot.folds.view(notes).mask.sum())
         return ops.Files(indexed + len(skipped), indexed, shown, indexed - shown, skipped)
 
+    def exclusions(self, caller: Caller) -> list[ops.ImportExclusion]:
+        exclusions = self.notes.import_exclusions
+        rules = sorted(set(map(exclusions.as_now, exclusions.seen_by(caller))))
+        return [ops.ImportExclusion(rule.glob, rule.reach, rule.name or None) for rule in rules]
+
     def vectors(self, caller: Caller) -> ops.VectorCounts:
         queued = len(self.backlog)  # --force queues embedded texts too
         with self.index.read() as snapshot:

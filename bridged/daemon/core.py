@@ -91,7 +91,7 @@ class Core:
         self.model = ModelLoader(config().model, Path(paths.state), health, self.queue.use)
 
         self.watcher = Watcher(native_backend(), hints, health, paths.config)
-        self.notes = Notes(self.agents, projects, self.watcher, health, config)
+        self.notes = Notes(self.agents, projects, memory, self.watcher, health, config)
         self.stored = Reconciler(StoredMemories(self.memories, projects), backlog, foreground)
         self.succession = Succession(index, standings, projects)
         self.indexer = Indexer(

@@ -6,7 +6,7 @@ from msgspec import Meta, field
 
 from bridged.operations.common import Args, Name, Problem, Record
 from bridged.operations.conversations import ConversationCounts
-from bridged.operations.status import Files, VectorCounts
+from bridged.operations.status import Files, ImportExclusion, VectorCounts
 
 
 class Import(Args, kw_only=True):
@@ -16,6 +16,7 @@ class Import(Args, kw_only=True):
     dedupe: bool = False
     conversations: bool = False
     exclude: list[Name] = field(default_factory=list)
+    stop_excluding: list[Name] = field(default_factory=list)
     wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
 
 
@@ -32,3 +33,5 @@ class Imported(Record):
     problems: list[Problem]
     run: str | None
     conversations: ConversationCounts
+    warnings: list[Problem]
+    exclusions: list[ImportExclusion]

@@ -41,6 +41,12 @@ class Job(Record):
     result: str | None
 
 
+class ImportExclusion(Record):
+    glob: str
+    reach: Literal["project", "group", "all"]
+    name: str | None  # of the project or group
+
+
 class Status(Record):
     version: str
     pid: int
@@ -61,6 +67,7 @@ class Status(Record):
     walled: bool  # whether there are groups
     conversations: ConversationCounts
     paused: list[PausedProject]
+    exclusions: list[ImportExclusion]
 
 
 class Revisions(Record):

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -117,8 +117,12 @@ class Indexer:
                 done = self._reconciler.run(distrust=distrust_stamps, keep_going=keep_going)
                 changes = Changes(changes.changed + done.changed, changes.removed + done.removed, done.complete)
         if changes.complete:
-            self._succession.settle(self._notes.ids_before_links())
+            self._finish(self._notes.ids_before_links())
         return changes
+
+    def _finish(self, linked_ids: Mapping[str, str]) -> None:
+        self._notes.report_guesses()
+        self._succession.settle(linked_ids, self._notes.ages.take_arrivals())
 
     def _settled(self) -> bool:
         return time.monotonic() - self._hints.latest > _QUIET_SECONDS and not self._hints.everything
@@ -136,4 +140,4 @@ class Indexer:
             self._hints.anything()
         elif ids:
             self._reconciler.run(ids)
-            self._succession.settle()
+            self._finish({})

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
 from bridged.agents.agent import Root, is_index_file
-from bridged.charsets import decode
+from bridged.charsets import Guess, decode_with_guess
 from bridged.repositories import real_path
 from bridged.sources.exclusions import Exclusions
 from bridged.sources.roots import is_inside, place_of
 from bridged.sources.source import LARGE
-from bridged.text.document import Document, Place, digest, parse_note, printable_time
+from bridged.text.document import Content, Document, Place, digest, parse_note
 from bridged.text.redact import redact
 
 MAX_FILE_BYTES = 2 << 20
@@ -84,19 +84,20 @@ class NoteFile:
         where = zlib.crc32(os.fsencode(f"{self.root.project} {self.path}"))
         return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino} {where}"
 
-    def read(self) -> Document:
+    def read(self, date: Callable[[str, Content, float], float]) -> tuple[Document, Guess | None]:
+        """`date` takes a note's id, its content and its file's time, and says since when it has said that."""
         self._checked()
         if os.fsencode(self.path).decode(errors="ignore") != self.path:
             raise Unreadable("its name is not valid UTF-8; rename it")
         data, found = read_bytes(self.path)
         if len(data) > MAX_FILE_BYTES:
             raise Unreadable(f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB; split it into smaller notes")
-        text = decode(data)
+        text, guess = decode_with_guess(data)
         if "\0" in text:
             raise Unreadable("it holds NUL bytes, so it is binary or UTF-16 without a BOM; save it as UTF-8")
         content = parse_note(text)
-        modified = printable_time(found.st_mtime) if content.modified is None else content.modified
-        return Document(
+        modified = date(self.id, content, found.st_mtime)
+        document = Document(
             id=self.id,
             kind="note",
             source=self.root.source,
@@ -110,6 +111,7 @@ class NoteFile:
             stamp="" if abs(time.time() - found.st_ctime) < _RACY_SECONDS else self._stamp(found),
             digest=digest(f"{self.root.source} {self.root.project} {modified} {place} {self.path}\0{text}"),
         )
+        return document, guess
 
 
 def read_bytes(path: str) -> tuple[bytes, os.stat_result]:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Protocol
@@ -11,16 +12,20 @@ import structlog
 
 from bridged.agents.agent import Root
 from bridged.agents.known import Agents
+from bridged.charsets import Guess
 from bridged.config import Config
 from bridged.health import Health
 from bridged.index.catalog import Entry
 from bridged.projects.registry import Projects
 from bridged.repositories import real_path
+from bridged.sources.ages import Ages
 from bridged.sources.exclusions import Exclusions
 from bridged.sources.gaps import GlobReport, report_gaps
+from bridged.sources.import_exclusions import ImportExclusions
 from bridged.sources.note_files import NoteFile, Unreadable, Walk
 from bridged.sources.roots import existing_roots, possible_roots
 from bridged.sources.source import Source
+from bridged.store.memory_db import MemoryDb
 from bridged.text.document import Document
 from bridged.text.filenames import printable
 
@@ -47,14 +52,22 @@ class Notes(Source):
     is_files = True
 
     def __init__(
-        self, agents: Agents, projects: Projects, watches: Watches, health: Health, config: Callable[[], Config]
+        self,
+        agents: Agents,
+        projects: Projects,
+        memory: MemoryDb,
+        watches: Watches,
+        health: Health,
+        config: Callable[[], Config],
     ) -> None:
         self.roots: list[Root] = []
         self.skipped: dict[NoteFile, str] = {}
         self.excluded: set[str] = set()
         self._linked: set[str] = set()
         self._files: dict[str, NoteFile] = {}
-        self._import_globs: dict[object, tuple[Callable[[Root], bool], Sequence[str]]] = {}  # the latest last
+        self._guesses: dict[str, Guess] = {}  # by id
+        self.ages = Ages(memory)
+        self.import_exclusions = ImportExclusions(memory, projects, lambda: config().groups)
         self._agents = agents.values()
         self._projects = projects
         self._watches = watches
@@ -70,15 +83,39 @@ class Notes(Source):
             return dict.fromkeys(filter(self._files.__contains__, ids), "")
         self._files = self._find()
         self.skipped = {note: why for note, why in self.skipped.items() if self._files.get(note.id) == note}
-        return {id: note.stamp() for id, note in self._files.items()}
+        self._guesses = {id: guess for id, guess in self._guesses.items() if id in self._files}
+        dates = self.ages.survey(self._files)
+        return {id: self._stamp(id, note.stamp(), dates.get(id)) for id, note in self._files.items()}
 
     def read(self, id: str) -> Document | None:
         if not ((note := self._files.get(id)) and os.path.lexists(note.path)):
             self._drop(id)
             return None
-        document = note.read()
+        self._guesses.pop(id, None)
+        document, guess = note.read(self.ages.date)
         self.skipped.pop(note, None)
-        return document
+        if guess:
+            self._guesses[id] = guess
+        return replace(document, stamp=self._stamp(id, document.stamp, document.modified))
+
+    def _stamp(self, id: str, of_file: str, date: float | None) -> str:
+        """A note is read again if what reading it found out has been lost, as by a restart, or has been restored."""
+        return of_file and f"{of_file} {date} {id in self._guesses}"
+
+    def report_guesses(self) -> None:
+        guessed = [(self._files[id], guess) for id, guess in self._guesses.items()]
+        self._health.report_cases(
+            "encoding",
+            "These notes are not valid UTF-8, so their encoding was guessed, and their text may be garbled",
+            {
+                f"{printable(note.path)} (line {guess.line}, read as {guess.encoding})": self._projects.groups_of(
+                    *note.place
+                )
+                for note, guess in guessed
+            },
+            "Mend that line, or save the note as UTF-8; `bridgectl audit` lists them all",
+            degrades=False,
+        )
 
     def skip(self, id: str, error: Exception) -> None:
         if not os.path.lexists((note := self._files[id]).path):  # deleted as we looked
@@ -122,18 +159,13 @@ class Notes(Source):
 
     # Exclusions
 
-    def exclude_for_now(self, asked: object, covers: Callable[[Root], bool], globs: Sequence[str]) -> None:
-        """An `import`'s globs hold for the roots that it covers, until another covers them."""
-        earlier = {key: rule for key, rule in self._import_globs.items() if key != asked}
-        self._import_globs = earlier | {asked: (covers, globs)}
-
     def is_excluded(self, id: str) -> bool:
         note = self._files.get(id)
         return bool(note and Exclusions(self._globs_for(note.root)).cover(note.path, note.root.path))
 
     def would_exclude(self, path: str) -> bool:
         """Also for a file that has gone, with or without its folder."""
-        if not (self._config().sources.exclude or self._import_globs):
+        if not (self._config().sources.exclude or self.import_exclusions.rules):
             return False
         roots = [root for root in self.roots if Path(path).is_relative_to(root.path)]
         if not roots:
@@ -141,12 +173,13 @@ class Notes(Source):
         return any(Exclusions(self._globs_for(root)).cover(path, root.path) for root in roots)
 
     def _globs_for(self, root: Root) -> tuple[str, ...]:
-        imported = (globs for covers, globs in reversed(self._import_globs.values()) if covers(root))
-        return *self._config().sources.exclude, *next(imported, ())
+        return *self._config().sources.exclude, *self.import_exclusions.globs_for(root)
 
     def _drop(self, id: str) -> None:
         if note := self._files.pop(id, None):
             self.skipped.pop(note, None)
+            self._guesses.pop(id, None)
+            self.ages.leave(id)
 
     def _find(self) -> dict[str, NoteFile]:
         projects, watches, config = self._projects, self._watches, self._config()

@@ -8,7 +8,7 @@ from itertools import takewhile
 from bridged.index.catalog import Catalog, Entry
 from bridged.text.document import Document
 
-_REMEMBERED_SECONDS = 30  # a move during a long pass is seen as a removal, and only by the next pass as an arrival
+REMEMBERED_SECONDS = 30  # a move during a long pass is seen as a removal, and only by the next pass as an arrival
 
 
 class Renames:
@@ -18,7 +18,7 @@ class Renames:
 
     def vanished(self, entries: Iterable[Entry]) -> None:
         now = time.monotonic()
-        for fingerprint in list(takewhile(lambda key: now - self._since[key] > _REMEMBERED_SECONDS, self._since)):
+        for fingerprint in list(takewhile(lambda key: now - self._since[key] > REMEMBERED_SECONDS, self._since)):
             del self._gone[fingerprint], self._since[fingerprint]
         for entry in entries:
             self._gone.setdefault(entry.fingerprint, {}).setdefault(_name(entry.path), {})[entry.id] = entry

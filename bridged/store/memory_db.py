@@ -1,7 +1,8 @@
-"""memory.db: what can't be rebuilt. Every write is on disk when its method returns."""
+"""memory.db: what can't be rebuilt. Every write that a user asked for is on disk when its method returns."""
 
-from collections.abc import Callable
-from sqlite3 import DatabaseError
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from sqlite3 import Connection, DatabaseError
 from typing import Self
 
 from bridged.store.sqlite import Database, empty_wal, is_damage
@@ -69,6 +70,8 @@ CREATE TRIGGER keep_learned_archived AFTER UPDATE ON memories BEGIN {_ARCHIVE_LE
 UPDATE memories SET fields = json_remove(fields, '$.project_name') WHERE json_type(fields, '$.project_name') NOT NULL;
 UPDATE versions SET fields = json_remove(fields, '$.project_name') WHERE json_type(fields, '$.project_name') NOT NULL;
 CREATE TABLE workplaces (folder TEXT, since REAL, root TEXT NOT NULL, PRIMARY KEY (folder, since)) WITHOUT ROWID;
+CREATE TABLE ages (id TEXT PRIMARY KEY, gist TEXT NOT NULL, since REAL NOT NULL, stamped REAL) WITHOUT ROWID;
+CREATE TABLE exclusions (glob TEXT, reach TEXT, name TEXT, PRIMARY KEY (glob, reach, name)) WITHOUT ROWID;
 """
 
 # Step n takes format n to n + 1. A released step never changes.
@@ -99,6 +102,17 @@ class MemoryDb(Database):
     def write(self, sql: str, *parameters: object) -> None:
         with self.writing() as connection:
             connection.execute(sql, parameters)
+
+    @contextmanager
+    def writing_unsynced(self) -> Iterator[Connection]:
+        """For what is written for every note. It outlives a kill, but only the next sync saves it from a power cut."""
+        with self.lock:
+            self.read("PRAGMA synchronous = NORMAL")
+            try:
+                with self.writing() as connection:
+                    yield connection
+            finally:
+                self.read("PRAGMA synchronous = FULL")
 
     def checkpoint(self) -> bool:
         with self.lock:

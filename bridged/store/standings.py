@@ -33,7 +33,7 @@ class Trace:
 
     home: str | None
     fingerprint: str
-    phrases: str  # only of one that is withheld from the brain
+    phrases: str  # only of a note, or of a memory that is withheld from the brain
 
 
 class Standings:

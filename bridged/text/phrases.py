@@ -9,7 +9,7 @@ from bridged.text.wording import CJK
 _WORD = re.compile(rf"[{CJK}\u0e00-\u0e7f]|[^\W_{CJK}]{{1,12}}")  # by the character, where there are no spaces
 _PHRASE_WORDS = 3
 _SAMPLE = 48
-_MOST = 0.6
+MOST = 0.6
 
 
 def phrases(text: str) -> set[int]:
@@ -23,6 +23,10 @@ def sample(text: str) -> str:
     return " ".join(f"{each:x}" for each in heapq.nsmallest(_SAMPLE, phrases(text)))
 
 
-def hold_most_of(held: set[int], sampled: str) -> bool:
+def share_held(held: set[int], sampled: str) -> float:
     wanted = [int(each, 16) for each in sampled.split()]
-    return bool(wanted) and len(held.intersection(wanted)) >= _MOST * len(wanted)
+    return len(held.intersection(wanted)) / (len(wanted) or 1)
+
+
+def hold_most_of(held: set[int], sampled: str) -> bool:
+    return share_held(held, sampled) >= MOST

@@ -61,6 +61,7 @@ def lines_of(
                 | records.Pause(project=slug)
                 | records.PauseMark(project=slug)
                 | records.Link(new=slug)
+                | records.Exclusion(reach="project", name=slug)
             ):
                 return wants_project(slug)
             case records.Share(kind="withheld", key=id) | records.Trace(id=id) | records.Marked(id=id):
@@ -69,6 +70,8 @@ def lines_of(
                 return wants_id(id) or id in buried
             case records.Workplace(root=root):
                 return wants_project(projects.name_for(root))
+            case records.Exclusion(reach="all"):
+                return wants_project(None)
             case records.Run(run=run):
                 return run in runs
         return wants_id(getattr(line, "id", None) or getattr(line, "new", ""))

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from bridged.agents.agent import Role
 from bridged.operations import Action, Record, StoredKind
+from bridged.sources.import_exclusions import Reach
 from bridged.store.standings import Mark, Vote
 from bridged.text.document import LATEST_TIME, digest
 
@@ -102,6 +103,21 @@ class Workplace(Line):
     folder: Path
     since: Time
     root: Path
+
+
+class Age(Line):
+    table = "ages"
+    id: Id
+    gist: Id
+    since: Time
+    stamped: Time | None
+
+
+class Exclusion(Line):
+    table = "exclusions"
+    glob: Label
+    reach: Reach
+    name: Text
 
 
 class Folder(Line):
@@ -222,7 +238,7 @@ class Job(Line):
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
     *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
-    *(Pause, PauseMark, Workplace),
+    *(Pause, PauseMark, Workplace, Age, Exclusion),
     *(Wall, Membership, Trace, Dismissal, Review, Settlement, Sighting),
 )
 

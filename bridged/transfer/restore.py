@@ -190,6 +190,10 @@ class _Merger:
                 line = msgspec.structs.replace(
                     line, ended=sql.execute(same, (line.project, line.started)).fetchone()[0]
                 )
+            case records.Age():  # after memory.db was lost, the same words were dated again by their file
+                earlier = "UPDATE ages SET since = ? WHERE id = ? AND gist = ? AND since > ?"
+                if sql.execute(earlier, (line.since, line.id, line.gist, line.since)).rowcount:
+                    return True
             case records.Feedback():
                 values = msgspec.structs.astuple(line)
                 here = sql.execute("SELECT * FROM tallies WHERE id = ?", (line.id,)).fetchone()

@@ -8,7 +8,7 @@ from bridged.recall.library import Library
 from bridged.sources.succession import Succession
 
 
-def feedback(args: ops.Feedback, caller: Caller, library: Library) -> ops.Tallied:
+def feedback(args: ops.Feedback, caller: Caller, library: Library, succession: Succession) -> ops.Tallied:
     if args.clear == (args.helpful is not None):
         raise BadRequest("give either `helpful`, true or false, or `clear`")
     entry, standings = library.entry(args.id, caller), library.standings
@@ -18,6 +18,7 @@ def feedback(args: ops.Feedback, caller: Caller, library: Library) -> ops.Tallie
         tally = standings.toggle_vote(entry.id, "helpful" if args.helpful else "unhelpful")
     else:
         tally = standings.give_feedback(entry.id, args.helpful)
+    succession.settle()
     counts = tally.helpful, tally.unhelpful, tally.validations
     return ops.Tallied(entry.id, entry.title, *counts, standings.votes.get(entry.id), library.is_muted(entry.id))
 
@@ -34,9 +35,10 @@ def unmute(args: ops.ById, caller: Caller, library: Library, succession: Success
     return mute(ops.Mute(id=args.id, muted=False), caller, library, succession)
 
 
-def scope(args: ops.SetScope, caller: Caller, library: Library) -> ops.Marked:
+def scope(args: ops.SetScope, caller: Caller, library: Library, succession: Succession) -> ops.Marked:
     entry, mutes = _with_mutes(args.id, caller, library)
     library.standings.mark(entry.id, "everywhere", args.scope == "all")
+    succession.settle()
     return ops.Marked(entry.id, entry.title, bool(mutes), args.scope)
 
 

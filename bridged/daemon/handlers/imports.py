@@ -17,6 +17,7 @@ from bridged.projects.names import ProjectNames
 from bridged.recall.archive import Archive
 from bridged.sources.conversations import Conversations
 from bridged.sources.hints import Hints
+from bridged.sources.import_exclusions import Rule
 from bridged.sources.notes import Notes
 from bridged.sources.reconcile import Changes
 from bridged.sources.roots import existing_roots
@@ -93,6 +94,8 @@ def import_(
         vectors=census.vectors(caller),
         conversations=archive.counts(caller),
         problems=health.problems(caller.is_among),
+        warnings=health.problems(caller.is_among, degrading=False),
+        exclusions=census.exclusions(caller),
     )
 
 
@@ -102,13 +105,41 @@ def _exclude(args: ops.Import, names: ProjectNames, notes: Notes) -> None:
 
     def covers(root: Root) -> bool:
         is_own = caller.sees(root.home) and projects.groups_of(root.home) is not None
-        return project in (None, root.project) and (is_own or caller.all_groups or not projects.walled)
+        return project == root.project and (is_own or caller.all_groups or not projects.walled)
 
     if project and args.project not in (None, "."):
         roots = existing_roots(filter(covers, notes.possible_roots()), lambda _: None)
         if not roots:
             raise NotFound(f"Claude Code has no memory folder for {project}: there is no {projects.folder_of(project)}")
-    notes.exclude_for_now((project, caller.group, caller.all_groups), covers, args.exclude)
+    if project:
+        added = [Rule(glob, "project", project) for glob in args.exclude]
+    elif projects.walled and not caller.all_groups:
+        added = [Rule(glob, "group", caller.group or "") for glob in args.exclude]
+    else:
+        added = [Rule(glob, "all", "") for glob in args.exclude]
+    lifted = [rule for glob in args.stop_excluding for rule in _rules_to_lift(glob, args, names, notes)]
+    if added or lifted:
+        notes.import_exclusions.change(added, lifted)
+
+
+def _rules_to_lift(glob: str, args: ops.Import, names: ProjectNames, notes: Notes) -> list[Rule]:
+    """Only one project's, unless all projects are asked for in so many words."""
+    caller, exclusions = names.caller, notes.import_exclusions
+    project = names.loose(args.project) if args.project else caller.project
+
+    def is_meant(rule: Rule) -> bool:
+        if not args.all_projects:
+            return (rule.reach, rule.name) == ("project", project)
+        return rule.reach != "all" or caller.all_groups or not caller.projects.walled
+
+    if not (rules := [rule for rule in exclusions.seen_by(caller) if rule.glob == glob]):
+        raise NotFound(f"no import has excluded {glob!r}; `bridgectl status` lists what is, as it must be written")
+    if not (rules := [rule for rule in rules if is_meant(exclusions.as_now(rule))]):
+        options = "--all-projects --all-groups" if args.all_projects else "--all-projects"
+        raise NotFound(
+            f"{glob!r} is not excluded for this project or group alone; to lift it everywhere, add {options}"
+        )
+    return rules
 
 
 def _project(args: ops.Import, names: ProjectNames) -> str | None:

@@ -52,6 +52,7 @@ def status(
         sources=census.sources(caller),
         conversations=archive.counts(caller),
         paused=paused_projects(caller, pauses),
+        exclusions=census.exclusions(caller),
     )
 
 

@@ -84,12 +84,14 @@ def restore(
     config: Config,
     pauses: Pauses,
     conversations: Conversations,
+    notes: Notes,
 ) -> ops.Restored:
     projects, personal = library.projects, config.redaction.personal
     with _using(args) as path:
         result, slugs = restore_file(memory, projects, path, personal, connected=brain.connected)
     library.standings.reload()
     projects.reload()
+    notes.import_exclusions.reload()
     before = pauses.periods
     pauses.reload()
     if pauses.periods != before:  # what they cover may have been indexed here
