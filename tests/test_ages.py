@@ -56,7 +56,7 @@ def append(path, line):
         (
             f"---\nname: a\ndescription: Fjord\ntags: [x, y]  # mine\ntype: project\nmodified: {STAMP}\n---\nFjord.\n",
             '---\nname: b\ndescription: "Fjord"\nmetadata:\n  node_type: memory\n  tags:\n    - x\n    - "y"\n'
-            "  type: project\n  paths: [src/*]\n  originSessionId: 1\n  modified: 2026-02-02T00:00:00.117Z\n---\n\nFjord.\n",
+            "  type: project\n  paths: [src/*]\n  originSessionId: 1\n  modified: 2026-02-02\n---\n\nFjord.\n",
         ),
     ],
     ids=["touch", "cue", "nested cue", "layout", "Claude Code's edit"],

@@ -1,7 +1,8 @@
 """Keeps a mute, votes and an unshare with the words that they were given for, when those move to another id.
 
 `Renames` pairs a note that goes with one that comes. This covers the rest: a copy whose original is deleted later, a
-note renamed and edited at once or moved over another, a teammate's rename, and a note that has another id on this machine.
+note renamed and edited at once or moved over another, a teammate's rename, and a note that has another id on this
+machine.
 """
 
 import contextlib
