@@ -139,7 +139,6 @@ def test_a_guessed_encoding_is_named_with_its_file_and_line_until_it_is_mended(h
         named = re.search(r": \S+/stray\.md \(line 3, read as (\S+)\)$", warning["what"])
         assert home.call("show", id=str(path))["content"].startswith(path.read_bytes()[:12].decode(named[1]))
         assert named[0] in home.run(command).stdout
-    assert f"read as {named[1]}" in home.run("audit", "--project", home.workdir("shop"), code=None).stdout
     path.write_text("Déploiement à Zürich")
     wait_until(lambda: not home.status()["warnings"])
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bridged.agents.known import Agents, keeper_of
 from bridged.arrays import Mask
-from bridged.charsets import decode_with_guess
+from bridged.charsets import decode
 from bridged.embedding.profile import SAME_LESSON, Profile
 from bridged.index.catalog import Catalog, Entry, newest_first
 from bridged.index.collection import Collection
@@ -159,13 +159,12 @@ def _read(agents: Agents, note: Entry, links: dict[str, list[Link]], index_texts
         data, _ = read_bytes(note.path or "")
     except Unreadable:
         return  # gone since it was indexed
-    text, guess = decode_with_guess(data)
     try:
         data.decode()
-    except UnicodeDecodeError:
-        what = "this line is not valid UTF-8" + (f", so the note was read as {guess.encoding}" if guess else "")
-        fault = Fault.at("encoding", note, guess.line if guess else 1, what)
+    except UnicodeDecodeError as error:
+        fault = Fault.at("encoding", note, data.count(b"\n", 0, error.start) + 1, "this line is not valid UTF-8")
         yield fault.of(note.home, together="these are not valid UTF-8")
+    text = decode(data)
     yield from _secrets(note, note.path or "", "the file's name ")
     yield from _secrets(note, text)
     if (frontmatter := read_frontmatter(text)).fault:
