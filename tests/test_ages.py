@@ -52,7 +52,7 @@ def append(path, line):
         ("Amber.\n", "Amber.\n"),
         ("Birch.\n", "---\nwhen: [asking for the port]\n---\n\nBirch.\n"),
         ("Cobalt.\n", "---\nmetadata:\n  when:\n    - asking for the port\n---\nCobalt.\n"),
-        ("Dune and\nember.\n", "Dune and ember.\r\n\r\n"),
+        ("Dune and\ncaf\u00e9.\n", "Dune and cafe\u0301.\r\n\r\n"),
         (
             f"---\nname: a\ndescription: Fjord\ntags: [x, y]  # mine\ntype: project\nmodified: {STAMP}\n---\nFjord.\n",
             '---\nname: b\ndescription: "Fjord"\nmetadata:\n  node_type: memory\n  tags:\n    - x\n    - "y"\n'
