@@ -1,9 +1,9 @@
 """What a note says, as a hash. Its name, its cues, its layout and Claude Code's bookkeeping say nothing."""
 
 import re
-import unicodedata
 
 from bridged.text.document import Content, digest
+from bridged.text.words import normalised
 
 _YAML_MARKS = re.compile(r"""["'\[\]{},]|(?<!\S)-(?!\S)""")
 
@@ -13,4 +13,4 @@ def gist(content: Content) -> str:
     # Claude Code writes the frontmatter out afresh at each edit, with other quotes and without comments.
     facts = sorted(_YAML_MARKS.sub(" ", fact.text) for fact in content.facts if not fact.text.startswith("#"))
     said = " ".join(" ".join((content.description, content.body, *facts)).split()) or content.name
-    return said and digest(unicodedata.normalize("NFC", said)).hex()
+    return said and digest(normalised("NFC", said)).hex()
