@@ -19,6 +19,7 @@ from bridged.agents.moment import Moment, Trigger
 from bridged.index.catalog import Entry
 from bridged.operations import AnySource, Response
 from bridged.text.document import Place, digest
+from bridged.text.redact import redact
 
 _MAX_CONVERSATIONS = 500
 _MAX_RECALLS = 300
@@ -95,7 +96,8 @@ class Conversation(msgspec.Struct):
 
 
 def command_key(command: str) -> bytes:
-    return digest(command.strip())
+    """It is saved, and a secret in the command could be guessed from it."""
+    return digest(redact(command.strip())[0])
 
 
 def names_of(entry: Entry) -> set[bytes]:
