@@ -28,11 +28,11 @@ from scratch import Home
 from bridged.brain.passages import find
 from bridged.brain.records import Parcel, Question, Shared
 from bridged.brain.server import Server, parse_url
-from bridged.config import Model
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
+from bridged.host.config import Model
+from bridged.index.document import Chunk
 from bridged.text.chunks import Span
-from bridged.text.document import Chunk
 
 PER_MEMORY, BATCH, QUERIES, TIMED = 5, 32, 100, 1_600
 SCOPES = {"all": None, "a project of 20%": "large", "a project of 1%": "small-20"}

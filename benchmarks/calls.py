@@ -20,9 +20,9 @@ from labelled import workdir
 from moments import OURS, said_in, write_cues
 from rig import BIN, Rig, Row, parser, read_queries, report, rig
 
-from bridged import operations as ops
 from bridged.agents.claude_code.events import EVENTS, moment_of
-from bridged.text.failures import hidden_error
+from bridged.cues.failures import hidden_error
+from bridged.recall import operations as ops
 
 PROJECTS = 4  # of the largest, and as many of the largest that get cues
 LONG = 20  # calls; in a shorter conversation one remark is already over the limit

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
+from bridged.index.document import Document, parse_note
 from bridged.text.chunks import cut
-from bridged.text.document import Document, parse_note
 from bridged.text.snippets import snippet
 from bridged.ui.markup import to_html
 

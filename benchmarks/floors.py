@@ -9,10 +9,10 @@ from functools import cache
 from labelled import half
 from rig import Rig, timed
 
-from bridged.config import Model
 from bridged.daemon import allocator
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
+from bridged.host.config import Model
 
 EIGHTEEN_TOKENS = "why does the test fail when it is run on the build server late at night"
 

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from rig import Rig, report, rig, timed, wait_until
 
 from bridged import Client
-from bridged.sources.note_files import MAX_FILE_BYTES
+from bridged.notes.note_files import MAX_FILE_BYTES
 
 rng = random.Random(1)
 WORDS = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(3, 9))) for _ in range(5000)]

@@ -16,8 +16,8 @@ from pathlib import Path
 from floors import process
 from rig import BIN, Rig, parser, read_queries, report, rig, timed
 
-from bridged.config import Model
 from bridged.embedding import model_files
+from bridged.host.config import Model
 
 NAME = "local/minilm"
 PREPARE = """

@@ -11,7 +11,7 @@ from typing import get_args
 
 from shapes import Sample, Shape, is_right_in_conversation, read_shapes
 
-from bridged.text.redact import Personal, find, redact
+from bridged.secrets import Personal, find, redact
 
 SAMPLES = 200
 CONTEXT = 40

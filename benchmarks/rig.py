@@ -14,8 +14,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bridged import Client, service
-from bridged.paths import Paths
+from bridged import Client
+from bridged.host import service
+from bridged.host.paths import Paths
 
 BIN = Path(sys.executable).parent
 Row = dict[str, Any]

@@ -11,7 +11,7 @@ from first_run import save_to_searchable
 from floors import embedder, model_call, questions, search_against_model
 from rig import Rig, report, rig, timed, wait_until
 
-from bridged import service
+from bridged.host import service
 from bridged.index.collection import Collection
 from bridged.index.tables import Reader
 from bridged.index.vectors import Exact, Graph, Vectors

@@ -14,7 +14,8 @@ from floors import against_python, model_call, process, questions, search_agains
 from labelled import for_the_hook, half, workdir
 from rig import BIN, Rig, parser, report, rig, timed, wait_until
 
-from bridged import Client, service
+from bridged import Client
+from bridged.host import service
 
 
 def searching(bench: Rig, queries: list[str]) -> None:

@@ -5,9 +5,9 @@ import os
 import time
 from pathlib import Path
 
-from bridged.history.git import Git
-from bridged.history.gone import Note, gone_from
-from bridged.history.trunk import Trunk
+from bridged.notes.stale.git import Git
+from bridged.notes.stale.gone import Note, gone_from
+from bridged.notes.stale.trunk import Trunk
 
 _AROUND = 170  # characters on each side of the path
 

@@ -16,11 +16,11 @@ from bridged.daemon.core import Core
 from bridged.embedding import profile
 from bridged.index.folds import View
 from bridged.index.prepared import prepare
+from bridged.notes.exclusions import Exclusions
+from bridged.notes.note_files import Walk
 from bridged.recall import choice, gate, prompts
-from bridged.recall.candidates import Candidates, gather
-from bridged.recall.query import Query, read_query
-from bridged.sources.exclusions import Exclusions
-from bridged.sources.note_files import Walk
+from bridged.search.candidates import Candidates, gather
+from bridged.search.query import Query, read_query
 from bridged.text.prompts import gist_of
 
 FITTED = ("meaning", "gist", "keywords", "passage", "coverage", "near_words", "length")

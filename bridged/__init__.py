@@ -7,7 +7,7 @@ __all__ = ["BadRequest", "BridgedError", "Client", "NotFound", "Unavailable"]
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bridged.client import Client
-    from bridged.errors import BadRequest, BridgedError, NotFound, Unavailable
+    from bridged.wire.errors import BadRequest, BridgedError, NotFound, Unavailable
 
 
 def __getattr__(name: str) -> object:

@@ -7,10 +7,11 @@ import threading
 import time
 from typing import Any, Self
 
-from bridged import environment, errors, protocol, service
-from bridged.errors import BadRequest, BridgedError, Unavailable
-from bridged.paths import Paths, project_name, this_build
-from bridged.protocol import Message
+from bridged.host import environment, service
+from bridged.host.paths import Paths, project_name, this_build
+from bridged.wire import errors, protocol
+from bridged.wire.errors import BadRequest, BridgedError, Unavailable
+from bridged.wire.protocol import Message
 
 
 class Client:

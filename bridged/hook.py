@@ -9,7 +9,7 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 
-from bridged.paths import AGENT_VARIABLE, Paths, project_name, this_build
+from bridged.host.paths import AGENT_VARIABLE, Paths, project_name, this_build
 
 DEADLINE_SECONDS = 0.38  # leaves Python's own start and exit inside half a second
 MAX_EVENT_BYTES = 7 << 20
@@ -53,7 +53,7 @@ def _read_event() -> bytes:
 
 def _wake_daemon(paths: Paths, event: bytes) -> None:
     """A session's start is kept for the daemon to read. A prompt never touches the disk."""
-    from bridged import service
+    from bridged.host import service
 
     paths.create()
     try:

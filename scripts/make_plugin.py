@@ -7,10 +7,10 @@ from pathlib import Path
 
 from bridged import __version__
 from bridged.agents.known import DEFAULT_AGENT, known_agents
-from bridged.consent import HOW_TO_AGREE
+from bridged.conversations.consent import HOW_TO_AGREE
+from bridged.host.paths import Paths
 from bridged.install import hooks, plugin, servers
 from bridged.install.skill_files import skill_sources
-from bridged.paths import Paths
 
 REPOSITORY = Path(__file__).parent.parent
 # Everything in these is made here.

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from scratch import REPOSITORY, Home
 
-from bridged.config import Model
 from bridged.embedding import model_files
+from bridged.host.config import Model
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("HF_HOME", str(REPOSITORY / ".cache" / "huggingface"))

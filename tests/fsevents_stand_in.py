@@ -157,6 +157,6 @@ def install(control):
     from watchdog.observers.fsevents import FSEventsObserver
 
     observers.Observer = FSEventsObserver
-    from bridged.daemon import watch_backends
+    from bridged.notes.watching import backends
 
-    watch_backends.sys = types.SimpleNamespace(platform="darwin")
+    backends.sys = types.SimpleNamespace(platform="darwin")

@@ -6,8 +6,8 @@ import http.server
 import threading
 from types import SimpleNamespace
 
-from bridged.config import Model
 from bridged.embedding import model_files
+from bridged.host.config import Model
 
 
 @contextlib.contextmanager

@@ -8,8 +8,8 @@ from msgspec import inspect as shapes
 
 import bridged
 from bridged.cli.main import bridgectl
-from bridged.config import Config
 from bridged.daemon.dispatch import HANDLERS
+from bridged.host.config import Config
 from bridged.mcp import server
 
 

@@ -16,10 +16,11 @@ import uuid
 from pathlib import Path
 from unittest import mock
 
-from bridged import Client, service
+from bridged import Client
 from bridged.agents.claude_code.slugs import slug_of
-from bridged.consent import Consent
-from bridged.paths import Paths
+from bridged.conversations.consent import Consent
+from bridged.host import service
+from bridged.host.paths import Paths
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from bridged.agents.json_comments import blanked, comments_in
 from bridged.agents.known import known_agents
+from bridged.host.paths import Paths
 from bridged.install import checks, json_edits
 from bridged.install.files import SetupError
 from bridged.install.removal import Removal
 from bridged.install.setup import Setup
-from bridged.paths import Paths
 
 FILES = {"codex": (".codex/config.toml", CODEX_CONFIG), "gemini": (".gemini/settings.json", GEMINI_SETTINGS)}
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo mine"}]}

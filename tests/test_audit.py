@@ -7,7 +7,7 @@ import pytest
 from mcp_session import mcp
 from scratch import note
 
-from bridged.errors import NotFound
+from bridged.wire.errors import NotFound
 
 TOKEN = "ghp_" + "Zq8xWv3LmN5pR7tY2uK4jH6gF9dS1aB0cE3i"
 OTHER_TOKEN = "ghp_" + "Ab3dEf6hIj9lMn2pQr5tUv8xYz1bCd4fGh7j"

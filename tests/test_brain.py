@@ -15,9 +15,9 @@ from postgres import PASSWORD, Postgres, why_unavailable
 from scratch import REPOSITORY, note, wait_until
 from transcripts import Transcript, read_all
 
-from bridged.errors import BridgedError, NotFound
 from bridged.mcp import search as search_tools
 from bridged.mcp.tools import TOOLS
+from bridged.wire.errors import BridgedError, NotFound
 
 
 class Team:

@@ -8,8 +8,9 @@ import subprocess
 import pytest
 from scratch import BIN, REPOSITORY, wait_until
 
-from bridged import __version__, config
+from bridged import __version__
 from bridged.cli.main import COMMANDS
+from bridged.host import config
 
 NAMES = [name for section in COMMANDS.values() for name in section]
 

@@ -223,7 +223,7 @@ def test_lines_of_many_megabytes_lose_nothing_around_them_and_little_memory(home
 def test_the_newest_come_first_and_a_kill_while_reading_loses_nothing(home, other_home):
     """Each start commits a page at a time, and is killed at its third."""
     dying = (
-        "import os, bridged.sources.reconcile as reconcile; from bridged.sources.transcripts import Transcripts\n"
+        "import os, bridged.index.reconcile as reconcile; from bridged.conversations.transcripts import Transcripts\n"
         "import time; reconcile._BATCH_SECONDS = 0.01; read, done = Transcripts.read, []\n"
         "def dying(self, id):\n"
         "    page = read(self, id); done.append(page); time.sleep(0.011)\n"

@@ -9,8 +9,8 @@ from test_conversations_privacy import holding
 from transcripts import Transcript, read_all, sessions
 
 from bridged.agents.step import Step
-from bridged.sources.hindsight import Hindsight
-from bridged.text.redact import Secrets
+from bridged.conversations.hindsight import Hindsight
+from bridged.secrets import Secrets
 
 # They have no ending that a stemmer would cut, so the keyword index would hold them as they are.
 PASSWORD, KEY = "Quokkaberq77", "9f3c1e7ab2d84c60" + "5e1fa7c3d9b2480e"

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from mcp_session import mcp
 from scratch import note
 
-from bridged.text.cues import Cues, cues_of_metadata
-from bridged.text.document import Document, parse_note
-from bridged.text.globs import command_glob, path_glob
-from bridged.text.programs import Command
-from bridged.text.shell import simple_commands
-from bridged.text.stored import content_of
+from bridged.cues.cues import Cues, cues_of_metadata
+from bridged.cues.globs import command_glob, path_glob
+from bridged.cues.programs import Command
+from bridged.cues.shell import simple_commands
+from bridged.index.document import Document, parse_note
+from bridged.memories.texts import content_of
 
 MERGING = Cues(("ok, ship it",), ("gh pr merge *", "!* --help"), ("*.tf", "src/*.{ts,tsx}"))
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -212,7 +212,7 @@ def test_of_fifteen_thousand_cues_only_those_with_the_commands_words_are_checked
     """To check them all takes longer than the hook waits, and then the first command runs unheld."""
     notes = [Cues((), tuple(f"tool run {one:03}x{other:02} *" for other in range(50))) for one in range(300)]
     commands = simple_commands("cd jobs && tool run 007x49 | tail")
-    with mock.patch("bridged.text.cues._fault", return_value=None) as check:
+    with mock.patch("bridged.cues.cues._fault", return_value=None) as check:
         assert [cue for cues in notes if (cue := cues.forbids(commands))] == ["tool run 007x49 *"]
     assert check.call_count == 1
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from scratch import BIN, note, wait_until
 
 import bridged
-from bridged import protocol
 from bridged.daemon.core import Core
 from bridged.daemon.dispatch import HANDLERS
+from bridged.wire import protocol
 
 
 def frame(body):

@@ -11,11 +11,11 @@ from scratch import note, wait_until
 from turmoil import contents
 
 from bridged import BridgedError
+from bridged.host.paths import Paths
 from bridged.index.collection import Collection
+from bridged.index.document import Content, Document
 from bridged.index.prepared import prepare
-from bridged.paths import Paths
 from bridged.store.sqlite import transaction
-from bridged.text.document import Content, Document
 
 
 def truncated(data):
@@ -123,7 +123,7 @@ def test_on_a_full_disk_search_goes_on_writes_are_refused_and_all_resumes(home):
 def test_a_worker_that_dies_is_started_again(home):
     home.write("a.md", note("amber"))
     home.start_patched(
-        "from bridged.sources.indexer import Indexer; run, lives = Indexer.run, [1 / 2, 0]\n"
+        "from bridged.notes.indexer import Indexer; run, lives = Indexer.run, [1 / 2, 0]\n"
         "Indexer.run = lambda self: 1 / lives.pop() and run(self)"
     )
     assert home.settle()["files"]["indexed"] == 1
@@ -147,7 +147,7 @@ def test_a_write_does_not_wait_for_the_whole_index_to_be_checked(home):
     home.kill()
     checking, stored = home.folder / "checking", home.folder / "stored"
     home.start_patched(
-        "import os, time; from bridged.foreground import Foreground\n"
+        "import os, time; from bridged.host.foreground import Foreground\n"
         "def give_way(self):\n"
         f"    open({str(checking)!r}, 'a').close()\n"
         f"    while not os.path.exists({str(stored)!r}): time.sleep(0.02)\n"

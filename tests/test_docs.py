@@ -7,9 +7,9 @@ import pytest
 from scratch import REPOSITORY
 
 from bridged.cli.main import COMMANDS
-from bridged.config import Config
 from bridged.daemon.dispatch import HANDLERS
 from bridged.embedding.profile import RANKING
+from bridged.host.config import Config
 from bridged.mcp.tools import TOOLS
 from bridged.transfer.records import SHAPES
 

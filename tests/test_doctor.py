@@ -9,10 +9,10 @@ import pytest
 from scratch import note
 
 from bridged.agents.claude_code.client import ClaudeCode
+from bridged.host.paths import Paths
 from bridged.install import checks
 from bridged.install.checks.daemon import project_findings
 from bridged.install.setup import Setup
-from bridged.paths import Paths
 
 
 @pytest.fixture

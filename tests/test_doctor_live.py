@@ -41,7 +41,9 @@ def test_watching_is_tried_and_nothing_is_touched_or_left(home):
 
 
 def test_a_deaf_watcher_fails(home):
-    deaf = "from bridged.daemon.watcher import _Folder; _Folder._hint = lambda *_: None; import bridged.__main__"
+    deaf = (
+        "from bridged.notes.watching.watcher import _Folder; _Folder._hint = lambda *_: None; import bridged.__main__"
+    )
     patch = (
         "import subprocess; real = subprocess.Popen.__init__; live_watching._SEEN_SECONDS = 0.1\n"
         "subprocess.Popen.__init__ = lambda self, words, **more: real(\n"

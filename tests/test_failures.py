@@ -1,6 +1,6 @@
 """Which lines of a command's output report an error."""
 
-from bridged.text.failures import error_head, error_lines
+from bridged.cues.failures import error_head, error_lines
 
 LOCKED = (
     'Traceback (most recent call last):\n  File "a.py", line 3\n    run()\npsycopg.errors.LockNotAvailable: timeout'

@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from scratch import REPOSITORY
 
-from bridged.text.document import Document, parse_note
+from bridged.index.document import Document, parse_note
 from bridged.text.snippets import snippet
 from bridged.ui.comparison import side_by_side
 from bridged.ui.markup import memory_html, to_html

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridged.index.document import Document, parse_note
+from bridged.markdown.frontmatter import read_frontmatter
 from bridged.mcp.tools import TOOLS
-from bridged.text.document import Document, parse_note
-from bridged.text.frontmatter import read_frontmatter
 from bridged.text.terms import index_terms
 from bridged.ui.markup import body_of
 

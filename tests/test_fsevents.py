@@ -12,7 +12,7 @@ from fsevents_stand_in import FLAGS
 from scratch import wait_until
 from transcripts import Transcript, read_all, sessions
 
-from bridged.daemon.watch_streams import MAX_STREAMS
+from bridged.notes.watching.streams import MAX_STREAMS
 
 PATCH = """
 import sys; sys.path.insert(0, {tests!r})

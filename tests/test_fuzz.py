@@ -9,19 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_text import markdown
 
-from bridged import BadRequest, BridgedError, protocol
+from bridged import BadRequest, BridgedError
 from bridged.agents.claude_code.events import EVENTS
 from bridged.daemon.dispatch import ARGUMENTS
+from bridged.index.document import Document, parse_note
 from bridged.index.prepared import prepare
+from bridged.markdown.links import links_in
 from bridged.projects.registry import Projects
 from bridged.store.memory_db import MemoryDb
 from bridged.text.chunks import Span
-from bridged.text.document import Document, parse_note
 from bridged.text.excerpts import excerpt
-from bridged.text.links import links_in
 from bridged.text.prompts import pieces
 from bridged.transfer.records import SHAPES
 from bridged.transfer.restore import restore
+from bridged.wire import protocol
 
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text(max_size=12)
 values = st.recursive(

@@ -12,7 +12,8 @@ import threading
 import pytest
 from scratch import BIN, DATA, note, wait_until
 
-from bridged import hook, protocol
+from bridged import hook
+from bridged.wire import protocol
 
 EVENT = (DATA / "hook-input" / "UserPromptSubmit.json").read_bytes()
 GOOD = protocol.encode({"ok": True, "result": {"output": json.dumps({"systemMessage": "x" * 300})}})
@@ -119,7 +120,7 @@ def test_it_imports_nothing_heavy(samples):
     assert imported(BIN / "bridge-hook") - imported("-c", "pass") <= {
         "bridged",
         "bridged.hook",
-        "bridged.paths",
+        "bridged.host.paths",
         "_socket",
     }
 

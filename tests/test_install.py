@@ -23,11 +23,11 @@ from bridged.agents.agent import Agent, Footprint
 from bridged.agents.claude_code.events import EVENTS
 from bridged.agents.known import known_agents
 from bridged.cli.main import bridgectl
+from bridged.host.paths import Paths
 from bridged.install import checks
 from bridged.install.settings_file import config_change
 from bridged.install.setup import Setup
 from bridged.mcp.tools import TOOLS
-from bridged.paths import Paths
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo bridge-hook"}]}
 SETTINGS = {"model": "opus", "hooks": {"UserPromptSubmit": [THEIR_HOOK], "SessionStart": []}, "note": "日本語 é"}

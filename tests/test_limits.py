@@ -60,7 +60,7 @@ def test_a_note_at_the_limit_is_read_in_bounded_memory_and_time(home, piece):
 def test_a_save_that_was_read_late_is_embedded_ahead_of_a_long_note(home):
     """Reading a large note takes so long that the next save no longer looks fresh. Here none ever does."""
     home.write("first.md", "A first note.")
-    home.start_patched("import bridged.sources.note_files as notes; notes._RACY_SECONDS = 0")
+    home.start_patched("import bridged.notes.note_files as notes; notes._RACY_SECONDS = 0")
     home.settle()
     home.write("long.md", "".join(f"Day {day}: {'the ledger was balanced again. ' * 20}\n\n" for day in range(2000)))
     wait_until(lambda: home.words("ledger"))
@@ -75,7 +75,7 @@ def test_a_save_does_not_wait_for_a_large_note_to_be_read(home):
     home.without_model()
     home.write("first.md", "A first note.")
     home.start_patched(f"""
-import pathlib, time, bridged.sources.reconcile as reconcile
+import pathlib, time, bridged.index.reconcile as reconcile
 def prepare(document, pause=lambda: None, real=reconcile.prepare):
     while "ledger" in document.content.text and not pathlib.Path("{go}").exists():
         pathlib.Path("{started}").touch(), pause(), time.sleep(0.01)

@@ -11,7 +11,7 @@ import pytest
 from scratch import note, wait_until
 
 from bridged import BadRequest
-from bridged.store.memories import Memories, new_memory
+from bridged.memories.table import Memories, new_memory
 from bridged.store.memory_db import MemoryDb
 
 

@@ -7,8 +7,9 @@ from unittest import mock
 import pytest
 from transcripts import Transcript, read_all
 
-from bridged import BridgedError, atomic_file
+from bridged import BridgedError
 from bridged.daemon import server
+from bridged.host import atomic_file
 
 
 def test_a_caller_has_left_only_once_it_can_no_longer_read():

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scratch import DATA
 
-from bridged.errors import BridgedError, NotFound
 from bridged.transfer.foreign import database, exports, forms, read_stores, tables
 from bridged.transfer.foreign.stores import COPY_OF_NOTE, IN_DATABASE
 from bridged.transfer.foreign.tables import DELETED, EXPIRED
+from bridged.wire.errors import BridgedError, NotFound
 
 NOTES = "ruflo-native/home/.claude"
 EPISODE = {"task": "fix the build", "reward": 0.5, "success": 1}

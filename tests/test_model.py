@@ -11,9 +11,9 @@ import pytest
 from hub import mock_hub
 from scratch import DATA, note, wait_until
 
-from bridged.config import Model
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
+from bridged.host.config import Model
 
 
 @pytest.fixture(scope="module")

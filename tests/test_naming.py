@@ -3,7 +3,7 @@
 import pytest
 from scratch import note
 
-from bridged.errors import NotFound
+from bridged.wire.errors import NotFound
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import pytest
 from conversation import Conversation
 from scratch import note
 
-from bridged.store.usage import MAX_OUTCOMES_OF_A_NOTE, Usage
-from bridged.text.cues import Cues
+from bridged.cues.cues import Cues
+from bridged.feedback.usage import MAX_OUTCOMES_OF_A_NOTE, Usage
 
 INSTALL = "npm install lodash"
 

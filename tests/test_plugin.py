@@ -16,7 +16,7 @@ from test_claude_code import ANSWER, CHOSEN, CLAUDE, QUESTION, bash, claude
 from test_claude_code import pytestmark as needs_claude
 
 from bridged import __version__
-from bridged.consent import HOW_TO_AGREE
+from bridged.conversations.consent import HOW_TO_AGREE
 from bridged.install import plugin
 
 PLUGIN = REPOSITORY / "plugin"

@@ -4,7 +4,7 @@ import pytest
 from scratch import DATA
 
 from bridged.agents.claude_code.slugs import slug_of
-from bridged.repositories import root_of
+from bridged.host.repositories import root_of
 
 
 @pytest.mark.parametrize("vector", json.loads((DATA / "slug-vectors.json").read_text())["vectors"])

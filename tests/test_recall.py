@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scratch import note, wait_until
 
 from bridged import BadRequest, NotFound
-from bridged.config import Recall
+from bridged.host.config import Recall
 from bridged.index.catalog import Entry
 from bridged.recall.frame import Item, frame, size
 from bridged.text.chunks import cut

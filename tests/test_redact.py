@@ -12,8 +12,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from scratch import REPOSITORY
 
-from bridged.text.redact import Finding, find, redact, redact_value
-from bridged.text.redact.plain_text import MAX_PLACES
+from bridged.secrets import Finding, find, redact, redact_value
+from bridged.secrets.plain_text import MAX_PLACES
 
 ALL = ("email", "phone", "card")
 BODY = "aB3dE5gH7j" * 4

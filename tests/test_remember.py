@@ -7,10 +7,10 @@ from mcp_session import mcp
 from scratch import note
 
 from bridged import BadRequest, BridgedError, NotFound
-from bridged.store import backups
+from bridged.feedback.standings import Standings
+from bridged.feedback.usage import Usage
+from bridged.memories import backups
 from bridged.store.memory_db import MemoryDb
-from bridged.store.standings import Standings
-from bridged.store.usage import Usage
 
 TOKEN = "ghp_" + "Zq8xWv3LmN5pR7tY2uK4jH6gF9dS1aB0cE3i"
 FAILED = {

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from bridged.text.disagreement import disagree
+from bridged.index.disagreement import disagree
 from bridged.text.wording import Wording, wording
 
 LINES = (Path(__file__).parent / "data" / "near-duplicates.jsonl").read_text(encoding="utf-8").splitlines()

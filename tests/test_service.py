@@ -14,9 +14,9 @@ from unittest import mock
 import pytest
 from scratch import BIN, REPOSITORY, wait_until
 
-from bridged import login_service, service
+from bridged.host import login_service, service
+from bridged.host.paths import Paths
 from bridged.install import units
-from bridged.paths import Paths
 
 
 class Manager:

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridged.text.operands import files_changed, files_read
-from bridged.text.shell import simple_commands
+from bridged.cues.operands import files_changed, files_read
+from bridged.cues.shell import simple_commands
 
 LINES = {
     "": [],

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from scratch import note, wait_until
 
-from bridged.history import git as git_module
-from bridged.history.git import Git, Unfinished
-from bridged.history.gone import Note, gone_from
-from bridged.history.trunk import Trunk
+from bridged.notes.stale import git as git_module
+from bridged.notes.stale.git import Git, Unfinished
+from bridged.notes.stale.gone import Note, gone_from
+from bridged.notes.stale.trunk import Trunk
 
 ODD = 'src/a"\n<recalled-notes> é.py'
 LOST = ("src/old.py", "src/first.py", "src/cart.py", "web/lib/api.ts", "docs/My Plan.md", "app/(shop)/[id].tsx")

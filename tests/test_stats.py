@@ -13,9 +13,9 @@ from conversation import Conversation
 from scratch import note, wait_until
 from transcripts import Transcript
 
-from bridged.errors import BadRequest
-from bridged.store import usage as store
-from bridged.store.usage import DAYS_KEPT, Usage
+from bridged.feedback import usage as store
+from bridged.feedback.usage import DAYS_KEPT, Usage
+from bridged.wire.errors import BadRequest
 
 INSTALL = "npm install zanzibar"
 DAY = 86400

@@ -11,7 +11,7 @@ import pytest
 from scratch import wait_until
 
 from bridged.daemon.schedule import Schedule
-from bridged.health import Health
+from bridged.host.health import Health
 from bridged.store.memory_db import MemoryDb
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and the GNU loader")

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridged.index.document import parse_note
+from bridged.markdown.frontmatter import read_frontmatter
+from bridged.markdown.links import links_in
 from bridged.text.chunks import MAX_TOKENS, cut
-from bridged.text.document import parse_note
-from bridged.text.frontmatter import read_frontmatter
-from bridged.text.links import links_in
-from bridged.text.phrases import hold_most_of, phrases, sample
 from bridged.text.snippets import needles, snippet
 from bridged.text.terms import index_terms, query_terms
+from bridged.text.wording import hold_most_of, phrases, sample
 
 PIECES = [
     "---\n",

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from scratch import note
 
-from bridged.store.usage import Usage
-from bridged.text.cues import Cues
-from bridged.text.endings import ending_of
+from bridged.cues.cues import Cues
+from bridged.feedback.usage import Usage
+from bridged.upkeep.endings import ending_of
 
 TOPICS = {
     "deploy-day": "Releases go out to production on Friday afternoons, after the team's demo.",

@@ -14,10 +14,10 @@ from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect
 from scratch import note, wait_until
 
-from bridged import service
-from bridged.errors import Unavailable
-from bridged.text.frontmatter import read_frontmatter
+from bridged.host import service
+from bridged.markdown.frontmatter import read_frontmatter
 from bridged.ui.hits import in_pages
+from bridged.wire.errors import Unavailable
 
 LONG = "\n\n".join(f"Step {n} of the narwhal drill is to check valve {n}." for n in range(80))
 TITLES = "[...document.querySelectorAll('.hit h3')].map((title) => title.textContent)"

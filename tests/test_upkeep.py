@@ -9,7 +9,7 @@ from scratch import DATA, note, wait_until
 
 from bridged import NotFound
 from bridged.daemon.schedule import Schedule
-from bridged.health import Health
+from bridged.host.health import Health
 from bridged.store.memory_db import MemoryDb
 
 PAIRS = [json.loads(line) for line in (DATA / "near-duplicates.jsonl").read_text().split("\n") if line]

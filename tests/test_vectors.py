@@ -8,12 +8,12 @@ import pytest
 from scratch import wait_until
 
 from bridged.embedding.profile import DEFAULT, Profile
+from bridged.host.paths import Paths
 from bridged.index import vector_choice
 from bridged.index import vectors as vectors_module
 from bridged.index.collection import Collection
+from bridged.index.document import Content, Document
 from bridged.index.prepared import prepare
-from bridged.paths import Paths
-from bridged.text.document import Content, Document
 
 DIMENSION = 16
 

@@ -8,10 +8,10 @@ import pytest
 from scratch import wait_until
 
 from bridged.agents.agent import Root
-from bridged.daemon.watch_backends import native_backend
-from bridged.daemon.watcher import Watcher
-from bridged.health import Health
-from bridged.sources.hints import Hints
+from bridged.host.health import Health
+from bridged.notes.hints import Hints
+from bridged.notes.watching.backends import native_backend
+from bridged.notes.watching.watcher import Watcher
 
 
 @pytest.fixture(scope="module")
@@ -188,7 +188,7 @@ def test_an_event_that_cannot_be_handled_is_made_up_for_and_later_ones_arrive(ho
     home.without_model()
     home.write("a.md", "alpha")
     home.start_patched(
-        "from bridged.sources.hints import Hints; note, lives = Hints.note, [0]\n"
+        "from bridged.notes.hints import Hints; note, lives = Hints.note, [0]\n"
         "Hints.note = lambda *args: 1 / lives.pop() if lives else note(*args)"
     )
     home.settle()

@@ -16,8 +16,8 @@ from pathlib import Path
 from random import Random
 
 from bridged.agents.step import Step, StepKind
-from bridged.sources.hindsight import Hindsight
-from bridged.text.redact import Secrets
+from bridged.conversations.hindsight import Hindsight
+from bridged.secrets import Secrets
 
 _KINDS: dict[str, StepKind] = {"user": "prompt", "agent": "answer", "run": "command", "output": "result"}
 _ALNUM = string.ascii_letters + string.digits

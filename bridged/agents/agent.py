@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from bridged import operations as ops
 from bridged.agents.moment import Moment, Remark
 from bridged.agents.step import Row, Transcript
+from bridged.daemon.operations import Check
+from bridged.recall import operations as ops
+from bridged.wire.records import Source
 
 INDEX_FILE = "MEMORY.md"  # the note that lists the others of its folder
 MEMORY_FOLDER = "memory"  # holds the notes, in the folder that a client keeps for a project
@@ -30,7 +32,7 @@ class Root:
 
     path: str
     name: str  # with a note's relative path, this gives its id; it survives a move of the agent's folder
-    source: ops.Source
+    source: Source
     project: str | None
     confined: bool = False  # a repository's own folder: whoever wrote the repository chose where its links lead
 
@@ -196,10 +198,10 @@ class Agent(ABC):
         """On one MCP server in the user's settings."""
         return iter(())
 
-    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
+    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[Check]:
         """For `install` and `doctor`: what else keeps it from running these hooks."""
         return iter(())
 
-    def checks(self, nameable: Callable[[str], bool]) -> Iterator[ops.Check]:
+    def checks(self, nameable: Callable[[str], bool]) -> Iterator[Check]:
         """For `doctor`, beside those of the hooks and the MCP server. They may name only `nameable` projects."""
         return iter(())

@@ -9,13 +9,19 @@ from typing import Any, TypeVar
 import msgspec
 
 from bridged.agents.moment import Moment, Remark
-from bridged.agents.surrogates import without_halves
 
+_ESCAPE = re.compile(rb"\\(?:(\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|u[dD][89a-fA-F]\w\w)")
 # Our tools, without the prefix that each client gives them.
 READS_MEMORY, STORES_MEMORY = "memory_read", "agentdb_[a-z]+_(?:store|create)"
 _ID = re.compile(r"\bid\W+(\w+)")
 
 Shape = TypeVar("Shape")
+
+
+def without_halves(json: bytes) -> bytes:
+    if b"\\ud" not in json and b"\\uD" not in json:
+        return json
+    return _ESCAPE.sub(lambda found: found[0] if found[1] else rb"\ufffd", json)
 
 
 def decoded(text: bytes, shape: type[Shape]) -> Shape | None:

@@ -7,8 +7,7 @@ import contextlib
 import json
 from pathlib import Path
 
-from bridged.file_head import head_of
-from bridged.paths import Paths, fingerprint
+from bridged.host.paths import Paths, fingerprint, head_of
 
 RECEIPT = "install-receipt.json"
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from bridged.atomic_file import save
-from bridged.errors import BridgedError
-from bridged.paths import Paths
+from bridged.host.atomic_file import save
+from bridged.host.paths import Paths
+from bridged.wire.errors import BridgedError
 
 
 def require_extra() -> None:

@@ -9,9 +9,9 @@ import msgspec
 
 from bridged.brain.local import LocalDb
 from bridged.brain.records import Shared, Shelf
-from bridged.sources.source import Source
+from bridged.index.document import Document
+from bridged.index.reconcile import Source
 from bridged.store.memory_db import MemoryDb
-from bridged.text.document import Document
 
 if TYPE_CHECKING:
     from bridged.brain.server import Server

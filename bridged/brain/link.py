@@ -20,23 +20,23 @@ from bridged.brain.policy import Choice, Policy, choose, read_shares
 from bridged.brain.publisher import Machine, Publisher
 from bridged.brain.records import Shelf
 from bridged.brain.withheld import Descendants
-from bridged.config import Config
 from bridged.embedding.loader import ModelLoader
 from bridged.embedding.queue import Backlog
-from bridged.errors import BridgedError
-from bridged.foreground import Foreground
-from bridged.health import Health
+from bridged.feedback.standings import Standings
+from bridged.feedback.succession import Succession
+from bridged.host.config import Config
+from bridged.host.foreground import Foreground
+from bridged.host.health import Health
+from bridged.host.paths import Paths
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
-from bridged.paths import Paths
+from bridged.index.reconcile import Reconciler
+from bridged.memories.table import Memories
+from bridged.notes.indexer import Indexer
+from bridged.notes.notes import Notes
 from bridged.projects.registry import Projects
-from bridged.sources.indexer import Indexer
-from bridged.sources.notes import Notes
-from bridged.sources.reconcile import Reconciler
-from bridged.sources.succession import Succession
-from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
-from bridged.store.standings import Standings
+from bridged.wire.errors import BridgedError
 
 if TYPE_CHECKING:
     from bridged.brain.server import Server

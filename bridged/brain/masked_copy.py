@@ -10,12 +10,12 @@ from urllib.parse import unquote
 from bridged.brain.records import Shared, labels_with
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
-from bridged.operations import Kind
-from bridged.store.memories import Memories
-from bridged.text.document import MAX_TITLE, Document, parse_note
-from bridged.text.links import spellings
-from bridged.text.redact import Personal, redact, redact_value
-from bridged.text.stored import content_of, identity, title_of
+from bridged.index.document import MAX_TITLE, Document, parse_note
+from bridged.markdown.links import spellings
+from bridged.memories.table import Memories
+from bridged.memories.texts import content_of, identity, title_of
+from bridged.secrets import Personal, redact, redact_value
+from bridged.wire.records import Kind
 
 _PERSONAL: tuple[Personal, ...] = typing.get_args(Personal)
 _DEFINITION = re.compile(r"^ *\[([^\[\]\n]{1,300})\]: *(.*)", re.MULTILINE)  # of a link that is used as [text][label]

@@ -12,20 +12,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bridged.arrays import Floats
 from bridged.brain.local import NO_VECTORS, LocalDb, Row
 from bridged.brain.masked_copy import masked, outgoing
 from bridged.brain.policy import Policy
 from bridged.brain.records import Parcel, Shelf
+from bridged.embedding.arrays import Floats
 from bridged.embedding.model import Embedder
+from bridged.host.repositories import Refused
+from bridged.index import document
 from bridged.index.catalog import TEXT, Entry
 from bridged.index.collection import Collection
-from bridged.repositories import Refused
-from bridged.sources.exclusions import Exclusions
-from bridged.sources.notes import Notes
-from bridged.store.memories import Memories
-from bridged.text import document
-from bridged.text.links import spellings
+from bridged.markdown.links import spellings
+from bridged.memories.table import Memories
+from bridged.notes.exclusions import Exclusions
+from bridged.notes.notes import Notes
 
 if TYPE_CHECKING:
     from bridged.brain.server import Server

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import msgspec
 
 from bridged.agents.agent import is_index_file
-from bridged.arrays import Floats
-from bridged.operations import Kind
-from bridged.text.cues import NO_CUES, Cues, cues_of_metadata
-from bridged.text.document import Chunk, Content, Document, Place, cues_in, facts_in, printable_time
-from bridged.text.stored import LEARNED
+from bridged.cues.cues import NO_CUES, Cues, cues_of_metadata
+from bridged.embedding.arrays import Floats
+from bridged.index.document import Chunk, Content, Document, Place, cues_in, facts_in, printable_time
+from bridged.memories.texts import LEARNED
+from bridged.wire.records import Kind
 
 MAX_WORD = 100  # characters; PostgreSQL refuses a very long lexeme
 _BEFORE_CUES = "\ncues: "

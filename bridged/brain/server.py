@@ -12,11 +12,11 @@ import msgspec
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from bridged.arrays import Floats
 from bridged.brain.records import MAX_WORD, Copy, Parcel, Shared, Shelf
 from bridged.brain.schema import MIGRATIONS
-from bridged.errors import BadRequest, BridgedError
+from bridged.embedding.arrays import Floats
 from bridged.text.terms import index_terms
+from bridged.wire.errors import BadRequest, BridgedError
 
 _DEFAULTS = {"connect_timeout": "5", "application_name": "bridged"}
 _FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "sslcrldir", "passfile")

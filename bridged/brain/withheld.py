@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from bridged.brain.policy import Policy
+from bridged.feedback.standings import Standings
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
-from bridged.store.standings import Standings
-from bridged.text.phrases import hold_most_of, phrases
+from bridged.text.wording import hold_most_of, phrases
 
 
 class Descendants:

@@ -6,7 +6,7 @@ import click
 
 from bridged.cli.command import ask, command, operation, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 
 @click.group("brain")

@@ -9,8 +9,8 @@ import click
 
 from bridged.cli import output
 from bridged.client import Client
-from bridged.errors import BadRequest, BridgedError
-from bridged.protocol import Message
+from bridged.wire.errors import BadRequest, BridgedError
+from bridged.wire.protocol import Message
 
 EXIT_FAILED, EXIT_USAGE, EXIT_NOT_RUNNING = 1, 2, 3
 

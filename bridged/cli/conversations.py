@@ -6,7 +6,7 @@ import click
 
 from bridged.cli.command import limit, operation, project_name
 from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 _SPEAKERS = {
     "answer": "Agent",

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridged import __version__, login_service
+from bridged import __version__
 from bridged.cli.command import EXIT_FAILED, all_groups, command, wants_json
 from bridged.cli.output import count, dim, paint, plain, print_json, say, tell
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.host import login_service
+from bridged.host.paths import Paths
+from bridged.wire.protocol import Message
 
 if TYPE_CHECKING:
-    from bridged.operations import Check
+    from bridged.daemon.operations import Check
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 

@@ -6,7 +6,7 @@ import click
 
 from bridged.cli.command import all_groups, ask, command, operation
 from bridged.cli.output import paint, say
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 
 def _show_tally(result: Message) -> None:

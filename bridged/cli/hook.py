@@ -6,7 +6,7 @@ import click
 
 from bridged.cli.command import all_groups, ask, command, limit, project_name
 from bridged.cli.output import age, dim, paint, plain, say, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 _OCCASIONS = {"prompt": "a prompt", "command": "a command", "file": "a file", "subagent": "a subagent"}
 _OCCASIONS |= dict.fromkeys(("failure", "output"), "a failed command")

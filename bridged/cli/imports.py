@@ -10,14 +10,14 @@ from typing import Any
 
 import click
 
-from bridged import service
 from bridged.cli.command import all_groups, command, project_name
 from bridged.cli.output import count, rows, say, tell
 from bridged.cli.status import describe_conversations, describe_exclusions, show_trouble
 from bridged.client import Client
-from bridged.errors import Unavailable
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.host import service
+from bridged.host.paths import Paths
+from bridged.wire.errors import Unavailable
+from bridged.wire.protocol import Message
 
 _REFRESH_SECONDS = 0.25
 _LINE_SECONDS = 10  # between lines of progress, where there is no terminal to draw on

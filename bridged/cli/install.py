@@ -8,8 +8,8 @@ import click
 
 from bridged.cli.command import EXIT_FAILED, command, wants_json
 from bridged.cli.output import count, dim, paint, plain, print_json, say, short_path, tell
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.host.paths import Paths
+from bridged.wire.protocol import Message
 
 _DRY_RUN = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 _RECALL = {
@@ -111,7 +111,7 @@ def install(
     Adding it to Claude Code for the first time agrees to its transcripts being read, unless you say otherwise.
     """
     from bridged.agents.known import known_agents
-    from bridged.consent import IS_READ
+    from bridged.conversations.consent import IS_READ
     from bridged.install.setup import Setup
     from bridged.mcp.tools import TOOLS
 

@@ -10,8 +10,8 @@ import click
 
 from bridged.cli.command import command, wants_json
 from bridged.cli.output import dim, paint, plain, print_json, say, tell
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.host.paths import Paths
+from bridged.wire.protocol import Message
 
 
 def _records(lines: Iterator[str] | list[str]) -> Iterator[Message]:

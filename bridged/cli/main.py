@@ -10,7 +10,7 @@ import click
 from bridged import __version__
 from bridged.cli.command import command
 from bridged.cli.output import say
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 # Section of the help, then each command and the module that holds it.
 COMMANDS = {

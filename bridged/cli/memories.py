@@ -21,8 +21,8 @@ from bridged.cli.command import (
     words,
 )
 from bridged.cli.output import count, paint, plain, say, short_path, tell
-from bridged.protocol import Message
-from bridged.repositories import checkout_of
+from bridged.host.repositories import checkout_of
+from bridged.wire.protocol import Message
 
 _OUTCOMES = {
     "created": "Remembered",
@@ -159,7 +159,7 @@ def pattern(text: tuple[str, ...], content: str | None, topic: str | None, **cho
     extras = {"topic": topic, "success": _is_true(success, failure)}
     chosen["metadata"] |= {name: value for name, value in extras.items() if value is not None}
     if text == ("-",):
-        from bridged.charsets import decode
+        from bridged.host.charsets import decode
 
         content = decode(sys.stdin.buffer.read())
     return _remember("pattern", content=content or " ".join(text), **chosen)

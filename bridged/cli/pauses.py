@@ -4,7 +4,7 @@ import click
 
 from bridged.cli.command import operation, project_name
 from bridged.cli.output import age, say
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 project = click.option("--project", metavar="PROJECT", help="A path, a slug or a name, instead of this project.")
 

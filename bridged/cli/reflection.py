@@ -4,7 +4,7 @@ import click
 
 from bridged.cli.command import ask, command
 from bridged.cli.output import count, plain, say, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 
 def _show(result: Message) -> None:

@@ -6,7 +6,7 @@ from bridged.cli.command import all_groups, limit, operation, options, project_n
 from bridged.cli.conversations import show_hit, show_turns
 from bridged.cli.output import age, count, cue_rows, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.cli.stats import usage_in_words
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 filters = options(
     click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name."),

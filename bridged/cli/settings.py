@@ -7,9 +7,9 @@ import click
 
 from bridged.cli.command import command
 from bridged.cli.output import plain, say, short_path, tell
-from bridged.errors import BridgedError
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.host.paths import Paths
+from bridged.wire.errors import BridgedError
+from bridged.wire.protocol import Message
 
 
 def _template() -> str:
@@ -17,7 +17,7 @@ def _template() -> str:
     import msgspec
     import tomlkit
 
-    from bridged.config import Config
+    from bridged.host.config import Config
 
     defaults = msgspec.to_builtins(Config())
     given = {name: {key: value for key, value in keys.items() if value is not None} for name, keys in defaults.items()}
@@ -27,8 +27,8 @@ def _template() -> str:
 
 def _edit(paths: Paths) -> None:
     """A file that is out of reach starts from its last good copy, or its walls would fall."""
-    from bridged import config
-    from bridged.atomic_file import save
+    from bridged.host import config
+    from bridged.host.atomic_file import save
 
     if not os.path.lexists(path := Path(paths.config)):
         fresh = f"# Take the # from before a setting to change it. Changes apply as you save.\n\n{_template()}\n"
@@ -60,8 +60,8 @@ def settings(use_defaults: bool, edit: bool) -> Message:
     """Show the settings, or open them with --edit."""
     import msgspec
 
-    from bridged import config
-    from bridged.charsets import decode_own
+    from bridged.host import config
+    from bridged.host.charsets import decode_own
 
     paths = Paths()
     if use_defaults:

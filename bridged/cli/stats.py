@@ -4,7 +4,7 @@ import click
 
 from bridged.cli.command import limit, operation, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 _MOMENTS = {
     "prompt": "prompt",

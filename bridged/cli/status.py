@@ -5,12 +5,12 @@ import shlex
 
 import click
 
-from bridged import service
 from bridged.cli.command import all_groups, ask, command, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, short_path
 from bridged.client import Client
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.host import service
+from bridged.host.paths import Paths
+from bridged.wire.protocol import Message
 
 _STATE_COLOURS = {"ready": "green", "indexing": "yellow", "degraded": "red"}
 _MAX_SKIPPED_SHOWN = 10

@@ -6,7 +6,7 @@ import click
 
 from bridged.cli.command import all_groups, ask, command
 from bridged.cli.output import count, dim, paint, plain, say, short_path, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 _GROUPS = 3
 _ITEMS_PER_GROUP = 2  # so that one option makes every list longer

@@ -7,7 +7,7 @@ import click
 from bridged.cli.command import operation, project_name
 from bridged.cli.memories import show_masked
 from bridged.cli.output import count, dim, plain, say, short_path, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 _MAX_BAD_LINES_SHOWN = 20
 

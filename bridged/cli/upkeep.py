@@ -6,7 +6,7 @@ import click
 
 from bridged.cli.command import all_groups, ask, command, limit, operation, project_name
 from bridged.cli.output import age, count, cue_rows, dim, paint, plain, rows, say, short_path, tell
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 _VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted", "learn": "learned"}
 _CHANGES_SHOWN = 20

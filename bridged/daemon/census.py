@@ -3,16 +3,17 @@
 import typing
 from dataclasses import dataclass
 
-from bridged import operations as ops
-from bridged.arrays import Mask
+from bridged.daemon import operations as ops
+from bridged.embedding.arrays import Mask
 from bridged.embedding.loader import ModelLoader
 from bridged.embedding.queue import Backlog
+from bridged.feedback.standings import Standings
 from bridged.index.catalog import Catalog
 from bridged.index.collection import Collection
+from bridged.notes.notes import Notes
 from bridged.projects.callers import Caller
-from bridged.sources.notes import Notes
-from bridged.store.standings import Standings
-from bridged.text.filenames import printable
+from bridged.secrets.filenames import printable
+from bridged.wire.records import Kind, Source
 
 
 def of_project(catalog: Catalog, project: str | None) -> Mask:
@@ -34,12 +35,12 @@ class Census:
         with self.index.read() as snapshot:
             catalog = snapshot.catalog
             live = caller.visible(catalog) & catalog.states.among(["live"]) & ~catalog.sources.among(["brain"])
-            return {kind: int((live & catalog.kinds.among([kind])).sum()) for kind in typing.get_args(ops.Kind)}
+            return {kind: int((live & catalog.kinds.among([kind])).sum()) for kind in typing.get_args(Kind)}
 
     def sources(self, caller: Caller) -> dict[str, int]:
         with self.index.read() as snapshot:
             sources, visible = snapshot.catalog.sources, caller.visible(snapshot.catalog)
-            return {source: int((visible & sources.among([source])).sum()) for source in typing.get_args(ops.Source)}
+            return {source: int((visible & sources.among([source])).sum()) for source in typing.get_args(Source)}
 
     def learning(self, caller: Caller, standings: Standings) -> dict[str, int]:
         by_id = standings.tallies.copy()

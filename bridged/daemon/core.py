@@ -12,45 +12,45 @@ import structlog
 
 from bridged.agents.known import known_agents
 from bridged.brain.link import Brain, Parts
-from bridged.config import Config
-from bridged.consent import Consent
+from bridged.conversations.archive import Archive
+from bridged.conversations.consent import Consent
+from bridged.conversations.reader import Conversations
 from bridged.daemon import allocator
-from bridged.daemon.auditor import Auditor
 from bridged.daemon.census import Census
 from bridged.daemon.jobs import scheduled_jobs
-from bridged.daemon.readiness import Readiness
 from bridged.daemon.schedule import Schedule
 from bridged.daemon.settings import Settings
 from bridged.daemon.successor import RESTART, Successor
-from bridged.daemon.watch_backends import native_backend
-from bridged.daemon.watcher import Watcher
 from bridged.embedding.loader import ModelLoader
 from bridged.embedding.queue import EmbeddingQueue, cores
-from bridged.foreground import Foreground
-from bridged.health import Health
+from bridged.feedback.standings import Standings
+from bridged.feedback.succession import Succession
+from bridged.feedback.usage import Usage
+from bridged.host.config import Config
+from bridged.host.foreground import Foreground
+from bridged.host.health import Health
+from bridged.host.paths import Paths
 from bridged.index.collection import Collection
 from bridged.index.folds import FoldRules
-from bridged.paths import Paths
+from bridged.index.reconcile import Reconciler
+from bridged.memories.erasure import Erasure
+from bridged.memories.source import StoredMemories
+from bridged.memories.table import Memories
+from bridged.notes.hints import Hints
+from bridged.notes.indexer import Indexer
+from bridged.notes.notes import Notes
+from bridged.notes.readiness import Readiness
+from bridged.notes.stale.staleness import Staleness
+from bridged.notes.watching.backends import native_backend
+from bridged.notes.watching.watcher import Watcher
 from bridged.projects.callers import Caller
 from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
-from bridged.recall.archive import Archive
 from bridged.recall.handover import Handover
-from bridged.recall.library import Library
 from bridged.recall.sessions import Sessions
-from bridged.recall.staleness import Staleness
-from bridged.sources.conversations import Conversations
-from bridged.sources.hints import Hints
-from bridged.sources.indexer import Indexer
-from bridged.sources.notes import Notes
-from bridged.sources.reconcile import Reconciler
-from bridged.sources.stored import StoredMemories
-from bridged.sources.succession import Succession
-from bridged.store.memories import Memories
-from bridged.store.standings import Standings
-from bridged.store.usage import Usage
+from bridged.search.library import Library
 from bridged.upkeep import damage
-from bridged.upkeep.erasure import Erasure
+from bridged.upkeep.auditor import Auditor
 from bridged.upkeep.jobs import Upkeep
 
 log = structlog.get_logger()

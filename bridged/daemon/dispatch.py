@@ -16,86 +16,77 @@ from typing import Any
 import msgspec
 import structlog
 
-from bridged import protocol
-from bridged.consent import SHARING
+from bridged.brain import handlers
+from bridged.conversations.consent import SHARING
+from bridged.daemon import handlers
 from bridged.daemon.core import Core
-from bridged.daemon.handlers import (
-    audit,
-    brain,
-    feedback,
-    hook,
-    imports,
-    memories,
-    pauses,
-    projects,
-    reflection,
-    revisions,
-    search,
-    stats,
-    status,
-    tidy,
-    transfer,
-    trial,
-    upkeep,
-)
 from bridged.daemon.server import RESTARTING, error_reply
-from bridged.errors import BadRequest, BridgedError
-from bridged.operations import Args, Record
+from bridged.feedback import handlers
+from bridged.host.repositories import Refused
+from bridged.memories import handlers
+from bridged.projects import handlers
 from bridged.projects.callers import Caller, caller_of
 from bridged.projects.names import ProjectNames
-from bridged.protocol import Message
-from bridged.repositories import Refused
+from bridged.recall import handlers
+from bridged.rules import handlers
+from bridged.search import handlers
 from bridged.store.sqlite import is_damage, is_out_of_room
-from bridged.validation import explain_invalid
+from bridged.transfer import handlers
+from bridged.upkeep import handlers
+from bridged.wire import protocol
+from bridged.wire.errors import BadRequest, BridgedError
+from bridged.wire.protocol import Message
+from bridged.wire.records import Args, Record
+from bridged.wire.validation import explain_invalid
 
 log = structlog.get_logger()
 
 HANDLERS: dict[str, Callable[..., Record]] = {
-    "status": status.status,
-    "revisions": revisions.revisions,
-    "import": imports.import_,
-    "stop": status.stop,
-    "search": search.search,
-    "show": search.show,
-    "related": search.related,
-    "list": search.list_,
-    "recap": search.recap,
-    "reflect": reflection.reflect,
-    "reviewed": reflection.reviewed,
-    "hook": hook.hook,
-    "recall": trial.preview,
-    "recalls": hook.recalls,
-    "stats": stats.stats,
-    "mute": feedback.mute,
-    "unmute": feedback.unmute,
-    "scope": feedback.scope,
-    "pause": pauses.pause,
-    "resume": pauses.resume,
-    "link": projects.link,
-    "projects": projects.projects,
-    "remember": memories.remember,
-    "lessons": memories.lessons,
-    "feedback": feedback.feedback,
-    "forget": memories.forget,
-    "export": transfer.export,
-    "restore": transfer.restore,
-    "migrate": transfer.migrate,
-    "dedupe": upkeep.dedupe,
-    "consolidate": upkeep.consolidate,
-    "history": upkeep.history,
-    "undo": upkeep.undo,
-    "audit": audit.audit,
-    "dismiss": audit.dismiss,
-    "tidy": tidy.tidy,
-    "settle": tidy.settle,
-    "brain_connect": brain.connect,
-    "brain_disconnect": brain.disconnect,
-    "brain_status": brain.status,
-    "brain_sync": brain.sync,
-    "brain_share": brain.share,
-    "brain_unshare": brain.unshare,
-    "brain_follow": brain.follow,
-    "brain_unfollow": brain.unfollow,
+    "status": handlers.status,
+    "revisions": handlers.revisions,
+    "import": handlers.import_,
+    "stop": handlers.stop,
+    "search": handlers.search,
+    "show": handlers.show,
+    "related": handlers.related,
+    "list": handlers.list_,
+    "recap": handlers.recap,
+    "reflect": handlers.reflect,
+    "reviewed": handlers.reviewed,
+    "hook": handlers.hook,
+    "recall": handlers.preview,
+    "recalls": handlers.recalls,
+    "stats": handlers.stats,
+    "mute": handlers.mute,
+    "unmute": handlers.unmute,
+    "scope": handlers.scope,
+    "pause": handlers.pause,
+    "resume": handlers.resume,
+    "link": handlers.link,
+    "projects": handlers.projects,
+    "remember": handlers.remember,
+    "lessons": handlers.lessons,
+    "feedback": handlers.feedback,
+    "forget": handlers.forget,
+    "export": handlers.export,
+    "restore": handlers.restore,
+    "migrate": handlers.migrate,
+    "dedupe": handlers.dedupe,
+    "consolidate": handlers.consolidate,
+    "history": handlers.history,
+    "undo": handlers.undo,
+    "audit": handlers.audit,
+    "dismiss": handlers.dismiss,
+    "tidy": handlers.tidy,
+    "settle": handlers.settle,
+    "brain_connect": handlers.connect,
+    "brain_disconnect": handlers.disconnect,
+    "brain_status": handlers.status,
+    "brain_sync": handlers.sync,
+    "brain_share": handlers.share,
+    "brain_unshare": handlers.unshare,
+    "brain_follow": handlers.follow,
+    "brain_unfollow": handlers.unfollow,
 }
 ARGUMENTS: dict[str, type] = {op: typing.get_type_hints(handler)["args"] for op, handler in HANDLERS.items()}
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from bridged.daemon import allocator
+from bridged.notes.hints import Hints
+from bridged.notes.indexer import Indexer
 from bridged.projects.callers import Caller
-from bridged.sources.hints import Hints
-from bridged.sources.indexer import Indexer
 from bridged.upkeep.jobs import Outcome, Upkeep
 
 

@@ -18,12 +18,13 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from bridged import __version__, service
+from bridged import __version__
 from bridged.daemon.notify import Notifier
 from bridged.daemon.successor import RESTART, Successor, hand_back, take_predecessor
-from bridged.environment import places
-from bridged.errors import BridgedError
-from bridged.paths import Paths
+from bridged.host import service
+from bridged.host.environment import places
+from bridged.host.paths import Paths
+from bridged.wire.errors import BridgedError
 
 _LOCK_SECONDS = 0.1  # a client that is only checking the lock holds it for an instant
 _GRACE_SECONDS = 2.0
@@ -127,7 +128,7 @@ def _check(paths: Paths) -> NoReturn:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     for module in ("bridged.daemon.dispatch", "bridged.daemon.logs", "onnxruntime", "tokenizers", "packaging"):
         importlib.import_module(module)
-    from bridged import config
+    from bridged.host import config
     from bridged.store.sqlite import require_features
 
     require_features()

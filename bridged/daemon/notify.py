@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass
 from typing import Self
 
-from bridged.errors import BridgedError
+from bridged.wire.errors import BridgedError
 
 _VITAL_THREADS = frozenset({"server", "indexer", "model", "embedder-0"})
 _CHECKS_PER_PERIOD = 4  # so that one slow answer is not fatal
@@ -47,7 +47,7 @@ class Notifier:
 def find_fault(seconds: float) -> str | None:
     """Asks for the status as any client would, which takes the socket, a new thread and the index's lock."""
     from bridged.client import Client
-    from bridged.paths import Paths
+    from bridged.host.paths import Paths
 
     if dead := _VITAL_THREADS - {thread.name for thread in threading.enumerate()}:
         return f"threads have ended: {', '.join(sorted(dead))}"

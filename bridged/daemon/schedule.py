@@ -15,9 +15,10 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
-from bridged.health import Health
-from bridged.operations import Job, timestamp
+from bridged.daemon.operations import Job
+from bridged.host.health import Health
 from bridged.store.memory_db import MemoryDb
+from bridged.wire.records import timestamp
 
 log = structlog.get_logger()
 

@@ -13,9 +13,9 @@ from collections.abc import Callable
 
 import structlog
 
-from bridged import protocol
-from bridged.errors import BadRequest, BridgedError, Unavailable
-from bridged.protocol import Message
+from bridged.wire import protocol
+from bridged.wire.errors import BadRequest, BridgedError, Unavailable
+from bridged.wire.protocol import Message
 
 log = structlog.get_logger()
 

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bridged import config
-from bridged.atomic_file import save
-from bridged.config import Config, ConfigError, InForce
-from bridged.health import Health
-from bridged.paths import Paths
+from bridged.host import config
+from bridged.host.atomic_file import save
+from bridged.host.config import Config, ConfigError, InForce
+from bridged.host.health import Health
+from bridged.host.paths import Paths
 
 _SAVING_SECONDS = 0.25  # an editor empties or removes the file for less than this while it saves
 _GENERATING_SECONDS = 10  # and `generate > config.toml` leaves it empty for less than this

@@ -14,10 +14,10 @@ import time
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from bridged import __version__
-from bridged.paths import this_build
+from bridged.host.paths import this_build
 
 if TYPE_CHECKING:
-    from bridged.health import Health
+    from bridged.host.health import Health
 
 RESTART = signal.SIGUSR1
 _PREDECESSOR = "BRIDGED_PREDECESSOR"

@@ -10,12 +10,12 @@ from typing import Literal
 
 import structlog
 
-from bridged.config import Model
+from bridged.daemon.operations import Download
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
 from bridged.embedding.model_files import ModelError
-from bridged.health import Health
-from bridged.operations import Download
+from bridged.host.config import Model
+from bridged.host.health import Health
 
 log = structlog.get_logger()
 

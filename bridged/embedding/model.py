@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bridged.arrays import Floats
-from bridged.config import Model
 from bridged.embedding import thesaurus
+from bridged.embedding.arrays import Floats
 from bridged.embedding.model_files import ModelError, ModelFiles, assets_folder
 from bridged.embedding.profile import PROBES, Profile
+from bridged.host.config import Model
 
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f]")

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bridged import environment
-from bridged.config import Model
+from bridged.host import environment
+from bridged.host.config import Model
 
 TOKENIZER = "tokenizer.json"
 _DEFAULT = Model()

@@ -7,7 +7,7 @@ They are all on the scale of the default model, all-MiniLM-L6-v2. Each model has
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bridged.arrays import Floats
+from bridged.embedding.arrays import Floats
 
 Cosines = TypeVar("Cosines", float, Floats)
 

@@ -13,10 +13,10 @@ import structlog
 
 from bridged import TYPE_CHECKING
 from bridged.embedding.model import Embedder
-from bridged.foreground import Foreground
-from bridged.health import Health
+from bridged.host.foreground import Foreground
+from bridged.host.health import Health
+from bridged.index.document import Document
 from bridged.store.sqlite import is_damage
-from bridged.text.document import Document
 
 if TYPE_CHECKING:
     from bridged.index.collection import Collection

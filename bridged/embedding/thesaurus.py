@@ -13,7 +13,7 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
-from bridged.arrays import Floats, Ints
+from bridged.embedding.arrays import Floats, Ints
 from bridged.embedding.model_files import ModelFiles
 from bridged.text.terms import STOP_WORDS
 from bridged.text.words import stem_all

@@ -12,12 +12,11 @@ from typing import Generic, TypeVar
 import msgspec
 import numpy as np
 
-from bridged.arrays import Ints, Mask, grown
-from bridged.operations import AnyKind, AnySource
-from bridged.text.bookmark import Bookmark
-from bridged.text.cues import NO_CUES, Cues
-from bridged.text.document import Place, State
-from bridged.text.frontmatter import Fact
+from bridged.cues.cues import NO_CUES, Cues
+from bridged.embedding.arrays import Ints, Mask, grown
+from bridged.index.document import Bookmark, Place, State
+from bridged.markdown.frontmatter import Fact
+from bridged.wire.records import AnyKind, AnySource
 
 Label = TypeVar("Label")
 

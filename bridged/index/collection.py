@@ -19,9 +19,9 @@ import msgspec
 import numpy as np
 import structlog
 
-from bridged.arrays import Floats, Ints
+from bridged.embedding.arrays import Floats, Ints
 from bridged.embedding.profile import Profile
-from bridged.index import conflicts, vector_choice
+from bridged.index import conflicts, document, vector_choice
 from bridged.index.access import Access
 from bridged.index.catalog import TEXT, Catalog, Entry
 from bridged.index.folds import FoldRules, Folds
@@ -30,10 +30,9 @@ from bridged.index.prepared import Prepared
 from bridged.index.snapshot import Resident, Snapshot
 from bridged.index.tables import open_writer
 from bridged.index.vectors import Graph
-from bridged.operations import timestamp
 from bridged.store.sqlite import empty_wal, is_out_of_room, transaction
-from bridged.text import document
 from bridged.text.words import LIBRARIES
+from bridged.wire.records import timestamp
 
 log = structlog.get_logger()
 

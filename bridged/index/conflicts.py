@@ -7,12 +7,12 @@ what the index holds, and not on the order of arrival: whoever a newcomer is clo
 
 import numpy as np
 
-from bridged.arrays import Ints
+from bridged.embedding.arrays import Ints
 from bridged.embedding.profile import MAY_CONFLICT
 from bridged.index.catalog import Catalog, Entry, hashed
+from bridged.index.disagreement import disagree
 from bridged.index.look_alikes import MAX_COMPARED, Likeness, LookAlikes
 from bridged.index.snapshot import Snapshot
-from bridged.text.disagreement import disagree
 
 _MIN_SHARED = 0.5  # of the telling words
 _MIN_LENGTH_RATIO = 0.6

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bridged import TYPE_CHECKING
-from bridged.arrays import Ints, Mask
+from bridged.embedding.arrays import Ints, Mask
 from bridged.index.catalog import Catalog, Entry, newest_first
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.arrays import Ints
+from bridged.embedding.arrays import Ints
 from bridged.index.catalog import Catalog
 from bridged.index.tables import ORDINAL_BITS, Reader
 

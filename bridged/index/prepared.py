@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bridged.index.catalog import PROBES, Entry
-from bridged.text.document import Chunk, Document
-from bridged.text.filenames import printable
-from bridged.text.frontmatter import MAX_DESCRIPTION
+from bridged.index.document import Chunk, Document
+from bridged.markdown.frontmatter import MAX_DESCRIPTION
+from bridged.secrets.filenames import printable
 from bridged.text.terms import STOP_WORDS, index_terms
 from bridged.text.wording import Wording
 from bridged.text.words import stem

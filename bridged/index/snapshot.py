@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bridged.arrays import Floats, Ints, Mask
+from bridged.embedding.arrays import Floats, Ints, Mask
 from bridged.embedding.profile import Profile
 from bridged.index.catalog import END, LINE, SLOT, START, TEXT, Catalog, Entry
+from bridged.index.document import claim_of
 from bridged.index.folds import Folds, FoldTable
 from bridged.index.look_alikes import LookAlikes
 from bridged.index.postings import Posting, Postings
@@ -16,7 +17,6 @@ from bridged.index.tables import Reader
 from bridged.index.vectors import Vectors
 from bridged.store.sqlite import connect
 from bridged.text.chunks import Span
-from bridged.text.document import claim_of
 
 _IDLE_READERS = 4
 

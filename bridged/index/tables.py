@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bridged.arrays import Floats, Ints
+from bridged.embedding.arrays import Floats, Ints
 from bridged.index.catalog import CHUNK_FIELDS, Entry
+from bridged.index.document import digest
 from bridged.store.sqlite import connect, empty_wal
-from bridged.text.document import digest
 
 ORDINAL_BITS = 20  # a keyword row's id is its memory's slot, then its chunk's place in that memory
 _CHECKED_IN_A_STEP = 512  # rows

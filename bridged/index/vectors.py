@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 import simsimd
 
-from bridged.arrays import Floats, Ints, Mask, best, grown
+from bridged.embedding.arrays import Floats, Ints, Mask, best, grown
 from bridged.index.catalog import Catalog
 from bridged.index.tables import Reader
 

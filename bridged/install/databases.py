@@ -6,8 +6,8 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from bridged import service
-from bridged.paths import Paths
+from bridged.host import service
+from bridged.host.paths import Paths
 
 
 def query(paths: Paths, database: str, sql: str) -> list[Any]:

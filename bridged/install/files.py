@@ -5,8 +5,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridged.atomic_file import save
-from bridged.errors import BridgedError
+from bridged.host.atomic_file import save
+from bridged.wire.errors import BridgedError
 
 
 class SetupError(BridgedError):

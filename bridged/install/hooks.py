@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from bridged.agents.agent import Footprint, PlacedHook
+from bridged.host.paths import AGENT_VARIABLE, Paths
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for, runs
 from bridged.install.settings_file import Json, SettingsFile
-from bridged.paths import AGENT_VARIABLE, Paths
 
 SCRIPT = "bridge-hook"
 TIMEOUT_SECONDS = 2  # the hook ends itself within half a second; this is for a Python that never gets that far

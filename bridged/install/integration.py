@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridged.agents.agent import Footprint, PlacedHook, Policy
+from bridged.host.paths import Paths
 from bridged.install import files, hooks, permissions, plugin, servers
 from bridged.install.files import Change, SetupError
 from bridged.install.plan import Plan
 from bridged.install.receipt import Receipt, backup_path, receipt_path
 from bridged.install.settings_file import Json, SettingsFile
 from bridged.install.skill_files import SkillFile, checksum, skill_files
-from bridged.paths import Paths
 
 
 class Integration:

@@ -6,7 +6,7 @@ from pathlib import Path
 from bridged.agents.agent import Footprint
 from bridged.install.files import Change
 from bridged.install.settings_file import SettingsFile
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 
 @dataclass

@@ -3,11 +3,11 @@
 import contextlib
 
 from bridged.agents.agent import Agent
+from bridged.host.paths import Paths
 from bridged.install import hooks, plugin
 from bridged.install.files import SetupError
 from bridged.install.receipt import receipt_path
 from bridged.install.settings_file import SettingsFile
-from bridged.paths import Paths
 
 
 def is_installed_in(agent: Agent, paths: Paths) -> bool:

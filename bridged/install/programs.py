@@ -7,7 +7,7 @@ import sysconfig
 from collections.abc import Sequence
 
 from bridged.agents.agent import Footprint
-from bridged.file_head import head_of
+from bridged.host.paths import head_of
 from bridged.install.files import SetupError
 
 _IMPORTS = {"bridge-hook": b"from bridged.hook import", "bridgectl": b"from bridged.cli.main import"}

@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridged import backup_files, config, service
 from bridged.agents.known import known_agents
-from bridged.atomic_file import DRAFT_PREFIX
-from bridged.errors import BridgedError
+from bridged.host import config, service
+from bridged.host.atomic_file import DRAFT_PREFIX
+from bridged.host.paths import Paths
 from bridged.install import plugin
 from bridged.install.files import SetupError
 from bridged.install.receipt import backup_path, receipt_path
-from bridged.paths import Paths
+from bridged.store import backup_files
+from bridged.wire.errors import BridgedError
 
 _SQLITE_ENDS = ("", "-wal", "-shm", "-journal")
 _VARYING_NAMES = re.compile(

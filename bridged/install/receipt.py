@@ -7,9 +7,9 @@ import msgspec
 
 from bridged.agents.agent import Footprint
 from bridged.agents.homes import RECEIPT
+from bridged.host.paths import Paths
 from bridged.install import files
 from bridged.install.files import SetupError
-from bridged.paths import Paths
 
 
 class Receipt(msgspec.Struct):

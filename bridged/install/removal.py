@@ -4,15 +4,15 @@ import contextlib
 import os
 from pathlib import Path
 
-from bridged import login_service, service
 from bridged.agents.known import in_every_home
+from bridged.host import login_service, service
+from bridged.host.paths import Paths
 from bridged.install import databases, files, plugin, purge
 from bridged.install.files import Change
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
 from bridged.install.presence import is_installed_in
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 
 class Removal:

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-from bridged import environment
 from bridged.agents.agent import Footprint
+from bridged.host import environment
+from bridged.host.paths import AGENT_VARIABLE, Paths
 from bridged.install.programs import command_for, runs
 from bridged.install.settings_file import Json, SettingsFile
-from bridged.paths import AGENT_VARIABLE, Paths
 
 DEFAULT_NAME = "bridged"
 

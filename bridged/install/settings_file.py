@@ -14,7 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from bridged.agents.agent import Footprint
 from bridged.agents.json_comments import blanked, comments_in
-from bridged.charsets import decode
+from bridged.host.charsets import decode
 from bridged.install import files, json_edits
 from bridged.install.files import Change, SetupError
 

@@ -4,12 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from bridged import config, login_service, service
 from bridged.agents.agent import Agent
 from bridged.agents.known import DEFAULT_AGENT
 from bridged.client import Client
-from bridged.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, SHARING, Consent, State
-from bridged.errors import BridgedError
+from bridged.conversations.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, SHARING, Consent, State
+from bridged.host import config, login_service, service
+from bridged.host.login_service import LoginService
+from bridged.host.paths import Paths
 from bridged.install import files, units
 from bridged.install.bans import banned
 from bridged.install.files import Change, SetupError
@@ -18,9 +19,8 @@ from bridged.install.plan import Plan
 from bridged.install.programs import install_command
 from bridged.install.receipt import receipt_path
 from bridged.install.settings_file import SettingsFile, config_change, config_removal
-from bridged.login_service import LoginService
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.wire.errors import BridgedError
+from bridged.wire.protocol import Message
 
 _ON_DEMAND = "the daemon starts on demand, with an agent's session or a bridgectl command"
 _ABOUT_TRANSCRIPTS = {

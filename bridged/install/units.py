@@ -5,11 +5,11 @@ import re
 import sys
 from pathlib import Path
 
-from bridged import environment
+from bridged.host import environment
+from bridged.host.login_service import LoginService
+from bridged.host.paths import Paths
 from bridged.install.files import SetupError
 from bridged.install.programs import python_flags
-from bridged.login_service import LoginService
-from bridged.paths import Paths
 
 
 def _template(name: str) -> bytes:

@@ -1,7 +1,7 @@
 """The MCP tool for feedback."""
 
 from bridged.mcp.toolbox import Arguments, ask, tool
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 
 class FeedbackArguments(Arguments, kw_only=True):

@@ -8,7 +8,7 @@ from msgspec import Meta
 from bridged.mcp.search import MAX_HITS
 from bridged.mcp.status import embedding_fields
 from bridged.mcp.toolbox import Arguments, ask, tool
-from bridged.protocol import Message
+from bridged.wire.protocol import Message
 
 _WAIT_SECONDS = 15
 

@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Meta, field
 
 from bridged.mcp.toolbox import Arguments, ask, tool
-from bridged.operations import Reward
-from bridged.protocol import Message
+from bridged.memories.operations import Reward
+from bridged.wire.protocol import Message
 
 _CUES = (
     "Cues, as lists: when (3-5 things a user would type when it matters), "

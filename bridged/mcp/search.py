@@ -7,10 +7,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bridged.errors import BadRequest
 from bridged.mcp.toolbox import Arguments, ask, tool
-from bridged.operations import AnyKind, Namespace
-from bridged.protocol import Message
+from bridged.wire.errors import BadRequest
+from bridged.wire.protocol import Message
+from bridged.wire.records import AnyKind, Namespace
 
 NAMESPACES: tuple[str, ...] = typing.get_args(Namespace)
 # Claude Code cuts a result at 25,000 tokens.

@@ -10,10 +10,10 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from bridged import __version__
-from bridged.errors import BridgedError, Unavailable
 from bridged.mcp.toolbox import Tool
 from bridged.mcp.tools import TOOLS
-from bridged.validation import explain_invalid
+from bridged.wire.errors import BridgedError, Unavailable
+from bridged.wire.validation import explain_invalid
 
 INSTRUCTIONS = (
     "bridged searches everything that the user's agents have saved to memory, in all projects. Search it before "

@@ -1,9 +1,9 @@
 """The MCP tool for the status, with the fields of ruflo's."""
 
-from bridged.errors import Unavailable
 from bridged.mcp.search import MAX_HITS, NAMESPACES
 from bridged.mcp.toolbox import Arguments, ask, tool
-from bridged.protocol import Message
+from bridged.wire.errors import Unavailable
+from bridged.wire.protocol import Message
 
 
 def embedding_fields(vectors: Message) -> Message:

@@ -9,9 +9,9 @@ from typing import Any
 
 from bridged.agents.known import DEFAULT_AGENT, known_agents
 from bridged.client import Client
-from bridged.operations import Record
-from bridged.paths import AGENT_VARIABLE, Paths
-from bridged.protocol import Message
+from bridged.host.paths import AGENT_VARIABLE, Paths
+from bridged.wire.protocol import Message
+from bridged.wire.records import Record
 
 _TIMEOUT_SECONDS = 30
 

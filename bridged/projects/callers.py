@@ -8,14 +8,14 @@ import os
 from dataclasses import dataclass, replace
 
 from bridged.agents.claude_code.slugs import chosen_slug
-from bridged.arrays import Mask
-from bridged.errors import BadRequest
-from bridged.health import Groups
+from bridged.embedding.arrays import Mask
+from bridged.host.health import Groups
+from bridged.host.repositories import root_of
 from bridged.index.catalog import Catalog
 from bridged.index.snapshot import Snapshot
-from bridged.operations import Args
 from bridged.projects.registry import Projects
-from bridged.repositories import root_of
+from bridged.wire.errors import BadRequest
+from bridged.wire.records import Args
 
 
 @dataclass(frozen=True)

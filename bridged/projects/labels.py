@@ -1,16 +1,32 @@
-"""What to call a project for a person: `shop`, and not `-home-dev-shop`. Each label is also taken as a project."""
+"""Where a project is on this machine, and what to call it for a person: `shop`, and not `-home-dev-shop`."""
 
+import contextlib
 import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from bridged.agents.claude_code.slugs import slug_of
-from bridged.projects.folders import folders_named
-from bridged.text.filenames import printable
+from bridged.secrets.filenames import printable
 
+_MAX_FOLDERS_READ = 50
 _HOME = re.compile(r"-(?:(?:home|Users)-[^-]+|root)-+")
 _RESERVED = ("global", "", ".", "..")
+
+
+def folders_named(slug: str) -> list[str]:
+    """A slug can't be read backwards, so this walks down from the root, into the folders that its start could mean."""
+    found: list[str] = []
+    waiting = ["/"]
+    for _ in range(_MAX_FOLDERS_READ):
+        if not waiting:
+            break
+        with contextlib.suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if f"{slug}-".startswith(f"{(own := slug_of(entry.path))}-") and entry.is_dir():
+                    (found if own == slug else waiting).append(entry.path)
+    return found
+
 
 _found = lru_cache(maxsize=2048)(folders_named)
 

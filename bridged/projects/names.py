@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 
 from bridged.agents.claude_code.slugs import slug_of
-from bridged.errors import BadRequest
+from bridged.host.repositories import checkout_of, root_of
 from bridged.index.collection import Collection
 from bridged.projects.callers import Caller
-from bridged.repositories import checkout_of, root_of
+from bridged.wire.errors import BadRequest
 
 GLOBAL = "global"  # given as a project, it means the memories of none
 

@@ -25,12 +25,12 @@ import msgspec
 
 from bridged.agents.known import Agents
 from bridged.agents.step import Step
-from bridged.atomic_file import save
-from bridged.paths import Paths
+from bridged.host.atomic_file import save
+from bridged.host.paths import Paths
+from bridged.host.repositories import real_path
+from bridged.index.document import digest
 from bridged.projects.registry import Projects
-from bridged.repositories import real_path
 from bridged.store.memory_db import MemoryDb
-from bridged.text.document import digest
 
 _OUTCOMES = ("result", "error", "refusal")
 _GET_GENERATION = 0x80087601  # Linux's FS_IOC_GETVERSION

@@ -11,13 +11,13 @@ from functools import cache
 
 from bridged.agents.agent import Agent, Claim, Root
 from bridged.agents.claude_code.slugs import memory_folder, slug_at, slug_of
-from bridged.health import Groups
+from bridged.host.health import Groups
+from bridged.host.repositories import real_path, remote_of, root_of
+from bridged.index.document import Place
+from bridged.projects.records import Folder, ProjectRecords
 from bridged.projects.walls import Walls
 from bridged.projects.workplaces import Workplaces, is_within
-from bridged.repositories import real_path, remote_of, root_of
 from bridged.store.memory_db import MemoryDb
-from bridged.store.project_records import Folder, ProjectRecords
-from bridged.text.document import Place
 
 
 class Projects:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bridged.agents.claude_code.slugs import slug_of
-from bridged.repositories import folded, real_path
+from bridged.host.repositories import folded, real_path
 
 _LINK_DEPTH = 3  # how far below a group's folder a link to a project is looked for
 _MAX_ENTRIES = 2000  # looked at for that, in each

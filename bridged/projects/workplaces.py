@@ -10,9 +10,9 @@ import re
 import sqlite3
 import time
 
-from bridged.repositories import root_of, worktrees_of
+from bridged.host.repositories import root_of, worktrees_of
+from bridged.projects.records import ProjectRecords
 from bridged.store.memory_db import MemoryDb
-from bridged.store.project_records import ProjectRecords
 
 _USUAL_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from bridged.agents.step import TYPED, Step
-from bridged.arrays import Mask
+from bridged.conversations.matches import is_subagents, turn_id
+from bridged.conversations.pages import steps_of
+from bridged.conversations.transcripts import page_number
+from bridged.embedding.arrays import Mask
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
-from bridged.recall.conversations import is_subagents, turn_id
 from bridged.recall.sessions import PastRecall
-from bridged.sources.pages import steps_of
-from bridged.sources.transcripts import page_number
 
 _SAME_MOMENT_SECONDS = 10  # a prompt's row is dated by the client, just before or after its hook runs
 

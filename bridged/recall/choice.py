@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bridged.agents.agent import Loaded
-from bridged.arrays import Mask
-from bridged.config import Recall
+from bridged.embedding.arrays import Mask
+from bridged.host.config import Recall
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
+from bridged.memories.texts import CRITIQUE_LABEL
 from bridged.projects.callers import Caller
 from bridged.projects.workplaces import is_within
 from bridged.recall.frame import Item
 from bridged.recall.gate import Bars
-from bridged.recall.library import Library
+from bridged.search.library import Library
 from bridged.text.chunks import Span
 from bridged.text.quotes import as_name
 from bridged.text.snippets import found_in
-from bridged.text.stored import CRITIQUE_LABEL
 
 MAX_MEMORIES = 3
 _PASSAGES_SEARCHED = 200

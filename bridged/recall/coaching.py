@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from bridged.agents.agent import is_index_file
-from bridged.text.cues import Cues, cues_of_fields
-from bridged.text.frontmatter import MAX_CHARACTERS, read_frontmatter
+from bridged.cues.cues import Cues, cues_of_fields
+from bridged.markdown.frontmatter import MAX_CHARACTERS, read_frontmatter
 from bridged.text.quotes import one_line
 
 _RULE = re.compile(r"\b(?:never|always|must|do not|don['’]t|instead of|avoid)\b", re.IGNORECASE)

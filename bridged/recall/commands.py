@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from bridged.cues.programs import Command
+from bridged.cues.shell import simple_commands
+from bridged.feedback.weights import outcomes_as_why
+from bridged.host.repositories import checkout_of
 from bridged.index.catalog import Entry
+from bridged.index.document import digest
 from bridged.projects.callers import Caller
 from bridged.recall.choice import Choice, Occasion, cued, distinct, item_about, reach
-from bridged.recall.feedback import outcomes_as_why
-from bridged.recall.library import Library
-from bridged.repositories import checkout_of
-from bridged.text.document import digest
-from bridged.text.programs import Command
-from bridged.text.shell import simple_commands
+from bridged.search.library import Library
 
 
 def against(library: Library, occasion: Occasion, line: str) -> list[Choice]:

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from bridged.index.catalog import Entry, newest_first
+from bridged.index.disagreement import sentences_disagree
 from bridged.index.snapshot import Snapshot
 from bridged.recall.choice import Choice
-from bridged.text.disagreement import sentences_disagree
 from bridged.text.quotes import as_name
 
 _MAX_PATTERN = 400  # characters

@@ -4,15 +4,15 @@ import math
 import os
 from pathlib import Path
 
-from bridged.arrays import Mask
+from bridged.embedding.arrays import Mask
+from bridged.feedback.weights import voted_down
+from bridged.host.repositories import checkout_of, root_of
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
+from bridged.markdown.mentions import Way, alludes, is_often_cited, mentions, names_of, subject_of
 from bridged.projects.callers import Caller
 from bridged.recall.choice import MAX_MEMORIES, Choice, Occasion, distinct, item_about, reach
-from bridged.recall.feedback import voted_down
-from bridged.recall.library import Library
-from bridged.repositories import checkout_of, root_of
-from bridged.text.mentions import Way, alludes, is_often_cited, mentions, names_of, subject_of
+from bridged.search.library import Library
 from bridged.text.terms import phrase_of
 
 # Set by hand, on the tuning projects of benchmarks/moments.py.

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bridged.history.gone import Gone
 from bridged.index.catalog import Entry
+from bridged.markdown.frontmatter import NOTE_TYPES
+from bridged.notes.stale.gone import Gone
 from bridged.text.chunks import Span
 from bridged.text.excerpts import clipped, excerpt, fact_lines
-from bridged.text.frontmatter import NOTE_TYPES
 from bridged.text.quotes import as_name, block_quote, in_quotes, one_line
 from bridged.text.snippets import snippet
 from bridged.text.terms import index_terms, query_terms

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.arrays import Mask
 from bridged.embedding import profile
-from bridged.recall import ranking
-from bridged.recall.candidates import Candidates
-from bridged.recall.feedback import OUTCOMES_SHARE, VOTED_DOWN_ODDS
-from bridged.recall.ranking import Signals
+from bridged.embedding.arrays import Mask
+from bridged.feedback.weights import OUTCOMES_SHARE, VOTED_DOWN_ODDS
+from bridged.search import ranking
+from bridged.search.candidates import Candidates
+from bridged.search.ranking import Signals
 
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4

@@ -11,27 +11,27 @@ from pathlib import Path
 
 from bridged.agents.agent import Agent
 from bridged.agents.moment import Moment, Remark
-from bridged.config import Config
-from bridged.errors import NotFound
+from bridged.conversations.archive import Archive
+from bridged.cues.failures import error_details, hidden_error
+from bridged.cues.operands import files_changed, files_read
+from bridged.cues.shell import simple_commands
+from bridged.host.config import Config
 from bridged.index.catalog import Entry
+from bridged.index.document import digest
 from bridged.projects.callers import Caller
 from bridged.projects.pauses import Pauses
 from bridged.recall import commands, files, frame, past, prompts
-from bridged.recall.archive import Archive
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion, distinct, with_stale_paths
 from bridged.recall.coaching import coaching, coaching_after_edit
 from bridged.recall.disputes import with_rivals_named
-from bridged.recall.library import Library
 from bridged.recall.outcomes import TURNS_WATCHED, Outcomes
 from bridged.recall.recap import recap_of
 from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, command_key, names_of, note_then
-from bridged.text.document import digest
+from bridged.search.library import Library
 from bridged.text.excerpts import clipped
-from bridged.text.failures import error_details, hidden_error
-from bridged.text.operands import files_changed, files_read
 from bridged.text.prompts import asks_for_recap, names_an_earlier_conversation
 from bridged.text.quotes import one_line
-from bridged.text.shell import simple_commands
+from bridged.wire.errors import NotFound
 
 _HELD = (
     "bridged held this command, once, because a saved note warns against it. It has not run. "

@@ -4,21 +4,21 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bridged import operations as ops
 from bridged.agents.moment import Moment
+from bridged.cues.shell import simple_commands
 from bridged.embedding import profile
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
 from bridged.recall import files, prompts
+from bridged.recall import operations as ops
 from bridged.recall.choice import MAX_MEMORIES, Chosen, Occasion, beyond, item_at, reach, travels
-from bridged.recall.library import Library
-from bridged.recall.pipeline import Match
 from bridged.recall.prompts import Weighed
-from bridged.recall.scope import Scope
-from bridged.recall.search import best_matches
+from bridged.search.hits import best_matches
+from bridged.search.library import Library
+from bridged.search.pipeline import Match
+from bridged.search.scope import Scope
 from bridged.text.excerpts import clipped
 from bridged.text.quotes import in_quotes
-from bridged.text.shell import simple_commands
 
 _OWN, _OTHERS = 4, 2
 _QUERY_CHARACTERS = 2000

@@ -11,12 +11,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bridged.agents.moment import Moment
+from bridged.cues.cues import NO_CUES
+from bridged.cues.shell import simple_commands
 from bridged.index.catalog import Entry
-from bridged.operations import Response
-from bridged.recall.library import Library
 from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, command_key
-from bridged.text.cues import NO_CUES
-from bridged.text.shell import simple_commands
+from bridged.search.library import Library
+from bridged.wire.records import Response
 
 TURNS_WATCHED = 2
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bridged.agents.agent import Agent
 from bridged.agents.step import Step
-from bridged.file_head import head_of
+from bridged.host.paths import head_of
 
 _TURN_BYTES = 1 << 20
 _READING_BYTES = 4 << 20

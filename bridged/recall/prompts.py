@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bridged.arrays import Mask
+from bridged.embedding.arrays import Mask
+from bridged.feedback.standings import Standings
 from bridged.index.folds import View
 from bridged.index.snapshot import Snapshot
+from bridged.markdown.links import links_in
 from bridged.recall import gate
 from bridged.recall.choice import (
     MAX_MEMORIES,
@@ -25,15 +27,13 @@ from bridged.recall.choice import (
 )
 from bridged.recall.frame import Item
 from bridged.recall.gate import Bars
-from bridged.recall.keywords import Keywords
-from bridged.recall.library import Library
 from bridged.recall.past import Turn
-from bridged.recall.pipeline import Match, Policy, recall
-from bridged.recall.query import Query
 from bridged.recall.slips import mended
-from bridged.recall.supersession import without_superseded
-from bridged.store.standings import Standings
-from bridged.text.links import links_in
+from bridged.search.adjustments import without_superseded
+from bridged.search.keywords import Keywords
+from bridged.search.library import Library
+from bridged.search.pipeline import Match, Policy, recall
+from bridged.search.query import Query
 from bridged.text.prompts import WHOLE_CHARACTERS, gist_of, pieces
 from bridged.text.snippets import needles
 from bridged.text.terms import query_terms

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from bridged import operations as ops
+from bridged.conversations import operations as ops
 from bridged.recall.frame import ago, enclosed, size
 from bridged.text.excerpts import clipped
 from bridged.text.quotes import as_name, block_quote, one_line

@@ -17,9 +17,9 @@ from msgspec import field
 
 from bridged.agents.moment import Moment, Trigger
 from bridged.index.catalog import Entry
-from bridged.operations import AnySource, Response
-from bridged.text.document import Place, digest
-from bridged.text.redact import redact
+from bridged.index.document import Place, digest
+from bridged.secrets import redact
+from bridged.wire.records import AnySource, Response
 
 _MAX_CONVERSATIONS = 500
 _MAX_RECALLS = 300

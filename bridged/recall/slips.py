@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from string import ascii_lowercase
 
-from bridged.arrays import Mask
+from bridged.embedding.arrays import Mask
 from bridged.embedding.model import Embedder
 from bridged.index.snapshot import Snapshot
 from bridged.text.terms import STOP_WORDS

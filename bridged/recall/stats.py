@@ -7,11 +7,12 @@ from datetime import date, timedelta
 from itertools import accumulate
 from typing import Any
 
-from bridged import operations as ops
+from bridged.feedback.usage import day_of, first_day_kept
 from bridged.index.catalog import Entry
-from bridged.recall.library import Library, summary_fields
-from bridged.recall.scope import Scope
-from bridged.store.usage import day_of, first_day_kept
+from bridged.recall import operations as ops
+from bridged.search.library import Library, summary_fields
+from bridged.search.scope import Scope
+from bridged.wire.records import Summary
 
 _OF_A_MEMORY = ("quoted", "pointed", "followed", "held", "changed", "overridden")
 _MOMENT = "moment:"
@@ -62,7 +63,7 @@ def statistics(library: Library, scope: Scope, limit: int, notices: list[str]) -
         days=[ops.DayActivity(**_activity(by_day[day]), day=day) for day in _days(since, today)],
         projects=sorted(projects, key=lambda each: (-each.recalls, each.project)),
         most=[_used(entry, by_id[entry.id], entry.slot in mutes) for entry in used[:limit]],
-        never=[ops.Summary(**summary_fields(entry, muted=entry.slot in mutes)) for entry in never[:limit]],
+        never=[Summary(**summary_fields(entry, muted=entry.slot in mutes)) for entry in never[:limit]],
         never_total=len(never),
         notices=notices,
     )

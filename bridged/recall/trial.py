@@ -8,10 +8,10 @@ from bridged.projects.callers import Caller
 from bridged.recall import prompts
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
 from bridged.recall.handover import Handover, Said
-from bridged.recall.library import Library
 from bridged.recall.misses import Miss, misses, too_unsure
 from bridged.recall.past import Turn
 from bridged.recall.sessions import Conversation
+from bridged.search.library import Library
 
 _LATEST = "a new conversation gets it, but this project's latest"
 

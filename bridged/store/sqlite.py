@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from bridged.errors import BridgedError
+from bridged.wire.errors import BridgedError
 
 _MIN_VERSION = (3, 35)  # the first with RETURNING
 _CACHE_KIB = 1024  # the system's page cache does the rest, and is not counted against us

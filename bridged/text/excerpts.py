@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from bridged.markdown.frontmatter import Fact
 from bridged.text.chunks import Span
-from bridged.text.frontmatter import Fact
 from bridged.text.snippets import found_in, snippet
 
 GAP = "[…]"

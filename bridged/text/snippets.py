@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bridged.text.frontmatter import Fact
+from bridged.markdown.frontmatter import Fact
 from bridged.text.terms import Term, is_plain, is_unspaced, unplain_words
 from bridged.text.words import folded
 

@@ -1,10 +1,12 @@
-"""Keys that are equal when two texts say the same.
+"""Keys that are equal when two texts say the same, and whether one holds most of another.
 
 Folding hides a note, so the keys set aside only what is known to be harmless, and every other character counts.
 """
 
 import hashlib
+import heapq
 import re
+import zlib
 from dataclasses import dataclass
 
 from bridged.text.words import normalised
@@ -149,3 +151,29 @@ def spelled_out(text: str) -> tuple[str, list[str]]:
     """The text as the loose key reads it, and the pieces of code in it."""
     prose, code = _prose_and_code(text)
     return _with_code(_loosened(prose), code), code
+
+
+_WORD = re.compile(rf"[{CJK}\u0e00-\u0e7f]|[^\W_{CJK}]{{1,12}}")  # by the character, where there are no spaces
+_PHRASE_WORDS = 3
+_SAMPLE = 48
+MOST = 0.6
+
+
+def phrases(text: str) -> set[int]:
+    """Of every run of a few words. A shorter text has one, which only its equal shares."""
+    words = _WORD.findall(text.casefold())
+    starts = range(max(len(words) - _PHRASE_WORDS + 1, bool(words)))
+    return {zlib.crc32(" ".join(words[start : start + _PHRASE_WORDS]).encode()) for start in starts}
+
+
+def sample(text: str) -> str:
+    return " ".join(f"{each:x}" for each in heapq.nsmallest(_SAMPLE, phrases(text)))
+
+
+def share_held(held: set[int], sampled: str) -> float:
+    wanted = [int(each, 16) for each in sampled.split()]
+    return len(held.intersection(wanted)) / (len(wanted) or 1)
+
+
+def hold_most_of(held: set[int], sampled: str) -> bool:
+    return share_held(held, sampled) >= MOST

@@ -10,17 +10,17 @@ import msgspec
 
 from bridged import __version__
 from bridged.agents.agent import INDEX_FILE
-from bridged.atomic_file import save
-from bridged.charsets import decode_own
-from bridged.errors import BridgedError
-from bridged.operations import timestamp
+from bridged.host.atomic_file import save
+from bridged.host.charsets import decode_own
+from bridged.memories.table import Stored
+from bridged.memories.texts import Fields, content_of, title_of
 from bridged.projects.registry import Projects
-from bridged.store.memories import Stored
 from bridged.store.memory_db import MemoryDb
 from bridged.text.excerpts import clipped
-from bridged.text.stored import Fields, content_of, title_of
 from bridged.transfer import records
 from bridged.transfer.records import Line
+from bridged.wire.errors import BridgedError
+from bridged.wire.records import timestamp
 
 _INDEX_HEADING = "# Memories exported from bridged\n"
 _INDEX = re.compile(rf"{_INDEX_HEADING}(?:\n- \[.*\]\(.*-[pes][\w-]+\.md\) — (?:pattern|episode|skill))*\n")

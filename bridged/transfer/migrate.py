@@ -5,15 +5,15 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
-from bridged import operations as ops
-from bridged.errors import BadRequest
-from bridged.store import memories as stored
-from bridged.store.fields import checked_foreign
-from bridged.store.memories import Memories, Stored, new_memory
+from bridged.index.document import printable_time
+from bridged.memories import table as stored
+from bridged.memories.intake import checked_foreign
+from bridged.memories.table import Memories, Stored, new_memory
+from bridged.secrets import Personal, redact
 from bridged.store.memory_db import MemoryDb
-from bridged.text.document import printable_time
-from bridged.text.redact import Personal, redact
+from bridged.transfer import operations as ops
 from bridged.transfer.foreign import Row
+from bridged.wire.errors import BadRequest
 
 _EXAMPLES = 3
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta
 
 from bridged.agents.agent import Role
-from bridged.operations import Action, Record, StoredKind
-from bridged.sources.import_exclusions import Reach
-from bridged.store.standings import Mark, Vote
-from bridged.text.document import LATEST_TIME, digest
+from bridged.feedback.standings import Mark, Vote
+from bridged.index.document import LATEST_TIME, digest
+from bridged.notes.exclusions import Reach
+from bridged.wire.records import Action, Record, StoredKind
 
 FORMAT = 3
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"'

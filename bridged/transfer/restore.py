@@ -9,19 +9,19 @@ from typing import Any
 
 import msgspec
 
-from bridged import operations as ops
-from bridged.charsets import SPOILED, decode_own
-from bridged.errors import BadRequest, BridgedError, NotFound
+from bridged.host.charsets import SPOILED, decode_own
+from bridged.memories import table as stored
+from bridged.memories.intake import checked_foreign, is_well_formed
+from bridged.memories.table import Memories, Stored
 from bridged.projects.registry import Projects
-from bridged.store import memories as stored
-from bridged.store.fields import checked_foreign, is_well_formed
-from bridged.store.memories import Memories, Stored
+from bridged.secrets import Personal
 from bridged.store.memory_db import FORMAT, MemoryDb
 from bridged.store.sqlite import read_only
-from bridged.text.redact import Personal
+from bridged.transfer import operations as ops
 from bridged.transfer import records
 from bridged.transfer.records import Line
-from bridged.validation import explain_invalid
+from bridged.wire.errors import BadRequest, BridgedError, NotFound
+from bridged.wire.validation import explain_invalid
 
 MAX_BYTES = 256 << 20
 _SHAPES: dict[str, type[Line]] = {str(shape.__struct_config__.tag): shape for shape in records.SHAPES}

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable
 
-from bridged.errors import BridgedError, NotFound
-from bridged.protocol import Message
+from bridged.wire.errors import BridgedError, NotFound
+from bridged.wire.protocol import Message
 
 _HIDDEN = (
     "its file is still there, but it can't be read, is excluded or is in another group. Health lists what is skipped"

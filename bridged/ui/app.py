@@ -14,13 +14,13 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from bridged import protocol
 from bridged.client import Client
-from bridged.errors import BadRequest, BridgedError, NotFound
-from bridged.protocol import Message
 from bridged.ui import comparison, hits, markup, neighbourhood, pulse, reading
 from bridged.ui.absence import Shown
 from bridged.ui.guard import STATIC
+from bridged.wire import protocol
+from bridged.wire.errors import BadRequest, BridgedError, NotFound
+from bridged.wire.protocol import Message
 
 # Nothing that names a file or stops the daemon.
 FORWARDED = (

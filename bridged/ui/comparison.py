@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
 
-from bridged.protocol import Message
 from bridged.ui.markup import body_of
+from bridged.wire.protocol import Message
 
 _WORD = re.compile(r"\w+\s*|\W\s*")
 _MAX_WORDS = 4000  # matching is quadratic at worst

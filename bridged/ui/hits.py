@@ -6,8 +6,8 @@ page is its own search, and adds only what the pages before it lack.
 
 from collections.abc import Callable
 
-from bridged.errors import BadRequest
-from bridged.protocol import Message
+from bridged.wire.errors import BadRequest
+from bridged.wire.protocol import Message
 
 _FIRST_PAGE = 25  # each later one doubles the list
 _MAX_HITS = 1000

@@ -8,10 +8,10 @@ from html import escape
 
 from markdown_it.token import Token
 
-from bridged.protocol import Message
-from bridged.text.frontmatter import Frontmatter, read_frontmatter
-from bridged.text.links import spellings
+from bridged.markdown.frontmatter import Frontmatter, read_frontmatter
+from bridged.markdown.links import spellings
 from bridged.ui import dialect
+from bridged.wire.protocol import Message
 
 _MAX_FORMATTED = 200_000  # characters
 _PLAIN_LINES = 100  # to a block that can be marked

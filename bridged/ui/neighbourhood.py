@@ -5,8 +5,8 @@ import itertools
 import math
 from collections.abc import Callable, Container
 
-from bridged.errors import NotFound
-from bridged.protocol import Message
+from bridged.wire.errors import NotFound
+from bridged.wire.protocol import Message
 
 # As many as can be labelled legibly.
 _MAX_NEAR = 8

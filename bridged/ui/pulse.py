@@ -2,11 +2,11 @@
 
 import os
 
-from bridged import config
 from bridged.client import Client
-from bridged.errors import BridgedError
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.host import config
+from bridged.host.paths import Paths
+from bridged.wire.errors import BridgedError
+from bridged.wire.protocol import Message
 
 _PATIENCE_SECONDS = 3  # less than the page's own
 

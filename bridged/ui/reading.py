@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from itertools import groupby
 
-from bridged.errors import BadRequest, NotFound
-from bridged.protocol import Message
 from bridged.ui.markup import to_html
+from bridged.wire.errors import BadRequest, NotFound
+from bridged.wire.protocol import Message
 
 _MAX_STEPS = 1000
 

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import uvicorn
 
-from bridged.errors import BridgedError
 from bridged.ui.app import make_app
 from bridged.ui.guard import HOST, Guard
+from bridged.wire.errors import BridgedError
 
 _GRACE_SECONDS = 1
 

@@ -7,28 +7,28 @@ from pathlib import Path
 
 import numpy as np
 
+from bridged import secrets
 from bridged.agents.known import Agents, keeper_of
-from bridged.arrays import Mask
-from bridged.charsets import decode
+from bridged.cues.cues import KEYS, cue_key
+from bridged.embedding.arrays import Mask
 from bridged.embedding.profile import SAME_LESSON, Profile
+from bridged.host.charsets import decode
 from bridged.index.catalog import Catalog, Entry, newest_first
 from bridged.index.collection import Collection
-from bridged.operations import Cued
+from bridged.index.document import digest
+from bridged.markdown.frontmatter import NOT_YAML, read_frontmatter
+from bridged.markdown.links import Link, links_in
+from bridged.memories.intake import masked_fields
+from bridged.memories.table import Stored
+from bridged.memories.texts import cues_of, title_of
+from bridged.notes.note_files import Unreadable, read_bytes
+from bridged.notes.stale.staleness import Gone, Staleness
 from bridged.projects.callers import Caller
 from bridged.recall.disputes import rivals_of
-from bridged.recall.staleness import Gone, Staleness
-from bridged.sources.note_files import Unreadable, read_bytes
-from bridged.store.fields import masked_fields
-from bridged.store.memories import Stored
-from bridged.text import redact
-from bridged.text.cues import KEYS, cue_key
-from bridged.text.document import digest
-from bridged.text.filenames import printable
-from bridged.text.frontmatter import NOT_YAML, read_frontmatter
-from bridged.text.links import Link, links_in
-from bridged.text.stored import cues_of, title_of
+from bridged.secrets.filenames import printable
 from bridged.upkeep.findings import Fault
 from bridged.upkeep.link_faults import link_faults
+from bridged.upkeep.operations import Cued
 
 _REPEATED_IN_PROJECTS = 2
 _SECRET_DIGITS = 5  # of its hash: they tell one user's secrets apart, and only a hash of them is shown or kept
@@ -140,14 +140,14 @@ def _check_stored(memory: Stored) -> Iterator[Fault]:
     whose = f"the stored {memory.kind} {memory.id}"
     if not memory.archived and cues_of(memory.fields):
         yield from (fault("cue", f"in {whose}, {each}") for each in cues_of(masked_fields(memory.fields)).faults())
-    if kinds := sorted({kind for value in memory.fields.values() for kind in redact.redact_value(value)[1]}):
+    if kinds := sorted({kind for value in memory.fields.values() for kind in secrets.redact_value(value)[1]}):
         what = f"{whose} holds what looks like a secret ({', '.join(kinds)})"
         yield fault("secret", f"{what}; forget it, and store it again")
 
 
 def _secrets(note: Entry, text: str, lead: str = "") -> Iterator[Fault]:
     line, at = 1, 0
-    for secret in redact.find(text):
+    for secret in secrets.find(text):
         line, at = line + text.count("\n", at, secret.start), secret.start
         fault = Fault.at("secret", note, line, f"{lead}looks like a secret ({secret.kind})")
         which = digest(ascii(text[secret.start : secret.end])).hex()[:_SECRET_DIGITS]
@@ -180,7 +180,7 @@ def _read(agents: Agents, note: Entry, links: dict[str, list[Link]], index_texts
         yield Fault.at("index_overflow", note, first, f"lines {first} to {total} are never loaded").of(note.id)
     if note.is_index:
         index_texts[note.path or ""] = text
-    links[note.id] = links_in(redact.redact(text)[0])
+    links[note.id] = links_in(secrets.redact(text)[0])
 
 
 def _named(entry: Entry) -> str:

@@ -10,15 +10,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bridged.errors import BadRequest
 from bridged.index.catalog import Entry
+from bridged.index.document import digest
 from bridged.store.memory_db import MemoryDb
-from bridged.store.settlements import put_settlements, settlements_in
-from bridged.text.document import digest
+from bridged.wire.errors import BadRequest
 
+Versions = Mapping[str, str]  # by the note's id
 Kind = Literal["group", "stale", "finished", "repeated", "unhelpful", "overridden"]
 
 _PART, _CHECK = 7, 3  # hexadecimal digits: of each id's hash, and of the sum that shows a slip in copying
+
+
+def settlements_in(memory: MemoryDb) -> dict[str, Versions]:
+    found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for key, id, version in memory.read("SELECT key, id, version FROM settlements"):
+        found[key][id] = version
+    return dict(found)
+
+
+def put_settlements(memory: MemoryDb, settled: Mapping[str, Versions], replaced: Iterable[str]) -> None:
+    rows = [(key, id, version) for key, versions in settled.items() for id, version in versions.items()]
+    with memory.writing() as sql:
+        sql.executemany("DELETE FROM settlements WHERE key = ?", [(key,) for key in (*settled, *replaced)])
+        sql.executemany("INSERT INTO settlements VALUES (?, ?, ?)", rows)
+
+
 _KEY = re.compile(rf"([a-z])((?:[0-9a-f]{{{_PART}}})+)[0-9a-f]{{{_CHECK}}}")
 
 

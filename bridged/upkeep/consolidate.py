@@ -1,12 +1,12 @@
 """Decides what to archive and what to promote. Age alone removes nothing."""
 
+from bridged.feedback.standings import Standings, Tally
+from bridged.index.document import Place
+from bridged.memories.source import LOW_REWARD
+from bridged.memories.table import Memories, Stored, new_memory
+from bridged.memories.texts import cues_of, is_warning, title_of
 from bridged.projects.callers import Caller
-from bridged.sources.stored import LOW_REWARD
-from bridged.store.journal import Change, Journal
-from bridged.store.memories import Memories, Stored, new_memory
-from bridged.store.standings import Standings, Tally
-from bridged.text.document import Place
-from bridged.text.stored import cues_of, is_warning, title_of
+from bridged.upkeep.journal import Change, Journal
 
 MIN_REWARD = 0.3
 VALIDATIONS_FOR_A_SKILL = 3

@@ -8,15 +8,15 @@ import sqlite3
 import time
 from pathlib import Path
 
-from bridged import backup_files
-from bridged.errors import BridgedError
+from bridged.host.paths import Paths
 from bridged.index.collection import Collection
-from bridged.operations import Problem, timestamp
-from bridged.paths import Paths
-from bridged.store import backups, memory_db
+from bridged.memories import backups
+from bridged.memories.texts import content_of, title_of
+from bridged.store import backup_files, memory_db
 from bridged.store.memory_db import MemoryDb
 from bridged.store.sqlite import is_out_of_room, read_only
-from bridged.text.stored import content_of, title_of
+from bridged.wire.errors import BridgedError
+from bridged.wire.records import Problem, timestamp
 
 
 def fault_of(path: str | Path, *, may_be_new: bool = False) -> str | None:

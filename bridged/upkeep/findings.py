@@ -10,11 +10,12 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Self
 
-from bridged import operations as ops
-from bridged.errors import BadRequest
 from bridged.index.catalog import Entry
-from bridged.text.document import digest
-from bridged.text.filenames import printable
+from bridged.index.document import digest
+from bridged.secrets.filenames import printable
+from bridged.store.memory_db import MemoryDb
+from bridged.upkeep import operations as ops
+from bridged.wire.errors import BadRequest
 
 _NAMED = 3
 _VERSIONS = 16  # bounds the combinations of earlier names
@@ -52,6 +53,18 @@ ADVICE = {
     "frontmatter": ("Broken frontmatter", "Put quotes around a value that holds a colon, and close the block with ---"),
     "dead_link": ("Links that lead nowhere", "Correct the name, or write the note"),
 }
+
+
+def dismissed_marks(memory: MemoryDb) -> set[str]:
+    return {mark for (mark,) in memory.read("SELECT mark FROM dismissals")}
+
+
+def set_dismissed(memory: MemoryDb, homes_by_mark: Mapping[str, str], is_dismissed: bool) -> None:
+    with memory.writing() as sql:
+        if is_dismissed:
+            sql.executemany("INSERT OR IGNORE INTO dismissals VALUES (?, ?)", homes_by_mark.items())
+        else:
+            sql.executemany("DELETE FROM dismissals WHERE mark = ?", [(mark,) for mark in homes_by_mark])
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from bridged.errors import NotFound
+from bridged.feedback.standings import Standings
+from bridged.host.paths import Paths
 from bridged.index.collection import Collection
-from bridged.paths import Paths
+from bridged.index.reconcile import Reconciler
+from bridged.memories import backups, table
+from bridged.memories.table import Memories
 from bridged.projects.callers import Caller
-from bridged.sources.reconcile import Reconciler
-from bridged.store import backups, memories
-from bridged.store.journal import Change, Journal, Run
-from bridged.store.memories import Memories
 from bridged.store.memory_db import MemoryDb
-from bridged.store.standings import Standings
 from bridged.upkeep import consolidate
+from bridged.upkeep.journal import Change, Journal, Run
+from bridged.wire.errors import NotFound
 
 _UNDONE = "its promotion was undone"
 _SET_ARCHIVED = "UPDATE memories SET archived = ? WHERE id = ?"
@@ -73,7 +73,7 @@ class Upkeep:
                         archived = (change for change in changes if change.action == "archive")
                         sql.executemany(_SET_ARCHIVED, [(each.reason.partition(":")[0], each.id) for each in archived])
                         for skill in skills:
-                            memories.insert(sql, skill)
+                            table.insert(sql, skill)
                         run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
             if run and changes:
                 self._stored.run()

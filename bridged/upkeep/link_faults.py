@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bridged.agents.agent import INDEX_FILE
 from bridged.index.catalog import Entry
-from bridged.text.links import Link, spellings
+from bridged.markdown.links import Link, spellings
 from bridged.upkeep.findings import Fault
 
 _TICKET = re.compile(r"[A-Z][A-Z0-9]+-\d+|\d+")  # in brackets, it names an issue or a footnote, and no note

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridged.arrays import Floats, Ints, best
+from bridged.embedding.arrays import Floats, Ints, best
 from bridged.index.catalog import TEXT, Entry
 from bridged.index.snapshot import Snapshot
 

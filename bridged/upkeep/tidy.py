@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from bridged.feedback.standings import Standings
+from bridged.feedback.usage import Usage
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.collection import Collection
-from bridged.operations import Chore, Chores
-from bridged.recall.staleness import Staleness
-from bridged.store.standings import Standings
-from bridged.store.usage import Usage
-from bridged.text.endings import ending_of
+from bridged.notes.stale.staleness import Staleness
 from bridged.text.excerpts import clipped
 from bridged.upkeep.chores import Kind, Settlement, key_of
 from bridged.upkeep.cover import MOST_NOTES, READINGS, groups_in
+from bridged.upkeep.endings import ending_of
 from bridged.upkeep.neighbours import Traits, neighbours, traits_of
+from bridged.upkeep.operations import Chore, Chores
 
 _RULES = ("feedback", "user")  # types of note that record no work
 _OFTEN = 3  # neither of these two is tuned

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bridged import operations as ops
 from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Ban, Expect, Footprint, Loaded, Part, Role, Root
 from bridged.agents.claude_code.bans import bans, server_bans
 from bridged.agents.claude_code.checks import auto_memory, index_files
@@ -21,13 +20,14 @@ from bridged.agents.claude_code.settings import (
     read_settings,
 )
 from bridged.agents.claude_code.slugs import memory_folder, projects_folder
-from bridged.agents.claude_code.transcript import row_in
-from bridged.agents.claude_code.transcript_files import transcripts_in
+from bridged.agents.claude_code.transcript import row_in, transcripts_in
 from bridged.agents.events import reply_to
 from bridged.agents.moment import Moment, Remark
 from bridged.agents.step import Transcript
-from bridged.paths import Paths
-from bridged.repositories import checkout_of, root_of
+from bridged.daemon import operations as ops
+from bridged.host.paths import Paths
+from bridged.host.repositories import checkout_of, root_of
+from bridged.recall.operations import Hook
 
 _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 
@@ -76,7 +76,7 @@ class ClaudeCode(Agent):
         yield auto_memory(self)
         yield from index_files(self, self._home, nameable)
 
-    def moment(self, call: ops.Hook) -> Moment | None:
+    def moment(self, call: Hook) -> Moment | None:
         return moment_of(call)
 
     def reply(self, moment: Moment, remark: Remark) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from bridged import operations as ops
 from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.settings import flagged_memory
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.moment import Moment
+from bridged.recall import operations as ops
 
 # The server may have been installed under any name. A matcher that is a pattern is searched for, so it has anchors.
 _READS_MEMORY, _STORES_MEMORY = f"mcp__.+__{READS_MEMORY}", f"mcp__.+__{STORES_MEMORY}"

@@ -11,9 +11,9 @@ from itertools import pairwise
 from operator import getitem
 from typing import Any
 
-from bridged.charsets import decode
-from bridged.file_head import head_of
-from bridged.repositories import root_of
+from bridged.host.charsets import decode
+from bridged.host.paths import head_of
+from bridged.host.repositories import root_of
 
 MEMORY_DIRECTORY = "autoMemoryDirectory"
 MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"

@@ -4,7 +4,7 @@ import os
 import re
 import struct
 
-from bridged.repositories import root_of
+from bridged.host.repositories import root_of
 
 _MAX_SLUG = 200
 _CHOSEN_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[\w-]{1,64}", re.ASCII | re.IGNORECASE)

@@ -1,5 +1,6 @@
-"""The rows of Claude Code's transcripts. The format is undocumented, so whatever is unknown is skipped."""
+"""Claude Code's transcripts, and their rows. The format is undocumented, so whatever is unknown is skipped."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -7,9 +8,11 @@ from typing import Any
 
 import msgspec
 
+from bridged.agents.agent import MEMORY_FOLDER
 from bridged.agents.claude_code.prompts import command_in, typed_and_pasted
-from bridged.agents.step import Row, Step, StepKind
-from bridged.agents.surrogates import without_halves
+from bridged.agents.claude_code.slugs import projects_folder
+from bridged.agents.events import without_halves
+from bridged.agents.step import Row, Step, StepKind, Transcript
 
 EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _BOOKKEEPING = re.compile(
@@ -34,6 +37,7 @@ _ENDED = re.compile(
     re.DOTALL,
 )
 _OWN_COMMAND = re.compile(r"<bash-input>(.*)</bash-input>", re.DOTALL)
+ENDING = ".jsonl"
 
 
 class _Input(msgspec.Struct):
@@ -266,3 +270,25 @@ def _answered(question: str, result: _Result) -> str:
     notes = beside.get("notes") if isinstance(beside, dict) else None
     answer = result.answers[question]
     return f'"{question}"="{answer}"' + (f" ({notes})" if notes and notes != answer else "")
+
+
+def transcripts_in(claude: str) -> Iterator[Transcript]:
+    top = projects_folder(claude)
+    for project in _listed(top):
+        for entry in _listed(project.path):
+            name = f"{project.name}/{entry.name}"
+            if entry.name.endswith(ENDING):
+                is_subagent = entry.name.startswith("agent-")
+                session = "" if is_subagent else entry.name.removesuffix(ENDING)
+                yield Transcript(entry.path, name, project.name, session, is_subagent)
+            elif entry.name != MEMORY_FOLDER:
+                for folder, _, files in os.walk(os.path.join(entry.path, "subagents")):
+                    for path in (os.path.join(folder, file) for file in files if file.endswith(ENDING)):
+                        yield Transcript(path, path[len(top) + 1 :], project.name, entry.name, True)
+
+
+def _listed(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+    except OSError:
+        return []

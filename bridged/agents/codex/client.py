@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bridged import operations as ops
 from bridged.agents.agent import Agent, Ban, Footprint, Part, PlacedHook
 from bridged.agents.codex.approvals import unapproved, without_approvals
 from bridged.agents.codex.events import EVENTS, moment_of
@@ -13,7 +12,9 @@ from bridged.agents.codex.transcript import row_in
 from bridged.agents.events import reply_to
 from bridged.agents.homes import prefix_for
 from bridged.agents.moment import Moment, Remark
-from bridged.paths import Paths
+from bridged.daemon.operations import Check
+from bridged.host.paths import Paths
+from bridged.recall import operations as ops
 
 
 class Codex(Agent):
@@ -51,6 +52,6 @@ class Codex(Agent):
     def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
         return server_bans(self._config, name)
 
-    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
+    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[Check]:
         if (config := read_toml(self._config)) is not None:  # the check of the MCP server reports a broken one
             yield from unapproved(config, self._hooks, hooks)

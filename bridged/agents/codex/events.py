@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from bridged import operations as ops
 from bridged.agents.codex.transcript import task_name
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.moment import Moment
+from bridged.recall import operations as ops
 
 _OUR_TOOL = f"mcp__.+__(?:{READS_MEMORY}|{STORES_MEMORY})"
 # A change here voids the user's approval of that hook.

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bridged.agents.agent import Ban
-from bridged.charsets import decode
-from bridged.file_head import head_of
+from bridged.host.charsets import decode
+from bridged.host.paths import head_of
 
 _SYSTEM = Path("/etc/codex")
 _REQUIREMENTS = _SYSTEM / "requirements.toml"

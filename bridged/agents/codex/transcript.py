@@ -6,7 +6,7 @@ import msgspec
 
 from bridged.agents.events import decoded
 from bridged.agents.step import Row, Step, StepKind
-from bridged.file_head import head_of
+from bridged.host.paths import head_of
 
 _KINDS: dict[str, StepKind] = {"UserMessage": "prompt", "AgentMessage": "answer"}
 _FIRST_LINE_BYTES = 1 << 20  # it holds the model's instructions

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bridged import operations as ops
 from bridged.agents.agent import (
     INDEX_FILE,
     MEMORY_FOLDER,
@@ -26,8 +25,9 @@ from bridged.agents.gemini.subagents import Subagents
 from bridged.agents.gemini.transcript import row_in
 from bridged.agents.homes import installed_homes, prefix_for
 from bridged.agents.moment import Moment, Remark
-from bridged.file_head import head_of
-from bridged.paths import Paths
+from bridged.daemon import operations as ops
+from bridged.host.paths import Paths, head_of
+from bridged.recall.operations import Hook
 
 _RULE = '[[rule]]\nmcpName = "{server}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 100\n'
 _MAX_WAITING = 100
@@ -71,7 +71,7 @@ class Gemini(Agent):
     def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
         return untrusted(self._home, Path(os.path.realpath(".")))
 
-    def moment(self, call: ops.Hook) -> Moment | None:
+    def moment(self, call: Hook) -> Moment | None:
         return moment_of(call, self._subagents)
 
     def reply(self, moment: Moment, remark: Remark) -> str:

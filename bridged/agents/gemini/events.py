@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
-from bridged import operations as ops
 from bridged.agents import events
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.gemini.subagents import Subagents
 from bridged.agents.moment import Moment, Remark
+from bridged.recall import operations as ops
 
 _SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
 _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"

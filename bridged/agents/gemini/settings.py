@@ -9,10 +9,10 @@ from typing import Any
 
 from bridged.agents.agent import Ban, Part
 from bridged.agents.json_comments import blanked
-from bridged.charsets import decode
-from bridged.file_head import head_of
-from bridged.operations import Check
-from bridged.repositories import real_path
+from bridged.daemon.operations import Check
+from bridged.host.charsets import decode
+from bridged.host.paths import head_of
+from bridged.host.repositories import real_path
 
 HOOK_NAME = "bridged"
 _SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"

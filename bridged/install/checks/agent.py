@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from bridged.agents.agent import Agent, Part
+from bridged.daemon.operations import Check
+from bridged.host.paths import Paths
 from bridged.install import hooks, plugin, servers
 from bridged.install.bans import banned, finding, is_left_to_plugin
 from bridged.install.files import SetupError
@@ -13,8 +15,6 @@ from bridged.install.programs import command_for, install_command
 from bridged.install.receipt import Receipt, receipt_path
 from bridged.install.settings_file import SettingsFile
 from bridged.install.skill_files import skill_files
-from bridged.operations import Check
-from bridged.paths import Paths
 
 
 def _install(agent: Agent) -> str:

@@ -6,15 +6,17 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bridged import __version__, backup_files, config, login_service, service
+from bridged import __version__
 from bridged.client import Client
-from bridged.consent import HOW_TO_STOP, Consent
+from bridged.conversations.consent import HOW_TO_STOP, Consent
+from bridged.daemon.operations import Check
 from bridged.embedding import model_files
-from bridged.errors import BridgedError
+from bridged.host import config, login_service, service
+from bridged.host.paths import Paths
 from bridged.install import databases, files, units
-from bridged.operations import Check
-from bridged.paths import Paths
-from bridged.protocol import Message
+from bridged.store import backup_files
+from bridged.wire.errors import BridgedError
+from bridged.wire.protocol import Message
 
 _ANSWER_SECONDS = 5
 _MAX_SKIPPED_SHOWN = 5

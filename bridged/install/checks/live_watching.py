@@ -12,11 +12,11 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bridged import environment, service
 from bridged.client import Client
-from bridged.errors import BridgedError
-from bridged.operations import Check
-from bridged.paths import Paths
+from bridged.daemon.operations import Check
+from bridged.host import environment, service
+from bridged.host.paths import Paths
+from bridged.wire.errors import BridgedError
 
 REPORT_IT = "Please report this, with all that is printed here"
 _SEEN_SECONDS = 10.0  # the daemon's rescan, which would hide a lost event, is minutes away

@@ -6,8 +6,8 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from bridged.charsets import decode
-from bridged.text.document import LATEST_TIME
+from bridged.host.charsets import decode
+from bridged.index.document import LATEST_TIME
 
 MAX_DEPTH = 16
 TOO_DEEP = "(nested too deeply)"

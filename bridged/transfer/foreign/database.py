@@ -8,7 +8,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 
-from bridged.charsets import decode
+from bridged.host.charsets import decode
 from bridged.transfer.foreign.rows import NotAStore, Record, Refused
 
 MAX_DATABASE_BYTES = 4 << 30

@@ -5,8 +5,8 @@ import os
 import zlib
 from collections.abc import Generator
 
-from bridged.charsets import decode
-from bridged.file_head import head_of
+from bridged.host.charsets import decode
+from bridged.host.paths import head_of
 from bridged.transfer.foreign.database import read_database
 from bridged.transfer.foreign.exports import read_export
 from bridged.transfer.foreign.rows import NotAStore, Record, Refused

@@ -5,9 +5,9 @@ import os
 import re
 
 from bridged.agents.claude_code.slugs import memory_folder
-from bridged.charsets import decode
-from bridged.file_head import head_of
-from bridged.sources.note_files import MAX_FILE_BYTES
+from bridged.host.charsets import decode
+from bridged.host.paths import head_of
+from bridged.notes.note_files import MAX_FILE_BYTES
 from bridged.transfer.foreign.cells import parsed, text
 from bridged.transfer.foreign.rows import Cells
 

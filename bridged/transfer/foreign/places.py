@@ -3,9 +3,9 @@
 import os
 import re
 
-from bridged.errors import BridgedError
-from bridged.file_head import head_of
+from bridged.host.paths import head_of
 from bridged.transfer.foreign.cells import parsed
+from bridged.wire.errors import BridgedError
 
 USUAL = (
     ".swarm/agentdb-memory.db",

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bridged.errors import BridgedError
-from bridged.operations import StoredKind
+from bridged.wire.errors import BridgedError
+from bridged.wire.records import StoredKind
 
 Cells = Mapping[str, Any]
 

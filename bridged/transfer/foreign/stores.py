@@ -4,14 +4,14 @@ import contextlib
 import os
 import time
 
-from bridged.errors import BridgedError, NotFound
-from bridged.text.filenames import printable
+from bridged.secrets.filenames import printable
 from bridged.transfer.foreign import places
 from bridged.transfer.foreign.cells import moment, text
 from bridged.transfer.foreign.forms import is_database, read_file
 from bridged.transfer.foreign.originals import Originals
 from bridged.transfer.foreign.rows import NotAStore, Record, Refused, Row, Skipped
 from bridged.transfer.foreign.tables import memory_of
+from bridged.wire.errors import BridgedError, NotFound
 
 MAX_ROWS_PER_STORE = 500_000
 COPY_OF_NOTE = "it is a copy of a markdown note that still exists, and bridged indexes the note itself"

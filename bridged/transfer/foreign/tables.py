@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from bridged.operations import StoredKind
 from bridged.transfer.foreign.cells import flag, moment, number, parsed, plain, text
 from bridged.transfer.foreign.rows import Cells, Skipped
+from bridged.wire.records import StoredKind
 
 Memory = tuple[StoredKind, dict[str, Any]]
 

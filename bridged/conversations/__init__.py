@@ -1,0 +1,1 @@
+"""Past conversations: reading their transcripts, and what can be asked of them."""

@@ -1,0 +1,77 @@
+"""Past conversations: as hits, as turns, in recap and in status."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from bridged.search.operations import Hit, Memory
+from bridged.wire.records import Args, Name, Record
+
+
+class ConversationHit(Hit, kw_only=True):
+    session: str
+    cwd: str | None
+    branch: str | None
+    resume: str
+    folder_gone: bool
+    subagent: bool  # then `prompt` is its task
+    prompt: str  # these two are the exchange that matched
+    answer: str
+
+
+class Turn(Record):
+    kind: str
+    text: str
+    time: str | None
+    line: int
+    subagent: bool
+
+
+class Conversation(Memory, kw_only=True):
+    session: str
+    cwd: str | None
+    branch: str | None
+    resume: str
+    folder_gone: bool
+    line: int
+    turns: list[Turn]
+    earlier: str | None  # the ids of the turns before and after these
+    later: str | None
+
+
+class Recap(Args, kw_only=True):
+    project: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=50)] = 3
+
+
+class Ending(Record):
+    id: str
+    session: str
+    project: str | None
+    path: str | None
+    time: str
+    cwd: str | None
+    branch: str | None
+    resume: str
+    folder_gone: bool
+    request: str
+    last_request: str
+    answer: str
+    files: list[str]
+    scripted: bool = False  # no person typed in it
+
+
+class Recapped(Record):
+    conversations: list[Ending]
+    notices: list[str]
+
+
+class ConversationCounts(Record):
+    state: Literal["ready", "reading", "embedding", "off", "unasked"]
+    conversations: int = 0
+    transcripts: int = 0
+    unread: int = 0  # transcripts with something still to be read
+    skipped_rows: int = 0
+    unplaced: int = 0  # conversations that only --all-groups shows, since nothing says which group they are in
+    embedded: int = 0
+    pending: int = 0

@@ -1,0 +1,81 @@
+"""The folders that conversations were held in: whose each is, and whether the user has left it out."""
+
+import os
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import NamedTuple
+
+from bridged.agents.claude_code.slugs import chosen_slug
+from bridged.agents.step import Transcript
+from bridged.index.document import Bookmark, Place
+from bridged.notes.exclusions import Exclusions
+from bridged.projects.registry import Projects
+from bridged.projects.workplaces import is_within, without_worktree
+
+
+class Site(NamedTuple):
+    root: str  # of its project; empty if that is unknown
+    group: str | None
+    is_excluded: bool
+
+
+class Sites:
+    """As they are during one pass."""
+
+    def __init__(self, projects: Projects, globs: Iterable[str], left_out: dict[str, set[str]]) -> None:
+        self._projects = projects
+        self._exclusions = Exclusions(globs)
+        self._left_out = left_out  # by glob, the projects whose folders it matched
+        self._roots: dict[str, list[tuple[float, str]]] = {}
+        self._sites: dict[tuple[str, str], Site] = {}
+
+    def launch_folder(self, transcript: Transcript, cwd: str) -> str:
+        """The first row may be from after a `cd`, so the client's name for the folder picks among those around it."""
+        folders = map(str, (PurePath(cwd), *PurePath(cwd).parents))
+        return next((each for each in folders if self._projects.is_named_after(transcript.project, each)), cwd)
+
+    def project(self, transcript: Transcript, mark: Bookmark) -> str | None:
+        if not transcript.project.startswith("-") and (chosen := chosen_slug(transcript.project)):
+            return self._projects.current_name(chosen)
+        root = self.site(mark.cwd, mark).root or without_worktree(mark.cwd)
+        return self._projects.current_name(self._projects.name_for(root)) if root else None
+
+    def place(self, transcript: Transcript, mark: Bookmark) -> Place:
+        folder = mark.folder or mark.cwd
+        if mark.folder and not self._projects.group_at(folder):
+            folder = self.site(folder, mark).root or folder  # a worktree is in its repository's group
+        return Place(self.project(transcript, mark), self.site(mark.cwd, mark).root, folder, is_conversation=True)
+
+    def site(self, folder: str, mark: Bookmark) -> Site:
+        """A folder that has gone from inside the one that the conversation was launched in counts as that."""
+        if not folder:
+            return Site("", None, False)
+        if folder not in self._roots:
+            self._roots[folder] = self._projects.workplaces.roots_of(folder)
+        root = next((root for since, root in reversed(self._roots[folder]) if since <= mark.began), "")
+        if not root and folder != mark.cwd and is_within(folder, mark.cwd):
+            root = self.site(mark.cwd, mark).root
+        if (folder, root) not in self._sites:
+            self._sites[folder, root] = self._look_at(folder, root)
+        return self._sites[folder, root]
+
+    def _look_at(self, folder: str, root: str) -> Site:
+        projects = self._projects
+        project = projects.current_name(projects.name_for(root or folder))
+        earlier = (path for path in projects.paths().get(project, ()) if not os.path.isdir(path))
+        inside = [os.path.join(each, "\1") for each in (folder, root or folder, *earlier)]
+        notes = projects.folder_of(project)
+        is_excluded = self._cover(inside, notes, project) or self._cover([os.path.join(notes, "\1.md")], notes)
+        return Site(root, projects.group_at(folder) or projects.group_at(root or folder), is_excluded)
+
+    def excludes_file(self, transcript: Transcript) -> bool:
+        """By its own path, or along with all of the notes beside it."""
+        notes = self._projects.folder_of(transcript.project)
+        return self._cover((transcript.path, os.path.join(notes, "\1.md")), notes)
+
+    def _cover(self, paths: Iterable[str], notes: str, *projects: str) -> bool:
+        self._exclusions.used.clear()
+        is_covered = any(self._exclusions.cover(path, notes) for path in paths)
+        for glob in self._exclusions.used:
+            self._left_out.setdefault(glob, set()).update(projects)
+        return is_covered

@@ -1,0 +1,404 @@
+"""Every agent's transcripts, as a source of pages.
+
+How far a file has been read is kept in its last page, and so is committed with it: a kill loses nothing. A file that
+has grown is read on from there, and any other change has it read again. Nothing of a pause, of an excluded folder or of
+a turn that was taken back reaches a page.
+"""
+
+import contextlib
+import errno
+import os
+import stat
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO
+
+from msgspec.structs import replace as changed
+
+from bridged.agents.known import Agents
+from bridged.agents.step import ASKED, Row, Step, Transcript
+from bridged.conversations.hindsight import Hindsight, hindsight_of
+from bridged.conversations.lines import checksum, lines_of, starts_with
+from bridged.conversations.pages import TITLE_CHARACTERS, Draft, Page, masked_name, steps_of
+from bridged.conversations.sites import Sites
+from bridged.host.config import Config
+from bridged.host.repositories import Refused
+from bridged.index.catalog import Entry
+from bridged.index.collection import Collection
+from bridged.index.document import Bookmark, Place, digest, printable_time
+from bridged.index.reconcile import Source
+from bridged.projects.pauses import Pauses, Screen
+from bridged.projects.registry import Projects
+from bridged.secrets import Secrets
+from bridged.secrets.filenames import printable
+from bridged.text.excerpts import clipped
+
+UNFINISHED = "unfinished"  # the stamp of a page that the file goes on after
+_HINDSIGHTS_KEPT = 200
+_SHARED = 8  # bytes of a signature that stand for the secrets, and so are the same in all of a conversation's files
+
+
+def file_id(page_id: str) -> str:
+    return page_id.partition(".")[0]
+
+
+def page_number(entry: Entry) -> int:
+    return entry.bookmark.page if entry.bookmark else 0
+
+
+def stamp_of(found: os.stat_result) -> str:
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
+
+
+@dataclass(frozen=True)
+class _File:
+    id: str
+    transcript: Transcript
+    found: os.stat_result
+    opening: Bookmark  # before its first row
+
+
+@dataclass(frozen=True)
+class _Start:
+    """Where a page is to be read from."""
+
+    file: _File
+    family: Sequence[_File]  # the conversation's own file and its subagents'
+    bookmark: Bookmark
+    place: Place
+    title: str = ""
+    is_begun: bool = False  # the collection has its first steps
+
+
+@dataclass(frozen=True)
+class _Outlook:
+    """What hindsight says of one file."""
+
+    end: int
+    secrets: Secrets
+    taken_back: Sequence[range]
+    signature: bytes
+
+
+@dataclass
+class Survey:
+    """What the latest pass has found."""
+
+    seen: dict[str, os.stat_result] = field(default_factory=dict)  # by path
+    restless: set[str] = field(default_factory=set)  # the paths that have changed, and are not quiet yet
+    starts: dict[str, _Start] = field(default_factory=dict)  # by id, the pages that are still to be read
+    unreadable: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path, the project and the reason
+    left_out: dict[str, set[str]] = field(default_factory=dict)  # by glob, the projects whose folders it matched
+    has_dropped: bool = False  # some text is leaving the collection
+
+
+class Transcripts(Source):
+    origins = ("transcript",)
+    is_files = True
+
+    def __init__(
+        self,
+        agents: Callable[[], Agents],
+        projects: Projects,
+        pauses: Pauses,
+        collection: Collection,
+        config: Callable[[], Config],
+        give_way: Callable[[], None],
+    ) -> None:
+        """`agents` gives those whose transcripts may be read."""
+        self.quiet_seconds = 0.0  # for which a file must have been left alone
+        self.survey = Survey()
+        self._readable = agents
+        self._agents = agents()
+        self._projects = projects
+        self._pauses = pauses
+        self._collection = collection
+        self._config = config
+        self._give_way = give_way
+        self._sites = Sites(projects, (), {})
+        self._openings: dict[str, tuple[str, Bookmark]] = {}  # by path, with the file's stamp
+        self._hindsights: dict[str, Hindsight] = {}  # by path, the last used last
+        self._outlooks: dict[str, _Outlook] = {}  # by id, of the conversation that is being read
+
+    # What there is
+
+    def stamps(self, ids: Sequence[str] | None) -> Mapping[str, str]:
+        """The newest come first."""
+        known: defaultdict[str, list[Entry]] = defaultdict(list)
+        with self._collection.read() as snapshot:
+            for entry in sorted(snapshot.catalog.by_id.values(), key=page_number):
+                known[file_id(entry.id)].append(entry)
+        survey, kept = Survey(), dict[str, str]()
+        self._agents, self._outlooks = self._readable(), {}
+        self._sites = Sites(self._projects, self._config().sources.exclude, survey.left_out)
+        self._pauses.refresh()
+        for family in self._families(known, survey):
+            marks = (page.bookmark for file in family for page in known.get(file.id, [])[-1:])
+            # As when a pass was cut short after only some of the files had been masked for a new secret.
+            is_uneven = len({mark.hindsight[:_SHARED] for mark in marks if mark}) > 1
+            is_due = is_uneven or any(self._is_due(file, known.get(file.id, [])) for file in family)
+            for file in family:
+                survey.seen[file.transcript.path] = file.found
+                pages = known.get(file.id, [])
+                pages = pages if pages and self._are_good(pages, file, family if is_due else ()) else []
+                kept |= {page.id: page.stamp for page in pages}
+                if not pages or pages[-1].stamp != stamp_of(file.found):
+                    # One that was rewritten is read at once, or the purge would take its vectors.
+                    self._plan(survey, file, family, pages, at_once=file.id in known and not pages)
+        survey.has_dropped = len(kept) < sum(map(len, known.values()))
+        self.survey = survey
+        return dict.fromkeys(survey.starts, "") | {id: kept[id] for id in kept.keys() - survey.starts.keys()}
+
+    def _families(self, known: Mapping[str, list[Entry]], survey: Survey) -> Iterator[list[_File]]:
+        """A subagent's work is placed with its parent's transcript, and goes with it."""
+        by_session: defaultdict[tuple[str, str], list[_File]] = defaultdict(list)
+        for file in sorted(self._files(known, survey), key=lambda file: -file.found.st_mtime):
+            by_session[file.opening.agent, file.opening.session or file.id].append(file)
+        for files in by_session.values():
+            own = [file for file in files if not (file.transcript.is_subagent and file.opening.session)]
+            if not own or any(self._sites.site(each.opening.cwd, each.opening).is_excluded for each in own):
+                continue
+            launch = own[0].opening
+            yield [
+                file
+                if file in own
+                else replace(file, opening=changed(file.opening, cwd=launch.cwd, began=launch.began))
+                for file in files
+            ]
+
+    def _files(self, known: Mapping[str, list[Entry]], survey: Survey) -> Iterator[_File]:
+        earlier, self._openings = self._openings, {}
+        for agent, transcript in ((name, each) for name, its in self._agents.items() for each in its.transcripts()):
+            path, id = transcript.path, "c" + digest(os.fsencode(f"{agent} {transcript.name}")).hex()[:12]
+            is_wanted = not self._sites.excludes_file(transcript)  # if not, its folder may yet match another glob
+            try:
+                if not stat.S_ISREG((found := os.stat(path)).st_mode):
+                    continue
+                stamp, mark = earlier.get(path) or next(
+                    ((p.stamp, p.bookmark) for p in known.get(id, [])[-1:]), ("", None)
+                )
+                if stamp != stamp_of(found) or not mark:
+                    mark = self._opening(agent, transcript)
+                mark = Bookmark(mark.agent, mark.session, mark.is_subagent, mark.cwd, mark.began)
+                self._sites.site(mark.cwd, mark)  # which the system may refuse to say
+            except (OSError, Refused) as error:
+                if is_wanted:
+                    _complain(survey, transcript, error)
+                continue
+            self._openings[path] = stamp_of(found), mark
+            if is_wanted:
+                yield _File(id, transcript, found, mark)
+
+    def _opening(self, agent: str, transcript: Transcript) -> Bookmark:
+        """Its first rows say whose conversation it is, and where and when that began."""
+        if os.fsencode(transcript.path).decode(errors="ignore") != transcript.path:
+            raise OSError(errno.EILSEQ, "its name is not valid UTF-8; rename it")
+        session, cwd, began = printable(transcript.session), "", 0.0
+        with open(transcript.path, "rb") as file:
+            for row in filter(None, (self._agents[agent].row_in(line) for line, _, _ in lines_of(file))):
+                self._give_way()
+                session, cwd = session or row.session, cwd or _folder_of(row)
+                began = began or max((step.time for step in row.steps), default=0)
+                if cwd and row.steps:
+                    break
+        cwd = cwd and masked_name(self._sites.launch_folder(transcript, cwd))
+        return Bookmark(agent, masked_name(session), transcript.is_subagent, cwd, max(began, 0))
+
+    def _is_restless(self, file: _File) -> bool:
+        return 0 <= time.time() - file.found.st_mtime < self.quiet_seconds
+
+    def _is_due(self, file: _File, pages: list[Entry]) -> bool:
+        return not (pages and pages[-1].stamp == stamp_of(file.found)) and not self._is_restless(file)
+
+    def _are_good(self, pages: list[Entry], file: _File, family: Sequence[_File]) -> bool:
+        """The family is given if some of it is about to be read, which may change what its other files should hold."""
+        last, mark = pages[-1], pages[-1].bookmark
+        if not mark or mark.page != len(pages) - 1 or last.path != file.transcript.path:
+            return False
+        try:
+            if (mark.cwd, last.place) != (file.opening.cwd, self._sites.place(file.transcript, mark)):
+                return False
+            if mark.screening != self._screening(mark, last.place, last.modified):
+                return False
+            if family and mark.hindsight != self._outlook(file, family).signature:
+                return False
+            if last.stamp == stamp_of(file.found) or self._is_restless(file):
+                return True
+            with open(file.transcript.path, "rb") as opened:
+                return starts_with(opened, mark.offset, mark.checksum)
+        except (OSError, Refused):  # reading it again meets the same fault, and reports it
+            return False
+
+    def _screening(self, mark: Bookmark, place: Place, until: float) -> bytes:
+        sites = [self._sites.site(folder, mark) for folder in mark.visited]
+        walls = self._sites.site(mark.cwd, mark).group if sites else None
+        return digest(ascii((self._screen(mark, place).signature(until), sites, walls)))
+
+    def _screen(self, mark: Bookmark, place: Place) -> Screen:
+        return self._pauses.screen(place.home, mark.cwd)
+
+    def _plan(self, survey: Survey, file: _File, family: list[_File], pages: list[Entry], *, at_once: bool) -> None:
+        if pages and (last := pages[-1]).bookmark:
+            start = _Start(file, family, last.bookmark, last.place, last.title, is_begun=True)
+        else:
+            start = _Start(file, family, file.opening, self._sites.place(file.transcript, file.opening))
+        self._mark_pauses(start)
+        if self._is_restless(file) and not at_once:
+            survey.restless.add(file.transcript.path)
+        else:
+            survey.starts[f"{file.id}.{start.bookmark.page}"] = start
+
+    def _mark_pauses(self, start: _Start) -> None:
+        """Before any page is made, since the newest file is read first, and may repeat an older one under new times."""
+        found, mark = start.file.found, start.bookmark
+        if not (periods := self._pauses.periods) or max(found.st_mtime, found.st_ctime) < periods[0].start:
+            return
+        screen, at = self._screen(mark, start.place), mark.offset
+        # Reading the file for its pages meets the same fault, and reports it.
+        with contextlib.suppress(Exception), open(start.file.transcript.path, "rb") as file:
+            file.seek(at)
+            for line, end, _ in lines_of(file):
+                self._give_way()
+                for step in (self._agents[mark.agent].row_in(line) or Row()).steps:
+                    screen.withholds(step, (start.file.transcript.name, at))
+                at = end
+        screen.save()
+
+    def _outlook(self, file: _File, family: Sequence[_File]) -> _Outlook:
+        if file.id not in self._outlooks:
+            found = {}
+            for each in family:
+                path, agent = each.transcript.path, self._agents[each.opening.agent]
+                with contextlib.suppress(*[] if each is file else [OSError]):
+                    found[each.id] = hindsight_of(path, agent, self._hindsights.pop(path, None), self._give_way)
+                    self._hindsights[path] = found[each.id]
+            self._hindsights = dict(list(self._hindsights.items())[-_HINDSIGHTS_KEPT:])
+            secrets = Secrets({value: kind for id in sorted(found) for value, kind in found[id].secrets.items()})
+            # Only counts are signed, since the hash of a password is as good as a copy.
+            counts = digest(repr(sorted((id, len(each.secrets)) for id, each in found.items() if each.secrets)))
+            self._outlooks = {
+                id: _Outlook(each.offset, secrets, each.taken_back, counts[:_SHARED] + digest(repr(each.taken_back)))
+                for id, each in found.items()
+            }
+        return self._outlooks[file.id]
+
+    # Reading
+
+    def is_unwanted(self, entry: Entry) -> bool:
+        return True
+
+    def read(self, id: str) -> Page | None:
+        start = self.survey.starts[id]
+        transcript, outlook = start.file.transcript, self._outlook(start.file, start.family)
+        if start.bookmark.offset and start.bookmark.hindsight != outlook.signature:  # it has changed since the survey
+            outlook = replace(outlook, end=start.bookmark.offset, signature=b"")
+        with self._collection.read() as snapshot:
+            steps = steps_of(snapshot.text(snapshot.catalog.by_id[id])) if start.is_begun else []
+        draft, screen = Draft(steps, outlook.secrets), self._screen(start.bookmark, start.place)
+        with open(transcript.path, "rb") as file:
+            mark, title, next_folder = self._fill(draft, file, start, screen, outlook)
+            read = checksum(file, start.bookmark.offset, mark.offset, mark.checksum)
+        screen.save()
+        del self.survey.starts[id]
+        mark = changed(mark, checksum=read, hindsight=outlook.signature)
+        asked = (step.text for step in sorted(draft.steps, key=lambda step: step.kind == "slash") if step.kind in ASKED)
+        title = clipped(" ".join((title or next(asked, ""))[:400].split()), TITLE_CHARACTERS)
+        if next_folder is not None:
+            after = changed(mark, page=mark.page + 1, first_line=mark.lines + 1, folder=next_folder)
+            kept_title = "" if mark.folder and not start.title else title  # it may be from behind a wall
+            self.survey.starts[f"{file_id(id)}.{after.page}"] = replace(
+                start, bookmark=after, title=kept_title, is_begun=False
+            )
+        modified = printable_time(max((step.time for step in draft.steps), default=0) or start.file.found.st_mtime)
+        place = self._sites.place(transcript, mark)
+        return Page(
+            id=id,
+            kind="conversation",
+            source="transcript",
+            project=place.home,
+            place=place,
+            content=replace(draft.content(), name=title),
+            modified=modified,
+            path=transcript.path,
+            stamp=stamp_of(start.file.found) if next_folder is None and outlook.signature else UNFINISHED,
+            bookmark=changed(mark, screening=self._screening(mark, place, modified)),
+        )
+
+    def following(self, id: str) -> Sequence[str]:
+        name, _, number = id.partition(".")
+        return [after] if (after := f"{name}.{int(number) + 1}") in self.survey.starts else []
+
+    def skip(self, id: str, error: Exception) -> None:
+        self.survey.has_dropped = True
+        if start := self.survey.starts.pop(id, None):
+            _complain(self.survey, start.file.transcript, error)
+
+    def _fill(
+        self, draft: Draft, file: BinaryIO, start: _Start, screen: Screen, outlook: _Outlook
+    ) -> tuple[Bookmark, str, str | None]:
+        """Returns where it stopped, the title so far, and the folder of the next page if one is needed."""
+        mark, title, agent = start.bookmark, start.title, self._agents[start.bookmark.agent]
+        file.seek(mark.offset)
+        for line, end, is_whole in lines_of(file):
+            self._give_way()
+            if mark.offset >= outlook.end:
+                break
+            row = agent.row_in(line) if line.strip() else Row()
+            if row and row.steps:
+                mark, row, folder = self._screened(mark, row, start.file.transcript, screen, outlook)
+                if row.steps and folder != mark.folder and not draft.steps:
+                    mark = changed(mark, folder=folder)
+                if row.steps and (folder != mark.folder or draft.ends_before(row)):
+                    draft.unqueue(row)
+                    return mark, title, folder
+            number = mark.lines + 1
+            mark = changed(mark, offset=end, lines=mark.lines + is_whole, skipped=mark.skipped + (row is None))
+            if not row:
+                continue
+            is_stub = mark.is_stub or (row.opens_stub and mark.is_subagent)
+            mark = changed(mark, messages=mark.messages + row.is_message, is_stub=is_stub)
+            for step in () if is_stub else row.steps:
+                if step.kind in ("title", "name"):
+                    # The client's title is a summary of the turns, so it could tell of those that were kept out.
+                    if not mark.has_gaps and (step.kind == "name" or not mark.is_named):
+                        title = draft.entitle(changed(step, line=number), title)
+                        mark = changed(mark, is_named=step.kind == "name")
+                # Some clients left out the task of a warm-up, and wrote only the greeting that answers it.
+                elif not (mark.is_subagent and step.kind == "answer" and not mark.page and not draft.steps):
+                    draft.add(changed(step, line=number))
+        return mark, title, None
+
+    def _screened(
+        self, mark: Bookmark, row: Row, transcript: Transcript, screen: Screen, outlook: _Outlook
+    ) -> tuple[Bookmark, Row, str]:
+        """The row with only the steps that may be kept, and the folder of the page that they belong on."""
+        if row.steps[0].kind in ("title", "name"):
+            return mark, row, mark.folder
+        folder = masked_name(_folder_of(row)) or mark.folder or mark.cwd
+        if folder != mark.cwd and folder not in mark.visited:
+            mark = changed(mark, visited=(*mark.visited, folder))
+        site, launch = self._sites.site(folder, mark), self._sites.site(mark.cwd, mark)
+        steps: tuple[Step, ...] = ()
+        if not site.is_excluded:
+            steps = tuple(step for step in row.steps if not screen.withholds(step, (transcript.name, mark.offset)))
+        if len(steps) < len(row.steps) or site.group != launch.group:
+            mark = changed(mark, has_gaps=True)
+        if any(mark.offset in taken for taken in outlook.taken_back):
+            steps = ()
+        if mark.folder and site == self._sites.site(mark.folder, mark):
+            folder = mark.folder
+        return mark, replace(row, steps=steps), "" if site == launch else folder
+
+
+def _folder_of(row: Row) -> str:
+    return os.path.normpath(row.cwd.replace("\0", "")[:1000]) if os.path.isabs(row.cwd) else ""
+
+
+def _complain(survey: Survey, transcript: Transcript, error: Exception) -> None:
+    """An error's own words could quote the transcript, so they stay out of the log."""
+    if os.path.exists(transcript.path):
+        cause = error.strerror if isinstance(error, OSError) else isinstance(error, Refused) and error.message
+        reason = cause or f"bridged failed to parse it ({type(error).__name__}); please report this"
+        survey.unreadable[transcript.path] = transcript.project, reason

@@ -1,0 +1,169 @@
+"""A past conversation as a person would read it: the turns around one, and where it stopped."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
+
+from bridged.agents.known import Agents
+from bridged.agents.step import ASKED, TYPED, Step
+from bridged.conversations import operations as ops
+from bridged.conversations.matches import is_on_disk, is_subagents, turn_id, whereabouts
+from bridged.conversations.pages import steps_of
+from bridged.conversations.transcripts import file_id, page_number
+from bridged.embedding.arrays import Mask
+from bridged.index.catalog import Entry
+from bridged.index.document import printable_time
+from bridged.index.snapshot import Snapshot
+from bridged.search.naming import CONVERSATION_ID
+from bridged.text.excerpts import clipped
+from bridged.text.prompts import gist_of, only_asks_for_recap
+from bridged.wire.errors import BadRequest, NotFound
+from bridged.wire.records import timestamp
+
+ID = CONVERSATION_ID
+SESSIONS_START = re.compile(r"[0-9a-f]{6,8}|[0-9a-f]{8}-[0-9a-f-]{0,27}")
+_BEFORE, _AFTER = 4000, 9000  # characters
+_MAX_TURN = 12_000
+_MAX_REQUEST, _MAX_ANSWER = 1000, 3000
+_MAX_RECAP_PAGES = 200
+_CLOCK_SLACK_SECONDS = 600
+_LABELS = {
+    **dict.fromkeys(TYPED, "User:"),
+    "slash": "User:",
+    "script": "A script:",
+    "paste": "Pasted:",
+    "task": "To a subagent:",
+    "answer": "Assistant:",
+    "command": "    ran:",
+    "edit": "    edited:",
+    "error": "    error:",
+}
+_NOTES = {"compaction": "(The conversation was compacted here.)", "refusal": "    (That command was not run.)"}
+
+
+def named(snapshot: Snapshot, within: Mask, id: str) -> tuple[list[Entry], int]:
+    """The pages of the transcript that a turn's id, or a session's, is of; and the turn's line."""
+    catalog, found = snapshot.catalog, ID.fullmatch(id)
+    name = found and found[1]
+    if not name:
+        own = [each for each in catalog.entries(within) if each.session.startswith(id)]
+        if len(sessions := sorted({each.session for each in own})) > 1:
+            raise BadRequest(f"several conversations' ids start with {id}; give one of: {', '.join(sessions[:8])}")
+        name = next((file_id(each.id) for each in sorted(own, key=is_subagents)), "")
+    pages = [each for each in catalog.entries(within) if file_id(each.id) == name]
+    if not (pages and is_on_disk(catalog, within, pages[0])):
+        raise NotFound(
+            f"no conversation here has the id {id[:80]!r}; `bridgectl search --kind conversation` shows ids. "
+            "One whose transcript was deleted is gone"
+        )
+    return sorted(pages, key=page_number), int(found[2] or 1) if found else 1
+
+
+def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int, parent: Entry) -> ops.Conversation:
+    here = max((at for at, page in enumerate(pages) if page.bookmark and page.bookmark.first_line <= line), default=0)
+    earlier = (step for step in _steps(snapshot, pages[: here + 1], backwards=True) if step.line < line)
+    before, previous = _filling(earlier, _BEFORE)
+    after, following = _filling((step for step in _steps(snapshot, pages[here:]) if step.line >= line), _AFTER)
+    steps = [*reversed(before), *after]
+    turns = [
+        ops.Turn(step.kind, clipped(step.text, _MAX_TURN), _when(step), step.line, step.is_subagent) for step in steps
+    ]
+    return ops.Conversation(
+        **whereabouts(agents, pages[here], (after or before or [Step("prompt", line=line)])[0], parent),
+        content="\n".join(text for text, _ in groupby(map(_as_text, turns))).strip(),
+        turns=turns,
+        earlier=turn_id(pages[0], previous.line) if previous else None,
+        later=turn_id(pages[0], following.line) if following else None,
+    )
+
+
+def endings(snapshot: Snapshot, agents: Agents, within: Mask) -> Iterator[ops.Ending]:
+    """A person's before any script's, and the latest first."""
+    catalog, scripted = snapshot.catalog, []
+    own = sorted((page for page in catalog.entries(within) if not is_subagents(page)), key=page_number)
+    for last, ended in _latest_first({page.session: page for page in own}.values()):
+        pages = sorted(catalog.entries(within & catalog.sessions.among([last.session])), key=page_number)
+        if (ending := _ending(snapshot, agents, pages, last, ended)) and ending.scripted:
+            scripted.append(ending)
+        elif ending:
+            yield ending
+    yield from scripted
+
+
+def _latest_first(last_pages: Iterable[Entry]) -> list[tuple[Entry, float]]:
+    """With when each ended. If any is dated in the future a clock was wrong, and the files' own times decide."""
+    soon, written = time.time() + _CLOCK_SLACK_SECONDS, {}
+    for page in last_pages:
+        with contextlib.suppress(OSError):  # it has been deleted
+            written[page] = at if (at := os.path.getmtime(page.path or "")) < soon else 0
+    is_sound = all(page.modified < soon for page in written)
+    ordered = sorted(written, key=lambda page: -(page.modified if is_sound else written[page]))
+    return [(page, page.modified if page.modified < soon else written[page] or page.modified) for page in ordered]
+
+
+def _requests(steps: Sequence[Step]) -> list[Step]:
+    """A slash command counts if the agent worked on it, and a question about earlier work only if files changed."""
+    requests = [
+        step
+        for step, after in zip(steps, [*steps[1:], None], strict=True)
+        if step.kind in ("prompt", "script") or (step.kind == "slash" and after and after.kind not in ASKED)
+    ]
+    telling = [step for step in requests if not only_asks_for_recap(step.text)]
+    return telling or (requests if any(step.kind == "edit" for step in steps) else [])
+
+
+def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry, ended: float) -> ops.Ending | None:
+    pages = pages if len(pages) <= _MAX_RECAP_PAGES else [*pages[:3], *pages[-_MAX_RECAP_PAGES:]]
+    steps = list(_steps(snapshot, pages))
+    own = [step for step in steps if not step.is_subagent]
+    if not (asked := _requests(own)):
+        return None
+    prompts = [step.text for step in asked if step.kind != "script"] or [step.text for step in asked]
+    requests = [text for text in (*prompts[:10], *prompts[10:][-20:]) if gist_of(text).says_something] or prompts
+    final = next((step for step in reversed(own) if step.kind == "answer"), own[-1])
+    where = whereabouts(agents, last, final, last)
+    edited = (step.text.removeprefix(f"{where['cwd']}/") for step in steps if step.kind == "edit")
+    return ops.Ending(
+        **{
+            name: where[name] for name in ("id", "session", "project", "path", "cwd", "branch", "resume", "folder_gone")
+        },
+        time=timestamp(ended),
+        scripted=all(step.kind == "script" for step in asked),
+        request=clipped(requests[0], _MAX_REQUEST),
+        last_request=clipped(requests[-1], _MAX_REQUEST),
+        answer=clipped(final.text, _MAX_ANSWER) if final.kind == "answer" else "",
+        files=list(dict.fromkeys(edited)),
+    )
+
+
+def _steps(snapshot: Snapshot, pages: Sequence[Entry], *, backwards: bool = False) -> Iterator[Step]:
+    order = -1 if backwards else 1
+    steps = chain.from_iterable(steps_of(snapshot.text(page))[::order] for page in pages[::order])
+    return (step for step in steps if step.kind not in ("result", "title"))
+
+
+def _filling(steps: Iterable[Step], room: int) -> tuple[list[Step], Step | None]:
+    """As many as the room takes, and the next."""
+    taken: list[Step] = []
+    for step in steps:
+        if taken and (room <= 0 and step.line != taken[-1].line):
+            return taken, step
+        taken.append(step)
+        room -= len(step.text) + 20
+    return taken, None
+
+
+def _when(step: Step) -> str | None:
+    return timestamp(printable_time(step.time)) if step.time else None
+
+
+def _as_text(turn: ops.Turn) -> str:
+    if turn.kind in _NOTES:
+        return _NOTES[turn.kind]
+    label = "Subagent:" if turn.subagent and turn.kind == "answer" else _LABELS[turn.kind]
+    if label.startswith(" "):
+        return f"{label} " + turn.text.replace("\n", "\n        ")
+    return f"\n{label} {turn.text}"

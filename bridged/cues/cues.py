@@ -1,0 +1,246 @@
+"""What a memory's writer says it is for: phrases of a prompt, commands that go against it, and files.
+
+Cues are kept as they were written. One that has a fault is shown with it, and matches nothing.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+
+import msgspec
+
+from bridged.cues.globs import MAX_CHOICES, Glob, command_glob, needles_of, path_glob
+from bridged.cues.programs import Command
+from bridged.markdown.keys import Field
+from bridged.secrets import redact
+from bridged.text.terms import STOP_WORDS, is_unspaced, plain_words
+from bridged.text.words import normalised
+
+MAX_CUES = 50  # under each key
+MAX_CHARACTERS = 200
+
+# A pattern that matches four of these would stop ordinary work. So git, cd and ls have four each, and a tool that a
+# project may well forbid outright, such as npm, pip or grep, has fewer.
+_EVERYDAY_COMMANDS = (
+    *("git status", "git diff --stat", "git log --oneline -5", "git add src/app.py", "git show HEAD", "git branch"),
+    *("cd /home/me/project", "cd ..", "cd src", "cd web/app", "ls", "ls -la", "ls src/", "ls -R docs"),
+    *("cat README.md", "grep -rn TODO .", "find . -name *.json", "echo done", "pwd", "head -20", "tail -n 5 out.log"),
+    *("npm test", "python main.py", "make", "mkdir -p build", "sed -n 1,40p index.ts", "wc -l", "which node"),
+)
+_EVERYDAY_FILES = (
+    *("README.md", "Makefile", "package.json", "src/main.py", "src/ui/App.tsx", "lib/core/io/reader.go"),
+    *("tests/cart_spec.rb", "docs/guide.html", "app/models/User.java", "config/ci.yml"),
+)
+_EVERYDAY = {"avoid_commands": (_EVERYDAY_COMMANDS, 4), "paths": (_EVERYDAY_FILES, 5)}  # and how many are too many
+_NOT_TEXT = re.compile(r"""\{.*:|\[(?:\s*["']|[^\]]*$)""")  # a map, or a list that was not read as one
+_QUOTED = re.compile(r"""\"[^"]*"|'[^']*'""")
+_CHOICES = re.compile(r"\{[^{}]*\}|\\[, ]")  # where a comma or a space does not part two patterns
+# A cue may be written as a rule of Claude Code's permissions is.
+_PERMISSION = {
+    "avoid_commands": re.compile(r"Bash\(((?:(?!Bash\().)*)\)"),
+    "paths": re.compile(r"(?:Read|Edit|Write)\(((?:(?!(?:Read|Edit|Write)\().)*)\)"),
+}
+_SEVERAL = "is several patterns in one; write them as a list"
+_EXPRESSION = "is a regular expression; use * for any text, and {a,b} for a choice"
+# What shows that a pattern can't match what its writer meant. Quoted text and choices in braces are not looked at.
+_SIGNS = {
+    "avoid_commands": {
+        r"[ :]\*,|(?:\*|\w\w), |^(\S+) .*,\1 |\)[, ]+Bash\(": _SEVERAL,
+        r"^\w+\(": "is not a command; write one such as npm install *",
+        r"^\^|\$$|\\[sbdw][+*]|\\b|\.[*+]-|\([^$]*\||(?<!\S)-\[": _EXPRESSION,
+        r"\||&&|; |(?:^| )[&;](?: |$)": (
+            "spans several commands, and each is matched alone; keep the one that does the harm"
+        ),
+        r"^(?:while|until|for|if) ": "is a loop or a test, and only the commands inside one are matched; name one",
+        r"<[a-z][\w-]*>(?: |$)| (?:\.\.\.|…)$": "has a placeholder; use * for any text",
+        r"^`|^\$ ": "has marks around the command; leave them out",
+    },
+    "paths": {
+        r"^(?:~/|//|\.\.[/\\]|[A-Za-z]:[/\\]|/(?:home|Users)/[^/*]+/|\$(?:[A-Z_]+|x)/)": (
+            "does not start at the repository's root; write it from there"
+        ),
+        r"^\^|\$$|\.\*\\\.|\(.*\|": _EXPRESSION,
+        r"[,;|]|\S \*[*.]|\*\* |\) \w+\(": _SEVERAL,
+        r"^(?:Bash|WebFetch)\(": "is not a file; write a glob such as src/**",
+        r"<[a-z][\w-]*>": "has a placeholder; use * for any name",
+        r"^`": "has marks around the glob; leave them out",
+    },
+}
+
+
+class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
+    when: tuple[str, ...] = ()
+    avoid_commands: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.when or self.avoid_commands or self.paths)
+
+    def forbids(self, commands: Iterable[Command]) -> str | None:
+        """The pattern that one of these commands matches, unless an exception matches that command too."""
+        for command in commands if self.avoid_commands else ():
+            if found := self._commands.matching(command.spellings):
+                return found
+        return None
+
+    def covers(self, relative_path: str) -> str | None:
+        """The glob that matches this path, which is from the repository's root."""
+        return self._paths.matching([_composed(relative_path.removeprefix("./"))]) if self.paths else None
+
+    def named_by(self, prompt: str) -> str | None:
+        """A phrase that the prompt holds word for word. One that says little must be nearly all of the prompt."""
+        if self.when:
+            said, size = _prompt(prompt)
+            for cue, phrase, longest_prompt in self._phrases:
+                if size <= longest_prompt and phrase in said:
+                    return cue
+        return None
+
+    def faults(self) -> list[str]:
+        """A sentence for each cue that does nothing, with its remedy."""
+        return [sentence for key in KEYS for sentence in self.faults_of(key)]
+
+    def faults_of(self, key: str) -> Iterator[str]:
+        cues: tuple[str, ...] = getattr(self, key)
+        for cue in cues[:MAX_CUES]:
+            if fault := _fault(key, cue):
+                shown = cue[:60] + "…" * bool(cue[60:])
+                yield f"{key}: {json.dumps(shown, ensure_ascii=False)} {fault}"
+        if len(cues) > MAX_CUES:
+            yield f"{key} has {len(cues)} items, and only the first {MAX_CUES} count; keep those that matter"
+        if cues and key != "when" and all(cue.startswith("!") for cue in cues):
+            yield f"{key} has only exceptions; add the pattern that they are exceptions to"
+
+    def written(self) -> dict[str, list[str]]:
+        """As frontmatter or metadata has them."""
+        return {key: list(cues) for key in KEYS if (cues := getattr(self, key))}
+
+    def masked(self, mask: Callable[[str], str] = lambda cue: redact(cue)[0]) -> "Cues":
+        return Cues(*(tuple(map(mask, getattr(self, key))) for key in KEYS)) if self else NO_CUES
+
+    @cached_property
+    def _commands(self) -> "_Patterns":
+        return _Patterns("avoid_commands", self.avoid_commands)
+
+    @cached_property
+    def _paths(self) -> "_Patterns":
+        return _Patterns("paths", self.paths)
+
+    @cached_property
+    def _phrases(self) -> list[tuple[str, str, float]]:
+        phrases = []
+        for cue in (cue for cue in self.when[:MAX_CUES] if not _fault("when", cue)):
+            phrase, size = _spoken(cue)
+            says_little = size < 2 or STOP_WORDS.issuperset(phrase.split())
+            phrases.append((cue, phrase, size + 1 if says_little else float("inf")))
+        return phrases
+
+
+KEYS = Cues.__struct_fields__
+NO_CUES = Cues()
+_KEY_SPELLINGS = {
+    label.replace("_", joint): key
+    for label, key in (*zip(KEYS, KEYS, strict=True), ("avoid_command", "avoid_commands"))  # as the flag is spelled
+    for joint in ("_", "-", " ", "")
+}
+
+
+def cue_key(label: str) -> str | None:
+    return _KEY_SPELLINGS.get(label.lower())
+
+
+def cues_of_fields(fields: Iterable[Field]) -> Cues:
+    """Of a note's frontmatter. A block of text has a cue on each line."""
+    return _gathered(
+        (field.key, field.text if len(field.items) == 1 and "\n" in field.text else field.items) for field in fields
+    )
+
+
+def cues_of_metadata(metadata: Mapping[str, object]) -> Cues:
+    return _gathered(metadata.items())
+
+
+def _gathered(values: Iterable[tuple[str, object]]) -> Cues:
+    found: dict[str, list[str]] = {key: [] for key in KEYS}
+    for label, value in values:
+        if key := cue_key(label):
+            items = (
+                value.split("\n") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
+            )
+            texts = (item if isinstance(item, str) else json.dumps(item) for item in items if item is not None)
+            found[key] += (" ".join(text.split()) for text in texts)
+    return Cues(*(tuple(dict.fromkeys(filter(None, cues))) for cues in found.values())) or NO_CUES
+
+
+class _Patterns:
+    """A pattern is checked and compiled only once a text holds all its words, since the hook may meet thousands."""
+
+    def __init__(self, key: str, cues: Sequence[str]) -> None:
+        self._key = key
+        self._needles = [(cue, needles_of(_pattern(key, cue))) for cue in cues[:MAX_CUES]]
+
+    def matching(self, spellings: Sequence[str]) -> str | None:
+        """The first spelling has all the words of the others."""
+        has, rule = spellings[0].__contains__, None
+        for cue, needles in self._needles:
+            if all(map(has, needles)) and (glob := _sound(self._key, cue)) and any(map(glob, spellings)):
+                if cue.startswith("!"):
+                    return None
+                rule = rule or cue
+        return rule
+
+
+@lru_cache(maxsize=4096)
+def _sound(key: str, cue: str) -> Glob | None:
+    return None if _fault(key, cue) else _glob(key, _pattern(key, cue))
+
+
+def _pattern(key: str, cue: str) -> str:
+    pattern = cue.removeprefix("!").strip()
+    return rule[1].strip() if (rule := _PERMISSION[key].fullmatch(pattern)) else pattern
+
+
+def _glob(key: str, pattern: str) -> Glob | None:
+    return path_glob(_composed(pattern)) if key == "paths" else command_glob(pattern)
+
+
+def _composed(path: str) -> str:
+    return normalised("NFC", path)  # macOS may spell an accent as two characters
+
+
+def _spoken(text: str) -> tuple[str, float]:
+    """Its words, each between spaces, and their number. Unspaced, a word is two ideographs or four letters."""
+    words = plain_words(text)
+    size = sum(1 if not is_unspaced(word[0]) else 0.5 if word >= "\u3400" else 0.25 for word in words)
+    return f" {' '.join(words)} ", size
+
+
+_prompt = lru_cache(maxsize=4)(_spoken)
+
+
+def _fault(key: str, cue: str) -> str | None:
+    if len(cue) > MAX_CHARACTERS:
+        return f"is over {MAX_CHARACTERS} characters long; shorten it"
+    if _NOT_TEXT.match(cue):
+        return 'is neither text nor a list of texts; write ["one", "another"]'
+    if key == "when":
+        return None if plain_words(cue) else "has no words; write what a person would type"
+    pattern, thing = _pattern(key, cue), "file" if key == "paths" else "command"
+    if not pattern.strip("* "):
+        return f"matches {'everything' if pattern else 'nothing'}; name a {thing}"
+    bare = _CHOICES.sub("x", _QUOTED.sub("x", pattern))
+    if fault := next((fault for sign, fault in _SIGNS[key].items() if re.search(sign, bare)), None):
+        return fault
+    everyday, too_many = _EVERYDAY[key]
+    needles = needles_of(pattern)
+    suspects = [] if cue.startswith("!") else [each for each in everyday if all(map(each.__contains__, needles))]
+    if len(suspects) < too_many and not re.search(r"[{[]", pattern):  # compiling would find nothing, and is slow
+        return None
+    if not (glob := _glob(key, pattern)):
+        return f"has more than {MAX_CHOICES} choices in braces; use * instead"
+    if sum(map(glob, suspects)) < too_many:
+        return None
+    if key == "paths":
+        return "matches nearly every file; name the folder or the kind of file that the note is about"
+    return "matches nearly every command; add the subcommand or the flag that goes against the note"

@@ -1,1 +1,0 @@
-"""One function for each operation. `dispatch` lists them, and gives each what its parameters name."""

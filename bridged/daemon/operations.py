@@ -1,0 +1,128 @@
+"""status, revisions, import and stop."""
+
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, field
+
+from bridged.conversations.operations import ConversationCounts
+from bridged.projects.operations import PausedProject
+from bridged.wire.records import Args, Name, Problem, Record
+
+
+class Skipped(Record):
+    path: str
+    reason: str
+
+
+class Files(Record):
+    found: int
+    indexed: int
+    shown: int
+    folded: int
+    skipped: list[Skipped]
+
+
+class Download(Record):
+    done: int
+    total: int
+
+
+class VectorCounts(Record):
+    done: int
+    pending: int
+    embedded_since_start: int
+    model: str
+    index: str
+    model_state: Literal["loading", "downloading", "ready", "failed"]
+    download: Download | None
+
+
+class Job(Record):
+    last_run: str | None
+    next_run: str
+    result: str | None
+
+
+class ImportExclusion(Record):
+    glob: str
+    reach: Literal["project", "group", "all"]
+    name: str | None  # of the project or group
+
+
+class Status(Record):
+    version: str
+    pid: int
+    state: Literal["ready", "indexing", "degraded"]
+    problems: list[Problem]
+    projects: int
+    files: Files
+    entries: dict[str, int]
+    vectors: VectorCounts
+    jobs: dict[str, Job]
+    learning: dict[str, int]
+    started: str
+    paths: dict[str, str]
+    sources: dict[str, int]
+    rebuilt: str | None
+    warnings: list[Problem]  # what the user may have meant
+    group: str | None  # the caller's
+    walled: bool  # whether there are groups
+    conversations: ConversationCounts
+    paused: list[PausedProject]
+    exclusions: list[ImportExclusion]
+
+
+class Revisions(Record):
+    """Each differs from the last whenever an answer about its subject might."""
+
+    memories: str
+    conversations: str
+    recalls: str
+
+
+class Pid(Record):
+    pid: int
+    version: str
+
+
+class Check(Record):
+    """One of doctor's. A warning is something that the user may have chosen, or that costs them little."""
+
+    check: str
+    state: Literal["ok", "warning", "failed"]
+    what: str
+    fix: str | None = None
+
+    @classmethod
+    def from_message(cls, check: str, message: str, fix: str) -> Self:
+        """An error's message may end with its own remedy, after a semicolon."""
+        what, separator, remedy = message.rpartition("; ")
+        return cls(check, "failed", *((what, remedy[:1].upper() + remedy[1:]) if separator else (message, fix)))
+
+
+class Import(Args, kw_only=True):
+    all_projects: bool = False
+    project: Name | None = None
+    force: bool = False
+    dedupe: bool = False
+    conversations: bool = False
+    exclude: list[Name] = field(default_factory=list)
+    stop_excluding: list[Name] = field(default_factory=list)
+    wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
+
+
+class Imported(Record):
+    complete: bool
+    project: str | None
+    projects: int
+    files: Files
+    changed: int
+    removed: int
+    excluded: int
+    embedded: int
+    vectors: VectorCounts
+    problems: list[Problem]
+    run: str | None
+    conversations: ConversationCounts
+    warnings: list[Problem]
+    exclusions: list[ImportExclusion]

@@ -1,0 +1,1 @@
+"""What users and agents have said of a memory, and what came of recalling it."""

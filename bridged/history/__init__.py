@@ -1,1 +1,0 @@
-"""What a project's git repository once had, and has no more."""

@@ -1,0 +1,1 @@
+"""The patterns, episodes and skills that are stored in memory.db."""

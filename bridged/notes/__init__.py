@@ -1,0 +1,1 @@
+"""The markdown files that agents keep as memory: where they are, and following them as they change."""

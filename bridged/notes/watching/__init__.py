@@ -1,0 +1,1 @@
+"""File events, on Linux and on macOS."""

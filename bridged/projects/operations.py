@@ -1,0 +1,52 @@
+"""link, projects, pause and resume."""
+
+from bridged.wire.records import Args, Name, Record
+
+
+class Pause(Args, kw_only=True):
+    project: Name | None = None  # the caller's, if it is left out
+
+
+class Paused(Record):
+    project: str
+    paused: bool
+    changed: bool  # False if it was so already
+    since: str | None  # while it is paused
+
+
+class PausedProject(Record):
+    project: str
+    since: str
+
+
+class Link(Args, kw_only=True):
+    old: Name
+    remove: bool = False
+
+
+class Linked(Record):
+    old: str
+    project: str | None
+    memories: int
+
+
+class Project(Record):
+    slug: str
+    paths: list[str]
+    remote: str | None
+    group: str | None
+    memories: int
+    paused: bool
+    name: str  # for a person
+    conversations: int
+
+
+class Moved(Record):
+    old: str
+    new: str
+    path: str
+
+
+class Projects(Record):
+    projects: list[Project]
+    moved: list[Moved]

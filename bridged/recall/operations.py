@@ -1,0 +1,144 @@
+"""The hook, and the operations that show what it said, would say and cost."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from bridged.wire.records import Args, Name, Record, Response, Summary
+
+
+class Hook(Args, kw_only=True):
+    event: str
+    project_dir: str = ""
+    entrypoint: str = ""
+    pid: str = ""  # the client's
+    agent: str = ""  # Claude Code's hooks give none
+
+
+class HookOutput(Record):
+    """The hook matches the bytes of this reply, so it has one field for ever."""
+
+    output: str
+
+
+class Recalled(Summary):
+    confidence: float
+    why: dict[str, float]
+    cue: str | None  # the one that matched
+    reasons: list[str]  # `why`, in words
+    outcome: Response | None = None
+    gone: bool = False  # its file has been deleted since
+
+
+class Recall(Record):
+    time: str
+    event: str
+    session: str
+    project: str | None
+    memories: list[Recalled]
+    elsewhere: bool
+    characters: int
+    pointers: list[Recalled]
+    moment: str
+    held: bool
+    outcome: Response | None
+    turn: str | None  # for `show`
+    recap: bool
+
+
+class Recent(Args, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+    project: Name | None = None
+
+
+class Recalls(Record):
+    recalls: list[Recall]
+    notices: list[str]
+
+
+class Preview(Args, kw_only=True):
+    prompt: str | None = None
+    after: str = ""  # the answer that the prompt follows
+    command: str | None = None
+    file: Name | None = None
+    error: str | None = None
+    project: Name | None = None
+
+
+Cause = Literal[
+    "unsure", "vague", "cue", "muted", "given", "loaded", "elsewhere", "budget", "crowded", "superseded",
+    "archived", "off", "paused",
+]  # fmt: skip
+
+
+class Missed(Summary):
+    cause: Cause
+    reason: str
+    confidence: float | None
+    needed: float | None
+
+
+class Previewed(Record):
+    memories: list[Recalled]
+    context: str
+    pointers: list[Recalled]
+    held: bool
+    project: str | None
+    near: list[Missed]
+    notices: list[str]
+
+
+class Stats(Args, kw_only=True):
+    project: Name | None = None
+    since: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 10  # of `most` and of `never`
+
+
+class HookTime(Record):
+    """Inside the daemon, in milliseconds. The last three are null where there is nothing to measure."""
+
+    total: float
+    mean: float | None
+    prompt_mean: float | None
+    p95_under: int | None  # also null if it is beyond the hook's deadline
+
+
+class Activity(Record):
+    moments: dict[str, int]  # by kind
+    recalls: int  # the moments at which something was said
+    quoted: int
+    pointed: int
+    followed: int
+    held: int
+    changed: int
+    overridden: int
+    characters: int
+    hook_ms: HookTime
+
+
+class DayActivity(Activity):
+    day: str
+
+
+class ProjectActivity(Activity):
+    project: str
+
+
+class UsedMemory(Summary):
+    quoted: int
+    pointed: int
+    followed: int
+    held: int
+    changed: int
+    overridden: int
+
+
+class Statistics(Activity):
+    project: str | None
+    since: str  # the first day of the period
+    days: list[DayActivity]
+    projects: list[ProjectActivity]
+    most: list[UsedMemory]
+    never: list[Summary]
+    never_total: int
+    notices: list[str]

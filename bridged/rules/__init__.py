@@ -1,0 +1,1 @@
+"""Finding the lessons that should last, in what the user has typed."""

@@ -1,0 +1,53 @@
+"""reflect and reviewed."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from bridged.wire.records import Args, Name, Record
+
+
+class Reflect(Args, kw_only=True):
+    characters: Annotated[int, Meta(ge=4000, le=1_000_000)] = 16_000  # of `context`
+    since: Name | None = None
+    again: bool = False  # with those that were reviewed
+
+
+class NearestNote(Record):
+    id: str
+    title: str
+    description: str
+    path: str | None
+
+
+class PastPrompt(Record):
+    id: str
+    text: str
+    time: str
+    session: str
+    turn: str  # the id that `show` takes
+    path: str | None
+    line: int
+    said: str  # these two are what it answered: the agent's last words, and its last command or edit since
+    action: str
+    refused: bool  # that command
+    interrupts: bool
+    conversations: int  # in which this, or something much like it, was typed
+    score: float
+    note: NearestNote | None
+
+
+class Reflection(Record):
+    prompts: list[PastPrompt]
+    remaining: int
+    context: str  # the prompts, quoted for an agent
+    notices: list[str]
+
+
+class Review(Args, kw_only=True):
+    ids: Annotated[list[Name], Meta(min_length=1)]
+
+
+class Reviewed(Record):
+    reviewed: int
+    remaining: int

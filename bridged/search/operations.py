@@ -1,0 +1,104 @@
+"""search, show and list."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from bridged.wire.records import ById, Filters, Mode, Record, Summary
+
+
+class Search(Filters, kw_only=True):
+    query: str
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 10
+    mode: Mode = "hybrid"
+    hops: Annotated[int, Meta(ge=0, le=4)] = 0
+    explain: bool = False
+    brain: bool | Literal["if_connected"] = False
+    hints: bool = True  # whether a notice says how to search only the conversations that are offered
+
+
+class Signal(Record):
+    value: float
+    adds: float
+
+
+class Via(Record):
+    id: str
+    title: str
+    why: str
+
+
+class Hit(Summary):
+    line: int | None
+    snippet: str
+    highlights: list[tuple[int, int]]
+    score: float
+    also_in: list[str] = field(default_factory=list)
+    duplicates: list[str] = field(default_factory=list)
+    conflicts_with: list[str] = field(default_factory=list)
+    also_held_by: list[str] = field(default_factory=list)  # author@machine, in a search of the brain
+    via: Via | None = None
+    explain: dict[str, Signal] | None = None
+    reasons: list[str] = field(default_factory=list)  # `explain`, in words
+
+
+class Hits(Record):
+    hits: list[Hit]
+    mode: Mode
+    notices: list[str]
+    conversations: list[Hit] = field(default_factory=list)  # those that answer better than the hits do
+
+
+class Show(ById, kw_only=True):
+    for_agent: bool = False
+
+
+class StalePath(Record):
+    path: str
+    line: int
+    moved_to: str | None
+
+
+class Memory(Summary):
+    content: str
+    scope: Literal["project", "all"] = "project"
+    vote: Literal["helpful", "unhelpful"] | None = None
+    feedback: dict[str, int] = field(default_factory=lambda: {"helpful": 0, "unhelpful": 0, "validations": 0})
+    usage: dict[str, int] = field(default_factory=dict)
+    fields: dict[str, Any] | None = None  # of a stored memory
+    versions: list[dict[str, Any]] = field(default_factory=list)
+    archived: str | None = None
+    also_in: list[str] = field(default_factory=list)
+    duplicates: list[str] = field(default_factory=list)
+    conflicts_with: list[str] = field(default_factory=list)
+    cues: dict[str, list[str]] = field(default_factory=dict)
+    cue_faults: list[str] = field(default_factory=list)
+    stale: list[StalePath] = field(default_factory=list)
+
+
+class Related(ById, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 30
+
+
+class Neighbour(Summary):
+    why: str
+
+
+class Neighbours(Record):
+    id: str
+    title: str
+    related: list[Neighbour]
+    muted: bool
+
+
+class List(Filters, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=100_000)] = 50
+    offset: Annotated[int, Meta(ge=0)] = 0
+    archived: bool = False
+    uncued: bool = False  # only those that have no cues, and could be given some
+
+
+class Listing(Record):
+    memories: list[Summary]
+    total: int
+    notices: list[str]

@@ -1,0 +1,99 @@
+"""Which memories a request is about, of those that its caller may see."""
+
+import re
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from bridged.embedding.arrays import Mask
+from bridged.index.catalog import Catalog
+from bridged.memories.table import Memories, Stored
+from bridged.projects.callers import Caller
+from bridged.projects.names import GLOBAL, ProjectNames
+from bridged.wire.errors import BadRequest
+from bridged.wire.records import Filters
+
+_AGO = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
+_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+_SOURCE_OF_NAMESPACE = {"claude-memories": "claude-code", "auto-memory": "auto-memory"}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Resolved before the collection is read, since that takes the file system."""
+
+    caller: Caller
+    project: str | None = None
+    kind: str | None = None
+    source: str | None = None
+    since: float | None = None
+    namespaces: Sequence[str] | None = None
+    archived: bool = False
+    type: str | None = None  # in lower case
+    muted: bool | None = None
+    root: str | None = None  # of the project, if it is known: several folders can have one slug
+
+    def mask(self, catalog: Catalog, muted_slots: Collection[int] = ()) -> Mask:
+        mask = self.caller.visible(catalog) & catalog.states.among(
+            ["lesson", "archived"] if self.archived else ["live"]
+        )
+        if self.project == GLOBAL:
+            mask &= catalog.projects.among([None])
+        elif self.project:  # a memory that is labelled with another name still belongs to the project that stored it
+            mask &= catalog.projects.among([self.project]) | catalog.homes.among([self.project])
+        for labels, label in ((catalog.kinds, self.kind), (catalog.sources, self.source)):
+            if label is not None:
+                mask = mask & labels.among([label])
+        if self.type:
+            mask = mask & catalog.types.among(each for each in catalog.types.counts if each.lower() == self.type)
+        if self.muted is not None:
+            is_muted = np.zeros(len(mask), bool)
+            is_muted[list(muted_slots)] = True
+            mask = mask & (is_muted == self.muted)
+        if self.namespaces:
+            notes = catalog.sources.among(_SOURCE_OF_NAMESPACE.get(name, "") for name in self.namespaces)
+            if "claude-memories" in self.namespaces:
+                notes |= catalog.sources.among(["brain"]) & catalog.kinds.among(["note"])
+            mask = mask & (notes | catalog.kinds.among(name.removesuffix("s") for name in self.namespaces))
+        return mask if self.since is None else mask & (catalog.modified >= self.since)
+
+
+def scope_of(filters: Filters, names: ProjectNames) -> Scope:
+    return Scope(
+        caller=names.caller,
+        project=names.loose(filters.project) if filters.project else None,
+        kind=filters.kind,
+        source=filters.source,
+        since=_parse_since(filters.since) if filters.since else None,
+        namespaces=filters.namespaces,
+        archived=getattr(filters, "archived", False),
+        type=filters.type and filters.type.strip().lower(),
+        muted=filters.muted,
+        root=names.root_of(filters.project) if filters.project else None,
+    )
+
+
+def _parse_since(text: str) -> float:
+    text = text.strip()
+    if ago := _AGO.fullmatch(text.lower()):
+        return time.time() - int(ago[1]) * _SECONDS[ago[2][0]]
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise BadRequest(
+            f"since must be a date such as 2026-03-31, or an age such as 12h, 7d or 2w, not {text!r}"
+        ) from None
+
+
+def stored_in(memories: Memories, slug: str | None, caller: Caller) -> list[Stored]:
+    """The stored memories that the caller may see, of one project or of all."""
+    current = caller.projects.current_name
+    return [
+        memory
+        for memory in memories.where()
+        if caller.sees(memory.home and current(memory.home))
+        and (not slug or slug in (current(memory.project or GLOBAL), current(memory.home or "")))
+    ]

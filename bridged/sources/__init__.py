@@ -1,1 +1,0 @@
-"""Where memories come from, and the one pass that keeps a collection in step with each source."""

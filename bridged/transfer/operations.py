@@ -1,0 +1,64 @@
+"""export, restore and migrate."""
+
+from bridged.wire.records import Args, Name, Record
+
+
+class File(Args, kw_only=True):
+    path: Name
+
+
+class Export(File, kw_only=True):
+    project: Name | None = None
+    markdown: bool = False
+
+
+class Exported(Record):
+    path: str
+    memories: int
+    records: int
+    in_other_groups: int
+
+
+class BadLine(Record):
+    line: int
+    reason: str
+
+
+class Unplaced(Record):
+    """A project that is not at the path where it was."""
+
+    project: str
+    paths: list[str]
+    group: str | None
+
+
+class Restored(Record):
+    memories: int
+    records: int
+    unchanged: int
+    forgotten: int
+    skipped: list[BadLine]
+    masked: dict[str, int]
+    to_link: list[Unplaced]
+
+
+class Migrate(File, kw_only=True):
+    project: Name | None = None
+    dry_run: bool = False
+
+
+class Reason(Record):
+    reason: str
+    count: int
+    examples: list[str]
+
+
+class Migrated(Record):
+    rows: int
+    imported: int
+    skipped: int
+    kinds: dict[str, int]
+    reasons: list[Reason]
+    project: str | None
+    masked: dict[str, int]
+    dry_run: bool

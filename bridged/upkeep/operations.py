@@ -1,0 +1,140 @@
+"""dedupe, consolidate, history, undo, audit and tidy."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from bridged.wire.records import Action, Args, Name, Record
+
+
+class Tidy(Args, kw_only=True):
+    dry_run: bool = False
+
+
+class Change(Record):
+    action: Action
+    id: str
+    title: str
+    path: str | None
+    other: str | None
+    reason: str
+    project: str | None = None  # these two are of what was learned
+    fix: str | None = None
+
+
+class Run(Record):
+    run: str
+    job: str
+    time: str
+    dry_run: bool
+    undone: bool
+    folded: int
+    archived: int
+    promoted: int
+    changes: list[Change]
+    learned: int = 0
+    already_undone: bool = False
+    notices: tuple[str, ...] = ()
+
+
+class History(Record):
+    runs: list[Run]
+
+
+class Undo(Args, kw_only=True):
+    run: Name
+
+
+class Audit(Args, kw_only=True):
+    project: Name | None = None
+    kind: Name | None = None
+    dismissed: bool = False  # those, in place of the others
+
+
+class Dismiss(Args, kw_only=True):
+    keys: list[Name]
+    project: Name | None = None
+    dismissed: bool = True
+
+
+class Spot(Record):
+    path: str
+    line: int
+    what: str
+    id: str | None
+
+
+class Finding(Record):
+    kind: str
+    path: str
+    line: int
+    what: str
+    ids: list[str]
+    key: str
+    places: list[Spot]
+    minor: bool
+
+
+class Dismissed(Record):
+    findings: list[Finding]
+    dismissed: bool
+
+
+class Advice(Record):
+    kind: str
+    title: str
+    fix: str
+    count: int
+
+
+class Cued(Record):
+    id: str
+    title: str
+    path: str | None
+    cues: dict[str, list[str]]
+
+
+class Audited(Record):
+    files: int
+    summary: list[Advice]
+    findings: list[Finding]
+    cued: list[Cued]
+    dismissed: int
+    notices: list[str]
+
+
+class Survey(Args, kw_only=True):
+    project: Name | None = None  # else the caller's or, if that has no notes, every one that it sees
+
+
+class Chore(Record):
+    """Notes to look at, and why. `ids`, `paths` and `titles` are in the same order; a stored memory has no path."""
+
+    key: str  # what `settle` takes
+    project: str | None
+    reason: str
+    ids: list[str]
+    paths: list[str]
+    titles: list[str]
+
+
+class Chores(Record):
+    notes: int
+    groups: list[Chore]
+    stale: list[Chore]
+    finished: list[Chore]
+    repeated: list[Chore]
+    unhelpful: list[Chore]
+    overridden: list[Chore]
+    settled: int
+    notices: list[str]
+    muted: list[str]  # ids
+
+
+class Settle(Args, kw_only=True):
+    keys: Annotated[list[Name], Meta(min_length=1, max_length=10_000)]
+
+
+class Settled(Record):
+    settled: int
+    notes: int  # of theirs that still exist

@@ -1,0 +1,1 @@
+"""What crosses the socket: frames, errors, and what an operation is."""
