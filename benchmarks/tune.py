@@ -14,7 +14,7 @@ from rig import Rig, Row, parser, report, rig
 
 from bridged.daemon.core import Core
 from bridged.embedding import profile
-from bridged.index.folds import View
+from bridged.index.folds import Folded
 from bridged.index.prepared import prepare
 from bridged.notes.exclusions import Exclusions
 from bridged.notes.note_files import Walk
@@ -51,16 +51,16 @@ class Bench:
         self.core.index.apply(remove=[each.document.id for each in self.notes.values()])
         self.core.index.apply(put=[self.notes[path] for path in paths])
 
-    def view(self, project: str | None) -> View:
+    def view(self, project: str | None) -> Folded:
         with self.core.index.read() as snapshot:
             catalog = snapshot.catalog
             return snapshot.folds.view(catalog.homes.among([project]) & ~catalog.is_index if project else catalog.alive)
 
-    def questions(self, text: str, view: View) -> list[str]:
+    def questions(self, text: str, view: Folded) -> list[str]:
         with self.core.index.read() as snapshot:
             return prompts.questions(snapshot, text, view.mask)
 
-    def candidates(self, text: str, view: View, limit: int, *, model: bool = True) -> Candidates | None:
+    def candidates(self, text: str, view: Folded, limit: int, *, model: bool = True) -> Candidates | None:
         if (text, model) not in self._read:
             self._read[text, model] = read_query(text, self.core.model.embedder if model else None, self.core.index)
         with self.core.index.read() as snapshot:

@@ -15,4 +15,4 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'bridged' has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module("bridged.client" if name == "Client" else "bridged.errors"), name)
+    return getattr(import_module("bridged.client" if name == "Client" else "bridged.wire.errors"), name)

@@ -57,7 +57,9 @@ class Conversation:
         fields = {"hook_event_name": event, "transcript_path": str(self.transcript)} | fields
         if not (output := self.home.hook(sample, self.project, self.id, **fields)):
             return Heard()
-        said, notice = output["hookSpecificOutput"], output.get("systemMessage", "")
+        said, notice = output.get("hookSpecificOutput"), output.get("systemMessage", "")
+        if not said:
+            return Heard(notice=notice)
         assert said.pop("hookEventName") == event
         if said.pop("permissionDecision", None) == "deny":
             assert (event, said.keys()) == ("PreToolUse", {"permissionDecisionReason"})

@@ -1,16 +1,16 @@
 """Today's public interface, as a sorted list of lines. `python tests/interface.py` prints it."""
 
 import inspect
-import typing
 
 import click
 from msgspec import inspect as shapes
 
 import bridged
 from bridged.cli.main import bridgectl
-from bridged.daemon.dispatch import HANDLERS
 from bridged.host.config import Config
 from bridged.mcp import server
+from bridged.wire.operation import declared
+from bridged.wire.records import Context
 
 
 def fields(prefix, kind, *, taken):
@@ -44,10 +44,10 @@ def commands(prefix, command):
 
 def interface():
     lines = [*commands("bridgectl", bridgectl), *fields("config", shapes.type_info(Config), taken=True)]
-    for op, handler in HANDLERS.items():
-        hints = typing.get_type_hints(handler)
-        lines += fields(f"op {op} args", shapes.type_info(hints["args"]), taken=True)
-        lines += fields(f"op {op} result", shapes.type_info(hints["return"]), taken=False)
+    for name, operation in declared().items():
+        for shape in (operation.arguments, Context):
+            lines += fields(f"op {name} args", shapes.type_info(shape), taken=True)
+        lines += fields(f"op {name} result", shapes.type_info(operation.result), taken=False)
     for name, tool in server.TOOLS.items():
         lines += [f"mcp {name}", *fields(f"mcp {name} args", shapes.type_info(tool.arguments), taken=True)]
     lines += [f"python {name}" for name in bridged.__all__]

@@ -9,7 +9,7 @@ from scratch import note
 from test_claude_code import CLAUDE, claude
 
 from bridged.agents.known import known_agents
-from bridged.recall.past import Turn, last_turn
+from bridged.recall.past import LastTurn, last_turn
 
 pytestmark = pytest.mark.skipif(
     not all(CLIENTS.values()), reason="needs BRIDGED_TEST_CODEX and BRIDGED_TEST_GEMINI, as .ci/run sets them"
@@ -206,7 +206,7 @@ def test_what_gemini_saves_is_indexed_under_its_project(home, requests):
 def test_the_last_turn_is_read_from_the_real_transcript(home, requests, agent):
     files = home.folder.glob("my codex/sessions/**/*.jsonl" if agent == "codex" else "my gemini/**/chats/*.jsonl")
     turns = [last_turn(known_agents(home.paths)[agent], str(file), lambda _: False) for file in files]
-    assert Turn((QUESTION,), "mock reply") in turns
+    assert LastTurn((QUESTION,), "mock reply") in turns
 
 
 def test_uninstall_gives_their_settings_back_without_being_told_where_they_are(home, requests):

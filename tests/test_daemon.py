@@ -2,7 +2,6 @@ import os
 import signal
 import stat
 import subprocess
-import typing
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,8 +13,8 @@ from scratch import BIN, note, wait_until
 
 import bridged
 from bridged.daemon.core import Core
-from bridged.daemon.dispatch import HANDLERS
 from bridged.wire import protocol
+from bridged.wire.operation import declared
 
 
 def frame(body):
@@ -166,13 +165,10 @@ def test_each_claude_folder_has_its_own_state_whatever_else_the_environment_says
     assert home.json("import")["files"]["found"] == 1
 
 
-def test_every_part_that_a_handler_names_is_there_with_that_type(home):
+def test_every_declared_operation_has_a_handler(home):
     home.paths.create()
     core = Core(home.paths)
     try:
-        for handler in HANDLERS.values():
-            for name, kind in typing.get_type_hints(handler).items():
-                if name not in ("args", "return", "caller", "names"):
-                    assert isinstance(getattr(core, name), typing.get_origin(kind) or kind), (handler, name)
+        assert core.handlers.keys() == declared().keys()
     finally:
         core.stop()

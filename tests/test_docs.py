@@ -7,11 +7,11 @@ import pytest
 from scratch import REPOSITORY
 
 from bridged.cli.main import COMMANDS
-from bridged.daemon.dispatch import HANDLERS
 from bridged.embedding.profile import RANKING
 from bridged.host.config import Config
 from bridged.mcp.tools import TOOLS
 from bridged.transfer.records import SHAPES
+from bridged.wire.operation import declared
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 SETTINGS = {
@@ -30,7 +30,7 @@ def page(name):
     [
         ("commands.md", [command for section in COMMANDS.values() for command in section]),
         ("config.md", SETTINGS),
-        ("protocol.md", HANDLERS),
+        ("protocol.md", declared()),
         ("claude-code.md", TOOLS),
         ("ranking.md", RANKING),
         ("memories.md", [shape.__struct_config__.tag for shape in SHAPES]),

@@ -11,7 +11,6 @@ from test_text import markdown
 
 from bridged import BadRequest, BridgedError
 from bridged.agents.claude_code.events import EVENTS
-from bridged.daemon.dispatch import ARGUMENTS
 from bridged.index.document import Document, parse_note
 from bridged.index.prepared import prepare
 from bridged.markdown.links import links_in
@@ -23,7 +22,10 @@ from bridged.text.prompts import pieces
 from bridged.transfer.records import SHAPES
 from bridged.transfer.restore import restore
 from bridged.wire import protocol
+from bridged.wire.operation import declared
+from bridged.wire.records import Context
 
+ARGUMENTS = {name: operation.arguments for name, operation in declared().items()}
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text(max_size=12)
 values = st.recursive(
     scalars,
@@ -54,7 +56,7 @@ def test_a_frame_is_a_map_or_a_bad_request(body):
 @given(st.data())
 def test_no_arguments_cause_an_internal_error(samples, data):
     op = data.draw(st.sampled_from(READ_ONLY))
-    names = st.sampled_from(ARGUMENTS[op].__struct_fields__)
+    names = st.sampled_from(ARGUMENTS[op].__struct_fields__ + Context.__struct_fields__)
     required = dict.fromkeys({"query", "id", "task", "prompt", "event"} & set(ARGUMENTS[op].__struct_fields__), "x")
     try:
         samples.call(

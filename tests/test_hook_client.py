@@ -120,6 +120,7 @@ def test_it_imports_nothing_heavy(samples):
     assert imported(BIN / "bridge-hook") - imported("-c", "pass") <= {
         "bridged",
         "bridged.hook",
+        "bridged.host",
         "bridged.host.paths",
         "_socket",
     }

@@ -263,9 +263,8 @@ def test_the_hook_does_not_wait_for_memory_db_after_a_pause(home):
     made = through_a_pause(home).prompt("Shall we trim the lantern's wick?").answer("I can trim the wick. Shall I?")
     home.stop()
     home.start_patched(
-        "from bridged.daemon import dispatch\n"
-        "from bridged import operations as ops\n"
-        "dispatch.HANDLERS['history'] = lambda *_: (held[0].acquire(), ops.HookOutput(''))[1]\n"
+        "from bridged.upkeep.jobs import Upkeep\n"
+        "Upkeep.history = lambda *_: (held[0].acquire(), [])[1]\n"
         "from bridged.store.memory_db import MemoryDb\n"
         "held, init = [], MemoryDb.__init__\n"
         "MemoryDb.__init__ = lambda self, *a, **k: (init(self, *a, **k), held.append(self.lock))[1]"

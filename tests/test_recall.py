@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scratch import note, wait_until
 
 from bridged import BadRequest, NotFound
-from bridged.host.config import Recall
+from bridged.host.config import RecallSettings
 from bridged.index.catalog import Entry
 from bridged.recall.frame import Item, frame, size
 from bridged.text.chunks import cut
@@ -306,7 +306,7 @@ def test_twenty_huge_matches_fit_the_budget_and_name_their_files(home):
     home.configure("[recall]\nmin_confidence = 0.01\n")
     home.settle()
     context = home.context("when does the zeppelin leave its mooring, by the timetable?")
-    assert len(context) <= Recall().prompt_characters
+    assert len(context) <= RecallSettings().prompt_characters
     assert context.rstrip().endswith("</recalled-notes>")
     assert 1 <= len(re.findall(r"^File: .*/\d+\.md", context, re.MULTILINE)) <= 3
 

@@ -12,7 +12,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from scratch import REPOSITORY
 
-from bridged.secrets import Finding, find, redact, redact_value
+from bridged.secrets import Secret, find, redact, redact_value
 from bridged.secrets.plain_text import MAX_PLACES
 
 ALL = ("email", "phone", "card")
@@ -264,7 +264,7 @@ def test_a_text_that_is_too_costly_to_read_again_loses_what_touches_a_finding():
 def test_personal_data_is_masked_only_by_the_kinds_given():
     text = f"ann@example.com, +14155550123, {CARD}"
     assert find(text) == []
-    assert find(text, ["email"]) == [Finding("email", 0, 15)]
+    assert find(text, ["email"]) == [Secret("email", 0, 15)]
     assert redact(text, ["phone", "card"])[1] == {"phone": 1, "card": 1}
 
 
@@ -337,7 +337,7 @@ HOSTILE = [
 @pytest.mark.parametrize(("opening", "unit"), HOSTILE)
 def test_a_hostile_line_does_not_hang(opening, unit):
     line = opening + unit * (2_000_000 // len(unit))
-    assert find(f"ghp_{BODY}\n{line}", ALL)[0] == Finding("github_token", 0, 44)
+    assert find(f"ghp_{BODY}\n{line}", ALL)[0] == Secret("github_token", 0, 44)
 
 
 PIECES = st.sampled_from(

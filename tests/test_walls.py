@@ -20,10 +20,11 @@ from transcripts import Transcript, read_all, sessions
 
 from bridged import BadRequest, BridgedError, NotFound
 from bridged.agents.claude_code.slugs import slug_of
-from bridged.daemon.dispatch import ARGUMENTS
 from bridged.mcp.tools import TOOLS
 from bridged.ui.app import COMPOSED, FORWARDED
+from bridged.wire.operation import declared
 
+ARGUMENTS = {name: operation.arguments for name, operation in declared().items()}
 GROUPS = '[groups]\nacme = ["~/code/acme"]\n'
 
 

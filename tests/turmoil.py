@@ -14,8 +14,7 @@ _DERIVED = ("index.*", "conversations.db*", "bridged.*")
 def contents(home):
     """All that the index holds, as a user could see it."""
     vectors = home.settle()["vectors"]
-    if any(home.claude.glob("projects/*/*.jsonl")):
-        home.call("import", conversations=True)
+    home.call("import", conversations=True)
     with home.client() as client:
         memories = {memory["id"]: client.show(memory["id"]) for memory in client.list(limit=100_000)["memories"]}
         searches = {

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from bridged.agents.moment import Moment, Remark
+from bridged.agents.moment import HookCall, Moment, Remark
 from bridged.agents.step import Row, Transcript
-from bridged.daemon.operations import Check
-from bridged.recall import operations as ops
-from bridged.wire.records import Source
+from bridged.wire.records import Check, Source
 
 INDEX_FILE = "MEMORY.md"  # the note that lists the others of its folder
 MEMORY_FOLDER = "memory"  # holds the notes, in the folder that a client keeps for a project
@@ -68,7 +66,7 @@ class AllowList:
 
 
 @dataclass(frozen=True)
-class Policy:
+class PolicyFile:
     """A file of our own that does the same, for a client that reads a folder of them."""
 
     path: Path
@@ -107,7 +105,7 @@ class Footprint:
     server_options: Mapping[str, Any]  # what an entry needs beside its command
     skills: Path
     allow_list: AllowList | None = None
-    policy: Policy | None = None
+    policy: PolicyFile | None = None
     agent: str = ""  # the name that its hooks and MCP server give; none for Claude Code
     hook_options: Mapping[str, Any] = field(default_factory=dict)  # what a hook needs beside its command and timeout
     has_comments: bool = False  # in its JSON
@@ -126,7 +124,7 @@ class Agent(ABC):
     def footprint(self) -> Footprint: ...
 
     @abstractmethod
-    def moment(self, call: ops.Hook) -> Moment | None:
+    def moment(self, call: HookCall) -> Moment | None:
         """What the hook was sent. None if it makes no sense."""
 
     @abstractmethod

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bridged.wire.records import Args
+
 Trigger = Literal[
     "start",  # of a conversation
     "prompt",
@@ -51,3 +53,14 @@ class Remark:
     context: str  # for the agent
     notice: str = ""  # for the user
     holds: bool = False  # the command is not to run
+
+
+class HookCall(Args, kw_only=True):
+    """An event as the client wrote it, and what the hook found in its environment."""
+
+    event: str
+    project_name: str = ""
+    project_dir: str = ""
+    entrypoint: str = ""
+    pid: str = ""  # the client's
+    agent: str = ""  # Claude Code's hooks give none

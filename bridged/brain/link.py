@@ -16,12 +16,11 @@ from bridged.brain import account
 from bridged.brain.follower import Copies, Follower, forgotten
 from bridged.brain.local import LocalDb
 from bridged.brain.masked_copy import masked
-from bridged.brain.policy import Choice, Policy, choose, read_shares
+from bridged.brain.policy import Choice, Sharing, choose, read_shares
 from bridged.brain.publisher import Machine, Publisher
 from bridged.brain.records import Shelf
 from bridged.brain.withheld import Descendants
 from bridged.embedding.loader import ModelLoader
-from bridged.embedding.queue import Backlog
 from bridged.feedback.standings import Standings
 from bridged.feedback.succession import Succession
 from bridged.host.config import Config
@@ -30,6 +29,7 @@ from bridged.host.health import Health
 from bridged.host.paths import Paths
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
+from bridged.index.embedding_queue import Backlog
 from bridged.index.reconcile import Reconciler
 from bridged.memories.table import Memories
 from bridged.notes.indexer import Indexer
@@ -73,7 +73,7 @@ class Parts:
 
 
 @dataclass(frozen=True)
-class Session:
+class Connected:
     """What exists only while connected."""
 
     settings: dict[str, str]
@@ -93,7 +93,7 @@ class Brain:
         self._copies = Copies()
         self._reconciler = Reconciler(self._copies, parts.backlog, parts.foreground)
         self._indexed: object = None
-        self._session: Session | None = None
+        self._session: Connected | None = None
         self._opening = threading.Lock()
         self._syncing = threading.RLock()
         self._wake = threading.Event()
@@ -117,10 +117,10 @@ class Brain:
         self._wake.set()
         self._hang_up()
 
-    def policy(self) -> Policy:
-        return Policy(read_shares(self.parts.memory), self.parts.projects, self.parts.config().brain.groups)
+    def policy(self) -> Sharing:
+        return Sharing(read_shares(self.parts.memory), self.parts.projects, self.parts.config().brain.groups)
 
-    def withhold_descendants(self, entries: list[Entry], policy: Policy) -> Policy:
+    def withhold_descendants(self, entries: list[Entry], policy: Sharing) -> Sharing:
         self.parts.succession.settle()
         if ids := self.descendants.among(entries, policy):
             choose(self.parts.memory, [("withheld", id, "") for id in ids], ())
@@ -130,7 +130,7 @@ class Brain:
         name = self.parts.config().brain.machine or socket.gethostname()
         return Machine(self.session().secret, masked(name)[:100])
 
-    def session(self) -> Session:
+    def session(self) -> Connected:
         with self._opening:
             if not self._session:
                 account.require_extra()
@@ -142,7 +142,7 @@ class Brain:
                     local, parts.index, Memories(parts.memory), parts.notes, self.withhold_descendants
                 )
                 follower = Follower(local)
-                self._session = Session(settings, account.machine_secret(parts.paths), local, publisher, follower)
+                self._session = Connected(settings, account.machine_secret(parts.paths), local, publisher, follower)
             return self._session
 
     # Connecting
@@ -283,7 +283,7 @@ class Brain:
                 self.parts.health.clear("brain")
             return counts
 
-    def _sync(self, session: Session, online: bool) -> tuple[int, int, int]:
+    def _sync(self, session: Connected, online: bool) -> tuple[int, int, int]:
         parts, publisher, machine = self.parts, session.publisher, self.machine()
         self._index_copies(session)
         if not parts.indexer.first_pass.is_set() or parts.health.has("indexing"):
@@ -313,7 +313,7 @@ class Brain:
     def _keep_going(self) -> bool:
         return self.parts.keep_going() and not self._interrupted
 
-    def _index_copies(self, session: Session | None) -> None:
+    def _index_copies(self, session: Connected | None) -> None:
         """Brings the index up to brain.db. It needs no server, and any thread may call it."""
         parts = self.parts
         followed, dead = read_shares(parts.memory).followed, forgotten(parts.memory)

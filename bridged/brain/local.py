@@ -26,7 +26,7 @@ CREATE TABLE IF NOT EXISTS copies (
 NO_VECTORS = " without vectors"  # ends the signature of what was sent while there was no model
 
 
-class Row(NamedTuple):
+class Outgoing(NamedTuple):
     id: str
     home: str | None
     folder: str | None  # a note's root, which must be readable for the note's absence to count
@@ -55,10 +55,10 @@ class LocalDb(Database):
             for sql, rows in steps:
                 connection.executemany(sql, rows)
 
-    def rows(self) -> dict[str, Row]:
-        return {row[0]: Row(*row) for row in self.read("SELECT id, home, folder, path, wanted FROM outbox")}
+    def rows(self) -> dict[str, Outgoing]:
+        return {row[0]: Outgoing(*row) for row in self.read("SELECT id, home, folder, path, wanted FROM outbox")}
 
-    def enqueue(self, rows: Sequence[Row]) -> None:
+    def enqueue(self, rows: Sequence[Outgoing]) -> None:
         upsert = "ON CONFLICT (id) DO UPDATE SET (home, folder, path, wanted) = (?2, ?3, ?4, ?5)"
         self.write((f"INSERT INTO outbox VALUES (?1, ?2, ?3, ?4, ?5, '') {upsert}", rows))
 
@@ -78,7 +78,7 @@ class LocalDb(Database):
             ("INSERT OR REPLACE INTO facts VALUES ('revisions', ?)", [(" ".join(sorted(revisions)),)]),
         )
 
-    def take_servers_word(self, rows: Sequence[Row], revisions: Iterable[str]) -> None:
+    def take_servers_word(self, rows: Sequence[Outgoing], revisions: Iterable[str]) -> None:
         """These are what the server holds, whatever was acknowledged."""
         self.write(
             ("UPDATE outbox SET sent = ''", [()]),

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import Args, Name, Record
 
 
@@ -69,3 +70,25 @@ class BrainShared(Record):
     going: list[BrainItem]
     staying: list[BrainItem]
     dry_run: bool
+
+
+BRAIN_CONNECT = Operation(
+    "brain_connect", BrainConnect, BrainStatus, "Connect this machine to a PostgreSQL server.", pace="long"
+)
+BRAIN_DISCONNECT = Operation(
+    "brain_disconnect",
+    BrainDisconnect,
+    BrainStatus,
+    "Forget the server, and drop the copies that came from it.",
+    pace="long",
+)
+BRAIN_STATUS = Operation("brain_status", Args, BrainStatus, "Say what is shared and followed.", pace="long")
+BRAIN_SYNC = Operation("brain_sync", Args, BrainSynced, "Send and receive now.", pace="long")
+BRAIN_SHARE = Operation("brain_share", BrainShare, BrainShared, "Share a project's memory, or one memory.", pace="long")
+BRAIN_UNSHARE = Operation(
+    "brain_unshare", BrainTarget, BrainShared, "Stop sharing a project or a memory, and withdraw it.", pace="long"
+)
+BRAIN_FOLLOW = Operation(
+    "brain_follow", BrainTarget, BrainPairing, "Keep copies here of what others have shared for a project.", pace="long"
+)
+BRAIN_UNFOLLOW = Operation("brain_unfollow", BrainTarget, BrainPairing, "Drop those copies.", pace="long")

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from bridged.brain.records import Passage, Question
+from bridged.brain.records import Lookup, Passage
 
 if TYPE_CHECKING:
     from bridged.brain.server import Server
@@ -14,7 +14,7 @@ _COMMON = 200  # passages; a word in more of them finds none by itself, so that 
 _MAX_WORDS = 12
 
 
-def find(server: "Server", question: Question, shelves: list[int]) -> list[Passage]:
+def find(server: "Server", question: Lookup, shelves: list[int]) -> list[Passage]:
     from bridged.brain.server import vector_text
 
     model = server.model_key(question.model) if question.model and question.vector is not None else None

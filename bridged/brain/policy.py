@@ -39,7 +39,7 @@ def choose(memory: MemoryDb, put: Collection[tuple[Choice, str, str]], drop: Col
 
 
 @dataclass(frozen=True)
-class Policy:
+class Sharing:
     shares: Shares
     projects: Projects
     open_groups: Collection[str]
@@ -56,7 +56,7 @@ class Policy:
         homes = {slug for slug in known if self.usual_name(slug) == name}
         return homes | ({self.shares.followed[name]} if name in self.shares.followed else set())
 
-    def withholding(self, ids: Collection[str]) -> "Policy":
+    def withholding(self, ids: Collection[str]) -> "Sharing":
         return replace(self, shares=replace(self.shares, withheld=self.shares.withheld | set(ids)))
 
     def wall(self, *place: Any) -> str:

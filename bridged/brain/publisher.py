@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bridged.brain.local import NO_VECTORS, LocalDb, Row
+from bridged.brain.local import NO_VECTORS, LocalDb, Outgoing
 from bridged.brain.masked_copy import masked, outgoing
-from bridged.brain.policy import Policy
+from bridged.brain.policy import Sharing
 from bridged.brain.records import Parcel, Shelf
 from bridged.embedding.arrays import Floats
 from bridged.embedding.model import Embedder
@@ -58,15 +58,15 @@ class Publisher:
     _index: Collection
     _memories: Memories
     _notes: Notes
-    _withhold: Callable[[list[Entry], Policy], Policy]
+    _withhold: Callable[[list[Entry], Sharing], Sharing]
 
     def __post_init__(self) -> None:
-        self.absent: list[Row] = []  # on the server, and neither in the index nor known to be deleted
+        self.absent: list[Outgoing] = []  # on the server, and neither in the index nor known to be deleted
         self.shared = 0
         self._plan: dict[str, _Planned] = {}
         self._surveyed: object = None
 
-    def survey(self, policy: Policy, machine: Machine, exclude: Sequence[str]) -> None:
+    def survey(self, policy: Sharing, machine: Machine, exclude: Sequence[str]) -> None:
         """Needs no server. If nothing has changed, it looks at no memory."""
         with self._index.read() as snapshot:
             state = (snapshot.moment, model := snapshot.model, policy, policy.projects.generation, machine)
@@ -79,9 +79,9 @@ class Publisher:
             roots = {root.path for root in self._notes.roots}
             for id, planned in self._plan.items():
                 entry = planned.entry
-                if (row := Row(id, entry.home, _root_of(entry.path, roots), entry.path, planned.signature)) != rows.get(
-                    id
-                ):
+                if (
+                    row := Outgoing(id, entry.home, _root_of(entry.path, roots), entry.path, planned.signature)
+                ) != rows.get(id):
                     changed.append(row)
             unplanned = [row for id, row in rows.items() if id not in self._plan and row.wanted]
             changed += [row._replace(wanted=None) for row in unplanned if row.id in present]
@@ -94,7 +94,7 @@ class Publisher:
         self._surveyed = state
 
     def _planned(
-        self, entries: list[Entry], policy: Policy, machine: Machine, model: str | None
+        self, entries: list[Entry], policy: Sharing, machine: Machine, model: str | None
     ) -> dict[str, _Planned]:
         going = [entry for entry in entries if not policy.why_not(entry)]
         names: defaultdict[str | None, set[str]] = defaultdict(set)
@@ -115,7 +115,7 @@ class Publisher:
             plan[entry.id] = _Planned(entry, *place, document.digest(repr(inputs)).hex(), listed)
         return plan
 
-    def _is_gone(self, row: Row, policy: Policy, exclude: Sequence[str]) -> bool:
+    def _is_gone(self, row: Outgoing, policy: Sharing, exclude: Sequence[str]) -> bool:
         if not policy.name_for(row.id, row.home):
             return True
         if not row.folder:
@@ -134,7 +134,7 @@ class Publisher:
             path = os.path.dirname(path)
         return path != row.path and os.access(path, os.R_OK | os.X_OK)
 
-    def check(self, server: "Server", shelves: Sequence[Shelf], policy: Policy, machine: Machine) -> bool:
+    def check(self, server: "Server", shelves: Sequence[Shelf], policy: Sharing, machine: Machine) -> bool:
         """False if the server differed from what it acknowledged: after a kill, a restore, or the loss of brain.db."""
         revisions = [shelf.revision for shelf in shelves if (shelf.author, shelf.machine) == (server.role, machine.id)]
         if self._local.agrees_with(revisions):
@@ -144,7 +144,7 @@ class Publisher:
         for id, project, signature in server.published(machine.id):
             home = homes.get(project)
             folder = policy.projects.folder_of(home or "")
-            rows.append(Row(id, home, folder if id.startswith("n") else None, None, signature))
+            rows.append(Outgoing(id, home, folder if id.startswith("n") else None, None, signature))
         self._local.take_servers_word(rows, revisions)
         self._surveyed = None
         return False
@@ -199,7 +199,7 @@ class Publisher:
             return dict(zip(texts.values(), snapshot.vectors(np.array(list(texts), np.int64)), strict=True))
 
 
-def _was_unlinked(row: Row, policy: Policy) -> bool:
+def _was_unlinked(row: Outgoing, policy: Sharing) -> bool:
     """Asked of the records, not of the last pass, which has not yet seen a folder that was only just mounted."""
     projects = policy.projects
     if not row.home or row.home.startswith("/"):

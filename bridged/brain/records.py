@@ -120,7 +120,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Question:
+class Lookup:
     words: list[str]
     vector: Floats | None
     model: str | None

@@ -13,8 +13,8 @@ from bridged.brain.follower import forgotten
 from bridged.brain.link import Brain
 from bridged.brain.masked_copy import masked, outgoing
 from bridged.brain.passages import find
-from bridged.brain.policy import Policy
-from bridged.brain.records import MAX_WORD, Copy, Passage, Question, Shared, Shelf, is_learned_fix
+from bridged.brain.policy import Sharing
+from bridged.brain.records import MAX_WORD, Copy, Lookup, Passage, Shared, Shelf, is_learned_fix
 from bridged.embedding.profile import COSINE_PER_COVERAGE, MIN_MEANING
 from bridged.index.catalog import TEXT
 from bridged.index.document import facts_in
@@ -43,7 +43,7 @@ class _Rated:
     fit: float
 
 
-def visible(shelves: Sequence[Shelf], caller: Caller, policy: Policy) -> list[Shelf]:
+def visible(shelves: Sequence[Shelf], caller: Caller, policy: Sharing) -> list[Shelf]:
     """A project that is also here is behind its wall here. Any other is in the group that it was shared from."""
     homes = {name: policy.homes_called(name) for name in {shelf.project for shelf in shelves}}
 
@@ -82,7 +82,7 @@ def begin(brain: Brain, args: ops.Search, scope: Scope) -> Callable[[list[ops.Hi
     query = read_query(masked(args.query), parts.model.embedder, parts.index, args.mode)  # a query travels too
     vector = query.embedding.vector if query.embedding and query.embedding.trust else None
     words = [term.key for term in query.terms if " " not in term.key and len(term.key) <= MAX_WORD]
-    question = Question(
+    question = Lookup(
         words * (args.mode != "semantic"),
         vector,
         query.embedding.model if query.embedding else None,
@@ -116,7 +116,7 @@ def begin(brain: Brain, args: ops.Search, scope: Scope) -> Callable[[list[ops.Hi
     return merge
 
 
-def _is_about(shelf: Shelf, named: str | None, scope: Scope, policy: Policy) -> bool:
+def _is_about(shelf: Shelf, named: str | None, scope: Scope, policy: Sharing) -> bool:
     if not scope.project:
         return True
     called = named in (shelf.project, os.path.basename(shelf.project))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bridged.brain.policy import Policy
+from bridged.brain.policy import Sharing
 from bridged.feedback.standings import Standings
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
@@ -15,7 +15,7 @@ class Descendants:
         self._standings = standings
         self._cleared: tuple[object, set[tuple[str, bytes]]] = None, set()
 
-    def among(self, entries: Iterable[Entry], policy: Policy) -> set[str]:
+    def among(self, entries: Iterable[Entry], policy: Sharing) -> set[str]:
         """Of those that would travel with their project. One that is shared by its id was chosen knowingly."""
         withheld = policy.shares.withheld
         traces = {trace for id, trace in self._standings.traces.items() if id in withheld}

@@ -14,7 +14,7 @@ from bridged.host.paths import Paths
 from bridged.wire.protocol import Message
 
 if TYPE_CHECKING:
-    from bridged.daemon.operations import Check
+    from bridged.wire.records import Check
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 

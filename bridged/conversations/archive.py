@@ -1,9 +1,9 @@
-"""All that can be asked of past conversations. Each way in looks first at whether they may be read."""
+"""All that one caller can ask of past conversations. Each way in looks first at whether they may be read."""
 
 import contextlib
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -18,15 +18,15 @@ from bridged.conversations.matches import is_subagents, pages_in, parent_of
 from bridged.conversations.reader import Conversations
 from bridged.conversations.transcripts import UNFINISHED, file_id
 from bridged.embedding import profile
+from bridged.embedding.arrays import Mask
 from bridged.host.config import Config
-from bridged.projects.callers import Caller
+from bridged.index.catalog import Catalog
+from bridged.projects.callers import Caller, Window
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, as_notice, is_path, no_such_project
-from bridged.recall.causes import causes
-from bridged.recall.sessions import PastRecall
-from bridged.search.library import Library, summary_fields
 from bridged.search.operations import Hit, Hits, List, Listing, Search, Show
 from bridged.search.query import Query, read_query
 from bridged.search.scope import Scope, scope_of
+from bridged.search.view import View, summary_fields
 from bridged.wire.errors import BridgedError, NotFound
 from bridged.wire.records import Filters, Summary
 
@@ -44,32 +44,42 @@ def is_asked_for(filters: Filters) -> bool:
 @dataclass(frozen=True)
 class Archive:
     _past: Conversations
-    _library: Library
+    _view: View
     _agents: Agents
     _config: Callable[[], Config]
+
+    @property
+    def pages(self) -> Window:
+        return Window(self._past.collection, self._caller)
+
+    @property
+    def _caller(self) -> Caller:
+        return self._view.caller
+
+    @property
+    def is_open(self) -> bool:
+        return not self.refusal and self._past.is_open
 
     @property
     def refusal(self) -> str:
         return {"on": "", "off": IS_OFF, "unasked": HOW_TO_AGREE}[self._past.state]
 
-    def search(self, args: Search, caller: Caller) -> Hits:
+    def search(self, args: Search) -> Hits:
         if refusal := self.refusal:
             return Hits([], args.mode, [f"{refusal}."])
-        notices, library = self._read_now(args), self._library
-        if not (embedder := library.model.embedder) and args.mode != "keyword":
+        notices, view = self._read_now(args), self._view
+        if not (embedder := view.model.embedder) and args.mode != "keyword":
             args = msgspec.structs.replace(args, mode="keyword")
             notices.append("The model is not loaded, so this search used keywords alone.")
         notices += self._unembedded(args)
-        query = read_query(
-            args.query, embedder, self._past.collection, args.mode, crowded=library.foreground.is_crowded
-        )
-        if not (hits := self._hits(args, caller, query)) and self._is_confined(args.for_agent):
+        query = read_query(args.query, embedder, self.pages, args.mode, crowded=view.foreground.is_crowded)
+        if not (hits := self._hits(args, query)) and self._is_confined(args.for_agent):
             notices.append(_OWN_PROJECT_ONLY)
         if not hits:
-            notices += self._waiting() + self.misnamed(args.project, caller) + self.unshared(caller)
+            notices += self._waiting() + self.misnamed(args.project) + self.unshared()
         return Hits(hits, args.mode, notices)
 
-    def offered(self, args: Search, caller: Caller, query: Query, hits: list[Hit]) -> Hits:
+    def offered(self, args: Search, query: Query, hits: list[Hit]) -> Hits:
         """Those that answer a plain search well, if no memory does."""
         has_enough = hits and (args.mode != "hybrid" or hits[0].score >= profile.GOOD_HIT)
         if args.kind or args.source or args.namespaces or args.type or args.muted or has_enough or self.refusal:
@@ -78,117 +88,114 @@ class Archive:
         with contextlib.suppress(BridgedError):  # status says what is wrong with them
             notices = [] if hits else self._read_now(args) + self._unembedded(args)
             if self._past.is_open:
-                found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), caller, query)
+                found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), query)
         found = [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]
         if found and args.hints:
             notices.insert(0, f"Past conversations have more on this: {_HOW_TO_SEARCH[args.for_agent]}.")
         return Hits(found, args.mode, notices if hits or found else notices + self._waiting())
 
-    def misnamed(self, name: str | None, caller: Caller) -> list[str]:
+    def misnamed(self, name: str | None) -> list[str]:
         """Says so if no project has this name. One behind a wall is answered for like one that does not exist."""
         if not name or name.lower() == GLOBAL:
             return []
-        collections = [self._library.index, *([self._past.collection] if self._past.is_open else [])]
-        path = absolute(name, caller.cwd) if is_path(name) else ""
-        wanted = caller.projects.current_name(caller.projects.slug_at(path) if path else name)
-        if os.path.exists(path) or any(ProjectNames(caller, each).called(wanted) for each in collections):
+        collections = [self._view.index, *([self.pages] if self._past.is_open else [])]
+        path = absolute(name, self._caller.cwd) if is_path(name) else ""
+        wanted = self._caller.projects.current_name(self._caller.projects.slug_at(path) if path else name)
+        if os.path.exists(path) or any(ProjectNames(each).called(wanted) for each in collections):
             return []
         return [as_notice(no_such_project(name))]
 
     def has_form(self, id: str) -> bool:
         return bool(turns.ID.fullmatch(id.strip()))
 
-    def starts_a_session(self, args: Show, caller: Caller) -> bool:
+    def starts_a_session(self, args: Show) -> bool:
         """A memory's name or id may start the same way, so this is asked only when none does."""
         id = args.id.strip()
-        if not turns.SESSIONS_START.fullmatch(id) or self.refusal or not self._past.is_open:
+        if not turns.SESSIONS_START.fullmatch(id) or not self.is_open:
             return False
-        scope = self._scope(Filters(for_agent=args.for_agent), caller)
-        with self._past.collection.read() as snapshot:
+        scope = self._scope(Filters(for_agent=args.for_agent))
+        with self.pages.read() as snapshot:
             pages = snapshot.catalog.entries(pages_in(scope, snapshot.catalog))
         return any(page.session.startswith(id) for page in pages)
 
-    def show(self, args: Show, caller: Caller) -> ops.Conversation:
+    def show(self, args: Show) -> ops.Conversation:
         if refusal := self.refusal:
             raise NotFound(refusal)
-        scope = self._scope(Filters(for_agent=args.for_agent), caller)
-        with self._past.collection.read() as snapshot:
+        scope = self._scope(Filters(for_agent=args.for_agent))
+        with self.pages.read() as snapshot:
             within = pages_in(scope, snapshot.catalog)
             pages, line = turns.named(snapshot, within, args.id.strip())
             return turns.around(snapshot, self._agents, pages, line, parent_of(snapshot.catalog, within, pages[0]))
 
-    def listing(self, args: List, caller: Caller) -> Listing:
+    def listing(self, args: List) -> Listing:
         if refusal := self.refusal:
             raise BridgedError(refusal)
         self._progress()
-        scope = self._scope(args, caller)
-        with self._past.collection.read() as snapshot:
+        scope = self._scope(args)
+        with self.pages.read() as snapshot:
             pages = snapshot.catalog.entries(pages_in(scope, snapshot.catalog))
-        if not pages and (misnamed := self.misnamed(args.project, caller)):
+        if not pages and (misnamed := self.misnamed(args.project)):
             raise NotFound(misnamed[0].rstrip("."))
         pages.sort(key=lambda page: (not is_subagents(page), page.modified))
         latest = sorted({page.session: page for page in pages}.values(), key=lambda page: -page.modified)
         listed = (msgspec.structs.replace(page, id=file_id(page.id)) for page in latest[args.offset :][: args.limit])
         return Listing([Summary(**summary_fields(page)) for page in listed], len(latest), [])
 
-    def recap(self, args: ops.Recap, caller: Caller) -> ops.Recapped:
+    def recap(self, args: ops.Recap) -> ops.Recapped:
         if refusal := self.refusal:
             return ops.Recapped([], [f"{refusal}."])
-        if not (args.project or caller.project):
+        if not (args.project or self._caller.project):
             raise BridgedError("recap is of one project: run it in that project's folder, or name the project")
         with contextlib.suppress(TimeoutError):
             self._past.catch_up().result(_PATIENCE_SECONDS)
-        scope = self._scope(Filters(project=args.project), caller)
-        endings = self._endings(scope if args.project else Scope(caller, caller.project), args.limit)
-        notices = [] if endings else self.misnamed(args.project, caller) + self.unshared(caller)
+        scope = self._scope(Filters(project=args.project))
+        endings = self._endings(scope if args.project else Scope(self._caller, self._caller.project), args.limit)
+        notices = [] if endings else self.misnamed(args.project) + self.unshared()
         return ops.Recapped(endings, self._progress() + notices)
 
-    def unshared(self, caller: Caller) -> list[str]:
+    def unshared(self) -> list[str]:
         with self._past.collection.read() as snapshot:
-            is_any = any(set(snapshot.catalog.agents.counts) - {reader} for reader in caller.readers)
+            is_any = any(set(snapshot.catalog.agents.counts) - {reader} for reader in self._caller.readers)
         return [f"{HOW_TO_SHARE}."] if is_any else []
 
-    def latest_ending(self, session: str, caller: Caller, *, is_own_wanted: bool) -> ops.Ending | None:
+    def latest_ending(self, session: str, *, is_own_wanted: bool) -> ops.Ending | None:
         """The session's own comes first, if it is wanted and has done any work."""
-        if self.refusal or not self._past.is_open:
+        if not self.is_open:
             return None
-        with contextlib.suppress(TimeoutError, BridgedError), self._library.foreground.aside():
+        with contextlib.suppress(TimeoutError, BridgedError), self._view.foreground.aside():
             self._past.catch_up().result(_HOOKS_PATIENCE_SECONDS)
-        scope = Scope(caller, caller.project)
+        scope = Scope(self._caller, self._caller.project)
         own = self._endings(scope, 1, only=session) if is_own_wanted else []
         return next(iter(own or self._endings(scope, 1, but=session)), None)
 
-    def causes(self, recalls: Sequence[PastRecall], caller: Caller) -> list[str | None]:
-        if recalls and not self.refusal and self._past.is_open:
-            with contextlib.suppress(BridgedError), self._past.collection.read() as snapshot:
-                return causes(snapshot, pages_in(Scope(caller), snapshot.catalog), recalls)
-        return [None] * len(recalls)
-
-    def per_project(self, caller: Caller) -> Counter[str]:
-        if self.refusal or not self._past.is_open:
+    def per_project(self) -> Counter[str]:
+        if not self.is_open:
             return Counter()
-        with self._past.collection.read() as snapshot:
+        with self.pages.read() as snapshot:
             catalog = snapshot.catalog
-            slots = pages_in(Scope(caller), catalog).nonzero()[0]
+            slots = pages_in(Scope(self._caller), catalog).nonzero()[0]
             _, firsts = np.unique(catalog.sessions.codes[slots], return_index=True)
             return Counter(filter(None, (catalog.by_slot[slot].project for slot in slots[firsts].tolist())))
 
-    def counts(self, caller: Caller) -> ops.ConversationCounts:
+    def counts(self) -> ops.ConversationCounts:
         past = self._past
         if (state := past.state) != "on" or not past.is_open:
             return ops.ConversationCounts("reading" if state == "on" else state)
         survey, is_reading = past.survey, past.is_reading
-        with past.collection.read() as snapshot:
-            catalog, (embedded, pending) = snapshot.catalog, caller.passages(snapshot)
-            visible = caller.visible(catalog)
-            sessions = len(set(catalog.sessions.codes[visible & (catalog.words > 0)].tolist()))
-            pages = catalog.entries(visible)
-            nowhere = (at for at in catalog.places.counts if caller.projects.groups_of(*at) == frozenset())
-            unplaced = len(set(catalog.sessions.codes[catalog.places.among(nowhere) & (catalog.words > 0)].tolist()))
+        with past.collection.read() as whole, self.pages.read() as snapshot:
+            (embedded, pending), pages = snapshot.progress(), snapshot.catalog.entries(snapshot.catalog.alive)
+            places = whole.catalog.places
+            nowhere = places.among(at for at in places.counts if self._view.projects.groups_of(*at) == frozenset())
+            sessions, unplaced = (
+                _sessions_in(snapshot.catalog, snapshot.catalog.alive),
+                _sessions_in(whole.catalog, nowhere),
+            )
         marks = [page.bookmark for page in pages if page.stamp != UNFINISHED]
         transcripts, unread = len(survey.seen), len(survey.starts) + len(survey.restless)
-        if not caller.sees_all:  # a transcript that has not been read yet goes by its project
-            waiting = [each.file.transcript.path for each in survey.starts.copy().values() if caller.sees(*each.place)]
+        if not self._caller.sees_all:  # a transcript that has not been read yet goes by its project
+            waiting = [
+                each.file.transcript.path for each in survey.starts.copy().values() if self._caller.sees(*each.place)
+            ]
             paths = {*waiting, *(page.path for page in pages)}
             transcripts, unread = len(paths), len(waiting) + len(paths & survey.restless)
         return ops.ConversationCounts(
@@ -202,12 +209,12 @@ class Archive:
             pending=pending,
         )
 
-    def _hits(self, args: Search, caller: Caller, query: Query) -> list[Hit]:
-        collection, scope = self._past.collection, self._scope(args, caller)
-        return [*matches.search(collection, self._library.standings, self._agents, query, scope, args)]
+    def _hits(self, args: Search, query: Query) -> list[Hit]:
+        collection, scope = self.pages, self._scope(args)
+        return [*matches.search(collection, self._view.standings, self._agents, query, scope, args)]
 
     def _endings(self, scope: Scope, limit: int, *, only: str | None = None, but: str = "") -> list[ops.Ending]:
-        with self._past.collection.read() as snapshot:
+        with self.pages.read() as snapshot:
             sessions = snapshot.catalog.sessions
             within = pages_in(scope, snapshot.catalog) & (
                 ~sessions.among([but]) if only is None else sessions.among([only])
@@ -217,12 +224,18 @@ class Archive:
     def _is_confined(self, for_agent: bool) -> bool:
         return for_agent and self._config().recall.scope != "all"
 
-    def _scope(self, filters: Filters, caller: Caller) -> Scope:
-        scope = scope_of(filters, ProjectNames(caller, self._past.collection))
+    def _scope(self, filters: Filters) -> Scope:
+        scope = scope_of(filters, ProjectNames(self.pages))
         if not self._is_confined(filters.for_agent):
             return scope
-        is_own = caller.project and scope.project in (None, caller.project) and scope.root in (None, caller.root)
-        return replace(scope, project=caller.project, root=caller.root) if is_own else replace(scope, kind="")
+        is_own = (
+            self._caller.project
+            and scope.project in (None, self._caller.project)
+            and scope.root in (None, self._caller.root)
+        )
+        return (
+            replace(scope, project=self._caller.project, root=self._caller.root) if is_own else replace(scope, kind="")
+        )
 
     def _unembedded(self, args: Search) -> list[str]:
         pending = args.mode != "keyword" and self._past.is_open and len(self._past.backlog)
@@ -233,7 +246,7 @@ class Archive:
         """Not for the agent, whose own conversation is never quiet, nor behind a long reading. Returns the progress."""
         if (progress := self._progress()) or args.for_agent or not self._past.has_news():
             return progress
-        with contextlib.suppress(TimeoutError, BridgedError), self._library.foreground.aside():
+        with contextlib.suppress(TimeoutError, BridgedError), self._view.foreground.aside():
             self._past.catch_up().result(_PATIENCE_SECONDS)
         return self._progress()
 
@@ -247,7 +260,14 @@ class Archive:
         if not past.first_pass.is_set() and not (
             past.is_open and len(past.survey.seen) > 2 * len(past.survey.starts) + 20
         ):
-            with self._library.foreground.aside():
+            with self._view.foreground.aside():
                 past.first_pass.wait(_PATIENCE_SECONDS)
         unread = len(past.survey.starts)
         return [f"{unread:,} transcripts are still to be read, the newest first."] * bool(unread)
+
+
+def _sessions_in(catalog: Catalog, pages: Mask) -> int:
+    return len(set(catalog.sessions.codes[pages & (catalog.words > 0)].tolist()))
+
+
+Archives = Callable[[View], Archive]

@@ -16,18 +16,18 @@ from bridged.embedding import profile
 from bridged.embedding.arrays import Mask
 from bridged.feedback.standings import Standings
 from bridged.index.catalog import Catalog, Entry
-from bridged.index.collection import Collection
 from bridged.index.document import Place, printable_time
 from bridged.index.snapshot import Snapshot
+from bridged.projects.callers import Window
 from bridged.search import ranking
 from bridged.search.candidates import Candidates
 from bridged.search.hits import explanation
-from bridged.search.library import summary_fields
 from bridged.search.operations import Search
 from bridged.search.pipeline import Match, Policy, Pool, recall
 from bridged.search.query import Query
 from bridged.search.ranking import Signals
 from bridged.search.scope import Scope
+from bridged.search.view import summary_fields
 from bridged.text.excerpts import clipped
 from bridged.text.snippets import found_in, needles, snippet
 from bridged.wire.records import timestamp
@@ -41,8 +41,6 @@ def pages_in(scope: Scope, catalog: Catalog) -> Mask:
     """A worktree's conversations are its repository's, and are found under its own name too."""
     caller = scope.caller
     mask = replace(scope, project=None, namespaces=None).mask(catalog) & (catalog.words > 0)
-    for agent in caller.readers:
-        mask &= catalog.agents.among([agent])
     if not (project := scope.project):
         return mask
     root, is_named_after = (
@@ -120,13 +118,13 @@ class _Found:
 
 
 def search(
-    collection: Collection, standings: Standings, agents: Agents, query: Query, scope: Scope, args: Search
+    collection: Window, standings: Standings, agents: Agents, query: Query, scope: Scope, args: Search
 ) -> list[ops.ConversationHit]:
     wanted = needles(query.terms)
     with collection.read() as snapshot:
         matches = _best_pages(snapshot, standings, replace(query, words=query.words_in(snapshot)), scope, args)
         catalog = snapshot.catalog
-        visible = scope.caller.visible(catalog)
+        visible = catalog.alive
         found = [_located(match, wanted) for match in matches if is_on_disk(catalog, visible, match.entry)]
         distinct = _without_repeats(catalog, found)[: args.limit]
         parents = [parent_of(catalog, visible, each.match.entry) for each in distinct]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bridged.search.operations import Hit, Memory
+from bridged.wire.operation import Operation
 from bridged.wire.records import Args, Name, Record
 
 
@@ -75,3 +76,6 @@ class ConversationCounts(Record):
     unplaced: int = 0  # conversations that only --all-groups shows, since nothing says which group they are in
     embedded: int = 0
     pending: int = 0
+
+
+RECAP = Operation("recap", Recap, Recapped, "Say where this project's last conversations stopped.", in_viewer=True)

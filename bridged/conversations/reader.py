@@ -17,11 +17,11 @@ import structlog
 from bridged.agents.known import Agents
 from bridged.conversations.consent import Consent, State
 from bridged.conversations.transcripts import Survey, Transcripts, stamp_of
-from bridged.embedding.queue import Backlog, EmbeddingQueue, Urgency
 from bridged.host.config import Config
 from bridged.host.foreground import Foreground
 from bridged.host.health import Health
 from bridged.index.collection import Collection
+from bridged.index.embedding_queue import Backlog, EmbeddingQueue, Urgency
 from bridged.index.reconcile import Reconciler
 from bridged.notes.gaps import GlobReport
 from bridged.projects.pauses import Pauses

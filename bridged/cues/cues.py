@@ -12,10 +12,10 @@ import msgspec
 
 from bridged.cues.globs import MAX_CHOICES, Glob, command_glob, needles_of, path_glob
 from bridged.cues.programs import Command
-from bridged.markdown.keys import Field
 from bridged.secrets import redact
 from bridged.text.terms import STOP_WORDS, is_unspaced, plain_words
 from bridged.text.words import normalised
+from bridged.text.yaml_fields import Field
 
 MAX_CUES = 50  # under each key
 MAX_CHARACTERS = 200

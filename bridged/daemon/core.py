@@ -11,18 +11,21 @@ import msgspec
 import structlog
 
 from bridged.agents.known import known_agents
+from bridged.brain.handlers import BrainHandlers
 from bridged.brain.link import Brain, Parts
 from bridged.conversations.archive import Archive
 from bridged.conversations.consent import Consent
+from bridged.conversations.handlers import ConversationHandlers
 from bridged.conversations.reader import Conversations
 from bridged.daemon import allocator
-from bridged.daemon.census import Census
+from bridged.daemon.handlers import DaemonHandlers
 from bridged.daemon.jobs import scheduled_jobs
 from bridged.daemon.schedule import Schedule
 from bridged.daemon.settings import Settings
 from bridged.daemon.successor import RESTART, Successor
 from bridged.embedding.loader import ModelLoader
-from bridged.embedding.queue import EmbeddingQueue, cores
+from bridged.feedback.handlers import FeedbackHandlers
+from bridged.feedback.mutes import Mutes
 from bridged.feedback.standings import Standings
 from bridged.feedback.succession import Succession
 from bridged.feedback.usage import Usage
@@ -31,9 +34,11 @@ from bridged.host.foreground import Foreground
 from bridged.host.health import Health
 from bridged.host.paths import Paths
 from bridged.index.collection import Collection
+from bridged.index.embedding_queue import EmbeddingQueue, cores
 from bridged.index.folds import FoldRules
 from bridged.index.reconcile import Reconciler
 from bridged.memories.erasure import Erasure
+from bridged.memories.handlers import MemoryHandlers
 from bridged.memories.source import StoredMemories
 from bridged.memories.table import Memories
 from bridged.notes.hints import Hints
@@ -43,15 +48,22 @@ from bridged.notes.readiness import Readiness
 from bridged.notes.stale.staleness import Staleness
 from bridged.notes.watching.backends import native_backend
 from bridged.notes.watching.watcher import Watcher
-from bridged.projects.callers import Caller
+from bridged.projects.callers import Caller, Window
+from bridged.projects.handlers import ProjectHandlers
 from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
+from bridged.recall.handlers import RecallHandlers
 from bridged.recall.handover import Handover
 from bridged.recall.sessions import Sessions
-from bridged.search.library import Library
+from bridged.rules.handlers import RuleHandlers
+from bridged.search.handlers import SearchHandlers
+from bridged.search.view import View
+from bridged.transfer.handlers import TransferHandlers
 from bridged.upkeep import damage
 from bridged.upkeep.auditor import Auditor
+from bridged.upkeep.handlers import UpkeepHandlers
 from bridged.upkeep.jobs import Upkeep
+from bridged.wire.operation import handled_by
 
 log = structlog.get_logger()
 
@@ -62,8 +74,6 @@ _NOTES_FIRST_SECONDS = 2
 
 
 class Core:
-    """A handler names the attributes that it needs as its parameters, and is given only those."""
-
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
         consent = Consent(paths)
@@ -134,10 +144,9 @@ class Core:
         )
         self.staleness.is_dismissed = self.auditor.is_dismissed
         self.indexer.after_pass = projects.on_learned = self.staleness.look
-        self.library = Library(index, standings, projects, self.model, foreground, self.staleness)
-        self.archive = Archive(conversations, self.library, self.agents, lambda: self.config)
+        self._mutes = Mutes(index, standings, projects)
         self.sessions = Sessions(paths.recalls)
-        self.handover = Handover(self.library, self.sessions, self.archive, self.pauses, lambda: self.config)
+        self.handover = Handover(self.sessions, self.archive, self.pauses, lambda: self.config)
         self.erasure = Erasure(memory, index, self.stored, paths.backups, health, self._forget_use)
         self.upkeep = Upkeep(paths, memory, index, standings, self.stored, self._keep_going)
         self.brain = Brain(
@@ -160,7 +169,67 @@ class Core:
         )
         everyone = Caller(projects, all_groups=True)
         self.schedule = Schedule(scheduled_jobs(hints, self.indexer, self.upkeep, everyone), memory, health)
-        self.census = Census(index, self.notes, backlog, self.model)
+        subjects = (
+            DaemonHandlers(
+                self.backlog,
+                lambda: index.rebuilt,
+                self.readiness,
+                self.health,
+                self.schedule,
+                self.paths,
+                self.archive,
+                self.pauses,
+                lambda: self.config,
+                self.memory,
+                self.notes,
+                self.conversations,
+                self.sessions,
+                self.hints,
+                self.queue,
+                self.upkeep,
+            ),
+            SearchHandlers(self.readiness, self.brain, self.archive, self.memories),
+            RuleHandlers(self.archive, self.conversations, self.memory),
+            RecallHandlers(
+                self.agents,
+                self.handover,
+                self.sessions,
+                self.hints,
+                self.conversations,
+                self.pauses,
+                lambda: self.config,
+                self.notes,
+                self.archive,
+            ),
+            FeedbackHandlers(self.succession),
+            ProjectHandlers(self.hints, self.pauses, self.archive, self.conversations),
+            MemoryHandlers(
+                self.memories,
+                self.stored,
+                self.backlog,
+                self.hints,
+                lambda: self.config,
+                self.erasure,
+                self.brain,
+                self.archive,
+                self.sessions,
+            ),
+            TransferHandlers(
+                self.memory,
+                self.notes,
+                self.hints,
+                self.readiness,
+                self.brain,
+                lambda: self.config,
+                self.pauses,
+                self.conversations,
+                self.paths,
+            ),
+            UpkeepHandlers(self.upkeep, self.memories, self.readiness, self.agents, self.memory, self.auditor),
+            BrainHandlers(self.brain, self.hints),
+            ConversationHandlers(self.archive),
+        )
+        self.handlers = {operation.name: run for each in subjects for operation, run in handled_by(each)}
         self._served_at_last_look = self._served_at_last_trim = 0
         self._threads: list[threading.Thread] = []
         self.settings.on_change = self._apply_config
@@ -169,6 +238,13 @@ class Core:
     @property
     def config(self) -> Config:
         return self.settings.current
+
+    def archive(self, view: View) -> Archive:
+        return Archive(self.conversations, view, self.agents, lambda: self.config)
+
+    def view_for(self, caller: Caller) -> View:
+        index = Window(self.index, caller)
+        return View(index, self.standings, self._mutes, self.model, self.foreground, self.staleness)
 
     def start(self) -> None:
         self.spawn("model", self.model.run)

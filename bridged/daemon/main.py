@@ -184,7 +184,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
 
     from bridged.daemon import allocator, dispatch, logs
     from bridged.daemon.core import Core
-    from bridged.daemon.server import Server
+    from bridged.daemon.server import Listener
     from bridged.store.sqlite import require_features
 
     gc.freeze()  # the modules stay, so no collection need walk them
@@ -200,7 +200,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
         ) from None
     mark.unlink(missing_ok=True)  # before the socket exists, which is when clients take us to have started
     try:
-        server = Server(
+        server = Listener(
             paths.socket,
             lambda body: dispatch.answer(core, body),
             lambda: _is_still_ours(lock, paths),

@@ -1,12 +1,13 @@
 """status, revisions, import and stop."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
 from bridged.conversations.operations import ConversationCounts
 from bridged.projects.operations import PausedProject
-from bridged.wire.records import Args, Name, Problem, Record
+from bridged.wire.operation import Operation
+from bridged.wire.records import Args, Download, Name, Problem, Record
 
 
 class Skipped(Record):
@@ -20,11 +21,6 @@ class Files(Record):
     shown: int
     folded: int
     skipped: list[Skipped]
-
-
-class Download(Record):
-    done: int
-    total: int
 
 
 class VectorCounts(Record):
@@ -85,21 +81,6 @@ class Pid(Record):
     version: str
 
 
-class Check(Record):
-    """One of doctor's. A warning is something that the user may have chosen, or that costs them little."""
-
-    check: str
-    state: Literal["ok", "warning", "failed"]
-    what: str
-    fix: str | None = None
-
-    @classmethod
-    def from_message(cls, check: str, message: str, fix: str) -> Self:
-        """An error's message may end with its own remedy, after a semicolon."""
-        what, separator, remedy = message.rpartition("; ")
-        return cls(check, "failed", *((what, remedy[:1].upper() + remedy[1:]) if separator else (message, fix)))
-
-
 class Import(Args, kw_only=True):
     all_projects: bool = False
     project: Name | None = None
@@ -126,3 +107,19 @@ class Imported(Record):
     conversations: ConversationCounts
     warnings: list[Problem]
     exclusions: list[ImportExclusion]
+
+
+STATUS = Operation(
+    "status", Args, Status, "Say what is indexed, pending, skipped or broken.", awaits="nothing", in_viewer=True
+)
+STOP = Operation("stop", Args, Pid, "Stop the daemon.", awaits="nothing")
+REVISIONS = Operation(
+    "revisions",
+    Args,
+    Revisions,
+    "Say whether anything has changed, for a client that would otherwise repeat its questions.",
+    awaits="nothing",
+)
+IMPORT = Operation(
+    "import", Import, Imported, "Bring the index up to date now, and wait for the vectors.", awaits="nothing"
+)

@@ -42,7 +42,7 @@ def error_reply(error: BridgedError) -> Message:
 RESTARTING = error_reply(BridgedError("the daemon is restarting and did nothing; send that again", "restarting"))
 
 
-class Server:
+class Listener:
     def __init__(
         self, path: str, answer: Callable[[bytes], Message], holds_lock: Callable[[], bool], on_tick: Callable[[], None]
     ) -> None:

@@ -10,12 +10,12 @@ from typing import Literal
 
 import structlog
 
-from bridged.daemon.operations import Download
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
 from bridged.embedding.model_files import ModelError
 from bridged.host.config import Model
 from bridged.host.health import Health
+from bridged.wire.records import Download
 
 log = structlog.get_logger()
 

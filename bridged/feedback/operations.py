@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import ById, Record
 
 
@@ -34,3 +35,9 @@ class Marked(Record):
     title: str
     muted: bool
     scope: Literal["project", "all"]
+
+
+FEEDBACK = Operation("feedback", Feedback, Tallied, "Say whether a memory helped.", in_viewer=True)
+MUTE = Operation("mute", Mute, Marked, "Never recall a memory; search still finds it.", in_viewer=True)
+UNMUTE = Operation("unmute", ById, Marked, "Let a muted memory be recalled again.", in_viewer=True)
+SCOPE = Operation("scope", SetScope, Marked, "Recall a memory in every project of its group, or only its own.")

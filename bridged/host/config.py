@@ -44,7 +44,7 @@ class Index(Section):
     threads: Annotated[int, Meta(ge=1, le=64)] | None = None
 
 
-class Recall(Section):
+class RecallSettings(Section):
     scope: Literal["project", "all"] = "project"
     # Claude Code replaces more than 10,000 characters with a preview.
     prompt_characters: Annotated[int, Meta(ge=600, le=9500)] = 4000
@@ -56,7 +56,7 @@ class Recall(Section):
     subagents: bool = True
 
 
-class Conversations(Section):
+class ConversationSettings(Section):
     enabled: bool | None = None  # if it is not set, the user's agreement decides
     quiet_seconds: Annotated[float, Meta(ge=0, le=86400)] = 10
 
@@ -73,7 +73,7 @@ class Redaction(Section):
         return [kind for kind in ("email", "phone", "card") if getattr(self, f"{kind}s")]
 
 
-class Schedule(Section):
+class ScheduleSettings(Section):
     rescan_seconds: Seconds = 300
     dedupe_seconds: Seconds = 3600
     consolidate_seconds: Seconds = 21600
@@ -84,7 +84,7 @@ class Dedupe(Section):
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.95
 
 
-class Brain(Section):
+class BrainSettings(Section):
     groups: tuple[str, ...] = ()  # those of [groups] whose projects may be shared
     machine: Annotated[str, Meta(max_length=100)] = ""  # the host's name, if empty
     sync_seconds: Seconds = 60
@@ -93,15 +93,15 @@ class Brain(Section):
 
 class Config(Section):
     sources: Sources = field(default_factory=Sources)
-    recall: Recall = field(default_factory=Recall)
-    conversations: Conversations = field(default_factory=Conversations)
+    recall: RecallSettings = field(default_factory=RecallSettings)
+    conversations: ConversationSettings = field(default_factory=ConversationSettings)
     groups: dict[str, tuple[Folder, ...]] = field(default_factory=dict)
     redaction: Redaction = field(default_factory=Redaction)
     dedupe: Dedupe = field(default_factory=Dedupe)
     model: Model = field(default_factory=Model)
     index: Index = field(default_factory=Index)
-    schedule: Schedule = field(default_factory=Schedule)
-    brain: Brain = field(default_factory=Brain)
+    schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
+    brain: BrainSettings = field(default_factory=BrainSettings)
 
     @property
     def guards(self) -> set[tuple[str, str]]:

@@ -6,7 +6,8 @@ first. Rows of removed memories stay, with text 0, until they outnumber the rest
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from typing import Generic, TypeVar
 
 import msgspec
@@ -15,7 +16,7 @@ import numpy as np
 from bridged.cues.cues import NO_CUES, Cues
 from bridged.embedding.arrays import Ints, Mask, grown
 from bridged.index.document import Bookmark, Place, State
-from bridged.markdown.frontmatter import Fact
+from bridged.text.yaml_fields import Fact
 from bridged.wire.records import AnyKind, AnySource
 
 Label = TypeVar("Label")
@@ -98,15 +99,39 @@ class Labels(Generic[Label]):
         if not self.counts[label]:
             del self.counts[label]
 
+    def limited(self, visible: Mask) -> "Labels[Label]":
+        seen = Labels[Label]()
+        seen.codes, seen._code_of = self.codes * visible, self._code_of
+        counts = np.bincount(seen.codes, minlength=len(self._code_of) + 1).tolist()
+        seen.counts.update({label: counts[code] for label, code in self._code_of.items() if counts[code]})
+        return seen
+
     def among(self, labels: Iterable[Label]) -> Mask:
         wanted = np.zeros(len(self._code_of) + 1, bool)
         wanted[[self._code_of[label] for label in labels if label in self._code_of]] = True
         return wanted.take(self.codes)
 
 
+class _Visible(Mapping[str, Entry]):
+    def __init__(self, by_id: Mapping[str, Entry], visible: Mask) -> None:
+        self._by_id, self._visible = by_id, visible
+
+    def __getitem__(self, id: str) -> Entry:
+        if not self._visible[(entry := self._by_id[id]).slot]:
+            raise KeyError(id)
+        return entry
+
+    def __iter__(self) -> Iterator[str]:
+        return (id for id, entry in self._by_id.items() if self._visible[entry.slot])
+
+    def __len__(self) -> int:
+        return int(self._visible.sum())
+
+
 class Catalog:
     def __init__(self) -> None:
-        self.by_id: dict[str, Entry] = {}
+        self._by_id: dict[str, Entry] = {}
+        self.by_id: Mapping[str, Entry] = self._by_id
         self.by_slot: dict[int, Entry] = {}
         self.twins: dict[bytes, set[int]] = {}  # the slots of the live memories with each loose wording
         self.changed_twins: set[bytes] = set()  # for whoever works out folds to take
@@ -135,7 +160,18 @@ class Catalog:
         self._rows = 0
 
     def __len__(self) -> int:
-        return len(self.by_id)
+        """Of the whole collection, so that a wall changes no word's weight."""
+        return len(self.by_slot)
+
+    def limited(self, visible: Mask) -> "Catalog":
+        """The same, but that no id, label or mask leads to any other memory. It is only to be read."""
+        seen = copy(self)
+        vars(seen).update(
+            {name: each.limited(visible) for name, each in vars(self).items() if isinstance(each, Labels)}
+        )
+        seen.alive, seen.is_cued, seen.is_index = visible, self.is_cued & visible, self.is_index & visible
+        seen.by_id = _Visible(self.by_id, visible)
+        return seen
 
     @property
     def chunks(self) -> Ints:
@@ -174,10 +210,10 @@ class Catalog:
         return mask
 
     def entries(self, mask: Mask) -> list[Entry]:
-        return [self.by_slot[slot] for slot in mask.nonzero()[0].tolist()]
+        return [self.by_slot[slot] for slot in (mask & self.alive).nonzero()[0].tolist()]
 
     def saying(self, fingerprint: bytes) -> list[Entry]:
-        return [self.by_slot[slot] for slot in self.by_fingerprint.get(fingerprint, ())]
+        return [self.by_slot[slot] for slot in self.by_fingerprint.get(fingerprint, ()) if self.alive[slot]]
 
     def used_texts(self) -> Ints:
         return np.flatnonzero(self.uses[1:]) + 1
@@ -224,12 +260,12 @@ class Catalog:
 
     def replace(self, entry: Entry) -> None:
         """For a change that no column holds."""
-        self.by_id[entry.id] = self.by_slot[entry.slot] = entry
+        self._by_id[entry.id] = self.by_slot[entry.slot] = entry
 
     def remove(self, entry: Entry) -> Ints:
         """Returns the texts that it used."""
         slot = entry.slot
-        del self.by_id[entry.id], self.by_slot[slot]
+        del self._by_id[entry.id], self.by_slot[slot]
         if entry.loose_wording and entry.state == "live":
             self.twins[entry.loose_wording].remove(slot)
             if self.twins[entry.loose_wording]:

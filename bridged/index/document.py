@@ -10,11 +10,12 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from bridged.cues.cues import NO_CUES, Cues, cues_of_fields
-from bridged.markdown.frontmatter import MAX_DESCRIPTION, MAX_NAME, Fact, read_frontmatter
+from bridged.markdown.frontmatter import MAX_DESCRIPTION, MAX_NAME, read_frontmatter
 from bridged.markdown.links import graph_terms
 from bridged.secrets import redact
 from bridged.text.chunks import Span, cut
 from bridged.text.wording import Wording, wording
+from bridged.text.yaml_fields import Fact
 from bridged.wire.records import AnyKind, AnySource
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.

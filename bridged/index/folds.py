@@ -23,7 +23,7 @@ _MAX_WORDINGS = 32  # compared within one set of twins
 
 
 @dataclass(frozen=True)
-class View:
+class Folded:
     """A scope in which each fold is one memory."""
 
     mask: Mask
@@ -50,11 +50,11 @@ class FoldTable:
     def others(self, entry: Entry) -> list[Entry]:
         return [member for member in self._by_slot.get(entry.slot, ()) if member.id != entry.id]
 
-    def view(self, scope: Mask, here: str | None = None) -> View:
+    def view(self, scope: Mask, here: str | None = None) -> Folded:
         """Of each fold's members in scope, the most recent is shown, unless the caller's own project has one."""
         members, starts, sizes = self._members, self._starts, self._sizes
         if not len(members):
-            return View(scope, members, members)
+            return Folded(scope, members, members)
         inside = scope[members]
         own = self._catalog.homes.among([here] if here else [])[members]
         claims = (inside * (1 + own) + 1) * len(members) - np.arange(len(members))
@@ -62,7 +62,7 @@ class FoldTable:
         hidden = inside & (members != shown)
         mask = scope.copy()
         mask[members[hidden]] = False
-        return View(mask, members[hidden], shown[hidden])
+        return Folded(mask, members[hidden], shown[hidden])
 
 
 class Folds:

@@ -16,10 +16,10 @@ from itertools import takewhile
 
 import structlog
 
-from bridged.embedding.queue import Backlog
 from bridged.host.foreground import Foreground
 from bridged.index.catalog import Catalog, Entry
 from bridged.index.document import Document
+from bridged.index.embedding_queue import Backlog
 from bridged.index.prepared import Prepared, prepare
 
 LARGE = 128 << 10  # bytes or characters: from here on, other saves don't wait for a document to be read

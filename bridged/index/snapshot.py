@@ -37,15 +37,23 @@ class Resident:
 
 
 class Snapshot:
-    def __init__(self, resident: Resident) -> None:
-        self._resident = resident
+    def __init__(self, resident: Resident, whole: "Snapshot | None" = None) -> None:
+        self._resident, self._whole = resident, whole
         self._connection: Reader | None = None
         self._folds: FoldTable | None = None
         self.catalog, self.model, self.profile = resident.catalog, resident.model, resident.profile
         self.moment = (resident.catalog, resident.catalog.generation)  # equal while no memory has changed
 
+    def limited(self, visible: Mask) -> "Snapshot":
+        """The same moment, in which nothing leads to any other memory, and no other's text can be read."""
+        seen = Snapshot(self._resident, self._whole or self)
+        seen.catalog = self.catalog.limited(visible)
+        return seen
+
     @property
     def _reader(self) -> Reader:
+        if self._whole:
+            return self._whole._reader
         if not self._connection:
             with contextlib.suppress(IndexError):
                 self._connection = self._resident.readers.pop()
@@ -60,7 +68,8 @@ class Snapshot:
     # Text
 
     def texts(self, entries: Sequence[Entry]) -> list[str]:
-        found = self._reader.contents([entry.slot for entry in entries]) if entries else {}
+        slots = [entry.slot for entry in entries if self.catalog.alive[entry.slot]]
+        found = self._reader.contents(slots) if slots else {}
         return [found[entry.slot] for entry in entries]
 
     def text(self, entry: Entry) -> str:
@@ -101,6 +110,13 @@ class Snapshot:
     @property
     def unembedded(self) -> int:
         return int(np.count_nonzero(self.catalog.uses[1:])) - self.embedded
+
+    def progress(self) -> tuple[int, int]:
+        """How many passages of its memories are embedded, and how many are not."""
+        if not self._whole:
+            return self.embedded, self.unembedded
+        held = self.has_vectors(self.catalog.texts_of(self.catalog.alive))
+        return int(held.sum()), int((~held).sum())
 
     def has_vectors(self, texts: Ints) -> Mask:
         return self._resident.vectors.holds(texts)
@@ -162,11 +178,15 @@ class Snapshot:
 
     @property
     def folds(self) -> FoldTable:
-        self._folds = self._folds or self._resident.folds.table(self)
+        self._folds = self._folds or self._resident.folds.table(self._whole or self)
         return self._folds
 
+    def copies_of(self, entry: Entry) -> list[Entry]:
+        return [other for other in self.folds.others(entry) if self.catalog.alive[other.slot]]
+
     def conflicts_of(self, entry: Entry) -> list[Entry]:
-        return [self.catalog.by_slot[slot] for slot in self._resident.look_alikes.conflicts_of(entry.slot)]
+        slots = self._resident.look_alikes.conflicts_of(entry.slot)
+        return [self.catalog.by_slot[slot] for slot in slots if self.catalog.alive[slot]]
 
     @property
     def disputed(self) -> Set[int]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bridged.agents.agent import Agent, Ban, Part
-from bridged.daemon.operations import Check
 from bridged.install import plugin
+from bridged.wire.records import Check
 
 _NAMES: dict[Part, str] = {"hooks": "hooks", "mcp": "tools", "skills": "skills"}
 

@@ -14,7 +14,7 @@ class SetupError(BridgedError):
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """`before` and `after` are None where there is no file. `details` is what a dry run shows."""
 
     part: str

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from bridged.agents.agent import Footprint, PlacedHook, Policy
+from bridged.agents.agent import Footprint, PlacedHook, PolicyFile
 from bridged.host.paths import Paths
 from bridged.install import files, hooks, permissions, plugin, servers
-from bridged.install.files import Change, SetupError
+from bridged.install.files import FileChange, SetupError
 from bridged.install.plan import Plan
 from bridged.install.receipt import Receipt, backup_path, receipt_path
 from bridged.install.settings_file import Json, SettingsFile
@@ -121,7 +121,7 @@ class Integration:
             self.remove_skills()
             return
         for skill in self._skills("it stays as it is. Delete it to get ours"):
-            self._plan.changes.append(Change("skill", skill.path, skill.found, skill.text, f"skill {skill.name}"))
+            self._plan.changes.append(FileChange("skill", skill.path, skill.found, skill.text, f"skill {skill.name}"))
             self.receipt.skills[skill.name] = checksum(skill.text)
 
     @property
@@ -145,7 +145,7 @@ class Integration:
             self._edit("permissions", file, content, f"{len(wanted) or 'no'} read-only tools allowed", *shown)
         self.receipt.rules.update(new)
 
-    def _set_policy(self, policy: Policy, tools: list[str]) -> None:
+    def _set_policy(self, policy: PolicyFile, tools: list[str]) -> None:
         found = files.read(policy.path)
         text = "\n".join(policy.rule.format(server=self._server_name, tool=tool) for tool in tools).encode() or None
         if found not in (None, text) and checksum(found or b"") != self.receipt.policy:
@@ -153,13 +153,15 @@ class Integration:
         elif found or text:
             what = f"{len(tools)} read-only tools allowed" if tools else "no permission rules"
             shown = tuple(f"allow {tool}" for tool in tools)
-            self._plan.changes.append(Change("permissions", policy.path, found, text, what, shown))
+            self._plan.changes.append(FileChange("permissions", policy.path, found, text, what, shown))
             self.receipt.policy = checksum(text) if text else self.receipt.policy
 
     def _edit(self, part: str, file: SettingsFile, content: Json, what: str, *details: str) -> None:
         """The copy from before the first install is kept until the user's part of the file has moved on."""
         is_first = all(change.path != file.path for change in self._plan.needed)
-        self._plan.changes.append(change := Change(part, file.path, file.raw, file.rewritten(content), what, details))
+        self._plan.changes.append(
+            change := FileChange(part, file.path, file.raw, file.rewritten(content), what, details)
+        )
         if not (is_first and change.is_needed) or file.raw is None:
             return
         if (theirs := self._theirs(file)) == file.content:
@@ -186,7 +188,7 @@ class Integration:
             )
         if homes:
             after, shown = self._restored(settings, hooks.removed(settings)), tuple(hooks.commands_in(settings))
-            self._plan.changes.append(Change("hooks", settings.path, settings.raw, after, "hooks", shown))
+            self._plan.changes.append(FileChange("hooks", settings.path, settings.raw, after, "hooks", shown))
             self._mind_their_approvals()
         for command in hooks.namesakes(settings):
             self._plan.notes.append(f"The hook `{command}` is not one that install writes, so it stays.")
@@ -196,7 +198,7 @@ class Integration:
             file = self._read(self._footprint.servers[0])
             if (rest := self._without_approvals(file.content)) != file.content:
                 after = self._restored(file, rest)
-                self._plan.changes.append(Change("hooks", file.path, file.raw, after, "approvals of our hooks"))
+                self._plan.changes.append(FileChange("hooks", file.path, file.raw, after, "approvals of our hooks"))
 
     def remove_server(self) -> None:
         mine: list[str] = []
@@ -204,7 +206,7 @@ class Integration:
             if found := self._our_servers(file):
                 after = self._restored(file, self._without_servers(file))
                 what = "MCP server " + ", ".join(f'"{name}"' for name in found)
-                self._plan.changes.append(Change("mcp", file.path, file.raw, after, what))
+                self._plan.changes.append(FileChange("mcp", file.path, file.raw, after, what))
                 mine += found
         for name in self._displaced:
             self._plan.notes.append(
@@ -217,7 +219,7 @@ class Integration:
     def remove_skills(self) -> None:
         for skill in self._skills("it stays"):
             if skill.found is not None:
-                self._plan.changes.append(Change("skill", skill.path, skill.found, None, f"skill {skill.name}"))
+                self._plan.changes.append(FileChange("skill", skill.path, skill.found, None, f"skill {skill.name}"))
 
     def remove_rules(self) -> None:
         if policy := self._footprint.policy:
@@ -225,7 +227,7 @@ class Integration:
         file = self._read(self._footprint.hooks)
         if (rest := self._without_rules(file.content)) != file.content:
             after, shown = self._restored(file, rest), tuple(sorted(self._earlier_rules))
-            self._plan.changes.append(Change("permissions", file.path, file.raw, after, "permission rules", shown))
+            self._plan.changes.append(FileChange("permissions", file.path, file.raw, after, "permission rules", shown))
 
     def _restored(self, file: SettingsFile, rest: Json) -> bytes | None:
         """The very bytes from before the install, unless the user has changed something since."""

@@ -4,18 +4,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridged.agents.agent import Footprint
-from bridged.install.files import Change
+from bridged.install.files import FileChange
 from bridged.install.settings_file import SettingsFile
 from bridged.wire.protocol import Message
 
 
 @dataclass
 class Plan:
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileChange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
-    def needed(self) -> list[Change]:
+    def needed(self) -> list[FileChange]:
         return [change for change in self.changes if change.is_needed]
 
     def read(self, path: Path, footprint: Footprint | None = None) -> SettingsFile:

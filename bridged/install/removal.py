@@ -8,7 +8,7 @@ from bridged.agents.known import in_every_home
 from bridged.host import login_service, service
 from bridged.host.paths import Paths
 from bridged.install import databases, files, plugin, purge
-from bridged.install.files import Change
+from bridged.install.files import FileChange
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
 from bridged.install.presence import is_installed_in
@@ -37,7 +37,9 @@ class Removal:
             )
         if self._login:
             path = Path(self._login.path)
-            self._plan.changes.append(Change("service", path, files.read(path), None, f"{self._login.kind} service"))
+            self._plan.changes.append(
+                FileChange("service", path, files.read(path), None, f"{self._login.kind} service")
+            )
         self._plan.check()
 
     def run(self, *, dry_run: bool, with_data: bool) -> Message:

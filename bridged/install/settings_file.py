@@ -16,7 +16,7 @@ from bridged.agents.agent import Footprint
 from bridged.agents.json_comments import blanked, comments_in
 from bridged.host.charsets import decode
 from bridged.install import files, json_edits
-from bridged.install.files import Change, SetupError
+from bridged.install.files import FileChange, SetupError
 
 Json = dict[str, Any]
 _TOML_STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(#[^\r\n]*)""")
@@ -69,16 +69,16 @@ class SettingsFile:
         return mark + text.replace("\n", "\r\n" if b"\r\n" in raw else "\n").encode(errors="backslashreplace")
 
 
-def config_change(path: Path, section: str, key: str, value: object, earlier: SettingsFile | None = None) -> Change:
+def config_change(path: Path, section: str, key: str, value: object, earlier: SettingsFile | None = None) -> FileChange:
     """Sets one key in config.toml, once it is applied. `earlier` is the file as other changes will leave it."""
     file = earlier or SettingsFile.read(path)
     after = file.rewritten(file.content | {section: file.section(section) | {key: value}})
-    return Change("config", path, file.raw, after, f"[{section}] {key} = {tomlkit.item(value).as_string()}")
+    return FileChange("config", path, file.raw, after, f"[{section}] {key} = {tomlkit.item(value).as_string()}")
 
 
-def config_removal(file: SettingsFile, section: str, key: str) -> Change:
+def config_removal(file: SettingsFile, section: str, key: str) -> FileChange:
     rest = {name: value for name, value in file.section(section).items() if name != key}
-    return Change(
+    return FileChange(
         "config", file.path, file.raw, file.rewritten(file.content | {section: rest}), f"[{section}] no {key}"
     )
 

@@ -13,7 +13,7 @@ from bridged.host.login_service import LoginService
 from bridged.host.paths import Paths
 from bridged.install import files, units
 from bridged.install.bans import banned
-from bridged.install.files import Change, SetupError
+from bridged.install.files import FileChange, SetupError
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
 from bridged.install.programs import install_command
@@ -146,7 +146,7 @@ class Setup:
         path, content = Path(self._login.path), units.render(self._login, self._paths)
         shown = tuple(line for line in content.decode().expandtabs(2).splitlines() if line and line[0] != "#")
         what = f"{self._login.kind} service"
-        self._plan.changes.append(Change("service", path, files.read(path), content, what, shown))
+        self._plan.changes.append(FileChange("service", path, files.read(path), content, what, shown))
 
     def _write(self) -> None:
         """The way back is on disk before the first change is."""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from bridged.cues.cues import cue_key
-from bridged.markdown.keys import PROSE_KEYS, Field, read_fields, read_fields_leniently
+from bridged.text.yaml_fields import PROSE_KEYS, Fact, Field, read_fields, read_fields_leniently
 
 MAX_CHARACTERS = 32_000
 MAX_NAME = 200  # a name or a description that is longer is not shown whole, and so is a fact too
@@ -20,12 +20,6 @@ _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#[^\n]*)?\n)*+[ \t]*(?:[\"'
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _FIELD_LINES = re.compile(r"(?:(?:\w[\w-]*:|[ \t]+\S)[^\n]*(?:\n|\Z))*+")
 _PARAGRAPH = re.compile(r"\n\n[^\s#:-][^:\n]*$", re.MULTILINE)
-
-
-@dataclass(frozen=True, slots=True)
-class Fact:
-    text: str  # `key: value`, or a comment
-    line: int
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from urllib.parse import unquote
 
-from bridged.text.chunks import blocks_in
+from bridged.text.blocks import blocks_in
 
 _CODE = re.compile(r"`([^`\n]{1,200})`")
 _LINK = re.compile(

@@ -3,16 +3,17 @@
 import os
 import sqlite3
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import cast
 
 import structlog
 
 from bridged.brain.link import Brain
-from bridged.conversations.archive import Archive
-from bridged.embedding.queue import Backlog
-from bridged.feedback.standings import Standings
+from bridged.conversations.archive import Archives
 from bridged.host.config import Config
 from bridged.index.catalog import Entry
+from bridged.index.embedding_queue import Backlog
 from bridged.index.reconcile import Reconciler
 from bridged.memories import operations as ops
 from bridged.memories.erasure import Erasure
@@ -20,14 +21,13 @@ from bridged.memories.intake import checked_fields, masked_fields
 from bridged.memories.table import Memories, Stored, new_memory
 from bridged.memories.texts import cues_of, is_learned, title_of
 from bridged.notes.hints import Hints
-from bridged.projects.callers import Caller
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
 from bridged.recall.disputes import rivals_of
 from bridged.recall.sessions import Sessions
 from bridged.search.lessons import lessons as find_lessons
-from bridged.search.library import Library
 from bridged.search.naming import described
 from bridged.search.scope import stored_in
+from bridged.search.view import View
 from bridged.secrets.filenames import printable
 from bridged.secrets.masks import redact
 from bridged.text.excerpts import clipped
@@ -38,6 +38,108 @@ log = structlog.get_logger()
 
 _MAX_LABEL = 300
 _MAX_RIVALS = 5
+
+
+@dataclass(frozen=True)
+class MemoryHandlers:
+    memories: Memories
+    stored: Reconciler
+    backlog: Backlog
+    hints: Hints
+    config: Callable[[], Config]
+    erasure: Erasure
+    brain: Brain
+    archive: Archives
+    sessions: Sessions
+
+    @ops.REMEMBER.handler
+    def remember(self, args: ops.Pattern | ops.Episode | ops.Skill, view: View) -> ops.Remembered:
+        kind = cast(StoredKind, args.__struct_config__.tag)
+        fields, masked = checked_fields(args, self.config().redaction.personal)
+        named = args.project or args.metadata.get("project")
+        named = (
+            GLOBAL if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None
+        )
+        project, home = place_for(named and named.strip(), view.names, self.config())
+        now = time.time()
+        # It may be there under the slug that its project had before a `link`.
+        olds = (old for old, new in view.projects.records.links.items() if new == project)
+        earlier = (each for old in olds if self.memories.get((each := new_memory(kind, old, old, fields, now)).id))
+        given = next(earlier, None) or new_memory(kind, project, home, fields, now)
+        before = self.memories.get(given.id)
+        memory, outcome = self.memories.save(given)
+        # Two texts that are equal only once they are masked may have said different things.
+        is_repeat = not masked and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
+        cues = cues_of(masked_fields(memory.fields))
+        # Adding cues is no sign that it is true.
+        has_same_cues = before and cues_of(before.fields) == cues_of(memory.fields)
+        if is_repeat and has_same_cues and view.standings.validate(memory.id, now):
+            outcome = "validated"
+        rivals = []
+        try:
+            self.stored.run([memory.id])
+            self.backlog.embed_now(memory.id)
+            rivals = _rivals(view, memory.id)
+            others = (view.current(rival.id) for rival in rivals)
+            if is_repeat and any(other and other.modified > memory.modified for other in others):
+                self.memories.renew(
+                    memory.id, now
+                )  # the user has gone back to this rule, and of two the newer is recalled
+                self.stored.run([memory.id])
+        except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
+            log.exception("indexing a stored memory failed")
+            self.hints.anything()
+        title, validations = title_of(kind, masked_fields(memory.fields)), view.standings.tally(memory.id).validations
+        created, muted = outcome == "created", view.is_muted(memory.id)
+        return ops.Remembered(
+            memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults(), rivals, muted
+        )
+
+    @ops.LESSONS.handler
+    def lessons(self, args: ops.Lessons, view: View) -> ops.Learned:
+        return find_lessons(view, self.memories, args)
+
+    @ops.FORGET.handler
+    def forget(self, args: ops.Forget, view: View) -> ops.Forgotten:
+        if args.id and args.learned:
+            raise BadRequest("give forget either a memory's id or `learned`, and not both")
+        if not args.learned and bool(args.id) == bool(args.project):
+            raise BadRequest("give forget either a memory's id or a project, and not both")
+        if args.project:
+            project: str | None = view.names.exact(args.project)
+            is_place = is_path(args.project) or project in view.projects.paths()
+            if is_place and not view.caller.sees(project):
+                raise BadRequest(f"{args.project} is in another group; run this there, or add --all-groups")
+            doomed = stored_in(self.memories, project, view.caller)
+            if args.learned and not doomed and (misnamed := self.archive(view).misnamed(args.project)):
+                raise NotFound(misnamed[0].rstrip("."))
+        elif args.learned:
+            doomed, project = stored_in(self.memories, None, view.caller), None
+        else:
+            entry = view.entry(args.id or "")
+            doomed, project = [_forgettable(entry, self.memories)], entry.project
+            if not view.current((args.id or "").strip()):
+                raise NotFound(f"forget takes only an exact id; if you mean {described(entry)}, give it that id")
+        doomed = [memory for memory in doomed if not args.learned or is_learned(memory.kind, memory.fields)]
+        doomed, pending = self.memories.with_promotions(doomed), False
+        ids = [memory.id for memory in doomed]
+        if doomed and not args.dry_run:
+            self.memories.forget(doomed)
+            view.standings.reload()
+            self.brain.forget(ids)
+            if pending := not self.erasure.scrub():
+                self.hints.anything()  # which has the indexer keep trying
+        has_stats, usage = False, view.standings.usage
+        if project and args.project and not args.learned and view.caller.sees(project):
+            its_names = {project, *(old for old, new in view.projects.records.links.items() if new == project)}
+            with self.sessions.lock:
+                has_stats = any(past.project in its_names for past in self.sessions.recalls)
+            has_stats = has_stats or any(count.project in its_names for count in usage.counts())
+            if not args.dry_run:
+                self.sessions.forget_projects(its_names)
+                usage.forget(projects=its_names)
+        paths = sorted(view.projects.paths().get(project or "", ())) if doomed or has_stats else []
+        return ops.Forgotten(len(doomed), ids, args.dry_run, project, paths, pending, has_stats)
 
 
 def place_for(named: str | None, names: ProjectNames, config: Config) -> tuple[str | None, str | None]:
@@ -65,120 +167,15 @@ def place_for(named: str | None, names: ProjectNames, config: Config) -> tuple[s
     return redact(named.replace("\0", " "), config.redaction.personal)[0][:_MAX_LABEL], caller.project or ""
 
 
-def remember(
-    args: ops.Pattern | ops.Episode | ops.Skill,
-    names: ProjectNames,
-    memories: Memories,
-    standings: Standings,
-    stored: Reconciler,
-    backlog: Backlog,
-    hints: Hints,
-    config: Config,
-    library: Library,
-) -> ops.Remembered:
-    kind = cast(StoredKind, args.__struct_config__.tag)
-    fields, masked = checked_fields(args, config.redaction.personal)
-    named = args.project or args.metadata.get("project")
-    named = GLOBAL if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None
-    project, home = place_for(named and named.strip(), names, config)
-    now = time.time()
-    # It may be there under the slug that its project had before a `link`.
-    olds = (old for old, new in names.caller.projects.records.links.items() if new == project)
-    earlier = (each for old in olds if memories.get((each := new_memory(kind, old, old, fields, now)).id))
-    given = next(earlier, None) or new_memory(kind, project, home, fields, now)
-    before = memories.get(given.id)
-    memory, outcome = memories.save(given)
-    # Two texts that are equal only once they are masked may have said different things.
-    is_repeat = not masked and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
-    cues = cues_of(masked_fields(memory.fields))
-    # Adding cues is no sign that it is true.
-    has_same_cues = before and cues_of(before.fields) == cues_of(memory.fields)
-    if is_repeat and has_same_cues and standings.validate(memory.id, now):
-        outcome = "validated"
-    rivals = []
-    try:
-        stored.run([memory.id])
-        backlog.embed_now(memory.id)
-        rivals = _rivals(library, memory.id, names.caller)
-        others = (library.current(rival.id) for rival in rivals)
-        if is_repeat and any(other and other.modified > memory.modified for other in others):
-            memories.renew(memory.id, now)  # the user has gone back to this rule, and of two the newer is recalled
-            stored.run([memory.id])
-    except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
-        log.exception("indexing a stored memory failed")
-        hints.anything()
-    title, validations = title_of(kind, masked_fields(memory.fields)), standings.tally(memory.id).validations
-    created, muted = outcome == "created", library.is_muted(memory.id)
-    return ops.Remembered(
-        memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults(), rivals, muted
-    )
-
-
-def _rivals(library: Library, id: str, caller: Caller) -> list[ops.Rival]:
-    library.index.compare_latest()
-    with library.index.read() as snapshot:
+def _rivals(view: View, id: str) -> list[ops.Rival]:
+    view.index.compare_latest()
+    with view.index.read() as snapshot:
         entry = snapshot.catalog.by_id.get(id)
-        seen = [other for other in (rivals_of(snapshot, entry) if entry else ()) if caller.sees(*other.place)]
+        seen = rivals_of(snapshot, entry) if entry else []
         return [
             ops.Rival(other.id, other.title, other.shown_path, clipped(" ".join(snapshot.body(other).split()), 200))
             for other in seen[:_MAX_RIVALS]
         ]
-
-
-def lessons(args: ops.Lessons, caller: Caller, library: Library, memories: Memories) -> ops.Learned:
-    return find_lessons(library, memories, caller, args)
-
-
-def forget(
-    args: ops.Forget,
-    names: ProjectNames,
-    library: Library,
-    memories: Memories,
-    erasure: Erasure,
-    brain: Brain,
-    hints: Hints,
-    archive: Archive,
-    sessions: Sessions,
-) -> ops.Forgotten:
-    if args.id and args.learned:
-        raise BadRequest("give forget either a memory's id or `learned`, and not both")
-    if not args.learned and bool(args.id) == bool(args.project):
-        raise BadRequest("give forget either a memory's id or a project, and not both")
-    if args.project:
-        project: str | None = names.exact(args.project)
-        is_place = is_path(args.project) or project in library.projects.paths()
-        if is_place and not names.caller.sees(project):
-            raise BadRequest(f"{args.project} is in another group; run this there, or add --all-groups")
-        doomed = stored_in(memories, project, names.caller)
-        if args.learned and not doomed and (misnamed := archive.misnamed(args.project, names.caller)):
-            raise NotFound(misnamed[0].rstrip("."))
-    elif args.learned:
-        doomed, project = stored_in(memories, None, names.caller), None
-    else:
-        entry = library.entry(args.id or "", names.caller)
-        doomed, project = [_forgettable(entry, memories)], entry.project
-        if not library.with_id(args.id or "", names.caller):
-            raise NotFound(f"forget takes only an exact id; if you mean {described(entry)}, give it that id")
-    doomed = [memory for memory in doomed if not args.learned or is_learned(memory.kind, memory.fields)]
-    doomed, pending = memories.with_promotions(doomed), False
-    ids = [memory.id for memory in doomed]
-    if doomed and not args.dry_run:
-        memories.forget(doomed)
-        library.standings.reload()
-        brain.forget(ids)
-        if pending := not erasure.scrub():
-            hints.anything()  # which has the indexer keep trying
-    has_stats, usage = False, library.standings.usage
-    if project and args.project and not args.learned and names.caller.sees(project):
-        its_names = {project, *(old for old, new in library.projects.records.links.items() if new == project)}
-        with sessions.lock:
-            has_stats = any(past.project in its_names for past in sessions.recalls)
-        has_stats = has_stats or any(count.project in its_names for count in usage.counts())
-        if not args.dry_run:
-            sessions.forget_projects(its_names)
-            usage.forget(projects=its_names)
-    paths = sorted(library.projects.paths().get(project or "", ())) if doomed or has_stats else []
-    return ops.Forgotten(len(doomed), ids, args.dry_run, project, paths, pending, has_stats)
 
 
 def _forgettable(entry: Entry, memories: Memories) -> Stored:

@@ -10,12 +10,11 @@ import msgspec
 from bridged.memories import operations as ops
 from bridged.secrets import Personal, redact_value
 from bridged.wire.errors import BadRequest
-from bridged.wire.records import Args
 from bridged.wire.validation import explain_invalid
 
 _MAX_METADATA_DEPTH = 12
 _SHAPES: dict[str, type[ops.Remember]] = {"pattern": ops.Pattern, "episode": ops.Episode, "skill": ops.Skill}
-_NOT_FIELDS = ("kind", "project", "global", *Args.__struct_fields__)
+_NOT_FIELDS = ("kind", "project", "global")
 
 
 def checked_fields(

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import Args, Kind, Name, Record
 
 Reward = Annotated[float, Meta(ge=0, le=1, description="a number between 0 (useless) and 1 (ideal)")]
@@ -100,3 +101,19 @@ class Forgotten(Record):
     paths: list[str]  # the project's
     pending: bool  # they are out of use, but their text is still in a file that another program has open
     stats: bool  # the project had stats or past recalls, which go too
+
+
+REMEMBER = Operation[Pattern | Episode | Skill, Remembered](
+    "remember",
+    Pattern | Episode | Skill,
+    Remembered,
+    "Store a pattern, an episode or a skill.",
+    awaits="model",
+    pace="quick",
+)
+LESSONS = Operation(
+    "lessons", Lessons, Learned, "Say what earlier episodes teach about a task.", awaits="model", pace="quick"
+)
+FORGET = Operation(
+    "forget", Forget, Forgotten, "Erase a stored memory, or all of a project's, for good.", pace="long", in_viewer=True
+)

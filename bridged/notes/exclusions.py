@@ -1,4 +1,4 @@
-"""What the user has left out, in the settings or with an import. In doubt a glob matches: in any case, and through links."""
+"""What the user has left out, by a setting or an import. In doubt a glob matches: in any case, and through links."""
 
 import fnmatch
 import os

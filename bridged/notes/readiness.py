@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from bridged.embedding.loader import ModelLoader
-from bridged.embedding.queue import Backlog
+from bridged.index.embedding_queue import Backlog
 from bridged.notes.hints import Hints
 from bridged.notes.indexer import Indexer
 from bridged.wire.errors import Unavailable

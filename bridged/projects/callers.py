@@ -1,21 +1,22 @@
 """Who is asking, and what they may see.
 
-`Caller.sees` is the one test for groups. It guards against accidents, not against the user's own processes, which can
-claim any `cwd`.
+`Caller.sees` is the one test for groups, and a `Window` applies it to all that is read of a collection. It guards
+against accidents, not against the user's own processes, which can claim any `cwd`.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bridged.agents.claude_code.slugs import chosen_slug
-from bridged.embedding.arrays import Mask
 from bridged.host.health import Groups
 from bridged.host.repositories import root_of
-from bridged.index.catalog import Catalog
+from bridged.index.collection import Collection
 from bridged.index.snapshot import Snapshot
 from bridged.projects.registry import Projects
 from bridged.wire.errors import BadRequest
-from bridged.wire.records import Args
+from bridged.wire.records import Context
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,6 @@ class Caller:
     all_groups: bool = False
     cwd: str | None = None
     readers: tuple[str, ...] = ()  # the agents whose models will read the answer
-    notes_folder: str = ""  # that its session uses, if that is not its project's
 
     def is_among(self, groups: Groups) -> bool:
         return self.all_groups or groups is None or self.group in groups
@@ -42,26 +42,40 @@ class Caller:
     def sees_all(self) -> bool:
         return self.all_groups or not (self.projects.walled or self.projects.has_exclusions)
 
-    def visible(self, catalog: Catalog) -> Mask:
-        if self.sees_all:
-            return catalog.alive
-        return catalog.places.among(place for place in catalog.places.counts if self.sees(*place))
 
-    def passages(self, snapshot: Snapshot) -> tuple[int, int]:
-        """How many of those that it sees are embedded, and how many are not."""
-        if self.sees_all:
-            return snapshot.embedded, snapshot.unembedded
-        held = snapshot.has_vectors(snapshot.catalog.texts_of(self.visible(snapshot.catalog)))
-        return int(held.sum()), int((~held).sum())
+@dataclass(frozen=True)
+class Window:
+    """A collection as one caller may see it."""
+
+    _collection: Collection
+    caller: Caller
+
+    @contextmanager
+    def read(self) -> Iterator[Snapshot]:
+        caller = self.caller
+        with self._collection.read() as snapshot:
+            catalog = snapshot.catalog
+            strangers = [agent for agent in catalog.agents.counts if agent and set(caller.readers) - {agent}]
+            hidden = [] if caller.sees_all else [place for place in catalog.places.counts if not caller.sees(*place)]
+            if hidden or strangers:
+                yield snapshot.limited(catalog.alive & ~catalog.places.among(hidden) & ~catalog.agents.among(strangers))
+            else:
+                yield snapshot
+
+    def for_caller(self, caller: Caller) -> "Window":
+        return Window(self._collection, caller)
+
+    def compare_latest(self) -> None:
+        self._collection.compare_latest()
 
 
-def caller_of(args: Args, projects: Projects) -> Caller:
-    caller = caller_at(args.cwd, projects, all_groups=args.all_groups)
+def caller_of(context: Context, projects: Projects) -> Caller:
+    caller = caller_at(context.cwd, projects, all_groups=context.all_groups)
     # A session's commands inherit its project's name wherever they run, and must not carry it through a wall.
-    name = chosen_slug(args.project_name)
+    name = chosen_slug(context.project_name)
     if name and (name not in projects.paths() or caller.group in (projects.groups_of(name) or ())):
-        caller = caller_at(args.cwd, projects, all_groups=args.all_groups, slug=name)
-    return replace(caller, readers=args.readers)
+        caller = caller_at(context.cwd, projects, all_groups=context.all_groups, slug=name)
+    return replace(caller, readers=context.readers)
 
 
 def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, slug: str | None = None) -> Caller:

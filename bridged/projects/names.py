@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from bridged.agents.claude_code.slugs import slug_of
 from bridged.host.repositories import checkout_of, root_of
-from bridged.index.collection import Collection
-from bridged.projects.callers import Caller
+from bridged.projects.callers import Caller, Window
 from bridged.wire.errors import BadRequest
 
 GLOBAL = "global"  # given as a project, it means the memories of none
@@ -32,8 +31,11 @@ def as_notice(message: str) -> str:
 
 @dataclass(frozen=True)
 class ProjectNames:
-    caller: Caller
-    collection: Collection
+    collection: Window
+
+    @property
+    def caller(self) -> Caller:
+        return self.collection.caller
 
     def with_memories(self) -> dict[str, int]:
         """The projects that the caller sees, and how many memories each has."""
@@ -81,7 +83,7 @@ class ProjectNames:
         if not name or (slug := self.loose(name)) in (GLOBAL, self.caller.project) or self.called(slug):
             return None
         with self.collection.read() as snapshot:
-            is_label = (snapshot.catalog.projects.among([slug]) & self.caller.visible(snapshot.catalog)).any()
+            is_label = (snapshot.catalog.projects.among([slug])).any()
         if is_label or (is_path(name) and os.path.isdir(absolute(name, self.caller.cwd))):
             return None
         return no_such_project(name)
@@ -96,7 +98,7 @@ class ProjectNames:
     def _exact_name(self, name: str) -> str:
         caller, projects = self.caller, self.caller.projects
         with self.collection.read() as snapshot:
-            is_label = (snapshot.catalog.projects.among([name]) & caller.visible(snapshot.catalog)).any()
+            is_label = (snapshot.catalog.projects.among([name])).any()
         is_known = name == GLOBAL or is_label or name in projects.paths() or name in projects.records.links
         folders = (slug for slug, paths in projects.paths().items() if name in map(os.path.basename, paths))
         exact = {projects.current_name(slug) for slug in (*filter(caller.sees, folders), *[name] * bool(is_known))}

@@ -1,5 +1,6 @@
 """link, projects, pause and resume."""
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import Args, Name, Record
 
 
@@ -19,7 +20,7 @@ class PausedProject(Record):
     since: str
 
 
-class Link(Args, kw_only=True):
+class LinkProject(Args, kw_only=True):
     old: Name
     remove: bool = False
 
@@ -47,6 +48,14 @@ class Moved(Record):
     path: str
 
 
-class Projects(Record):
+class ProjectList(Record):
     projects: list[Project]
     moved: list[Moved]
+
+
+LINK = Operation("link", LinkProject, Linked, "Join an old slug, or a folder of notes, to this project.")
+PROJECTS = Operation(
+    "projects", Args, ProjectList, "List the projects, and how many memories each has.", in_viewer=True
+)
+PAUSE = Operation("pause", Pause, Paused, "Stop recall and the reading of conversations in a project.")
+RESUME = Operation("resume", Pause, Paused, "End a project's pause.", in_viewer=True)

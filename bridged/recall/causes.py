@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from bridged.agents.step import TYPED, Step
+from bridged.conversations.archive import Archive
 from bridged.conversations.matches import is_subagents, turn_id
 from bridged.conversations.pages import steps_of
 from bridged.conversations.transcripts import page_number
-from bridged.embedding.arrays import Mask
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
 from bridged.recall.sessions import PastRecall
@@ -16,12 +16,21 @@ _SAME_MOMENT_SECONDS = 10  # a prompt's row is dated by the client, just before 
 _Steps = list[tuple[Entry, Step]]
 
 
-def causes(snapshot: Snapshot, within: Mask, recalls: Sequence[PastRecall]) -> list[str | None]:
+def causes(archive: Archive, recalls: Sequence[PastRecall]) -> list[str | None]:
     """A turn's id for each; None where the transcript has not been read that far."""
+    if not (recalls and archive.is_open):
+        return [None] * len(recalls)
+    with archive.pages.read() as snapshot:
+        return _causes(snapshot, recalls)
+
+
+def _causes(snapshot: Snapshot, recalls: Sequence[PastRecall]) -> list[str | None]:
     catalog, steps = snapshot.catalog, dict[str, _Steps]()
     for past in sorted(recalls, key=lambda past: past.time):
         if past.session not in steps:
-            pages = sorted(catalog.entries(within & catalog.sessions.among([past.session])), key=page_number)
+            pages = sorted(
+                catalog.entries((catalog.words > 0) & catalog.sessions.among([past.session])), key=page_number
+            )
             earlier = [page for page in pages if page.modified < past.time - _SAME_MOMENT_SECONDS]
             wanted = [page for page in earlier if not is_subagents(page)][-1:]
             wanted += [page for page in pages if page.modified >= past.time - _SAME_MOMENT_SECONDS]

@@ -1,21 +1,13 @@
-"""What the choosers of every kind of moment share: which memories may be handed over, and in what form."""
+"""A memory that was chosen for a moment, and the passage of it that is handed over."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from dataclasses import dataclass, field
 
 from bridged.agents.agent import Loaded
-from bridged.embedding.arrays import Mask
-from bridged.host.config import Recall
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.memories.texts import CRITIQUE_LABEL
-from bridged.projects.callers import Caller
-from bridged.projects.workplaces import is_within
 from bridged.recall.frame import Item
-from bridged.recall.gate import Bars
-from bridged.search.library import Library
 from bridged.text.chunks import Span
 from bridged.text.quotes import as_name
 from bridged.text.snippets import found_in
@@ -25,19 +17,13 @@ _PASSAGES_SEARCHED = 200
 
 
 @dataclass(frozen=True)
-class Occasion:
-    caller: Caller
-    settings: Recall
-    loaded: Loaded | None = None
-
-
-@dataclass(frozen=True)
 class Choice:
     item: Item
     confidence: float
     is_sure: bool  # then it is quoted, and otherwise only pointed to
     why: dict[str, float] = field(default_factory=dict)
     cue: str = ""  # the one that matched
+    needed: float | None = None  # the confidence that a quote takes, if the model weighed it
 
     @property
     def entry(self) -> Entry:
@@ -45,59 +31,9 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Question:
-    text: str
-    bars: Bars
-    in_pieces: bool = True
-    min_coverage: float = 0
-
-
-@dataclass(frozen=True)
 class Chosen:
     choices: Sequence[Choice] = ()  # the best first
     elsewhere: Entry | None = None  # a strong match outside the scope, which gets only an anonymous line
-    asked: Sequence[Question] = ()  # what the memories were ranked by
-
-
-@dataclass(frozen=True)
-class Reach:
-    """The memories that the caller may be handed. Copies are not folded yet, since only one may have cues."""
-
-    own: Mask
-    others: Mask
-
-
-def reach(library: Library, snapshot: Snapshot, occasion: Occasion) -> Reach:
-    catalog, caller = snapshot.catalog, occasion.caller
-    allowed = caller.visible(catalog) & catalog.states.among(["live", "lesson"])
-    allowed[list(library.mutes(snapshot))] = False
-    own = catalog.homes.among([caller.project, None, "", *library.projects.common_folders])
-    own |= catalog.mask_of(library.standings.everywhere)
-    if caller.notes_folder:
-        for entry in catalog.entries(allowed & catalog.kinds.among(["note"])):
-            is_used = is_within(entry.path or "", caller.notes_folder)
-            own[entry.slot] |= is_used
-            allowed[entry.slot] = is_used or (entry.home, entry.source) != (caller.project, "claude-code")
-    for entry in catalog.entries(own & catalog.is_index) if occasion.loaded else ():
-        if occasion.loaded and entry.path == occasion.loaded.path:
-            allowed[entry.slot] &= occasion.loaded.head(text := snapshot.text(entry)) < len(text)
-    copies = snapshot.folds.view(allowed, caller.project)
-    copies_of_own = np.zeros(len(own), bool)
-    copies_of_own[copies.hidden[own[copies.shown]]] = True
-    return Reach(allowed & own, allowed & ~own & ~copies_of_own)
-
-
-def travels(entry: Entry) -> bool:
-    """One repository's rules are not advice for another, and its index is only a list of its files."""
-    return entry.type != "feedback" and not entry.is_index
-
-
-def cued(snapshot: Snapshot, within: Reach, settings: Recall) -> list[Entry]:
-    """The memories in scope that have cues: the project's own first, and then the newest."""
-    catalog = snapshot.catalog
-    others = catalog.entries(within.others & catalog.is_cued) if settings.scope == "all" else []
-    own = catalog.entries(within.own & catalog.is_cued)
-    return [*sorted(own, key=newest_first), *sorted(filter(travels, others), key=newest_first)]
 
 
 def distinct(choices: Iterable[Choice]) -> list[Choice]:
@@ -109,11 +45,6 @@ def distinct(choices: Iterable[Choice]) -> list[Choice]:
         if choice.entry.id not in promoted:
             kept.setdefault(choice.entry.exact_wording or choice.entry.fingerprint, choice)
     return list(kept.values())
-
-
-def with_stale_paths(chosen: Chosen, library: Library) -> Chosen:
-    marked = [replace(each, item=replace(each.item, gone=library.staleness.of(each.entry))) for each in chosen.choices]
-    return replace(chosen, choices=marked)
 
 
 def item_about(snapshot: Snapshot, entry: Entry, wanted: Sequence[str]) -> Item:

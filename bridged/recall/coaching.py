@@ -5,7 +5,10 @@ from pathlib import Path
 
 from bridged.agents.agent import is_index_file
 from bridged.cues.cues import Cues, cues_of_fields
+from bridged.index.document import digest
 from bridged.markdown.frontmatter import MAX_CHARACTERS, read_frontmatter
+from bridged.recall.decision import Decision
+from bridged.recall.occasion import Occasion
 from bridged.text.quotes import one_line
 
 _RULE = re.compile(r"\b(?:never|always|must|do not|don['’]t|instead of|avoid)\b", re.IGNORECASE)
@@ -14,6 +17,21 @@ _ASK = (
     'when: ["what the user might type"], avoid_commands: ["a command that breaks it *"], '
     'paths: ["files/it/is/about/**"].'
 )
+
+
+def coach(occasion: Occasion) -> Decision | None:
+    """Once for each thing that it has to say of a note."""
+    moment, projects, path = occasion.moment, occasion.view.projects, Path(occasion.moment.path)
+    if not (moment.text or moment.is_edited) or path.suffix != ".md":
+        return None
+    folders = (*projects.common_folders, *(root.path for root in projects.roots()))
+    if not (occasion.agent.may_keep_notes_at(path) or any(map(path.is_relative_to, folders))):
+        return None
+    advice = _after_edit(path) if moment.is_edited else coaching(path.name, moment.text)
+    if not advice or (key := digest(f"{path}\n{advice}")) in occasion.session.coached:
+        return None
+    occasion.session.coached.add(key)
+    return Decision(advice)
 
 
 def coaching(name: str, text: str) -> str:
@@ -26,7 +44,7 @@ def coaching(name: str, text: str) -> str:
     return _ASK if is_rule and not is_index_file(name) else ""
 
 
-def coaching_after_edit(path: Path) -> str:
+def _after_edit(path: Path) -> str:
     """An edit is not asked for cues, since it may only mend a word of an old note."""
     try:
         if not path.is_file():

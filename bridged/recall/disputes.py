@@ -26,7 +26,7 @@ def _meet(one: Entry, other: Entry) -> bool:
 
 
 def rivals_of(snapshot: Snapshot, entry: Entry) -> list[Entry]:
-    """The newest first. Some may be behind a wall."""
+    """The newest first."""
     rivals = {other for other in snapshot.conflicts_of(entry) if _meet(entry, other)}
     if _is_short_pattern(snapshot, entry):
         rivals.update(other for other in _sharing_words(snapshot, entry) if _contradicts(snapshot, entry, other))

@@ -11,8 +11,8 @@ from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.markdown.mentions import Way, alludes, is_often_cited, mentions, names_of, subject_of
 from bridged.projects.callers import Caller
-from bridged.recall.choice import MAX_MEMORIES, Choice, Occasion, distinct, item_about, reach
-from bridged.search.library import Library
+from bridged.recall.choice import MAX_MEMORIES, Choice, distinct, item_about
+from bridged.recall.occasion import Occasion
 from bridged.text.terms import phrase_of
 
 # Set by hand, on the tuning projects of benchmarks/moments.py.
@@ -40,16 +40,16 @@ def in_repository(path: str, caller: Caller) -> str | None:
     return None
 
 
-def about(library: Library, occasion: Occasion, path: str) -> list[Choice]:
+def about(occasion: Occasion, path: str) -> list[Choice]:
     """Only the project's own memories count: another's paths are of another repository."""
-    with library.index.read() as snapshot:
+    with occasion.view.index.read() as snapshot:
         catalog, wanted = snapshot.catalog, [name.lower() for name in names_of(path).values()]
-        own = reach(library, snapshot, occasion).own & ~catalog.is_index
+        own = occasion.reach(snapshot).own & ~catalog.is_index
         covering = {entry: cue for entry in catalog.entries(own & catalog.is_cued) if (cue := entry.cues.covers(path))}
         scores = {
             entry: left
             for entry, score in _naming(snapshot, own, path).items()
-            if (left := score - voted_down(library.standings.tally(entry.id))) > 0
+            if (left := score - voted_down(occasion.view.standings.tally(entry.id))) > 0
         }
         # The note that is about this very file comes before those about its folder.
         by_cue = sorted(covering, key=lambda each: (-scores.get(each, 0), -len(covering[each]), newest_first(each)))

@@ -3,21 +3,20 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 from msgspec import structs
 
 from bridged.agents.agent import Agent, Claim
 from bridged.agents.known import DEFAULT_AGENT, Agents
-from bridged.agents.moment import Moment, Remark
-from bridged.conversations.archive import Archive
+from bridged.agents.moment import HookCall, Moment, Remark
+from bridged.conversations.archive import Archives
 from bridged.conversations.consent import HOW_TO_AGREE, SHARING
 from bridged.conversations.reader import Conversations
 from bridged.cues.shell import simple_commands
 from bridged.daemon.server import caller_has_left
-from bridged.feedback.usage import Usage
 from bridged.host.config import Config
 from bridged.host.repositories import Refused
 from bridged.index.catalog import Entry
@@ -27,19 +26,20 @@ from bridged.notes.notes import Notes
 from bridged.projects.callers import Caller, caller_at
 from bridged.projects.names import ProjectNames, absolute, is_path, no_such_project
 from bridged.projects.pauses import Pauses
-from bridged.projects.registry import Projects
 from bridged.recall import files
 from bridged.recall import operations as ops
+from bridged.recall.causes import causes
 from bridged.recall.choice import Choice
-from bridged.recall.handover import Handover, Said
-from bridged.recall.misses import Miss
-from bridged.recall.past import Turn, first_folder
-from bridged.recall.sessions import Given, Sessions
+from bridged.recall.decision import Decision
+from bridged.recall.handover import Handover
+from bridged.recall.occasion import Occasion, Rejection
+from bridged.recall.past import LastTurn, first_folder
+from bridged.recall.sessions import Given, Session, Sessions
 from bridged.recall.stats import one_moment, statistics
 from bridged.recall.trial import try_moment
 from bridged.search.hits import in_words
-from bridged.search.library import Library, summary_fields
 from bridged.search.scope import scope_of
+from bridged.search.view import View, summary_fields
 from bridged.secrets.filenames import printable
 from bridged.text.terms import index_terms, query_terms
 from bridged.wire.errors import BadRequest, NotFound
@@ -48,90 +48,129 @@ from bridged.wire.records import Filters, timestamp
 _MAX_NAMED = 3
 
 
-def hook(
-    args: ops.Hook,
-    agents: Agents,
-    handover: Handover,
-    sessions: Sessions,
-    usage: Usage,
-    projects: Projects,
-    hints: Hints,
-    conversations: Conversations,
-    pauses: Pauses,
-    config: Config,
-) -> ops.HookOutput:
-    began, agent = time.perf_counter(), agents.get(args.agent or DEFAULT_AGENT)
-    if not (agent and (moment := agent.moment(args))) or (moment.is_headless and not config.recall.headless):
-        return ops.HookOutput("")
-    moment = sessions.placed(moment, partial(first_folder, agent, moment.transcript))
-    caller = replace(caller_at(moment.launched_in, projects, slug=moment.project), notes_folder=moment.notes_folder)
-    if not conversations.consent.has(SHARING):
-        caller = replace(caller, readers=(args.agent or DEFAULT_AGENT,))
-    assert caller.root and caller.project
-    if moment.trigger in ("start", "prompt") or moment.cwd != moment.launched_in:
-        with contextlib.suppress(Refused):
-            projects.workplaces.look_at(moment.cwd)
-            projects.workplaces.look_at(moment.launched_in)
-    if (starting := moment.trigger == "start") or moment.launched_in not in projects.launch_folders:
-        projects.launch_folders.add(moment.launched_in)
-        if projects.register(agent, caller.project, caller.root, moment.launched_in) or starting:
-            hints.anything()
-    if moment.notes_folder and moment.notes_folder not in (root.path for root in projects.roots()):
-        projects.adopt(Claim(moment.notes_folder, moment.launched_in))
-        hints.anything()
-    if agent.lists_transcripts and moment.transcript and moment.trigger in ("start", "prompt"):
-        conversations.heard_of(moment.transcript)
-    remark = agent.due(moment, handover.answer(agent, moment, caller, lambda: not caller_has_left()))
-    is_heard = starting and agent.lists_transcripts and not (remark or moment.is_headless or moment.is_resumed)
-    is_heard = is_heard and not (caller_has_left() or pauses.is_paused(caller.project, moment.launched_in))
-    if is_heard and conversations.state == "unasked" and conversations.consent.is_due_a_notice():
-        remark = Remark("", HOW_TO_AGREE)
-    if not pauses.is_paused(caller.project, moment.launched_in, moment.cwd):
-        usage.add(time.time(), caller.project, one_moment(moment.trigger, time.perf_counter() - began))
-    return ops.HookOutput(agent.reply(moment, remark) if remark else "")
+@dataclass(frozen=True)
+class RecallHandlers:
+    agents: Agents
+    handover: Handover
+    sessions: Sessions
+    hints: Hints
+    conversations: Conversations
+    pauses: Pauses
+    config: Callable[[], Config]
+    notes: Notes
+    archive: Archives
 
-
-def recalls(
-    args: ops.Recent, names: ProjectNames, sessions: Sessions, library: Library, notes: Notes, archive: Archive
-) -> ops.Recalls:
-    caller, project = names.caller, names.loose(args.project) if args.project else None
-    with sessions.lock:
-        seen = (past for past in reversed(sessions.recalls) if caller.sees(past.project))
-        recent = [past for past in seen if project in (None, past.project)][: args.limit]
-
-    def shown(those: Iterable[Given]) -> list[ops.Recalled]:
-        return [each for given in those if (each := _as_it_was(given, caller, library, notes))]
-
-    return ops.Recalls(
-        [
-            ops.Recall(
-                time=timestamp(past.time),
-                event=past.event,
-                session=past.session,
-                project=past.project,
-                memories=shown(given for given in past.given if not given.is_pointer),
-                elsewhere=past.elsewhere,
-                characters=past.characters,
-                pointers=shown(given for given in past.given if given.is_pointer),
-                moment=past.trigger,
-                held=past.held,
-                outcome=past.outcome,
-                turn=turn,
-                recap=past.is_recap,
+    @ops.HOOK.handler
+    def hook(self, args: HookCall, view: View) -> ops.HookOutput:
+        projects = view.projects
+        began, agent = time.perf_counter(), self.agents.get(args.agent or DEFAULT_AGENT)
+        if not (agent and (moment := agent.moment(args))) or (moment.is_headless and not self.config().recall.headless):
+            return ops.HookOutput("")
+        moment = self.sessions.placed(moment, partial(first_folder, agent, moment.transcript))
+        caller = caller_at(moment.launched_in, projects, slug=moment.project)
+        if not self.conversations.consent.has(SHARING):
+            caller = replace(caller, readers=(args.agent or DEFAULT_AGENT,))
+        assert caller.root and caller.project
+        if moment.trigger in ("start", "prompt") or moment.cwd != moment.launched_in:
+            with contextlib.suppress(Refused):
+                projects.workplaces.look_at(moment.cwd)
+                projects.workplaces.look_at(moment.launched_in)
+        if (starting := moment.trigger == "start") or moment.launched_in not in projects.launch_folders:
+            projects.launch_folders.add(moment.launched_in)
+            if projects.register(agent, caller.project, caller.root, moment.launched_in) or starting:
+                self.hints.anything()
+        if moment.notes_folder and moment.notes_folder not in (root.path for root in projects.roots()):
+            projects.adopt(Claim(moment.notes_folder, moment.launched_in))
+            self.hints.anything()
+        if agent.lists_transcripts and moment.transcript and moment.trigger in ("start", "prompt"):
+            self.conversations.heard_of(moment.transcript)
+        remark = agent.due(
+            moment, self.handover.answer(agent, moment, view.for_caller(caller), lambda: not caller_has_left())
+        )
+        is_heard = starting and agent.lists_transcripts and not (remark or moment.is_headless or moment.is_resumed)
+        is_heard = is_heard and not (caller_has_left() or self.pauses.is_paused(caller.project, moment.launched_in))
+        if is_heard and self.conversations.state == "unasked" and self.conversations.consent.is_due_a_notice():
+            remark = Remark("", HOW_TO_AGREE)
+        if not self.pauses.is_paused(caller.project, moment.launched_in, moment.cwd):
+            view.standings.usage.add(
+                time.time(), caller.project, one_moment(moment.trigger, time.perf_counter() - began)
             )
-            for past, turn in zip(recent, archive.causes(recent, caller), strict=True)
-        ],
-        [] if recent else names.notices(args.project),
-    )
+        return ops.HookOutput(agent.reply(moment, remark) if remark else "")
+
+    @ops.RECALLS.handler
+    def recalls(self, args: ops.Recent, view: View) -> ops.Recalls:
+        caller, project = view.caller, view.names.loose(args.project) if args.project else None
+        with self.sessions.lock:
+            seen = (past for past in reversed(self.sessions.recalls) if caller.sees(past.project))
+            recent = [past for past in seen if project in (None, past.project)][: args.limit]
+
+        def shown(those: Iterable[Given]) -> list[ops.Recalled]:
+            return [each for given in those if (each := _as_it_was(given, caller, view, self.notes))]
+
+        return ops.Recalls(
+            [
+                ops.Recall(
+                    time=timestamp(past.time),
+                    event=past.event,
+                    session=past.session,
+                    project=past.project,
+                    memories=shown(given for given in past.given if not given.is_pointer),
+                    elsewhere=past.elsewhere,
+                    characters=past.characters,
+                    pointers=shown(given for given in past.given if given.is_pointer),
+                    moment=past.trigger,
+                    held=past.held,
+                    outcome=past.outcome,
+                    turn=turn,
+                    recap=past.is_recap,
+                )
+                for past, turn in zip(recent, causes(self.archive(view), recent), strict=True)
+            ],
+            [] if recent else view.names.notices(args.project),
+        )
+
+    @ops.RECALL.handler
+    def preview(self, args: ops.Preview, view: View) -> ops.Previewed:
+        agent, caller = self.agents[DEFAULT_AGENT], replace(_inside(args.project, view.names), all_groups=False)
+        moment = _tried(args, agent, caller.cwd or "")
+        view, turn = view.for_caller(caller), partial(LastTurn, answer=args.after)
+        occasion = Occasion(
+            moment, agent, view, self.archive(view), self.config().recall, Session(), turn, explains=True
+        )
+        said = try_moment(occasion, self.sessions.latest_in(caller.project))
+        if is_paused := self.pauses.is_paused(caller.project, caller.cwd or ""):
+            stopped = {each.entry: Rejection(each.entry, "paused", "this project is paused") for each in said.named}
+            said = Decision(
+                rejections=[*stopped.values(), *(each for each in said.rejections if each.entry not in stopped)]
+            )
+        quoted, pointers = ([recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
+        near = [
+            ops.Missed(
+                **summary_fields(miss.entry, muted=view.is_muted(miss.entry.id)),
+                cause=miss.cause,
+                reason=miss.reason,
+                confidence=miss.confidence,
+                needed=miss.needed,
+            )
+            for miss in said.rejections
+        ]
+        notices = [*_about_the_moment(moment, caller), *_unread(self.notes, moment, caller)]
+        notices += ["This project is paused, so nothing is recalled in it; `bridgectl resume` ends that."] * is_paused
+        if caller.project and caller.project not in view.names.with_memories():
+            notices.append(f"The project {caller.project} has no memories of its own.")
+        return ops.Previewed(quoted, said.context, pointers, said.holds, caller.project, near, notices)
+
+    @ops.STATS.handler
+    def stats(self, args: ops.Stats, view: View) -> ops.Statistics:
+        scope = scope_of(Filters(project=args.project, since=args.since), view.names)
+        return statistics(view, scope, args.limit, view.names.notices(args.project))
 
 
-def _as_it_was(given: Given, caller: Caller, library: Library, notes: Notes) -> ops.Recalled | None:
-    then, entry = given.then, library.current(given.id)
+def _as_it_was(given: Given, caller: Caller, view: View, notes: Notes) -> ops.Recalled | None:
+    then, entry = given.then, view.current(given.id)
     if entry:
-        if not caller.sees(*entry.place):
-            return None
         title = then.title if then and _sees(caller, then.place) else entry.title
-        now = recalled(entry, given, muted=library.is_muted(entry.id))
+        now = recalled(entry, given, muted=view.is_muted(entry.id))
         return structs.replace(now, title=title, outcome=given.outcome)
     # A file that is there and not in the index has been left out.
     if not then or not _sees(caller, then.place) or os.path.lexists(then.path) or notes.would_exclude(then.path):
@@ -170,40 +209,6 @@ def recalled(entry: Entry, reason: Choice | Given, *, muted: bool = False) -> op
         cue=reason.cue or None,
         reasons=in_words(reason.why, reason.cue),
     )
-
-
-def preview(
-    args: ops.Preview,
-    names: ProjectNames,
-    agents: Agents,
-    handover: Handover,
-    library: Library,
-    notes: Notes,
-    pauses: Pauses,
-) -> ops.Previewed:
-    agent, caller = agents[DEFAULT_AGENT], replace(_inside(args.project, names), all_groups=False)
-    moment = _tried(args, agent, caller.cwd or "")
-    said, misses = try_moment(handover, library, agent, moment, caller, Turn(answer=args.after))
-    if is_paused := pauses.is_paused(caller.project, caller.cwd or ""):
-        stopped = dict.fromkeys(each.entry for each in (*said.quoted, *said.pointers))
-        rest = [miss for miss in misses if miss.entry not in stopped]
-        said, misses = Said(), [*(Miss(entry, "paused", "this project is paused") for entry in stopped), *rest]
-    quoted, pointers = ([recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
-    near = [
-        ops.Missed(
-            **summary_fields(miss.entry, muted=library.is_muted(miss.entry.id)),
-            cause=miss.cause,
-            reason=miss.reason,
-            confidence=miss.confidence,
-            needed=miss.needed,
-        )
-        for miss in misses
-    ]
-    notices = [*_about_the_moment(moment, caller), *_unread(notes, moment, caller)]
-    notices += ["This project is paused, so nothing is recalled in it; `bridgectl resume` ends that."] * is_paused
-    if caller.project and caller.project not in names.with_memories():
-        notices.append(f"The project {caller.project} has no memories of its own.")
-    return ops.Previewed(quoted, said.context, pointers, said.holds, caller.project, near, notices)
 
 
 def _inside(name: str | None, names: ProjectNames) -> Caller:
@@ -259,8 +264,3 @@ def _unread(notes: Notes, moment: Moment, caller: Caller) -> Iterator[str]:
     yield from (f"{printable(path)} was not considered: {causes[path]}." for path in paths[:_MAX_NAMED])
     if more := len(paths[_MAX_NAMED:]):
         yield f"Nor were {more:,} more files that are excluded or can't be read."
-
-
-def stats(args: ops.Stats, names: ProjectNames, library: Library) -> ops.Statistics:
-    scope = scope_of(Filters(project=args.project, since=args.since), names)
-    return statistics(library, scope, args.limit, names.notices(args.project))

@@ -4,15 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from bridged.agents.moment import HookCall
+from bridged.wire.operation import Operation
 from bridged.wire.records import Args, Name, Record, Response, Summary
-
-
-class Hook(Args, kw_only=True):
-    event: str
-    project_dir: str = ""
-    entrypoint: str = ""
-    pid: str = ""  # the client's
-    agent: str = ""  # Claude Code's hooks give none
 
 
 class HookOutput(Record):
@@ -142,3 +136,19 @@ class Statistics(Activity):
     never: list[Summary]
     never_total: int
     notices: list[str]
+
+
+HOOK = Operation("hook", HookCall, HookOutput, "Answer one event of an agent's client.", awaits="nothing", pace="quick")
+RECALLS = Operation("recalls", Recent, Recalls, "List what the hook has said lately.", in_viewer=True)
+RECALL = Operation(
+    "recall",
+    Preview,
+    Previewed,
+    "Say what a moment would get, and why it would not get more.",
+    awaits="model",
+    pace="quick",
+    in_viewer=True,
+)
+STATS = Operation(
+    "stats", Stats, Statistics, "Say what was recalled, what it cost, and what came of it.", in_viewer=True
+)

@@ -14,18 +14,18 @@ from bridged.agents.moment import Moment
 from bridged.cues.cues import NO_CUES
 from bridged.cues.shell import simple_commands
 from bridged.index.catalog import Entry
-from bridged.recall.sessions import Conversation, Given, PastRecall, Sessions, command_key
-from bridged.search.library import Library
+from bridged.recall.sessions import Given, PastRecall, Session, Sessions, command_key
+from bridged.search.view import View
 from bridged.wire.records import Response
 
 TURNS_WATCHED = 2
 
 
 class Outcomes:
-    def __init__(self, library: Library, sessions: Sessions) -> None:
-        self._library = library
+    def __init__(self, view: View, sessions: Sessions) -> None:
+        self._view = view
         self._sessions = sessions
-        self._usage = library.standings.usage
+        self._usage = view.standings.usage
 
     def count(self, past: PastRecall) -> None:
         project, ways = past.project or "", ["pointed" if each.is_pointer else "quoted" for each in past.given]
@@ -46,14 +46,14 @@ class Outcomes:
         }
         files = set(map(os.path.realpath, filter(os.path.exists, paths)))  # which no impossible path does
         for past, given in pointers.values():
-            if not given.outcome and (entry := self._library.current(given.id)):
+            if not given.outcome and (entry := self._view.current(given.id)):
                 is_its_file = entry.path and files and os.path.realpath(entry.path) in files
                 if is_its_file or (memory and memory.id == entry.id):
                     self._settle(past, given, entry, "followed")
 
-    def tried(self, moment: Moment, conversation: Conversation, *, is_held: bool) -> None:
+    def tried(self, moment: Moment, session: Session, *, is_held: bool) -> None:
         """The agent is about to run a command."""
-        unread = conversation.hold.calls if conversation.marks_replies else {}  # it has not been shown why yet
+        unread = session.hold.calls if session.marks_replies else {}  # it has not been shown why yet
         holds = [
             past
             for past in self._holds(moment)
@@ -64,7 +64,7 @@ class Outcomes:
         for past in holds:
             for given in past.given:
                 if given.holds and given.outcome != "overridden":
-                    entry = self._library.current(given.id)
+                    entry = self._view.current(given.id)
                     cue = entry.cues.forbids(commands) if entry else None
                     if cue or past.command == command_key(moment.command):
                         if not is_held:
@@ -72,18 +72,16 @@ class Outcomes:
                     elif entry:
                         self._settle(past, given, entry, "changed")
 
-    def passes(self, moment: Moment, conversation: Conversation) -> None:
-        """Called before the conversation takes note of the moment."""
-        ends_first_reply = moment.trigger == "results" and not conversation.marks_replies
-        if not (ends_first_reply or moment.trigger == "prompt" or moment.has_forgotten):
-            return
+    def turns_pass(self, moment: Moment, turns: int) -> None:
         for past in self._holds(moment):
-            if not ends_first_reply:
-                past.turns_left = 0 if moment.has_forgotten else past.turns_left - 1
-            elif past.command in conversation.hold.calls:  # what looked like a change was written before the hold
-                for given in past.given:
-                    if given.outcome == "changed":
-                        self._settle(past, given, self._library.current(given.id), None)
+            past.turns_left = max(past.turns_left - turns, 0)
+
+    def first_reply_ends(self, moment: Moment, session: Session) -> None:
+        """Only now is it known that the client marks replies: what looked like a change was written before the hold."""
+        for past in (past for past in self._holds(moment) if past.command in session.hold.calls):
+            for given in past.given:
+                if given.outcome == "changed":
+                    self._settle(past, given, self._view.current(given.id), None)
 
     def _holds(self, moment: Moment) -> list[PastRecall]:
         return [past for past in self._sessions.recalls_of(moment) if past.turns_left > 0]

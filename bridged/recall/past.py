@@ -15,12 +15,12 @@ _ENOUGH_OF_AN_ANSWER = 300  # characters; before a shorter one, what was said be
 
 
 @dataclass(frozen=True)
-class Turn:
+class LastTurn:
     requests: tuple[str, ...] = ()  # the latest first
     answer: str = ""
 
 
-def last_turn(agent: Agent, transcript: str, is_withheld: Callable[[Step], bool]) -> Turn:
+def last_turn(agent: Agent, transcript: str, is_withheld: Callable[[Step], bool]) -> LastTurn:
     """Nothing of a pause counts, nor does what came before an answer that was given in one."""
     requests: list[str] = []
     answer = ""
@@ -30,14 +30,14 @@ def last_turn(agent: Agent, transcript: str, is_withheld: Callable[[Step], bool]
                 continue
             if is_withheld(step):
                 if answer or step.kind == "answer":
-                    return Turn(tuple(requests), answer)
+                    return LastTurn(tuple(requests), answer)
             elif step.kind == "answer" and not requests and len(answer) < _ENOUGH_OF_AN_ANSWER:
                 answer = f"{step.text}\n\n{answer}".strip()
             elif step.kind != "answer" and answer:
                 requests.append(step.text)
         if len(requests) >= _REQUESTS:
             break
-    return Turn(tuple(requests), answer)
+    return LastTurn(tuple(requests), answer)
 
 
 def notes_seen(agent: Agent, transcript: str, start: int) -> tuple[list[str], int]:

@@ -1,40 +1,28 @@
 """The memories that bear on a prompt, a subagent's task or an error."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bridged.embedding.arrays import Mask
-from bridged.feedback.standings import Standings
-from bridged.index.folds import View
+from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
 from bridged.markdown.links import links_in
 from bridged.recall import gate
-from bridged.recall.choice import (
-    MAX_MEMORIES,
-    Choice,
-    Chosen,
-    Occasion,
-    Question,
-    beyond,
-    cued,
-    distinct,
-    item_about,
-    item_at,
-    reach,
-    travels,
-)
+from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, beyond, distinct, item_about, item_at
 from bridged.recall.frame import Item
 from bridged.recall.gate import Bars
-from bridged.recall.past import Turn
+from bridged.recall.occasion import Occasion, Rejection, already_loaded, too_unsure, travels
+from bridged.recall.past import LastTurn
 from bridged.recall.slips import mended
 from bridged.search.adjustments import without_superseded
 from bridged.search.keywords import Keywords
-from bridged.search.library import Library
 from bridged.search.pipeline import Match, Policy, recall
 from bridged.search.query import Query
+from bridged.text.excerpts import clipped
 from bridged.text.prompts import WHOLE_CHARACTERS, gist_of, pieces
+from bridged.text.quotes import in_quotes
 from bridged.text.snippets import needles
 from bridged.text.terms import query_terms
 
@@ -47,71 +35,71 @@ _NAMED = 0.7  # of a line's words, by rarity. In real output, lines that matched
 
 
 @dataclass(frozen=True)
-class Weighed:
-    confidence: float
+class Question:
+    text: str
     bars: Bars
-    lacks_words: bool
+    in_pieces: bool = True
+    min_coverage: float = 0
 
 
-def for_prompt(library: Library, occasion: Occasion, typed: str, pasted: str, turn: Callable[[], Turn]) -> Chosen:
+def for_prompt(occasion: Occasion, typed: str, pasted: str) -> Chosen:
     """The typed words decide. Only if they find nothing sure, and lean on something else, is that read with them."""
     typed, bars = _encodable(typed), gate.bars(occasion.settings.min_confidence)
-    with library.index.read() as snapshot:
-        within = reach(library, snapshot, occasion)
+    with occasion.view.index.read() as snapshot:
+        within = occasion.reach(snapshot, but_loaded=True)
         if not (within.own | within.others).any():
             return Chosen()
         named = [
             Choice(item_about(snapshot, entry, cue.lower().split()), 1, True, cue=cue)
-            for entry in cued(snapshot, within, occasion.settings)
+            for entry in occasion.cued(snapshot, within)
             if (cue := entry.cues.named_by(typed))
         ]
         if gist_of(typed).words:
-            typed = mended(snapshot, library.model.embedder, typed, within.own)
+            typed = mended(snapshot, occasion.view.model.embedder, typed, within.own)
     gist, chosen = gist_of(typed), Chosen()
     if gist.says_something:
         coverage = _MOST if gist.words <= _FEW_WORDS else 0
-        chosen = _ask(library, occasion, Question(typed, bars, min_coverage=coverage))
+        chosen = _ask(occasion, Question(typed, bars, min_coverage=coverage))
     beside = Chosen()
     if not any(choice.is_sure for choice in chosen.choices):
         if pasted and (gist.refers or gist.leans):
-            beside = _ask(library, occasion, Question(f"{typed}\n{_encodable(pasted)}", bars))
-        elif gist.leans and (last := turn()).answer:
+            beside = _ask(occasion, Question(f"{typed}\n{_encodable(pasted)}", bars))
+        elif gist.leans and (last := occasion.turn()).answer:
             question = Question(_joined(last, typed), gate.with_context(bars), in_pieces=False)
-            beside = _ask(library, occasion, question)
+            beside = _ask(occasion, question)
     ranked = sorted((*chosen.choices, *beside.choices), key=lambda choice: (not choice.is_sure, -choice.confidence))
     order = {choice.entry.id: at for at, choice in reversed(list(enumerate(ranked)))}
     named.sort(key=lambda choice: order.get(choice.entry.id, len(order)))
     choices = distinct((*named, *ranked))[:MAX_MEMORIES]
     elsewhere = None if any(each.is_sure for each in choices) else chosen.elsewhere or beside.elsewhere
-    return Chosen(choices, elsewhere, (*chosen.asked, *beside.asked))
+    return Chosen(choices, elsewhere)
 
 
-def for_error(library: Library, occasion: Occasion, error: str, details: str) -> Chosen:
+def for_error(occasion: Occasion, error: str, details: str) -> Chosen:
     """Nobody put a question, so it takes stronger evidence, and there are no pointers.
 
     A line of the details that a note names comes first, since the error itself may only say that a build failed.
     """
     strict, details = gate.stricter(occasion.settings.min_confidence), _encodable(details)
     bars, error = Bars(strict, strict), _encodable(error)
-    lines = _named_lines(library, occasion, details)
+    lines = _named_lines(occasion, details)
     asked = [Question(line, bars, in_pieces=False, min_coverage=_NAMED) for line in lines]
     if gist_of(error).words:
         asked.append(Question(error, bars))
-    answers = [_ask(library, occasion, question) for question in asked]
+    answers = [_ask(occasion, question) for question in asked]
     says_more = gist_of(details).words and details.rpartition("\n")[2] not in error
     if says_more and not any(answer.choices for answer in answers):
-        asked.append(Question(f"{error}\n{details}", bars))
-        answers.append(_ask(library, occasion, asked[-1]))
+        answers.append(_ask(occasion, Question(f"{error}\n{details}", bars)))
     choices = distinct(choice for answer in answers for choice in answer.choices)[:MAX_MEMORIES]
     elsewhere = next((answer.elsewhere for answer in answers if answer.elsewhere), None)
-    return Chosen(choices, None if choices else elsewhere, asked)
+    return Chosen(choices, None if choices else elsewhere)
 
 
-def _named_lines(library: Library, occasion: Occasion, text: str) -> list[str]:
+def _named_lines(occasion: Occasion, text: str) -> list[str]:
     """The lines that have nearly all their words in one note. Those with the rarest words come first."""
     rarities = {}
-    with library.index.read() as snapshot:
-        own = reach(library, snapshot, occasion).own
+    with occasion.view.index.read() as snapshot:
+        own = occasion.reach(snapshot, but_loaded=True).own
         for line in pieces(text) if own.any() else ():
             keywords = Keywords(snapshot, query_terms(line))
             if keywords.measure(()).shares["coverage"][own].max() >= _NAMED:
@@ -119,26 +107,11 @@ def _named_lines(library: Library, occasion: Occasion, text: str) -> list[str]:
     return sorted(rarities, key=lambda line: -rarities[line])[:_MAX_PIECES_ASKED]
 
 
-def weighed(library: Library, occasion: Occasion, asked: Sequence[Question]) -> dict[str, Weighed]:
-    """By id, how sure these questions made us of each candidate, however little: by the one that came nearest."""
-    found: list[tuple[str, Weighed]] = []
-    strict = gate.stricter(occasion.settings.min_confidence)
-    for question in asked:
-        queries = _queries(library, occasion, question)
-        with library.index.read() as snapshot:
-            within = reach(library, snapshot, occasion)
-            for scope, bars in ((within.own, question.bars), (within.others, Bars(strict, strict))):
-                for match in _matches(snapshot, library.standings, queries, snapshot.folds.view(scope), 0):
-                    lacks_words = match.signals["coverage"] < question.min_coverage
-                    found.append((match.entry.id, Weighed(round(match.score, 3), bars, lacks_words)))
-    return dict(sorted(found, key=lambda pair: pair[1].confidence / max(pair[1].bars.pointer, 1e-9)))
-
-
 def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _joined(turn: Turn, typed: str) -> str:
+def _joined(turn: LastTurn, typed: str) -> str:
     """A long answer keeps more of its end, which is where it proposes something."""
     requests = " ".join(request[:_REQUEST_CHARACTERS] for request in reversed(turn.requests))[-_REQUEST_CHARACTERS:]
     answer, third = turn.answer, _ANSWER_CHARACTERS // 3
@@ -147,31 +120,60 @@ def _joined(turn: Turn, typed: str) -> str:
     return _encodable(f"{requests} {answer} {typed}")
 
 
-def _queries(library: Library, occasion: Occasion, question: Question) -> list[Query]:
-    with library.index.read() as snapshot:
-        if not (visible := occasion.caller.visible(snapshot.catalog)).any():
-            return []
-        texts = questions(snapshot, question.text, visible) if question.in_pieces else [question.text]
-    return list(map(library.query, texts))
-
-
-def _ask(library: Library, occasion: Occasion, question: Question) -> Chosen:
-    queries, settings = _queries(library, occasion, question), occasion.settings
-    with library.index.read() as snapshot:
-        within = reach(library, snapshot, occasion)
-
-        def matching(scope: Mask, bar: float) -> list[Match]:
-            found = _matches(snapshot, library.standings, queries, snapshot.folds.view(scope), bar)
-            return [match for match in found if match.signals["coverage"] >= question.min_coverage]
-
-        matches, strict = matching(within.own, question.bars.pointer), gate.stricter(settings.min_confidence)
+def _ask(occasion: Occasion, question: Question) -> Chosen:
+    view, settings, texts = occasion.view, occasion.settings, [question.text]
+    if question.in_pieces and len(question.text) > WHOLE_CHARACTERS:
+        with view.index.read() as snapshot:
+            texts = questions(snapshot, question.text, snapshot.catalog.alive)
+    occasion.asked.append(question.text)
+    queries = list(map(view.query, texts))
+    with view.index.read() as snapshot:
+        within, strict = occasion.reach(snapshot, but_loaded=True), gate.stricter(settings.min_confidence)
+        matches = _passing(occasion, snapshot, queries, within.own, question)
+        elsewhere = partial(
+            _passing, occasion, snapshot, queries, within.others, replace(question, bars=Bars(strict, strict))
+        )
         if settings.scope == "all":
-            matches += [match for match in matching(within.others, strict) if travels(match.entry)]
+            matches += [match for match in elsewhere() if travels(match.entry)]
             matches.sort(key=lambda match: -match.score)
         choices = _choices(snapshot, matches, occasion, question.bars)
         if settings.scope == "all" or not question.in_pieces or any(choice.is_sure for choice in choices):
-            return Chosen(choices, None, [question])
-        return Chosen(choices, next((match.entry for match in matching(within.others, strict)), None), [question])
+            return Chosen(choices)
+        return Chosen(choices, next((match.entry for match in elsewhere()), None))
+
+
+def _passing(
+    occasion: Occasion, snapshot: Snapshot, queries: Sequence[Query], scope: Mask, question: Question
+) -> list[Match]:
+    """The surest first."""
+    bars, folded, matches = question.bars, snapshot.folds.view(scope), list[Match]()
+    for number, query in enumerate(queries if folded.mask.any() else ()):
+        standing = without_superseded(snapshot, query, folded)
+        bar = 0 if occasion.explains else bars.pointer
+        score = partial(gate.score, in_scope=int(standing.mask.sum()), bar=bar, piece=number > 0)
+        matches += recall(snapshot, occasion.view.standings, query, Policy(standing, score, MAX_MEMORIES))
+        beaten = slice(len(folded.hidden), None)
+        for slots in zip(standing.hidden[beaten], standing.shown[beaten], strict=True):
+            occasion.rejections.append(_superseded(*(snapshot.catalog.by_slot[slot] for slot in slots)))
+    surest = {match.entry.slot: match for match in sorted(matches, key=lambda match: match.score)}
+    passing = []
+    for match in sorted(surest.values(), key=lambda match: -match.score):
+        if match.score < bars.pointer:
+            what = "a pointer" if bars.pointer < bars.quote else "this"
+            occasion.rejections.append(too_unsure(match.entry, round(match.score, 3), bars.pointer, what))
+        elif match.signals["coverage"] < question.min_coverage:
+            reason = "the prompt is short, and the memory has fewer than half of its words"
+            occasion.rejections.append(Rejection(match.entry, "vague", reason))
+        else:
+            passing.append(match)
+    return passing
+
+
+def _superseded(entry: Entry, winner: Entry) -> Rejection:
+    title = in_quotes(clipped(winner.title, 60))
+    if winner.modified > entry.modified:
+        return Rejection(entry, "superseded", f"the newer {title} says otherwise")
+    return Rejection(entry, "superseded", f"{title} says otherwise, and has more of the words")
 
 
 def questions(snapshot: Snapshot, text: str, scope: Mask) -> list[str]:
@@ -181,31 +183,22 @@ def questions(snapshot: Snapshot, text: str, scope: Mask) -> list[str]:
 
     def promise(part: str) -> float:
         keywords = Keywords(snapshot, query_terms(part))
-        return float(keywords.bm25[scope].max() / keywords.total**0.5)
+        return float(keywords.bm25[scope].max(initial=0) / keywords.total**0.5)
 
     half = _MAX_WHOLE_CHARACTERS // 2
     whole = text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"
     return [whole, *sorted(pieces(text), key=promise, reverse=True)[:_MAX_PIECES_ASKED]]
 
 
-def _matches(snapshot: Snapshot, standings: Standings, queries: Sequence[Query], view: View, bar: float) -> list[Match]:
-    """The surest first."""
-    matches: list[Match] = []
-    for number, query in enumerate(queries if view.mask.any() else ()):
-        standing = without_superseded(snapshot, query, view)
-        score = partial(gate.score, in_scope=int(standing.mask.sum()), bar=bar, piece=number > 0)
-        matches += recall(snapshot, standings, query, Policy(standing, score, MAX_MEMORIES))
-    surest = {match.entry.slot: match for match in sorted(matches, key=lambda match: match.score)}
-    return sorted(surest.values(), key=lambda match: -match.score)
-
-
 def _choices(snapshot: Snapshot, matches: list[Match], occasion: Occasion, bars: Bars) -> list[Choice]:
     choices = []
     for match in matches[: 3 * MAX_MEMORIES]:
         whole = item_at(snapshot, match.entry, match.text, max(match.ordinal - 1, 0), needles(match.query.terms))
-        if (item := beyond(whole, occasion.loaded)) and not _only_lists(item, matches):
+        if not (item := beyond(whole, occasion.loaded)):
+            occasion.rejections.append(already_loaded(match.entry))
+        elif not _only_lists(item, matches):
             why = {name: round(value, 3) for name, value in match.signals.items() if value}
-            choices.append(Choice(item, round(match.score, 3), match.score >= bars.quote, why))
+            choices.append(Choice(item, round(match.score, 3), match.score >= bars.quote, why, needed=bars.quote))
     return distinct(choices)[:MAX_MEMORIES]
 
 

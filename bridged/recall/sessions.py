@@ -9,13 +9,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Set
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 from msgspec import field
 
-from bridged.agents.moment import Moment, Trigger
+from bridged.agents.moment import Moment
 from bridged.index.catalog import Entry
 from bridged.index.document import Place, digest
 from bridged.secrets import redact
@@ -36,7 +37,7 @@ class Hold(msgspec.Struct):
     calls: dict[bytes, str] = field(default_factory=dict)  # the client's id for each, by the command's digest
 
 
-class Conversation(msgspec.Struct):
+class Session(msgspec.Struct):
     launched_in: str = ""
     is_resumed: bool = False
     # Notes are known by their content, so a changed note comes again and a copy does not.
@@ -50,6 +51,7 @@ class Conversation(msgspec.Struct):
     files: dict[bytes, int] = field(default_factory=dict)  # when each note was last written, as the agent saw it
     read_to: int = 0  # in its transcript
     coached: set[bytes] = field(default_factory=set)  # each remark on cues, with its file
+    folders: dict[str, str] = field(default_factory=dict)  # in which this reply's commands started, by call
     calls: int = 0
     guesses: int = 0  # remarks at a tool call that no cue asked for
 
@@ -57,11 +59,12 @@ class Conversation(msgspec.Struct):
     def may_guess(self) -> bool:
         return self.guesses < _FIRST_GUESSES + self.calls // _CALLS_TO_A_GUESS
 
-    def passes(self, trigger: Trigger) -> None:
-        self.calls += trigger in ("output", "failure", "file", "memory")
-        self.marks_replies |= trigger == "results"
-        if trigger in ("results", "prompt"):
-            self.hold = Hold()
+    def has_read_its_holds(self) -> None:
+        self.hold, self.folders = Hold(), {}
+
+    def has_read(self, paths: Iterable[str]) -> None:
+        for path in (path for path in paths if path.lower().endswith(".md")):
+            self.saw(path, just_now=True)
 
     def saw(self, path: str, *, just_now: bool) -> None:
         written = _written(path)
@@ -165,7 +168,7 @@ class PastRecall(msgspec.Struct, omit_defaults=True):
         return next((each for each in ranked if each in outcomes), None)
 
 
-_Saved = tuple[dict[str, Conversation], list[PastRecall]]
+_Saved = tuple[dict[str, Session], list[PastRecall]]
 
 
 class Sessions:
@@ -181,11 +184,11 @@ class Sessions:
         self._tasks: deque[tuple[float, str, str]] = deque(maxlen=64)  # never saved
         self.recalls = deque(recalls, _MAX_RECALLS)
 
-    def get(self, session: str, agent: str) -> Conversation:
+    def get(self, session: str, agent: str) -> Session:
         """A subagent has its own."""
         key = f"{session[:100]}/{agent[:100]}"
         with self.lock:
-            self._by_key[key] = conversation = self._by_key.pop(key, None) or Conversation()
+            self._by_key[key] = conversation = self._by_key.pop(key, None) or Session()
             if len(self._by_key) > _MAX_CONVERSATIONS:
                 del self._by_key[next(iter(self._by_key))]
         return conversation
@@ -205,6 +208,12 @@ class Sessions:
             if earlier := self._by_key.pop(f"{session[:100]}/{agent[:100]}", None):
                 self.get(session, agent).launched_in = earlier.launched_in
                 self.save()  # or after a crash, what the agent has forgotten would count as given
+
+    def latest_in(self, project: str | None) -> Session | None:
+        """A copy of the last that was given anything there."""
+        with self.lock:
+            own = (each.session for each in reversed(self.recalls) if each.project == project)
+            return None if (session := next(own, None)) is None else deepcopy(self.get(session, ""))
 
     def recalls_of(self, moment: Moment) -> list[PastRecall]:
         """Those of its conversation, the oldest first."""

@@ -10,8 +10,8 @@ from typing import Any
 from bridged.feedback.usage import day_of, first_day_kept
 from bridged.index.catalog import Entry
 from bridged.recall import operations as ops
-from bridged.search.library import Library, summary_fields
 from bridged.search.scope import Scope
+from bridged.search.view import View, summary_fields
 from bridged.wire.records import Summary
 
 _OF_A_MEMORY = ("quoted", "pointed", "followed", "held", "changed", "overridden")
@@ -31,10 +31,10 @@ def one_moment(trigger: str, seconds: float) -> dict[str, int]:
     }
 
 
-def statistics(library: Library, scope: Scope, limit: int, notices: list[str]) -> ops.Statistics:
+def statistics(view: View, scope: Scope, limit: int, notices: list[str]) -> ops.Statistics:
     caller, today = scope.caller, date.today().isoformat()
     since = max(day_of(min(max(scope.since, 0), 2**35)), first_day_kept()) if scope.since is not None else ""
-    counts = library.standings.usage.counts(since)
+    counts = view.standings.usage.counts(since)
     names = {each: caller.projects.current_name(each) for each in {count.project for count in counts}}
     names = {each: name for each, name in names.items() if caller.sees(name)}
     by_day, by_project, by_id = (defaultdict[str, Counter[str]](Counter) for _ in range(3))
@@ -45,11 +45,11 @@ def statistics(library: Library, scope: Scope, limit: int, notices: list[str]) -
             for sums in [by_id[count.id]] if count.id else [by_day[count.day], by_project[project]]:
                 sums[count.name] += count.amount
 
-    with library.index.read() as snapshot:
-        catalog, mutes = snapshot.catalog, library.mutes(snapshot)
-        used = [entry for id in by_id if (entry := catalog.by_id.get(id)) and caller.sees(*entry.place)]
+    with view.index.read() as snapshot:
+        catalog, mutes = snapshot.catalog, view.mutes()
+        used = [entry for id in by_id if (entry := catalog.by_id.get(id))]
         given = (catalog.by_id[id] for id in given_anywhere if id in catalog.by_id)
-        said = {entry.fingerprint for entry in given if caller.sees(*entry.place)}  # so a copy counts as given
+        said = {entry.fingerprint for entry in given}  # so a copy counts as given
         in_scope = catalog.entries(replace(scope, since=None).mask(catalog) & ~catalog.is_index)
     used.sort(key=lambda entry: (-by_id[entry.id]["quoted"] - by_id[entry.id]["pointed"], entry.title, entry.id))
     never = sorted((each for each in in_scope if each.fingerprint not in said), key=lambda each: each.modified)

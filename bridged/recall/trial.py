@@ -1,58 +1,70 @@
-"""A moment that is only tried. Nothing is recorded."""
+"""A moment that is only tried, and why the memories that came nearest were not given. Nothing is recorded."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 
-from bridged.agents.agent import Agent
-from bridged.agents.moment import Moment
-from bridged.projects.callers import Caller
-from bridged.recall import prompts
-from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen, Occasion
-from bridged.recall.handover import Handover, Said
-from bridged.recall.misses import Miss, misses, too_unsure
-from bridged.recall.past import Turn
-from bridged.recall.sessions import Conversation
-from bridged.search.library import Library
+from bridged.embedding import profile
+from bridged.index.catalog import Entry
+from bridged.recall import files
+from bridged.recall.decision import Decision, crowded, marked
+from bridged.recall.moments import MomentKind, kind_of
+from bridged.recall.occasion import Occasion, Rejection
+from bridged.recall.sessions import Session
+from bridged.search.hits import best_matches
+from bridged.search.scope import Scope
 
 _LATEST = "a new conversation gets it, but this project's latest"
+_OWN, _OTHERS = 4, 2
+_QUERY_CHARACTERS = 2000
 
 
-def try_moment(
-    handover: Handover, library: Library, agent: Agent, moment: Moment, caller: Caller, turn: Turn
-) -> tuple[Said, list[Miss]]:
-    """What a conversation that has been given nothing would get, and what stopped the nearest of the rest."""
-    if recap := handover.recap(moment, caller, lambda: turn):
-        return Said(recap), []
-    chosen, occasion = handover.choose(agent, moment, caller, lambda: turn), handover.occasion(agent, moment, caller)
-    said = handover.compose(moment, caller, chosen, Conversation())
-    stopped = list(_held_back(library, occasion, chosen, said))
-    if latest := handover.latest_conversation(caller):
-        again = handover.compose(moment, caller, chosen, latest)
-        repeated = (*again.quoted, *again.pointers)
-        stopped[:0] = [_not_again(each, latest) for each in (*said.quoted, *said.pointers) if each not in repeated]
-    stopped += misses(library, occasion, moment, chosen)
-    return said, list({miss.entry: miss for miss in reversed(stopped)}.values())[::-1]
+def try_moment(occasion: Occasion, latest: Session | None) -> Decision:
+    """What a conversation that has been given nothing would get. Its rejections are of the nearest of the rest."""
+    kind = kind_of(occasion)
+    if decision := kind.instead():
+        return decision
+    decision = kind.compose(chosen := marked(occasion, kind.choose()))
+    rejections, named = [], {each.entry for each in decision.named}
+    if latest:
+        again = kind_of(replace(occasion, session=latest)).compose(chosen)
+        missed = named - {each.entry for each in again.named}
+        rejections += [
+            replace(each, reason=f"{_LATEST} {each.reason}") for each in again.rejections if each.entry in missed
+        ]
+    rejections += [*decision.rejections, *_misses(kind, {choice.entry.fingerprint for choice in chosen.choices})]
+    return replace(decision, rejections=list({each.entry: each for each in reversed(rejections)}.values())[::-1])
 
 
-def _held_back(library: Library, occasion: Occasion, chosen: Chosen, said: Said) -> Iterator[Miss]:
-    """Those that were chosen, and not quoted."""
-    weighed = prompts.weighed(library, occasion, chosen.asked)
-    for at, choice in enumerate(chosen.choices):
-        entry = choice.entry
-        if choice in said.quoted:
-            continue
-        if not choice.is_sure and (its := weighed.get(entry.id)):
-            yield too_unsure(entry, choice.confidence, its.bars.quote, "a quote")
-        elif not choice.is_sure:
-            yield Miss(entry, "unsure", "it doesn't name this file plainly enough to be quoted, and has no paths cue")
-        elif at >= MAX_MEMORIES:
-            yield Miss(entry, "crowded", f"others came before it, and {MAX_MEMORIES} are quoted at most")
-        else:
-            room = occasion.settings.prompt_characters
-            yield Miss(entry, "budget", f"there is no room for it in recall.prompt_characters, which is {room:,}")
+def _misses(kind: MomentKind, taken: set[bytes]) -> list[Rejection]:
+    """Of those that were not chosen, the nearest first. A memory whose cue matches is nearer than any other."""
+    occasion, moment, view = kind.at, kind.at.moment, kind.at.view
+    path = moment.path and files.in_repository(moment.path, view.caller)
+    text = occasion.asked[-1] if occasion.asked else moment.text or moment.command or path or moment.pasted
+    query = view.query(text[:_QUERY_CHARACTERS].encode(errors="replace").decode())
+    is_question = bool(occasion.asked or moment.command or moment.path)
+    # Of several questions, the one by which a memory came nearest tells its fate.
+    weighed = {each.entry: each for each in sorted(occasion.rejections, key=_nearness)}
+    with view.index.read() as snapshot:
+        cued = list(filter(kind.cue_of, snapshot.catalog.entries(snapshot.catalog.is_cued)))[: _OWN + _OTHERS]
+        own, anywhere = (
+            best_matches(snapshot, view.standings, query, Scope(view.caller, project), limit)
+            for project, limit in ((view.caller.project, _OWN), (None, _OTHERS))
+        )
+        reach = occasion.reach(snapshot, but_loaded=True)
+    bar = min(own[0].score, profile.GOOD_HIT) if own else 0
+    near = sorted(
+        (*own, *(each for each in anywhere if each.score >= bar and is_question)), key=lambda each: -each.score
+    )
+
+    def fate(entry: Entry) -> Rejection:
+        others_count = occasion.settings.scope == "all" and kind.is_for_any_project
+        if found := next(reach.why_not(entry, others_count=others_count), None):
+            return found
+        own = kind.why_not(entry)
+        return crowded(entry) if entry in cued and own.cause != "off" else weighed.get(entry, own)
+
+    entries = dict.fromkeys((*cued, *(each.entry for each in near)))
+    return [fate(entry) for entry in entries if entry.fingerprint not in taken]
 
 
-def _not_again(choice: Choice, latest: Conversation) -> Miss:
-    entry = choice.entry
-    if latest.knows(entry) or latest.was_warned_by(entry) or entry.fingerprint in latest.pointed_to:
-        return Miss(entry, "given", f"{_LATEST} has already been given it")
-    return Miss(entry, "budget", f"{_LATEST} has used up its recall.conversation_characters, or its remarks at calls")
+def _nearness(rejection: Rejection) -> float:
+    return (rejection.confidence or 0) / rejection.needed if rejection.needed else 1

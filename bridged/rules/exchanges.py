@@ -11,8 +11,8 @@ from bridged.conversations.matches import is_subagents, pages_in
 from bridged.conversations.pages import steps_of
 from bridged.conversations.transcripts import file_id, page_number
 from bridged.index.catalog import Entry
-from bridged.index.collection import Collection
 from bridged.index.document import digest, printable_time
+from bridged.projects.callers import Window
 from bridged.search.scope import Scope
 from bridged.text.excerpts import GAP, clipped
 from bridged.text.prompts import gist_of
@@ -34,7 +34,7 @@ class Exchange:
     interrupts: bool
 
 
-def exchanges_in(collection: Collection, scope: Scope) -> list[Exchange]:
+def exchanges_in(collection: Window, scope: Scope) -> list[Exchange]:
     """The latest first. What a resumed conversation repeats is credited to the one that ended first."""
     files: defaultdict[str, list[Entry]] = defaultdict(list)
     with collection.read() as snapshot:
@@ -55,7 +55,7 @@ def exchanges_in(collection: Collection, scope: Scope) -> list[Exchange]:
     return sorted(kept, key=lambda each: -each.time)
 
 
-def _own_steps(collection: Collection, pages: Sequence[Entry]) -> Iterator[tuple[Entry, Step]]:
+def _own_steps(collection: Window, pages: Sequence[Entry]) -> Iterator[tuple[Entry, Step]]:
     """A page at a time, so that a long history neither fills the memory nor keeps the writer waiting."""
     for id in (page.id for page in pages):
         with collection.read() as snapshot:

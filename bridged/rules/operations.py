@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import Args, Name, Record
 
 
@@ -51,3 +52,15 @@ class Review(Args, kw_only=True):
 class Reviewed(Record):
     reviewed: int
     remaining: int
+
+
+REFLECT = Operation(
+    "reflect",
+    Reflect,
+    Reflection,
+    "List what you typed in this project, for an agent to find lasting rules in.",
+    awaits="model",
+)
+REVIEWED = Operation(
+    "reviewed", Review, Reviewed, "Mark prompts as reviewed, so that `reflect` does not list them again."
+)

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from bridged.agents.agent import INDEX_FILE
 from bridged.conversations.matches import turn_id
 from bridged.embedding import profile
-from bridged.projects.callers import Caller
 from bridged.projects.names import GLOBAL
 from bridged.recall.frame import enclosed, size
 from bridged.rules import operations as ops
 from bridged.rules.corrections import Ranked
 from bridged.search.hits import search
-from bridged.search.library import Library
 from bridged.search.operations import Search
 from bridged.search.scope import Scope
+from bridged.search.view import View
 from bridged.store.memory_db import MemoryDb
 from bridged.text.excerpts import clipped
 from bridged.text.quotes import as_name, block_quote, in_quotes
@@ -25,6 +24,7 @@ _NEAREST = Search(query="", limit=3)  # an index file may come first
 
 
 def reviewed_marks(memory: MemoryDb) -> set[str]:
+    """A mark is a hash, so none of a prompt's text is kept."""
     return {mark for (mark,) in memory.read("SELECT mark FROM reviews")}
 
 
@@ -33,12 +33,12 @@ def put_reviews(memory: MemoryDb, marks: Iterable[str], home: str) -> None:
         sql.executemany("INSERT OR IGNORE INTO reviews VALUES (?, ?)", [(mark, home) for mark in marks])
 
 
-def within(budget: int, candidates: Sequence[Ranked], library: Library, caller: Caller) -> list[ops.PastPrompt]:
+def within(budget: int, candidates: Sequence[Ranked], view: View) -> list[ops.PastPrompt]:
     """The first always comes, or it would stand in the way of the rest for good."""
     prompts: list[ops.PastPrompt] = []
     room = budget - size(enclosed(_LEAD, []))
     for each in candidates:
-        prompt = _prompt(each, _nearest_note(each.exchange.text, library, caller))
+        prompt = _prompt(each, _nearest_note(each.exchange.text, view))
         if (room := room - size(_written(prompt)) - 1) < 0 and prompts:
             break
         prompts.append(prompt)
@@ -49,9 +49,11 @@ def context_of(prompts: Sequence[ops.PastPrompt]) -> str:
     return enclosed(_LEAD, [*map(_written, prompts)]) if prompts else ""
 
 
-def _nearest_note(text: str, library: Library, caller: Caller) -> ops.NearestNote | None:
-    query = library.query(text)
-    hits = [hit for home in (caller.project, GLOBAL) for hit in search(library, query, Scope(caller, home), _NEAREST)]
+def _nearest_note(text: str, view: View) -> ops.NearestNote | None:
+    query = view.query(text)
+    hits = [
+        hit for home in (view.caller.project, GLOBAL) for hit in search(view, query, Scope(view.caller, home), _NEAREST)
+    ]
     notes = (hit for hit in hits if not (hit.path or "").endswith(f"/{INDEX_FILE}"))
     best = max(notes, key=lambda hit: hit.score, default=None)
     if not best or (query.embedding and best.score < profile.GOOD_HIT):

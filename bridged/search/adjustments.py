@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bridged.index.catalog import Entry, newest_first
-from bridged.index.folds import View
+from bridged.index.folds import Folded
 from bridged.index.snapshot import Snapshot
 from bridged.markdown.links import links_in
 from bridged.search import graph
@@ -103,7 +103,7 @@ def put_superseded_behind(pool: Pool) -> None:
     pool.adjust("superseded", drops)
 
 
-def without_superseded(snapshot: Snapshot, query: Query, view: View) -> View:
+def without_superseded(snapshot: Snapshot, query: Query, view: Folded) -> Folded:
     """For the hook: within one project, the winner stands for both."""
     winners = {}
     if disputed := [snapshot.catalog.by_slot[slot] for slot in snapshot.disputed if view.mask[slot]]:
@@ -116,4 +116,4 @@ def without_superseded(snapshot: Snapshot, query: Query, view: View) -> View:
         return view
     mask = view.mask.copy()
     mask[list(winners)] = False
-    return View(mask, np.append(view.hidden, list(winners)), np.append(view.shown, list(winners.values())))
+    return Folded(mask, np.append(view.hidden, list(winners)), np.append(view.shown, list(winners.values())))

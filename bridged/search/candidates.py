@@ -15,7 +15,7 @@ from bridged.embedding.profile import GIST_REACH
 from bridged.feedback.standings import Standings
 from bridged.feedback.weights import blame, learned, outcomes
 from bridged.index.catalog import TEXT
-from bridged.index.folds import View
+from bridged.index.folds import Folded
 from bridged.index.snapshot import Snapshot
 from bridged.search.query import Query
 
@@ -40,7 +40,7 @@ class Candidates:
 
 
 def gather(
-    snapshot: Snapshot, standings: Standings, query: Query, view: View, here: str | None, limit: int, also: Set[int]
+    snapshot: Snapshot, standings: Standings, query: Query, view: Folded, here: str | None, limit: int, also: Set[int]
 ) -> Candidates | None:
     """`also` are slots to measure whether or not anything nominates them."""
     catalog = snapshot.catalog

@@ -12,11 +12,11 @@ from bridged.search import operations as ops
 from bridged.search import ranking
 from bridged.search.adjustments import follow_links, put_notes_before_indexes, put_superseded_behind
 from bridged.search.candidates import Candidates
-from bridged.search.library import Library, relations, summary_fields
 from bridged.search.pipeline import Match, Policy, recall
 from bridged.search.query import Query
 from bridged.search.ranking import Signals
 from bridged.search.scope import Scope
+from bridged.search.view import View, relations, summary_fields
 from bridged.text.quotes import in_quotes
 from bridged.text.snippets import Snippet, facts_snippet, needles, snippet
 from bridged.wire.records import Mode
@@ -76,11 +76,11 @@ def best_matches(
     return recall(snapshot, standings, query, Policy(view, score, limit, limit, here, adjustments))
 
 
-def search(library: Library, query: Query, scope: Scope, args: ops.Search) -> list[ops.Hit]:
-    with library.index.read() as snapshot:
-        mutes = library.mutes(snapshot)
-        matches = best_matches(snapshot, library.standings, query, scope, args.limit, args.mode, args.hops, mutes)
-        related = [relations(snapshot, match.entry, scope.caller) for match in matches]
+def search(view: View, query: Query, scope: Scope, args: ops.Search) -> list[ops.Hit]:
+    with view.index.read() as snapshot:
+        mutes = view.mutes()
+        matches = best_matches(snapshot, view.standings, query, scope, args.limit, args.mode, args.hops, mutes)
+        related = [relations(snapshot, match.entry) for match in matches]
     wanted = needles(query.terms)
     return [
         _hit(match, its, wanted, muted=match.entry.slot in mutes, explain=args.explain)

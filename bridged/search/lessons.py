@@ -7,11 +7,10 @@ from bridged.embedding.profile import RELATED_TASK
 from bridged.memories import operations as ops
 from bridged.memories.intake import masked_fields
 from bridged.memories.table import Memories
-from bridged.projects.callers import Caller
 from bridged.search.candidates import Candidates
-from bridged.search.library import Library
 from bridged.search.pipeline import Policy, recall
 from bridged.search.ranking import Signals
+from bridged.search.view import View
 from bridged.text.excerpts import clipped
 from bridged.wire.records import timestamp
 
@@ -31,15 +30,15 @@ def _line(lesson: ops.Lesson) -> str:
     return f"- {'[muted] ' * lesson.muted}{' '.join(lesson.lesson.split())} (from: {clipped(lesson.task, 80)})"
 
 
-def lessons(library: Library, memories: Memories, caller: Caller, args: ops.Lessons) -> ops.Learned:
-    query = library.query(args.task)
-    with library.index.read() as snapshot:
+def lessons(view: View, memories: Memories, args: ops.Lessons) -> ops.Learned:
+    query = view.query(args.task)
+    with view.index.read() as snapshot:
         catalog = snapshot.catalog
-        scope = caller.visible(catalog) & catalog.kinds.among(["episode"]) & catalog.states.among(["live", "lesson"])
+        scope = catalog.kinds.among(["episode"]) & catalog.states.among(["live", "lesson"])
         scope &= ~catalog.sources.among(["brain"])  # a copy has only the text, and none of the fields
-        policy = Policy(snapshot.folds.view(scope, caller.project), _closeness, 4 * args.limit)
-        related = [match.entry for match in recall(snapshot, library.standings, query, policy)]
-        mutes = library.mutes(snapshot)
+        policy = Policy(snapshot.folds.view(scope, view.caller.project), _closeness, 4 * args.limit)
+        related = [match.entry for match in recall(snapshot, view.standings, query, policy)]
+        mutes = view.mutes()
     critiques: dict[str, ops.Lesson] = {}
     strategies: dict[str, ops.Lesson] = {}
     for entry in related:

@@ -1,4 +1,4 @@
-"""Which memories a user may mean by a path, a name or the start of an id. Only what the caller sees is looked at."""
+"""Which memories a user may mean by a path, a name or the start of an id."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def meant(catalog: Catalog, name: str, caller: Caller) -> tuple[list[Entry], boo
     if not name or "\0" in name:
         return [], False
     name = _LINE.sub("", name)
-    visible = catalog.entries(caller.visible(catalog))
+    visible = catalog.entries(catalog.alive)
     if found := _at_path(visible, name, caller):
         own = [entry for entry in found if entry.home == caller.project]
         return own or found, True

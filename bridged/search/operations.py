@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import ById, Filters, Mode, Record, Summary
 
 
@@ -102,3 +103,18 @@ class Listing(Record):
     memories: list[Summary]
     total: int
     notices: list[str]
+
+
+SEARCH = Operation(
+    "search", Search, Hits, "Search all memory, this project's first.", awaits="model", pace="quick", in_viewer=True
+)
+SHOW = Operation(
+    "show",
+    Show,
+    Memory,
+    "Print one memory, whole, or the turns around one of a conversation.",
+    pace="quick",
+    in_viewer=True,
+)
+RELATED = Operation("related", Related, Neighbours, "List a memory's neighbours, and why each is one.", pace="quick")
+LIST = Operation("list", List, Listing, "List memories, newest first.", in_viewer=True)

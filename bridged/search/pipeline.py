@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from bridged.embedding.arrays import Mask
 from bridged.feedback.standings import Standings
 from bridged.index.catalog import LINE, START, Entry
-from bridged.index.folds import View
+from bridged.index.folds import Folded
 from bridged.index.snapshot import Snapshot
 from bridged.search import ranking
 from bridged.search.candidates import Candidates, gather
@@ -26,7 +26,7 @@ Scores = dict[int, float]  # by slot
 
 @dataclass(frozen=True)
 class Policy:
-    view: View  # the memories that count
+    view: Folded  # the memories that count
     score: Callable[[Candidates], tuple[Signals, Mask]]  # the parts that sum to each one's score, and which pass
     breadth: int  # how many are wanted, which decides how many are measured
     limit: int | None = None  # how many are returned, if not all that pass
@@ -69,7 +69,7 @@ def recall(snapshot: Snapshot, standings: Standings, query: Query, policy: Polic
     return pool.matches(pool.leaders())
 
 
-def _as_named(view: View, words: WordMatches) -> View:
+def _as_named(view: Folded, words: WordMatches) -> Folded:
     """Duplicates may differ in their names. The one that has the most of the query's words stands for the others."""
     coverage = words.shares["coverage"]
     named = (coverage[view.hidden] > coverage[view.shown] + 1e-6).nonzero()[0]
@@ -79,7 +79,7 @@ def _as_named(view: View, words: WordMatches) -> View:
     for at in sorted(named.tolist(), key=lambda at: coverage[view.hidden[at]]):
         old, new = shown[at], hidden[at]
         mask[old], mask[new], hidden[at], shown[shown == old] = False, True, old, new
-    return View(mask, hidden, shown)
+    return Folded(mask, hidden, shown)
 
 
 class Pool:

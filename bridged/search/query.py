@@ -10,6 +10,7 @@ from bridged.embedding.model import Embedder, Embedding
 from bridged.embedding.thesaurus import Neighbours, Thesaurus
 from bridged.index.collection import Collection
 from bridged.index.snapshot import Snapshot
+from bridged.projects.callers import Window
 from bridged.search.keywords import Keywords, WordMatches
 from bridged.text.terms import Term, query_terms
 from bridged.wire.records import Mode
@@ -39,7 +40,7 @@ class Query:
 
 
 def read_query(
-    text: str, embedder: Embedder | None, index: Collection, mode: Mode = "hybrid", *, crowded: bool = False
+    text: str, embedder: Embedder | None, index: Collection | Window, mode: Mode = "hybrid", *, crowded: bool = False
 ) -> Query:
     """The model runs without the GIL, so a spare core matches the words meanwhile. The caller is not reading."""
     if len(text) > MAX_CHARACTERS:
@@ -54,7 +55,7 @@ def read_query(
     return replace(words(), embedding=embedding)
 
 
-def _by_words(text: str, thesaurus: Thesaurus | None, index: Collection) -> Query:
+def _by_words(text: str, thesaurus: Thesaurus | None, index: Collection | Window) -> Query:
     terms = query_terms(text)
     near = thesaurus.near([term.key for term in terms[:_MAX_WIDENED]]) if thesaurus else ()
     with index.read() as snapshot:

@@ -37,9 +37,7 @@ class Scope:
     root: str | None = None  # of the project, if it is known: several folders can have one slug
 
     def mask(self, catalog: Catalog, muted_slots: Collection[int] = ()) -> Mask:
-        mask = self.caller.visible(catalog) & catalog.states.among(
-            ["lesson", "archived"] if self.archived else ["live"]
-        )
+        mask = catalog.states.among(["lesson", "archived"] if self.archived else ["live"])
         if self.project == GLOBAL:
             mask &= catalog.projects.among([None])
         elif self.project:  # a memory that is labelled with another name still belongs to the project that stored it

@@ -14,13 +14,13 @@ because `re` skips to a literal many times faster than it tries every position.
 
 from bridged.secrets.dialogue import Secrets, secrets_in, secrets_in_output
 from bridged.secrets.fields import redact_value
-from bridged.secrets.looks import Finding, Personal
+from bridged.secrets.looks import Personal, Secret
 from bridged.secrets.masks import find, redact
 from bridged.secrets.replies import answers
 
 __all__ = [
-    "Finding",
     "Personal",
+    "Secret",
     "Secrets",
     "answers",
     "find",

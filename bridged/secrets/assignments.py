@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from bridged.secrets.layouts import columns
-from bridged.secrets.looks import NEARBY, Finding, Look, has_random_part
+from bridged.secrets.looks import NEARBY, Look, Secret, has_random_part
 from bridged.secrets.names import LOGINS, Certainty, Name, names_an_id, names_in
 from bridged.secrets.neighbours import neighbours
 from bridged.secrets.plain_text import PlainText
@@ -191,7 +191,7 @@ def _joined(text: str, start: int, name: Name, joint: re.Match[str]) -> tuple[li
 _MAX_REREAD = 200  # a name inside a value that was no secret is still read, unless that would take quadratic time
 
 
-def assignments(plain: PlainText) -> Iterator[Finding]:
+def assignments(plain: PlainText) -> Iterator[Secret]:
     text = plain.text
     skipped = table = range(0)
     for start, end, name in names_in(plain):

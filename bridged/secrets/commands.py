@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bridged.secrets.layouts import cookies
-from bridged.secrets.looks import Finding, Look
+from bridged.secrets.looks import Look, Secret
 from bridged.secrets.names import Certainty, meaning_of
 from bridged.secrets.plain_text import PlainText
 from bridged.secrets.values import value_at
@@ -131,14 +131,14 @@ def _places(plain: PlainText) -> Iterator[tuple[int, str, Look]]:
         yield from _fed(plain, lead.end(), text[max(0, lead.start() - 200) : lead.start()].rpartition("\n")[2])
 
 
-def arguments(plain: PlainText) -> Iterator[Finding]:
+def arguments(plain: PlainText) -> Iterator[Secret]:
     text, unjudged = plain.text, range(0)
     for start, kind, needed in _places(plain):
         if start in unjudged:
             continue
         if not plain.affords_a_place():
             if rest := _REST_OF_LINE.match(text, start):
-                yield Finding(kind, *rest.span())
+                yield Secret(kind, *rest.span())
                 unjudged = range(*rest.span())
         elif (value := value_at(text, start)) and value.look >= needed:
             yield value.as_finding(kind)

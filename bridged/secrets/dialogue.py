@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from urllib.parse import quote, quote_plus, unquote
 
-from bridged.secrets.looks import NEARBY, Finding, Look, look_of
+from bridged.secrets.looks import NEARBY, Look, Secret, look_of
 from bridged.secrets.masks import find, masked, merged
 from bridged.secrets.names import Certainty, is_common, meaning_of
 from bridged.secrets.replies import printed
@@ -78,7 +78,7 @@ class Secrets:
     def redact(self, text: str) -> str:
         """Masks what the text itself gives away, and each of these, however it is escaped."""
         findings = _find(text) + [
-            Finding(kind, start, start + len(value))
+            Secret(kind, start, start + len(value))
             for value, kind in self._kinds.items()
             if value in text
             for start in _places(text, value)
@@ -86,7 +86,7 @@ class Secrets:
         return masked(text, merged(findings))[0] if findings else text
 
 
-def _find(text: str) -> list[Finding]:
+def _find(text: str) -> list[Secret]:
     """Every step is read twice, to learn its secrets and to mask it. Nearly all have none, and are searched once."""
     if hash(text) in _harmless:
         return []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bridged.secrets.looks import Finding, Look, look_of
+from bridged.secrets.looks import Look, Secret, look_of
 from bridged.secrets.names import Name, meaning_of
 from bridged.secrets.plain_text import PlainText
 from bridged.secrets.values import Value
@@ -67,13 +67,13 @@ _SEED_PHRASE = re.compile(
 )
 
 
-def cookies(plain: PlainText, start: int, end: int) -> Iterator[Finding]:
+def cookies(plain: PlainText, start: int, end: int) -> Iterator[Secret]:
     for cookie in _COOKIE.finditer(plain.text, start, end):
         if plain.look_of(cookie["value"]) >= (Look.MIXED if _SESSION.search(cookie["name"]) else Look.OPAQUE):
-            yield Finding("token", *cookie.span("value"))
+            yield Secret("token", *cookie.span("value"))
 
 
-def _kubernetes_secrets(plain: PlainText) -> Iterator[Finding]:
+def _kubernetes_secrets(plain: PlainText) -> Iterator[Secret]:
     text = plain.text
     for manifest in _MANIFEST.finditer(text):
         if re.search(r"kind: Secret\b", manifest[0]):
@@ -82,23 +82,23 @@ def _kubernetes_secrets(plain: PlainText) -> Iterator[Finding]:
                     for entry in _ENTRY.finditer(text, *data.span("entries")):
                         value = entry["value"]
                         if plain.look_of(value) >= Look.MIXED or (value.isalpha() and len(value) > 11):
-                            yield Finding("secret", *entry.span("value"))
+                            yield Secret("secret", *entry.span("value"))
 
 
-def layouts(plain: PlainText) -> Iterator[Finding]:
+def layouts(plain: PlainText) -> Iterator[Secret]:
     text, lowered = plain.text, plain.lowered
     for entry in _PGPASS.finditer(text):
         at = entry.start()
         if not plain.affords_a_place() or (_HOST.search(text, at - 256, at) and look_of(entry["value"])):
-            yield Finding("password", *entry.span("value"))
+            yield Secret("password", *entry.span("value"))
     for login in (login for pattern in _LOGINS for login in pattern.finditer(text)):
         if _LOGIN_CUE.search(text, login.start() - 60, login.end()) and plain.look_of(login["value"]) >= Look.MIXED:
-            yield Finding("password", *login.span("value"))
+            yield Secret("password", *login.span("value"))
     for header in _COOKIES.finditer(lowered):
         yield from cookies(plain, *header.span())
     if "mnemonic" in lowered or "phrase" in lowered:
-        yield from (Finding("secret", *phrase.span("value")) for phrase in _SEED_PHRASE.finditer(lowered))
+        yield from (Secret("secret", *phrase.span("value")) for phrase in _SEED_PHRASE.finditer(lowered))
     if not plain.words.isdisjoint((b"2fa", b"mfa", b"otp", b"totp", b"authenticator")):
-        yield from (Finding("secret", *seed.span("value")) for seed in _SECOND_FACTOR.finditer(lowered))
+        yield from (Secret("secret", *seed.span("value")) for seed in _SECOND_FACTOR.finditer(lowered))
     if "kind: Secret" in text:
         yield from _kubernetes_secrets(plain)

@@ -10,7 +10,7 @@ NEARBY = 80  # how far to look around a value for its name or the end of its lin
 MASKED = "\ufffc"  # an earlier mask, which must not be read as a name or a value
 
 
-class Finding(NamedTuple):
+class Secret(NamedTuple):
     kind: str
     start: int
     end: int

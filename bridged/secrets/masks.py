@@ -9,7 +9,7 @@ from operator import attrgetter
 from bridged.secrets.assignments import assignments
 from bridged.secrets.commands import arguments
 from bridged.secrets.layouts import layouts
-from bridged.secrets.looks import Finding, Personal
+from bridged.secrets.looks import Personal, Secret
 from bridged.secrets.personal import personal_data
 from bridged.secrets.plain_text import MAX_PLACES, PlainText
 from bridged.secrets.tokens import private_keys, tokens
@@ -20,21 +20,21 @@ _LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _TOUCHING = re.compile(r"[\w+-]++", re.ASCII)
 
 
-def _candidates(plain: PlainText, personal: Collection[Personal]) -> list[Finding]:
+def _candidates(plain: PlainText, personal: Collection[Personal]) -> list[Secret]:
     """The most telling kinds first."""
     found = [*private_keys(plain.text), *tokens(plain), *url_credentials(plain)]
     found += [*assignments(plain), *arguments(plain), *layouts(plain), *personal_data(plain, personal)]
     return [plain.in_original(finding) for finding in found + plain.unjudged]
 
 
-def merged(findings: Iterable[Finding]) -> list[Finding]:
+def merged(findings: Iterable[Secret]) -> list[Secret]:
     """Findings that overlap become one, so that no part of either is left showing."""
-    apart: list[Finding] = []
+    apart: list[Secret] = []
     for finding in sorted(findings, key=attrgetter("start")):
         if not apart or apart[-1].end <= finding.start:
             apart.append(finding)
         elif apart[-1].end < finding.end:
-            apart[-1] = Finding(apart[-1].kind, apart[-1].start, finding.end)
+            apart[-1] = Secret(apart[-1].kind, apart[-1].start, finding.end)
     return apart
 
 
@@ -42,7 +42,7 @@ def mask(kind: str) -> str:
     return f"[REDACTED:{kind}]"
 
 
-def masked(text: str, findings: list[Finding]) -> tuple[str, list[int]]:
+def masked(text: str, findings: list[Secret]) -> tuple[str, list[int]]:
     """The masked text, and where each mask ends in it."""
     parts, ends, position, length = [], [], 0, 0
     for finding in findings:
@@ -54,7 +54,7 @@ def masked(text: str, findings: list[Finding]) -> tuple[str, list[int]]:
     return "".join(parts) + text[position:], ends
 
 
-def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal]) -> tuple[list[Finding], int]:
+def _uncovered(text: str, findings: list[Secret], personal: Collection[Personal]) -> tuple[list[Secret], int]:
     """What shows only once `findings` are masked, as when two secrets touch, and the work of finding it."""
     rest, ends = masked(text, findings)
     plain = PlainText(rest)
@@ -64,29 +64,29 @@ def _uncovered(text: str, findings: list[Finding], personal: Collection[Personal
         position += findings[passed - 1].end - ends[passed - 1] if passed else 0
         return min(position, findings[passed].start + 1) if passed < len(findings) else position
 
-    more = [Finding(new.kind, unmasked(new.start), unmasked(new.end)) for new in _candidates(plain, personal)]
+    more = [Secret(new.kind, unmasked(new.start), unmasked(new.end)) for new in _candidates(plain, personal)]
     return more, plain.work
 
 
-def _whole_lines(text: str, findings: list[Finding]) -> Iterator[Finding]:
+def _whole_lines(text: str, findings: list[Secret]) -> Iterator[Secret]:
     end = 0
     for finding in merged(findings):
         if finding.end > end:
             newline = text.find("\n", finding.end)
             end = len(text) if newline < 0 else newline
-            yield Finding(finding.kind, text.rfind("\n", 0, finding.start) + 1, end)
+            yield Secret(finding.kind, text.rfind("\n", 0, finding.start) + 1, end)
 
 
-def _with_what_touches(text: str, findings: list[Finding]) -> Iterator[Finding]:
+def _with_what_touches(text: str, findings: list[Secret]) -> Iterator[Secret]:
     end = 0
     for finding in findings:
         if finding.end > end:
             touching = _TOUCHING.match(text, finding.end)
             end = touching.end() if touching else finding.end
-            yield Finding(finding.kind, finding.start, end) if touching else finding
+            yield Secret(finding.kind, finding.start, end) if touching else finding
 
 
-def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
+def find(text: str, personal: Collection[Personal] = ()) -> list[Secret]:
     """Secrets, and personal data of the given kinds, in order and not overlapping."""
     plain = PlainText(text)
     if not (findings := _candidates(plain, personal)):
@@ -101,7 +101,7 @@ def find(text: str, personal: Collection[Personal] = ()) -> list[Finding]:
         work += cost
         # A chain in which each mask uncovers the next secret would take a pass for every link.
         findings = merged([*findings, *(more if passes < _MAX_PASSES else _whole_lines(text, more))])
-    return [Finding(findings[0].kind, 0, len(text))]
+    return [Secret(findings[0].kind, 0, len(text))]
 
 
 def redact(text: str, personal: Collection[Personal] = ()) -> tuple[str, Counter[str]]:

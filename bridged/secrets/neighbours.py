@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from bridged.secrets.looks import NEARBY, Finding, Look
+from bridged.secrets.looks import NEARBY, Look, Secret
 from bridged.secrets.names import LOGINS, Certainty, Name, names_a_fact, names_an_id
 from bridged.secrets.plain_text import PlainText
 from bridged.secrets.values import Value, value_at
@@ -93,7 +93,7 @@ def _is_said_to_be(text: str, name: Name, start: int, end: int, value: Value) ->
     )
 
 
-def neighbours(plain: PlainText, start: int, end: int, name: Name) -> Iterator[Finding]:
+def neighbours(plain: PlainText, start: int, end: int, name: Name) -> Iterator[Secret]:
     text, first = plain.text, max(0, start - NEARBY)
     if (word := _NEXT_WORD.match(text, end)) and names_a_fact(word[0]):
         name = name._replace(kind="secret", certainty=Certainty.POSSIBLE)  # as in `password reset`

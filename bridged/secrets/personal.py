@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from bridged.secrets.looks import NEARBY, Finding, Personal
+from bridged.secrets.looks import NEARBY, Personal, Secret
 from bridged.secrets.plain_text import PlainText
 
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}(?P<top>[A-Za-z]{2,24}+)(?![A-Za-z0-9]|\.[A-Za-z0-9])")
@@ -19,7 +19,7 @@ _LOGIN = re.compile(r"(?<![A-Za-z])(?:ssh|sftp|mosh|ssh-copy-id) (?:-[^`\n]* )?\
 _PATH_OR_CALL = re.compile(r":[A-Za-z0-9~/]|\(\)")
 
 
-def _emails(plain: PlainText) -> Iterator[Finding]:
+def _emails(plain: PlainText) -> Iterator[Secret]:
     text = plain.text
     for domain in _DOMAIN.finditer(text):
         at, end = domain.span()
@@ -30,7 +30,7 @@ def _emails(plain: PlainText) -> Iterator[Finding]:
         if _PATH_OR_CALL.match(text, end):
             continue
         if not (plain.affords_a_place() and _LOGIN.search(text, max(0, start - NEARBY), start)):
-            yield Finding("email", start, end)
+            yield Secret("email", start, end)
 
 
 _NUMBER = re.compile(r"[0-9][0-9 .()-]{6,}+")  # the patterns below are slow, so they read only around these
@@ -66,27 +66,27 @@ def _digits(text: str) -> str:
     return re.sub("[^0-9]", "", text)
 
 
-def _phones(plain: PlainText, start: int, end: int) -> Iterator[Finding]:
+def _phones(plain: PlainText, start: int, end: int) -> Iterator[Secret]:
     for match in _PHONE.finditer(plain.text, start - 1, end):
         if not match["national"] or 10 <= len(_digits(match[0])) <= 12:
-            yield Finding("phone", *match.span())
+            yield Secret("phone", *match.span())
     for match in _NAMED_PHONE.finditer(plain.lowered, start - _MAX_PHONE_NAME, end):
         if not _DATE.match(match[1]):
-            yield Finding("phone", *match.span(1))
+            yield Secret("phone", *match.span(1))
 
 
 def _passes_luhn(digits: str) -> bool:
     return sum(sum(divmod(int(digit) << (i % 2), 10)) for i, digit in enumerate(reversed(digits))) % 10 == 0
 
 
-def _cards(text: str, start: int, end: int) -> Iterator[Finding]:
+def _cards(text: str, start: int, end: int) -> Iterator[Secret]:
     for match in _CARD.finditer(text, start, end):
         digits = _digits(match[0])
         if _ISSUER.fullmatch(digits) and _passes_luhn(digits):
-            yield Finding("card", *match.span())
+            yield Secret("card", *match.span())
 
 
-def personal_data(plain: PlainText, kinds: Collection[Personal]) -> Iterator[Finding]:
+def personal_data(plain: PlainText, kinds: Collection[Personal]) -> Iterator[Secret]:
     if "email" in kinds:
         yield from _emails(plain)
     for number in _NUMBER.finditer(plain.text) if "card" in kinds or "phone" in kinds else ():

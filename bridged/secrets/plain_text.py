@@ -9,7 +9,7 @@ from array import array
 from bisect import bisect_right
 from functools import lru_cache
 
-from bridged.secrets.looks import MASKED, Finding, Look, look_of
+from bridged.secrets.looks import MASKED, Look, Secret, look_of
 
 ESCAPED_BREAK = "\v"  # ends a line, but not a quoted value: `\n` may be two characters of a password
 
@@ -47,7 +47,7 @@ class PlainText:
         self.lowered = self.text.replace("İ", "I").lower()  # the one letter whose lower case is longer
         # Asking this set for dozens of words is much quicker than searching the text for each.
         self.words = set(self.lowered.encode("ascii", "replace").translate(_WORDS_ONLY).split())
-        self.unjudged: list[Finding] = []
+        self.unjudged: list[Secret] = []
         self._judged = 0
 
     @property
@@ -69,7 +69,7 @@ class PlainText:
     def give_up(self, cue: str, start: int) -> None:
         """From `start` on, takes each line for a secret from where the pattern `cue` is, unless mere words follow."""
         lines = re.compile(f"(?:{cue}){_REST_OF_LINE}").finditer(self.lowered, start)
-        self.unjudged += [Finding("secret", *line.span()) for line in lines if line[1]]
+        self.unjudged += [Secret("secret", *line.span()) for line in lines if line[1]]
 
     def _undo(self, escape: re.Match[str]) -> str:
         meaning, (start, end) = _meaning(escape[0]), escape.span()
@@ -84,8 +84,8 @@ class PlainText:
         last = bisect_right(self._places, place) - 1
         return self._original_places[last] + place - self._places[last]
 
-    def in_original(self, finding: Finding) -> Finding:
+    def in_original(self, finding: Secret) -> Secret:
         if len(self._places) == 1:
             return finding
         end = self._ends.get(finding.end) or self._in_original(finding.end)
-        return Finding(finding.kind, self._in_original(finding.start), end)
+        return Secret(finding.kind, self._in_original(finding.start), end)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bridged.secrets.looks import Finding, Look
+from bridged.secrets.looks import Look, Secret
 from bridged.secrets.plain_text import PlainText
 
 _URL_SAFE = "[A-Za-z0-9_-]"
@@ -88,14 +88,14 @@ def _long_words(text: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def _without_emphasis(kind: str, text: str, start: int, end: int) -> Finding:
+def _without_emphasis(kind: str, text: str, start: int, end: int) -> Secret:
     """Underscores that close an emphasis are not part of the token, though its alphabet has them."""
     before = text[max(0, start - 3) : start]
     opened = len(before) - len(before.rstrip("_"))
-    return Finding(kind, start, end - opened if text.endswith("_" * opened, start, end) else end)
+    return Secret(kind, start, end - opened if text.endswith("_" * opened, start, end) else end)
 
 
-def tokens(plain: PlainText) -> Iterator[Finding]:
+def tokens(plain: PlainText) -> Iterator[Secret]:
     text = plain.text
     for start, end in _long_words(text):
         if _PLAIN.fullmatch(text, start, end):
@@ -115,7 +115,7 @@ def tokens(plain: PlainText) -> Iterator[Finding]:
                 yield _without_emphasis("token", text, *match.span())
     for match in _TELEGRAM.finditer(text):
         digits = text[max(0, match.start() - 12) : match.start()]
-        yield Finding("token", match.start() - len(digits) + len(digits.rstrip("0123456789")), match.end())
+        yield Secret("token", match.start() - len(digits) + len(digits.rstrip("0123456789")), match.end())
 
 
 # Private keys. The opening line alone is no secret, and notes do quote it.
@@ -131,10 +131,10 @@ _KEY_CUT_SHORT = re.compile(
 )
 
 
-def private_keys(text: str) -> Iterator[Finding]:
+def private_keys(text: str) -> Iterator[Secret]:
     for begin in _KEY_BEGIN.finditer(text):
         body = _KEY_BODY.match(text, begin.end())
         if not (body and _KEY_MATERIAL.search(body[1])):
             body = _KEY_CUT_SHORT.match(text, begin.end())
         if body:
-            yield Finding("private_key", begin.start(), body.end())
+            yield Secret("private_key", begin.start(), body.end())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bridged.secrets.looks import Finding, Look
+from bridged.secrets.looks import Look, Secret
 from bridged.secrets.plain_text import PlainText
 
 # A password that was not escaped may hold `/` and `@`, so it ends at the first `@` that a whole host follows.
@@ -39,7 +39,7 @@ _RULES = [
 ]
 
 
-def url_credentials(plain: PlainText) -> Iterator[Finding]:
+def url_credentials(plain: PlainText) -> Iterator[Secret]:
     text, look_of = plain.text, plain.look_of
     if "/" not in text and "@" not in text:
         return
@@ -49,12 +49,12 @@ def url_credentials(plain: PlainText) -> Iterator[Finding]:
             if _PORT.match(password) and not password.isdigit() and ("." in user or look_of(password) < Look.RANDOM):
                 continue
             if len(user) >= 12 and look_of(user) >= Look.OPAQUE:
-                yield Finding("token", *match.span("user"))
+                yield Secret("token", *match.span("user"))
                 if look_of(password) < Look.MIXED:
                     continue
             if look_of(password):
-                yield Finding("password", *match.span("password"))
+                yield Secret("password", *match.span("password"))
     for kind, cue, pattern, needed in _RULES:
         for match in pattern.finditer(text) if cue in text else ():
             if look_of(match["value"]) >= needed:
-                yield Finding(kind, *match.span("value"))
+                yield Secret(kind, *match.span("value"))

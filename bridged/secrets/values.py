@@ -4,7 +4,7 @@ import re
 import sys
 from typing import NamedTuple
 
-from bridged.secrets.looks import Finding, Look, look_of
+from bridged.secrets.looks import Look, Secret, look_of
 
 
 class Value(NamedTuple):
@@ -14,8 +14,8 @@ class Value(NamedTuple):
     quoted: bool
     look: Look
 
-    def as_finding(self, kind: str) -> Finding:
-        return Finding(kind, self.start, self.end)
+    def as_finding(self, kind: str) -> Secret:
+        return Secret(kind, self.start, self.end)
 
 
 # A quote that one of these follows is a part of the value. Chinese and Japanese put no space after one.

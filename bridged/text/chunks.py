@@ -1,14 +1,10 @@
 """Cuts a note's body into chunks, without the model.
 
-The parser needs ten microseconds and a kilobyte for each block, and quadratic time for some runs of quoted lines. So it
-is given a note's first lines and a number of steps, and the rest of a longer note has no known structure.
-
 Every place where a cut could go has a strength: a heading, then a paragraph or fence, a list item, a sentence, a line,
 a word. Stronger places are tried first, and equals in the order of a hash of the words that follow. So a cut depends
 on the text near it, not on its distance from the top, and an edit leaves the other chunks as they were.
 """
 
-import contextlib
 import re
 import zlib
 from array import array
@@ -16,15 +12,11 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.token import Token
 
-MAX_LINES = 20_000
-_MAX_STEPS = 3 * MAX_LINES
+from bridged.text.blocks import blocks_in
+
 # In estimated tokens. The model reads 256, and the estimate runs low on hashes and rare words.
 MIN_TOKENS = 36
 MAX_TOKENS = 170
@@ -43,45 +35,6 @@ _FINER_CUTS = [
     re.compile(r"\s+"),
     re.compile(r"\S{24}"),
 ]
-
-
-class _Spent(Exception):
-    pass
-
-
-def _count_step(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    """A rule that matches nothing. The parser tries it at each block, and at each line that might end one."""
-    state.env["steps"] += 1
-    if state.env["steps"] > _MAX_STEPS:
-        raise _Spent
-    return False
-
-
-def _parser(*rules: str) -> MarkdownIt:
-    made = MarkdownIt("zero").enable(["heading", "fence", *rules])
-    made.block.ruler.before("table", "steps", _count_step, {"alt": ["paragraph", "blockquote", "list"]})
-    return made
-
-
-_FLAT, _NESTED = _parser(), _parser("list", "blockquote", "hr")
-
-
-@dataclass(frozen=True, slots=True)
-class Block:
-    kind: str  # "heading", "fence", "paragraph" and so on
-    start: int  # a line, from 0
-    end: int  # the line after its last
-
-
-def blocks_in(text: str, *, nested: bool) -> list[Block]:
-    """With `nested`, lists and quotes are opened too; without, they are paragraphs."""
-    parser = _NESTED if nested else _FLAT
-    tokens: list[Token] = []
-    env: dict[str, Any] = {"steps": 0}
-    with contextlib.suppress(_Spent):
-        parser.block.parse("\n".join(text.split("\n", MAX_LINES)[:MAX_LINES]), parser, env, tokens)
-    opening = (token for token in tokens if token.type != "inline")
-    return [Block(token.type.removesuffix("_open"), *token.map) for token in opening if token.map]
 
 
 @dataclass(frozen=True, slots=True)

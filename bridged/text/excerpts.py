@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from bridged.markdown.frontmatter import Fact
 from bridged.text.chunks import Span
 from bridged.text.snippets import found_in, snippet
+from bridged.text.yaml_fields import Fact
 
 GAP = "[…]"
 

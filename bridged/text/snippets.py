@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bridged.markdown.frontmatter import Fact
 from bridged.text.terms import Term, is_plain, is_unspaced, unplain_words
 from bridged.text.words import folded
+from bridged.text.yaml_fields import Fact
 
 WIDTH = 280
 _LEAD = 50  # characters kept before the first match

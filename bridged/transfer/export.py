@@ -39,40 +39,40 @@ def lines_of(
     """Every row, or those about the wanted memories and projects, with the group that each project is in."""
     with memory.lock:
         lines = [shape(**values) for shape in records.SHAPES for values in shape.rows(memory.read)]
-    slugs = {*projects.paths(), *(line.home for line in lines if isinstance(line, records.Memory) and line.home)}
+    slugs = {*projects.paths(), *(line.home for line in lines if isinstance(line, records.MemoryLine) and line.home)}
     groups = {slug: projects.group_of(projects.current_name(slug)) for slug in slugs}
-    lines = [line for line in lines if not (isinstance(line, records.Wall) and groups.get(line.slug))]
-    lines += [records.Wall(slug, group) for slug, group in sorted(groups.items()) if group]
-    traced = {line.id for line in lines if isinstance(line, records.Trace) and wants_project(line.home)}
-    buried = {line.id for line in lines if isinstance(line, records.Tombstone) and wants_project(line.home)}
-    runs = {line.run for line in lines if isinstance(line, records.Change) and wants_id(line.id)}
+    lines = [line for line in lines if not (isinstance(line, records.WallLine) and groups.get(line.slug))]
+    lines += [records.WallLine(slug, group) for slug, group in sorted(groups.items()) if group]
+    traced = {line.id for line in lines if isinstance(line, records.TraceLine) and wants_project(line.home)}
+    buried = {line.id for line in lines if isinstance(line, records.TombstoneLine) and wants_project(line.home)}
+    runs = {line.run for line in lines if isinstance(line, records.ChangeLine) and wants_id(line.id)}
 
     def wanted(line: Line) -> bool:
         match line:
-            case records.Tombstone(home=home):
+            case records.TombstoneLine(home=home):
                 return home is None or wants_project(home)
             case (
-                records.Project(slug=slug)
-                | records.Wall(slug=slug)
-                | records.Membership(slug=slug)
-                | records.Dismissal(home=slug)
-                | records.Folder(project=slug)
-                | records.Review(home=slug)
-                | records.Pause(project=slug)
-                | records.PauseMark(project=slug)
-                | records.Link(new=slug)
-                | records.Exclusion(reach="project", name=slug)
+                records.ProjectLine(slug=slug)
+                | records.WallLine(slug=slug)
+                | records.MembershipLine(slug=slug)
+                | records.DismissalLine(home=slug)
+                | records.FolderLine(project=slug)
+                | records.ReviewLine(home=slug)
+                | records.PauseLine(project=slug)
+                | records.PauseMarkLine(project=slug)
+                | records.LinkLine(new=slug)
+                | records.ExclusionLine(reach="project", name=slug)
             ):
                 return wants_project(slug)
-            case records.Share(kind="withheld", key=id) | records.Trace(id=id) | records.Marked(id=id):
+            case records.ShareLine(kind="withheld", key=id) | records.TraceLine(id=id) | records.MarkedLine(id=id):
                 return wants_id(id) or id in traced
-            case records.Sighting(id=id):
+            case records.SightingLine(id=id):
                 return wants_id(id) or id in buried
-            case records.Workplace(root=root):
+            case records.WorkplaceLine(root=root):
                 return wants_project(projects.name_for(root))
-            case records.Exclusion(reach="all"):
+            case records.ExclusionLine(reach="all"):
                 return wants_project(None)
-            case records.Run(run=run):
+            case records.RunLine(run=run):
                 return run in runs
         return wants_id(getattr(line, "id", None) or getattr(line, "new", ""))
 
@@ -80,7 +80,7 @@ def lines_of(
 
 
 def write_lines(path: Path, lines: Iterable[Line]) -> None:
-    header = records.Header(records.FORMAT, __version__, timestamp(time.time()))
+    header = records.HeaderLine(records.FORMAT, __version__, timestamp(time.time()))
     written = msgspec.to_builtins([header, *lines])
     for line in written:
         if "fields" in line:

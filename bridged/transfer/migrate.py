@@ -12,7 +12,7 @@ from bridged.memories.table import Memories, Stored, new_memory
 from bridged.secrets import Personal, redact
 from bridged.store.memory_db import MemoryDb
 from bridged.transfer import operations as ops
-from bridged.transfer.foreign import Row
+from bridged.transfer.foreign import ForeignRow
 from bridged.wire.errors import BadRequest
 
 _EXAMPLES = 3
@@ -20,7 +20,7 @@ _EXAMPLES = 3
 
 def migrate(
     memory: MemoryDb,
-    rows: list[Row],
+    rows: list[ForeignRow],
     project: str | None,
     home: str | None,
     personal: Collection[Personal],
@@ -30,7 +30,7 @@ def migrate(
 ) -> ops.Migrated:
     memories = Memories(memory)
     arriving: dict[str, Stored] = {}
-    skipped: defaultdict[str, list[Row]] = defaultdict(list)
+    skipped: defaultdict[str, list[ForeignRow]] = defaultdict(list)
     masked: Counter[str] = Counter()
     candidates = []
     for row in rows:

@@ -1,5 +1,6 @@
 """export, restore and migrate."""
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import Args, Name, Record
 
 
@@ -62,3 +63,14 @@ class Migrated(Record):
     project: str | None
     masked: dict[str, int]
     dry_run: bool
+
+
+EXPORT = Operation(
+    "export", Export, Exported, "Write stored memories and feedback to a file, as JSON Lines.", pace="long"
+)
+RESTORE = Operation(
+    "restore", File, Restored, "Add what an export or a backup holds. Nothing here is lost.", pace="long"
+)
+MIGRATE = Operation(
+    "migrate", Migrate, Migrated, "Copy in ruflo's or AgentDB's memories. Their files stay as they are.", pace="long"
+)

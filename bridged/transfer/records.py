@@ -24,7 +24,7 @@ Time = Annotated[float, Meta(ge=0, le=LATEST_TIME)]
 Count = Annotated[int, Meta(ge=0, le=1 << 31)]
 
 
-class Line(Record, tag_field="record", tag=str.lower):
+class Line(Record, tag_field="record", tag=lambda name: name.removesuffix("Line").lower()):
     """Its fields are its table's columns, in order."""
 
     table: ClassVar[str]
@@ -36,13 +36,13 @@ class Line(Record, tag_field="record", tag=str.lower):
             yield values | ({"fields": json.loads(values["fields"])} if "fields" in values else {})
 
 
-class Header(Line, tag="bridged-export"):
+class HeaderLine(Line, tag="bridged-export"):
     format: int
     version: str = ""
     exported: str = ""
 
 
-class Memory(Line):
+class MemoryLine(Line):
     table = "memories"
     id: Id
     kind: StoredKind
@@ -54,14 +54,14 @@ class Memory(Line):
     archived: Text | None = None
 
 
-class Version(Line):
+class VersionLine(Line):
     table = "versions"
     id: Id
     modified: Time
     fields: dict[str, Any]
 
 
-class Feedback(Line):
+class FeedbackLine(Line):
     table = "tallies"
     id: Id
     helpful: Count
@@ -70,19 +70,19 @@ class Feedback(Line):
     validated: Time
 
 
-class Marked(Line, tag="mark"):
+class MarkedLine(Line, tag="mark"):
     table = "marks"
     id: Id
     mark: Mark | Vote
 
 
-class Alias(Line):
+class AliasLine(Line):
     table = "aliases"
     old: Id
     new: Id
 
 
-class Tombstone(Line):
+class TombstoneLine(Line):
     table = "tombstones"
     id: Id
     identity: Id
@@ -91,21 +91,21 @@ class Tombstone(Line):
     home: Label | None = None
 
 
-class Project(Line):
+class ProjectLine(Line):
     table = "projects"
     slug: Text
     path: Path
     remote: Text | None
 
 
-class Workplace(Line):
+class WorkplaceLine(Line):
     table = "workplaces"
     folder: Path
     since: Time
     root: Path
 
 
-class Age(Line):
+class AgeLine(Line):
     table = "ages"
     id: Id
     gist: Id
@@ -113,14 +113,14 @@ class Age(Line):
     stamped: Time | None
 
 
-class Exclusion(Line):
+class ExclusionLine(Line):
     table = "exclusions"
     glob: Label
     reach: Reach
     name: Text
 
 
-class Folder(Line):
+class FolderLine(Line):
     table = "folders"
     name: Text
     project: Text
@@ -128,25 +128,25 @@ class Folder(Line):
     role: Role
 
 
-class Link(Line):
+class LinkLine(Line):
     table = "links"
     old: Text
     new: Text
 
 
-class Wall(Line):
+class WallLine(Line):
     table = "walls"
     slug: Text
     name: Text
 
 
-class Membership(Line):
+class MembershipLine(Line):
     table = "memberships"
     slug: Text
     name: Text
 
 
-class Trace(Line):
+class TraceLine(Line):
     table = "traces"
     id: Id
     home: Label | None
@@ -154,32 +154,32 @@ class Trace(Line):
     phrases: Annotated[str, Meta(pattern=r"^[0-9a-f \n]*$")]
 
 
-class Dismissal(Line):
+class DismissalLine(Line):
     table = "dismissals"
     mark: Id
     home: Label
 
 
-class Review(Line):
+class ReviewLine(Line):
     table = "reviews"
     mark: Id
     home: Label
 
 
-class Settlement(Line):
+class SettlementLine(Line):
     table = "settlements"
     key: Id
     id: Id
     version: Id
 
 
-class Sighting(Line):
+class SightingLine(Line):
     table = "sightings"
     id: Id
     mark: Id
 
 
-class Pause(Line):
+class PauseLine(Line):
     table = "pauses"
     project: Label
     started: Time
@@ -187,21 +187,21 @@ class Pause(Line):
     ended: Time | None
 
 
-class PauseMark(Line, tag="pause-mark"):
+class PauseMarkLine(Line, tag="pause-mark"):
     table = "pause_marks"
     mark: Id
     project: Label
     started: Time
 
 
-class Share(Line):
+class ShareLine(Line):
     table = "shares"
     kind: Literal["project", "memory", "withheld", "follow"]
     key: Text
     name: Text
 
 
-class Run(Line):
+class RunLine(Line):
     table = "runs"
     run: Id
     job: Text
@@ -210,7 +210,7 @@ class Run(Line):
     asked_by: Label | None = None
 
 
-class Change(Line):
+class ChangeLine(Line):
     table = "changes"
     run: Id
     action: Action
@@ -220,14 +220,14 @@ class Change(Line):
     place: Annotated[str, Meta(pattern=_PLACE)] | None = None
 
 
-class Exemption(Line):
+class ExemptionLine(Line):
     table = "exemptions"
     action: Action
     id: Id
     other: Text
 
 
-class Job(Line):
+class JobLine(Line):
     table = "jobs"
     name: Text
     since: Time
@@ -237,9 +237,24 @@ class Job(Line):
 
 # In the order that they are written and restored: a memory comes before what refers to it.
 SHAPES: tuple[type[Line], ...] = (
-    *(Memory, Version, Feedback, Marked, Alias, Tombstone, Project, Folder, Link, Share, Run, Change, Exemption, Job),
-    *(Pause, PauseMark, Workplace, Age, Exclusion),
-    *(Wall, Membership, Trace, Dismissal, Review, Settlement, Sighting),
+    *(
+        MemoryLine,
+        VersionLine,
+        FeedbackLine,
+        MarkedLine,
+        AliasLine,
+        TombstoneLine,
+        ProjectLine,
+        FolderLine,
+        LinkLine,
+        ShareLine,
+        RunLine,
+        ChangeLine,
+        ExemptionLine,
+        JobLine,
+    ),
+    *(PauseLine, PauseMarkLine, WorkplaceLine, AgeLine, ExclusionLine),
+    *(WallLine, MembershipLine, TraceLine, DismissalLine, ReviewLine, SettlementLine, SightingLine),
 )
 
 

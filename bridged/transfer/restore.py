@@ -25,7 +25,7 @@ from bridged.wire.validation import explain_invalid
 
 MAX_BYTES = 256 << 20
 _SHAPES: dict[str, type[Line]] = {str(shape.__struct_config__.tag): shape for shape in records.SHAPES}
-_SHAPES["bridged-export"] = records.Header
+_SHAPES["bridged-export"] = records.HeaderLine
 
 
 def restore(
@@ -49,18 +49,18 @@ def restore(
         raise BridgedError(
             f"{path} is not a bridged export ({cause}); for ruflo's or AgentDB's, use `bridgectl migrate`"
         )
-    if any(isinstance(line, records.Header) and line.format > records.FORMAT for _, line in lines):
+    if any(isinstance(line, records.HeaderLine) and line.format > records.FORMAT for _, line in lines):
         raise BridgedError(f"{path} was exported by a newer bridged; upgrade bridged")
 
     merger = _Merger(Memories(memory), projects, personal, connected)
-    rows = [(number, line) for number, line in lines if not isinstance(line, records.Header)]
+    rows = [(number, line) for number, line in lines if not isinstance(line, records.HeaderLine)]
     with memory.writing() as sql:
         forgotten = {id for (id,) in sql.execute("SELECT id FROM tombstones")}
         forgotten |= _forgotten_under_other_ids([line for _, line in rows], forgotten, Memories(memory), projects)
         for number, line in sorted(rows, key=lambda row: records.SHAPES.index(type(row[1]))):
-            is_memory = isinstance(line, records.Memory)
+            is_memory = isinstance(line, records.MemoryLine)
             if (
-                not isinstance(line, records.Tombstone | records.Sighting)
+                not isinstance(line, records.TombstoneLine | records.SightingLine)
                 and {getattr(line, name, "") for name in ("id", "other")} & forgotten
             ):
                 merger.counts["forgotten"] += is_memory
@@ -72,14 +72,14 @@ def restore(
             else:
                 merger.counts["unchanged" if not added else "memories" if is_memory else "records"] += 1
     counts = {name: merger.counts[name] for name in ("memories", "records", "unchanged", "forgotten")}
-    homes = {line.home for _, line in rows if isinstance(line, records.Memory | records.Trace) and line.home}
+    homes = {line.home for _, line in rows if isinstance(line, records.MemoryLine | records.TraceLine) and line.home}
     skipped.sort(key=lambda bad: bad.line)
     return ops.Restored(skipped=skipped, masked=dict(merger.masked), to_link=[], **counts), homes
 
 
 def _forgotten_under_other_ids(lines: list[Line], known: set[str], memories: Memories, projects: Projects) -> set[str]:
     """Forgotten words come back in a skill that was made of them, or from where their project has another slug."""
-    buried = {line.id for line in lines if isinstance(line, records.Tombstone)}
+    buried = {line.id for line in lines if isinstance(line, records.TombstoneLine)}
 
     def was_forgotten(memory: Stored, kind: str, fields: dict[str, Any]) -> bool:
         home = memory.home and projects.current_name(memory.home)
@@ -90,7 +90,11 @@ def _forgotten_under_other_ids(lines: list[Line], known: set[str], memories: Mem
 
     found = set()
     for line in lines:
-        if isinstance(line, records.Memory) and is_well_formed(line.kind, line.fields) and not memories.get(line.id):
+        if (
+            isinstance(line, records.MemoryLine)
+            and is_well_formed(line.kind, line.fields)
+            and not memories.get(line.id)
+        ):
             memory = msgspec.convert(line, Stored, from_attributes=True)
             if pattern := stored.promoted_from(memory):
                 words = {"content": memory.fields.get("description", "")}
@@ -158,43 +162,43 @@ class _Merger:
     def merge(self, sql: sqlite3.Connection, line: Line, check: object) -> bool:
         """True if it added anything."""
         match line:
-            case records.Memory():
+            case records.MemoryLine():
                 return self._merge_memory(sql, line, check)
-            case records.Version():
+            case records.VersionLine():
                 if not (memory := self._memories.get(line.id)):
                     raise BadRequest(f"it is an earlier version of {line.id}, which is not among the memories")
                 fields = self._checked(memory, line.fields, check)
                 return stored.keep_version(sql, msgspec.structs.replace(memory, fields=fields, modified=line.modified))
-            case records.Tombstone() if self._memories.get(line.id):
+            case records.TombstoneLine() if self._memories.get(line.id):
                 return False  # only `forget` destroys
-            case records.Share(kind="project" | "memory") if self._connected:
+            case records.ShareLine(kind="project" | "memory") if self._connected:
                 if not sql.execute("SELECT 1 FROM shares WHERE kind = ? AND key = ?", (line.kind, line.key)).fetchone():
                     raise BadRequest(f"it would send {line.key} to the brain; `bridgectl brain share` does that")
                 return False
-            case records.Wall(slug=slug) if slug in self._projects.paths():
+            case records.WallLine(slug=slug) if slug in self._projects.paths():
                 return False  # it is known here
-            case records.Wall(slug=slug):
+            case records.WallLine(slug=slug):
                 sql.execute("DELETE FROM walls WHERE slug = ? AND name != ?", (slug, line.name))
-            case records.Project(slug=slug, path=path) if slug not in self._projects.paths():
+            case records.ProjectLine(slug=slug, path=path) if slug not in self._projects.paths():
                 if group := self._projects.walls.group_abroad(path):  # format 1 and backups name no groups
                     sql.execute("INSERT OR IGNORE INTO walls VALUES (?, ?)", (slug, group))
-            case records.Pause(ended=ended) if ended is not None:
+            case records.PauseLine(ended=ended) if ended is not None:
                 if ended < line.started:
                     raise BadRequest("it is a pause that ends before it starts")
                 resumed = "UPDATE pauses SET ended = ? WHERE project = ? AND started = ? AND ended IS NULL"
                 if sql.execute(resumed, (ended, line.project, line.started)).rowcount:
                     sql.execute("INSERT OR IGNORE INTO pauses VALUES (?, ?, ?, ?)", msgspec.structs.astuple(line))
                     return True
-            case records.Pause():  # an export from during a pause must not start it again
+            case records.PauseLine():  # an export from during a pause must not start it again
                 same = "SELECT max(ended) FROM pauses WHERE project = ? AND started = ?"
                 line = msgspec.structs.replace(
                     line, ended=sql.execute(same, (line.project, line.started)).fetchone()[0]
                 )
-            case records.Age():  # after memory.db was lost, the same words were dated again by their file
+            case records.AgeLine():  # after memory.db was lost, the same words were dated again by their file
                 earlier = "UPDATE ages SET since = ? WHERE id = ? AND gist = ? AND since > ?"
                 if sql.execute(earlier, (line.since, line.id, line.gist, line.since)).rowcount:
                     return True
-            case records.Feedback():
+            case records.FeedbackLine():
                 values = msgspec.structs.astuple(line)
                 here = sql.execute("SELECT * FROM tallies WHERE id = ?", (line.id,)).fetchone()
                 most = tuple(map(max, values, here or values))
@@ -206,7 +210,7 @@ class _Merger:
             > 0
         )
 
-    def _merge_memory(self, sql: sqlite3.Connection, line: records.Memory, check: object) -> bool:
+    def _merge_memory(self, sql: sqlite3.Connection, line: records.MemoryLine, check: object) -> bool:
         """Of two states of one memory the later wins, and the other is kept as a version."""
         memory = msgspec.convert(line, Stored, from_attributes=True)
         memory = msgspec.structs.replace(memory, fields=self._checked(memory, line.fields, check))

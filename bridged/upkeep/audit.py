@@ -14,7 +14,6 @@ from bridged.embedding.arrays import Mask
 from bridged.embedding.profile import SAME_LESSON, Profile
 from bridged.host.charsets import decode
 from bridged.index.catalog import Catalog, Entry, newest_first
-from bridged.index.collection import Collection
 from bridged.index.document import digest
 from bridged.markdown.frontmatter import NOT_YAML, read_frontmatter
 from bridged.markdown.links import Link, links_in
@@ -23,7 +22,7 @@ from bridged.memories.table import Stored
 from bridged.memories.texts import cues_of, title_of
 from bridged.notes.note_files import Unreadable, read_bytes
 from bridged.notes.stale.staleness import Gone, Staleness
-from bridged.projects.callers import Caller
+from bridged.projects.callers import Window
 from bridged.recall.disputes import rivals_of
 from bridged.secrets.filenames import printable
 from bridged.upkeep.findings import Fault
@@ -44,7 +43,7 @@ class Facts:
     repeats: Sequence[Sequence[Entry]]  # close in meaning, in different projects
 
 
-def gather(index: Collection, scope: Callable[[Catalog], Mask], stored: Sequence[Stored], caller: Caller) -> Facts:
+def gather(index: Window, scope: Callable[[Catalog], Mask], stored: Sequence[Stored]) -> Facts:
     with index.read() as snapshot:
         catalog = snapshot.catalog
         mask = scope(catalog) & ~catalog.sources.among(["brain"])
@@ -53,24 +52,24 @@ def gather(index: Collection, scope: Callable[[Catalog], Mask], stored: Sequence
         copies = [kept for fold in snapshot.folds.all if len(kept := [note for note in fold if mask[note.slot]]) > 1]
         ids = {memory.id for memory in stored} | {note.id for note in notes}
         suspects = [note for note in notes if note.slot in snapshot.disputed]
-        others = catalog.entries(catalog.sources.among(["agentdb"]) & caller.visible(catalog))
+        others = catalog.entries(catalog.sources.among(["agentdb"]))
         suspects += [entry for entry in others if entry.id in ids or not entry.home]
-    pairs = {pair for pair in _conflicts(index, suspects, caller) if {pair[0].id, pair[1].id} & ids}
+    pairs = {pair for pair in _conflicts(index, suspects) if {pair[0].id, pair[1].id} & ids}
     rules = [note for note in found if note.type in ("feedback", "user")]
     conflicts = sorted(pairs, key=lambda pair: (newest_first(pair[1]), newest_first(pair[0])))
     return Facts(notes, copies, conflicts, _repeats(index, rules))
 
 
-def _conflicts(index: Collection, suspects: Sequence[Entry], caller: Caller) -> Iterator[tuple[Entry, Entry]]:
+def _conflicts(index: Window, suspects: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
     for entry in suspects:
         with index.read() as snapshot:
             rivals = rivals_of(snapshot, entry) if snapshot.catalog.by_slot.get(entry.slot) is entry else []
         for other in rivals:
-            if other.source != "brain" and caller.sees(*other.place):
+            if other.source != "brain":
                 yield (entry, other) if newest_first(other) < newest_first(entry) else (other, entry)
 
 
-def _repeats(index: Collection, rules: list[Entry]) -> list[list[Entry]]:
+def _repeats(index: Window, rules: list[Entry]) -> list[list[Entry]]:
     """Each rule, with those in other projects that say the same in their own words."""
     vectors, disputed, profile = {}, {}, Profile()
     for rule in rules:

@@ -52,7 +52,7 @@ class Auditor:
             if scope.caller.sees(*note.place) and scope.project in (None, note.root.project)
         ]
         stored = stored_in(self._memories, scope.project, scope.caller)
-        facts = gather(names.collection, scope.mask, stored, scope.caller)
+        facts = gather(names.collection, scope.mask, stored)
         faults = faults_in(self._agents, facts, stored, self._foreground.give_way)
         faults += stale_faults(facts.notes, self._staleness)
         return Examined(len(facts.notes) + len(unread), unread + faults, cued_in(facts, stored))

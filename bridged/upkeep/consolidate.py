@@ -6,7 +6,7 @@ from bridged.memories.source import LOW_REWARD
 from bridged.memories.table import Memories, Stored, new_memory
 from bridged.memories.texts import cues_of, is_warning, title_of
 from bridged.projects.callers import Caller
-from bridged.upkeep.journal import Change, Journal
+from bridged.upkeep.journal import Journal, JournalChange
 
 MIN_REWARD = 0.3
 VALIDATIONS_FOR_A_SKILL = 3
@@ -16,7 +16,7 @@ UNHELPFUL = "unhelpful"
 
 def plan(
     memories: Memories, standings: Standings, journal: Journal, caller: Caller, now: float
-) -> tuple[list[Change], list[Stored]]:
+) -> tuple[list[JournalChange], list[Stored]]:
     """The changes, and the skills that the promotions among them make."""
     spared = {id for id, _ in journal.exemptions("archive")}
     promoted = {id for id, _ in journal.pairs("promote")}
@@ -26,12 +26,12 @@ def plan(
         if not caller.sees(*place):
             continue
         if (reason := _why_archive(memory, tally)) and memory.id not in spared:
-            changes.append(Change("archive", memory.id, "", reason, place))
+            changes.append(JournalChange("archive", memory.id, "", reason, place))
         elif memory.id not in promoted and _has_earned_promotion(memory, tally):
             skill = _skill_from(memory, now)
             if not (memories.get(skill.id) or memories.is_forgotten(skill)):
                 reason = f"found helpful {tally.helpful} times and stored again {tally.validations} times"
-                changes.append(Change("promote", memory.id, skill.id, reason, place))
+                changes.append(JournalChange("promote", memory.id, skill.id, reason, place))
                 skills.append(skill)
     return changes, skills
 

@@ -56,6 +56,7 @@ ADVICE = {
 
 
 def dismissed_marks(memory: MemoryDb) -> set[str]:
+    """A mark is a hash, so none of a note's text is kept."""
     return {mark for (mark,) in memory.read("SELECT mark FROM dismissals")}
 
 

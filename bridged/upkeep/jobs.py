@@ -16,7 +16,7 @@ from bridged.memories.table import Memories
 from bridged.projects.callers import Caller
 from bridged.store.memory_db import MemoryDb
 from bridged.upkeep import consolidate
-from bridged.upkeep.journal import Change, Journal, Run
+from bridged.upkeep.journal import Journal, JournalChange, JournalRun
 from bridged.wire.errors import NotFound
 
 _UNDONE = "its promotion was undone"
@@ -26,8 +26,8 @@ _UNUSED_VECTOR_SECONDS = 7 * 86400  # so that a folder that is unmounted for a f
 
 @dataclass(frozen=True)
 class Outcome:
-    run: Run  # its id is "" if nothing was recorded
-    changes: list[Change]
+    run: JournalRun  # its id is "" if nothing was recorded
+    changes: list[JournalChange]
     was_undone: bool = False  # before this `undo`
 
 
@@ -52,7 +52,9 @@ class Upkeep:
                 folds = snapshot.folds.all
             known = self.journal.pairs("fold")
             changes = [
-                Change("fold", entry.id, shown.id, _why_folded(entry.exact_wording == shown.exact_wording), entry.place)
+                JournalChange(
+                    "fold", entry.id, shown.id, _why_folded(entry.exact_wording == shown.exact_wording), entry.place
+                )
                 for shown, *rest in folds
                 for entry in rest
                 if (entry.id, shown.id) not in known and caller.sees(*entry.place)
@@ -61,7 +63,7 @@ class Upkeep:
             if not dry_run and (changes or record_empty):
                 with self._memory.writing() as sql:
                     run = self.journal.record(sql, "dedupe", changes, now, _asked_by(caller))
-            return Outcome(Run(run, "dedupe", now, None), changes)
+            return Outcome(JournalRun(run, "dedupe", now, None), changes)
 
     def consolidate(self, caller: Caller, *, dry_run: bool = False, record_empty: bool = True) -> Outcome:
         with self._one_at_a_time:
@@ -77,12 +79,12 @@ class Upkeep:
                         run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))
             if run and changes:
                 self._stored.run()
-            return Outcome(Run(run, "consolidate", now, None), changes)
+            return Outcome(JournalRun(run, "consolidate", now, None), changes)
 
     def history(self, caller: Caller, limit: int) -> list[Outcome]:
         return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
 
-    def _as_seen(self, run: Run | None, caller: Caller) -> Outcome | None:
+    def _as_seen(self, run: JournalRun | None, caller: Caller) -> Outcome | None:
         """With only the caller's group's changes. None if it has no part in the run."""
         if not run:
             return None
@@ -94,7 +96,7 @@ class Upkeep:
         undone = run.undone or (run.time if changes != every and changes and self.journal.is_undone(changes) else None)
         return Outcome(replace(run, undone=undone), changes)
 
-    def _is_theirs(self, change: Change, caller: Caller) -> bool:
+    def _is_theirs(self, change: JournalChange, caller: Caller) -> bool:
         with self._index.read() as snapshot:
             entry = snapshot.catalog.by_id.get(change.id)
         if entry:

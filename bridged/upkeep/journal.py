@@ -14,7 +14,7 @@ _EMPTY_RUNS_KEPT = 50
 
 
 @dataclass(frozen=True)
-class Change:
+class JournalChange:
     action: Action
     id: str
     other: str  # the memory that it was folded into or promoted to; "" for archiving and learning
@@ -23,7 +23,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Run:
+class JournalRun:
     run: str
     job: str
     time: float
@@ -35,7 +35,9 @@ class Journal:
     def __init__(self, memory: MemoryDb) -> None:
         self._memory = memory
 
-    def record(self, sql: Connection, job: str, changes: Sequence[Change], now: float, asked_by: str | None) -> str:
+    def record(
+        self, sql: Connection, job: str, changes: Sequence[JournalChange], now: float, asked_by: str | None
+    ) -> str:
         """In the transaction that makes the changes."""
         run = "r" + os.urandom(4).hex()
         sql.execute("INSERT INTO runs VALUES (?, ?, ?, NULL, ?)", (run, job, now, asked_by))
@@ -48,15 +50,17 @@ class Journal:
         sql.execute(f"DELETE FROM runs WHERE run IN ({empty})", (_EMPTY_RUNS_KEPT,))
         return run
 
-    def runs(self) -> list[Run]:
-        return [Run(*row) for row in self._memory.read("SELECT * FROM runs ORDER BY time DESC")]
+    def runs(self) -> list[JournalRun]:
+        return [JournalRun(*row) for row in self._memory.read("SELECT * FROM runs ORDER BY time DESC")]
 
-    def find(self, run: str) -> Run | None:
-        return next((Run(*row) for row in self._memory.read("SELECT * FROM runs WHERE run = ?", run)), None)
+    def find(self, run: str) -> JournalRun | None:
+        return next((JournalRun(*row) for row in self._memory.read("SELECT * FROM runs WHERE run = ?", run)), None)
 
-    def changes(self, run: str) -> list[Change]:
+    def changes(self, run: str) -> list[JournalChange]:
         rows = self._memory.read("SELECT action, id, other, reason, place FROM changes WHERE run = ?", run)
-        return [Change(action, id, other, why, at and Place(*json.loads(at))) for action, id, other, why, at in rows]
+        return [
+            JournalChange(action, id, other, why, at and Place(*json.loads(at))) for action, id, other, why, at in rows
+        ]
 
     def pairs(self, action: Action) -> set[tuple[str, str]]:
         return set(self._memory.read("SELECT id, other FROM changes WHERE action = ?", action))
@@ -65,11 +69,11 @@ class Journal:
         """What the user undid, which no later pass does again."""
         return set(self._memory.read("SELECT id, other FROM exemptions WHERE action = ?", action))
 
-    def is_undone(self, changes: Sequence[Change]) -> bool:
+    def is_undone(self, changes: Sequence[JournalChange]) -> bool:
         exempt = "SELECT 1 FROM exemptions WHERE (action, id, other) = (?, ?, ?)"
         return all(self._memory.read(exempt, change.action, change.id, change.other) for change in changes)
 
-    def mark_undone(self, sql: Connection, run: str, changes: Sequence[Change], now: float) -> None:
+    def mark_undone(self, sql: Connection, run: str, changes: Sequence[JournalChange], now: float) -> None:
         """The run counts as undone once every group has undone its part."""
         rows = [(change.action, change.id, change.other) for change in changes]
         sql.executemany("INSERT OR IGNORE INTO exemptions VALUES (?, ?, ?)", rows)

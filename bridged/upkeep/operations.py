@@ -4,10 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from bridged.wire.operation import Operation
 from bridged.wire.records import Action, Args, Name, Record
 
 
-class Tidy(Args, kw_only=True):
+class Sweep(Args, kw_only=True):
     dry_run: bool = False
 
 
@@ -103,7 +104,7 @@ class Audited(Record):
     notices: list[str]
 
 
-class Survey(Args, kw_only=True):
+class Tidy(Args, kw_only=True):
     project: Name | None = None  # else the caller's or, if that has no notes, every one that it sees
 
 
@@ -138,3 +139,32 @@ class Settle(Args, kw_only=True):
 class Settled(Record):
     settled: int
     notes: int  # of theirs that still exist
+
+
+class Latest(Args, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+
+
+DEDUPE = Operation(
+    "dedupe", Sweep, Run, "Show duplicates as one, and record that so that it can be undone.", pace="long"
+)
+CONSOLIDATE = Operation(
+    "consolidate", Sweep, Run, "Archive weak memories, and promote proven patterns to skills.", pace="long"
+)
+UNDO = Operation("undo", Undo, Run, "Reverse one run of upkeep.", in_viewer=True)
+HISTORY = Operation("history", Latest, History, "List the runs of upkeep, and what each changed.", in_viewer=True)
+AUDIT = Operation(
+    "audit", Audit, Audited, "List what is wrong with memory, and how to mend it.", pace="long", in_viewer=True
+)
+DISMISS = Operation(
+    "dismiss", Dismiss, Dismissed, "Put findings of the audit away, or bring them back.", pace="long", in_viewer=True
+)
+TIDY = Operation(
+    "tidy",
+    Tidy,
+    Chores,
+    "List the notes that are worth an agent's reading side by side.",
+    pace="long",
+    in_viewer=True,
+)
+SETTLE = Operation("settle", Settle, Settled, "Put away what `tidy` listed, until its notes change.", in_viewer=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from bridged.feedback.standings import Standings
 from bridged.feedback.usage import Usage
 from bridged.index.catalog import Entry, newest_first
-from bridged.index.collection import Collection
 from bridged.notes.stale.staleness import Staleness
+from bridged.projects.callers import Window
 from bridged.text.excerpts import clipped
 from bridged.upkeep.chores import Kind, Settlement, key_of
 from bridged.upkeep.cover import MOST_NOTES, READINGS, groups_in
@@ -34,8 +34,8 @@ def _named(notes: Iterable[Entry]) -> str:
 
 
 @dataclass(frozen=True)
-class Survey:
-    index: Collection
+class Tidier:
+    index: Window
     staleness: Staleness
     standings: Standings
     usage: Usage

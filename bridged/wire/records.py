@@ -1,7 +1,7 @@
 """The pieces that several operations share."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, dataclass_transform
+from typing import Annotated, Literal, Self, dataclass_transform
 
 import msgspec
 from msgspec import Meta
@@ -30,11 +30,17 @@ class Record(msgspec.Struct, frozen=True):
     """Its subclasses are frozen too, which mypy must be told."""
 
 
-class Args(Record, kw_only=True, forbid_unknown_fields=True):
+class Context(Record, kw_only=True):
+    """Who is calling. On the wire these stand among the arguments, and the daemon takes them out first."""
+
     cwd: Name | None = None
     all_groups: bool = False
     project_name: str = ""  # the caller's CLAUDE_CODE_PROJECT_DIR_NAME
     readers: tuple[str, ...] = ()  # the agents whose models will read the result
+
+
+class Args(Record, kw_only=True, forbid_unknown_fields=True):
+    """An operation's arguments. This class itself is for one that takes none."""
 
 
 class Filters(Args, kw_only=True):
@@ -71,3 +77,23 @@ class Problem(Record):
     what: str
     fix: str
     topic: str = ""
+
+
+class Check(Record):
+    """One of doctor's. A warning is something that the user may have chosen, or that costs them little."""
+
+    check: str
+    state: Literal["ok", "warning", "failed"]
+    what: str
+    fix: str | None = None
+
+    @classmethod
+    def from_message(cls, check: str, message: str, fix: str) -> Self:
+        """An error's message may end with its own remedy, after a semicolon."""
+        what, separator, remedy = message.rpartition("; ")
+        return cls(check, "failed", *((what, remedy[:1].upper() + remedy[1:]) if separator else (message, fix)))
+
+
+class Download(Record):
+    done: int
+    total: int

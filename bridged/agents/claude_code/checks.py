@@ -6,9 +6,9 @@ from pathlib import Path
 from bridged.agents.agent import Agent
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, counted_size
 from bridged.agents.claude_code.settings import MEMORY_DIRECTORY, memory_directory
-from bridged.daemon.operations import Check
 from bridged.host.charsets import decode
 from bridged.host.paths import head_of
+from bridged.wire.records import Check
 
 
 def auto_memory(agent: Agent) -> Check:

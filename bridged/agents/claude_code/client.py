@@ -22,12 +22,11 @@ from bridged.agents.claude_code.settings import (
 from bridged.agents.claude_code.slugs import memory_folder, projects_folder
 from bridged.agents.claude_code.transcript import row_in, transcripts_in
 from bridged.agents.events import reply_to
-from bridged.agents.moment import Moment, Remark
+from bridged.agents.moment import HookCall, Moment, Remark
 from bridged.agents.step import Transcript
-from bridged.daemon import operations as ops
 from bridged.host.paths import Paths
 from bridged.host.repositories import checkout_of, root_of
-from bridged.recall.operations import Hook
+from bridged.wire.records import Check
 
 _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 
@@ -72,11 +71,11 @@ class ClaudeCode(Agent):
     def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
         return server_bans(managed_settings(self._home), self._settings_here(), name, command)
 
-    def checks(self, nameable: Callable[[str], bool]) -> Iterator[ops.Check]:
+    def checks(self, nameable: Callable[[str], bool]) -> Iterator[Check]:
         yield auto_memory(self)
         yield from index_files(self, self._home, nameable)
 
-    def moment(self, call: Hook) -> Moment | None:
+    def moment(self, call: HookCall) -> Moment | None:
         return moment_of(call)
 
     def reply(self, moment: Moment, remark: Remark) -> str:

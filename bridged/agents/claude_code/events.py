@@ -13,8 +13,7 @@ from bridged.agents.claude_code.settings import flagged_memory
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
-from bridged.agents.moment import Moment
-from bridged.recall import operations as ops
+from bridged.agents.moment import HookCall, Moment
 
 # The server may have been installed under any name. A matcher that is a pattern is searched for, so it has anchors.
 _READS_MEMORY, _STORES_MEMORY = f"mcp__.+__{READS_MEMORY}", f"mcp__.+__{STORES_MEMORY}"
@@ -33,7 +32,7 @@ _EXIT_LINE = re.compile(r"\AExit code \d+\n?")
 _OUR_TOOL = re.compile(f"{_READS_MEMORY}|{_STORES_MEMORY}")
 
 
-class Event(msgspec.Struct, frozen=True):
+class ClaudeEvent(msgspec.Struct, frozen=True):
     """The fields that we read. It sends more."""
 
     hook_event_name: str
@@ -53,8 +52,8 @@ class Event(msgspec.Struct, frozen=True):
     is_interrupt: bool | None = False
 
 
-def moment_of(call: ops.Hook) -> Moment | None:
-    if not (event := decoded(call.event.encode(), Event)):
+def moment_of(call: HookCall) -> Moment | None:
+    if not (event := decoded(call.event.encode(), ClaudeEvent)):
         return None
     if not (cwd := event.cwd or call.project_dir):
         return None
@@ -96,7 +95,7 @@ def moment_of(call: ops.Hook) -> Moment | None:
     return moment
 
 
-def _after_tool(moment: Moment, event: Event) -> Moment:
+def _after_tool(moment: Moment, event: ClaudeEvent) -> Moment:
     arguments, response = event.tool_input, event.tool_response
     if event.tool_name == "Bash":
         printed = [response.get("stdout"), response.get("stderr")] if isinstance(response, dict) else [response]
@@ -110,7 +109,7 @@ def _after_tool(moment: Moment, event: Event) -> Moment:
     return moment
 
 
-def _pairing(event: Event, agent: str) -> str:
+def _pairing(event: ClaudeEvent, agent: str) -> str:
     """Claude Code finds the agent that was asked for whatever its case, spaces, dashes and underscores."""
     name = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", agent).lower()))
     return f"{event.session_id} {event.prompt_id} {name}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bridged.agents.agent import PlacedHook
-from bridged.daemon.operations import Check
+from bridged.wire.records import Check
 
 _HOW = "Start `codex`, type /hooks, and trust the hooks that run bridge-hook"
 

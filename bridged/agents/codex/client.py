@@ -11,10 +11,9 @@ from bridged.agents.codex.settings import hook_bans, read_toml, server_bans
 from bridged.agents.codex.transcript import row_in
 from bridged.agents.events import reply_to
 from bridged.agents.homes import prefix_for
-from bridged.agents.moment import Moment, Remark
-from bridged.daemon.operations import Check
+from bridged.agents.moment import HookCall, Moment, Remark
 from bridged.host.paths import Paths
-from bridged.recall import operations as ops
+from bridged.wire.records import Check
 
 
 class Codex(Agent):
@@ -40,7 +39,7 @@ class Codex(Agent):
             without_approvals=lambda config, hooks: without_approvals(config, self._hooks, hooks),
         )
 
-    def moment(self, call: ops.Hook) -> Moment | None:
+    def moment(self, call: HookCall) -> Moment | None:
         return moment_of(call)
 
     def reply(self, moment: Moment, remark: Remark) -> str:

@@ -9,8 +9,7 @@ import msgspec
 
 from bridged.agents.codex.transcript import task_name
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
-from bridged.agents.moment import Moment
-from bridged.recall import operations as ops
+from bridged.agents.moment import HookCall, Moment
 
 _OUR_TOOL = f"mcp__.+__(?:{READS_MEMORY}|{STORES_MEMORY})"
 # A change here voids the user's approval of that hook.
@@ -24,7 +23,7 @@ EVENTS = {
 _PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Move to): (.+)$", re.MULTILINE)
 
 
-class Event(msgspec.Struct, frozen=True):
+class CodexEvent(msgspec.Struct, frozen=True):
     """The fields that we read. It sends more."""
 
     hook_event_name: str
@@ -40,8 +39,8 @@ class Event(msgspec.Struct, frozen=True):
     tool_use_id: str = ""
 
 
-def moment_of(call: ops.Hook) -> Moment | None:
-    if not (event := decoded(call.event.encode(), Event)) or not event.cwd:
+def moment_of(call: HookCall) -> Moment | None:
+    if not (event := decoded(call.event.encode(), CodexEvent)) or not event.cwd:
         return None
     command = str(event.tool_input.get("command") or "")
     moment = Moment(

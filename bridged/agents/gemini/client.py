@@ -17,17 +17,16 @@ from bridged.agents.agent import (
     Loaded,
     Part,
     PlacedHook,
-    Policy,
+    PolicyFile,
 )
 from bridged.agents.gemini.events import EVENTS, moment_of, reply_to
 from bridged.agents.gemini.settings import HOOK_NAME, bans, read_json, server_bans, untrusted
 from bridged.agents.gemini.subagents import Subagents
 from bridged.agents.gemini.transcript import row_in
 from bridged.agents.homes import installed_homes, prefix_for
-from bridged.agents.moment import Moment, Remark
-from bridged.daemon import operations as ops
+from bridged.agents.moment import HookCall, Moment, Remark
 from bridged.host.paths import Paths, head_of
-from bridged.recall.operations import Hook
+from bridged.wire.records import Check
 
 _RULE = '[[rule]]\nmcpName = "{server}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 100\n'
 _MAX_WAITING = 100
@@ -59,7 +58,7 @@ class Gemini(Agent):
             agent="gemini",
             hook_options={"name": HOOK_NAME},
             has_comments=True,
-            policy=Policy(self._home / "policies" / "bridged.toml", _RULE),
+            policy=PolicyFile(self._home / "policies" / "bridged.toml", _RULE),
         )
 
     def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
@@ -68,10 +67,10 @@ class Gemini(Agent):
     def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
         return server_bans(self._home, name)
 
-    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[ops.Check]:
+    def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[Check]:
         return untrusted(self._home, Path(os.path.realpath(".")))
 
-    def moment(self, call: Hook) -> Moment | None:
+    def moment(self, call: HookCall) -> Moment | None:
         return moment_of(call, self._subagents)
 
     def reply(self, moment: Moment, remark: Remark) -> str:

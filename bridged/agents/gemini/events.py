@@ -11,8 +11,7 @@ import msgspec
 from bridged.agents import events
 from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
 from bridged.agents.gemini.subagents import Subagents
-from bridged.agents.moment import Moment, Remark
-from bridged.recall import operations as ops
+from bridged.agents.moment import HookCall, Moment, Remark
 
 _SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
 _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"
@@ -42,7 +41,7 @@ class Result(msgspec.Struct, frozen=True, rename="camel"):
     error: Any = None
 
 
-class Event(msgspec.Struct, frozen=True):
+class GeminiEvent(msgspec.Struct, frozen=True):
     """The fields that we read. It sends more."""
 
     hook_event_name: str
@@ -62,8 +61,8 @@ def typed_in(prompt: str) -> str:
     return _ADDED.sub("", prompt).strip()
 
 
-def moment_of(call: ops.Hook, subagents: Subagents) -> Moment | None:
-    if not (event := decoded(call.event.encode(), Event)) or not event.cwd:
+def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
+    if not (event := decoded(call.event.encode(), GeminiEvent)) or not event.cwd:
         return None
     subagent = _subagent_of(event, subagents)
     moment = Moment(
@@ -90,7 +89,7 @@ def moment_of(call: ops.Hook, subagents: Subagents) -> Moment | None:
     return moment
 
 
-def _subagent_of(event: Event, subagents: Subagents) -> str:
+def _subagent_of(event: GeminiEvent, subagents: Subagents) -> str:
     match event.hook_event_name:
         case "BeforeTool" if event.tool_name == _DELEGATES:
             subagents.began(event.session_id)
@@ -103,7 +102,7 @@ def _subagent_of(event: Event, subagents: Subagents) -> str:
     return ""
 
 
-def _after_tool(moment: Moment, event: Event) -> Moment:
+def _after_tool(moment: Moment, event: GeminiEvent) -> Moment:
     tool, arguments, result = event.tool_name, event.tool_input, event.tool_response
     if tool == _SHELL:
         ran = _SHELL_RESULT.match(str(result.llm_content))  # not one that was cancelled, or sent to the background

@@ -9,10 +9,10 @@ from typing import Any
 
 from bridged.agents.agent import Ban, Part
 from bridged.agents.json_comments import blanked
-from bridged.daemon.operations import Check
 from bridged.host.charsets import decode
 from bridged.host.paths import head_of
 from bridged.host.repositories import real_path
+from bridged.wire.records import Check
 
 HOOK_NAME = "bridged"
 _SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"

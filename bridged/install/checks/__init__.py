@@ -1,10 +1,10 @@
 """What `doctor` checks. Only the `live_` checks, for `--live`, start or write anything."""
 
 from bridged.agents.known import in_every_home
-from bridged.daemon.operations import Check
 from bridged.host.paths import Paths
 from bridged.install.checks import agent, daemon
 from bridged.install.presence import is_installed_in
+from bridged.wire.records import Check
 
 
 def examine(paths: Paths, all_groups: bool = False) -> list[Check]:

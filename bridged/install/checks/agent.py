@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from bridged.agents.agent import Agent, Part
-from bridged.daemon.operations import Check
 from bridged.host.paths import Paths
 from bridged.install import hooks, plugin, servers
 from bridged.install.bans import banned, finding, is_left_to_plugin
@@ -15,6 +14,7 @@ from bridged.install.programs import command_for, install_command
 from bridged.install.receipt import Receipt, receipt_path
 from bridged.install.settings_file import SettingsFile
 from bridged.install.skill_files import skill_files
+from bridged.wire.records import Check
 
 
 def _install(agent: Agent) -> str:

@@ -9,7 +9,6 @@ from pathlib import Path
 from bridged import __version__
 from bridged.client import Client
 from bridged.conversations.consent import HOW_TO_STOP, Consent
-from bridged.daemon.operations import Check
 from bridged.embedding import model_files
 from bridged.host import config, login_service, service
 from bridged.host.paths import Paths
@@ -17,6 +16,7 @@ from bridged.install import databases, files, units
 from bridged.store import backup_files
 from bridged.wire.errors import BridgedError
 from bridged.wire.protocol import Message
+from bridged.wire.records import Check
 
 _ANSWER_SECONDS = 5
 _MAX_SKIPPED_SHOWN = 5

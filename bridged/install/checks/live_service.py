@@ -8,11 +8,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridged.daemon.operations import Check
 from bridged.host import login_service, service
 from bridged.host.login_service import LoginService
 from bridged.host.paths import Paths
 from bridged.wire.errors import BridgedError
+from bridged.wire.records import Check
 
 _RETURN_SECONDS = 45.0  # launchd waits ten seconds between two starts
 _LOOK_SECONDS = 0.1

@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bridged.client import Client
-from bridged.daemon.operations import Check
 from bridged.host import environment, service
 from bridged.host.paths import Paths
 from bridged.wire.errors import BridgedError
+from bridged.wire.records import Check
 
 REPORT_IT = "Please report this, with all that is printed here"
 _SEEN_SECONDS = 10.0  # the daemon's rescan, which would hide a lost event, is minutes away

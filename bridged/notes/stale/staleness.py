@@ -87,7 +87,7 @@ class Staleness:
             self._due.clear()
             started = time.monotonic()
             with self._index.read() as snapshot:
-                entries = snapshot.catalog.by_id.copy()
+                entries = dict(snapshot.catalog.by_id)
             for id in self._checked.copy().keys() - entries.keys():
                 self._checked.pop(id, None)
             for project, notes in _by_project(list(entries.values())).items():

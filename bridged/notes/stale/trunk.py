@@ -45,7 +45,7 @@ def _with_folders(path: str) -> Iterator[str]:
         yield f"{path}/"
 
 
-class Paths:
+class TrackedPaths:
     """From the top of the repository. A folder's ends with a slash."""
 
     def __init__(self, paths: Iterable[str]) -> None:
@@ -95,13 +95,13 @@ class Trunk:
         return self._git("merge-base", "--is-ancestor", *commits).code == 0
 
     @cached_property
-    def present(self) -> Paths:
+    def present(self) -> TrackedPaths:
         paths: set[str] = set()
         for tip in self._tips:
             if (listed := self._git("ls-tree", "-r", "-z", "--full-tree", "--name-only", tip)).code != 0:
                 raise Unfinished("git can't list the files")  # and with some missing, they would seem gone
             paths.update(each for path in listed.records for each in _with_folders(path))
-        return Paths(paths)
+        return TrackedPaths(paths)
 
     @cached_property
     def deletions(self) -> dict[str, Commit]:
@@ -113,8 +113,8 @@ class Trunk:
         return last
 
     @cached_property
-    def deleted(self) -> Paths:
-        return Paths(self.deletions)
+    def deleted(self) -> TrackedPaths:
+        return TrackedPaths(self.deletions)
 
     @cached_property
     def _unmerged(self) -> dict[str, Commit]:

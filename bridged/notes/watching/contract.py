@@ -5,7 +5,7 @@ from typing import Protocol
 ANY = "*"  # in place of a name: every entry of the folder
 
 
-class Refused(Exception):
+class WatchRefused(Exception):
     """The system won't watch a folder."""
 
     def __init__(self, cause: str, fix: str) -> None:

@@ -16,7 +16,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from bridged.notes.note_files import is_note_name
-from bridged.notes.watching.contract import ANY, Listener, Refused
+from bridged.notes.watching.contract import ANY, Listener, WatchRefused
 from bridged.notes.watching.poller import Poller
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ class Streams:
         if not stream:
             self._poller.add(watch.folder, name, watch.listener)
         elif stream.failure:
-            raise Refused(*stream.failure)
+            raise WatchRefused(*stream.failure)
 
     def sweep(self) -> None:
         self._poller.sweep()

@@ -18,7 +18,7 @@ from bridged.host.health import Health
 from bridged.host.repositories import real_path
 from bridged.notes.hints import Hints
 from bridged.notes.note_files import NoteFile, is_note_name
-from bridged.notes.watching.contract import ANY, Backend, Refused, Watch
+from bridged.notes.watching.contract import ANY, Backend, Watch, WatchRefused
 
 log = structlog.get_logger()
 
@@ -81,7 +81,7 @@ class Watcher:
         self._expected: set[str] = set()
         self._walked: set[str] = set()
         self._followed: dict[str, tuple[Root, ...]] = {}
-        self._refusal: Refused | None = None
+        self._refusal: WatchRefused | None = None
 
     def expect(self, path: str) -> None:
         if path in self._expected:
@@ -138,15 +138,15 @@ class Watcher:
     def _noting_refusal(self) -> Iterator[None]:
         try:
             yield
-        except Refused as refusal:
+        except WatchRefused as refusal:
             self._refusal = refusal
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EMFILE) and sys.platform == "linux":
-                self._refusal = Refused(str(error.strerror), _RAISE_INOTIFY_LIMITS)
+                self._refusal = WatchRefused(str(error.strerror), _RAISE_INOTIFY_LIMITS)
             elif error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG):
-                self._refusal = Refused(error.strerror or str(error), _CHECK_FOLDERS)
+                self._refusal = WatchRefused(error.strerror or str(error), _CHECK_FOLDERS)
         except (RuntimeError, SystemError) as error:  # as when there is no thread to be had
-            self._refusal = Refused(str(error), _CHECK_LIMITS)
+            self._refusal = WatchRefused(str(error), _CHECK_LIMITS)
 
     def _watch(self, path: str, *, with_writes: bool) -> tuple[_Folder, Watch]:
         found = os.stat(path)

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 
 from bridged.host.charsets import decode
-from bridged.transfer.foreign.rows import NotAStore, Record, Refused
+from bridged.transfer.foreign.rows import BadStore, NotAStore, RawRow
 
 MAX_DATABASE_BYTES = 4 << 30
 MAX_CELL_BYTES = 4 << 20  # ruflo's own limit is a million characters
@@ -32,7 +32,7 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def read_database(path: str) -> Iterator[Record]:
+def read_database(path: str) -> Iterator[RawRow]:
     with tempfile.TemporaryDirectory(prefix="bridged-migrate-") as folder:
         _copy(os.path.realpath(path), copy := os.path.join(folder, "store"))
         with contextlib.closing(sqlite3.connect(copy)) as connection:
@@ -41,7 +41,7 @@ def read_database(path: str) -> Iterator[Record]:
                 connection.execute("PRAGMA trusted_schema = OFF")
                 tables = _tables(connection)
             except (sqlite3.Error, UnicodeDecodeError) as error:
-                raise Refused(
+                raise BadStore(
                     "it is a damaged SQLite database; run `sqlite3 FILE .recover` on a copy, and migrate the result"
                 ) from error
             if not any(columns <= set(tables.get(table, ())) for table, columns in _SIGNATURES.items()):
@@ -58,7 +58,7 @@ def _copy(path: str, copy: str) -> None:
     for _ in range(_COPY_ATTEMPTS):
         before = _stamps(path)
         if sum(size for size, _ in before.values()) > MAX_DATABASE_BYTES:
-            raise Refused(f"it is over the limit of {MAX_DATABASE_BYTES >> 30} GiB; export it in parts")
+            raise BadStore(f"it is over the limit of {MAX_DATABASE_BYTES >> 30} GiB; export it in parts")
         for part in _PARTS:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(copy + part)
@@ -67,7 +67,7 @@ def _copy(path: str, copy: str) -> None:
                     shutil.copyfile(path + part, copy + part)
         if _stamps(path) == before:
             return
-    raise Refused("it is being written to; stop ruflo or AgentDB, and migrate again")
+    raise BadStore("it is being written to; stop ruflo or AgentDB, and migrate again")
 
 
 def _stamps(path: str) -> dict[str, tuple[int, int]]:
@@ -99,7 +99,7 @@ def _tables(connection: sqlite3.Connection) -> dict[str, list[str]]:
     }
 
 
-def _records(connection: sqlite3.Connection, table: str, columns: list[str]) -> Iterator[Record]:
+def _records(connection: sqlite3.Connection, table: str, columns: list[str]) -> Iterator[RawRow]:
     large = {name: f"length(CAST({name} AS BLOB)) > {MAX_CELL_BYTES}" for name in map(_quoted, columns)}
     selected = [" OR ".join(large.values()) or "0"]
     selected += [f"CASE WHEN {test} THEN NULL ELSE {name} END" for name, test in large.items()]
@@ -107,6 +107,6 @@ def _records(connection: sqlite3.Connection, table: str, columns: list[str]) -> 
     try:
         for too_large, *cells in connection.execute(f"SELECT {', '.join(selected)} FROM {_quoted(table)}"):
             count += 1
-            yield Record(table, count, dict(zip(columns, cells, strict=True)), TOO_LARGE if too_large else None)
+            yield RawRow(table, count, dict(zip(columns, cells, strict=True)), TOO_LARGE if too_large else None)
     except (sqlite3.Error, UnicodeDecodeError):
-        yield Record(table, count + 1, {}, DAMAGED)
+        yield RawRow(table, count + 1, {}, DAMAGED)

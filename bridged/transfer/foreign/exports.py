@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bridged.transfer.foreign.cells import MAX_DEPTH, TOO_DEEP
-from bridged.transfer.foreign.rows import NotAStore, Record, Refused
+from bridged.transfer.foreign.rows import BadStore, NotAStore, RawRow
 
 NOT_A_RECORD = "it is not a JSON object"
 
@@ -22,15 +22,15 @@ _KEPT_DEPTH = 2 * MAX_DEPTH  # well under the parser's limit, and over what is k
 _OURS = re.compile(r'\s*\{[^\n]{0,200}?"record"\s*:\s*"bridged-export"')
 
 
-def read_export(text: str) -> Iterator[Record]:
+def read_export(text: str) -> Iterator[RawRow]:
     if _OURS.match(text):
         raise NotAStore("it is an export of bridged's own; load it with `bridgectl restore`")
     table, items = _items(_load(text))
     for count, item in enumerate(items, 1):
         if isinstance(item, dict):
-            yield Record(table, count, {_COLUMNS.get(name) or name: cell for name, cell in item.items()})
+            yield RawRow(table, count, {_COLUMNS.get(name) or name: cell for name, cell in item.items()})
         else:
-            yield Record(table, count, {}, NOT_A_RECORD)
+            yield RawRow(table, count, {}, NOT_A_RECORD)
 
 
 def _load(text: str) -> Any:
@@ -42,7 +42,7 @@ def _load(text: str) -> Any:
         except (RecursionError, ValueError):  # one row's nesting, or its endless number, must not cost the others
             return json.loads(_flattened(text), strict=False, parse_int=_integer)
     except json.JSONDecodeError as error:
-        raise Refused(
+        raise BadStore(
             f"it is not valid JSON (line {error.lineno}, column {error.colno}); "
             "export it again, or migrate the database that it came from"
         ) from error

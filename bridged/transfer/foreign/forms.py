@@ -9,7 +9,7 @@ from bridged.host.charsets import decode
 from bridged.host.paths import head_of
 from bridged.transfer.foreign.database import read_database
 from bridged.transfer.foreign.exports import read_export
-from bridged.transfer.foreign.rows import NotAStore, Record, Refused
+from bridged.transfer.foreign.rows import BadStore, NotAStore, RawRow
 
 MAX_EXPORT_BYTES = 64 << 20  # parsed JSON takes many times its size in memory
 
@@ -33,23 +33,23 @@ def is_database(path: str) -> bool:
     return head_of(path, len(_SQLITE)) == _SQLITE
 
 
-def read_file(path: str) -> Generator[Record, None, None]:
+def read_file(path: str) -> Generator[RawRow, None, None]:
     name = os.path.basename(path)
     if name in _DERIVED_NAMES or name.endswith(_DERIVED_ENDS):
         raise NotAStore("it is an index derived from a store, with no memory of its own; migrate the project's folder")
     if not os.path.isfile(path):
-        raise Refused("it is not a regular file; give a store, an export or the project's folder")
+        raise BadStore("it is not a regular file; give a store, an export or the project's folder")
     try:
         with open(path, "rb") as file:
             head = file.read(len(_SQLITE))
         for mark, reason in _REFUSED.items():
             if head.startswith(mark):
-                raise Refused(reason)
+                raise BadStore(reason)
         yield from read_database(path) if head.startswith(_SQLITE) else read_export(_json(path, head))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise Refused("it is a damaged gzip file; export it again, or migrate the database itself") from error
+        raise BadStore("it is a damaged gzip file; export it again, or migrate the database itself") from error
     except OSError as error:
-        raise Refused(
+        raise BadStore(
             f"it can't be read or copied: {(error.strerror or str(error)).lower()}; put that right, and migrate again"
         ) from error
 
@@ -60,11 +60,11 @@ def _json(path: str, head: bytes) -> str:
     if not data:
         raise NotAStore("it is empty; give a store, an export or the project's folder")
     if data.startswith(_SQLITE):
-        raise Refused("it is a gzipped SQLite database; unpack it with gunzip, and migrate the result")
+        raise BadStore("it is a gzipped SQLite database; unpack it with gunzip, and migrate the result")
     if data[_TAR_MARK] == b"ustar" and b"\0" in data[: _TAR_MARK.start]:
         raise NotAStore("it is a tar archive; unpack it, and migrate the folder")
     if len(data) > MAX_EXPORT_BYTES:
-        raise Refused(f"it is over the limit of {MAX_EXPORT_BYTES >> 20} MiB for an export; migrate the database")
+        raise BadStore(f"it is over the limit of {MAX_EXPORT_BYTES >> 20} MiB for an export; migrate the database")
     if not (text := decode(data)).lstrip().startswith(("[", "{")):
         raise NotAStore(
             "it is neither a SQLite database nor JSON; give a store of ruflo or AgentDB, or its export "

@@ -11,7 +11,7 @@ Cells = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ForeignRow:
     file: str
     where: str
     kind: StoredKind | None
@@ -21,7 +21,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class RawRow:
     """Exports are given the table and column names of the database that they came from."""
 
     table: str
@@ -30,13 +30,13 @@ class Record:
     fault: str | None = None
 
 
-class Skipped(Exception):
+class PassedOver(Exception):
     """The message is the reason why one row is left out."""
 
 
-class Refused(BridgedError):
+class BadStore(BridgedError):
     """A whole file is left out. The reason has no path in it."""
 
 
-class NotAStore(Refused):
+class NotAStore(BadStore):
     """Nothing says that ruflo or AgentDB wrote the file."""

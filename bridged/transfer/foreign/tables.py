@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bridged.transfer.foreign.cells import flag, moment, number, parsed, plain, text
-from bridged.transfer.foreign.rows import Cells, Skipped
+from bridged.transfer.foreign.rows import Cells, PassedOver
 from bridged.wire.records import StoredKind
 
 Memory = tuple[StoredKind, dict[str, Any]]
@@ -20,14 +20,14 @@ _EMPTY: tuple[object, ...] = (None, "", [], {})
 
 def memory_of(table: str, cells: Cells, now: float) -> Memory:
     if table not in READERS:
-        raise Skipped(NO_KIND)
+        raise PassedOver(NO_KIND)
     status = text(cells.get("status")).lower()
     if status == "deleted":
-        raise Skipped(DELETED)
+        raise PassedOver(DELETED)
     if status in ("archived", "deprecated") or flag(cells.get("archived")) or cells.get("superseded_by"):
-        raise Skipped(RETIRED)
+        raise PassedOver(RETIRED)
     if (end := moment(cells.get("expires_at")) or moment(cells.get("valid_until"))) and end <= now:
-        raise Skipped(EXPIRED)
+        raise PassedOver(EXPIRED)
     return READERS[table](cells)
 
 
@@ -62,7 +62,7 @@ def _joined(*cells: object, by: str = "\n\n") -> str:
 
 def _pattern(content: str, metadata: dict[str, Any], reward: object = None) -> Memory:
     if not content:
-        raise Skipped(NO_TEXT)
+        raise PassedOver(NO_TEXT)
     return "pattern", {"content": content, "metadata": metadata} | _filled(reward=_reward(reward, metadata))
 
 
@@ -125,7 +125,7 @@ def _episode(cells: Cells) -> Memory:
     if task == tried and written == 1 and not (output or critique):  # how agentdb_insert stores plain text
         return _pattern(task, metadata)
     if not (task := task or tried or critique or output):
-        raise Skipped(NO_TEXT)
+        raise PassedOver(NO_TEXT)
     if (success := flag(cells.get("success"))) is None:
         success = written is not None and written >= 0.5
     if (reward := _reward(cells.get("reward"), metadata)) is None:  # an episode can't be unrated

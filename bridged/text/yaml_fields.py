@@ -252,3 +252,9 @@ def _unquoted(written: str) -> str:
         return _flat(_clean(scalar.value))
     except _INVALID:
         return value[1:-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    text: str  # `key: value`, or a comment
+    line: int
