@@ -1,4 +1,4 @@
-"""Scores the running product through its socket and its real hook. docs/ranking.md defines each measure."""
+"""Scores the running product through its socket and its real hook. docs/measurements.md defines each measure."""
 
 import json
 import random

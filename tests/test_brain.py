@@ -484,7 +484,7 @@ def test_the_documented_url_verifies_the_server_by_the_systems_authorities_or_by
     server.sql("ALTER SYSTEM SET ssl = on")
     server.sql("SELECT pg_reload_conf()")
     wait_until(lambda: server.sql("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()") == [(True,)])
-    [options] = re.findall(r"brain connect '.*(\?.*)'", (REPOSITORY / "docs" / "brain.md").read_text())
+    [options] = re.findall(r"brain connect '.*(\?.*)'", (REPOSITORY / "docs" / "privacy.md").read_text())
     by_address = server.url("alice", server.new_database("alice"))
     url = by_address.replace("127.0.0.1", "localhost")
     home.env["PGHOSTADDR"] = "127.0.0.1"

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from bridged.brain.server import Server
 
 _MIN_PASSAGES = 40
-_EF_SEARCH = 200  # docs/brain.md has the recall that this gives
+_EF_SEARCH = 200  # docs/measurements.md has the recall that this gives
 _COMMON = 200  # passages; a word in more of them finds none by itself, so that no search reads the whole table
 _MAX_WORDS = 12
 

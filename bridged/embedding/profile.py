@@ -26,7 +26,7 @@ MAY_CONFLICT = 0.5  # only a check against strangers: in a short note, "yarn" fo
 SIMILAR = 0.7
 SAME_LESSON = 0.8  # lower, and the corpus's pairs are merely on one subject
 
-# Fitted by benchmarks/tune.py, in units of SHARPNESS; docs/ranking.md says what each signal is.
+# Fitted by benchmarks/tune.py, in units of SHARPNESS; docs/recall.md says what each signal is.
 RANKING = {
     "meaning": 0.485,
     "gist": 0.341,

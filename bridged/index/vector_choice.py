@@ -8,7 +8,7 @@ from bridged.index.catalog import Catalog
 from bridged.index.tables import Reader
 from bridged.index.vectors import Exact, Graph, Vectors, checksum
 
-HNSW_FROM = 45_000  # vectors; the exact scan's time grows with them, and the graph's hardly: docs/benchmarks.md
+HNSW_FROM = 45_000  # vectors; the exact scan's time grows with them, and the graph's hardly: docs/measurements.md
 _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go back and forth
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background

@@ -14,7 +14,7 @@ from bridged.embedding.arrays import Floats, Ints, Mask, best, grown
 from bridged.index.catalog import Catalog
 from bridged.index.tables import Reader
 
-# Set on 100,000 chunks of real text for a recall@10 of 0.98 or more: docs/benchmarks.md.
+# Set on 100,000 chunks of real text for a recall@10 of 0.98 or more: docs/measurements.md.
 _LINKS = 16
 _EF_CONSTRUCTION = 100
 _EF_SEARCH = 200

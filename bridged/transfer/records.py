@@ -1,4 +1,4 @@
-"""The export format: JSON Lines, a header and then one record for each row of memory.db. See docs/memories.md."""
+"""The export format: JSON Lines, a header and then one record for each row of memory.db. See docs/privacy.md."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
