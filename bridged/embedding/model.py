@@ -34,6 +34,8 @@ class Embedder:
         import onnxruntime
         import tokenizers
 
+        # Left out on purpose: transformer fusions make a call 4 to 15% slower, a cached graph saves only 40 ms of
+        # loading, and the approximate GELU saves 3% but changes the vectors.
         options = onnxruntime.SessionOptions()
         # Each call runs on its caller's thread. Thread pools spin between queries, and the arena never shrinks.
         options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -22,10 +22,10 @@ _READS_MEMORY, _STORES_MEMORY = f"mcp__.+__{READS_MEMORY}", f"mcp__.+__{STORES_M
 EVENTS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
-    "PreToolUse": "Bash|Agent|Task",
+    "PreToolUse": "Bash|Agent|Task",  # the one point at which a command can be held, or a subagent's task seen
     "PostToolUse": f"^(?:{_READS_MEMORY}|Bash|Read|{'|'.join(EDITING_TOOLS)}|{_STORES_MEMORY})$",
     "PostToolUseFailure": "Bash",
-    "PostToolBatch": None,
+    "PostToolBatch": None,  # the one sign that the agent has seen why a command was held
     "SubagentStart": None,
 }
 _EXIT_LINE = re.compile(r"\AExit code \d+\n?")

@@ -1,4 +1,4 @@
-"""The backend for this system, and the one for Linux. That for macOS is in `watch_streams.py`.
+"""The backend for this system, and the one for Linux. That for macOS is in `streams.py`.
 
 watchdog's Observer spends a thread on each watch, which is a thousand threads for 500 projects. So on Linux we use the
 inotify layer beneath it, where two threads serve any number.
