@@ -9,10 +9,10 @@ import pytest
 from scratch import BIN, REPOSITORY, wait_until
 
 from bridged import __version__
-from bridged.cli.main import COMMANDS
+from bridged.cli.main import sections
 from bridged.host import config
 
-NAMES = [name for section in COMMANDS.values() for name in section]
+NAMES = [each.name for section in sections().values() for each in section]
 
 
 def on_a_terminal(home, *args):

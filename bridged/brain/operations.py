@@ -5,24 +5,29 @@ from typing import Annotated
 from msgspec import Meta
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Name, Record
+from bridged.wire.records import Args, DryRun, Name, Record, offered
 
 
 class BrainConnect(Args, kw_only=True):
-    url: Name
+    url: Annotated[Name, offered("The server's address, as libpq takes it.")]
 
 
 class BrainDisconnect(Args, kw_only=True):
-    withdraw: bool = False
+    withdraw: Annotated[bool, offered("First remove from the server all that this machine has shared.")] = False
 
 
 class BrainTarget(Args, kw_only=True):
-    target: Annotated[str, Meta(min_length=1, max_length=4096)]
+    target: Annotated[
+        str, Meta(min_length=1, max_length=4096), offered("A project; or, to share or unshare one memory, its id.")
+    ]
 
 
 class BrainShare(BrainTarget, kw_only=True):
-    name: Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,300}\Z", description="one line of text")] | None = None
-    dry_run: bool = False
+    name: Annotated[
+        Annotated[str, Meta(pattern=r"^[^\x00-\x1f]{1,300}\Z", description="one line of text")] | None,
+        offered("What other machines know the project by. Default: its git remote, else its slug."),
+    ] = None
+    dry_run: DryRun = False
 
 
 class BrainPairing(Record):
@@ -73,22 +78,30 @@ class BrainShared(Record):
 
 
 BRAIN_CONNECT = Operation(
-    "brain_connect", BrainConnect, BrainStatus, "Connect this machine to a PostgreSQL server.", pace="long"
+    "brain_connect", BrainConnect, BrainStatus, "Check a server, set up its schema, and keep its address.", pace="long"
 )
 BRAIN_DISCONNECT = Operation(
     "brain_disconnect",
     BrainDisconnect,
     BrainStatus,
-    "Forget the server, and drop the copies that came from it.",
+    "Delete the credentials and the followed copies.",
     pace="long",
 )
-BRAIN_STATUS = Operation("brain_status", Args, BrainStatus, "Say what is shared and followed.", pace="long")
+BRAIN_STATUS = Operation("brain_status", Args, BrainStatus, "Say what is shared, followed and waiting.", pace="long")
 BRAIN_SYNC = Operation("brain_sync", Args, BrainSynced, "Send and receive now.", pace="long")
-BRAIN_SHARE = Operation("brain_share", BrainShare, BrainShared, "Share a project's memory, or one memory.", pace="long")
+BRAIN_SHARE = Operation(
+    "brain_share", BrainShare, BrainShared, "Share a project, now and as it changes, or one memory.", pace="long"
+)
 BRAIN_UNSHARE = Operation(
-    "brain_unshare", BrainTarget, BrainShared, "Stop sharing a project or a memory, and withdraw it.", pace="long"
+    "brain_unshare", BrainTarget, BrainShared, "Take a project, or one memory, off the server.", pace="long"
 )
 BRAIN_FOLLOW = Operation(
-    "brain_follow", BrainTarget, BrainPairing, "Keep copies here of what others have shared for a project.", pace="long"
+    "brain_follow",
+    BrainTarget,
+    BrainPairing,
+    "Keep a read-only copy of a shared project, for recall and offline search.",
+    pace="long",
 )
-BRAIN_UNFOLLOW = Operation("brain_unfollow", BrainTarget, BrainPairing, "Drop those copies.", pace="long")
+BRAIN_UNFOLLOW = Operation(
+    "brain_unfollow", BrainTarget, BrainPairing, "Delete the copy of a followed project.", pace="long"
+)

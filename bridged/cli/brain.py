@@ -4,9 +4,27 @@ import sys
 
 import click
 
-from bridged.cli.command import ask, command, operation, project_name
+from bridged.brain.operations import (
+    BRAIN_CONNECT,
+    BRAIN_DISCONNECT,
+    BRAIN_FOLLOW,
+    BRAIN_SHARE,
+    BRAIN_STATUS,
+    BRAIN_SYNC,
+    BRAIN_UNFOLLOW,
+    BRAIN_UNSHARE,
+)
+from bridged.cli.command import (
+    MOVE,
+    ask,
+    command,
+    operation,
+    project_name,
+)
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
 from bridged.wire.protocol import Message
+
+SECTION = MOVE
 
 
 @click.group("brain")
@@ -39,45 +57,33 @@ def _show_status(status: Message) -> None:
 
 
 @brain.add_command
-@command("connect", _show_status, "brain connect 'postgresql://USER@HOST/brain?sslmode=verify-full'")
-@click.argument("url")
+@command(BRAIN_CONNECT, _show_status, "brain connect 'postgresql://USER@HOST/brain?sslmode=verify-full'", grouped=False)
 def connect(url: str) -> Message:
-    """Check a server, set up its schema, and keep its address.
-
-    Keep a password in ~/.pgpass, or give - and pass the URL on stdin, to keep it out of your shell's history.
-    """
-    return ask("brain_connect", url=sys.stdin.readline().strip() if url == "-" else url)
+    """Keep a password in ~/.pgpass, or give - and pass the URL on stdin, to keep it out of your shell's history."""
+    return ask(BRAIN_CONNECT, url=sys.stdin.readline().strip() if url == "-" else url)
 
 
 @brain.add_command
-@operation("brain_disconnect", "brain disconnect --withdraw", grouped=False)
-@click.option("--withdraw", is_flag=True, help="First remove from the server all that this machine has shared.")
+@operation(BRAIN_DISCONNECT, "brain disconnect --withdraw", grouped=False)
 def disconnect(_: Message) -> None:
-    """Delete the credentials and the followed copies."""
     say("Disconnected. The credentials and the followed copies are deleted.")
 
 
 @brain.add_command
-@operation("brain_status")
+@operation(BRAIN_STATUS)
 def status(result: Message) -> None:
-    """Say what is shared, followed and waiting."""
     _show_status(result)
 
 
 @brain.add_command
-@operation("brain_sync", grouped=False)
+@operation(BRAIN_SYNC, grouped=False)
 def sync(result: Message) -> None:
-    """Sync now, and wait for it."""
     say("Sent {sent:,}, removed {removed:,}, received {received:,}; {waiting:,} waiting.".format(**result))
 
 
 @brain.add_command
-@operation("brain_share", "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e")
-@click.argument("target", metavar="PATH|ID")
-@click.option("--name", help="What other machines know the project by. Default: its git remote, else its slug.")
-@click.option("--dry-run", is_flag=True, help="Only list what would go.")
+@operation(BRAIN_SHARE, "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e")
 def share(result: Message) -> None:
-    """Share a project, now and as it changes, or one memory."""
     verb = "Would share" if result["dry_run"] else "Sharing"
     say(f"{verb} {count(len(result['going']), 'memory')} as {paint(result['name'], bold=True)}.")
     for item in result["going"] if result["dry_run"] else ():
@@ -87,25 +93,19 @@ def share(result: Message) -> None:
 
 
 @brain.add_command
-@operation("brain_unshare", "brain unshare .")
-@click.argument("target", metavar="PATH|ID")
+@operation(BRAIN_UNSHARE, "brain unshare .")
 def unshare(result: Message) -> None:
-    """Take a project, or one memory, off the server."""
     say(f"Unshared {count(len(result['staying']), 'memory')} of {plain(result['name'])}.")
     tell("The server's copies go with the next sync.")
 
 
 @brain.add_command
-@operation("brain_follow", "brain follow .", "brain follow shop")
-@click.argument("target", metavar="PROJECT")
+@operation(BRAIN_FOLLOW, "brain follow .", "brain follow shop")
 def follow(result: Message) -> None:
-    """Keep a read-only copy of a shared project, for recall and for offline search."""
     say(f"Following {paint(result['name'], bold=True)} for {project_name(result['project'])}.")
 
 
 @brain.add_command
-@operation("brain_unfollow", "brain unfollow .")
-@click.argument("target", metavar="PROJECT")
+@operation(BRAIN_UNFOLLOW, "brain unfollow .")
 def unfollow(result: Message) -> None:
-    """Delete the copy of a followed project."""
     say(f"No longer following {plain(result['name'])}.")

@@ -2,11 +2,16 @@
 
 import textwrap
 
-import click
-
-from bridged.cli.command import limit, operation, project_name
+from bridged.cli.command import (
+    FIND,
+    operation,
+    project_name,
+)
 from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
+from bridged.conversations.operations import RECAP
 from bridged.wire.protocol import Message
+
+SECTION = FIND
 
 _SPEAKERS = {
     "answer": "Agent",
@@ -23,7 +28,7 @@ _GONE = "Its folder has gone, so this makes an empty one at that path."
 
 
 def setting_of(turn: Message, time: str) -> str:
-    where = short_path(turn["cwd"]) if turn.get("cwd") else project_name(turn["project"])
+    where = short_path(turn["cwd"]) if turn["cwd"] else project_name(turn["project"])
     branch = [f"on {turn['branch']}"] if turn["branch"] else []
     return " · ".join([f"{time[:10]} ({age(time)})", where, *branch])
 
@@ -63,11 +68,8 @@ def show_turns(conversation: Message) -> None:
     rows((way, f"bridgectl show {conversation[way]}") for way in ("earlier", "later") if conversation[way])
 
 
-@operation("recap", "recap", "recap --project ~/code/shop -n 1")
-@click.option("--project", metavar="PROJECT", help="Another project than this one: a path, a slug or a name.")
-@limit(3, most=50, help="How many conversations.")
+@operation(RECAP, "recap", "recap --project ~/code/shop -n 1")
 def recap(result: Message) -> None:
-    """Say where this project's last conversations stopped."""
     for ending in result["conversations"]:
         say(paint(setting_of(ending, ending["time"]) + (" · run by a script" if ending["scripted"] else ""), bold=True))
         files = ending["files"]

@@ -4,26 +4,30 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, operation
+from bridged.cli.command import (
+    STEER,
+    ask,
+    command,
+    operation,
+)
 from bridged.cli.output import paint, say
+from bridged.feedback.operations import FEEDBACK, MUTE, SCOPE, UNMUTE
 from bridged.wire.protocol import Message
+
+SECTION = STEER
 
 
 def _show_tally(result: Message) -> None:
     say(f"{paint(result['title'], bold=True)}: {result['helpful']} helpful, {result['unhelpful']} unhelpful.")
 
 
-@command("feedback", _show_tally, "feedback n3f9a1c27b04e --helpful")
-@click.argument("id")
+@command(FEEDBACK, _show_tally, "feedback n3f9a1c27b04e --helpful")
 @click.option("--helpful", is_flag=True, help="Rank it a little higher among close matches.")
 @click.option("--unhelpful", is_flag=True, help="Rank it lower, and recall it less readily.")
-@click.option("--clear", is_flag=True, help="Take back all of its votes.")
-@all_groups
 def feedback(helpful: bool, unhelpful: bool, clear: bool, **chosen: Any) -> Message:
-    """Say whether a memory helped."""
     if helpful + unhelpful + clear != 1:
         raise click.UsageError("Give either --helpful or --unhelpful, or --clear.")
-    return ask("feedback", **({"clear": True} if clear else {"helpful": helpful}), **chosen)
+    return ask(FEEDBACK, **({"clear": True} if clear else {"helpful": helpful}), **chosen)
 
 
 def _show_marked(result: Message) -> None:
@@ -32,23 +36,16 @@ def _show_marked(result: Message) -> None:
     say(f"{paint(result['title'], bold=True)} is {fate}.")
 
 
-@operation("mute", "mute n3f9a1c27b04e")
-@click.argument("id")
+@operation(MUTE, "mute n3f9a1c27b04e")
 def mute(result: Message) -> None:
-    """Never recall a memory for a prompt; search still finds it."""
     _show_marked(result)
 
 
-@operation("unmute", "unmute n3f9a1c27b04e")
-@click.argument("id")
+@operation(UNMUTE, "unmute n3f9a1c27b04e")
 def unmute(result: Message) -> None:
-    """Let a muted memory be recalled again."""
     _show_marked(result)
 
 
-@operation("scope", "scope n3f9a1c27b04e all")
-@click.argument("id")
-@click.argument("scope", type=click.Choice(["all", "project"]))
+@operation(SCOPE, "scope n3f9a1c27b04e all")
 def scope(result: Message) -> None:
-    """Recall a memory in every project of its group, or only its own."""
     _show_marked(result)

@@ -1,15 +1,25 @@
-"""install and uninstall."""
+"""install, uninstall, doctor and config."""
 
+import os
 import re
+import signal
 import sys
 from functools import partial
+from pathlib import Path
 
 import click
+import msgspec
 
-from bridged.cli.command import EXIT_FAILED, command, wants_json
+from bridged import __version__
+from bridged.cli.command import EXIT_FAILED, SET_UP, all_groups, command, wants_json
 from bridged.cli.output import count, dim, paint, plain, print_json, say, short_path, tell
+from bridged.host import login_service
 from bridged.host.paths import Paths
+from bridged.wire.errors import BridgedError
 from bridged.wire.protocol import Message
+from bridged.wire.records import Check
+
+SECTION = SET_UP
 
 _DRY_RUN = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 _RECALL = {
@@ -191,3 +201,131 @@ def uninstall(purge: bool, dry_run: bool) -> Message:
         click.confirm(f"Delete {_stored(removal.stored_memories)} for good?", abort=True, err=True)
         removal = Removal(Paths())  # time has passed
     return removal.run(dry_run=dry_run, with_data=purge)
+
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def _show_checks(result: Message) -> None:
+    for finding in result["checks"]:
+        state = paint(finding["state"].ljust(7), _COLOURS[finding["state"]], bold=finding["state"] != "ok")
+        say(f"{state}  {finding['check']:11}  {plain(finding['what'])}")
+        if finding["fix"]:
+            say(f"{'':9}{dim('fix'.rjust(11))}  {plain(finding['fix'])}")
+    states = [finding["state"] for finding in result["checks"]]
+    failed, warnings = states.count("failed"), states.count("warning")
+    verdict = f"{count(failed, 'check')} failed" if failed else "No check failed"
+    say(f"\n{verdict}; {count(warnings, 'warning')}." if warnings else f"\n{verdict}.")
+    if "system" in result:
+        say(f"\nFor a report, copy all of the above, and this line:\n{plain(result['system'])}")
+
+
+def _system() -> str:
+    import platform
+    import resource
+    from importlib.metadata import version
+
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return (
+        f"bridged {__version__}, {platform.platform()}, Python {platform.python_version()}, "
+        f"watchdog {version('watchdog')}, {files} open files allowed"
+    )
+
+
+def _try_live(paths: Paths) -> list[Check]:
+    from bridged.install.checks import live_service, live_watching
+
+    tell("This tries watching in a scratch folder, which it then removes. It touches none of your notes.")
+    if login_service.installed(paths):
+        tell("It then restarts your daemon, and kills it once to see the login service bring it back.")
+        tell("Recall pauses for up to a minute. Leave your agents idle, or a hook may start the daemon first.")
+        if sys.stdin.isatty():
+            click.confirm("Go on?", default=True, abort=True, err=True)
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the trials clear up
+        signal.signal(ending, signal.default_int_handler)
+    return [*live_watching.examine(paths), *live_service.examine(paths)]
+
+
+@command("doctor", _show_checks, "doctor", "doctor --live", "doctor --json | jq '.checks[] | select(.fix)'")
+@click.option("--live", is_flag=True, help="Instead, try watching and the login service for real. Restarts the daemon.")
+@all_groups
+def doctor(live: bool, all_groups: bool) -> Message:
+    """Check the set-up, and say how to mend what is wrong.
+
+    Without --live it starts and mends nothing, and works while the daemon is down. Exits with 1 if a check fails.
+    """
+    from bridged.install import checks
+
+    findings = _try_live(Paths()) if live else checks.examine(Paths(), all_groups)
+    passed = all(finding.state != "failed" for finding in findings)
+    result = {"ok": passed, "checks": msgspec.to_builtins(findings)} | ({"system": _system()} if live else {})
+    if not passed:
+        (print_json if wants_json() else _show_checks)(result)
+        sys.exit(EXIT_FAILED)
+    return result
+
+
+def _template() -> str:
+    """Every setting that has a default, as a comment."""
+    import tomlkit
+
+    from bridged.host.config import Config
+
+    defaults = msgspec.to_builtins(Config())
+    given = {name: {key: value for key, value in keys.items() if value is not None} for name, keys in defaults.items()}
+    lines = tomlkit.dumps(given | {"groups": {"acme": ["~/clients/acme"]}}).splitlines()
+    return "\n".join(f"# {line}" if " = " in line else line for line in lines)
+
+
+def _edit(paths: Paths) -> None:
+    """A file that is out of reach starts from its last good copy, or its walls would fall."""
+    from bridged.host import config
+    from bridged.host.atomic_file import save
+
+    if not os.path.lexists(path := Path(paths.config)):
+        fresh = f"# Take the # from before a setting to change it. Changes apply as you save.\n\n{_template()}\n"
+        try:
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            save(path, config.in_force(paths).saved or fresh.encode())
+        except OSError as error:
+            raise BridgedError(f"{path} can't be made ({error.strerror}); check its folder's permissions") from None
+    try:
+        click.edit(filename=str(path))
+    except click.ClickException:
+        raise BridgedError(f"the editor failed; set EDITOR, or open {path} yourself") from None
+
+
+def _show(result: Message) -> None:
+    say(f"# {short_path(result['path'])}" + ("" if result["exists"] else " does not exist"))
+    say(plain(result["text"].rstrip()) or "# Every setting has its default.")
+    if not result["text"].strip():
+        say(f"\n{_template()}")
+    tell("`bridgectl config --edit` opens the file; --json gives every setting in force.")
+    if result["trouble"]:
+        tell(result["trouble"])
+
+
+@command("config", _show, "config", "config --edit", "config --use-defaults")
+@click.option("--edit", is_flag=True, help="Open config.toml in your editor, making it first if need be.")
+@click.option("--use-defaults", is_flag=True, help="After removing config.toml: drop the settings that it held.")
+def config_(use_defaults: bool, edit: bool) -> Message:
+    """Show the settings, or open them with --edit."""
+
+    from bridged.host import config
+    from bridged.host.charsets import decode_own
+
+    paths = Paths()
+    if use_defaults:
+        if os.path.lexists(paths.config):
+            raise BridgedError(f"{paths.config} is still there; remove it first, or edit it")
+        Path(paths.last_config).unlink(missing_ok=True)
+    if edit:
+        _edit(paths)
+    found = config.in_force(paths)
+    return {
+        "path": paths.config,
+        "exists": os.path.exists(paths.config),
+        "text": decode_own(found.saved or b""),
+        "settings": msgspec.to_builtins(found.config),
+        "trouble": found.trouble and f"{found.trouble}. {config.WHILE_OUT_OF_REACH}.",
+    }

@@ -1,55 +1,24 @@
 """The `bridgectl` command. A sub-command's module is imported only when it is used."""
 
+import gc
 import io
+import os
+import re
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 from itertools import takewhile
+from types import ModuleType
 
 import click
 
 from bridged import __version__
-from bridged.cli.command import command
+from bridged.cli.command import SECTIONS, SET_UP, command, shown_as
 from bridged.cli.output import say
 from bridged.wire.protocol import Message
 
-# Section of the help, then each command and the module that holds it.
-COMMANDS = {
-    "Start here": {"install": "install", "search": "search", "remember": "memories", "ui": "ui", "status": "status"},
-    "Find something": {
-        **dict.fromkeys(("show", "list", "related"), "search"),
-        "recap": "conversations",
-        "lessons": "memories",
-        "projects": "projects",
-    },
-    "See and steer what is recalled": {
-        "recalls": "hook",
-        "stats": "stats",
-        **dict.fromkeys(("feedback", "mute", "unmute", "scope"), "feedback"),
-        **dict.fromkeys(("pause", "resume"), "pauses"),
-    },
-    "Keep memory true": {
-        "audit": "upkeep",
-        "tidy": "tidy",
-        "reflect": "reflection",
-        "forget": "memories",
-        **dict.fromkeys(("dedupe", "consolidate", "history", "undo"), "upkeep"),
-    },
-    "Move or share memory": {
-        **dict.fromkeys(("export", "restore", "migrate"), "transfer"),
-        "link": "projects",
-        "brain": "brain",
-    },
-    "Set up and repair": {
-        "doctor": "doctor",
-        "config": "settings",
-        "logs": "logs",
-        "import": "imports",
-        **dict.fromkeys(("start", "stop", "restart"), "status"),
-        "uninstall": "install",
-        "mcp": "mcp",
-        **dict.fromkeys(("completion", "version"), "main"),
-    },
-}
+SECTION = SET_UP
+_FIRST = ("install", "search", "remember", "ui", "status")
 _ALIASES = {"ls": "list", "find": "search", "settings": "config"}
 _MEANT = {
     "add": "remember",
@@ -59,12 +28,42 @@ _MEANT = {
     "init": "install",
     "setup": "install",
 }
-_MODULES = {name: module for section in COMMANDS.values() for name, module in section.items()}
+
+
+def _modules(command: str = "") -> Iterator[ModuleType]:
+    """Those of this folder, each imported when it is reached. One that seems to define the command comes first."""
+
+    def lacks(name: str) -> bool:
+        with open(f"{folder}/{name}", "rb") as source:
+            return not definition.search(source.read())
+
+    definition = re.compile(rb"\ndef %b_?\(" % re.escape(os.fsencode(command)))
+    folder = os.path.dirname(__file__)
+    names = sorted(name for name in os.listdir(folder) if name.endswith(".py") and name[0].isalpha())
+    return (import_module(f"bridged.cli.{name[:-3]}") for name in sorted(names, key=lacks))
+
+
+def _commands(module: ModuleType) -> dict[str, click.Command]:
+    found = [each for each in vars(module).values() if isinstance(each, click.Command) and each is not bridgectl]
+    inner = [each for group in found if isinstance(group, click.Group) for each in group.commands.values()]
+    return {str(each.name): each for each in found if each not in inner}
+
+
+def sections() -> dict[str, list[click.Command]]:
+    listed: dict[str, list[click.Command]] = {section: [] for section in SECTIONS}
+    first = {}
+    for module in _modules():
+        for name, each in _commands(module).items():
+            if name in _FIRST:
+                first[name] = each
+            else:
+                listed[module.SECTION].append(each)
+    return {"Start here": [first[name] for name in _FIRST]} | listed
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [str(each.name) for section in sections().values() for each in section]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Takes the forms that people try first."""
@@ -77,34 +76,32 @@ class _Commands(click.Group):
         return super().parse_args(ctx, spelled if args and not ctx.resilient_parsing else args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        found = vars(import_module(f"bridged.cli.{_MODULES[cmd_name]}")).values()
-        return next(value for value in found if isinstance(value, click.Command) and value.name == cmd_name)
+        found = (_commands(module).get(cmd_name) for module in _modules(cmd_name))
+        return next(filter(None, found), None)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+        if found := self.get_command(ctx, args[0]):
+            return args[0], found, args[1:]
+        if not args[0].startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            near = [_MEANT[args[0]]] if args[0] in _MEANT else get_close_matches(args[0], _MODULES, 1)
+            near = [_MEANT[args[0]]] if args[0] in _MEANT else get_close_matches(args[0], self.list_commands(ctx), 1)
             guess = "".join(f" Did you mean '{name}'?" for name in near)
             ctx.fail(f"No such command {args[0]!r}.{guess}")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for section, names in COMMANDS.items():
+        for section, found in sections().items():
             with formatter.section(section):
-                found = filter(None, (self.get_command(ctx, name) for name in names))
                 formatter.write_dl([(str(each.name).ljust(11), each.get_short_help_str(70)) for each in found])
 
 
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExamples:\n  bridgectl search why does the upload test fail in CI\n"
-    '  bridgectl remember --global "I prefer small commits"',
+    epilog=shown_as("search why does the upload test fail in CI", 'remember --global "I prefer small commits"'),
 )
 @click.version_option(__version__, "-V", "--version", message="bridgectl %(version)s")
 def bridgectl() -> None:
@@ -140,4 +137,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    bridgectl(prog_name="bridgectl")
+    try:
+        bridgectl(prog_name="bridgectl")
+    finally:
+        gc.freeze()  # or Python looks through every module for garbage, on its way out

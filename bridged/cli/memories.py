@@ -9,20 +9,23 @@ from typing import Any
 import click
 
 from bridged.cli.command import (
+    KEEP,
+    Action,
     all_groups,
     ask,
     command,
     is_project,
-    limit,
     operation,
-    options,
     project_name,
+    shown_as,
     wants_json,
-    words,
 )
 from bridged.cli.output import count, paint, plain, say, short_path, tell
 from bridged.host.repositories import checkout_of
+from bridged.memories.operations import FORGET, LESSONS, REMEMBER, Episode, Pattern, Skill
 from bridged.wire.protocol import Message
+
+SECTION = KEEP
 
 _OUTCOMES = {
     "created": "Remembered",
@@ -54,7 +57,7 @@ def _show_remembered(result: Message) -> None:
             "This folder is in no repository, so only conversations that start in it will recall that. For every "
             f"project, store it with --global, and run `bridgectl forget {result['id']}`; or give --project."
         )
-    if result.get("muted"):
+    if result["muted"]:
         say(f"It is muted, so it is not recalled; `bridgectl unmute {result['id']}` lets it back in.")
     for rival in result["disagrees_with"]:
         remedy = f"correct {short_path(rival['path'])}" if rival["path"] else f"run `bridgectl forget {rival['id']}`"
@@ -71,28 +74,28 @@ def _read_metadata(_: click.Context, __: click.Parameter, text: str | None) -> M
         raise click.BadParameter("""it must be a JSON object, such as '{"topic": "testing"}'""") from None
 
 
-placed = options(
-    click.option("--project", metavar="PROJECT", help="Another project than this one: a path, a slug or a name."),
-    click.option("--global", "everywhere", is_flag=True, help="For every project, in every group."),
-    click.option("--metadata", metavar="JSON", callback=_read_metadata, help="Any keys and values."),
-    click.option(
-        "--when", metavar="PHRASE", multiple=True, help="What someone might type when it matters. Repeatable."
-    ),
-    click.option(
-        "--avoid-command",
-        "avoid_commands",
-        metavar="PATTERN",
-        multiple=True,
-        help="A command that goes against it, such as 'npm install *'. Repeatable.",
-    ),
-    click.option("--path", "paths", metavar="GLOB", multiple=True, help="Files that it is about. Repeatable."),
-    click.option("--reward", type=float, help="How well it worked, from 0 to 1."),
-    all_groups,
-)
-verdict = options(
-    click.option("--success", is_flag=False, flag_value="true", metavar="[true|false]", help="It worked."),
-    click.option("--no-success", "--failure", "failure", is_flag=True, help="The same as --success false."),
-)
+def _placed(action: Action) -> Action:
+    for option in (
+        all_groups,
+        click.option("--path", "paths", metavar="GLOB", multiple=True, help="Files that it is about. Repeatable."),
+        click.option(
+            "--avoid-command",
+            "avoid_commands",
+            metavar="PATTERN",
+            multiple=True,
+            help="A command that goes against it, such as 'npm install *'. Repeatable.",
+        ),
+        click.option(
+            "--when", metavar="PHRASE", multiple=True, help="What someone might type when it matters. Repeatable."
+        ),
+        click.option("--metadata", metavar="JSON", callback=_read_metadata, help="Any keys and values."),
+    ):
+        action = option(action)
+    return action
+
+
+_SUCCESS = click.option("--success", is_flag=False, flag_value="true", metavar="[true|false]", help="It worked.")
+_FAILURE = click.option("--no-success", "--failure", "failure", is_flag=True, help="The same as --success false.")
 
 
 def _is_true(success: str | None, failure: bool) -> bool | None:
@@ -101,10 +104,10 @@ def _is_true(success: str | None, failure: bool) -> bool | None:
     return False if failure else None if success is None else _VERDICTS[success.lower()]
 
 
-def _remember(kind: str, everywhere: bool, all_groups: bool, **fields: Any) -> Message:
+def _remember(kind: str, global_: bool, all_groups: bool, **fields: Any) -> Message:
     """Whoever can run bridgectl is the user, and may reach every group."""
     fields["metadata"] |= {key: list(cues) for key in ("when", "avoid_commands", "paths") if (cues := fields.pop(key))}
-    return ask("remember", kind=kind, all_groups=all_groups or everywhere, **{"global": everywhere}, **fields)
+    return ask(REMEMBER, kind=kind, all_groups=all_groups or global_, **{"global": global_}, **fields)
 
 
 class _Kinds(click.Group):
@@ -120,9 +123,11 @@ class _Kinds(click.Group):
     "remember",
     cls=_Kinds,
     subcommand_metavar="TEXT | KIND [ARGS]...",
-    epilog='\b\nExamples:\n  bridgectl remember "Integration tests need a real Postgres"\n'
-    '  bridgectl remember --global "I prefer small commits"\n'
-    '  bridgectl remember "Use pnpm here" --avoid-command "npm install *"',
+    epilog=shown_as(
+        'remember "Integration tests need a real Postgres"',
+        'remember --global "I prefer small commits"',
+        'remember "Use pnpm here" --avoid-command "npm install *"',
+    ),
 )
 def remember() -> None:
     """Store a fact, for this project or with --global for all.
@@ -140,12 +145,14 @@ def remember() -> None:
     'remember pattern "Integration tests need a real Postgres" --topic testing',
     'remember pattern "Retrying the upload test hides a race" --no-success',
     'remember pattern "Use pnpm here" --when "add a package" --avoid-command "npm install *" --path package.json',
+    takes=Pattern,
 )
 @click.argument("text", nargs=-1)
 @click.option("--content", help="The text, if it is not given as an argument.")
 @click.option("--topic", help="A word or two to find it by.")
-@verdict
-@placed
+@_SUCCESS
+@_FAILURE
+@_placed
 def pattern(text: tuple[str, ...], content: str | None, topic: str | None, **chosen: Any) -> Message:
     """A fact or a convention; with --no-success, a warning.
 
@@ -170,19 +177,19 @@ def pattern(text: tuple[str, ...], content: str | None, topic: str | None, **cho
     "episode",
     _show_remembered,
     'remember episode --task "Upgrade Postgres" --reward 0.2 --no-success --critique "Check the extensions first"',
+    takes=Episode,
 )
-@click.option("--task", required=True, help="What was attempted.")
-@click.option("--input", help="The approach that was taken.")
-@click.option("--output", help="What came of it.")
-@click.option("--critique", help="What to do differently next time.")
-@click.option("--session-id", "--sessionId", "session", help="The session that it happened in.")
-@verdict
-@placed
-def episode(session: str | None, failure: bool, success: str | None, **chosen: Any) -> Message:
+@click.option("--task", required=True)
+@click.option("--reward", type=float)
+@click.option("--session-id", "--sessionId")
+@_SUCCESS
+@_FAILURE
+@_placed
+def episode(session_id: str | None, failure: bool, success: str | None, **chosen: Any) -> Message:
     """An attempt at a task. It needs --task, --reward, and --success or --no-success."""
     if chosen["reward"] is None or (success is None and not failure):
         raise click.UsageError("An episode needs --reward, and --success or --no-success.")
-    return _remember("episode", sessionId=session, success=_is_true(success, failure), **chosen)
+    return _remember("episode", sessionId=session_id, success=_is_true(success, failure), **chosen)
 
 
 @remember.add_command
@@ -190,23 +197,17 @@ def episode(session: str | None, failure: bool, success: str | None, **chosen: A
     "skill",
     _show_remembered,
     'remember skill --name unlock --description "Free a stuck state lock" --action "terraform force-unlock ID"',
+    takes=Skill,
 )
-@click.option("--name", required=True, help="The same name again updates the skill.")
-@click.option("--description", help="What it achieves.")
-@click.option("--precondition", help="When it applies.")
-@click.option("--action", help="The steps.")
-@click.option("--outcome", help="What to expect.")
-@placed
+@click.option("--name", required=True)
+@_placed
 def skill(**chosen: Any) -> Message:
     """A procedure, found later by what it is for."""
     return _remember("skill", **chosen)
 
 
-@operation("lessons", "lessons upgrade the staging database")
-@words("task")
-@limit(5, most=50, help="How many of each.")
+@operation(LESSONS, "lessons upgrade the staging database")
 def lessons(result: Message) -> None:
-    """Say what failed and what worked on tasks like this one."""
     say(plain(result["summary"]))
 
 
@@ -219,7 +220,7 @@ def _doomed(result: Message) -> str:
 
 def _show_forgotten(result: Message) -> None:
     say(f"{'Would erase' if result['dry_run'] else 'Forgot' if result['pending'] else 'Erased'} {_doomed(result)}.")
-    if result.get("stats"):  # an older daemon keeps none
+    if result["stats"]:
         tell(f"The project's stats and past recalls {'would be' if result['dry_run'] else 'are'} cleared too.")
     if result["pending"]:
         tell("The text is not yet erased: another program has bridged's database open. bridged keeps trying.")
@@ -228,20 +229,15 @@ def _show_forgotten(result: Message) -> None:
 
 
 @command(
-    "forget",
+    FORGET,
     _show_forgotten,
     "forget p81c07d2e5a94",
     "forget --learned",
     "forget --project ~/clients/acme/web --all-groups",
 )
 @click.argument("id", required=False)
-@click.option("--project", metavar="PROJECT", help="Every stored memory of this project: its exact path, slug or name.")
-@click.option("--learned", is_flag=True, help="The fixes that version 0.2.0 learned, in --project or all.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
 @click.option("-y", "--yes", is_flag=True, help="Don't ask before erasing more than one.")
-@all_groups
 def forget(yes: bool, **chosen: Any) -> Message:
-    """Erase a stored memory for good, from the backups too."""
     if not (chosen["id"] or chosen["project"] or chosen["learned"]):
         tell("`bridgectl list --source stored` shows what can be forgotten, with the ids.")
     should_ask = (
@@ -249,7 +245,7 @@ def forget(yes: bool, **chosen: Any) -> Message:
         and not (yes or chosen["dry_run"] or wants_json())
         and sys.stdin.isatty()
     )
-    if should_ask and ((doomed := ask("forget", **chosen | {"dry_run": True}))["forgotten"] or doomed.get("stats")):
-        stats = ", and its stats and past recalls" * bool(doomed.get("stats"))
+    if should_ask and ((doomed := ask(FORGET, **chosen | {"dry_run": True}))["forgotten"] or doomed["stats"]):
+        stats = ", and its stats and past recalls" * bool(doomed["stats"])
         click.confirm(f"Erase {_doomed(doomed)}{stats}? This can't be undone", abort=True, err=True)
-    return ask("forget", **chosen)
+    return ask(FORGET, **chosen)

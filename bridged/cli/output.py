@@ -6,7 +6,6 @@ A note's text is data: `plain` removes whatever a terminal would act on, and eve
 import json
 import os
 import re
-import shutil
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -18,6 +17,14 @@ import click
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 _MAX_WIDTH = 110
+_OF_A_MEMORY = {
+    "quoted": "quoted",
+    "pointed": "pointed to",
+    "followed": "followed",
+    "held": "held a command",
+    "changed": "command changed",
+    "overridden": "run anyway",
+}
 
 
 def plain(text: object) -> str:
@@ -85,7 +92,11 @@ def highlighted(text: str, spans: Sequence[Sequence[int]], indent: str) -> str:
         pieces += [plain(text[at:start]), paint(text[start:end], "yellow", bold=True)]
         at = end
     words = "".join([*pieces, plain(text[at:])]).split(" ")
-    room = min(shutil.get_terminal_size().columns, _MAX_WIDTH) - len(indent) if sys.stdout.isatty() else sys.maxsize
+    room = sys.maxsize
+    if sys.stdout.isatty():
+        import shutil
+
+        room = min(shutil.get_terminal_size().columns, _MAX_WIDTH) - len(indent)
     lines: list[list[str]] = [[]]
     used = 0
     for word in words:
@@ -96,3 +107,7 @@ def highlighted(text: str, spans: Sequence[Sequence[int]], indent: str) -> str:
         lines[-1].append(word)
         used += size
     return "\n".join(indent + " ".join(line) for line in lines)
+
+
+def usage_in_words(counts: dict[str, int]) -> str:
+    return ", ".join(f"{label} {counts[name]:,}" for name, label in _OF_A_MEMORY.items() if counts.get(name))

@@ -1,30 +1,39 @@
 """search, show, related and list."""
 
+from typing import get_args
+
 import click
 
-from bridged.cli.command import all_groups, limit, operation, options, project_name, words
+from bridged.cli.command import (
+    FIND,
+    operation,
+    project_name,
+)
 from bridged.cli.conversations import show_hit, show_turns
-from bridged.cli.output import age, count, cue_rows, dim, highlighted, paint, plain, rows, say, short_path, tell
-from bridged.cli.stats import usage_in_words
+from bridged.cli.output import (
+    age,
+    count,
+    cue_rows,
+    dim,
+    highlighted,
+    paint,
+    plain,
+    rows,
+    say,
+    short_path,
+    tell,
+    usage_in_words,
+)
+from bridged.search.operations import LIST, RELATED, SEARCH, SHOW
 from bridged.wire.protocol import Message
+from bridged.wire.records import AnySource
 
-filters = options(
-    click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name."),
-    click.option(
-        "--kind",
-        type=click.Choice(["note", "pattern", "episode", "skill", "conversation"]),
-        help="Only this kind. Past conversations come only when they are asked for.",
-    ),
-    click.option(
-        "--source",
-        type=click.Choice(["claude-code", "auto-memory", "stored", "brain", "transcript", "agentdb"]),
-        metavar="[claude-code|auto-memory|stored|brain|transcript]",
-        callback=lambda _, __, source: "agentdb" if source == "stored" else source,
-        help="Only projects' notes, other folders' notes, stored memories, followed copies, or conversations.",
-    ),
-    click.option("--since", metavar="DATE", help="Only what changed since a date (2026-03-31) or an age (12h, 7d)."),
-    click.option("--type", metavar="TYPE", help="Only notes of this type, such as user, feedback or reference."),
-    click.option("--muted/--not-muted", default=None, help="Only what is muted, or only what is not."),
+SECTION = FIND
+
+_SOURCE = click.option(
+    "--source",
+    type=click.Choice([*get_args(AnySource), "stored"]),
+    callback=lambda _, __, source: "agentdb" if source == "stored" else source,
 )
 
 
@@ -37,7 +46,7 @@ def origin(memory: Message) -> str:
 
 
 def _muted(memory: Message) -> str:
-    return "  " + paint("muted", "yellow") if memory.get("muted") else ""
+    return "  " + paint("muted", "yellow") if memory["muted"] else ""
 
 
 def _relations(memory: Message) -> dict[str, str]:
@@ -50,32 +59,15 @@ def _relations(memory: Message) -> dict[str, str]:
 
 
 @operation(
-    "search",
+    SEARCH,
     "search why does the upload test fail in CI",
     "search --project . --since 30d deploy",
     "search --kind conversation why did we drop Redis",
     "search --mode keyword -- --no-verify",
-    grouped=False,  # it stands with the filters
 )
-@words("query")
-@limit(10, help="How many hits.")
-@filters
-@all_groups
-@click.option(
-    "--mode",
-    type=click.Choice(["hybrid", "rrf", "semantic", "keyword"]),
-    default="hybrid",
-    show_default=True,
-    help="Meaning and keywords together, fused by score or by rank; or either alone.",
-)
-@click.option("--hops", type=click.IntRange(0, 4), default=0, help="Also follow links this far from the best hits.")
-@click.option("--explain", is_flag=True, help="Show what each signal added to each score.")
-@click.option("--brain", is_flag=True, help="Also search what other machines have shared.")
+@_SOURCE
 def search(result: Message) -> None:
-    """Search all memory, this project's first.
-
-    Put -- before a query that starts with a dash.
-    """
+    """Put -- before a query that starts with a dash."""
     for number, hit in enumerate(result["hits"], 1):
         if hit["kind"] == "conversation":
             show_hit(number, hit)
@@ -109,10 +101,8 @@ def search(result: Message) -> None:
         tell(notice)
 
 
-@operation("show", "show n3f9a1c27b04e")
-@click.argument("id")
+@operation(SHOW, "show n3f9a1c27b04e")
 def show(memory: Message) -> None:
-    """Print one memory, whole, or the turns around one of a conversation."""
     if memory["kind"] == "conversation":
         show_turns(memory)
         return
@@ -130,18 +120,15 @@ def show(memory: Message) -> None:
     }
     rows((label, plain(value)) for label, value in facts.items() if value)
     rows(("faulty cue", plain(fault)) for fault in memory["cue_faults"])
-    for gone in memory.get("stale", ()):
+    for gone in memory["stale"]:
         fate = f"has moved to {gone['moved_to']}" if gone["moved_to"] else "is gone"
         rows([("stale", plain(f"{gone['path']} {fate} (line {gone['line']})"))])
     say()
     say(plain(memory["content"].rstrip()))
 
 
-@operation("related", "related n3f9a1c27b04e")
-@click.argument("id")
-@limit(30)
+@operation(RELATED, "related n3f9a1c27b04e")
 def related(result: Message) -> None:
-    """List a memory's neighbours, and why each is one."""
     say(paint(result["title"], bold=True) + _muted(result))
     for memory in result["related"]:
         say(f"  {dim(memory['id'])}  {plain(memory['title'])}{_muted(memory)}  {paint(memory['why'], 'cyan')}")
@@ -149,14 +136,9 @@ def related(result: Message) -> None:
         tell("Nothing links to it, shares an identifier with it or is close to it in meaning.")
 
 
-@operation("list", "list --project .", "list --since 7d -n 200", "list --muted")
-@limit(50, most=100_000)
-@click.option("--offset", type=click.IntRange(0), default=0, help="How many to pass over first.")
-@click.option("--archived", is_flag=True, help="The archive instead: what consolidation has set aside.")
-@click.option("--uncued", is_flag=True, help="Only those that have no cues, with their files.")
-@filters
+@operation(LIST, "list --project .", "list --since 7d -n 200", "list --muted")
+@_SOURCE
 def list_(result: Message) -> None:
-    """List memories, newest first."""
     given = click.get_current_context().params
     uncued, noun = given["uncued"], "conversation" if given["kind"] == "conversation" else "memory"
     for memory in result["memories"]:
@@ -164,7 +146,7 @@ def list_(result: Message) -> None:
         where += f", shared by {memory['author']}" if memory["author"] else ""
         where = short_path(memory["path"]) if uncued and memory["path"] else where
         say(f"{dim(memory['id'])}  {when}  {memory['kind']:<7}  {plain(memory['title'])}{_muted(memory)}  {dim(where)}")
-    if result.get("notices"):  # an older daemon sends none
+    if result["notices"]:
         tell(" ".join(result["notices"]))
     elif not result["total"] and (given["muted"] or given["type"]):
         tell("Nothing here is muted." if not given["type"] else "No memory here fits; try another --type, or none.")

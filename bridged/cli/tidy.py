@@ -4,9 +4,16 @@ import os
 
 import click
 
-from bridged.cli.command import all_groups, ask, command
+from bridged.cli.command import (
+    KEEP,
+    ask,
+    command,
+)
 from bridged.cli.output import count, dim, paint, plain, say, short_path, tell
+from bridged.upkeep.operations import SETTLE, TIDY
 from bridged.wire.protocol import Message
+
+SECTION = KEEP
 
 _GROUPS = 3
 _ITEMS_PER_GROUP = 2  # so that one option makes every list longer
@@ -58,20 +65,17 @@ def _show(result: Message) -> None:
     return None
 
 
-@command("tidy", _show, "tidy", "tidy --project ~/code/shop -n 10", "tidy --settle KEY KEY")
-@click.option("-p", "--project", help="A path or a name.  [default: this one or, outside any, all]")
+@command(TIDY, _show, "tidy", "tidy --project ~/code/shop -n 10", "tidy --settle KEY KEY")
+@click.option("-p", "--project", metavar="PROJECT")
 @click.option("-n", "--limit", type=click.IntRange(1), help=f"Groups to show; --json has all.  [default: {_GROUPS}]")
 @click.option("--settle", is_flag=True, help="Put away what has these keys, until one of its notes changes.")
-@all_groups
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 def tidy(project: str | None, limit: int | None, settle: bool, all_groups: bool, keys: tuple[str, ...]) -> Message:
-    """List groups of notes that may disagree, and what is out of date.
-
-    It changes no note. With the groups come the notes that are stale, finished, repeated or unhelpful, and the cues
+    """It changes no note. With the groups come the notes that are stale, finished, repeated or unhelpful, and the cues
     that are overridden. In Claude Code, /bridged-tidy has the agent read them and propose changes.
     """
     if settle != bool(keys):
         raise click.UsageError("to settle, give both --settle and the keys that `bridgectl tidy` shows")
     if settle:
-        return ask("settle", keys=list(keys), all_groups=all_groups)
-    return ask("tidy", project=project, all_groups=all_groups)
+        return ask(SETTLE, keys=list(keys), all_groups=all_groups)
+    return ask(TIDY, project=project, all_groups=all_groups)

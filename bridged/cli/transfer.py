@@ -2,31 +2,30 @@
 
 import shlex
 
-import click
-
-from bridged.cli.command import operation, project_name
+from bridged.cli.command import (
+    MOVE,
+    operation,
+    project_name,
+)
 from bridged.cli.memories import show_masked
 from bridged.cli.output import count, dim, plain, say, short_path, tell
+from bridged.transfer.operations import EXPORT, MIGRATE, RESTORE
 from bridged.wire.protocol import Message
+
+SECTION = MOVE
 
 _MAX_BAD_LINES_SHOWN = 20
 
 
-@operation("export", "export memories.jsonl", "export --markdown --project . ./notes")
-@click.argument("path", metavar="FILE", type=click.Path())
-@click.option("--markdown", is_flag=True, help="Write a folder of notes that plain Claude Code can read.")
-@click.option("--project", metavar="PROJECT", help="Only this project's.")
+@operation(EXPORT, "export memories.jsonl", "export --markdown --project . ./notes")
 def export(result: Message) -> None:
-    """Write stored memories and feedback to a file, as JSON Lines."""
     say(f"Exported {count(result['memories'], 'stored memory')} to {short_path(result['path'])}.")
     if result["in_other_groups"]:
         tell(f"{result['in_other_groups']:,} in other groups were left out; --all-groups includes them.")
 
 
-@operation("restore", "restore memories.jsonl")
-@click.argument("path", metavar="FILE", type=click.Path())
+@operation(RESTORE, "restore memories.jsonl")
 def restore(result: Message) -> None:
-    """Add what an export or a backup holds. Nothing here is lost."""
     say(
         f"Restored {count(result['memories'], 'memory')} and {count(result['records'], 'other record')}; "
         f"{result['unchanged']:,} already here, {result['forgotten']:,} forgotten since."
@@ -43,12 +42,8 @@ def restore(result: Message) -> None:
         tell(f"{count(len(result['skipped']), 'line')} skipped. Correct them and restore again; nothing is doubled.")
 
 
-@operation("migrate", "migrate --dry-run ~/code/shop", "migrate ./agentdb.db --project shop")
-@click.argument("path", type=click.Path())
-@click.option("--project", metavar="PROJECT", help="Whose they become; by default, the project that holds the store.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be migrated.")
+@operation(MIGRATE, "migrate --dry-run ~/code/shop", "migrate ./agentdb.db --project shop")
 def migrate(result: Message) -> None:
-    """Copy in ruflo's or AgentDB's memories. Their files stay as they are."""
     kinds = ", ".join(count(number, kind) for kind, number in result["kinds"].items() if number)
     where = f"into {project_name(result['project'])}" if result["project"] else "for every project"
     verb = "Would migrate" if result["dry_run"] else "Migrated"

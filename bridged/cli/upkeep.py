@@ -4,15 +4,22 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, limit, operation, project_name
+from bridged.cli.command import (
+    KEEP,
+    ask,
+    command,
+    operation,
+    project_name,
+)
 from bridged.cli.output import age, count, cue_rows, dim, paint, plain, rows, say, short_path, tell
+from bridged.upkeep.operations import AUDIT, CONSOLIDATE, DEDUPE, DISMISS, HISTORY, UNDO
 from bridged.wire.protocol import Message
+
+SECTION = KEEP
 
 _VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted", "learn": "learned"}
 _CHANGES_SHOWN = 20
 _FINDINGS_SHOWN = 3
-
-dry_run = click.option("--dry-run", is_flag=True, help="Only say what it would do.")
 
 
 def _tally(run: Message) -> str:
@@ -47,27 +54,19 @@ def show_run(run: Message) -> None:
         tell(f"No file was touched. `bridgectl undo {run['run']}` reverses it.")
 
 
-@operation("dedupe", "dedupe --dry-run")
-@dry_run
+@operation(DEDUPE, "dedupe --dry-run")
 def dedupe(result: Message) -> None:
-    """Record the folded duplicates, so that undo can part them.
-
-    Duplicates fold into one hit as they arrive, and no file is changed.
-    """
+    """Duplicates fold into one hit as they arrive, and no file is changed."""
     show_run(result)
 
 
-@operation("consolidate", "consolidate --dry-run")
-@dry_run
+@operation(CONSOLIDATE, "consolidate --dry-run")
 def consolidate(result: Message) -> None:
-    """Archive weak memories, and promote proven patterns."""
     show_run(result)
 
 
-@operation("history", "history -n 3")
-@limit(20, help="How many runs.")
+@operation(HISTORY, "history -n 3")
 def history(result: Message) -> None:
-    """List what upkeep changed, and why."""
     for run in result["runs"]:
         undone = " (undone)" if run["undone"] else ""
         say(f"{paint(run['run'], bold=True)}  {age(run['time'])}  {run['job']}: {_tally(run)}{undone}")
@@ -76,10 +75,8 @@ def history(result: Message) -> None:
         tell("Upkeep has changed nothing yet. `bridgectl status` shows when it next runs.")
 
 
-@operation("undo", "undo r5c1e09ab")
-@click.argument("run")
+@operation(UNDO, "undo r5c1e09ab")
 def undo(run: Message) -> None:
-    """Reverse a run of dedupe or consolidate."""
     if run["already_undone"]:
         say(f"{run['run']} was undone already, so nothing changed.")
     else:
@@ -152,23 +149,18 @@ def _show_audit(result: Message) -> None:
     return None
 
 
-@command("audit", _show_audit, "audit", "audit --project . --all", "audit --kind secret", "audit --dismiss f5c1e09ab")
-@click.option("--project", metavar="PROJECT", help="Only this project: a path, a slug or a name.")
-@click.option("--kind", metavar="KIND", help="Only findings of this kind, such as secret, conflict or unlisted.")
+@command(AUDIT, _show_audit, "audit", "audit --project . --all", "audit --kind secret", "audit --dismiss f5c1e09ab")
 @click.option("--all", "everything", is_flag=True, help="Every finding and place, not the first few of each kind.")
 @click.option("--dismiss", metavar="KEY", multiple=True, help="Set findings aside until their cause changes.")
-@click.option("--dismissed", is_flag=True, help="List the findings that were set aside.")
 @click.option("--restore", metavar="KEY", multiple=True, help="Bring dismissed findings back.")
-@all_groups
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 def audit(
     everything: bool, dismiss: tuple[str, ...], restore: tuple[str, ...], keys: tuple[str, ...], **chosen: Any
 ) -> Message:
-    """Say what is wrong with your memory folders, and what to do."""
     if keys and not (dismiss or restore):
         raise click.UsageError("Keys follow --dismiss or --restore. To audit one project, give --project.")
     if not (dismiss or restore):
-        return ask("audit", **chosen)
+        return ask(AUDIT, **chosen)
     if (dismiss and restore) or chosen.pop("kind") or chosen.pop("dismissed"):
         raise click.UsageError("Give --dismiss or --restore alone, without the other, --kind or --dismissed.")
-    return ask("dismiss", keys=[*dismiss, *restore, *keys], dismissed=bool(dismiss), **chosen)
+    return ask(DISMISS, keys=[*dismiss, *restore, *keys], dismissed=bool(dismiss), **chosen)

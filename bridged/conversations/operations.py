@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from bridged.search.operations import Hit, Memory
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Name, Record
+from bridged.wire.records import Args, OtherProject, Record, offered
 
 
 class ConversationHit(Hit, kw_only=True):
@@ -41,8 +41,8 @@ class Conversation(Memory, kw_only=True):
 
 
 class Recap(Args, kw_only=True):
-    project: Name | None = None
-    limit: Annotated[int, Meta(ge=1, le=50)] = 3
+    project: OtherProject = None
+    limit: Annotated[int, Meta(ge=1, le=50), offered("How many conversations.")] = 3
 
 
 class Ending(Record):

@@ -7,7 +7,7 @@ from msgspec import Meta, field
 from bridged.conversations.operations import ConversationCounts
 from bridged.projects.operations import PausedProject
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Download, Name, Problem, Record
+from bridged.wire.records import Args, Download, Name, OtherProject, Problem, Record, offered
 
 
 class Skipped(Record):
@@ -82,13 +82,17 @@ class Pid(Record):
 
 
 class Import(Args, kw_only=True):
-    all_projects: bool = False
-    project: Name | None = None
-    force: bool = False
-    dedupe: bool = False
-    conversations: bool = False
-    exclude: list[Name] = field(default_factory=list)
-    stop_excluding: list[Name] = field(default_factory=list)
+    all_projects: Annotated[bool, offered("Every project, not only the current one.")] = False
+    project: OtherProject = None
+    force: Annotated[bool, offered("Read and embed everything again.")] = False
+    dedupe: Annotated[bool, offered("Run dedupe afterwards.")] = False
+    conversations: Annotated[bool, offered("Also read every transcript. This counts as your agreement.")] = False
+    exclude: Annotated[list[Name], offered("Leave out the notes that match, from now on.", "GLOB")] = field(
+        default_factory=list
+    )
+    stop_excluding: Annotated[list[Name], offered("Lift an exclusion that status lists.", "GLOB")] = field(
+        default_factory=list
+    )
     wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
 
 

@@ -1,14 +1,14 @@
 """feedback, mute, unmute and scope."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import ById, Record
+from bridged.wire.records import ById, Record, offered
 
 
 class Feedback(ById, kw_only=True):
     helpful: bool | None = None
-    clear: bool = False  # takes all the votes back
+    clear: Annotated[bool, offered("Take back all of its votes.")] = False
     toggle: bool = False  # the user's one vote: again takes it back, and the other kind replaces it
 
 
@@ -27,7 +27,7 @@ class Mute(ById, kw_only=True):
 
 
 class SetScope(ById, kw_only=True):
-    scope: Literal["project", "all"]
+    scope: Annotated[Literal["project", "all"], offered("Where it is recalled.")]
 
 
 class Marked(Record):

@@ -5,39 +5,45 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Kind, Name, Record
+from bridged.wire.records import Args, DryRun, Kind, Name, Record, offered
 
 Reward = Annotated[float, Meta(ge=0, le=1, description="a number between 0 (useless) and 1 (ideal)")]
 MAX_MEMORY_CHARACTERS = 32_000
+_METADATA = (
+    "Any keys, such as topic. success: false makes a pattern a warning. Cues, as lists: when (3-5 things a user would "
+    "type when it matters), avoid_commands (only those that go against it, as 'npm install *'), paths (globs)."
+)
 
 
 class Remember(Args, kw_only=True, tag_field="kind"):
-    project: Name | None = None
-    global_: bool = field(default=False, name="global")
-    metadata: dict[str, Any] = field(default_factory=dict)
+    project: Annotated[
+        Name | None, offered("Leave out for this project; else a name, a path, or 'global'.", "PROJECT")
+    ] = None
+    global_: Annotated[bool, offered("For every project, in every group.")] = field(default=False, name="global")
+    metadata: Annotated[dict[str, Any], offered(_METADATA, "JSON")] = field(default_factory=dict)
 
 
 class Pattern(Remember, kw_only=True, tag="pattern"):
-    content: str
+    content: Annotated[str, offered("One self-contained fact, with its reason.")]
     reward: Reward | None = None
 
 
 class Episode(Remember, kw_only=True, tag="episode"):
-    task: str
+    task: Annotated[str, offered("What was attempted, as it might be asked again.")]
     reward: Reward
     success: bool
-    session_id: str = field(default="", name="sessionId")
-    input: str = ""
-    output: str = ""
-    critique: str = ""
+    session_id: Annotated[str, offered("The session that it happened in.")] = field(default="", name="sessionId")
+    input: Annotated[str, offered("The approach that was taken.")] = ""
+    output: Annotated[str, offered("What came of it.")] = ""
+    critique: Annotated[str, offered("What to do differently next time.")] = ""
 
 
 class Skill(Remember, kw_only=True, tag="skill"):
-    name: str
-    description: str = ""
-    precondition: str = ""
-    action: str = ""
-    outcome: str = ""
+    name: Annotated[str, offered("The same name again updates the skill.")]
+    description: Annotated[str, offered("What it achieves.")] = ""
+    precondition: Annotated[str, offered("When it applies.")] = ""
+    action: Annotated[str, offered("The steps.")] = ""
+    outcome: Annotated[str, offered("What to expect.")] = ""
     reward: Reward | None = None
 
 
@@ -66,8 +72,8 @@ class Remembered(Record):
 
 
 class Lessons(Args, kw_only=True):
-    task: str
-    limit: Annotated[int, Meta(ge=1, le=50)] = 5
+    task: Annotated[str, offered("What is about to be attempted.", "TASK...")]
+    limit: Annotated[int, Meta(ge=1, le=50), offered("How many failures, and how many successes.")] = 5
 
 
 class Lesson(Record):
@@ -87,10 +93,12 @@ class Learned(Record):
 
 
 class Forget(Args, kw_only=True):
-    id: Name | None = None
-    project: Name | None = None
-    learned: bool = False  # all that was learned from conversations, or all of that in the project
-    dry_run: bool = False
+    id: Annotated[Name | None, offered("A stored memory's whole id.")] = None
+    project: Annotated[
+        Name | None, offered("Every stored memory of this project: its exact path, slug or name.", "PROJECT")
+    ] = None
+    learned: Annotated[bool, offered("The fixes that version 0.2.0 learned, in one project or all.")] = False
+    dry_run: DryRun = False
 
 
 class Forgotten(Record):
@@ -107,12 +115,12 @@ REMEMBER = Operation[Pattern | Episode | Skill, Remembered](
     "remember",
     Pattern | Episode | Skill,
     Remembered,
-    "Store a pattern, an episode or a skill.",
+    "Store a fact, an attempt at a task, or a procedure.",
     awaits="model",
     pace="quick",
 )
 LESSONS = Operation(
-    "lessons", Lessons, Learned, "Say what earlier episodes teach about a task.", awaits="model", pace="quick"
+    "lessons", Lessons, Learned, "Say what failed and what worked on tasks like this one.", awaits="model", pace="quick"
 )
 FORGET = Operation(
     "forget", Forget, Forgotten, "Erase a stored memory, or all of a project's, for good.", pace="long", in_viewer=True

@@ -1,11 +1,13 @@
 """link, projects, pause and resume."""
 
+from typing import Annotated
+
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Name, Record
+from bridged.wire.records import Args, Name, OtherProject, Record, offered
 
 
 class Pause(Args, kw_only=True):
-    project: Name | None = None  # the caller's, if it is left out
+    project: OtherProject = None
 
 
 class Paused(Record):
@@ -21,8 +23,8 @@ class PausedProject(Record):
 
 
 class LinkProject(Args, kw_only=True):
-    old: Name
-    remove: bool = False
+    old: Annotated[Name, offered("Its old path or slug, or a memory folder copied from another machine.")]
+    remove: Annotated[bool, offered("Undo the link.")] = False
 
 
 class Linked(Record):

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from bridged.agents.moment import HookCall
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Name, Record, Response, Summary
+from bridged.wire.records import Args, Name, OnlyProject, OtherProject, Record, Response, Summary, offered
 
 
 class HookOutput(Record):
@@ -41,8 +41,8 @@ class Recall(Record):
 
 
 class Recent(Args, kw_only=True):
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
-    project: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=1000), offered("How many.")] = 20
+    project: OtherProject = None
 
 
 class Recalls(Record):
@@ -51,12 +51,14 @@ class Recalls(Record):
 
 
 class Preview(Args, kw_only=True):
-    prompt: str | None = None
-    after: str = ""  # the answer that the prompt follows
-    command: str | None = None
-    file: Name | None = None
-    error: str | None = None
-    project: Name | None = None
+    prompt: Annotated[str | None, offered("Show what would be recalled for this prompt.", "TEXT")] = None
+    after: Annotated[str, offered("The agent's answer that the prompt follows.", "TEXT")] = ""
+    command: Annotated[str | None, offered("Show what would be said before this command. It is not run.", "LINE")] = (
+        None
+    )
+    file: Annotated[Name | None, offered("Show what would come with this file.", "PATH")] = None
+    error: Annotated[str | None, offered("Show what would come after a command failed with this.", "TEXT")] = None
+    project: OtherProject = None
 
 
 Cause = Literal[
@@ -83,9 +85,9 @@ class Previewed(Record):
 
 
 class Stats(Args, kw_only=True):
-    project: Name | None = None
-    since: Name | None = None
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 10  # of `most` and of `never`
+    project: OnlyProject = None
+    since: Annotated[Name | None, offered("From the day of a date (2026-03-31) or an age (7d).", "DATE")] = None
+    limit: Annotated[int, Meta(ge=1, le=1000), offered("How many of the notes that come most, and never.")] = 10
 
 
 class HookTime(Record):
@@ -139,7 +141,7 @@ class Statistics(Activity):
 
 
 HOOK = Operation("hook", HookCall, HookOutput, "Answer one event of an agent's client.", awaits="nothing", pace="quick")
-RECALLS = Operation("recalls", Recent, Recalls, "List what the hook has said lately.", in_viewer=True)
+RECALLS = Operation("recalls", Recent, Recalls, "Show what was recalled lately, and why.", in_viewer=True)
 RECALL = Operation(
     "recall",
     Preview,
@@ -149,6 +151,4 @@ RECALL = Operation(
     pace="quick",
     in_viewer=True,
 )
-STATS = Operation(
-    "stats", Stats, Statistics, "Say what was recalled, what it cost, and what came of it.", in_viewer=True
-)
+STATS = Operation("stats", Stats, Statistics, "Count what was recalled, its cost, and what came of it.", in_viewer=True)

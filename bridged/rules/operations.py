@@ -5,13 +5,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Name, Record
+from bridged.wire.records import Args, Name, Record, offered
 
 
 class Reflect(Args, kw_only=True):
-    characters: Annotated[int, Meta(ge=4000, le=1_000_000)] = 16_000  # of `context`
-    since: Name | None = None
-    again: bool = False  # with those that were reviewed
+    characters: Annotated[int, Meta(ge=4000, le=1_000_000), offered("The most text to quote.")] = 16_000
+    since: Annotated[Name | None, offered("Only prompts since a date, or an age such as 7d.", "WHEN")] = None
+    again: Annotated[bool, offered("Include the prompts that have been reviewed.")] = False
 
 
 class NearestNote(Record):
@@ -58,7 +58,7 @@ REFLECT = Operation(
     "reflect",
     Reflect,
     Reflection,
-    "List what you typed in this project, for an agent to find lasting rules in.",
+    "List this project's prompts that may hold a lasting rule.",
     awaits="model",
 )
 REVIEWED = Operation(

@@ -5,16 +5,20 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import ById, Filters, Mode, Record, Summary
+from bridged.wire.records import ById, Filters, Mode, Record, Summary, offered
 
 
 class Search(Filters, kw_only=True):
-    query: str
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 10
-    mode: Mode = "hybrid"
-    hops: Annotated[int, Meta(ge=0, le=4)] = 0
-    explain: bool = False
-    brain: bool | Literal["if_connected"] = False
+    query: Annotated[str, offered("A question in plain words, or an exact error, flag or path.", "QUERY...")]
+    limit: Annotated[int, Meta(ge=1, le=1000), offered("How many hits.")] = 10
+    mode: Annotated[Mode, offered("Meaning and keywords together, fused by score or by rank; or either alone.")] = (
+        "hybrid"
+    )
+    hops: Annotated[
+        int, Meta(ge=0, le=4), offered("Also follow links this far from the best hits; 1 or 2 is usual.")
+    ] = 0
+    explain: Annotated[bool, offered("Show what each signal added to each score.")] = False
+    brain: Annotated[bool | Literal["if_connected"], offered("Also search what other machines have shared.")] = False
     hints: bool = True  # whether a notice says how to search only the conversations that are offered
 
 
@@ -78,7 +82,7 @@ class Memory(Summary):
 
 
 class Related(ById, kw_only=True):
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 30
+    limit: Annotated[int, Meta(ge=1, le=1000), offered("How many.")] = 30
 
 
 class Neighbour(Summary):
@@ -93,10 +97,10 @@ class Neighbours(Record):
 
 
 class List(Filters, kw_only=True):
-    limit: Annotated[int, Meta(ge=1, le=100_000)] = 50
-    offset: Annotated[int, Meta(ge=0)] = 0
-    archived: bool = False
-    uncued: bool = False  # only those that have no cues, and could be given some
+    limit: Annotated[int, Meta(ge=1, le=100_000), offered("How many.")] = 50
+    offset: Annotated[int, Meta(ge=0), offered("How many to pass over first.")] = 0
+    archived: Annotated[bool, offered("The archive instead: what consolidation has set aside.")] = False
+    uncued: Annotated[bool, offered("Only those that have no cues, and could be given some.")] = False
 
 
 class Listing(Record):

@@ -1,16 +1,18 @@
 """export, restore and migrate."""
 
+from typing import Annotated
+
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Name, Record
+from bridged.wire.records import Args, DryRun, Name, OnlyProject, Record, offered
 
 
 class File(Args, kw_only=True):
-    path: Name
+    path: Annotated[Name, offered("The file, or the folder.", "PATH")]
 
 
 class Export(File, kw_only=True):
-    project: Name | None = None
-    markdown: bool = False
+    project: OnlyProject = None
+    markdown: Annotated[bool, offered("Write a folder of notes that plain Claude Code can read.")] = False
 
 
 class Exported(Record):
@@ -44,8 +46,10 @@ class Restored(Record):
 
 
 class Migrate(File, kw_only=True):
-    project: Name | None = None
-    dry_run: bool = False
+    project: Annotated[
+        Name | None, offered("Whose they become; by default, the project that holds the store.", "PROJECT")
+    ] = None
+    dry_run: DryRun = False
 
 
 class Reason(Record):

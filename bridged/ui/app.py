@@ -20,26 +20,10 @@ from bridged.ui.absence import Shown
 from bridged.ui.guard import STATIC
 from bridged.wire import protocol
 from bridged.wire.errors import BadRequest, BridgedError, NotFound
+from bridged.wire.operation import declared
 from bridged.wire.protocol import Message
 
-# Nothing that names a file or stops the daemon.
-FORWARDED = (
-    *(
-        "status",
-        "projects",
-        "search",
-        "list",
-        "show",
-        "recap",
-        "recall",
-        "recalls",
-        "stats",
-        "history",
-        "audit",
-        "tidy",
-    ),
-    *("feedback", "forget", "mute", "unmute", "undo", "dismiss", "settle", "resume"),
-)
+FORWARDED = [name for name, operation in declared().items() if operation.in_viewer]
 # Made here, from several answers.
 COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
     "memory": lambda ask, args: markup.rendered(ask, args.get("id")),

@@ -5,11 +5,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import Action, Args, Name, Record
+from bridged.wire.records import Action, Args, DryRun, Name, OnlyProject, Record, offered
 
 
 class Sweep(Args, kw_only=True):
-    dry_run: bool = False
+    dry_run: DryRun = False
 
 
 class Change(Record):
@@ -43,13 +43,15 @@ class History(Record):
 
 
 class Undo(Args, kw_only=True):
-    run: Name
+    run: Annotated[Name, offered("Its id, which `history` shows.")]
 
 
 class Audit(Args, kw_only=True):
-    project: Name | None = None
-    kind: Name | None = None
-    dismissed: bool = False  # those, in place of the others
+    project: OnlyProject = None
+    kind: Annotated[
+        Name | None, offered("Only findings of this kind, such as secret, conflict or unlisted.", "KIND")
+    ] = None
+    dismissed: Annotated[bool, offered("List instead the findings that were set aside.")] = False
 
 
 class Dismiss(Args, kw_only=True):
@@ -105,7 +107,7 @@ class Audited(Record):
 
 
 class Tidy(Args, kw_only=True):
-    project: Name | None = None  # else the caller's or, if that has no notes, every one that it sees
+    project: Annotated[Name | None, offered("By default this one or, if it has no notes, all.", "PROJECT")] = None
 
 
 class Chore(Record):
@@ -142,16 +144,14 @@ class Settled(Record):
 
 
 class Latest(Args, kw_only=True):
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 20
+    limit: Annotated[int, Meta(ge=1, le=1000), offered("How many runs.")] = 20
 
 
-DEDUPE = Operation(
-    "dedupe", Sweep, Run, "Show duplicates as one, and record that so that it can be undone.", pace="long"
-)
+DEDUPE = Operation("dedupe", Sweep, Run, "Record the folded duplicates, so that undo can part them.", pace="long")
 CONSOLIDATE = Operation(
     "consolidate", Sweep, Run, "Archive weak memories, and promote proven patterns to skills.", pace="long"
 )
-UNDO = Operation("undo", Undo, Run, "Reverse one run of upkeep.", in_viewer=True)
+UNDO = Operation("undo", Undo, Run, "Reverse a run of dedupe or consolidate.", in_viewer=True)
 HISTORY = Operation("history", Latest, History, "List the runs of upkeep, and what each changed.", in_viewer=True)
 AUDIT = Operation(
     "audit", Audit, Audited, "List what is wrong with memory, and how to mend it.", pace="long", in_viewer=True
@@ -163,7 +163,7 @@ TIDY = Operation(
     "tidy",
     Tidy,
     Chores,
-    "List the notes that are worth an agent's reading side by side.",
+    "List groups of notes that may disagree, and what is out of date.",
     pace="long",
     in_viewer=True,
 )

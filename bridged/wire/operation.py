@@ -1,10 +1,10 @@
 """What an operation is. Each is declared once, in its subject's `operations.py`, and all lists follow from that."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import MethodType, UnionType
 from typing import Any, Generic, Literal, TypeVar
 
@@ -43,6 +43,7 @@ def handled_by(owner: object) -> Iterator[tuple[Operation[Any, Any], Callable[[A
 
 @cache
 def declared() -> dict[str, Operation[Any, Any]]:
-    subjects = sorted(path.parent.name for path in Path(__file__).parent.parent.glob("*/operations.py"))
+    package = os.path.dirname(os.path.dirname(__file__))  # pathlib would slow every command's start
+    subjects = sorted(name for name in os.listdir(package) if os.path.exists(f"{package}/{name}/operations.py"))
     found = (each for subject in subjects for each in vars(import_module(f"bridged.{subject}.operations")).values())
     return {each.name: each for each in found if isinstance(each, Operation)}

@@ -20,6 +20,21 @@ Mode = Literal["hybrid", "rrf", "semantic", "keyword"]
 Name = Annotated[str, Meta(max_length=4096)]
 
 
+def offered(help: str, placeholder: str | None = None) -> Meta:
+    """Puts a field on the command line: as an argument if it has no default, and else as an option.
+
+    The placeholder stands for its value in the help. One that ends in "..." takes all the words that are left.
+    """
+    return Meta(description=help, extra={"placeholder": placeholder})
+
+
+OnlyProject = Annotated[
+    Name | None, offered("Only this project: a path ('.' is the current one), slug or name.", "PROJECT")
+]
+OtherProject = Annotated[Name | None, offered("Another project than this one: a path, a slug or a name.", "PROJECT")]
+DryRun = Annotated[bool, offered("Only say what it would do.")]
+
+
 def timestamp(seconds: float) -> str:
     """A time as the wire carries it."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
@@ -44,18 +59,27 @@ class Args(Record, kw_only=True, forbid_unknown_fields=True):
 
 
 class Filters(Args, kw_only=True):
-    project: Name | None = None
-    kind: AnyKind | None = None
-    source: AnySource | None = None
+    project: OnlyProject = None
+    kind: Annotated[
+        AnyKind | None, offered("Only this kind. Past conversations come only when they are asked for.")
+    ] = None
+    source: Annotated[
+        AnySource | None,
+        offered("Only projects' notes, other folders' notes, stored memories, followed copies, or conversations."),
+    ] = None
     namespaces: list[Namespace] | None = None
-    since: Name | None = None
-    type: Name | None = None  # a note's, such as feedback
-    muted: bool | None = None  # only what is muted, or only what is not
+    since: Annotated[
+        Name | None, offered("Only what changed since a date (2026-03-31) or an age (12h, 7d).", "DATE")
+    ] = None
+    type: Annotated[Name | None, offered("Only notes of this type, such as user or feedback, in any case.", "TYPE")] = (
+        None
+    )
+    muted: Annotated[bool | None, offered("Only what is muted, or only what is not.")] = None
     for_agent: bool = False  # then conversations are those of `recall.scope`
 
 
 class ById(Args, kw_only=True):
-    id: Name
+    id: Annotated[Name, offered("From a search result or a recalled note; or a note's name or path.")]
 
 
 class Summary(Record):

@@ -33,9 +33,14 @@ def explain_invalid(error: msgspec.ValidationError, shape: type, noun: str) -> s
 
 
 def _bare(kind: inspect.Type) -> inspect.Type:
-    """An optional value's own type."""
-    if isinstance(kind, inspect.UnionType):
-        return next(member for member in kind.types if not isinstance(member, inspect.NoneType))
+    """A value's own type, whether or not it is optional or has help."""
+    match kind:
+        case inspect.UnionType(types=members):
+            return _bare(next(member for member in members if not isinstance(member, inspect.NoneType)))
+        case inspect.Metadata(extra_json_schema={"description": str(description)}) if description[0].islower():
+            return kind
+        case inspect.Metadata(type=inner):
+            return _bare(inner)
     return kind
 
 
@@ -50,10 +55,8 @@ def _descend(kind: inspect.Type, step: str) -> inspect.Type:
 
 def _describe(kind: inspect.Type, complaint: str) -> str | None:
     match kind:
-        case inspect.Metadata(extra_json_schema={"description": str(description)}) if description[0].islower():
-            return description  # written to follow "must be"
-        case inspect.Metadata(type=inner):
-            return _describe(inner, complaint)
+        case inspect.Metadata(extra_json_schema={"description": str(description)}):
+            return description  # one in lower case is written to follow "must be"
         case inspect.LiteralType(values=values):
             return "one of " + ", ".join(map(str, values))
         case inspect.IntType(ge=low, le=high) | inspect.FloatType(ge=low, le=high):

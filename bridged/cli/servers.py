@@ -1,12 +1,27 @@
-"""ui."""
+"""ui and mcp, which serve until they are stopped."""
 
-import tempfile
-from pathlib import Path
+import gc
 
 import click
 
-from bridged.cli.command import all_groups, ask, command, wants_json
+from bridged.cli.command import (
+    SET_UP,
+    all_groups,
+    ask,
+    command,
+    wants_json,
+)
 from bridged.cli.output import print_json, say, tell
+from bridged.daemon.operations import STATUS
+
+SECTION = SET_UP
+
+
+def _collect_as_usual() -> None:
+    """Other commands are over too soon to need their garbage collected."""
+    gc.freeze()
+    gc.set_threshold(700)
+    gc.enable()
 
 
 @command("ui", None, "ui", "ui --no-open --port 8642")
@@ -18,9 +33,12 @@ def ui(no_open: bool, port: int, all_groups: bool) -> None:
 
     The page is served on 127.0.0.1, to whoever has its address, until Ctrl-C.
     """
+    import tempfile
+    from pathlib import Path
+
     from bridged.ui import browser, server  # slow to import, and `bridgectl --help` loads this module
 
-    ask("status")  # starts the daemon, or says here why it can't be started
+    ask(STATUS)  # starts the daemon, or says here why it can't be started
     with tempfile.TemporaryDirectory(prefix="bridged-ui-") as private_folder:
 
         def announce(url: str) -> None:
@@ -32,4 +50,19 @@ def ui(no_open: bool, port: int, all_groups: bool) -> None:
             if not no_open:
                 browser.open_page(url, Path(private_folder))
 
+        _collect_as_usual()
         server.serve(port, all_groups=all_groups, on_ready=announce)
+
+
+@command("mcp")
+def mcp() -> None:
+    """Serve the MCP tools on stdin and stdout, for an agent."""
+    gc.disable()
+    # Every session starts one of these. The SDK defines hundreds of models as it loads, and we use a dozen.
+    import pydantic
+
+    pydantic.BaseModel.model_config["defer_build"] = True
+    from bridged.mcp.server import serve
+
+    _collect_as_usual()
+    serve()
