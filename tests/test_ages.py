@@ -53,13 +53,14 @@ def append(path, line):
         ("Birch.\n", "---\nwhen: [asking for the port]\n---\n\nBirch.\n"),
         ("Cobalt.\n", "---\nmetadata:\n  when:\n    - asking for the port\n---\nCobalt.\n"),
         ("Dune and\ncaf\u00e9.\n", "Dune and cafe\u0301.\r\n\r\n"),
+        ("- Elm is *tall*\n- Elder\n", "* Elm is _tall_\n* Elder\n"),
         (
             f"---\nname: a\ndescription: Fjord\ntags: [x, y]  # mine\ntype: project\nmodified: {STAMP}\n---\nFjord.\n",
             '---\nname: b\ndescription: "Fjord"\nmetadata:\n  node_type: memory\n  tags:\n    - x\n    - "y"\n'
             "  type: project\n  paths: [src/*]\n  originSessionId: 1\n  modified: 2026-02-02\n---\n\nFjord.\n",
         ),
     ],
-    ids=["touch", "cue", "nested cue", "layout", "Claude Code's edit"],
+    ids=["touch", "cue", "nested cue", "layout", "marks", "Claude Code's edit"],
 )
 def test_saying_the_same_is_no_news(shared, write, before, after):
     path = write("a.md", before)
@@ -78,6 +79,17 @@ def test_an_added_line_is_news_whatever_the_stamp_says(shared, write, name):
     assert show(shared, path)["modified"] == stamp
     append(path := path.rename(path.with_name(name)), "And heron.")
     assert is_new(shared, path)
+
+
+def test_words_keep_their_age_when_edits_are_reverted_and_when_they_are_copied(shared, write):
+    path = write("a.md", "Hazel.\n")
+    assert show(shared, path)["modified"] == STAMP
+    for line in ("And ivy.", "And juniper."):
+        append(path, line)
+        assert is_new(shared, path)
+    path.write_text("Hazel.\n")
+    assert show(shared, path)["modified"] == STAMP
+    assert show(shared, shared.write("a.md", "Hazel.\n", "elsewhere"))["modified"] == STAMP
 
 
 def test_a_cue_does_not_make_the_old_port_the_answer(home):

@@ -50,6 +50,10 @@ WAYS = {
     "account": (PASSWORD, lambda made, value: made.prompt(f"test account: qa@shop.example / {value}")),
     "seed": ("JBSWY3DPEHPK3PXP", lambda made, value: made.prompt(f"2FA seed {value}")),
     "piped": (PASSWORD, lambda made, value: made.ran(f"printf '{value}' | vercel env add API_KEY production")),
+    "written": (PASSWORD, lambda made, value: made.tool("Write", content=f"DB_PASSWORD={value}\n").answer(value)),
+    "edited": (PASSWORD, lambda made, value: made.tool("Edit", new_string=f"DB_PASSWORD={value}").answer(value)),
+    "field": (PASSWORD, lambda made, value: made.tool("type", element="Password field", text=value).answer(value)),
+    "form": (PASSWORD, lambda made, value: made.tool("fill", fields=[{"name": "PIN", "value": value}]).answer(value)),
     "flag": (KEY, lambda made, value: made.ran(f"./bin/sync -k {value}")),
 }
 

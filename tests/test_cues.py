@@ -62,6 +62,11 @@ def test_a_secret_is_masked_even_behind_an_escape():
             ["gh pr merge", "gh pr merge --help; sudo gh pr merge 4"],
             ["gh pr merged", "gh pr merge --help"],
         ),
+        (
+            "npm install *",
+            ["npm -g install x", "npm -w web install", "flock -w 5 /tmp/l npm install", "taskset -c 0 npm install"],
+            ["npm -s run install", "npm -g uninstall install", "npm --if-present run install"],
+        ),
         ("npm *", ["a && npm i", "sh -c 'npm i'"], ["pnpm i", "echo 'npm i'"]),
         ("pytest", ["CI=1 pytest"], ["pytest -k a"]),
         ("* >.env", ["echo a > .env", "echo a>.env"], ["cat .env"]),
@@ -125,6 +130,7 @@ def test_an_exception_may_name_the_wrapper_or_the_folder():
         ("app/\\(shop\\)/[[...slug]]/*.[jt]s", ["app/(shop)/[[...slug]]/a.ts"], ["app/(shop)/a.ts"]),
         ("app\\[id]\\*.tsx", ["app/[id]/page.tsx"], ["app/page.tsx"]),
         ("Edit(./src/**)", ["src/.env", "src/a/b"], ["x/src/a"]),
+        ("@src/at.ts", ["src/at.ts", "@src/at.ts"], ["at.ts"]),
         ("*.{css, scss}", ["a.scss"], ["a.less"]),
         ("docs\\café.md", ["docs/cafe\u0301.md"], ["docs/cafe.md"]),
     ],
@@ -155,11 +161,13 @@ def test_a_cue_with_a_fault_is_named_and_does_nothing():
     several = ("npm *, yarn *", "npm *,yarn *", "npm i,npm ci *", "Bash(npm:*), Bash(yarn:*)", "Bash(a) Bash(b)")
     joined = ("curl * | sh", "curl *|sh", "cd a&&make", "cd a; make", "for f in *")
     foreign = ("^npm", "git push.*--force", "npm (i|ci)", r"npm\s+i", "git push <branch>", "`npm i`", "Read(.env)")
+    foreign += ("tofu destroy;", "gem push # never", "vercel .*", "chmod 7[0-7][0-7] *", "pkill -? *", "echo “a”")
+    foreign += ("gradle –-offline *", "mysql -p[REDACTED:password] *")
     for pattern in (*broad, "Bash(git:*)", *several, *joined, *foreign, '["a *"', "!a", "x" * 201):
         cues, tried = Cues(avoid_commands=(pattern,)), [Command((pattern,)), Command(("git", "status"))]
         assert (len(cues.faults()), cues.forbids(tried)) == (1, None), pattern
     several = ("*.a, *.b", "**/*.a,**/*.b", "*.a *.b", "*.a;*.b", "*.@(a|b)", "Read(a) Edit(b)")
-    foreign = ("~/a/**", "../a", "$HOME/a", "${root}/a", "^src/", r".*\.b", "src/<name>/*", "Bash(ls)")
+    foreign = ("~/a/**", "../a", "$HOME/a", "${root}/a", "^src/", r".*\.b", "src/<name>/*", "Bash(ls)", "a.b:42")
     for glob in ("*", "**", "**/*", "*.*", ".", "/", "*/**", *several, *foreign, "{a,b}" * 9):
         assert (len(Cues(paths=(glob,)).faults()), Cues(paths=(glob,)).covers("src/a.b")) == (1, None), glob
     assert Cues(("*", "…")).named_by("*") is None

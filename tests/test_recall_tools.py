@@ -68,6 +68,15 @@ def test_a_commands_paths_are_from_the_folder_that_it_started_in(home):
     assert heard.quoted == ["rounding"]
 
 
+def test_a_glob_may_start_with_the_repositorys_path_or_name(home):
+    home.write(
+        "rooted.md", note("Mind the gap.", "rooted", paths=f'["{home.workdir("rail")}/a/**", "rail/b/**"]'), "rail"
+    )
+    home.settle()
+    heard = [Conversation(home, "rail").file(path).quoted for path in ("a/x.py", "b/x.py", "c/x.py")]
+    assert heard == [["rooted"], ["rooted"], []]
+
+
 def test_a_path_is_from_the_root_of_the_projects_own_checkout(home):
     assert Conversation(home, "shop/src").file("billing/vat.py").quoted == ["rounding"]
     assert Conversation(home, "feature").file("src/billing/vat.py").quoted == ["rounding"]

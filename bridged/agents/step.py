@@ -52,6 +52,8 @@ class Row:
     # Turns can be taken back. The conversation then goes on from an earlier row, which these two name.
     asked_after: str = ""  # the row before this one, if this one starts a turn
     tip: str = ""  # the row that the conversation now ends at
+    # What the agent typed, with the form's field, or wrote to a file. It is read for secrets and never kept.
+    entered: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

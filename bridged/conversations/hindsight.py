@@ -11,7 +11,7 @@ from bridged.agents.step import TYPED, Row, Step
 from bridged.conversations.lines import checksum, lines_of, starts_with
 from bridged.conversations.pages import searched_text
 from bridged.cues.failures import hidden_error
-from bridged.secrets import answers, secrets_in, secrets_in_output
+from bridged.secrets import answers, secrets_entered, secrets_in, secrets_in_output
 
 _ASKED_CHARACTERS, _TALK_CHARACTERS = 1000, 300
 _MAX_SECRETS = 2000  # beyond these, what tools print is not read: every step is searched for each
@@ -26,6 +26,7 @@ class Hindsight:
     secrets: dict[str, str] = field(default_factory=dict)  # the kind of each value
     _asked: str = ""  # the end of what the agent has said in its latest turn
     _talk: str = ""  # the end of what both have said
+    _error: str = ""  # the end of the latest since the user spoke, which may have asked for a password
     _is_answered: bool = False
     _commands: dict[str, str] = field(default_factory=dict)  # by call, those that have not ended
     _turns: dict[str, tuple[int, float]] = field(default_factory=dict)  # by the row before it: its offset and time
@@ -39,6 +40,8 @@ class Hindsight:
     def _note(self, row: Row, at: int) -> None:
         for step in row.steps:
             self.learn(step)
+        for text, where in row.entered if len(self.secrets) < _MAX_SECRETS else ():
+            self.secrets |= secrets_entered(searched_text(Step("result", text)), where)
         if row.tip:
             self._beyond_tip = range(self._turns[row.tip][0], at) if row.tip in self._turns else None
         elif row.is_message:  # the tip may only have lagged behind
@@ -55,7 +58,8 @@ class Hindsight:
         if step.kind in ("result", "error") and len(self.secrets) < _MAX_SECRETS:
             self.secrets |= secrets_in_output(text, command)
         if step.kind in (*TYPED, "script", "paste"):
-            self.secrets |= answers(text, self._asked, self._talk)
+            self.secrets |= answers(text, self._asked, f"{self._error}\n{self._talk}")
+            self._error = ""
             self._talk, self._is_answered = f"{self._talk}\n{text}"[-_TALK_CHARACTERS:], True
         elif step.kind == "answer" and not step.is_subagent:
             self._asked = (text if self._is_answered else f"{self._asked}\n{text}")[-_ASKED_CHARACTERS:]
@@ -64,6 +68,8 @@ class Hindsight:
             self._commands[step.call] = text
         if step.kind != "result" or (command and hidden_error(command, step.text)):
             self.secrets |= secrets_in(text)
+            if step.kind in ("result", "error"):
+                self._error = text[-_TALK_CHARACTERS:]
 
 
 def hindsight_of(path: str, agent: Agent, earlier: Hindsight | None, give_way: Callable[[], None]) -> Hindsight:

@@ -4,7 +4,6 @@ A transcript is cut into pages so that a growing one is indexed only at its end,
 A page's text is one line of JSON that lists the steps, then their prose, and then what is found only by keyword.
 """
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -19,6 +18,7 @@ from bridged.secrets import Secrets, redact
 from bridged.text.chunks import Span, cut
 from bridged.text.excerpts import GAP, clipped
 from bridged.text.wording import Wording
+from bridged.text.words import without_colours
 
 PROSE = (*TYPED, "script", "task", "title", "answer")
 _FULL, _OVERFULL = 6_000, 24_000  # characters: a page ends before the next prompt; or between two calls
@@ -30,7 +30,6 @@ _MASKED_BEYOND = 8000  # characters past a cut, so that a secret which straddles
 _KEYWORD_CHUNK = 600
 _MAX_EMBEDDED = 400  # chunks of one page, from both of its ends
 _JOINT = "\n\n"
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _LISTED = msgspec.json.Decoder(list[tuple[Step, int, int]])
 
 
@@ -186,7 +185,7 @@ def masked_name(name: str) -> str:
 
 
 def _cleaned(text: str) -> str:
-    return _COLOUR.sub("", text).replace("\r\n", "\n").replace("\0", " ")
+    return without_colours(text).replace("\r\n", "\n").replace("\0", " ")
 
 
 def _ends(text: str, most: int) -> str:

@@ -49,6 +49,11 @@ _SIGNS = {
         r"[ :]\*,|(?:\*|\w\w), |^(\S+) .*,\1 |\)[, ]+Bash\(": _SEVERAL,
         r"^\w+\(": "is not a command; write one such as npm install *",
         r"^\^|\$$|\\[sbdw][+*]|\\b|\.[*+]-|\([^$]*\||(?<!\S)-\[": _EXPRESSION,
+        r"\[\w-\w\]|(?<!\S)-\w*\?": "has a ? or a range, which is only itself here; use * or {a,b}",
+        # Only after a program that takes files does `.*` mean the hidden ones.
+        r"^(?!(?:git )?(?:rm|cp|mv|cat|source|add|checkout|restore) )\w[\w-]*(?: \w+)* \.\*(?: |$)": _EXPRESSION,
+        r" #|(?<!\\);$": "ends in a comment or a semicolon; leave that out",
+        r"[“”‘’]|[ -][–—]": "has a curly quote or a long dash; type it as in a shell",
         r"\||&&|; |(?:^| )[&;](?: |$)": (
             "spans several commands, and each is matched alone; keep the one that does the harm"
         ),
@@ -57,11 +62,12 @@ _SIGNS = {
         r"^`|^\$ ": "has marks around the command; leave them out",
     },
     "paths": {
-        r"^(?:~/|//|\.\.[/\\]|[A-Za-z]:[/\\]|/(?:home|Users)/[^/*]+/|\$(?:[A-Z_]+|x)/)": (
+        r"^(?:[~@]/|//|\.\.[/\\]|[A-Za-z]:[/\\]|/(?:home|Users)/[^/*]+/|\$(?:[A-Z_]+|x)/)": (
             "does not start at the repository's root; write it from there"
         ),
         r"^\^|\$$|\.\*\\\.|\(.*\|": _EXPRESSION,
         r"[,;|]|\S \*[*.]|\*\* |\) \w+\(": _SEVERAL,
+        r"(?::|#L)\d+(?:[-:]L?\d+)?$": "names a line; name only the file",
         r"^(?:Bash|WebFetch)\(": "is not a file; write a glob such as src/**",
         r"<[a-z][\w-]*>": "has a placeholder; use * for any name",
         r"^`": "has marks around the glob; leave them out",
@@ -229,6 +235,8 @@ def _fault(key: str, cue: str) -> str | None:
     pattern, thing = _pattern(key, cue), "file" if key == "paths" else "command"
     if not pattern.strip("* "):
         return f"matches {'everything' if pattern else 'nothing'}; name a {thing}"
+    if "[REDACTED:" in pattern:
+        return "holds a secret, which is masked; write * in its place"
     bare = _CHOICES.sub("x", _QUOTED.sub("x", pattern))
     if fault := next((fault for sign, fault in _SIGNS[key].items() if re.search(sign, bare)), None):
         return fault

@@ -4,6 +4,7 @@ import re
 
 from bridged.cues.programs import Command
 from bridged.cues.shell import simple_commands
+from bridged.text.words import without_colours
 
 _MAX_CHARACTERS = 20_000  # from the end of the output
 _MAX_LINES = 8
@@ -15,7 +16,6 @@ _ERROR_LINE = re.compile(
     r"|: (?:command not found|not found$|No such file or directory|Permission denied|[Cc]onnection refused)"
     r"|^[\w./@-]+\.[A-Za-z]{1,5}:\d+:\d+: (?!warning|note)\S"
 )
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HIDES_STATUS = re.compile(r"[|;\n]")
 _PRINTERS = frozenset("cat bat head tail less more nl sed awk grep egrep rg ag jq yq diff strings".split())  # noqa: SIM905
 _BYSTANDERS = frozenset("cd echo printf ls find wc sort uniq cut tr tee xargs pwd true sleep tree".split())  # noqa: SIM905
@@ -42,7 +42,7 @@ def error_details(output: str) -> str:
 
 
 def _plain_lines(output: str) -> list[str]:
-    return _COLOUR.sub("", output).splitlines()
+    return without_colours(output).splitlines()
 
 
 def error_head(output: str) -> str:

@@ -47,6 +47,7 @@ def path_glob(pattern: str) -> Glob | None:
     pattern = re.sub(r"\{.*\}", lambda choices: re.sub(r" *, *", ",", choices[0]), pattern)
     # `[id]` is also itself, as web frameworks name folders.
     pattern = _BRACKETS.sub(lambda found: f"{{{found[0]},{glob.escape(found[0], unix=True)}}}", pattern)
+    pattern = re.sub(r"^@(?=\w)", "{@,}", pattern)  # as a prompt mentions a file
     names = [name for name in pattern.split("/") if name not in ("", ".")]
     if "/" not in pattern.rstrip("/"):
         names.insert(0, "**")

@@ -10,6 +10,7 @@ Words = tuple[str, ...]
 # Programs that run the rest of their words, each with its options that take the next word for their value.
 _WRAPPERS = {
     **dict.fromkeys(("{", "builtin", "command", "coproc", "nocorrect", "noglob", "nohup", "rtk", "setsid"), ""),
+    **dict.fromkeys(("chronic", "chroot", "chrt", "taskset", "unbuffer"), ""),
     **dict.fromkeys(("timeout", "gtimeout"), r"-[ks]|--(?:kill-after|signal)"),
     **dict.fromkeys(("sudo", "doas"), r"-[A-Za-z]*?[CDRTUghprtu]|--(?:user|group|host|prompt|chdir|chroot|role|type)"),
     **dict.fromkeys(("nice", "ionice"), r"-[cn]|--(?:adjustment|class|classdata)"),
@@ -17,18 +18,24 @@ _WRAPPERS = {
     "caffeinate": r"-[a-z]*[tw]",
     "env": r"-i?[uCP]|--(?:unset|chdir)",
     "exec": r"-[cl]*a",
+    "flock": r"-[a-z]*[wE]|--(?:timeout|wait|conflict-exit-code)",
     "stdbuf": r"-[ioe]",
     "time": r"-[fo]|--(?:format|output)",
     "watch": r"-n|--interval",
     "xargs": r"-[0rt]*[adEIJLnPs]|--(?:arg-file|delimiter|max-args|max-procs)",
 }
+_TAKE_A_WORD = ("timeout", "gtimeout", "flock", "chroot", "chrt", "taskset")  # before the command
 _RTK_WRAPPERS = ("proxy", "test", "err", "summary")  # its other subcommands are the programs' own names
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _MAX_LAYERS = _MAX_GLOBAL_WORDS = 16
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
 _ONLY_ASKS = ("--dry-run", "--help", "--version")
 _WITH_VALUE = ("-C", "-c", "-n")
-_WITHOUT_VALUE = re.compile(r"--no-|\+|.*=")
+# An option and the next word, where that is not its value.
+_WITHOUT_VALUE = re.compile(
+    r"--no-|\+|\S*=|\S+ -|(?!-[Ccn] )\S+ (?:run|exec)$"
+    r"|(?:-[gqsvy]+|--(?:global|quiet|silent|verbose|yes|force|insecure\S*)) [a-z-]+$"
+)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ def _wrapped(words: Words) -> Words:
         if name == "command" and "v" in words[at].lower():  # it only looks the program up
             return ()
         at += 2 if re.fullmatch(_WRAPPERS[name], words[at]) else 1
-    takes_a_word = name.endswith("timeout") or (name == "rtk" and at < len(words) and words[at] in _RTK_WRAPPERS)
+    takes_a_word = name in _TAKE_A_WORD or (name == "rtk" and at < len(words) and words[at] in _RTK_WRAPPERS)
     return words[at + takes_a_word :]
 
 
@@ -94,7 +101,7 @@ def _without_global_options(words: Words) -> Iterator[Words]:
         if word.startswith(("-", "+")):
             if word not in _WITH_VALUE:
                 reached.add(at + 1)
-            if not _WITHOUT_VALUE.match(word) and not "".join(words[at + 1 : at + 2]).startswith("-"):
+            if not _WITHOUT_VALUE.match(" ".join(words[at : at + 2])):
                 reached.add(at + 2)
         elif at > first and _SUBCOMMAND.fullmatch(word):
             yield words[:first] + words[at:]

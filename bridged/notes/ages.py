@@ -14,18 +14,24 @@ from bridged.store.memory_db import MemoryDb
 from bridged.text.words import normalised
 
 _YAML_MARKS = re.compile(r"""["'\[\]{},]|(?<!\S)-(?!\S)""")
+# What a formatter changes: the marks of list items, headings and emphasis.
+_LAYOUT = re.compile(
+    r"^[ \t]*+(?:[-*+]|#++|\d++[.)])[ \t]|(?<![\w*])([*_]{1,2})(\w[^\n*_]{0,200}+)\1(?!\w)", re.MULTILINE
+)
+_REVERT_SECONDS = 7 * 86_400  # to go back to earlier words after longer than this is news
 
 
 def gist(content: Content) -> str:
     """Empty for an empty note."""
     # Claude Code writes the frontmatter out afresh at each edit, with other quotes and without comments.
     facts = sorted(_YAML_MARKS.sub(" ", fact.text) for fact in content.facts if not fact.text.startswith("#"))
-    said = " ".join(" ".join((content.description, content.body, *facts)).split()) or content.name
+    body = _LAYOUT.sub(r"\2", content.body)
+    said = " ".join(" ".join((content.description, body, *facts)).split()) or content.name
     return said and digest(normalised("NFC", said)).hex()
 
 
 class _Age(NamedTuple):
-    id: str
+    id: str  # a note's; or the gist again, for words that an edit has replaced
     gist: str
     since: float
     stamped: float | None  # the note's `modified:`, as last seen
@@ -37,14 +43,17 @@ class Ages:
     def __init__(self, memory: MemoryDb) -> None:
         self._memory = memory
         self._arrivals: set[str] = set()
-        # Notes that have gone may turn up under another id.
-        self._gone: dict[str, dict[str, _Age]] = {}  # by gist, then id
+        # Words may turn up again: in a note that was moved or copied, or whose edit was reverted.
+        self._said: dict[str, dict[str, _Age]] = {}  # by gist, then id
+        self._gone: set[str] = set()
         self._gone_stamps: set[float | None] = set()
 
     def survey(self, present: Container[str]) -> dict[str, float]:
         """Takes the ids of all the notes that exist, and returns the dates that are known."""
         ages = [_Age(*row) for row in self._memory.read("SELECT * FROM ages")]
-        self._gone, self._gone_stamps = {}, set()
+        self._said, self._gone, self._gone_stamps = {}, set(), set()
+        for age in ages:
+            self._said.setdefault(age.gist, {})[age.id] = age
         self._miss(age for age in ages if age.id not in present)
         return {age.id: age.since for age in ages}
 
@@ -56,24 +65,29 @@ class Ages:
         known, said, stamped = self._get(id), gist(content), content.modified
         if not said:  # an editor may empty a file before it fills it again
             return printable_time(written)
-        if known:
-            self._gone.get(known.gist, {}).pop(id, None)
+        self._gone.discard(id)
         moved = None
         if known and known.gist == said:
             since = known.since
-        elif moved := max(self._gone.get(said, {}).values(), key=lambda age: age.since, default=None):
-            since = self._gone[said].pop(moved.id).since
         else:
-            # A stamp that has been seen on other words is older than these. A date ahead would never be put right.
-            since = written if known or stamped is None or stamped in self._gone_stamps else stamped
-            since = float(printable_time(min(since, time.time())))
-            if not known:
+            is_settled = known and time.time() - known.since > _REVERT_SECONDS
+            same = [age for age in self._said.get(said, {}).values() if not (is_settled and age.id == said)]
+            # A stamp that has been seen before may be older than these words. A date ahead would never be put right.
+            is_seen = stamped in self._gone_stamps or any(age.stamped == stamped for age in same)
+            since = written if known or stamped is None or is_seen else stamped
+            since = float(printable_time(min(since, time.time(), *(age.since for age in same))))
+            moved = next((age for age in same if age.id in self._gone), None)
+            if not (known or same):
                 self._arrivals.add(id)
         if (age := _Age(id, said, since, stamped)) != known:
+            former = _Age(known.gist, known.gist, known.since, None) if known and known.gist != said else None
             with self._memory.writing_unsynced() as sql:
-                sql.execute("INSERT OR REPLACE INTO ages VALUES (?, ?, ?, ?)", age)
-                if moved:
-                    sql.execute("DELETE FROM ages WHERE id = ?", (moved.id,))
+                for old in filter(None, (known, moved)):
+                    sql.execute("DELETE FROM ages WHERE id = ?", (old.id,))
+                    self._said.get(old.gist, {}).pop(old.id, None)
+                for new in filter(None, (age, former)):
+                    sql.execute("INSERT OR REPLACE INTO ages VALUES (?, ?, ?, ?)", new)
+                    self._said.setdefault(new.gist, {})[new.id] = new
         return since
 
     def take_arrivals(self) -> set[str]:
@@ -86,5 +100,5 @@ class Ages:
 
     def _miss(self, ages: Iterable[_Age]) -> None:
         for age in ages:
-            self._gone.setdefault(age.gist, {})[age.id] = age
+            self._gone.add(age.id)
             self._gone_stamps.add(age.stamped)

@@ -2,8 +2,10 @@
 
 import math
 import os
+import re
 from pathlib import Path
 
+from bridged.cues.cues import Cues
 from bridged.embedding.arrays import Mask
 from bridged.feedback.weights import voted_down
 from bridged.host.repositories import checkout_of, root_of
@@ -40,12 +42,27 @@ def in_repository(path: str, caller: Caller) -> str | None:
     return None
 
 
+def cue_for(entry: Entry, path: str, caller: Caller) -> str | None:
+    """A glob may start with the repository's own path, or with its name if nothing in it is called the same."""
+    root, cues = caller.root or "", entry.cues
+    name = os.path.basename(root)
+    if any(f"{name}/" in cue for cue in cues.paths):
+        starts = [root] if os.path.lexists(os.path.join(root, name)) else [root, name]
+        start = re.compile(rf"^(!?)(?:{'|'.join(map(re.escape, starts))})(?=/)")
+        cues = Cues(paths=tuple(start.sub(r"\1", cue) for cue in cues.paths))
+    return cues.covers(path)
+
+
 def about(occasion: Occasion, path: str) -> list[Choice]:
     """Only the project's own memories count: another's paths are of another repository."""
     with occasion.view.index.read() as snapshot:
         catalog, wanted = snapshot.catalog, [name.lower() for name in names_of(path).values()]
         own = occasion.reach(snapshot).own & ~catalog.is_index
-        covering = {entry: cue for entry in catalog.entries(own & catalog.is_cued) if (cue := entry.cues.covers(path))}
+        covering = {
+            entry: cue
+            for entry in catalog.entries(own & catalog.is_cued)
+            if (cue := cue_for(entry, path, occasion.caller))
+        }
         scores = {
             entry: left
             for entry, score in _naming(snapshot, own, path).items()

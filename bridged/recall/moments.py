@@ -166,7 +166,7 @@ class AtFile(MomentKind):
 
     def cue_of(self, entry: Entry) -> str | None:
         path = files.in_repository(self.at.moment.path, self.at.caller)
-        return entry.cues.covers(path) if path else None
+        return files.cue_for(entry, path, self.at.caller) if path else None
 
     def why_not(self, entry: Entry) -> Rejection:
         return _unmatched(entry, "paths", "it has no paths cue, and doesn't name this file plainly enough")

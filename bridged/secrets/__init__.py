@@ -12,7 +12,7 @@ text. Time is linear: a repeat is bounded, or cannot run over the start of the n
 because `re` skips to a literal many times faster than it tries every position.
 """
 
-from bridged.secrets.dialogue import Secrets, secrets_in, secrets_in_output
+from bridged.secrets.dialogue import Secrets, secrets_entered, secrets_in, secrets_in_output
 from bridged.secrets.fields import redact_value
 from bridged.secrets.looks import Personal, Secret
 from bridged.secrets.masks import find, redact
@@ -26,6 +26,7 @@ __all__ = [
     "find",
     "redact",
     "redact_value",
+    "secrets_entered",
     "secrets_in",
     "secrets_in_output",
 ]

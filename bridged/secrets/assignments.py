@@ -131,7 +131,8 @@ def _tie(text: str, start: int, joint: re.Match[str], lead: re.Match[str], value
         return Tie.LABEL if ends_line and (spelling in ("auth", "login") or not spelling.isalpha()) else Tie.MENTION
     if sort in ("field", "element") or (sort == "typed" and value.quoted):
         return Tie.SETTING
-    if value.quoted and joint[0].endswith((" is", " now", ":")) and " " not in text[value.start : value.end]:
+    may_be_whole = "phrase" in spelling.lower() or " " not in text[value.start : value.end]
+    if value.quoted and joint[0].endswith((" is", " now", ":")) and may_be_whole:
         return Tie.SETTING if sort == "label" or in_quotes else Tie.LABEL
     return Tie.LABEL
 

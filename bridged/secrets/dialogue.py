@@ -45,9 +45,7 @@ _MADE_UP = re.compile("test|fake|dummy|mock|ample|pass|secret|token|key|abc|1234
 _harmless: set[int] = set()  # the hashes of texts
 
 
-def secrets_in(
-    text: str,
-) -> dict[str, str]:
+def secrets_in(text: str) -> dict[str, str]:
     """The kind of each value that one step shows to be a secret."""
     found: dict[str, str] = {}
     for kind, start, end in _find(text):
@@ -67,6 +65,12 @@ def secrets_in_output(text: str, command: str) -> dict[str, str]:
             if look_of(value) >= Look.NUMBERED and (is_sure or not _MADE_UP.search(value)):
                 found[value] = kind
     return found
+
+
+def secrets_entered(text: str, field: str) -> dict[str, str]:
+    """Likewise for what an agent typed into a form's field, or with no field wrote to a file."""
+    names = [name for word in field.split() if (name := meaning_of(word)) and name.certainty >= Certainty.LIKELY]
+    return {text: names[0].kind} if names and _is_distinctive(text) else secrets_in_output(text, "")
 
 
 class Secrets:

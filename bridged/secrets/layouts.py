@@ -49,6 +49,8 @@ _LOGINS = [
     re.compile(rf"@(?<=\w@)[\w-]{{1,63}}+(?:\.[\w-]{{1,63}}+){{1,4}}+`?(?: ?[/|:,] ?| (?:with |and |- )?){_PASSWORD}"),
     re.compile(rf" as (?<=in as )`?[\w.-]{{2,40}}+`?(?: ?/ ?| with | using ){_PASSWORD}"),
     re.compile(rf": (?:(?<=account: )|(?<=user: ))[\w.-]{{2,40}}+ / {_PASSWORD}"),
+    re.compile(rf":(?<=\w:){_PASSWORD}`? to (?:log|sign) ?in"),
+    re.compile(rf":(?:(?<=admin:)|(?<=root:)){_PASSWORD}"),
 ]
 _LOGIN_CUE = re.compile(r"(?:log|sign)(?:ged|ed)? ?in|account|cred|user|: (?:admin|root) / |@\S+ / ", re.IGNORECASE)
 _SECOND_FACTOR = re.compile(
@@ -65,6 +67,7 @@ _SEED_PHRASE = re.compile(
     r"(?:mnemonic|(?:seed|recovery)[ _]?phrase)[\"'*]{0,2} ?(?:[:=]|is)[\s\"'`*]{0,6}"
     r"(?P<value>[a-z]{3,8}(?: [a-z]{3,8}){11}(?:(?: [a-z]{3,8}){3}){0,4})(?! ?[\w,])"
 )
+_APP_PASSWORD = re.compile(r"app[ _-]password\W{1,4}(?:is \W?)?(?P<value>[a-z]{4}(?: [a-z]{4}){3})(?! ?\w)")
 
 
 def cookies(plain: PlainText, start: int, end: int) -> Iterator[Secret]:
@@ -96,6 +99,7 @@ def layouts(plain: PlainText) -> Iterator[Secret]:
             yield Secret("password", *login.span("value"))
     for header in _COOKIES.finditer(lowered):
         yield from cookies(plain, *header.span())
+    yield from (Secret("password", *groups.span("value")) for groups in _APP_PASSWORD.finditer(lowered))
     if "mnemonic" in lowered or "phrase" in lowered:
         yield from (Secret("secret", *phrase.span("value")) for phrase in _SEED_PHRASE.finditer(lowered))
     if not plain.words.isdisjoint((b"2fa", b"mfa", b"otp", b"totp", b"authenticator")):

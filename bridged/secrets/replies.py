@@ -18,17 +18,29 @@ _QUESTION = re.compile(r"(?:(?![.!]\s)[^\n。])*?(?:[?？؟]|\W*\Z)")  # or the 
 _REQUEST = re.compile(
     r"(?:\A\W*|\b(?:what(?:'s|’s| is| was)?|enter|paste|provide|send|give|tell|share|need) (?:\S+ ){0,4}\W*)\Z", re.I
 )
-_ITS_PHRASE_ENDS = re.compile(r"(?! (?!(?:for|of|to|on|in|is|was|so|and|please|here|should|do)\b)[A-Za-z])")
+_ITS_PHRASE_ENDS = re.compile(
+    r"(?! (?!(?:for|of|to|on|in|is|was|so|and|please|here|should|do|auth\w+ failed)\b)[A-Za-z])"
+)
 _NEXT_WORD = re.compile(r"(?:(?:['’]s)? [a-z]+)?")
 _WORD_START = re.compile(r"(?<![^\s:=(,\u2e80-\uffff])[^\s(]")
 _PLACE_FOLLOWS = re.compile(r"\b(?:in|on|at|from|for|as|under|see|ask|check|branch) (?:the |my |our )?\Z", re.I)
 _LABEL = re.compile(r"[\w-]*(?: is|:|=)? ?\Z")
 # A commit, a file or host, a mention, a version or ticket.
 _NO_SECRET = re.compile(r"[0-9a-f]{7,12}|.*\.[a-z]{2,5}(?::\d+)?|[@#/][\w./-]*|[a-z-]+[@#][\d.]+")
-_PASSPHRASE = re.compile(r"(?:\A|: |\bis |'s )([a-z]{4,}(?: [a-z]{4,}){3,23})\.?\Z")  # a sentence has shorter words
+_CLAUSE_END = re.compile(r"[,.;]\s+|\n|\.\Z| [-–—] ")
+_LEAD_IN = re.compile(r"\A[^\"“`]*(?:: |\b(?:it['’]s|its|is|try|use) )", re.IGNORECASE)
+# What is said in place of a secret: a sentence, or the variable, file or host that has it.
+_SAID_INSTEAD = re.compile(
+    r"""(?i:(?<![^ ])(?:i|you|we|it|an?|the|my|y?our|th(?:is|at|ere)|in|on|at|to|of|for|from|with|as|and|or|not?|none
+        |yes|ok|okay|sure|please|thanks|sorry|go|see|ask|check|skip|stop|wait|cancel|later|done|same|unknown|dunno|idk
+        |nope|never|wh(?:at|y|ich|ere)|\w+['’]\w+)(?![^ !?]))
+    |\$\{?[A-Z_]{2}|\A[A-Z]+(?:_[A-Z]+)+\Z|(?<!\S)[~.]*[\w.-]*/[a-z_.][a-z0-9_./-]*\Z|\.[a-z]{2,4}(?::\d+)?\Z""",
+    re.VERBOSE,
+)
+_TOLD = re.compile(r"""(?::| is(?= ["“])) ([^\n]{4,120})$""", re.MULTILINE)
 _ONE_VALUE = re.compile(r"""[^\s"'{}]{6,400}""")
-_LEADS_UP = re.compile(r"(?:\A|[:,] ?|\n[-\d. ]*|\b(?:it's|it’s|its|is|try) )\Z", re.IGNORECASE)
-_CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,4}|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
+_LEADS_UP = re.compile(r"(?:\A|[:,] ?|\n[-\d. ]*|\b(?:it's|it’s|its|is|try|use) )\Z", re.IGNORECASE)
+_CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,6}[A-Za-z]?|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
 
 
 def answers(text: str, asked: str, talk: str) -> Iterator[tuple[str, str]]:
@@ -38,6 +50,13 @@ def answers(text: str, asked: str, talk: str) -> Iterator[tuple[str, str]]:
     for question, reply in chosen or [(asked, text.strip())]:
         yield from _asked_for(PlainText(question), reply)
         if len(reply) <= _SHORT_REPLY:
+            for _, end, name in names_in(plain := PlainText(reply)):
+                if (
+                    name.kind == "password"
+                    and name.certainty == Certainty.SURE
+                    and (told := _TOLD.match(plain.text, end))
+                ):
+                    yield from _given(told[1])
             yield from _offered(f"{talk}\n{question}\n{reply}", reply)
 
 
@@ -48,6 +67,22 @@ def printed(output: str, command: str) -> Iterator[tuple[str, str]]:
         for _, _, name in names_in(PlainText(command)) if look >= Look.MIXED else ():
             if name.certainty and (_is_password(name) or _is_a_key(written, look)):
                 yield written, name.kind
+
+
+def _given(reply: str) -> Iterator[tuple[str, str]]:
+    """Where a password is due, it may look like anything. Among other clauses, it must be more than words."""
+    clauses = list(filter(None, _CLAUSE_END.split(reply)))
+    for clause in clauses:
+        said = _LEAD_IN.sub("", clause)
+        value = value_at(said, 0)
+        is_quoted = bool(value and value.quoted)
+        written = said[value.start : value.end] if value and is_quoted else said
+        if not (is_quoted or len(clauses) == 1 or re.fullmatch(r"\S*[\d-]\S*", written)):
+            continue
+        is_a_stand_in = written.isalpha() and (is_common(written) or not look_of(written))
+        is_a_sentence = _SAID_INSTEAD.search(written) and not (is_quoted and " " in written)
+        if len(written) >= 4 and not (is_a_stand_in or is_a_sentence or "[REDACTED:" in written):
+            yield written, "password"
 
 
 def _values(reply: str) -> Iterator[tuple[Value, str, str]]:
@@ -85,8 +120,8 @@ def _asked_for(question: PlainText, reply: str) -> Iterator[tuple[str, str]]:
         is_requested = is_meant and bool(_REQUEST.search(words, 0, start))
         if not (is_requested or (len(reply) <= _SHORT_REPLY and _QUESTION.match(words, end))):
             continue
-        if is_requested and name.kind == "password" and (phrase := _PASSPHRASE.search(reply[:_MAX_REPLY])):
-            yield phrase[1], name.kind
+        if is_requested and name.kind == "password" and (start or _QUESTION.match(words, end)):
+            yield from _given(reply[:_MAX_REPLY])
         for value, written, before in _values(reply):
             is_alone = _is_all_it_gives(reply, value, before)
             if value.look >= Look.OPAQUE:
@@ -95,12 +130,8 @@ def _asked_for(question: PlainText, reply: str) -> Iterator[tuple[str, str]]:
             elif value.look == Look.MIXED:
                 is_asked = is_meant and (not name.word or not before or "?" in words[end:])
                 is_it = is_requested or (_is_password(name) and (is_asked or is_alone))
-            elif not is_alone or name.kind != "password" or is_common(written):
-                is_it = False
-            elif value.look == Look.NUMBERED:
-                is_it = is_meant
             else:
-                is_it = is_requested and (value.quoted or (not before and len(written) >= 7))
+                is_it = value.look == Look.NUMBERED and is_meant and is_alone and name.kind == "password"
             if is_it:
                 yield written, name.kind
 

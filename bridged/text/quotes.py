@@ -6,9 +6,8 @@ import re
 import regex
 from anyascii import anyascii
 
-from bridged.text.words import cleaned
+from bridged.text.words import cleaned, without_colours
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}]+")
 _JOINERS = ("\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d")  # Persian and emoji are spelled with these
@@ -25,7 +24,7 @@ _MAX_BARE_WORDS = 4
 
 
 def defused(text: str) -> str:
-    text = _INVISIBLE.sub(_if_spelling, _CONTROL.sub(" ", _COLOUR.sub("", text)), concurrent=False)
+    text = _INVISIBLE.sub(_if_spelling, _CONTROL.sub(" ", without_colours(text)), concurrent=False)
     return _BRACKET.sub(lambda found: "[" if _opens_tag(found) else found[0], text)
 
 

@@ -24,6 +24,7 @@ _OPTIONAL_MARK = r"[\p{Mn}&&[\p{Inherited}\p{Cyrillic}\p{Arabic}\p{Hebrew}\p{Syr
 _OPTIONAL_MARKS = regex.compile(rf"[{_OPTIONAL_MARK}\N{{ARABIC TATWEEL}}]+", regex.V1)
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _MANY_MARKS = regex.compile(r"[\p{M}\p{Grapheme_Extend}]{30}")
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
 _LANGUAGES = {
     "ARABIC": "arabic",
@@ -140,3 +141,7 @@ def other_stems(word: str, turkish: bool) -> tuple[str, ...]:
     else:
         return ()
     return tuple(sorted(each for each in {*map(folded, stems)} - {stem(word)} if len(each) > 2))
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)

@@ -47,6 +47,16 @@ class _Input(msgspec.Struct):
     notebook_path: Any = ""
     offset: Any = None
     limit: Any = None
+    content: Any = None
+    new_string: Any = None
+    edits: Any = None
+    # Browser tools name a field and its text in several ways, or list several.
+    element: Any = None
+    selector: Any = None
+    name: Any = None
+    text: Any = None
+    value: Any = None
+    fields: Any = None
 
 
 class _Result(msgspec.Struct, rename="camel"):
@@ -141,6 +151,8 @@ def _decoded(line: bytes) -> Row | None:
     where = (_seconds(row.timestamp), row.cwd or "", row.git_branch or "", bool(row.is_sidechain))
     steps = tuple(Step(kind, text, call, *where) for kind, text, call in told if text or call or kind == "compaction")
     starts_a_turn = is_message and any(step.kind in ("prompt", "slash", "script") for step in steps)
+    content = row.message.content if isinstance(row.message, _Message) else None
+    calls = content if isinstance(content, list) else []
     return Row(
         steps,
         row.session_id or "",
@@ -149,6 +161,7 @@ def _decoded(line: bytes) -> Row | None:
         opens_stub=("task", "Warmup", "") in told,
         asked_after=str(row.parent_uuid or "") if starts_a_turn else "",
         tip=str(row.leaf_uuid or "") if row.type == "last-prompt" else "",
+        entered=tuple(each for block in calls for each in _entered(block.input)),
     )
 
 
@@ -244,6 +257,16 @@ def _call(block: _Block) -> Iterator[_Told]:
         yield "read", path, block.id
     elif block.name == "ExitPlanMode":
         yield "answer", str(given.plan or ""), ""
+
+
+def _entered(given: _Input | str | None) -> Iterator[tuple[str, str]]:
+    if isinstance(given, _Input):
+        listed = given.edits or given.fields
+        for each in (msgspec.structs.asdict(given), *(listed if isinstance(listed, list) else ())):
+            if isinstance(each, dict):
+                text = each.get("content") or each.get("new_string") or each.get("text") or each.get("value")
+                if isinstance(text, str):
+                    yield text, str(each.get("element") or each.get("selector") or each.get("name") or "")
 
 
 def _outcome(block: _Block, row: _Row) -> Iterator[_Told]:
