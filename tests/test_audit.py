@@ -120,16 +120,13 @@ def test_dismissals_and_disagreements_stop_at_a_wall(shared):
             [
                 ("deploy on Fridays", "deploy on Mondays", True),
                 ("We deploy on Fridays.", "Always deploy on Mondays", True),
-                ("Releases go out in the morning", "Releases go out in the evening", True),
                 ("The freeze starts in November", "The freeze starts in December", True),
                 ("The timeout is 30 seconds", "The timeout is 60 seconds", True),
                 ("Retry three times", "Retry five times", True),
                 ("Ask Alice for reviews", "Ask Bob for reviews", True),
-                ("use pnpm", "use yarn", True),
                 ("Use pnpm to install packages", "Use npm to install packages", True),
                 ("Always squash commits", "Never squash commits", True),
                 ("Mock the database in tests", "Don't mock the database in tests", True),
-                ("Indent with tabs", "Indent with spaces", True),
                 ("Caching is enabled in staging", "Caching is disabled in staging", True),
                 (
                     "The nightly backup job runs on Fridays with gzip from pip",
@@ -167,18 +164,18 @@ def test_a_pattern_disagrees_with_one_sentence_of_a_note(shared):
     assert "deploys.md" in said
     assert [each["path"] for each in findings(home, "long", kind="conflict")] == [str(path)]
     context = home.context("which day do we deploy the storefront on?", inside="long")
-    assert "differs from this one" in context or "Fridays" not in context
-    assert "Mondays" in context
+    for said in ("Fridays", "A newer note differs from this one", "Mondays", "An older note differs from this one"):
+        assert context.count(said) == 1
     with mcp(home, "long") as session:
         stored = session.call("agentdb_pattern_store", content="Deploy the storefront on Sundays")
     assert (len(stored["disagrees_with"]), "disagrees" in stored["notice"]) == (2, True)
 
 
 def test_the_hook_never_gives_two_opposite_rules_without_saying_so(shared):
-    home, rule = shared, "Run the migrations in src/db/migrate.py {} the deploy of the billing service."
+    home, rule = shared, "Run the migrations in src/db/migrate.py {} minutes before the deploy of the billing service."
     cues = {"avoid_commands": '["make migrate"]', "when": '["ship billing"]'}
-    for name, day in (("before", 1), ("after", 2)):
-        home.write(f"{name}.md", note(rule.format(name), name, modified=f"2025-01-0{day}", **cues), "hooked")
+    for name, day in (("older", 1), ("newer", 2)):
+        home.write(f"{name}.md", note(rule.format(10 * day), name, modified=f"2025-01-0{day}", **cues), "hooked")
     home.write("third.md", "Black leaves src/db/migrate.py alone.", "hooked")
     home.settle()
     file = {"file_path": str(home.workdir("hooked") / "src/db/migrate.py")}
@@ -194,9 +191,9 @@ def test_the_hook_never_gives_two_opposite_rules_without_saying_so(shared):
         ),
         home.hook("PostToolUse.Edit", "hooked", tool_name="Read", tool_input=file),
     ]
-    for text in map(json.dumps, said):
-        assert "after.md" in text
-        assert "before.md" not in text or "A newer note" in text
+    words = ("newer.md", "An older note", "older.md", "A newer note")
+    given = [tuple(word for word in words if word in json.dumps(each)) for each in said]
+    assert given == [words[:2], words, words, words]
 
 
 def test_going_back_to_an_earlier_rule_makes_it_the_one_that_is_recalled(shared):

@@ -1,7 +1,7 @@
 """The pairs in data/near-duplicates.jsonl are model-written. What each expects:
 
-fold: the same note. conflict: they disagree. compatible and unrelated: both stay, and they do not disagree.
-distinct: both stay, and either verdict on disagreement is fair.
+fold: the same note. conflict: they differ in a value or by a negation. compatible and unrelated: both stay, and they
+do not disagree. distinct: both stay, and either verdict on disagreement is fair.
 """
 
 import json

@@ -1,11 +1,13 @@
-"""Whether two look-alikes disagree. A conflict withholds a note from the hook, so in doubt they do not."""
+"""Whether two look-alikes differ in a value or by a negation. Any other contradiction is for an agent to judge.
+
+A conflict withholds a note from the hook, so in doubt there is none.
+"""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from bridged.index.opposites import REVERSING_PREFIXES, choice_of, is_wide
 from bridged.text.terms import STOP_WORDS
 from bridged.text.wording import CJK, NEGATIONS, spelled_out, word_set
 from bridged.text.words import stem
@@ -16,7 +18,6 @@ _MIN_SHARED = 0.6  # of the shorter text's tokens
 _SHARED_PER_CHANGE = 12  # tokens; a short text with several new values is a template filled in again
 _MAX_CHANGED_WORDS = 3  # on either side of one change; more is a rewrite
 _MIN_SHARED_WORDS = 0.5  # of the longer of two sentences
-_MAX_SWAP = 40  # tokens from the start of one swapped part to the end of the other
 _LOOK_AHEAD = 200  # tokens searched for the end of a change
 _MAX_COMPARED = 100_000  # characters, after the common start and end are cut off
 _CONTEXT = 2000  # characters of that common text that are kept
@@ -25,10 +26,17 @@ _THAI = r"\u0e00-\u0e7f"
 _SINGLE = rf"{CJK}{_THAI}\uac00-\ud7af"
 _LETTER = rf"[^\W{_SINGLE}]"
 _TOKEN = re.compile(
-    rf"ไม่|ห้าม|อย่า|เปิด|ปิด|ก่อน|หลัง|ない|ません|禁止|[有無]効|[启禁停]用|开启|关闭|[\u30a1-\u30ff]+|[{_SINGLE}]|\[[ xX]\]"
-    rf"|[-+./~*$]{{0,3}}{_LETTER}+(?:[-.,:/'@]{_LETTER}+)*[+#]{{0,2}}|[<>!=]=|[<>≤≥✅❌✓✗]"
+    rf"ไม่|ห้าม|อย่า|ない|ません|禁止|[\u30a1-\u30ff]+|[{_SINGLE}]"
+    rf"|[-+./~*$]{{0,3}}{_LETTER}+(?:[-.,:/'@]{_LETTER}+)*[+#]{{0,2}}|[<>!=]=|[<>≤≥]"
 )
-_VALUE = re.compile(r"[\d_/.+#@<>=≤≥]|^-|[a-z][A-Z]")
+_VALUE = re.compile(
+    r"[\d二三四五六七八九十_/.+#@<>=≤≥]|^-|[a-z][A-Z]|^(?:true|false|(?:second|minute|hour|day|week)s?)$"
+)
+_DIGITS = {
+    word: str(n)
+    for n, word in enumerate(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"])
+}
+_NEGATING_PREFIXES = ("un", "non", "non-", "dis", "не")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。\n]")
 _LEAD = re.compile(r"^(?:[-*#>]+ +)?(?:(?:we|i|you|please|always|now|only|should|must|will) +)*", re.I)
 _WORD = re.compile(r"\w+")
@@ -38,11 +46,6 @@ _FILLER = (STOP_WORDS - NEGATIONS) | word_set(
     """always must shall ever longer ne toujours immer siempre всегда 要 得 能 可 以 必 须 应 该 用 止 有
     す る し で ま く だ さ い て は を 지 는 한 하 합 니 다 습 세 요 ต ้ อ ง"""
 )
-_RELATIONS = NEGATIONS | word_set(
-    """before after then over than instead to from into vor nach dann statt avant après puis antes después luego перед
-    после затем вместо 前 後 后 再 전 후 ก่อน หลัง < >"""
-)
-_COORDINATORS = word_set("and or und oder et ou y o и или と や 和 或 与 와 과")
 _BEFORE_NAME = word_set(
     """use uses using prefer prefers via named called branch verwende nutze utiliser utilise utilisez usa usar
     используй используйте"""
@@ -58,7 +61,7 @@ def disagree(a: str, b: str) -> bool:
         return False
     (left, left_names), (right, right_names) = _tokens(a), _tokens(b)
     if len(left) == len(right) and Counter(left) == Counter(right):
-        return _is_swap(left, right)
+        return _denies_the_other(left, right)
     changes = _changes(left, right)
     if not changes or len(changes) > _MAX_CHANGES:
         return False
@@ -80,9 +83,8 @@ def disagree(a: str, b: str) -> bool:
         )
         for change in changes
     ]
-    reversals = verdicts.count("reversed")
-    # "Not enabled" is "disabled", and "never on Fridays" allows "on Mondays".
-    return "changed" in verdicts or (reversals % 2 == 1) != ("another" in verdicts)
+    # Two negations cancel out, and "never on Fridays" allows "on Mondays".
+    return ("changed" in verdicts) != (verdicts.count("negated") % 2 == 1)
 
 
 def sentences_disagree(a: str, b: str) -> bool:
@@ -94,9 +96,8 @@ def sentences_disagree(a: str, b: str) -> bool:
         if len(words) < 2 or words in theirs.values():
             continue
         for each, its in rivals:
-            is_close = len(words & its) >= _MIN_SHARED_WORDS * max(len(words), len(its))
-            # One shared word is no common subject: "use pnpm" goes against "use yarn", but not "use Postgres".
-            if is_close and (len(words & its) > 1 or _are_options(words ^ its)) and disagree(sentence, each):
+            # One shared word is no common subject: "use Redis" does not go against "use Postgres".
+            if len(words & its) >= max(_MIN_SHARED_WORDS * max(len(words), len(its)), 2) and disagree(sentence, each):
                 return True
     return False
 
@@ -104,11 +105,6 @@ def sentences_disagree(a: str, b: str) -> bool:
 def _sentences(text: str) -> dict[str, set[str]]:
     bare = (_LEAD.sub("", each.strip()) for each in _SENTENCE_END.split(text))
     return {each: set(_WORD.findall(each.lower())) for each in bare}
-
-
-def _are_options(words: set[str]) -> bool:
-    choices = {choice and choice[0] for choice in map(choice_of, words)}
-    return len(choices) == 1 and None not in choices
 
 
 def _common_start(a: str, b: str) -> int:
@@ -137,7 +133,7 @@ def _without_common_lines(a: str, b: str) -> tuple[str, str]:
 def _tokens(text: str) -> tuple[list[str], set[str]]:
     """The tokens, and those among them that are written as names."""
     spelled, code = spelled_out(text)
-    tokens = _TOKEN.findall(spelled.replace(" cannot ", " can not "))
+    tokens = [_DIGITS.get(token, token) for token in _TOKEN.findall(spelled.replace(" cannot ", " can not "))]
     names = {token for held in code for token in _TOKEN.findall(held)}
     if len(_GERMAN.intersection(tokens)) < 2:  # German gives every noun a capital
         names.update(word.lower() for word in _PROPER.findall(text) if word.istitle())
@@ -187,47 +183,33 @@ def _pairs_ahead(tokens: list[str], start: int) -> dict[tuple[str, ...], int]:
     return {tuple(tokens[at : at + 2]): at for at in reversed(range(start, min(len(tokens), start + _LOOK_AHEAD)))}
 
 
-def _is_swap(left: list[str], right: list[str]) -> bool:
-    """Whether two parts changed places around words that tell their roles apart."""
+def _denies_the_other(left: list[str], right: list[str]) -> bool:
+    """Whether two words changed places around a negation, as in "pnpm, not npm"."""
     differing = [at for at, (ours, theirs) in enumerate(zip(left, right, strict=True)) if ours != theirs]
-    if not differing or differing[-1] - differing[0] > _MAX_SWAP:
-        return False
-    left, right = left[differing[0] : differing[-1] + 1], right[differing[0] : differing[-1] + 1]
-    size = len(left)
-    for first in range(1, size - 1):
-        for last in range(1, size - first):
-            between = left[first:-last]
-            if right != left[-last:] + between + left[:first]:
-                continue
-            if _COORDINATORS.issuperset(between):
-                return False
-            if _RELATIONS.intersection(between) or (first == last == 1 and len(between) > 1):
-                return True
-    return False
+    return len(differing) == 2 and differing[1] - differing[0] > 1 and left[differing[1] - 1] in NEGATIONS
 
 
 def _contradicts(
     left: list[str], right: list[str], names: set[str], after: str
-) -> Literal["changed", "reversed", "another"] | None:
+) -> Literal["changed", "negated"] | None:
     negated = sum(word in NEGATIONS for word in left + right) % 2 == 1
     ours, theirs = _content(left), _content(right)
     if max(len(ours), len(theirs)) > _MAX_CHANGED_WORDS:
         return None
-    choices = [(x, y) for x in filter(None, map(choice_of, left)) for y in filter(None, map(choice_of, right))]
-    choices = [(x, y) for x, y in choices if x[0] == y[0]]
-    if choices and len(ours) == len(theirs):
-        if all(x != y for x, y in choices) == negated:
-            return None
-        return "another" if not negated and any(is_wide(x[0]) for x, _ in choices) else "reversed"
-    if any(x == prefix + y or y == prefix + x for x in ours for y in theirs for prefix in REVERSING_PREFIXES):
-        return None if negated else "reversed"
+    if any(_is_negation_of(x, y) or _is_negation_of(y, x) for x in ours for y in theirs):
+        return None if negated else "negated"
     if [stem(word) for word in ours] == [stem(word) for word in theirs] and not any(map(_VALUE.search, ours)):
-        return "reversed" if negated else None
+        return "negated" if negated else None
     if negated or not ours or not theirs or _is_respelling(ours, theirs):
         return None
     if all(any(word in names or _VALUE.search(word) for word in side) for side in (ours, theirs)):
         return "changed"
     return "changed" if after in _BEFORE_NAME and len(ours) == len(theirs) == 1 else None
+
+
+def _is_negation_of(word: str, other: str) -> bool:
+    """As "unsafe" is of "safe", and "disabled" of "enabled"."""
+    return any(word in (prefix + other, prefix + other.removeprefix("en")) for prefix in _NEGATING_PREFIXES)
 
 
 def _content(words: list[str]) -> list[str]:
