@@ -120,7 +120,7 @@ def test_a_port_in_use_is_explained(viewer, stocked):
 
 
 def test_links_lead_to_memories_by_any_spelling_and_never_from_code():
-    related = [{"id": "n1", "path": "/memory/feedback_use_pnpm.md", "title": "Packages", "why": "links to"}]
+    related = [{"id": "n1", "path": "/memory/feedback_use_pnpm.md", "title": "Packages", "relation": "links to"}]
     html = to_html("[[Use-pnpm|this]] [that](feedback_use_pnpm.md#why) [[gone]] [x](/etc/x) `[[use-pnpm]]`", related)
     assert re.findall(r'href="(.*?)">(\w+)', html) == [("#memory/n1", "this"), ("#memory/n1", "that")]
     assert html.count('class="dead"') == 2

@@ -154,7 +154,8 @@ def test_a_proven_pattern_becomes_one_skill_that_links_to_it(home):
     [change] = home.json("consolidate")["changes"]
     assert (change["action"], change["id"]) == ("promote", proven)
     assert home.json("related", change["other"])["related"][0] == home.call("list", kind="pattern")["memories"][-1] | {
-        "why": "made from"
+        "relation": "made from",
+        "why": "made from",
     }
     assert home.json("consolidate")["changes"] == []
     assert home.status()["entries"]["skill"] == 1

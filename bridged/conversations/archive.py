@@ -22,7 +22,7 @@ from bridged.embedding.arrays import Mask
 from bridged.host.config import Config
 from bridged.index.catalog import Catalog
 from bridged.projects.callers import Caller, Window
-from bridged.projects.names import GLOBAL, ProjectNames, absolute, as_notice, is_path, no_such_project
+from bridged.projects.names import GLOBAL, ProjectNames, absolute, as_notices, is_path, no_such_project
 from bridged.search.operations import Hit, Hits, List, Listing, Search, Show
 from bridged.search.query import Query, read_query
 from bridged.search.scope import Scope, scope_of
@@ -76,7 +76,7 @@ class Archive:
         if not (hits := self._hits(args, query)) and self._is_confined(args.for_agent):
             notices.append(_OWN_PROJECT_ONLY)
         if not hits:
-            notices += self._waiting() + self.misnamed(args.project) + self.unshared()
+            notices += self._waiting() + as_notices(self.unknown(args.project)) + self.unshared()
         return Hits(hits, args.mode, notices)
 
     def offered(self, args: Search, query: Query, hits: list[Hit]) -> Hits:
@@ -94,16 +94,16 @@ class Archive:
             notices.insert(0, f"Past conversations have more on this: {_HOW_TO_SEARCH[args.for_agent]}.")
         return Hits(found, args.mode, notices if hits or found else notices + self._waiting())
 
-    def misnamed(self, name: str | None) -> list[str]:
+    def unknown(self, name: str | None) -> str | None:
         """Says so if no project has this name. One behind a wall is answered for like one that does not exist."""
         if not name or name.lower() == GLOBAL:
-            return []
+            return None
         collections = [self._view.index, *([self.pages] if self._past.is_open else [])]
         path = absolute(name, self._caller.cwd) if is_path(name) else ""
         wanted = self._caller.projects.current_name(self._caller.projects.slug_at(path) if path else name)
         if os.path.exists(path) or any(ProjectNames(each).called(wanted) for each in collections):
-            return []
-        return [as_notice(no_such_project(name))]
+            return None
+        return no_such_project(name)
 
     def has_form(self, id: str) -> bool:
         return bool(turns.ID.fullmatch(id.strip()))
@@ -134,8 +134,8 @@ class Archive:
         scope = self._scope(args)
         with self.pages.read() as snapshot:
             pages = snapshot.catalog.entries(pages_in(scope, snapshot.catalog))
-        if not pages and (misnamed := self.misnamed(args.project)):
-            raise NotFound(misnamed[0].rstrip("."))
+        if not pages and (unknown := self.unknown(args.project)):
+            raise NotFound(unknown)
         pages.sort(key=lambda page: (not is_subagents(page), page.modified))
         latest = sorted({page.session: page for page in pages}.values(), key=lambda page: -page.modified)
         listed = (msgspec.structs.replace(page, id=file_id(page.id)) for page in latest[args.offset :][: args.limit])
@@ -150,7 +150,7 @@ class Archive:
             self._past.catch_up().result(_PATIENCE_SECONDS)
         scope = self._scope(Filters(project=args.project))
         endings = self._endings(scope if args.project else Scope(self._caller, self._caller.project), args.limit)
-        notices = [] if endings else self.misnamed(args.project) + self.unshared()
+        notices = [] if endings else as_notices(self.unknown(args.project)) + self.unshared()
         return ops.Recapped(endings, self._progress() + notices)
 
     def unshared(self) -> list[str]:

@@ -7,10 +7,18 @@ from pathlib import Path
 
 from bridged.host.atomic_file import save
 from bridged.wire.errors import BridgedError
+from bridged.wire.records import Check
 
 
 class SetupError(BridgedError):
     code = "setup_failed"
+
+    def __init__(self, what: str, fix: str = "") -> None:
+        super().__init__(f"{what}; {fix}" if fix else what)
+        self.what, self.fix = what, fix
+
+    def as_check(self, name: str, usual_fix: str) -> Check:
+        return Check(name, "failed", self.what, self.fix[:1].upper() + self.fix[1:] or usual_fix)
 
 
 @dataclass(frozen=True)
@@ -32,14 +40,14 @@ class FileChange:
         target = real(self.path)
         folder = next(parent for parent in target.parents if os.path.lexists(parent))
         if not folder.is_dir():
-            raise SetupError(f"{self.path} can't be written, because {folder} is not a folder; move that away")
+            raise SetupError(f"{self.path} can't be written, because {folder} is not a folder", "move that away")
         for needed in (folder, *([target] if target.exists() else [])):
             if not os.access(needed, os.W_OK):
-                raise SetupError(f"{needed} is read-only; make it writable, then run this again")
+                raise SetupError(f"{needed} is read-only", "make it writable, then run this again")
 
     def apply(self) -> None:
         if read(self.path) != self.before:
-            raise SetupError(f"another program has just changed {self.path}; run this again")
+            raise SetupError(f"another program has just changed {self.path}", "run this again")
         write(self.path, self.after)
 
 
@@ -50,12 +58,12 @@ def real(path: Path) -> Path:
 def read(path: Path) -> bytes | None:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
-            raise SetupError(f"{path} is not a regular file; move it away")
+            raise SetupError(f"{path} is not a regular file", "move it away")
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise SetupError(f"{path} can't be read ({error.strerror}); check its owner and permissions") from None
+        raise SetupError(f"{path} can't be read ({error.strerror})", "check its owner and permissions") from None
 
 
 def write(path: Path, content: bytes | None) -> None:
@@ -68,4 +76,4 @@ def write(path: Path, content: bytes | None) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         save(target, content, keep_permissions=True)
     except OSError as error:
-        raise SetupError(f"{path} can't be written ({error.strerror}); mend that, then run this again") from None
+        raise SetupError(f"{path} can't be written ({error.strerror})", "mend that, then run this again") from None

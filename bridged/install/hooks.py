@@ -144,7 +144,7 @@ def added(settings: SettingsFile, footprint: Footprint, paths: Paths) -> Json:
     for event, matcher in footprint.events.items():
         groups = present.get(event)
         if not isinstance(groups, list | None):
-            raise SetupError(f'"hooks.{event}" in {settings.path} must be a list, [...]; correct it')
+            raise SetupError(f'"hooks.{event}" in {settings.path} must be a list, [...]', "correct it")
         group = ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
         wanted = [*(hooks.get(event) or []), group]
         in_place = groups and len(groups) == len(wanted) and all(each in groups for each in wanted)

@@ -178,8 +178,8 @@ class Integration:
         for home in filter(None, homes):
             if os.path.realpath(home) != os.path.realpath(paths.state):
                 raise SetupError(
-                    f"bridged was installed with another state folder; "
-                    f"run `BRIDGED_HOME={shlex.quote(home)} bridgectl uninstall`"
+                    "bridged was installed with another state folder",
+                    f"run `BRIDGED_HOME={shlex.quote(home)} bridgectl uninstall`",
                 )
         if paths.chosen_home and None in homes:
             self._plan.notes.append(

@@ -18,7 +18,7 @@ def added(settings: SettingsFile, place: AllowList, rules: Collection[str]) -> J
         return settings.content
     section = settings.section(place.section)
     if not isinstance(present := section.get(place.key), list | None):
-        raise SetupError(f'"{place.section}.{place.key}" in {settings.path} must be a list, [...]; correct it')
+        raise SetupError(f'"{place.section}.{place.key}" in {settings.path} must be a list, [...]', "correct it")
     return settings.content | {place.section: section | {place.key: [*(present or []), *rules]}}
 
 

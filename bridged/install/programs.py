@@ -30,7 +30,7 @@ def command_for(script: str) -> list[str]:
     for folder in filter(os.path.isabs, (*folders, user)):
         if os.path.isfile(path := os.path.join(folder, script)):
             return [sys.executable, *python_flags(), path]
-    raise SetupError(f"{script} is missing from {folders[0]}; install the bridged package again")
+    raise SetupError(f"{script} is missing from {folders[0]}", "install the bridged package again")
 
 
 def runs(script: str, words: Sequence[str]) -> bool:

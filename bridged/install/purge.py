@@ -71,7 +71,7 @@ def delete(paths: Paths) -> None:
         try:
             path.unlink(missing_ok=True)
         except OSError as error:
-            raise SetupError(f"{path} can't be deleted ({error.strerror}); delete it yourself") from None
+            raise SetupError(f"{path} can't be deleted ({error.strerror})", "delete it yourself") from None
     for folder in (paths.backups, paths.missed_events):
         with contextlib.suppress(OSError):  # something else is in it
             os.rmdir(folder)

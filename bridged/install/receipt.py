@@ -26,7 +26,7 @@ class Receipt(msgspec.Struct):
         try:
             return msgspec.json.decode(files.read(path) or b"{}", type=cls)
         except msgspec.DecodeError as error:
-            raise SetupError(f"{path} is damaged ({error}); delete it, then run this again") from None
+            raise SetupError(f"{path} is damaged ({error})", "delete it, then run this again") from None
 
     def write(self, path: Path) -> None:
         files.write(path, msgspec.json.format(msgspec.json.encode(self, order="sorted")))

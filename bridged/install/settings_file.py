@@ -49,7 +49,7 @@ class SettingsFile:
     def section(self, key: str) -> Json:
         found = self.content.get(key)
         if not isinstance(found, dict | None):
-            raise SetupError(f'"{key}" in {self.path} must be an object, {{...}}; correct it')
+            raise SetupError(f'"{key}" in {self.path} must be an object, {{...}}', "correct it")
         return found or {}
 
     def rewritten(self, content: Json) -> bytes | None:
@@ -97,14 +97,14 @@ def _edited_toml(path: Path, text: str, content: Json) -> str:
         update(document := tomlkit.parse(text), content)
         if tomllib.loads(edited := document.as_string()) == content:  # TOML has many ways to write one table
             return edited
-    raise SetupError(f"{path} is laid out in a way that bridged can't edit; make the change yourself")
+    raise SetupError(f"{path} is laid out in a way that bridged can't edit", "make the change yourself")
 
 
 def _parse_toml(path: Path, raw: bytes) -> Json:
     try:
         return tomllib.loads(decode(raw))
     except (ValueError, RecursionError) as error:
-        raise SetupError(f"{path} is not valid TOML ({error}); correct it") from None
+        raise SetupError(f"{path} is not valid TOML ({error})", "correct it") from None
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -115,7 +115,7 @@ def _parse_json(path: Path, raw: bytes, allows_comments: bool) -> Json:
     try:
         raw.decode()  # a guessed encoding will do for reading, but would be written back as fact
     except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8, as JSON must be; save it as UTF-8") from None
+        raise SetupError(f"{path} is not UTF-8, as JSON must be", "save it as UTF-8") from None
     if not (text := blanked(decode(raw)) if allows_comments else decode(raw)).strip():
         return {}
     try:
@@ -123,8 +123,8 @@ def _parse_json(path: Path, raw: bytes, allows_comments: bool) -> Json:
     except (ValueError, RecursionError) as error:
         lacks = "trailing commas" if allows_comments else "comments or trailing commas"
         raise SetupError(
-            f"{path} is not valid JSON ({error}); correct it, remembering that JSON has no {lacks}"
+            f"{path} is not valid JSON ({error})", f"correct it, remembering that JSON has no {lacks}"
         ) from None
     if not isinstance(content, dict):
-        raise SetupError(f"{path} must hold one JSON object, {{...}}; correct it")
+        raise SetupError(f"{path} must hold one JSON object, {{...}}", "correct it")
     return content

@@ -159,7 +159,7 @@ class Setup:
             for subject, agreed in self._answers.items():
                 self._consent.record(subject, agreed=agreed)
         except OSError as error:
-            raise SetupError(f"the state folder can't be used ({error}); mend it, or set BRIDGED_HOME") from None
+            raise SetupError(f"the state folder can't be used ({error})", "mend it, or set BRIDGED_HOME") from None
         for path, content in self._integration.backups.items():
             files.write(path, content)
         self._integration.receipt.write(self._integration.receipt_path)

@@ -111,8 +111,8 @@ class MemoryHandlers:
             if is_place and not view.caller.sees(project):
                 raise BadRequest(f"{args.project} is in another group; run this there, or add --all-groups")
             doomed = stored_in(self.memories, project, view.caller)
-            if args.learned and not doomed and (misnamed := self.archive(view).misnamed(args.project)):
-                raise NotFound(misnamed[0].rstrip("."))
+            if args.learned and not doomed and (unknown := self.archive(view).unknown(args.project)):
+                raise NotFound(unknown)
         elif args.learned:
             doomed, project = stored_in(self.memories, None, view.caller), None
         else:

@@ -25,8 +25,8 @@ def no_such_project(name: str) -> str:
     return f"no project is called {name[:200]!r}; give its folder, or a name that `bridgectl projects` lists"
 
 
-def as_notice(message: str) -> str:
-    return f"{message[0].upper()}{message[1:]}."
+def as_notices(message: str | None) -> list[str]:
+    return [f"{message[0].upper()}{message[1:]}."] if message else []
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class ProjectNames:
         return no_such_project(name)
 
     def notices(self, name: str | None) -> list[str]:
-        return [as_notice(said)] if (said := self.unknown(name)) else []
+        return as_notices(self.unknown(name))
 
     def exact(self, name: str) -> str:
         """For what destroys or sends: a name that only resembles a project's, or a path inside one, is refused."""

@@ -9,10 +9,10 @@ from bridged.index.snapshot import Snapshot
 from bridged.memories.texts import CRITIQUE_LABEL
 from bridged.recall.frame import Item
 from bridged.text.chunks import Span
-from bridged.text.quotes import as_name
 from bridged.text.snippets import found_in
 
 MAX_MEMORIES = 3
+MAX_RIVALS = 3  # that are named
 _PASSAGES_SEARCHED = 200
 
 
@@ -58,7 +58,8 @@ def item_at(snapshot: Snapshot, entry: Entry, text: str, best: int, wanted: Sequ
     spans = snapshot.spans(entry)[1:]
     if entry.type == "failure" and not entry.path:
         best = next((at for at, span in enumerate(spans) if CRITIQUE_LABEL in text[span.start : span.end]), best)
-    return Item(entry, text, spans, best, remark=_dissent(snapshot, entry), wanted=wanted)
+    rivals = sorted((other for other in snapshot.conflicts_of(entry) if other.home == entry.home), key=newest_first)
+    return Item(entry, text, spans, best, rivals=rivals[:MAX_RIVALS], wanted=wanted)
 
 
 def beyond(item: Item, loaded: Loaded | None) -> Item | None:
@@ -72,13 +73,3 @@ def beyond(item: Item, loaded: Loaded | None) -> Item | None:
     start = max(rest[0].start, head + 1)
     rest[0] = Span(start, rest[0].end, text.count("\n", 0, start) + 1)
     return Item(item.entry, text, rest, item.best - (len(spans) - len(rest)), partial=True)
-
-
-def _dissent(snapshot: Snapshot, entry: Entry) -> str:
-    rivals = sorted((other for other in snapshot.conflicts_of(entry) if other.home == entry.home), key=newest_first)
-    if not rivals:
-        return ""
-    which = "A newer" if newest_first(rivals[0]) < newest_first(entry) else "An older"
-    return (
-        f"{which} note in this project differs from this one (id {', '.join(as_name(each.id) for each in rivals[:3])})."
-    )

@@ -12,8 +12,7 @@ import numpy as np
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.disagreement import sentences_disagree
 from bridged.index.snapshot import Snapshot
-from bridged.recall.choice import Choice
-from bridged.text.quotes import as_name
+from bridged.recall.choice import MAX_RIVALS, Choice
 
 _MAX_PATTERN = 400  # characters
 _MAX_READ, _MAX_CHARACTERS = 20, 20_000
@@ -43,12 +42,8 @@ def with_rivals_named(snapshot: Snapshot, choices: Sequence[Choice]) -> list[Cho
                 pairs |= {(pattern, other), (other, pattern)}
     named = []
     for choice in choices:
-        entry, item = choice.entry, choice.item
-        rivals = sorted((other for one, other in pairs if one is entry), key=newest_first)
-        if rivals := [other for other in rivals if as_name(other.id) not in item.remark]:
-            which = "A newer" if newest_first(rivals[0]) < newest_first(entry) else "An older"
-            remark = f"{which} note differs from this one (id {', '.join(as_name(each.id) for each in rivals[:3])})."
-            item = replace(item, remark=f"{item.remark} {remark}".strip())
+        rivals = (other for one, other in pairs if one is choice.entry and other not in choice.item.rivals)
+        item = replace(choice.item, other_rivals=sorted(rivals, key=newest_first)[:MAX_RIVALS])
         named.append(replace(choice, item=item))
     return named
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bridged.index.catalog import Entry
+from bridged.index.catalog import Entry, newest_first
 from bridged.markdown.frontmatter import NOTE_TYPES
 from bridged.notes.stale.gone import Gone
 from bridged.text.chunks import Span
@@ -38,7 +38,8 @@ class Item:
     spans: Sequence[Span]  # the passages that may be given
     best: int
     partial: bool = False  # some of the body is not among the spans
-    remark: str = ""
+    rivals: Sequence[Entry] = ()  # those of its project that disagree with it, the newest first
+    other_rivals: Sequence[Entry] = ()  # any more of them among what is handed over with it
     wanted: Sequence[str] = ()  # the prompt's words, as needles
     is_foreign: bool = False  # not in the project's own memory, so the agent needs permission to read its file
     gone: Sequence[Gone] = ()
@@ -104,9 +105,19 @@ def _pointer(item: Item) -> str:
     if entry.shown_path:
         where = as_name(entry.shown_path) + f" {where}" * item.is_foreign
     whose = "a teammate's" if entry.author else "saved"
-    remark = f"{item.remark} " * bool(item.remark)
+    remark = f"{said} " if (said := _dissent(item)) else ""
     line = one_line(f"Maybe relevant, {whose} note: {in_quotes(clipped(about, _POINTER))} {remark}{where}")
     return f"{line}\n{_stale(item)}" if item.gone else line
+
+
+def _dissent(item: Item) -> str:
+    said = []
+    for rivals, where in ((item.rivals, " in this project"), (item.other_rivals, "")):
+        if rivals:
+            which = "A newer" if newest_first(rivals[0]) < newest_first(item.entry) else "An older"
+            ids = ", ".join(as_name(each.id) for each in rivals)
+            said.append(f"{which} note{where} differs from this one (id {ids}).")
+    return " ".join(said)
 
 
 def _stale(item: Item) -> str:
@@ -134,7 +145,7 @@ def _heading(item: Item) -> str:
     if not _says(entry.title, f"{entry.path or ''} {item.text[item.spans[0].start :][:200] if item.spans else ''}", 0):
         details.insert(0, in_quotes(clipped(entry.title, 100)))
     lines = [f"File: {as_name(entry.shown_path)}" if entry.shown_path else "", f"({', '.join(details)})"]
-    lines += [_sharer(entry) if entry.author else "", item.remark, _stale(item)]
+    lines += [_sharer(entry) if entry.author else "", _dissent(item), _stale(item)]
     return "\n".join(map(one_line, filter(None, lines)))
 
 

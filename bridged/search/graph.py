@@ -5,9 +5,8 @@ Nothing is built ahead. Links and identifiers are terms in the keyword index, so
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from bridged.embedding.profile import SIMILAR
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
 from bridged.markdown.links import graph_term, identifiers_in, links_in, spellings
-
-Relation = Literal["links to", "linked from", "made from", "evidence for", "shares", "similar"]
+from bridged.search.operations import Relation
 
 _MAX_LINKS = 200
 _MAX_SHARERS = 4  # an identifier that more memories name says little about any two
@@ -54,12 +52,16 @@ def named(snapshot: Snapshot, source: Entry, name: str) -> Entry | None:
 
 
 def neighbours(snapshot: Snapshot, entry: Entry, scope: Mask) -> list[Edge]:
-    """Each once, by its strongest relation."""
-    edges: dict[int, Edge] = {}
-    for edge in _edges(snapshot, entry, scope):
-        if scope[edge.entry.slot] and edge.entry.slot != entry.slot:
-            edges.setdefault(edge.entry.slot, edge)
-    return list(edges.values())
+    return each_once(_edges(snapshot, entry, scope), entry, scope)
+
+
+def each_once(edges: Iterable[Edge], origin: Entry, scope: Mask) -> list[Edge]:
+    """By its first relation, which is the strongest."""
+    first: dict[int, Edge] = {}
+    for edge in edges:
+        if scope[edge.entry.slot] and edge.entry.slot != origin.slot:
+            first.setdefault(edge.entry.slot, edge)
+    return list(first.values())
 
 
 def strength(snapshot: Snapshot, edge: Edge, among: int) -> float:

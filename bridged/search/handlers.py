@@ -16,7 +16,6 @@ from bridged.index.embedding_queue import cores
 from bridged.memories.intake import masked_fields
 from bridged.memories.table import Memories
 from bridged.notes.readiness import Readiness
-from bridged.projects.names import ProjectNames
 from bridged.search import graph
 from bridged.search import operations as ops
 from bridged.search.hits import search as find_hits
@@ -25,7 +24,6 @@ from bridged.search.view import View, relations, summary_fields
 from bridged.wire.errors import BridgedError, NotFound
 from bridged.wire.records import Summary, timestamp
 
-_NO_MEMORY = "No memory belongs to the project"
 _BRAIN_ID = re.compile(r"b[0-9a-f]{16}")
 _TURNS = threading.Semaphore(max(cores(), 2))  # more searches than cores would only fight for the GIL
 
@@ -41,8 +39,17 @@ class SearchHandlers:
     def search(self, args: ops.Search, view: View) -> ops.Hits:
         if is_asked_for(args):
             return self.archive(view).search(args)
-        scope, found = scope_of(args, view.names), None
-        here = partial(_search_here, args, scope, view.names, view, self.readiness, self.archive(view))
+        scope = scope_of(args, view.names)
+        found = self._with_brain(args, scope, view)
+        is_empty = not (found.hits or found.conversations)
+        if is_empty and scope.project and scope.project not in view.names.with_memories():
+            found.notices.append(
+                f"No memory belongs to the project {scope.project}; `bridgectl projects` lists those that have some."
+            )
+        return found
+
+    def _with_brain(self, args: ops.Search, scope: Scope, view: View) -> ops.Hits:
+        here, found = partial(_search_here, args, scope, view, self.readiness, self.archive(view)), None
         if not args.brain or args.muted or (args.brain == "if_connected" and not self.brain.connected):
             return here()
         try:
@@ -51,14 +58,11 @@ class SearchHandlers:
             marked = (
                 msgspec.structs.replace(hit, muted=True) if view.is_muted(hit.id) else hit for hit in merge(found.hits)
             )
-            hits = [hit for hit in marked if args.muted in (None, hit.muted)]
+            return msgspec.structs.replace(found, hits=[hit for hit in marked if args.muted in (None, hit.muted)])
         except BridgedError as error:
             found = found or here()
-            return msgspec.structs.replace(
-                found, notices=[*found.notices, f"These are local hits only: {error.message}."]
-            )
-        notices = [each for each in found.notices if not (hits and each.startswith(_NO_MEMORY))]
-        return msgspec.structs.replace(found, hits=hits, notices=notices)
+            found.notices.append(f"These are local hits only: {error.message}.")
+            return found
 
     @ops.SHOW.handler
     def show(self, args: ops.Show, view: View) -> ops.Memory:
@@ -100,14 +104,17 @@ class SearchHandlers:
     def related(self, args: ops.Related, view: View) -> ops.Neighbours:
         with view.index.read() as snapshot:
             entry, scope = view.entry(args.id), Scope(view.caller).mask(snapshot.catalog)
-            why = {other.slot: "differs from it" for other in snapshot.conflicts_of(entry) if scope[other.slot]}
-            why |= {other.slot: "says the same" for other in snapshot.copies_of(entry) if scope[other.slot]}
-            for edge in sorted(graph.neighbours(snapshot, entry, scope), key=lambda edge: edge.entry.is_index):
-                why.setdefault(edge.entry.slot, edge.why)
-            by_slot, mutes = snapshot.catalog.by_slot, view.mutes()
+            edges = [
+                *(graph.Edge(other, "differs from it") for other in snapshot.conflicts_of(entry)),
+                *(graph.Edge(other, "says the same") for other in snapshot.copies_of(entry)),
+                *sorted(graph.neighbours(snapshot, entry, scope), key=lambda edge: edge.entry.is_index),
+            ]
+            mutes = view.mutes()
             found = [
-                ops.Neighbour(**summary_fields(by_slot[slot], muted=slot in mutes), why=why[slot])
-                for slot in list(why)[: args.limit]
+                ops.Neighbour(
+                    **summary_fields(edge.entry, muted=edge.entry.slot in mutes), relation=edge.relation, why=edge.why
+                )
+                for edge in graph.each_once(edges, entry, scope)[: args.limit]
             ]
         return ops.Neighbours(entry.id, entry.title, found, entry.slot in mutes)
 
@@ -128,9 +135,7 @@ class SearchHandlers:
         return ops.Listing(listed, len(slots), [] if len(slots) else view.names.notices(args.project))
 
 
-def _search_here(
-    args: ops.Search, scope: Scope, names: ProjectNames, view: View, ready: Readiness, archive: Archive
-) -> ops.Hits:
+def _search_here(args: ops.Search, scope: Scope, view: View, ready: Readiness, archive: Archive) -> ops.Hits:
     model, notices = view.model, []
     if model.embedder is None and args.mode != "keyword":
         state = "not available (see `bridgectl status`)" if model.state == "failed" else "not loaded yet"
@@ -148,6 +153,4 @@ def _search_here(
                 notices.append(
                     f"{pending:,} passages are still being embedded; until then only their keywords find them."
                 )
-    if scope.project and not (hits or offered.hits) and scope.project not in names.with_memories():
-        notices.append(f"{_NO_MEMORY} {scope.project}; `bridgectl projects` lists those that have some.")
     return ops.Hits(hits, args.mode, notices, offered.hits)

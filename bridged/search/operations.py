@@ -85,8 +85,14 @@ class Related(ById, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=1000), offered("How many.")] = 30
 
 
+Relation = Literal[
+    "differs from it", "says the same", "links to", "linked from", "made from", "evidence for", "shares", "similar"
+]
+
+
 class Neighbour(Summary):
-    why: str
+    relation: Relation
+    why: str  # the relation, with any detail
 
 
 class Neighbours(Record):

@@ -102,7 +102,7 @@ def _id_of(ids: dict[str, str], name: str) -> str | None:
 def _ids_by_spelling(related: Sequence[Message]) -> dict[str, str]:
     """The daemon has followed the links already; this only pairs each with its end."""
     ids: dict[str, str] = {}
-    for memory in sorted(related, key=lambda memory: memory["why"] != "links to"):
+    for memory in sorted(related, key=lambda memory: memory["relation"] != "links to"):
         for name in (os.path.basename(memory["path"] or memory["id"]), memory["title"]):
             for spelling in spellings(name):
                 ids.setdefault(spelling, memory["id"])

@@ -25,7 +25,13 @@ def laid_out(ask: Callable[..., Message], id: object) -> Message:
             nodes[other] = {name: memory[name] for name in ("id", "title", "description")}
             nodes[other]["hops"] = nodes[origin]["hops"] + 1
             branches.setdefault(origin if origin in branches else other, []).append(other)
-        edge = {"from": origin, "to": other, "why": memory["why"], "shortcut": not is_new}
+        edge = {
+            "from": origin,
+            "to": other,
+            "relation": memory["relation"],
+            "why": memory["why"],
+            "shortcut": not is_new,
+        }
         edges.setdefault(frozenset([origin, other]), edge)
 
     onward: list[list[tuple[str, Message]]] = []

@@ -16,33 +16,34 @@ UNHELPFUL = "unhelpful"
 
 def plan(
     memories: Memories, standings: Standings, journal: Journal, caller: Caller, now: float
-) -> tuple[list[JournalChange], list[Stored]]:
-    """The changes, and the skills that the promotions among them make."""
+) -> tuple[list[JournalChange], dict[str, str], list[Stored]]:
+    """The changes, the word that each archived memory is marked with, and the skills that the promotions make."""
     spared = {id for id, _ in journal.exemptions("archive")}
     promoted = {id for id, _ in journal.pairs("promote")}
-    changes, skills = [], []
+    changes, archived, skills = [], {}, []
     for memory in memories.where("archived IS NULL OR archived = ?", LOW_REWARD):
         tally, place = standings.tally(memory.id), Place(memory.home and caller.projects.current_name(memory.home))
         if not caller.sees(*place):
             continue
-        if (reason := _why_archive(memory, tally)) and memory.id not in spared:
-            changes.append(JournalChange("archive", memory.id, "", reason, place))
+        if (why := _why_archive(memory, tally)) and memory.id not in spared:
+            archived[memory.id] = why[0]
+            changes.append(JournalChange("archive", memory.id, "", ": ".join(why), place))
         elif memory.id not in promoted and _has_earned_promotion(memory, tally):
             skill = _skill_from(memory, now)
             if not (memories.get(skill.id) or memories.is_forgotten(skill)):
                 reason = f"found helpful {tally.helpful} times and stored again {tally.validations} times"
                 changes.append(JournalChange("promote", memory.id, skill.id, reason, place))
                 skills.append(skill)
-    return changes, skills
+    return changes, archived, skills
 
 
-def _why_archive(memory: Stored, tally: Tally) -> str | None:
-    """It starts with the word that the memory is then marked with."""
+def _why_archive(memory: Stored, tally: Tally) -> tuple[str, str] | None:
+    """In a word, and in full."""
     if tally.unhelpful - tally.helpful >= NET_UNHELPFUL:
-        return f"{UNHELPFUL}: marked so {tally.unhelpful} times, and helpful {tally.helpful} times"
+        return UNHELPFUL, f"marked so {tally.unhelpful} times, and helpful {tally.helpful} times"
     reward = memory.fields.get("reward", 1)
     if reward < MIN_REWARD and not memory.archived and not is_warning(memory.kind, memory.fields):
-        return f"{LOW_REWARD}: {reward:g} is under {MIN_REWARD}"
+        return LOW_REWARD, f"{reward:g} is under {MIN_REWARD}"
     return None
 
 

@@ -69,11 +69,11 @@ class Upkeep:
         with self._one_at_a_time:
             now, run = time.time(), ""
             with self._memory.lock:  # so that nothing is forgotten between the plan and the change
-                changes, skills = consolidate.plan(Memories(self._memory), self._standings, self.journal, caller, now)
+                memories = Memories(self._memory)
+                changes, archived, skills = consolidate.plan(memories, self._standings, self.journal, caller, now)
                 if not dry_run and (changes or record_empty):
                     with self._memory.writing() as sql:
-                        archived = (change for change in changes if change.action == "archive")
-                        sql.executemany(_SET_ARCHIVED, [(each.reason.partition(":")[0], each.id) for each in archived])
+                        sql.executemany(_SET_ARCHIVED, [(word, id) for id, word in archived.items()])
                         for skill in skills:
                             table.insert(sql, skill)
                         run = self.journal.record(sql, "consolidate", changes, now, _asked_by(caller))

@@ -1,7 +1,7 @@
 """The pieces that several operations share."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self, dataclass_transform
+from typing import Annotated, Literal, dataclass_transform
 
 import msgspec
 from msgspec import Meta
@@ -110,12 +110,6 @@ class Check(Record):
     state: Literal["ok", "warning", "failed"]
     what: str
     fix: str | None = None
-
-    @classmethod
-    def from_message(cls, check: str, message: str, fix: str) -> Self:
-        """An error's message may end with its own remedy, after a semicolon."""
-        what, separator, remedy = message.rpartition("; ")
-        return cls(check, "failed", *((what, remedy[:1].upper() + remedy[1:]) if separator else (message, fix)))
 
 
 class Download(Record):

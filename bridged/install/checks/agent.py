@@ -27,7 +27,7 @@ def examine(agent: Agent, paths: Paths, nameable: Callable[[str], bool]) -> Iter
         try:
             yield banned(agent, name) or check(agent, paths)
         except SetupError as error:
-            yield Check.from_message(name, error.message, _install(agent))
+            yield error.as_check(name, _install(agent))
     with contextlib.suppress(SetupError):  # reported above
         yield from agent.hook_checks(hooks.placed(SettingsFile.read(agent.footprint().hooks, agent.footprint())))
     yield from agent.checks(nameable)

@@ -211,8 +211,8 @@ def _service(paths: Paths) -> Check:
         return Check("service", "ok", "Neither systemd nor launchd answers, so the daemon starts on demand")
     try:
         content = files.read(Path(login.path)) or b""
-    except BridgedError as error:
-        return Check.from_message("service", error.message, "Run `bridgectl install`")
+    except files.SetupError as error:
+        return error.as_check("service", "Run `bridgectl install`")
     if not units.runs_this_installation(login, content):
         return Check("service", "failed", f"{login.path} runs another Python than this", "Run `bridgectl install`")
     if not login.manager_answers():

@@ -10,12 +10,9 @@ const MIN_WIDTH = 340;
 const LINE_CHARACTERS = 17;
 const RADIUS = [10, 7, 4.5];
 const RELATIONS = ["link", "similar", "duplicate", "conflict"];
+const DRAWN_AS = { "differs from it": "conflict", "says the same": "duplicate", similar: "similar", shares: "similar" };
 
-export function relationOf(why) {
-  if (why.startsWith("differs")) return "conflict";
-  if (why.startsWith("says the same")) return "duplicate";
-  return /^(similar|shares)/.test(why) ? "similar" : "link";
-}
+export const relationOf = ({ relation }) => DRAWN_AS[relation] ?? "link";
 
 function lines(title) {
   const room = /[\u2e80-\ud7ff]/.test(title) ? LINE_CHARACTERS >> 1 : LINE_CHARACTERS; // CJK is twice as wide
@@ -65,7 +62,7 @@ export function drawMap({ nodes: laidOut, edges, left_out: leftOut }, available)
     const [from, to] = [byId.get(edge.from), byId.get(edge.to)];
     const ends = { x1: from.x, y1: from.y, x2: to.x, y2: to.y, "data-from": edge.from, "data-to": edge.to };
     const weight = edge.shortcut ? "shortcut" : from.hops && to.hops ? "far" : "near";
-    return svg(`line.${relationOf(edge.why)}.${weight}`, ends, svg("title", edge.why));
+    return svg(`line.${relationOf(edge)}.${weight}`, ends, svg("title", edge.why));
   });
   const marks = nodes.map(({ id, title, description, hops, x, y }) => {
     const events = { onmouseenter: light(id), onfocus: light(id), onmouseleave: light(), onblur: light() };
@@ -76,7 +73,7 @@ export function drawMap({ nodes: laidOut, edges, left_out: leftOut }, available)
       svg("circle", { cx: x, cy: y, r: RADIUS[hops] }),
       lines(title).map((line, at) => svg("text", { x, y: y + RADIUS[hops] + (hops ? 13 : 18) + 12 * at }, line)));
   });
-  const used = new Set(edges.map((edge) => relationOf(edge.why)));
+  const used = new Set(edges.map((edge) => relationOf(edge)));
   return [
     svg("svg.graph", { viewBox: `${-width / 2} ${top} ${width} ${height}`, role: "group", "aria-label": "Memories up to two hops away" }, drawn, marks),
     h("div.legend",

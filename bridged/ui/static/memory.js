@@ -41,7 +41,7 @@ function ties(memory) {
     h("span", linkTo(other.id, other.title), other.muted && [" ", h("span.tag.muted", "muted")]),
     h("span.hint", other.project !== memory.project && `${projectName(other.project)} · `, withCode(other.why)));
   return Object.entries(GROUPS).map(([relation, title]) => {
-    const others = memory.related.filter((other) => relationOf(other.why) === relation);
+    const others = memory.related.filter((other) => relationOf(other) === relation);
     return others.length && h("section.ties", { key: relation }, h("h2", title), paged(`${relation}:${memory.id}`, others, row, LINKS_SHOWN));
   });
 }
