@@ -41,7 +41,7 @@ class Bench:
         core.start()
         core.hints.rescan().result()
         core.model.wait_while_loading(60)
-        core.indexer.stop()
+        core.hints.stop()
         walk = Walk(lambda _: Exclusions(()), set(), lambda *_: None, lambda _: None, {}, set(), set())
         notes = (note for root in core.notes.roots for note in walk.notes(root))
         self.notes = {str(made.relative(note.path)): prepare(note.read(core.notes.ages.date)[0]) for note in notes}

@@ -163,7 +163,7 @@ def test_a_write_does_not_wait_for_the_whole_index_to_be_checked(home):
 def test_a_pass_that_keeps_failing_checks_the_index_once(home):
     home.without_model()
     home.start_patched(
-        "import structlog; from bridged.sources import indexer, notes\n"
+        "import structlog; from bridged.notes import indexer, notes\n"
         "from bridged.index.collection import Collection\n"
         "indexer._RETRY_SECONDS = 0.01; notes.Notes.stamps = lambda *_, **__: 1 / 0\n"
         "Collection.verify = lambda *_: structlog.get_logger().info('checked the index') or True"

@@ -17,11 +17,11 @@ from bridged.notes.watching.streams import MAX_STREAMS
 PATCH = """
 import sys; sys.path.insert(0, {tests!r})
 import fsevents_stand_in; fsevents_stand_in.install({control!r})
-from bridged.daemon import watch_poller, watch_streams
-from bridged.sources import indexer
+from bridged.notes import indexer
+from bridged.notes.watching import poller as watch_poller, streams as watch_streams
 watch_poller._SECONDS, watch_streams._RETRY_SECONDS, indexer._POLL_SECONDS = {poll}, 0.3, 0.2
 
-from bridged.sources.conversations import Conversations
+from bridged.conversations.reader import Conversations
 def counted(owner, name):
     real = getattr(owner, name)
     def counting(*args, **options):
@@ -30,6 +30,9 @@ def counted(owner, name):
         return real(*args, **options)
     setattr(owner, name, counting)
 counted(indexer.Indexer, "_pass"); counted(Conversations, "look")
+def hints(self, transcript, real=indexer.Hints.__init__):
+    real(self, transcript); self.__name__ = "Hints"; counted(self, "transcript")
+indexer.Hints.__init__ = hints
 """
 
 

@@ -1,13 +1,13 @@
 import errno
 import os
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
 from scratch import wait_until
 
 from bridged.agents.agent import Root
+from bridged.daemon.core import Core
 from bridged.host.health import Health
 from bridged.notes.hints import Hints
 from bridged.notes.watching.backends import native_backend
@@ -119,8 +119,8 @@ def test_transcripts_and_reads_raise_no_hints(tmp_path):
     memory = tmp_path / "project" / "memory"
     memory.mkdir(parents=True)
     (memory / "old.md").write_text("x")
-    hints = Hints()
-    hints.everything = False
+    hints = Hints(lambda: None)
+    hints.reasons.clear()
     watcher = Watcher(native_backend(), hints, Health(), str(tmp_path / "config.toml"))
     watcher.expect(str(memory))
     watcher.follow(Root(str(memory), "root", "claude-code", "project"), str(memory))
@@ -131,7 +131,7 @@ def test_transcripts_and_reads_raise_no_hints(tmp_path):
     (memory / "new.md").write_text("x")
     wait_until(lambda: hints.notes)
     assert [Path(note.path).name for note in hints.notes] == ["new.md"]
-    assert not hints.everything
+    assert hints.only_notes
     watcher.close()
 
 
@@ -142,9 +142,7 @@ def test_transcripts_and_reads_raise_no_hints(tmp_path):
         (RuntimeError("can't start new thread"), "new thread", "ulimit"),
     ],
 )
-def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch, error, cause, remedy):
-    from bridged.daemon import core as core_module
-
+def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, error, cause, remedy):
     class Exhausted:
         def watch(self, *_, **__):
             raise error
@@ -155,11 +153,11 @@ def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch, erro
         def close(self):
             pass
 
-    monkeypatch.setattr(core_module, "native_backend", Exhausted)
+    home.configure(f'[model]\nname = "{home.folder}"')  # a folder that holds none
     home.paths.create()
-    core = core_module.Core(home.paths)
-    threading.Thread(target=core.indexer.run, daemon=True).start()
-    core.indexer.first_pass.wait()
+    core = Core(home.paths, Exhausted())
+    core.start()
+    core.hints.first_pass.wait()
     home.write("a.md", "alpha")
 
     def is_indexed():
@@ -167,8 +165,9 @@ def test_at_the_watch_limit_the_daemon_polls_and_says_so(home, monkeypatch, erro
             return snapshot.known_terms(["alpha"])
 
     wait_until(is_indexed)
-    assert cause in core.health.problems()[0].what
-    assert remedy in core.health.problems()[0].fix
+    [problem] = [each for each in core.health.problems() if each.topic == "watches"]
+    assert cause in problem.what
+    assert remedy in problem.fix
     core.stop()
 
 

@@ -67,7 +67,7 @@ class BrainHandlers:
     @ops.BRAIN_SYNC.handler
     def sync(self, args: Args, view: View) -> ops.BrainSynced:
         self.brain.session()
-        if self.brain.parts.indexer.busy:
+        if self.hints.busy:
             self.hints.rescan().result()
         self.brain.parts.model.wait_while_loading(_MODEL_WAIT_SECONDS)
         return ops.BrainSynced(*self.brain.sync(), _waiting(self.brain))

@@ -32,7 +32,7 @@ from bridged.index.collection import Collection
 from bridged.index.embedding_queue import Backlog
 from bridged.index.reconcile import Reconciler
 from bridged.memories.table import Memories
-from bridged.notes.indexer import Indexer
+from bridged.notes.hints import Hints
 from bridged.notes.notes import Notes
 from bridged.projects.registry import Projects
 from bridged.store.memory_db import MemoryDb
@@ -60,7 +60,7 @@ class Parts:
     notes: Notes
     standings: Standings
     succession: Succession
-    indexer: Indexer
+    hints: Hints
     model: ModelLoader
     health: Health
     config: Callable[[], Config]
@@ -286,7 +286,7 @@ class Brain:
     def _sync(self, session: Connected, online: bool) -> tuple[int, int, int]:
         parts, publisher, machine = self.parts, session.publisher, self.machine()
         self._index_copies(session)
-        if not parts.indexer.first_pass.is_set() or parts.health.has("indexing"):
+        if not parts.hints.first_pass.is_set() or parts.health.has("indexing"):
             raise BridgedError("the index is not up to date; `bridgectl status` says why")
         policy, exclude = self.policy(), parts.config().sources.exclude
         publisher.survey(policy, machine, exclude)
@@ -338,8 +338,8 @@ class Brain:
             woken |= self._wake.wait(_LOOK_SECONDS)
             self._wake.clear()
             # Half-way through a pass, an index file may be indexed before the notes whose lines it must leave out.
-            settled = not parts.indexer.busy or parts.health.has("indexing")
-            ready = parts.indexer.first_pass.is_set() and settled and parts.model.state != "loading"
+            settled = not parts.hints.busy or parts.health.has("indexing")
+            ready = parts.hints.first_pass.is_set() and settled and parts.model.state != "loading"
             if self._stopping or not (ready and self.connected):
                 continue
             config = parts.config()

@@ -5,9 +5,8 @@ named, are looked at every few seconds; all are when one comes or goes, and at e
 """
 
 import os
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import islice
@@ -17,6 +16,7 @@ import structlog
 from bridged.agents.known import Agents
 from bridged.conversations.consent import Consent, State
 from bridged.conversations.transcripts import Survey, Transcripts, stamp_of
+from bridged.host.background import Reason, Worker, failed
 from bridged.host.config import Config
 from bridged.host.foreground import Foreground
 from bridged.host.health import Health
@@ -28,14 +28,13 @@ from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
 from bridged.secrets.filenames import printable
 from bridged.store.sqlite import is_out_of_room
-from bridged.wire.errors import BridgedError
 
 log = structlog.get_logger()
 
 _LOOK_SECONDS = 5
 _LATELY_SECONDS = 1800
 _MAX_LIVE = 50
-_SETTLE_SECONDS = 0.3  # a clean-up deletes many files, and one pass should see them all
+SETTLE_SECONDS = 0.3  # a clean-up deletes many files, and one pass should see them all
 _RETRY_SECONDS = 30
 
 
@@ -59,14 +58,13 @@ class Conversations:
     _health: Health
     _globs: GlobReport
     _config: Callable[[], Config]
+    _worker: Worker[None]
 
     def __post_init__(self) -> None:
-        self.first_pass = threading.Event()
+        self.first_pass = self._worker.first_pass
         self._parts: Future[_Parts] = Future()  # opening a large collection must not hold up the daemon's start
-        self._changed = threading.Condition()
-        self._is_due = True
-        self._is_suspect = self._is_working = self._is_stopping = self._has_leftovers = False
-        self._waiting: list[Future[None]] = []
+        self._changed = self._worker.changed
+        self._is_suspect = self._has_leftovers = False
         self._live: dict[str, float] = {}  # by path, when each was last heard of
 
     @property
@@ -83,7 +81,7 @@ class Conversations:
 
     @property
     def is_reading(self) -> bool:
-        return self._is_working or not self.first_pass.is_set()
+        return self._worker.is_working or not self.first_pass.is_set()
 
     @property
     def collection(self) -> Collection:
@@ -100,14 +98,12 @@ class Conversations:
     def has_news(self) -> bool:
         """Whether a transcript may hold turns that are waiting to be read."""
         with self._changed:
-            return self.is_open and (
-                self._is_due or self._is_working or bool(self.survey.restless) or self._has_gone_quiet(0)
-            )
+            return self.is_open and (self._worker.busy or bool(self.survey.restless) or self._has_gone_quiet(0))
 
     def look(self, *, for_damage: bool = False) -> None:
-        with self._changed:
-            self._is_due, self._is_suspect = True, self._is_suspect or for_damage
-            self._changed.notify_all()
+        if for_damage:
+            self._is_suspect = True
+        self._worker.wake()
 
     def heard_of(self, path: str) -> None:
         with self._changed:
@@ -118,14 +114,7 @@ class Conversations:
 
     def catch_up(self) -> Future[None]:
         """Asks for a pass that starts after this call, and that reads files which are not quiet yet too."""
-        with self._changed:
-            self._waiting.append(done := Future[None]())
-            self._changed.notify_all()
-        return done
-
-    def stop(self) -> None:
-        self._is_stopping = True
-        self.look()
+        return self._worker.ask()
 
     def close(self) -> None:
         if self.is_open:
@@ -133,39 +122,27 @@ class Conversations:
             self.collection.close()
 
     def run(self) -> None:
-        while not self._is_stopping:
-            waiting = self._await_work()
-            try:
-                self._pass(is_urgent=bool(waiting))
-                self._health.clear("conversations")
-                for done in waiting:
-                    done.set_result(None)
-            except Exception as error:
-                log.exception("reading conversations failed")
-                what = f"Conversations can't be indexed ({type(error).__name__})"
-                fix = "Make sure that the state folder's disk is writable and has room; bridged keeps trying"
-                self._health.report("conversations", what, fix)
-                for done in waiting:
-                    done.set_exception(BridgedError(f"{what}. {fix}"))
-                if not self._parts.done():
-                    self._parts.set_exception(BridgedError(f"{what}. {fix}"))
-                with self._changed:
-                    self._changed.wait_for(lambda: self._is_stopping or self._waiting, _RETRY_SECONDS)
-                self.look(for_damage=not is_out_of_room(error))
-            finally:
-                self._is_working = False
-                self.first_pass.set()
+        self._worker.run(
+            self._turn,
+            poll=lambda: min(max(self._quiet(), 0.2), _LOOK_SECONDS) if self._live else None,
+            has_news=lambda: self._has_gone_quiet(self._quiet()),
+            retry=_RETRY_SECONDS,
+        )
 
-    def _await_work(self) -> list[Future[None]]:
-        with self._changed:
-            while not (self._is_due or self._waiting):
-                quiet = self._config().conversations.quiet_seconds
-                if not self._changed.wait(min(max(quiet, 0.2), _LOOK_SECONDS) if self._live else None):
-                    self._is_due = self._has_gone_quiet(quiet)
-            if self.first_pass.is_set():
-                self._changed.wait_for(lambda: self._is_stopping or self._waiting, _SETTLE_SECONDS)
-            waiting, self._waiting, self._is_due, self._is_working = self._waiting, [], False, True
-        return waiting
+    def _quiet(self) -> float:
+        return self._config().conversations.quiet_seconds
+
+    def _turn(self, reasons: Set[Reason]) -> None:
+        try:
+            self._pass(is_urgent="asked" in reasons)
+            self._health.clear("conversations")
+        except Exception as error:
+            log.exception("reading conversations failed")
+            failure = failed(self._health, "conversations", f"Conversations can't be indexed ({type(error).__name__})")
+            if not self._parts.done():
+                self._parts.set_exception(failure)
+            self._is_suspect |= not is_out_of_room(error)
+            raise failure from None
 
     def _has_gone_quiet(self, quiet: float) -> bool:
         now, survey = time.time(), self.survey
@@ -202,7 +179,7 @@ class Conversations:
 
         def keep_going() -> bool:
             self._foreground.give_way()
-            return not self._is_stopping and config is self._config()
+            return not self._worker.is_stopping and config is self._config()
 
         if self.state != "on":
             with collection.read() as snapshot:
@@ -213,7 +190,7 @@ class Conversations:
             return self._report(source.survey)
         if self._is_suspect:
             self._is_suspect = False
-            collection.verify(lambda: not self._is_stopping)
+            collection.verify(lambda: not self._worker.is_stopping)
         source.quiet_seconds = 0 if is_urgent else config.conversations.quiet_seconds
         try:
             with parts.backlog.held():
@@ -221,7 +198,7 @@ class Conversations:
                 is_complete = parts.reconciler.run(keep_going=keep_going).complete
         finally:
             self._has_leftovers |= source.survey.has_dropped
-        if not (is_complete or self._is_stopping):
+        if not (is_complete or self._worker.is_stopping):
             return self._pass(is_urgent=is_urgent)
         if self._has_leftovers:
             collection.drop_unused_texts(time.time(), 0)

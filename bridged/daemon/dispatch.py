@@ -29,7 +29,9 @@ _Shape = TypeVar("_Shape", bound=Record)
 
 
 def _run(core: Core, operation: Operation[Any, Any], args: Args, context: Context) -> Record:
-    core.settings.accept_empty() if operation.name == "import" else core.settings.refresh()
+    if operation.name == "import":
+        core.settings.accept_empty()
+    core.refresh_config()
     core.pauses.refresh()
     if operation.awaits != "nothing":
         core.readiness.warm_up(model=operation.awaits == "model")
@@ -46,7 +48,7 @@ def _caller(core: Core, operation: Operation[Any, Any], context: Context) -> Cal
         if operation.name not in ("status", "revisions", "stop"):  # which must answer wherever they are asked
             raise
         caller = Caller(core.projects, group=core.projects.group_at(context.cwd or "/"))
-    return replace(caller, readers=()) if caller.readers and core.conversations.consent.has(SHARING) else caller
+    return replace(caller, readers=()) if caller.readers and core.consent.has(SHARING) else caller
 
 
 def answer(core: Core, body: bytes) -> Message:

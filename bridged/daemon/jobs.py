@@ -4,19 +4,18 @@ from collections.abc import Callable
 
 from bridged.daemon import allocator
 from bridged.notes.hints import Hints
-from bridged.notes.indexer import Indexer
 from bridged.projects.callers import Caller
 from bridged.upkeep.jobs import Outcome, Upkeep
 
 
-def scheduled_jobs(hints: Hints, indexer: Indexer, upkeep: Upkeep, everyone: Caller) -> dict[str, Callable[[], str]]:
+def scheduled_jobs(hints: Hints, upkeep: Upkeep, everyone: Caller) -> dict[str, Callable[[], str]]:
     def rescan() -> str:
         changes = hints.rescan().result()
         allocator.trim()
         return f"{changes.changed} changed, {changes.removed} removed"
 
     def tidy(job: Callable[..., Outcome]) -> str:
-        indexer.first_pass.wait()
+        hints.first_pass.wait()
         outcome = job(everyone, record_empty=False)
         return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
 

@@ -212,17 +212,17 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
         with contextlib.suppress(OSError):
             _leave(mark)
         raise
-    core.spawn("server", server.run)
+    core.background.spawn("server", server.run)
     notifier.send("READY=1")
     if notifier.watchdog_seconds:
-        core.spawn("watchdog", lambda: notifier.keep_watch(core.stopping))
+        core.background.spawn("watchdog", lambda: notifier.keep_watch(core.background.stopping))
     log.info("started", version=__version__, pid=os.getpid())
 
     ending = signal.sigwait(endings)
     log.info("stopping", signal=signal.Signals(ending).name)
     if ending != RESTART:
         notifier.send("STOPPING=1")
-    core.stopping.set()
+    core.background.stopping.set()
     server.close(_GRACE_SECONDS)
     core.stop()
     log.info("stopped")

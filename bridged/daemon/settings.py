@@ -19,7 +19,6 @@ _GENERATING_SECONDS = 10  # and `generate > config.toml` leaves it empty for les
 
 class Settings:
     def __init__(self, paths: Paths, health: Health) -> None:
-        self.on_change: Callable[[], None] = lambda: None
         self._paths = paths
         self._health = health
         self._lock = threading.RLock()
@@ -30,14 +29,13 @@ class Settings:
     def accept_empty(self) -> None:
         """The user has asked for the index to be brought up to date, so an empty file is meant."""
         self._empty_until = 0
-        self.refresh()
 
-    def refresh(self) -> Config:
+    def refresh(self, apply: Callable[[Config], None]) -> Config:
         """Reads the file again if it has changed. A broken one leaves the last good settings in force."""
         if self._stamp_now() != self._stamp:
             with self._lock:
                 while (stamp := self._stamp_now()) != self._stamp:
-                    if self._reload(stamp):
+                    if self._reload(stamp, apply):
                         self._stamp = stamp
         return self.current
 
@@ -54,7 +52,7 @@ class Settings:
     def _may_be_half_written(self) -> bool:
         return time.monotonic() < (self._empty_until or 0)
 
-    def _reload(self, stamp: object) -> bool:
+    def _reload(self, stamp: object, apply: Callable[[Config], None]) -> bool:
         """False if the file turned out to be half saved."""
         try:
             found = config.in_force(self._paths)
@@ -69,7 +67,7 @@ class Settings:
                 return False
         if (settings := self._accept(found)) != self.current:
             self.current = settings
-            self.on_change()
+            apply(settings)
         return True
 
     def _accept(self, found: InForce) -> Config:

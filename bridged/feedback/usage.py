@@ -15,6 +15,7 @@ from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from bridged.cues.cues import NO_CUES, Cues
+from bridged.host.background import Worker
 from bridged.host.health import Health
 from bridged.index.document import digest
 from bridged.store.sqlite import Database, empty_wal, is_damage
@@ -84,7 +85,7 @@ class Usage:
         self._pending: Counter[tuple[str, str, str, str]] = Counter()
         self._witnesses: dict[str, tuple[_Witness, ...]] = {}  # by id, the oldest first
         self._unsaved: set[str] = set()
-        self._due, self._stopping = threading.Event(), threading.Event()
+        self.worker = Worker[None](_WRITE_SECONDS)
         self._open()
         for id, *witness in self._read("SELECT * FROM outcomes WHERE day >= ? ORDER BY rowid", first_day_kept()):
             self._witnesses[id] = (*self._witnesses.get(id, ()), _Witness(*witness))
@@ -123,7 +124,7 @@ class Usage:
         day = day_of(when)
         with self._lock:
             self._pending.update({(id, day, project, name): amount for name, amount in amounts.items() if amount})
-        self._due.set()
+        self.worker.wake()
 
     def witness(self, when: float, session: str, id: str, outcome: Response, cue: str, cues: Cues) -> None:
         """A conversation has one say on a memory's pointers and one on its holds, where an override is final."""
@@ -168,13 +169,7 @@ class Usage:
                 empty_wal(sql)
 
     def run(self) -> None:
-        while self._due.wait() and not self._stopping.wait(_WRITE_SECONDS):
-            self._due.clear()
-            self.write()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._due.set()
+        self.worker.run(lambda _: self.write())
 
     def close(self) -> None:
         with self._writing:
@@ -210,7 +205,7 @@ class Usage:
         else:
             self._witnesses.pop(id, None)
         self._unsaved.add(id)
-        self._due.set()
+        self.worker.wake()
 
     def _expire(self) -> None:
         first, witnesses = first_day_kept(), self._witnesses

@@ -102,7 +102,6 @@ class Reconciler:
         foreground: Foreground,
         on_renamed: Callable[[list[tuple[str, str]]], None] = lambda _: None,
     ) -> None:
-        self.while_reading: Callable[[str], None] = lambda id: None  # a large document; it may run others
         self._source = source
         self._backlog = backlog
         self._collection = backlog.collection
@@ -112,9 +111,17 @@ class Reconciler:
         self._lock = threading.RLock()  # from reading a batch to committing it, so that the last reading wins
 
     def run(
-        self, ids: Sequence[str] | None = None, *, distrust: bool = False, keep_going: Callable[[], bool] = lambda: True
+        self,
+        ids: Sequence[str] | None = None,
+        *,
+        distrust: bool = False,
+        keep_going: Callable[[], bool] = lambda: True,
+        while_reading: Callable[[str], None] = lambda id: None,
     ) -> Changes:
-        """For these memories, which is all that a save needs however many others there are, or for all."""
+        """For these memories, which is all that a save needs however many others there are, or for all.
+
+        `while_reading` is called now and then with the id of a large document, and may run other passes.
+        """
         source, changes = self._source, Changes()
         with self._collection.read() as snapshot:
             catalog = snapshot.catalog
@@ -128,7 +135,7 @@ class Reconciler:
         waiting = [id for id in reversed(list(stamps)) if distrust or id not in unchanged]
         while waiting:
             with self._lock:
-                gone += self._index_some(waiting, changes, saved=ids is not None)
+                gone += self._index_some(waiting, changes, while_reading, saved=ids is not None)
             if waiting and not keep_going():
                 changes.complete = False
                 return changes
@@ -137,7 +144,9 @@ class Reconciler:
             log.info("reconciled", changed=changes.changed, removed=changes.removed)
         return changes
 
-    def _index_some(self, waiting: list[str], changes: Changes, *, saved: bool) -> list[Entry]:
+    def _index_some(
+        self, waiting: list[str], changes: Changes, while_reading: Callable[[str], None], *, saved: bool
+    ) -> list[Entry]:
         """Returns the entries of those that turned out to be gone or unreadable."""
         source, due = self._source, time.monotonic() + _BATCH_SECONDS
         put: list[Prepared] = []
@@ -158,7 +167,7 @@ class Reconciler:
                     put.append(prepare(document))
                 else:  # in a batch of its own, or the others would overwrite what is saved while it is read
                     self._commit(put, restamp, changes, saved)
-                    put.append(prepare(document, partial(self.while_reading, id)))
+                    put.append(prepare(document, partial(while_reading, id)))
                 waiting += source.following(id)
             except sqlite3.Error:
                 raise

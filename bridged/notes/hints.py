@@ -1,56 +1,48 @@
 """What may have changed, waiting for the indexer. Any thread may add to it."""
 
-import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from bridged.host.background import Worker
 from bridged.index.reconcile import Changes
 from bridged.notes.note_files import NoteFile
 
+# A save is several events, and both halves of a rename should meet in one pass.
+_QUIET_SECONDS = 0.03
+_MAX_DELAY_SECONDS = 0.2
 
-class Hints:
-    def __init__(self) -> None:
-        self.changed = threading.Condition()
+
+class Hints(Worker[Changes]):
+    def __init__(self, transcript: Callable[[], None]) -> None:
+        super().__init__(_QUIET_SECONDS, _MAX_DELAY_SECONDS, at_start=True)
+        self.transcript = transcript  # one may have come or gone
         self.notes: set[NoteFile] = set()
-        self.everything = True
-        self.distrust_stamps = False
         self.damage = False
-        self.waiting: list[Future[Changes]] = []
-        self.latest = 0.0
-        self.on_transcript: Callable[[], None] = lambda: None  # one may have come or gone
 
-    def __bool__(self) -> bool:
-        return self.everything or bool(self.notes)
+    @property
+    def only_notes(self) -> bool:
+        return self.reasons <= {"note"}
 
     def note(self, note: NoteFile) -> None:
         with self.changed:
             self.notes.add(note)
-            self.latest = time.monotonic()
-            self.changed.notify_all()
+            self.wake("note")
 
     def anything(self) -> None:
-        with self.changed:
-            self.everything = True
-            self.latest = time.monotonic()
-            self.changed.notify_all()
+        self.wake()
 
     def suspect_damage(self) -> None:
         self.damage = True
-        self.anything()
+        self.wake()
 
     def rescan(self, *, distrust_stamps: bool = False) -> Future[Changes]:
         """Asks for a whole pass that starts after this call."""
-        done: Future[Changes] = Future()
-        with self.changed:
-            self.everything = True
-            self.distrust_stamps |= distrust_stamps
-            self.waiting.append(done)
-            self.changed.notify_all()
-        return done
+        return self.ask("distrust") if distrust_stamps else self.ask()
 
     def take_notes(self, wanted: Callable[[NoteFile], bool] = lambda note: True) -> set[NoteFile]:
         with self.changed:
             notes = set(filter(wanted, self.notes))
             self.notes = self.notes - notes
+            if not self.notes:
+                self.reasons.discard("note")
         return notes

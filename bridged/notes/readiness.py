@@ -7,7 +7,6 @@ from collections.abc import Callable
 from bridged.embedding.loader import ModelLoader
 from bridged.index.embedding_queue import Backlog
 from bridged.notes.hints import Hints
-from bridged.notes.indexer import Indexer
 from bridged.wire.errors import Unavailable
 
 _WARM_UP_SECONDS = 1.5  # a daemon that has just started answers better for this short a wait
@@ -16,21 +15,18 @@ _POLL_SECONDS = 0.02
 
 
 class Readiness:
-    def __init__(
-        self, hints: Hints, indexer: Indexer, model: ModelLoader, backlog: Backlog, stopping: threading.Event
-    ) -> None:
+    def __init__(self, hints: Hints, model: ModelLoader, backlog: Backlog, stopping: threading.Event) -> None:
         self.started = time.time()
-        self.first_pass = indexer.first_pass
+        self.first_pass = hints.first_pass
         self._warm_at = time.monotonic() + _WARM_UP_SECONDS
         self._hints = hints
-        self._indexer = indexer
         self._model = model
         self._backlog = backlog
         self._stopping = stopping
 
     @property
     def busy(self) -> bool:
-        return self._indexer.busy or self._model.state in ("loading", "downloading") or self._backlog.busy
+        return self._hints.busy or self._model.state in ("loading", "downloading") or self._backlog.busy
 
     @property
     def stage(self) -> tuple[object, ...]:

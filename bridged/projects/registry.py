@@ -21,7 +21,9 @@ from bridged.store.memory_db import MemoryDb
 
 
 class Projects:
-    def __init__(self, claude: str, memory: MemoryDb) -> None:
+    def __init__(
+        self, claude: str, memory: MemoryDb, on_stray: Callable[[], None], on_learned: Callable[[], None]
+    ) -> None:
         self.claude = claude
         self.records = ProjectRecords(memory)
         self.workplaces = Workplaces(memory, self.records)
@@ -32,8 +34,7 @@ class Projects:
         self.walls = Walls({})
         self.strays: dict[str, str] = {}  # folders in a group whose project is outside it, with that project's root
         self.launch_folders: set[str] = set()  # those whose memory folders have been registered in this run
-        self.on_stray: Callable[[], None] = lambda: None
-        self.on_learned: Callable[[], None] = lambda: None
+        self._on_stray, self._on_learned = on_stray, on_learned
         self._wall_folders: Mapping[str, Sequence[str]] = {}
         self._groups: dict[Place, Groups] = {}
         self._contested = cache(self.contested)
@@ -111,7 +112,7 @@ class Projects:
         if all(self.group_at(path) == self.group_at(root) or not os.path.isdir(path) for path in taken):
             return slug
         self.learn(other, root)
-        self.on_stray()
+        self._on_stray()
         return other
 
     def contested(self) -> dict[str, set[str]]:
@@ -182,7 +183,7 @@ class Projects:
             self.look_at_walls()
             if group != self.group_at(root) and cwd not in self.strays:
                 self.strays = self.strays | {cwd: root}
-                self.on_stray()
+                self._on_stray()
         is_news = root not in self.records.places.get(slug, ()) or slug in self.records.walls
         if is_news and (slug in self.records.walls or os.path.isdir(os.path.dirname(self.folder_of(slug)))):
             self.learn(slug, root)
@@ -196,7 +197,7 @@ class Projects:
                 self.records.put_place(slug, root, remote)
                 self._regroup()
                 self._keep_memberships([slug])
-                self.on_learned()
+                self._on_learned()
 
     def adopt(self, claim: Claim) -> None:
         """A worktree that has been removed no longer says whose it was, so then the earlier answer stands."""

@@ -57,5 +57,7 @@ class Auditor:
         faults += stale_faults(facts.notes, self._staleness)
         return Examined(len(facts.notes) + len(unread), unread + faults, cued_in(facts, stored))
 
-    def is_dismissed(self, note: Entry, gone: Gone) -> bool:
-        return not dismissed_marks(self._memory).isdisjoint(stale_fault(note, gone).marks(self.former))
+
+def is_dismissed(memory: MemoryDb, standings: Standings, projects: Projects, note: Entry, gone: Gone) -> bool:
+    former = former_names(standings.aliases, projects.records.links)
+    return not dismissed_marks(memory).isdisjoint(stale_fault(note, gone).marks(former))

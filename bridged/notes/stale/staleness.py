@@ -5,7 +5,6 @@ note that has changed, or whose repository's branches have.
 """
 
 import os
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import structlog
 
+from bridged.host.background import Worker
 from bridged.host.repositories import worktrees_of
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
@@ -27,7 +27,7 @@ __all__ = ["Gone", "Staleness"]
 
 log = structlog.get_logger()
 
-_QUIET_SECONDS = 0.3  # so that a burst of saves is one check
+QUIET_SECONDS = 0.3  # so that a burst of saves is one check
 _REST = 10  # times as long as a check took, before the next
 _MAX_REST_SECONDS = 60
 _PROJECT_SECONDS = 60
@@ -44,16 +44,18 @@ class _Checked:
     standing: Sequence[Gone] = ()  # those of these that the user has not dismissed
 
 
+@dataclass(eq=False)
 class Staleness:
-    def __init__(self, index: Collection, projects: Projects, keep_going: Callable[[], bool]) -> None:
-        self.is_dismissed: Callable[[Entry, Gone], bool] = lambda *_: False
-        self._index = index
-        self._projects = projects
-        self._keep_going = keep_going
+    _index: Collection
+    _projects: Projects
+    _worker: Worker[None]
+    _keep_going: Callable[[], bool]
+    _is_dismissed: Callable[[Entry, Gone], bool]
+
+    def __post_init__(self) -> None:
         self._checked: dict[str, _Checked] = {}
         self._guessed: dict[str, list[str]] = {}
         self._failed: dict[str, tuple[object, float]] = {}
-        self._due, self._stopping = threading.Event(), threading.Event()
 
     def of(self, entry: Entry, *, dismissed_too: bool = False) -> Sequence[Gone]:
         """What the last check found, if the note has not changed since. It never waits."""
@@ -73,28 +75,21 @@ class Staleness:
             self._guessed.pop(project, None)
             self._check(project, notes, deadline, afresh=True)
         if time.monotonic() > deadline:
-            self.look()
-
-    def look(self) -> None:
-        self._due.set()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._due.set()
+            self._worker.wake()
 
     def run(self) -> None:
-        while self._due.wait() and not self._stopping.wait(_QUIET_SECONDS):
-            self._due.clear()
-            started = time.monotonic()
-            with self._index.read() as snapshot:
-                entries = dict(snapshot.catalog.by_id)
-            for id in self._checked.copy().keys() - entries.keys():
-                self._checked.pop(id, None)
-            for project, notes in _by_project(list(entries.values())).items():
-                self._check(project, notes, time.monotonic() + _PROJECT_SECONDS, afresh=False)
-            del entries
-            if self._stopping.wait(min(_REST * (time.monotonic() - started), _MAX_REST_SECONDS)):
-                return
+        self._worker.run(lambda _: self._turn())
+
+    def _turn(self) -> None:
+        started = time.monotonic()
+        with self._index.read() as snapshot:
+            entries = dict(snapshot.catalog.by_id)
+        for id in self._checked.copy().keys() - entries.keys():
+            self._checked.pop(id, None)
+        for project, notes in _by_project(list(entries.values())).items():
+            self._check(project, notes, time.monotonic() + _PROJECT_SECONDS, afresh=False)
+        del entries
+        self._worker.rest(min(_REST * (time.monotonic() - started), _MAX_REST_SECONDS))
 
     def _roots(self, project: str) -> list[str]:
         if not (known := self._projects.paths().get(project)) and project not in self._guessed:
@@ -118,14 +113,14 @@ class Staleness:
                     checked = _Checked(note.digest, stamp, self._lost(note, trunks, tops))
                 except Unfinished as why:
                     may_run = False
-                    if not afresh and not self._stopping.is_set():
+                    if not afresh and not self._worker.is_stopping:
                         log.info("stale notes not checked", project=project, why=str(why))
                         self._failed[project] = (stamp, time.monotonic() + _RETRY_SECONDS)
             if checked:
                 known = checked.lost if checked.stamp == stamp else ()
                 gone = [_shown(each) for each in known if not _is_on_disk(each.path, roots)]
                 if gone or checked.gone:
-                    standing = [each for each in gone if not self.is_dismissed(note, each)]
+                    standing = [each for each in gone if not self._is_dismissed(note, each)]
                     checked = replace(checked, gone=gone, standing=standing)
                 self._checked[note.id] = checked
 

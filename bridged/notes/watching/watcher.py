@@ -48,7 +48,7 @@ class _Folder:
 
     def _hint(self, name: str, is_folder: bool) -> None:
         if name.endswith(".jsonl") or is_folder:
-            self.hints.on_transcript()
+            self.hints.transcript()
         if name in self.names or ANY in self.names:
             self.hints.anything()
         elif self.roots and not name.startswith("."):
@@ -63,7 +63,7 @@ class _Folder:
         """The folder itself went, or events did."""
         if self.watch:
             self.lost = True
-            self.hints.on_transcript()
+            self.hints.transcript()
             self.hints.anything()
 
 
@@ -127,7 +127,7 @@ class Watcher:
                 f"Some folders can't be watched ({refusal.cause}), so changes take a few seconds to arrive",
                 refusal.fix,
             )
-            self._hints.on_transcript()  # they are polled for too
+            self._hints.transcript()  # they are polled for too
         else:
             self._health.clear("watches")
 
