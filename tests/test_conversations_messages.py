@@ -25,18 +25,20 @@ def said(home, *args, **options):
 
 
 @pytest.mark.parametrize("glob", ["~/code/acme", "~/code/ac*"])
-def test_a_glob_that_leaves_out_conversations_is_no_mistake_but_its_notes_are_named(home, glob):
+def test_a_projects_folder_leaves_out_its_notes_too_and_status_says_when_it_has_gone(home, glob):
     Transcript(home, "acme").prompt("The merger")
     home.configure(f'[sources]\nexclude = ["{glob}", "~/code/akme"]\n')
     read_all(home)
     assert "match no note and no conversation: ~/code/akme" in (status := " ".join(said(home, "status").split()))
     assert glob not in status
-    home.write("plan.md", "The plan.", "acme")
-    read_all(home)
-    assert f"not its notes: {glob} (its notes are in {home.memory('acme')})" in str(home.status())
-    home.configure(f'[sources]\nexclude = ["{glob}", "{home.memory("acme")}"]\n')
-    read_all(home)
-    assert "under [sources]" not in str(home.status())
+    home.write("plan.md", "The zeppelin.", "acme")
+    home.write("kept.md", "The zeppelin.", "shop")
+    for is_gone in (False, True):
+        if is_gone:
+            home.workdir("acme").rename(home.folder / "moved")
+        read_all(home)
+        assert home.words("zeppelin") == ["kept.md"]
+        assert (f"are gone: {glob}" in str(home.status())) == is_gone
 
 
 def test_a_users_search_reads_what_is_not_quiet_yet_and_the_agent_is_told_of_it(shared):

@@ -124,3 +124,16 @@ def test_a_chosen_name_for_the_project_is_not_saved_in_a_memory(home):
     home.run("remember", "Keep the lantern lit", cwd=home.workdir("shop"))
     home.run("export", exported := home.folder / "all.jsonl")
     assert ("lantern" in (text := Path(exported).read_text()), "project_name" in text) == (True, False)
+
+
+@pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
+def test_a_call_that_reaches_into_a_walled_or_excluded_folder_goes_by_that_folder(home, setting):
+    made = Transcript(home).prompt("Polish the lantern").edit(home.workdir("acme") / f"{WORD}.py")
+    made.ran(f"cd ~/code/acme && cat {WORD}").failed("make -C ../acme", f"Error: no {WORD}")
+    made.ran(f'cat "$HOME/code/acme/{WORD}"').ran("cat ../acme-web/wick").answer("It shines.")
+    read_all(home)
+    home.configure(setting)
+    read_all(home)
+    assert sessions(home, "lantern", inside="blog") == sessions(home, "wick", inside="blog") == [made.session]
+    assert sessions(home, WORD, inside="blog") == []
+    assert sessions(home, WORD, inside="acme") == [made.session] * (setting == GROUP)

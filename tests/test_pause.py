@@ -277,3 +277,16 @@ def test_the_hook_does_not_wait_for_memory_db_after_a_pause(home):
             assert "wick.md" in home.context("ok, do it", transcript_path=str(made.path))
         finally:
             home.kill()
+
+
+def test_a_worktree_that_came_and_went_unseen_during_a_pause_is_left_out(keywords):
+    home, tree = keywords, keywords.folder / "removed"
+    before = Live(home, cwd=tree).prompt("Polish the lantern")
+    home.call("pause", "shop")
+    private(Live(home, cwd=tree))
+    visitor = Live(home, "blog").prompt("Trim the wick")
+    visitor.cwd = tree
+    private(visitor)
+    home.call("resume", "shop")
+    assert_left_out(home)
+    assert (sessions(home, "lantern"), sessions(home, "wick")) == ([before.session], [visitor.session])

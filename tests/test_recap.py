@@ -2,7 +2,7 @@
 
 import pytest
 from conversation import Conversation, said_by_user
-from transcripts import Transcript, read_all
+from transcripts import Transcript, read_all, sessions
 
 ASKED = "where did we leave off?"
 
@@ -85,3 +85,43 @@ def test_rows_that_are_dated_in_the_future_do_not_make_a_conversation_the_latest
     stripe(daemon, project)
     assert ahead.path.stat().st_mtime > ahead.time - 1
     assert "Stripe" in recap(daemon, project)
+
+
+def command(made, name, words=""):
+    made.prompt(f"<command-name>/{name}</command-name>\n<command-args>{words}</command-args>")
+    return made.prompt("<local-command-stdout>Done</local-command-stdout>")
+
+
+def test_what_is_no_work_makes_no_conversation_the_latest(daemon, project):
+    left, notified = (Transcript(daemon, project, ago=90000).prompt("Feed the quokka").answer("Fed.") for _ in "ab")
+    stripe(daemon, project)
+    left.time = notified.time = left.time + 89900
+    command(left, "exit")
+    notified.prompt("<task-notification>over</task-notification>").answer("The server exited.")
+    command(Transcript(daemon, project, ago=60), "add-dir", "../never-axolotl")
+    Transcript(daemon, project, ago=60).prompt("hi").answer("Hello! How can I help?")
+    assert "Stripe" in recap(daemon, project)
+    answers = [each["answer"] for each in daemon.call("recap", project, limit=9)["conversations"]]
+    assert answers == ["Half are done.", "Deleted.", "Fed.", "Fed."]
+    assert sessions(daemon, "axolotl") == []
+
+
+def test_a_request_that_was_interrupted_is_not_given_an_earlier_answer(daemon, project):
+    stripe(daemon, project).prompt("Now deploy to production").rejected("make deploy")
+    said = recap(daemon, project)
+    assert ("deploy to production" in said, "not answered" in said, "Half are" in said) == (True, True, False)
+
+
+def test_a_first_prompt_that_says_to_go_on_gets_this_branchs_work(daemon, project):
+    daemon.git(daemon.workdir(project), "init", "-b", "billing")
+    stripe(daemon, project, branch="billing", ago=7200)
+    Transcript(daemon, project).prompt("Write the migrations for orders").answer("One of three is written.")
+    read_all(daemon)
+    for prompt in ("continue", "What's left?", "ok, keep going with it"):
+        assert "Stripe" in daemon.context(prompt, inside=project)
+    assert "One of three" in daemon.context("keep going with the migration", inside=project)
+    for prompt in ("continue with the logo", "continue the loop when a row is empty", "resume uploads"):
+        assert daemon.context(prompt, inside=project) == ""
+    talk = Conversation(daemon, project)
+    talk.transcript = Transcript(daemon, project, ago=60).prompt("Polish the lantern").answer("Shall I?").path
+    assert talk.prompt("continue").context == ""

@@ -11,6 +11,7 @@ StepKind = Literal[
     "queued",  # likewise, but it may come again as a prompt
     "unqueued",  # a queued text turns out to be the model's own
     "slash",  # a command with no words after it, such as /next-task
+    "local",  # the client has carried out the last slash command by itself, as with /model
     "script",  # what a program asked, in a run with no person at it
     "title",  # that the client made up
     "name",  # a title that the user chose
@@ -27,6 +28,7 @@ StepKind = Literal[
 ]
 TYPED = ("prompt", "aside", "queued")
 ASKED = (*TYPED, "slash", "script", "task")  # by anyone
+WORDLESS = ("compaction", "local")
 
 
 class Step(msgspec.Struct, frozen=True, array_like=True, gc=False):

@@ -76,7 +76,7 @@ def recap(result: Message) -> None:
         parts = {
             "Request": ending["request"],
             "Last request": ending["last_request"] * (ending["last_request"] != ending["request"]),
-            "Last answer": ending["answer"],
+            "Last answer": ending["answer"] or "None: the conversation stopped first.",
             "Changed": ", ".join(files[:_MAX_FILES])
             + f" and {len(files) - _MAX_FILES} more" * bool(files[_MAX_FILES:]),
         }

@@ -158,15 +158,15 @@ class Archive:
             is_any = any(set(snapshot.catalog.agents.counts) - {reader} for reader in self._caller.readers)
         return [f"{HOW_TO_SHARE}."] if is_any else []
 
-    def latest_ending(self, session: str, *, is_own_wanted: bool) -> ops.Ending | None:
-        """The session's own comes first, if it is wanted and has done any work."""
+    def latest_endings(self, session: str, limit: int, *, is_own_wanted: bool) -> list[ops.Ending]:
+        """Only the session's own, if it is wanted and has done any work."""
         if not self.is_open:
-            return None
+            return []
         with contextlib.suppress(TimeoutError, BridgedError), self._view.foreground.aside():
             self._past.catch_up().result(_HOOKS_PATIENCE_SECONDS)
         scope = Scope(self._caller, self._caller.project)
         own = self._endings(scope, 1, only=session) if is_own_wanted else []
-        return next(iter(own or self._endings(scope, 1, but=session)), None)
+        return own or self._endings(scope, limit, but=session)
 
     def per_project(self) -> Counter[str]:
         if not self.is_open:

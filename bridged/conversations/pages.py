@@ -11,7 +11,7 @@ from itertools import accumulate
 import msgspec
 from msgspec.structs import replace
 
-from bridged.agents.step import TYPED, Row, Step
+from bridged.agents.step import ASKED, TYPED, Row, Step
 from bridged.cues.failures import error_head, hidden_error
 from bridged.index.document import Chunk, Content, Document
 from bridged.secrets import Secrets, redact
@@ -106,6 +106,8 @@ class Draft:
     def add(self, step: Step) -> None:
         if step.kind in ("result", "error", "refusal"):
             self._settle(step)
+        elif step.kind == "local":
+            self._drop(next((old for old in self.steps[-1:] if old.kind in ASKED and old.text.startswith("/")), None))
         elif step.kind != "read" and ((step := self._masked(step)).text or step.kind == "compaction"):
             if step.kind in (*TYPED, "script", "unqueued"):
                 self._drop(next((old for old in self.steps if old.kind == "queued" and old.text == step.text), None))

@@ -1,16 +1,23 @@
 """The folders that conversations were held in: whose each is, and whether the user has left it out."""
 
 import os
+import re
 from collections.abc import Iterable
+from functools import cache
+from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
 from bridged.agents.claude_code.slugs import chosen_slug
-from bridged.agents.step import Transcript
+from bridged.agents.step import Step, Transcript
 from bridged.index.document import Bookmark, Place
 from bridged.notes.exclusions import Exclusions
 from bridged.projects.registry import Projects
 from bridged.projects.workplaces import is_within, without_worktree
+
+_WORD = re.compile(r"(?:\\ |[^\s;&|<>()=:`'\"])+")
+_QUOTED = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
+_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/)")
 
 
 class Site(NamedTuple):
@@ -28,6 +35,7 @@ class Sites:
         self._left_out = left_out  # by glob, the projects whose folders it matched
         self._roots: dict[str, list[tuple[float, str]]] = {}
         self._sites: dict[tuple[str, str], Site] = {}
+        self._fence = cache(self._find_fence)
 
     def launch_folder(self, transcript: Transcript, cwd: str) -> str:
         """The first row may be from after a `cd`, so the client's name for the folder picks among those around it."""
@@ -68,6 +76,25 @@ class Sites:
         is_excluded = self._cover(inside, notes, project) or self._cover([os.path.join(notes, "\1.md")], notes)
         return Site(root, projects.group_at(folder) or projects.group_at(root or folder), is_excluded)
 
+    def fenced_folder(self, step: Step, cwd: str, mark: Bookmark) -> str:
+        """The top of an excluded folder, or of another group's, that a call names."""
+        projects = self._projects
+        if not (
+            step.call and step.kind in ("command", "edit", "read") and (projects.walled or projects.has_exclusions)
+        ):
+            return ""
+        words = _paths_in(step.text) if step.kind == "command" else [step.text]
+        paths = (os.path.normpath(os.path.join(cwd or "/", word.replace("\0", "")[:1000])) for word in words)
+        for path in sorted(paths, key=lambda path: (not self._fence(path)[0], path)):
+            is_excluded, group = fence = self._fence(path)
+            if is_excluded or group not in (None, self.site(cwd, mark).group):
+                return next(top for top in map(str, (*PurePath(path).parents[::-1], path)) if self._fence(top) == fence)
+        return ""
+
+    def _find_fence(self, path: str) -> tuple[bool, str | None]:
+        is_excluded = self._exclusions.cover(os.path.join(path, "\1"), self._projects.claude)
+        return is_excluded, None if is_excluded else self._projects.group_at(path)
+
     def excludes_file(self, transcript: Transcript) -> bool:
         """By its own path, or along with all of the notes beside it."""
         notes = self._projects.folder_of(transcript.project)
@@ -79,3 +106,13 @@ class Sites:
         for glob in self._exclusions.used:
             self._left_out.setdefault(glob, set()).update(projects)
         return is_covered
+
+
+def _paths_in(command: str) -> list[str]:
+    """Whatever could be one, also inside a quoted script."""
+    command = command[:4000]
+    words = [word.replace("\\ ", " ") for word in _WORD.findall(command.replace('HOME"', "HOME"))]
+    quoted = [each[1:-1] for each in _QUOTED.findall(command)]
+    entered = [word for before, word in pairwise(words) if before in ("cd", "pushd", "-C")]
+    paths = [*entered, *(word for word in (*words, *quoted) if "/" in word)]
+    return [_HOME.sub(lambda _: os.path.expanduser("~"), path) for path in paths]

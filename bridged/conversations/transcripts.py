@@ -37,6 +37,7 @@ from bridged.text.excerpts import clipped
 
 UNFINISHED = "unfinished"  # the stamp of a page that the file goes on after
 _HINDSIGHTS_KEPT = 200
+_CALLS_AT_ONCE = 20
 _SHARED = 8  # bytes of a signature that stand for the secrets, and so are the same in all of a conversation's files
 
 
@@ -199,11 +200,11 @@ class Transcripts(Source):
         with open(transcript.path, "rb") as file:
             for row in filter(None, (self._agents[agent].row_in(line) for line, _, _ in lines_of(file))):
                 self._give_way()
-                session, cwd = session or row.session, cwd or _folder_of(row)
+                session, cwd = session or row.session, cwd or _folder(row.cwd)
                 began = began or max((step.time for step in row.steps), default=0)
                 if cwd and row.steps:
                     break
-        cwd = cwd and masked_name(self._sites.launch_folder(transcript, cwd))
+        cwd = cwd and self._sites.launch_folder(transcript, cwd)
         return Bookmark(agent, masked_name(session), transcript.is_subagent, cwd, max(began, 0))
 
     def _is_restless(self, file: _File) -> bool:
@@ -234,10 +235,11 @@ class Transcripts(Source):
     def _screening(self, mark: Bookmark, place: Place, until: float) -> bytes:
         sites = [self._sites.site(folder, mark) for folder in mark.visited]
         walls = self._sites.site(mark.cwd, mark).group if sites else None
-        return digest(ascii((self._screen(mark, place).signature(until), sites, walls)))
+        fences = self._config().sources.exclude, self._config().groups  # any call may name one of their folders
+        return digest(ascii((self._screen(mark, place).signature(until), sites, walls, fences)))
 
     def _screen(self, mark: Bookmark, place: Place) -> Screen:
-        return self._pauses.screen(place.home, mark.cwd)
+        return Screen(self._pauses, place.home, (mark.cwd,), lambda cwd: self._sites.site(_folder(cwd), mark).root)
 
     def _plan(self, survey: Survey, file: _File, family: list[_File], pages: list[Entry], *, at_once: bool) -> None:
         if pages and (last := pages[-1]).bookmark:
@@ -376,7 +378,11 @@ class Transcripts(Source):
         """The row with only the steps that may be kept, and the folder of the page that they belong on."""
         if row.steps[0].kind in ("title", "name"):
             return mark, row, mark.folder
-        folder = masked_name(_folder_of(row)) or mark.folder or mark.cwd
+        folder = _folder(row.cwd) or mark.folder or mark.cwd
+        for step in row.steps:  # a call that reaches into a fenced folder is held there, and so is its outcome
+            if fenced := self._sites.fenced_folder(step, folder, mark):
+                mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, _folder(fenced))))
+        folder = next((at for call, at in mark.reaching for step in row.steps if step.call == call), folder)
         if folder != mark.cwd and folder not in mark.visited:
             mark = changed(mark, visited=(*mark.visited, folder))
         site, launch = self._sites.site(folder, mark), self._sites.site(mark.cwd, mark)
@@ -392,8 +398,8 @@ class Transcripts(Source):
         return mark, replace(row, steps=steps), "" if site == launch else folder
 
 
-def _folder_of(row: Row) -> str:
-    return os.path.normpath(row.cwd.replace("\0", "")[:1000]) if os.path.isabs(row.cwd) else ""
+def _folder(cwd: str) -> str:
+    return masked_name(os.path.normpath(cwd.replace("\0", "")[:1000])) if os.path.isabs(cwd) else ""
 
 
 def _complain(survey: Survey, transcript: Transcript, error: Exception) -> None:

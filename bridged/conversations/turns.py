@@ -5,10 +5,10 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 
 from bridged.agents.known import Agents
-from bridged.agents.step import ASKED, TYPED, Step
+from bridged.agents.step import TYPED, Step
 from bridged.conversations import operations as ops
 from bridged.conversations.matches import is_on_disk, is_subagents, turn_id, whereabouts
 from bridged.conversations.pages import steps_of
@@ -30,6 +30,7 @@ _MAX_TURN = 12_000
 _MAX_REQUEST, _MAX_ANSWER = 1000, 3000
 _MAX_RECAP_PAGES = 200
 _CLOCK_SLACK_SECONDS = 600
+_SITTING_SECONDS = 3600
 _LABELS = {
     **dict.fromkeys(TYPED, "User:"),
     "slash": "User:",
@@ -81,20 +82,20 @@ def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int
 
 
 def endings(snapshot: Snapshot, agents: Agents, within: Mask) -> Iterator[ops.Ending]:
-    """A person's before any script's, and the latest first."""
-    catalog, scripted = snapshot.catalog, []
+    """A person's before any script's, and the latest first: by its last request, since much else adds to a file."""
+    catalog, waiting = snapshot.catalog, list[tuple[float, ops.Ending]]()
     own = sorted((page for page in catalog.entries(within) if not is_subagents(page)), key=page_number)
-    for last, ended in _latest_first({page.session: page for page in own}.values()):
+    for last, touched in _latest_first({page.session: page for page in own}.values()):
         pages = sorted(catalog.entries(within & catalog.sessions.among([last.session])), key=page_number)
-        if (ending := _ending(snapshot, agents, pages, last, ended)) and ending.scripted:
-            scripted.append(ending)
-        elif ending:
-            yield ending
-    yield from scripted
+        waiting += filter(None, [_ending(snapshot, agents, pages, last, touched)])
+        waiting.sort(key=lambda each: (not each[1].scripted, each[0]))
+        while waiting and waiting[-1][0] >= touched and not waiting[-1][1].scripted:
+            yield waiting.pop()[1]
+    yield from (ending for _, ending in reversed(waiting))
 
 
 def _latest_first(last_pages: Iterable[Entry]) -> list[tuple[Entry, float]]:
-    """With when each ended. If any is dated in the future a clock was wrong, and the files' own times decide."""
+    """With when each last grew. If any is dated in the future a clock was wrong, and the files' own times decide."""
     soon, written = time.time() + _CLOCK_SLACK_SECONDS, {}
     for page in last_pages:
         with contextlib.suppress(OSError):  # it has been deleted
@@ -104,36 +105,63 @@ def _latest_first(last_pages: Iterable[Entry]) -> list[tuple[Entry, float]]:
     return [(page, page.modified if page.modified < soon else written[page] or page.modified) for page in ordered]
 
 
-def _requests(steps: Sequence[Step]) -> list[Step]:
-    """A slash command counts if the agent worked on it, and a question about earlier work only if files changed."""
-    requests = [
-        step
-        for step, after in zip(steps, [*steps[1:], None], strict=True)
-        if step.kind in ("prompt", "script") or (step.kind == "slash" and after and after.kind not in ASKED)
-    ]
-    telling = [step for step in requests if not only_asks_for_recap(step.text)]
-    return telling or (requests if any(step.kind == "edit" for step in steps) else [])
+def _requests(steps: Sequence[Step]) -> Iterator[Step]:
+    """Those that were work, the last first. A greeting is none, nor is a question about earlier work."""
+    done: set[str] = set()
+    for step in reversed(steps):
+        if step.kind not in ("prompt", "script", "slash"):
+            done.add(step.kind)
+            continue
+        if only_asks_for_recap(step.text):
+            is_work = "edit" in done
+        elif step.kind == "slash":
+            is_work = bool(done & {"edit", "command", "answer"})
+        else:
+            is_work = bool(done & {"edit", "command", "paste"}) or gist_of(step.text).says_something
+        if is_work:
+            yield step
+        done = set()
 
 
-def _ending(snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry, ended: float) -> ops.Ending | None:
+def _sitting(steps: Sequence[Step], request: Step) -> list[Step]:
+    """From a request until the agent has answered and all has gone quiet. What comes long after is no answer to it."""
+    since = steps[steps.index(request) :]
+    breaks = (
+        at
+        for at, (step, after) in enumerate(pairwise(since), 1)
+        if step.kind == "answer" and after.time - step.time > _SITTING_SECONDS
+    )
+    return list(since[: next(breaks, None)])
+
+
+def _ending(
+    snapshot: Snapshot, agents: Agents, pages: list[Entry], last: Entry, touched: float
+) -> tuple[float, ops.Ending] | None:
+    """With the time of its last request."""
     pages = pages if len(pages) <= _MAX_RECAP_PAGES else [*pages[:3], *pages[-_MAX_RECAP_PAGES:]]
     steps = list(_steps(snapshot, pages))
     own = [step for step in steps if not step.is_subagent]
-    if not (asked := _requests(own)):
+    if not (asked := list(_requests(own))):
         return None
-    prompts = [step.text for step in asked if step.kind != "script"] or [step.text for step in asked]
-    requests = [text for text in (*prompts[:10], *prompts[10:][-20:]) if gist_of(text).says_something] or prompts
-    final = next((step for step in reversed(own) if step.kind == "answer"), own[-1])
+    prompts = [step for step in asked if step.kind != "script"] or asked
+    first, latest = (
+        next((step for step in order if gist_of(step.text).says_something), order[0])
+        for order in (prompts[::-1], prompts)
+    )
+    sitting = _sitting(own, asked[0])
+    since = own[own.index(latest) : own.index(sitting[-1]) + 1]
+    final = next((step for step in reversed(since) if step.kind == "answer"), since[-1])
+    began, ended = (min(step.time or touched, touched) for step in (sitting[0], sitting[-1]))
     where = whereabouts(agents, last, final, last)
     edited = (step.text.removeprefix(f"{where['cwd']}/") for step in steps if step.kind == "edit")
-    return ops.Ending(
+    return began, ops.Ending(
         **{
             name: where[name] for name in ("id", "session", "project", "path", "cwd", "branch", "resume", "folder_gone")
         },
         time=timestamp(ended),
         scripted=all(step.kind == "script" for step in asked),
-        request=clipped(requests[0], _MAX_REQUEST),
-        last_request=clipped(requests[-1], _MAX_REQUEST),
+        request=clipped(first.text, _MAX_REQUEST),
+        last_request=clipped(latest.text, _MAX_REQUEST),
         answer=clipped(final.text, _MAX_ANSWER) if final.kind == "answer" else "",
         files=list(dict.fromkeys(edited)),
     )

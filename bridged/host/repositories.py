@@ -75,6 +75,14 @@ def root_of(cwd: str) -> str:
     return os.path.dirname(repository) if os.path.basename(repository) == ".git" else repository
 
 
+def branch_of(cwd: str) -> str | None:
+    if not (checkout := checkout_of(cwd)):
+        return None
+    marker = os.path.join(checkout, ".git")
+    head = head_of(os.path.join(_pointer(marker, "gitdir:") or marker, "HEAD"), 4096)
+    return os.fsdecode(head).strip().partition("refs/heads/")[2] or None
+
+
 def _pointer(path: str, prefix: str = "") -> str | None:
     """The folder that one of git's one-line files names."""
     line = os.fsdecode(head_of(path, 4096).partition(b"\n")[0]).strip()

@@ -54,6 +54,7 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
     # When one of these is no longer what the page was made under, the file is read again.
     screening: bytes = b""  # stands for the pauses, and for what was known of the folders
     hindsight: bytes = b""  # stands for the conversation's secrets, and the turns that were taken back
+    reaching: tuple[tuple[str, str], ...] = ()  # the last calls that named an excluded or walled folder, with it
 
 
 def digest(data: str | bytes) -> bytes:

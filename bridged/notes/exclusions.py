@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from bridged.agents.agent import MEMORY_FOLDER, Root
 from bridged.host.repositories import folded, real_path
 from bridged.projects.callers import Caller
+from bridged.projects.labels import folders_named
 from bridged.projects.registry import Projects
 from bridged.store.memory_db import MemoryDb
 
@@ -40,6 +41,19 @@ class Exclusions:
                     return True
                 each = os.path.dirname(each)
         return False
+
+    def cover_project(self, slug: str, projects: Projects) -> bool:
+        """By its folder. Of one that has gone unseen there is only the slug to go by."""
+        if not self._patterns:
+            return False
+        if paths := projects.paths().get(slug) or folders_named(slug):
+            return any(self.cover(os.path.join(path, "\1"), projects.folder_of(slug)) for path in paths)
+        starts = {each: re.sub(r"[^a-zA-Z0-9*]", "-", os.path.expanduser(each).rstrip("/")) for each in self._patterns}
+        matching = [
+            each for each, start in starts.items() if start[:1] == "-" and fnmatch.fnmatch(f"{slug}-", f"{start}-*")
+        ]
+        self.used.update(matching)
+        return bool(matching)
 
 
 def _pattern(written: str) -> re.Pattern[str]:

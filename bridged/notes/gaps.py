@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from bridged.agents.agent import Root
 from bridged.host.config import Config
 from bridged.host.health import Groups, Health
-from bridged.host.repositories import Refused
 from bridged.notes.roots import place_of
 from bridged.projects.registry import Projects
+from bridged.projects.walls import existing_folders
 from bridged.secrets.filenames import printable
 
 
@@ -77,20 +77,20 @@ def _groups_at(projects: Projects, roots: Sequence[Root], path: str) -> Groups:
 
 
 class GlobReport:
-    """Tells status which globs leave out nothing, or only half of a project. Two threads each know a part of that."""
+    """Tells status which globs leave out nothing, or a folder that has gone. Two threads each know a part of that."""
 
     def __init__(self, health: Health, projects: Projects, config: Callable[[], Config]) -> None:
         self._health = health
         self._projects = projects
         self._config = config
         self._lock = threading.Lock()
-        self._notes: tuple[Sequence[Root], Set[Root], Set[str]] | None = None
+        self._notes: tuple[Sequence[Root], Set[str]] | None = None
         self._conversations: Mapping[str, Set[str]] = {}
 
-    def of_notes(self, roots: Sequence[Root], with_notes: Set[Root], used: Set[str]) -> None:
+    def of_notes(self, roots: Sequence[Root], used: Set[str]) -> None:
         """`used` are the globs that have matched something."""
         with self._lock:
-            self._notes = roots, with_notes, used
+            self._notes = roots, used
             self._report()
 
     def of_conversations(self, left_out: Mapping[str, Set[str]]) -> None:
@@ -102,34 +102,29 @@ class GlobReport:
     def _report(self) -> None:
         if not self._notes:
             return
-        (roots, with_notes, used), projects = self._notes, self._projects
+        roots, used = self._notes
         idle: dict[str, Groups] = {}
-        halves: dict[str, Groups] = {}
+        gone: dict[str, Groups] = {}
         for glob in self._config().sources.exclude:
-            path, slugs = os.path.normpath(os.path.expanduser(glob)), set(self._conversations.get(glob, ()))
-            # A project's own path is known for what it is before any of its transcripts has been read.
-            try:
-                slug = projects.slug_at(path) if os.path.isabs(path) and os.path.isdir(path) else ""
-            except Refused:
-                slug = ""
-            if projects.is_named_after(slug, path) and os.path.isdir(os.path.dirname(projects.folder_of(slug))):
-                slugs.add(projects.current_name(slug))
-            if not (slugs or glob in used or glob in self._conversations):
-                idle[glob] = _groups_at(projects, roots, path) if os.path.isabs(path) else None
-            for root in (root for root in with_notes if root.project in slugs):
-                halves[f"{glob} (its notes are in {printable(root.path)})"] = _groups_at(projects, roots, root.path)
+            path = os.path.normpath(os.path.expanduser(glob))
+            groups = _groups_at(self._projects, roots, path) if os.path.isabs(path) else None
+            if os.path.isabs(path) and existing_folders(path.rstrip("/*")):
+                continue
+            if glob not in used and glob not in self._conversations:
+                idle[glob] = groups
+            elif os.path.isabs(path) and self._conversations.get(glob):
+                gone[glob] = groups
         self._health.report_cases(
             "exclude",
             "These globs under [sources] exclude match no note and no conversation",
             idle,
-            "If one should, correct it: a glob matches a note's own path, such as `*.private.md`. "
-            "A project's path leaves out only its conversations",
+            "If one should, correct it: a glob matches a project's folder, or a note's path, such as `*.private.md`",
             degrades=False,
         )
         self._health.report_cases(
-            "notes not excluded",
-            "These globs under [sources] exclude leave out a project's conversations, but not its notes",
-            halves,
-            "To leave out the notes too, add their folder to exclude",
+            "excluded folder",
+            "These folders under [sources] exclude are gone",
+            gone,
+            "If one was moved, add its new path, and keep the old one for the conversations that were held there",
             degrades=False,
         )

@@ -63,6 +63,7 @@ class Notes(Source):
         self.skipped: dict[NoteFile, str] = {}
         self.excluded: set[str] = set()
         self._linked: set[str] = set()
+        self._projects_globs: set[str] = set()  # those that have matched a project's folder
         self._files: dict[str, NoteFile] = {}
         self._guesses: dict[str, Guess] = {}  # by id
         self.ages = Ages(memory)
@@ -172,7 +173,11 @@ class Notes(Source):
         return any(Exclusions(self._globs_for(root)).cover(path, root.path) for root in roots)
 
     def _globs_for(self, root: Root) -> tuple[str, ...]:
-        return *self._config().sources.exclude, *self.import_exclusions.globs_for(root)
+        globs = self._config().sources.exclude
+        if root.project and (configured := Exclusions(globs)).cover_project(root.project, self._projects):
+            self._projects_globs |= configured.used
+            return (root.path,)
+        return *globs, *self.import_exclusions.globs_for(root)
 
     def _drop(self, id: str) -> None:
         if note := self._files.pop(id, None):
@@ -190,7 +195,7 @@ class Notes(Source):
         possible = possible_roots(self._agents, projects, config, watches.expect, unreadable)
         self.roots = existing_roots(possible, watches.expect)
         projects.look_at_walls(root.project for root in self.roots if root.project)
-        exclusions = cache(Exclusions)
+        exclusions, self._projects_globs = cache(Exclusions), set()
         walk = Walk(
             lambda root: exclusions(self._globs_for(root)),
             {real_path(root.path) for root in self.roots} | {real_path(at) for each in claims for at in each.drafts},
@@ -205,5 +210,5 @@ class Notes(Source):
         self.excluded, self._linked = walk.excluded, walk.linked
         used = {glob for root in self.roots for glob in exclusions(self._globs_for(root)).used}
         report_gaps(self._health, projects, config, self.roots, unreadable)
-        self.globs.of_notes(self.roots, {note.root for note in found.values()}, used)
+        self.globs.of_notes(self.roots, used | self._projects_globs)
         return found

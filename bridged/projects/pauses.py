@@ -16,7 +16,7 @@ import os
 import sqlite3
 import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -24,7 +24,7 @@ from typing import TypeVar
 import msgspec
 
 from bridged.agents.known import Agents
-from bridged.agents.step import Step
+from bridged.agents.step import WORDLESS, Step
 from bridged.host.atomic_file import save
 from bridged.host.paths import Paths
 from bridged.host.repositories import real_path
@@ -203,6 +203,7 @@ class Screen:
     _pauses: Pauses
     _project: str | None
     _folders: tuple[str, ...]
+    _root_at: Callable[[str], str] = lambda folder: "/"  # of the project that a folder was in; empty if unknown
 
     def __post_init__(self) -> None:
         self._marks: set[tuple[str, str, float]] = set()
@@ -211,17 +212,22 @@ class Screen:
 
     def _look(self) -> None:
         self._known = self._pauses.periods
-        self._periods = self._pauses.of(self._project, *self._folders)
+        self._periods = self._at(self._project, *self._folders)
         self._by_cwd: dict[str, list[Period]] = {}
+
+    def _at(self, project: str | None, *folders: str) -> list[Period]:
+        """A folder that has gone unseen may have been a worktree of any project that was paused."""
+        roots = [self._root_at(folder) for folder in folders if folder and self._known]
+        return self._pauses.of(project, *folders, *roots) if all(roots) else self._known
 
     def withholds(self, step: Step, position: tuple[str, int] | None = None) -> bool:
         """The position is its transcript's name, and its row's offset."""
-        if not self._pauses.periods or step.kind in ("read", "compaction"):
+        if not self._pauses.periods or step.kind in ("read", *WORDLESS):
             return False
         if self._known is not self._pauses.periods:
             self._look()
         if step.cwd not in self._by_cwd:  # a conversation that began elsewhere may go into a paused folder
-            self._by_cwd[step.cwd] = self._periods + self._pauses.of(None, step.cwd)
+            self._by_cwd[step.cwd] = self._periods + self._at(None, step.cwd)
         if not (periods := self._by_cwd[step.cwd]):
             return False
         if step.time <= 0:

@@ -54,7 +54,7 @@ class Walls:
         named, linked = set(), set()
         for group, written in ((group, written) for group, folders in groups.items() for written in folders):
             folder = _without_final_wildcards(os.path.normpath(os.path.expanduser(written.strip())))
-            found = _existing(folder)
+            found = existing_folders(folder)
             if found != [folder]:
                 named.add(wall := Wall(folder.rstrip("/"), group, written, exists=False))
                 self.missing += [] if found else [wall]
@@ -115,7 +115,8 @@ def _without_final_wildcards(folder: str) -> str:
     return folder
 
 
-def _existing(folder: str) -> list[str]:
+def existing_folders(folder: str) -> list[str]:
+    """Those that it may mean."""
     if os.path.isdir(folder):
         return [folder]
     parent, name = os.path.split(folder)
@@ -123,7 +124,7 @@ def _existing(folder: str) -> list[str]:
         return []
     entries = (
         entry
-        for each in _existing(parent)
+        for each in existing_folders(parent)
         for entry in sorted(glob.glob(f"{glob.escape(each)}/*", include_hidden=True))
     )
     called = (entry for entry in entries if fnmatch.fnmatchcase(folded(os.path.basename(entry)), folded(name)))

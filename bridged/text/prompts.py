@@ -52,6 +52,13 @@ _WHERE_WERE_WE = re.compile(
     r"|what (?:were we|was i) (?:last )?(?:working on|doing)(?: last)?|catch me up|recap)\W*$",
     re.IGNORECASE,
 )
+_GO_ON = re.compile(
+    r"\W*(?:(?:ok|okay|so|hi|hey|now|please|let['’]?s|can (?:you|we))\W+)*"
+    r"(?:(?:continue|resume|keep going|carry on|go on|keep working)(?: working| the work)?"
+    r"|what(?:['’]?s| is) (?:still )?(?:left|next|remaining)(?: to do)?|what remains)"
+    r"(?: (?:with|on|in|of|for|the|our) (?P<subject>[\w '’-]{1,40}))?(?:,? please)?\W*",
+    re.IGNORECASE,
+)
 # Words that are quoted, or that something is to say, are not asked. An apostrophe within a word is no quotation mark.
 _MENTIONED = re.compile(
     r"""(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))+['’](?!\w)|"[^"]+"|`+[^`]+`+|[“„][^“”]+[”“]|«[^»]+»|「[^」]+」"""
@@ -107,6 +114,17 @@ def asks_for_recap(prompt: str, *, is_first: bool = True) -> bool:
 
 def only_asks_for_recap(prompt: str) -> bool:
     return asks_for_recap(prompt) and gist_of(_WHERE_WERE_WE.sub(" ", _LEFT_OFF.sub(" ", prompt))).words < 2
+
+
+def to_go_on_with(prompt: str) -> set[str] | None:
+    """The subject, which may be empty, of a prompt that only says to go on. None for any other."""
+    found = _GO_ON.fullmatch(prompt) if len(prompt) <= WHOLE_CHARACTERS else None
+    return subject_of(found["subject"] or "") if found else None
+
+
+def subject_of(text: str) -> set[str]:
+    terms = (term for word in set(text.split()) for term in query_terms(word, with_stop_words=False))
+    return {term.key for term in terms if term.weight == 1} - _STEERING
 
 
 def names_an_earlier_conversation(prompt: str) -> bool:

@@ -12,7 +12,7 @@ from bridged.agents.agent import MEMORY_FOLDER
 from bridged.agents.claude_code.prompts import command_in, typed_and_pasted
 from bridged.agents.claude_code.slugs import projects_folder
 from bridged.agents.events import without_halves
-from bridged.agents.step import Row, Step, StepKind, Transcript
+from bridged.agents.step import WORDLESS, Row, Step, StepKind, Transcript
 
 EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _BOOKKEEPING = re.compile(
@@ -37,6 +37,7 @@ _ENDED = re.compile(
     re.DOTALL,
 )
 _OWN_COMMAND = re.compile(r"<bash-input>(.*)</bash-input>", re.DOTALL)
+_PRINTED = "<local-command-std"
 ENDING = ".jsonl"
 
 
@@ -149,7 +150,7 @@ def _decoded(line: bytes) -> Row | None:
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None
     where = (_seconds(row.timestamp), row.cwd or "", row.git_branch or "", bool(row.is_sidechain))
-    steps = tuple(Step(kind, text, call, *where) for kind, text, call in told if text or call or kind == "compaction")
+    steps = tuple(Step(kind, text, call, *where) for kind, text, call in told if text or call or kind in WORDLESS)
     starts_a_turn = is_message and any(step.kind in ("prompt", "slash", "script") for step in steps)
     content = row.message.content if isinstance(row.message, _Message) else None
     calls = content if isinstance(content, list) else []
@@ -193,6 +194,8 @@ def _in_message(row: _Row) -> list[_Told]:
         said: list[_Told] = [("answer", prose, message.id or "")] if prose else []
         return said + [each for block in blocks if block.type == "tool_use" for each in _call(block)]
     outcomes = [each for block in blocks if block.type == "tool_result" for each in _outcome(block, row)]
+    if prose.startswith(_PRINTED):
+        return [("local", "", "")]
     if own := _OWN_COMMAND.match(prose):
         return [("command", own[1].strip(), "")]
     return outcomes + list(_sent("task" if row.is_sidechain else "prompt", prose, row, row))
@@ -214,6 +217,8 @@ def _in_bookkeeping(row: _Row) -> Iterator[_Told]:
         yield from (("read", str(note.get("path")), "") for note in attachment.memories if isinstance(note, dict))
     elif attachment.type == "file":
         yield "read", str(attachment.filename), ""
+    elif row.subtype == "local_command" and str(row.content).startswith(_PRINTED):
+        yield "local", "", ""
     elif row.subtype == "compact_boundary":
         yield "compaction", "", ""
     elif row.type in ("custom-title", "ai-title"):
@@ -241,7 +246,7 @@ def _sent(kind: StepKind, text: str, sent: _Sent, row: _Row) -> Iterator[_Told]:
 
 def _typed(kind: StepKind, text: str) -> Iterator[_Told]:
     typed, pasted = typed_and_pasted(text)
-    yield kind, typed, ""
+    yield kind, typed and f"{command_in(text)} {typed}".lstrip(), ""
     yield "paste", pasted if kind != "queued" else "", ""
 
 
