@@ -9,7 +9,7 @@ from bridged.host.config import Config
 from bridged.host.health import Groups, Health
 from bridged.notes.roots import place_of
 from bridged.projects.registry import Projects
-from bridged.projects.walls import existing_folders
+from bridged.projects.walls import existing_folders, without_final_wildcards
 from bridged.secrets.filenames import printable
 
 
@@ -108,7 +108,7 @@ class GlobReport:
         for glob in self._config().sources.exclude:
             path = os.path.normpath(os.path.expanduser(glob))
             groups = _groups_at(self._projects, roots, path) if os.path.isabs(path) else None
-            if os.path.isabs(path) and existing_folders(path.rstrip("/*")):
+            if os.path.isabs(path) and existing_folders(without_final_wildcards(path)):
                 continue
             if glob not in used and glob not in self._conversations:
                 idle[glob] = groups

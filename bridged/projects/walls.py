@@ -53,7 +53,7 @@ class Walls:
         self.missing: list[Wall] = []
         named, linked = set(), set()
         for group, written in ((group, written) for group, folders in groups.items() for written in folders):
-            folder = _without_final_wildcards(os.path.normpath(os.path.expanduser(written.strip())))
+            folder = without_final_wildcards(os.path.normpath(os.path.expanduser(written.strip())))
             found = existing_folders(folder)
             if found != [folder]:
                 named.add(wall := Wall(folder.rstrip("/"), group, written, exists=False))
@@ -109,7 +109,7 @@ def _deepest_first(wall: Wall) -> tuple[int, bool, Wall]:
     return -wall.folder.count("/"), not wall.exists, wall
 
 
-def _without_final_wildcards(folder: str) -> str:
+def without_final_wildcards(folder: str) -> str:
     while os.path.basename(folder) in ("*", "**"):
         folder = os.path.dirname(folder)
     return folder
