@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from bridged.secrets.layouts import columns
-from bridged.secrets.looks import NEARBY, Look, Secret, has_random_part
+from bridged.secrets.looks import NEARBY, Look, Secret, has_random_part, look_of
 from bridged.secrets.names import LOGINS, Certainty, Name, names_an_id, names_in
 from bridged.secrets.neighbours import neighbours
 from bridged.secrets.plain_text import PlainText
-from bridged.secrets.values import Value, value_at, value_of
+from bridged.secrets.values import Value, value_at
 
 
 class Tie(Enum):
@@ -161,7 +161,7 @@ def _is_secret(text: str, start: int, name: Name, joint: re.Match[str], value: V
 
 def _value(text: str, start: int, name: Name, joint: re.Match[str], at: int) -> Value | None:
     if joint.lastgroup == "element" and (content := _CONTENT.match(text, at)):
-        return value_of(content, "content")
+        return Value(*content.span("content"), content.end(), True, look_of(content["content"]))
     if name.word in ("authorization", "auth") and (scheme := _SCHEME.match(text, at)):
         at = scheme.end()
     if ((name.word in LOGINS and name.word != "login") or text.endswith("/", 0, start)) and (

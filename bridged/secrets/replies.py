@@ -27,17 +27,18 @@ _PLACE_FOLLOWS = re.compile(r"\b(?:in|on|at|from|for|as|under|see|ask|check|bran
 _LABEL = re.compile(r"[\w-]*(?: is|:|=)? ?\Z")
 # A commit, a file or host, a mention, a version or ticket.
 _NO_SECRET = re.compile(r"[0-9a-f]{7,12}|.*\.[a-z]{2,5}(?::\d+)?|[@#/][\w./-]*|[a-z-]+[@#][\d.]+")
-_CLAUSE_END = re.compile(r"[,.;]\s+|\n|\.\Z| [-–—] ")
-_LEAD_IN = re.compile(r"\A[^\"“`]*(?:: |\b(?:it['’]s|its|is|try|use) )", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,.;!]\s+|\n|\.\Z| [-–—] ")
+_LEAD_IN = re.compile(r"\A[^\"“`]*(?:: |\b(?:it['’]s|its|is|try|use|pass|password) )", re.IGNORECASE)
 # What is said in place of a secret: a sentence, or the variable, file or host that has it.
 _SAID_INSTEAD = re.compile(
     r"""(?i:(?<![^ ])(?:i|you|we|it|an?|the|my|y?our|th(?:is|at|ere)|in|on|at|to|of|for|from|with|as|and|or|not?|none
         |yes|ok|okay|sure|please|thanks|sorry|go|see|ask|check|skip|stop|wait|cancel|later|done|same|unknown|dunno|idk
-        |nope|never|wh(?:at|y|ich|ere)|\w+['’]\w+)(?![^ !?]))
+        |again|instead|nope|never|wh(?:at|y|ich|ere)|\w+['’]\w+)(?![^ !?]))
     |\$\{?[A-Z_]{2}|\A[A-Z]+(?:_[A-Z]+)+\Z|(?<!\S)[~.]*[\w.-]*/[a-z_.][a-z0-9_./-]*\Z|\.[a-z]{2,4}(?::\d+)?\Z""",
     re.VERBOSE,
 )
-_TOLD = re.compile(r"""(?::| is(?= ["“])) ([^\n]{4,120})$""", re.MULTILINE)
+# Signs outside quotes may be code, so `assignments` judges those.
+_TOLD = re.compile(r"""(?::| is(?= ["“])) (["“][^\n]{4,120}|[\w -]{4,120}$)""", re.MULTILINE)
 _ONE_VALUE = re.compile(r"""[^\s"'{}]{6,400}""")
 _LEADS_UP = re.compile(r"(?:\A|[:,] ?|\n[-\d. ]*|\b(?:it's|it’s|its|is|try|use) )\Z", re.IGNORECASE)
 _CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,6}[A-Za-z]?|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
@@ -70,14 +71,14 @@ def printed(output: str, command: str) -> Iterator[tuple[str, str]]:
 
 
 def _given(reply: str) -> Iterator[tuple[str, str]]:
-    """Where a password is due, it may look like anything. Among other clauses, it must be more than words."""
+    """Where a password is due, it may look like anything. Among other clauses, it must be one word."""
     clauses = list(filter(None, _CLAUSE_END.split(reply)))
     for clause in clauses:
         said = _LEAD_IN.sub("", clause)
         value = value_at(said, 0)
         is_quoted = bool(value and value.quoted)
         written = said[value.start : value.end] if value and is_quoted else said
-        if not (is_quoted or len(clauses) == 1 or re.fullmatch(r"\S*[\d-]\S*", written)):
+        if not (is_quoted or len(clauses) == 1 or " " not in written):
             continue
         is_a_stand_in = written.isalpha() and (is_common(written) or not look_of(written))
         is_a_sentence = _SAID_INSTEAD.search(written) and not (is_quoted and " " in written)

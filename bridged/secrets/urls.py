@@ -41,19 +41,14 @@ _RULES = [
 
 def url_credentials(plain: PlainText) -> Iterator[Secret]:
     text, look_of = plain.text, plain.look_of
-    if "/" not in text and "@" not in text:
-        return
-    if "@" in text:
-        for match in _USER_INFO.finditer(text):
-            user, password = match["user"], match["password"] or ""
-            if _PORT.match(password) and not password.isdigit() and ("." in user or look_of(password) < Look.RANDOM):
-                continue
-            if len(user) >= 12 and look_of(user) >= Look.OPAQUE:
-                yield Secret("token", *match.span("user"))
-                if look_of(password) < Look.MIXED:
-                    continue
-            if look_of(password):
-                yield Secret("password", *match.span("password"))
+    for match in _USER_INFO.finditer(text) if "@" in text else ():
+        user, password = match["user"], match["password"] or ""
+        if _PORT.match(password) and not password.isdigit() and ("." in user or look_of(password) < Look.RANDOM):
+            continue
+        if is_token := len(user) >= 12 and look_of(user) >= Look.OPAQUE:
+            yield Secret("token", *match.span("user"))
+        if look_of(password) >= (Look.MIXED if is_token else Look.WORDS):
+            yield Secret("password", *match.span("password"))
     for kind, cue, pattern, needed in _RULES:
         for match in pattern.finditer(text) if cue in text else ():
             if look_of(match["value"]) >= needed:

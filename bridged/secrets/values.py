@@ -42,7 +42,3 @@ def value_at(text: str, start: int, *, listed: bool = False, limit: int = sys.ma
     if not quoted and len(value) > 24 and value[-1] == "?" and value[:-1].isalnum():  # a key that ends a question
         value, look = value[:-1], look_of(value[:-1])
     return Value(match.start(group), match.start(group) + len(value), match.end(), quoted, look)
-
-
-def value_of(match: re.Match[str], group: str) -> Value:
-    return Value(match.start(group), match.end(group), match.end(), True, look_of(match[group]))
