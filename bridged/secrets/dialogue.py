@@ -26,7 +26,9 @@ _SHELL_SIGNS = [re.compile(f"(?={signs})") for signs in ("!", r'[$`"\\]', r'[$`"
 _WORD_BEFORE = re.compile(r"[A-Za-z0-9](?<! -.)(?<!\\.)(?<!%..)(?<![\[\d]m)\Z")  # not a flag, nor an escape's end
 _WORD_AFTER = re.compile(r"[A-Za-z0-9]")
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{5,11}")
-_AS_A_VALUE = re.compile(r"""(?:\A|["'`=*(]|: ?| -\w ?|\b(?:with|using|use|try|tried|is|was|it's) )\Z""", re.IGNORECASE)
+_AS_A_VALUE = re.compile(
+    r"""(?:\A|["'`=*(]|: ?|[,!] | -\w ?|\b(?:with|using|use|try|tried|is|was|it's) )\Z""", re.IGNORECASE
+)
 _MASK = re.compile(r"\[REDACTED:\w*\Z")
 
 # What ends a line of a settings file, or a JSON field. One pattern for each sign is several times quicker than one.
