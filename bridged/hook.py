@@ -26,7 +26,7 @@ def _text(value: bytes) -> bytes:
 def request(event: bytes) -> bytes:
     args = {name: os.environb.get(variable, b"") for name, variable in _VARIABLES.items()}
     args |= {"project_name": os.fsencode(project_name()), "event": event}
-    if agent := os.environ.get(AGENT_VARIABLE):  # an older daemon refuses this, and so never answers in the wrong form
+    if agent := os.environ.get(AGENT_VARIABLE):
         args["agent"] = os.fsencode(agent)
     body = b"\x84\xa1v\x01\xa2op\xa4hook\xa6client\x93" + b"".join(_text(os.fsencode(part)) for part in this_build())
     body += b"\xa4args"

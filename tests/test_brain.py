@@ -15,7 +15,6 @@ from postgres import PASSWORD, Postgres, why_unavailable
 from scratch import REPOSITORY, note, wait_until
 from transcripts import Transcript, read_all
 
-from bridged.mcp import search as search_tools
 from bridged.mcp.tools import TOOLS
 from bridged.wire.errors import BridgedError, NotFound
 
@@ -210,8 +209,9 @@ def test_search_merges_the_servers_hits_and_shows_a_memory_once(team, monkeypatc
     assert team.bob.hits("flaky bucket", brain=True, project="elsewhere", mode="keyword") == []
     assert "shared by alice@laptop" in team.bob.run("search", "--brain", "--project", "ops", "flaky bucket").stdout
     monkeypatch.chdir(team.bob.folder)
+    tool = TOOLS["memory_search_unified"]
     with mock.patch.dict(os.environ, team.bob.env, clear=True):
-        results = TOOLS["memory_search_unified"].run(search_tools.SearchArguments(query="flaky bucket"))["results"]
+        results = tool.run(tool.arguments(query="flaky bucket"))["results"]
     assert results[0]["author"] == "alice"
 
 

@@ -52,7 +52,7 @@ def examine(paths: Paths, all_groups: bool) -> Iterator[Check]:
     elif not status and settings:
         yield _model_on_disk(settings.model)
     yield from reported
-    for warning in status.get("warnings", ()) if status else ():  # an older daemon has none
+    for warning in status["warnings"] if status else ():
         yield Check("config", "warning", warning["what"], warning["fix"])
     if settings:
         yield _conversations(paths, settings, status)
@@ -62,7 +62,7 @@ def examine(paths: Paths, all_groups: bool) -> Iterator[Check]:
             yield Check("watches", "ok", "The memory folders are watched")
         yield from _skipped(status["files"]["skipped"])
         yield from _projects(paths, all_groups)
-        for paused in status.get("paused", ()):
+        for paused in status["paused"]:
             what = f"{paused['project']} is paused since {paused['since']}, so nothing is recalled or learned there"
             fix = f"Run `bridgectl resume --project={shlex.quote(paused['project'])}` when you want it back"
             yield Check("projects", "warning", what, fix)
