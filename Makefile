@@ -5,7 +5,7 @@ export ORT_DISABLE_TELEMETRY := 1
 override Q := $(value Q)
 export Q
 
-.PHONY: run test test-integration soak bench lint plugin lock setup
+.PHONY: run test test-integration soak bench lint plugin reference lock setup
 
 run: setup  ## index your memory, show the status, and search for Q="…"
 	@scripts/first-run
@@ -32,6 +32,9 @@ lint: setup
 
 plugin: setup  ## write the Claude Code plugin's files again, after a change to the events, the skills or the version
 	$(BIN)/python scripts/make_plugin.py
+
+reference: setup  ## write docs/reference again, after a change to a command, a setting, an operation or an MCP tool
+	$(BIN)/python scripts/make_reference.py
 
 lock: setup  ## pin the newest versions that pyproject.toml allows
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-annotate --no-header \

@@ -1,11 +1,12 @@
-"""The manual's links lead somewhere."""
+"""The manual's links lead somewhere, and its reference is up to date."""
 
 import re
+import runpy
 
 import pytest
 from scratch import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -16,3 +17,9 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_is_what_make_reference_writes():
+    made = runpy.run_path(str(REPOSITORY / "scripts" / "make_reference.py"))["generated"]()
+    assert {path.name: path.read_text() for path in (REPOSITORY / "docs" / "reference").iterdir()} == made
+    assert re.findall(r"^\| (\S+) .*\|  \|$", made["settings.md"], re.MULTILINE) == [], "these have no description"

@@ -58,9 +58,9 @@ class Remark:
 class HookCall(Args, kw_only=True):
     """An event as the client wrote it, and what the hook found in its environment."""
 
-    event: str
+    event: str  # the client's JSON
     project_name: str = ""
     project_dir: str = ""
     entrypoint: str = ""
     pid: str = ""  # the client's
-    agent: str = ""  # Claude Code's hooks give none
+    agent: str = ""  # codex or gemini; Claude Code's hooks give none

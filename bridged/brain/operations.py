@@ -99,7 +99,7 @@ BRAIN_FOLLOW = Operation(
     "brain_follow",
     BrainTarget,
     BrainPairing,
-    "Keep a read-only copy of a shared project, for recall and offline search.",
+    "Keep a read-only copy of a shared project, for recall.",
     pace="long",
 )
 BRAIN_UNFOLLOW = Operation(

@@ -84,6 +84,9 @@ def sync(result: Message) -> None:
 @brain.add_command
 @operation(BRAIN_SHARE, "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e")
 def share(result: Message) -> None:
+    """TARGET is a project's exact path or name; or a memory's id, path or, in this project, exact name. A name that is
+    also a project's means the project, so add .md for the note.
+    """
     verb = "Would share" if result["dry_run"] else "Sharing"
     say(f"{verb} {count(len(result['going']), 'memory')} as {paint(result['name'], bold=True)}.")
     for item in result["going"] if result["dry_run"] else ():

@@ -229,7 +229,7 @@ def _progress() -> Iterator[Report]:
 @command(IMPORT, _show_imported, "import --all-projects", "import --project ~/code/shop --force")
 def import_(**chosen: Any) -> Message:
     """The daemon does this by itself; import hurries it with every core. In a folder that has no memory of its own, it
-    covers every project.
+    covers every project. After Ctrl-C the daemon carries on.
     """
     from concurrent.futures import Future, wait
 

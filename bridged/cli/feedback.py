@@ -38,6 +38,7 @@ def _show_marked(result: Message) -> None:
 
 @operation(MUTE, "mute n3f9a1c27b04e")
 def mute(result: Message) -> None:
+    """Its copies, and any skill made from it, are muted too. `list --muted` lists them all."""
     _show_marked(result)
 
 

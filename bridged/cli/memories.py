@@ -238,6 +238,7 @@ def _show_forgotten(result: Message) -> None:
 @click.argument("id", required=False)
 @click.option("-y", "--yes", is_flag=True, help="Don't ask before erasing more than one.")
 def forget(yes: bool, **chosen: Any) -> Message:
+    """It goes from the backups too. Before erasing more than one, it asks, but only on a terminal."""
     if not (chosen["id"] or chosen["project"] or chosen["learned"]):
         tell("`bridgectl list --source stored` shows what can be forgotten, with the ids.")
     should_ask = (

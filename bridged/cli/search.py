@@ -103,6 +103,9 @@ def search(result: Message) -> None:
 
 @operation(SHOW, "show n3f9a1c27b04e")
 def show(memory: Message) -> None:
+    """Here and elsewhere, ID may also be a path, with or without :LINE; a name, a file's name or the end of a path, in
+    any case; a name as a link may spell it; or four or more characters that start an id. The first that fits is used.
+    """
     if memory["kind"] == "conversation":
         show_turns(memory)
         return
@@ -139,6 +142,7 @@ def related(result: Message) -> None:
 @operation(LIST, "list --project .", "list --since 7d -n 200", "list --muted")
 @_SOURCE
 def list_(result: Message) -> None:
+    """`ls` is short for it."""
     given = click.get_current_context().params
     uncued, noun = given["uncued"], "conversation" if given["kind"] == "conversation" else "memory"
     for memory in result["memories"]:

@@ -10,13 +10,13 @@ from bridged.wire.records import Args, OtherProject, Record, offered
 
 
 class ConversationHit(Hit, kw_only=True):
-    session: str
-    cwd: str | None
-    branch: str | None
-    resume: str
-    folder_gone: bool
+    session: str  # the conversation's id; a subagent's work counts as its parent's
+    cwd: str | None  # where it was launched
+    branch: str | None  # at that turn
+    resume: str  # the shell command that resumes it
+    folder_gone: bool  # then `resume` makes an empty one
     subagent: bool  # then `prompt` is its task
-    prompt: str  # these two are the exchange that matched
+    prompt: str  # this and `answer` are the exchange that matched, shortened
     answer: str
 
 
@@ -35,7 +35,7 @@ class Conversation(Memory, kw_only=True):
     resume: str
     folder_gone: bool
     line: int
-    turns: list[Turn]
+    turns: list[Turn]  # `content` has the same as text
     earlier: str | None  # the ids of the turns before and after these
     later: str | None
 
@@ -63,12 +63,12 @@ class Ending(Record):
 
 
 class Recapped(Record):
-    conversations: list[Ending]
+    conversations: list[Ending]  # the latest first
     notices: list[str]
 
 
 class ConversationCounts(Record):
-    state: Literal["ready", "reading", "embedding", "off", "unasked"]
+    state: Literal["ready", "reading", "embedding", "off", "unasked"]  # unasked until the user agrees
     conversations: int = 0
     transcripts: int = 0
     unread: int = 0  # transcripts with something still to be read

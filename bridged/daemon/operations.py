@@ -18,7 +18,7 @@ class Skipped(Record):
 class Files(Record):
     found: int
     indexed: int
-    shown: int
+    shown: int  # each indexed file is either shown, or folded under a duplicate
     folded: int
     skipped: list[Skipped]
 
@@ -28,7 +28,7 @@ class VectorCounts(Record):
     pending: int
     embedded_since_start: int
     model: str
-    index: str
+    index: str  # exact or hnsw
     model_state: Literal["loading", "downloading", "ready", "failed"]
     download: Download | None
 
@@ -50,17 +50,18 @@ class Status(Record):
     pid: int
     state: Literal["ready", "indexing", "degraded"]
     problems: list[Problem]
-    projects: int
+    projects: int  # that have memories; all counts are of what the caller sees
     files: Files
-    entries: dict[str, int]
+    entries: dict[str, int]  # by kind, without archived memories and followed copies
     vectors: VectorCounts
     jobs: dict[str, Job]
+    # `memories` with feedback; `helpful`, `unhelpful`, `validations`, and their sum, `signals`.
     learning: dict[str, int]
     started: str
-    paths: dict[str, str]
-    sources: dict[str, int]
-    rebuilt: str | None
-    warnings: list[Problem]  # what the user may have meant
+    paths: dict[str, str]  # `claude`, `state` and `config`
+    sources: dict[str, int]  # how many memories are from each
+    rebuilt: str | None  # when and why the index was, if it has been since the daemon started
+    warnings: list[Problem]  # what the user may have meant; they don't make the state degraded
     group: str | None  # the caller's
     walled: bool  # whether there are groups
     conversations: ConversationCounts
@@ -93,7 +94,7 @@ class Import(Args, kw_only=True):
     stop_excluding: Annotated[list[Name], offered("Lift an exclusion that status lists.", "GLOB")] = field(
         default_factory=list
     )
-    wait: Annotated[float, Meta(ge=0, le=86400)] | None = None
+    wait: Annotated[float, Meta(ge=0, le=86400)] | None = None  # seconds, after which it returns with `complete` false
 
 
 class Imported(Record):
@@ -116,7 +117,7 @@ class Imported(Record):
 STATUS = Operation(
     "status", Args, Status, "Say what is indexed, pending, skipped or broken.", awaits="nothing", in_viewer=True
 )
-STOP = Operation("stop", Args, Pid, "Stop the daemon.", awaits="nothing")
+STOP = Operation("stop", Args, Pid, "Stop the daemon, after replying.", awaits="nothing")
 REVISIONS = Operation(
     "revisions",
     Args,

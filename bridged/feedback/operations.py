@@ -9,7 +9,7 @@ from bridged.wire.records import ById, Record, offered
 class Feedback(ById, kw_only=True):
     helpful: bool | None = None
     clear: Annotated[bool, offered("Take back all of its votes.")] = False
-    toggle: bool = False  # the user's one vote: again takes it back, and the other kind replaces it
+    toggle: bool = False  # the viewer's own: the user's one vote, which the same again takes back
 
 
 class Tallied(Record):
@@ -18,7 +18,7 @@ class Tallied(Record):
     helpful: int
     unhelpful: int
     validations: int
-    vote: Literal["helpful", "unhelpful"] | None = None  # the one that was given with `toggle`
+    vote: Literal["helpful", "unhelpful"] | None = None  # the viewer's own: the one that was given with `toggle`
     muted: bool = False
 
 

@@ -1,4 +1,4 @@
-"""The settings in config.toml."""
+"""The settings in config.toml. Their comments are their entries in the reference."""
 
 import os
 import tomllib
@@ -24,49 +24,55 @@ class Section(Record, forbid_unknown_fields=True):
 
 
 class Sources(Section):
-    folders: tuple[Folder, ...] = ()
+    folders: tuple[Folder, ...] = ()  # more folders of markdown to index; each is absolute, or starts with ~
+    # Globs to leave out, such as "drafts", "*.private.md" or "~/notes/old/*". Each matches a whole path or any trailing
+    # part of one, in any letter case and through symlinks. `status` tells you if one matches nothing.
     exclude: tuple[str, ...] = ()
 
 
 class Model(Section):
-    name: str = "Xenova/all-MiniLM-L6-v2"
-    revision: str | None = None
-    file: str = "onnx/model_quantized.onnx"
-    max_tokens: Annotated[int, Meta(ge=16, le=8192)] = 256
-    dimension: Annotated[int, Meta(ge=1)] | None = None  # checked, if given; the model itself says
-    pooling: Literal["mean", "cls"] = "mean"
-    query_prefix: str = ""
-    passage_prefix: str = ""
+    name: str = "Xenova/all-MiniLM-L6-v2"  # the embedding model: a Hugging Face repository, or a folder
+    revision: str | None = None  # of that repository; if not set, pinned for the default model, and else main
+    file: str = "onnx/model_quantized.onnx"  # in the repository or folder, which has tokenizer.json at its top
+    max_tokens: Annotated[int, Meta(ge=16, le=8192)] = 256  # the most that the model reads at once
+    dimension: Annotated[int, Meta(ge=1)] | None = None  # if set, the model's vectors are checked to be this long
+    pooling: Literal["mean", "cls"] = "mean"  # how token vectors become one vector
+    query_prefix: str = ""  # put before each query, for models such as E5
+    passage_prefix: str = ""  # put before each passage
 
 
 class Index(Section):
-    vectors: Literal["auto", "exact", "hnsw"] = "auto"
+    vectors: Literal["auto", "exact", "hnsw"] = "auto"  # scan them all, use an approximate index, or go by number
+    # How many embed text. If not set: half the cores and two at most, or all while `import` waits.
     threads: Annotated[int, Meta(ge=1, le=64)] | None = None
 
 
 class RecallSettings(Section):
-    scope: Literal["project", "all"] = "project"
-    # Claude Code replaces more than 10,000 characters with a preview.
+    scope: Literal["project", "all"] = "project"  # recall from the current project only, or from all
+    # The most that is added to one prompt. Claude Code replaces more than 10,000 characters with a preview.
     prompt_characters: Annotated[int, Meta(ge=600, le=9500)] = 4000
+    # The most that is added until a conversation is cleared or compacted. A warning about a command comes even so.
     conversation_characters: Annotated[int, Meta(ge=0)] = 40_000
+    # How sure bridged must be to quote a memory. The other thresholds follow it, so higher is quieter.
     min_confidence: Annotated[float, Meta(ge=0.01, le=1)] = 0.35
-    pointers: bool = True
+    pointers: bool = True  # whether a weaker match gets one line that points to it
+    # If a note warns against a command: stop it once, give the note with its result, or do nothing.
     commands: Literal["hold", "tell", "off"] = "hold"
-    headless: bool = True
-    subagents: bool = True
+    headless: bool = True  # whether to recall in `claude -p` and SDK runs
+    subagents: bool = True  # whether to recall for subagents
 
 
 class ConversationSettings(Section):
-    enabled: bool | None = None  # if it is not set, the user's agreement decides
+    # Whether transcripts are read; false also erases their index. If not set, they are read once you agree.
+    enabled: bool | None = None
+    # How long a transcript goes unchanged before it is read. `recap` and `import --conversations` don't wait.
     quiet_seconds: Annotated[float, Meta(ge=0, le=86400)] = 10
 
 
 class Redaction(Section):
-    """Which personal data is masked in stored memories. Secrets always are."""
-
-    emails: bool = True
-    phones: bool = True
-    cards: bool = True
+    emails: bool = True  # whether addresses are masked in stored memories; secrets always are
+    phones: bool = True  # the same for phone numbers
+    cards: bool = True  # the same for card numbers
 
     @property
     def personal(self) -> list[Literal["email", "phone", "card"]]:
@@ -74,27 +80,29 @@ class Redaction(Section):
 
 
 class ScheduleSettings(Section):
-    rescan_seconds: Seconds = 300
-    dedupe_seconds: Seconds = 3600
-    consolidate_seconds: Seconds = 21600
-    housekeeping_seconds: Seconds = 86400
+    rescan_seconds: Seconds = 300  # how often to look for changed files that the watcher missed
+    dedupe_seconds: Seconds = 3600  # how often to record duplicates
+    consolidate_seconds: Seconds = 21600  # how often to archive weak memories and promote proven ones
+    housekeeping_seconds: Seconds = 86400  # how often to check, back up and clean up
 
 
 class Dedupe(Section):
+    # The cosine similarity above which two texts that differ only in filler words are shown as one.
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.95
 
 
 class BrainSettings(Section):
-    groups: tuple[str, ...] = ()  # those of [groups] whose projects may be shared
-    machine: Annotated[str, Meta(max_length=100)] = ""  # the host's name, if empty
-    sync_seconds: Seconds = 60
-    search_seconds: Annotated[float, Meta(ge=0.1, le=20)] = 2
+    groups: tuple[str, ...] = ()  # those whose projects may be shared; taking one out takes it off the server
+    machine: Annotated[str, Meta(max_length=100)] = ""  # the name that others see; the host's, if it is empty
+    sync_seconds: Seconds = 60  # between syncs; a change here is also sent within a second or two
+    search_seconds: Annotated[float, Meta(ge=0.1, le=20)] = 2  # how long a search waits for the server
 
 
 class Config(Section):
     sources: Sources = field(default_factory=Sources)
     recall: RecallSettings = field(default_factory=RecallSettings)
     conversations: ConversationSettings = field(default_factory=ConversationSettings)
+    # Each `name = ["~/folder"]` keeps the projects there apart from the rest.
     groups: dict[str, tuple[Folder, ...]] = field(default_factory=dict)
     redaction: Redaction = field(default_factory=Redaction)
     dedupe: Dedupe = field(default_factory=Dedupe)

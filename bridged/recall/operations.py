@@ -21,7 +21,7 @@ class Recalled(Summary):
     cue: str | None  # the one that matched
     reasons: list[str]  # `why`, in words
     outcome: Response | None = None
-    gone: bool = False  # its file has been deleted since
+    gone: bool = False  # its file has been deleted since; `title` is as it was then
 
 
 class Recall(Record):
@@ -29,15 +29,15 @@ class Recall(Record):
     event: str
     session: str
     project: str | None
-    memories: list[Recalled]
-    elsewhere: bool
+    memories: list[Recalled]  # those that were quoted
+    elsewhere: bool  # it said that a search would find a match outside the project
     characters: int
     pointers: list[Recalled]
-    moment: str
+    moment: str  # prompt, subagent, command, file, failure, or output for an error that the exit status hid
     held: bool
     outcome: Response | None
-    turn: str | None  # for `show`
-    recap: bool
+    turn: str | None  # for `show`; null until that part of the conversation is indexed
+    recap: bool  # it said where the last conversation stopped
 
 
 class Recent(Args, kw_only=True):
@@ -46,7 +46,7 @@ class Recent(Args, kw_only=True):
 
 
 class Recalls(Record):
-    recalls: list[Recall]
+    recalls: list[Recall]  # the newest first
     notices: list[str]
 
 
@@ -69,18 +69,18 @@ Cause = Literal[
 
 class Missed(Summary):
     cause: Cause
-    reason: str
-    confidence: float | None
+    reason: str  # `cause`, in words
+    confidence: float | None  # this and `needed` are set if it was too unsure
     needed: float | None
 
 
 class Previewed(Record):
     memories: list[Recalled]
-    context: str
+    context: str  # what the hook would say in a new conversation; nothing is recorded
     pointers: list[Recalled]
     held: bool
     project: str | None
-    near: list[Missed]
+    near: list[Missed]  # the nearest memories that were not quoted
     notices: list[str]
 
 

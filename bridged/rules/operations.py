@@ -39,7 +39,7 @@ class PastPrompt(Record):
 
 
 class Reflection(Record):
-    prompts: list[PastPrompt]
+    prompts: list[PastPrompt]  # the likeliest first
     remaining: int
     context: str  # the prompts, quoted for an agent
     notices: list[str]

@@ -19,12 +19,12 @@ class Search(Filters, kw_only=True):
     ] = 0
     explain: Annotated[bool, offered("Show what each signal added to each score.")] = False
     brain: Annotated[bool | Literal["if_connected"], offered("Also search what other machines have shared.")] = False
-    hints: bool = True  # whether a notice says how to search only the conversations that are offered
+    hints: bool = True  # the viewer's own: whether a notice says how to search only the conversations that are offered
 
 
 class Signal(Record):
     value: float
-    adds: float
+    adds: float  # to the score
 
 
 class Via(Record):
@@ -34,24 +34,24 @@ class Via(Record):
 
 
 class Hit(Summary):
-    line: int | None
-    snippet: str
-    highlights: list[tuple[int, int]]
+    line: int | None  # of the snippet, in the file or the transcript
+    snippet: str  # the text that matched best
+    highlights: list[tuple[int, int]]  # the start and end of each matching word, in code points of the snippet
     score: float
-    also_in: list[str] = field(default_factory=list)
-    duplicates: list[str] = field(default_factory=list)
-    conflicts_with: list[str] = field(default_factory=list)
+    also_in: list[str] = field(default_factory=list)  # its duplicates' paths; they get no hit of their own
+    duplicates: list[str] = field(default_factory=list)  # their ids
+    conflicts_with: list[str] = field(default_factory=list)  # the ids of up to five that disagree with it
     also_held_by: list[str] = field(default_factory=list)  # author@machine, in a search of the brain
-    via: Via | None = None
-    explain: dict[str, Signal] | None = None
+    via: Via | None = None  # the memory that `hops` reached it from
+    explain: dict[str, Signal] | None = None  # each signal of the ranking
     reasons: list[str] = field(default_factory=list)  # `explain`, in words
 
 
 class Hits(Record):
-    hits: list[Hit]
-    mode: Mode
+    hits: list[Hit]  # one for a memory, however many passages match; of a conversation, a `ConversationHit`
+    mode: Mode  # the one that was used
     notices: list[str]
-    conversations: list[Hit] = field(default_factory=list)  # those that answer better than the hits do
+    conversations: list[Hit] = field(default_factory=list)  # up to three that answer better than the hits do
 
 
 class Show(ById, kw_only=True):
@@ -65,14 +65,14 @@ class StalePath(Record):
 
 
 class Memory(Summary):
-    content: str
+    content: str  # for a conversation's id or session, the result is a `Conversation`
     scope: Literal["project", "all"] = "project"
-    vote: Literal["helpful", "unhelpful"] | None = None
+    vote: Literal["helpful", "unhelpful"] | None = None  # the viewer's own
     feedback: dict[str, int] = field(default_factory=lambda: {"helpful": 0, "unhelpful": 0, "validations": 0})
     usage: dict[str, int] = field(default_factory=dict)
     fields: dict[str, Any] | None = None  # of a stored memory
-    versions: list[dict[str, Any]] = field(default_factory=list)
-    archived: str | None = None
+    versions: list[dict[str, Any]] = field(default_factory=list)  # a stored memory's earlier ones
+    archived: str | None = None  # why, if it is
     also_in: list[str] = field(default_factory=list)
     duplicates: list[str] = field(default_factory=list)
     conflicts_with: list[str] = field(default_factory=list)

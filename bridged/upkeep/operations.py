@@ -14,7 +14,7 @@ class Sweep(Args, kw_only=True):
 
 class Change(Record):
     action: Action
-    id: str
+    id: str  # empty if the memory has been forgotten since
     title: str
     path: str | None
     other: str | None
@@ -24,7 +24,7 @@ class Change(Record):
 
 
 class Run(Record):
-    run: str
+    run: str  # its id; empty for a dry run
     job: str
     time: str
     dry_run: bool
@@ -34,7 +34,7 @@ class Run(Record):
     promoted: int
     changes: list[Change]
     learned: int = 0
-    already_undone: bool = False
+    already_undone: bool = False  # then `undo` changed nothing
     notices: tuple[str, ...] = ()
 
 
@@ -57,7 +57,7 @@ class Audit(Args, kw_only=True):
 class Dismiss(Args, kw_only=True):
     keys: list[Name]
     project: Name | None = None
-    dismissed: bool = True
+    dismissed: bool = True  # false brings them back
 
 
 class Spot(Record):
@@ -123,7 +123,7 @@ class Chore(Record):
 
 class Chores(Record):
     notes: int
-    groups: list[Chore]
+    groups: list[Chore]  # the best first
     stale: list[Chore]
     finished: list[Chore]
     repeated: list[Chore]

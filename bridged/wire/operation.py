@@ -1,4 +1,7 @@
-"""What an operation is. Each is declared once, in its subject's `operations.py`, and all lists follow from that."""
+"""What an operation is. Each is declared once, in its subject's `operations.py`, and all lists follow from that.
+
+The reference is made from the declarations too: a field's help or comment is its entry there.
+"""
 
 import os
 from collections.abc import Callable, Iterator

@@ -48,8 +48,8 @@ class Record(msgspec.Struct, frozen=True):
 class Context(Record, kw_only=True):
     """Who is calling. On the wire these stand among the arguments, and the daemon takes them out first."""
 
-    cwd: Name | None = None
-    all_groups: bool = False
+    cwd: Name | None = None  # an absolute path, which says what project the caller is in
+    all_groups: bool = False  # every group's projects, and not only those of the caller's
     project_name: str = ""  # the caller's CLAUDE_CODE_PROJECT_DIR_NAME
     readers: tuple[str, ...] = ()  # the agents whose models will read the result
 
@@ -75,7 +75,7 @@ class Filters(Args, kw_only=True):
         None
     )
     muted: Annotated[bool | None, offered("Only what is muted, or only what is not.")] = None
-    for_agent: bool = False  # then conversations are those of `recall.scope`
+    for_agent: bool = False  # then conversations are the project's own, unless `recall.scope` is all
 
 
 class ById(Args, kw_only=True):
@@ -85,16 +85,16 @@ class ById(Args, kw_only=True):
 class Summary(Record):
     id: str
     kind: AnyKind
-    source: AnySource
-    project: str | None
-    path: str | None
+    source: AnySource  # a project's notes, other folders' notes, stored (agentdb), a followed copy, or a conversation
+    project: str | None  # its slug
+    path: str | None  # absolute
     title: str
     description: str
     type: str
     modified: str
     author: str | None  # these two are set for what came from the brain
     machine: str | None
-    muted: bool
+    muted: bool  # also true of a muted memory's copies, and of a skill made from it
 
 
 class Problem(Record):
