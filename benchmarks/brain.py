@@ -25,7 +25,6 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from postgres import Postgres
 from scratch import Home
 
-from bridged.brain.passages import find
 from bridged.brain.records import Lookup, Parcel, Shared
 from bridged.brain.server import Server, parse_url
 from bridged.embedding import model_files
@@ -70,7 +69,7 @@ def measure(home, server, embedder, texts, matrix, queries):
         inside = np.flatnonzero(projects == project) if project else np.arange(len(texts))
         recalls = []
         for vector, cosines in zip(vectors, np.array(vectors) @ matrix[inside].T, strict=True):
-            found = {passage.text for passage in find(server, Lookup([], vector, embedder.key, 10), shelves)}
+            found = {passage.text for passage in server.find(Lookup([], vector, embedder.key, 10), shelves)}
             recalls.append(np.mean([texts[at] in found for at in inside[np.argsort(-cosines)[:10]]]))
 
         def search(query, project=project):

@@ -10,7 +10,7 @@ from bridged.agents.known import DEFAULT_AGENT, known_agents
 from bridged.conversations.consent import HOW_TO_AGREE
 from bridged.host.paths import Paths
 from bridged.install import hooks, plugin, servers
-from bridged.install.skill_files import skill_sources
+from bridged.install.receipt import skill_sources
 
 REPOSITORY = Path(__file__).parent.parent
 # Everything in these is made here.

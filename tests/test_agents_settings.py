@@ -11,8 +11,8 @@ from agent_harness import CODEX_CONFIG, GEMINI_SETTINGS
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridged.agents.json_comments import blanked, comments_in
 from bridged.agents.known import known_agents
+from bridged.agents.settings import blanked, comments_in
 from bridged.host.paths import Paths
 from bridged.install import checks, json_edits
 from bridged.install.files import SetupError

@@ -11,7 +11,7 @@ from scratch import REPOSITORY
 
 from bridged.index.document import Document, parse_note
 from bridged.text.snippets import snippet
-from bridged.ui.comparison import side_by_side
+from bridged.ui.answers import side_by_side
 from bridged.ui.markup import memory_html, to_html
 
 lost_in_page = runpy.run_path(str(REPOSITORY / "benchmarks" / "fidelity.py"))["lost_in_page"]

@@ -25,7 +25,7 @@ from bridged.agents.known import known_agents
 from bridged.cli.main import bridgectl
 from bridged.host.paths import Paths
 from bridged.install import checks
-from bridged.install.settings_file import config_change
+from bridged.install.settings_file import SettingsFile, config_change
 from bridged.install.setup import Setup
 from bridged.mcp.tools import TOOLS
 
@@ -211,7 +211,7 @@ def test_uninstall_names_the_state_folder_that_was_installed(home, run):
 )
 def test_recall_scope_is_set_around_the_users_comments(tmp_path, text):
     (path := tmp_path / "config.toml").write_bytes(text.encode())
-    after = config_change(path, "recall", "scope", "all").after.decode()
+    after = config_change(SettingsFile.read(path), "recall", "scope", "all").after.decode()
     assert tomllib.loads(after.removeprefix("\ufeff"))["recall"]["scope"] == "all"
     assert (after[0] == "\ufeff", after.count("\r")) == (text[0] == "\ufeff", after.count("\n") * ("\r" in text))
     assert after.count("#") == text.count("#")

@@ -16,7 +16,7 @@ from scratch import BIN, REPOSITORY, wait_until
 
 from bridged.host import login_service, service
 from bridged.host.paths import Paths
-from bridged.install import units
+from bridged.install import programs
 
 
 class Manager:
@@ -49,7 +49,7 @@ def wake(home):
 def rendered(home, kind):
     with mock.patch.dict(os.environ, home.env, clear=True):
         login = kind(Paths())
-        return login, units.render(login, Paths())
+        return login, programs.service_file(login, Paths())
 
 
 @pytest.mark.parametrize("program", ["systemctl", "launchctl"])
@@ -271,8 +271,8 @@ def test_a_broken_config_ends_with_a_status_that_is_not_restarted(home):
     codes = [
         subprocess.run([BIN / "bridged", "--service", kind], env=home.env).returncode for kind in ("systemd", "launchd")
     ]
-    assert codes == [service.EXIT_NEEDS_THE_USER, 0]
-    final = f"RestartPreventExitStatus={service.EXIT_ALREADY_RUNNING} {service.EXIT_NEEDS_THE_USER}"
+    assert codes == [login_service.EXIT_NEEDS_THE_USER, 0]
+    final = f"RestartPreventExitStatus={login_service.EXIT_ALREADY_RUNNING} {login_service.EXIT_NEEDS_THE_USER}"
     assert final in (REPOSITORY / "systemd" / "bridged.service").read_text().splitlines()
 
 

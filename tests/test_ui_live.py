@@ -16,7 +16,7 @@ from scratch import note, wait_until
 
 from bridged.host import service
 from bridged.markdown.frontmatter import read_frontmatter
-from bridged.ui.hits import in_pages
+from bridged.ui.answers import in_pages
 from bridged.wire.errors import Unavailable
 
 LONG = "\n\n".join(f"Step {n} of the narwhal drill is to check valve {n}." for n in range(80))

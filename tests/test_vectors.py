@@ -9,7 +9,6 @@ from scratch import wait_until
 
 from bridged.embedding.profile import DEFAULT, Profile
 from bridged.host.paths import Paths
-from bridged.index import vector_choice
 from bridged.index import vectors as vectors_module
 from bridged.index.collection import Collection
 from bridged.index.document import Content, Document
@@ -54,7 +53,7 @@ def assert_finds_the_true_neighbours(index, rng):
 
 @pytest.fixture
 def paths(tmp_path):
-    with mock.patch.object(vector_choice, "HNSW_FROM", 1500), mock.patch.object(vectors_module, "_EXACT_SCOPE", 100):
+    with mock.patch.object(vectors_module, "HNSW_FROM", 1500), mock.patch.object(vectors_module, "_EXACT_SCOPE", 100):
         yield Paths(tmp_path)
 
 

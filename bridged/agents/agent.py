@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from bridged.agents.moment import HookCall, Moment, Remark
+from bridged.agents.moment import HookCall, Moment, Remark, reply_to
 from bridged.agents.step import Row, Transcript
 from bridged.wire.records import Check, Source
 
@@ -127,9 +127,9 @@ class Agent(ABC):
     def moment(self, call: HookCall) -> Moment | None:
         """What the hook was sent. None if it makes no sense."""
 
-    @abstractmethod
     def reply(self, moment: Moment, remark: Remark) -> str:
         """What the hook prints."""
+        return reply_to(moment, remark)
 
     def due(self, moment: Moment, remark: Remark | None) -> Remark | None:
         """What to say now. A client that can't take a remark at its moment may get it at a later one."""

@@ -6,7 +6,7 @@ from bridged.agents.agent import Agent
 from bridged.agents.claude_code.client import ClaudeCode
 from bridged.agents.codex.client import Codex
 from bridged.agents.gemini.client import Gemini
-from bridged.agents.homes import installed_homes
+from bridged.agents.settings import installed_homes
 from bridged.host.paths import Paths
 
 Agents = dict[str, Agent]

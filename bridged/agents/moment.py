@@ -1,7 +1,12 @@
-"""A point in an agent's work at which bridged may speak, and what it says. Neither depends on the agent."""
+"""A point in an agent's work at which bridged may speak, what it says, and what the clients' events have in common."""
 
-from dataclasses import dataclass
-from typing import Literal
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+import msgspec
 
 from bridged.wire.records import Args
 
@@ -18,6 +23,12 @@ Trigger = Literal[
     "subagent",  # it can be reached now, but its task is not known
     "other",
 ]
+_ESCAPE = re.compile(rb"\\(?:(\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|u[dD][89a-fA-F]\w\w)")
+# Our tools, without the prefix that each client gives them.
+READS_MEMORY, STORES_MEMORY = "memory_read", "agentdb_[a-z]+_(?:store|create)"
+_ID = re.compile(r"\bid\W+(\w+)")
+
+Shape = TypeVar("Shape")
 
 
 @dataclass(frozen=True)
@@ -64,3 +75,65 @@ class HookCall(Args, kw_only=True):
     entrypoint: str = ""
     pid: str = ""  # the client's
     agent: str = ""  # codex or gemini; Claude Code's hooks give none
+
+
+class HookEvent(msgspec.Struct, frozen=True):
+    """The fields that we read. A client sends more."""
+
+    hook_event_name: str
+    session_id: str = ""
+    transcript_path: str | None = None
+    cwd: str = ""
+    agent_id: str | None = None
+    source: str = ""
+    prompt: str = ""
+    tool_name: str = ""
+    tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
+    tool_response: Any = None
+    tool_use_id: str = ""
+
+    def moment(self, launched_in: str, shell_tool: str = "Bash") -> Moment:
+        """Of no kind yet."""
+        return Moment(
+            "other",
+            launched_in,
+            command=str(self.tool_input.get("command") or "") if self.tool_name == shell_tool else "",
+            call=self.tool_use_id,
+            cwd=self.cwd,
+            transcript=self.transcript_path or "",
+            event=self.hook_event_name,
+            session=self.session_id,
+            subagent=self.agent_id or "",
+        )
+
+
+def without_halves(json: bytes) -> bytes:
+    if b"\\ud" not in json and b"\\uD" not in json:
+        return json
+    return _ESCAPE.sub(lambda found: found[0] if found[1] else rb"\ufffd", json)
+
+
+def decoded(text: bytes, shape: type[Shape]) -> Shape | None:
+    try:
+        return msgspec.convert(json.loads(without_halves(text)), shape)
+    except (ValueError, RecursionError, msgspec.ValidationError):
+        return None
+
+
+def starting(moment: Moment, source: str) -> Moment:
+    has_forgotten, is_resumed = source in ("clear", "compact"), source in ("resume", "compact")
+    return replace(moment, trigger="start", has_forgotten=has_forgotten, is_resumed=is_resumed)
+
+
+def after_our_tool(moment: Moment, tool: str, arguments: Mapping[str, Any], response: object) -> Moment:
+    stored = _ID.search(str(response))
+    memory = str(arguments.get("id") or (stored[1] if stored else ""))
+    return replace(moment, trigger="memory", memory=memory, is_edited=not tool.endswith(READS_MEMORY))
+
+
+def reply_to(moment: Moment, remark: Remark) -> str:
+    """In Claude Code's form, which the others follow wholly or in part."""
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": remark.context}
+    said = denial if remark.holds else {"additionalContext": remark.context}
+    output = {"hookSpecificOutput": {"hookEventName": moment.event, **said}} if remark.context else {}
+    return json.dumps(output | ({"systemMessage": remark.notice} if remark.notice else {}), ensure_ascii=False)

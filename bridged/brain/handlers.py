@@ -77,7 +77,7 @@ class BrainHandlers:
         if not args.dry_run:
             self.brain.session()
         self.hints.rescan().result()
-        target, policy = _target(args.target, view.names, view, self.brain, exact=True), self.brain.policy()
+        target, policy = _target(args.target, view, self.brain, exact=True), self.brain.policy()
         home, shares = target if isinstance(target, str) else target.home, policy.shares
         if group := policy.closed_group(home):
             raise BridgedError(f'the group {group} may not share; add "{group}" to groups under [brain] in config.toml')
@@ -107,7 +107,7 @@ class BrainHandlers:
         if args.target in policy.shares.memories.keys() - {entry.id for entry in everything}:  # its folder is away
             self.brain.choose([("withheld", args.target, "")], [("memory", args.target)])
             return ops.BrainShared(policy.shares.memories[args.target], [], [], False)
-        target = _target(args.target, view.names, view, self.brain)
+        target = _target(args.target, view, self.brain)
         home, entries = (target, _entries(view, target)) if isinstance(target, str) else (target.home, [target])
         if isinstance(target, str):
             self.brain.choose(drop=[("project", target), *(("memory", entry.id) for entry in entries)])
@@ -160,15 +160,15 @@ def _waiting(brain: Brain) -> int:
     return len(brain.session().local.waiting(has_model=brain.parts.model.embedder is not None))
 
 
-def _target(name: str, names: ProjectNames, view: View, brain: Brain, *, exact: bool = False) -> Entry | str:
+def _target(name: str, view: View, brain: Brain, *, exact: bool = False) -> Entry | str:
     """A memory, or a project's slug."""
     account.require_extra()
     if entry := view.current(name.strip()):
         return entry
-    path = absolute(name, names.caller.cwd)
+    path = absolute(name, view.caller.cwd)
     is_note = name.lower().endswith(".md") and not os.path.isdir(path)
-    if not is_note and (slug := _project(name, names, brain)):
-        return names.exact(path if name != "." and os.path.isdir(path) else name) if exact else slug
+    if not is_note and (slug := _project(name, view.names, brain)):
+        return view.names.exact(path if name != "." and os.path.isdir(path) else name) if exact else slug
     try:
         return view.entry(name, may_guess=not exact)
     except Inexact:

@@ -16,10 +16,9 @@ from bridged.brain import account
 from bridged.brain.follower import Copies, Follower, forgotten
 from bridged.brain.local import LocalDb
 from bridged.brain.masked_copy import masked
-from bridged.brain.policy import Choice, Sharing, choose, read_shares
+from bridged.brain.policy import Choice, Descendants, Sharing, choose, read_shares
 from bridged.brain.publisher import Machine, Publisher
 from bridged.brain.records import Shelf
-from bridged.brain.withheld import Descendants
 from bridged.embedding.loader import ModelLoader
 from bridged.feedback.standings import Standings
 from bridged.feedback.succession import Succession

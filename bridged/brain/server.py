@@ -1,10 +1,11 @@
-"""One connection to the server: making it, bounding it in time, and the SQL that syncs."""
+"""One connection to the server: making it, bounding it in time, and the SQL that syncs and searches."""
 
 import contextlib
 import os
 import socket
 import ssl
 import threading
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ import msgspec
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from bridged.brain.records import MAX_WORD, Copy, Parcel, Shared, Shelf
+from bridged.brain.records import MAX_WORD, Copy, Lookup, Parcel, Passage, Shared, Shelf
 from bridged.brain.schema import MIGRATIONS
 from bridged.embedding.arrays import Floats
 from bridged.text.terms import index_terms
@@ -24,6 +25,10 @@ _GREETING_SECONDS = 10
 _STATEMENT_SECONDS = 120
 _MIN_PGVECTOR = (0, 8)  # the first whose HNSW scan goes on until a filter is satisfied
 _MIGRATION_LOCK = 0x62726964
+_MIN_PASSAGES = 40
+_EF_SEARCH = 200  # docs/measurements.md has the recall that this gives
+_COMMON = 200  # passages; a word in more of them finds none by itself, so that no search reads the whole table
+_MAX_WORDS = 12
 _SHARED = ", ".join(Shared.__struct_fields__)
 
 
@@ -216,6 +221,58 @@ class Server:
         sql = f"SELECT handle, shelf, signature, {_SHARED} FROM bridged.memories WHERE handle = ANY(%s)"
         with self.within(_STATEMENT_SECONDS):
             return [Copy(row[0], row[1], row[2], Shared(*row[3:])) for row in self.run(sql, [list(ids)])]
+
+    def find(self, question: Lookup, shelves: list[int]) -> list[Passage]:
+        """The server's half of a search: passages near the query's vector, and passages with its words."""
+
+        model = self.model_key(question.model) if question.model and question.vector is not None else None
+        values: dict[str, object] = {"shelves": shelves, "kinds": question.kinds, "since": question.since}
+        conditions = ["kind = ANY(%(kinds)s)"] * (question.kinds is not None)
+        conditions += ["modified >= %(since)s"] * (question.since is not None)
+        scope = "shelf = ANY(%(shelves)s::bigint[])"
+        if conditions:
+            scope += f" AND memory IN (SELECT key FROM bridged.memories WHERE {' AND '.join(conditions)})"
+        count = max(_MIN_PASSAGES, 4 * question.limit)
+        cosine = "NULL"
+        with self.transaction():
+            # Under a LIMIT the planner hopes that a table scan will end early, and for a rare word it never does.
+            self.run(
+                f"SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL hnsw.ef_search = {_EF_SEARCH};"
+                " SET LOCAL hnsw.iterative_scan = relaxed_order"
+            )
+            keys = self._by_words(question.words[:_MAX_WORDS], scope, values, count)
+            if model and question.vector is not None:
+                values["vector"] = vector_text(question.vector)
+                distance = f"embedding::halfvec({len(question.vector)}) <#> %(vector)s::halfvec"
+                cosine = f"CASE WHEN model = {model} THEN -({distance}) END"
+                nearest = f"SELECT key FROM bridged.chunks WHERE model = {model} AND {scope} ORDER BY {distance}"
+                keys += [key for (key,) in self.run(f"{nearest} LIMIT {count}", values)]
+            rows = self.run(
+                "SELECT handle, m.shelf, kind, title, left(description, 1000), type, modified, identity, sameness,"
+                f" substr(text, start + 1, CASE WHEN start + length > body_start THEN length ELSE 0 END), {cosine},"
+                " left(text, CASE WHEN start + length > body_start THEN 0 ELSE body_start END)"
+                " FROM bridged.chunks c JOIN bridged.memories m ON m.key = memory"
+                " WHERE c.key = ANY(%(keys)s::bigint[]) AND m.shelf = c.shelf",
+                values | {"keys": keys},
+            )
+        return [Passage(*row) for row in rows]
+
+    def _by_words(self, words: list[str], scope: str, values: dict[str, object], count: int) -> list[int]:
+        """Passages with all of the words, then those with the rarest."""
+        if not words:
+            return []
+        quoted = ["'" + word.replace("\\", "\\\\").replace("'", "''") + "'" for word in words]
+        queries = {f"words{number}": query for number, query in enumerate([" & ".join(quoted), *quoted])}
+        lists = (
+            f"ARRAY(SELECT key FROM bridged.chunks WHERE words @@ %({name})s::tsquery AND {scope} LIMIT {_COMMON})"
+            for name in queries
+        )
+        [(with_all, *with_each)] = self.run(f"SELECT {', '.join(lists)}", values | queries)
+        votes = Counter(dict.fromkeys(with_all, _COMMON * len(words)))
+        for keys in with_each:
+            if len(keys) < _COMMON:
+                votes.update(dict.fromkeys(keys, _COMMON - len(keys)))
+        return [key for key, _ in votes.most_common(count)]
 
     # Writing
 

@@ -12,7 +12,6 @@ import msgspec
 from bridged.brain.follower import forgotten
 from bridged.brain.link import Brain
 from bridged.brain.masked_copy import masked, outgoing
-from bridged.brain.passages import find
 from bridged.brain.policy import Sharing
 from bridged.brain.records import MAX_WORD, Copy, Lookup, Passage, Shared, Shelf, is_learned_fix
 from bridged.embedding.profile import COSINE_PER_COVERAGE, MIN_MEANING
@@ -97,7 +96,7 @@ def begin(brain: Brain, args: ops.Search, scope: Scope) -> Callable[[list[ops.Hi
             for shelf in visible(server.shelves(), scope.caller, policy)
             if shelf.machine != machine.id and _is_about(shelf, args.project, scope, policy)
         }
-        return shelves, find(server, question, list(shelves)) if shelves else []
+        return shelves, server.find(question, list(shelves)) if shelves else []
 
     answer = brain.ask(ask)
 

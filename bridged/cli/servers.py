@@ -36,7 +36,8 @@ def ui(no_open: bool, port: int, all_groups: bool) -> None:
     import tempfile
     from pathlib import Path
 
-    from bridged.ui import browser, server  # slow to import, and `bridgectl --help` loads this module
+    from bridged.ui import server  # slow to import, and `bridgectl --help` loads this module
+    from bridged.ui import server as browser
 
     ask(STATUS)  # starts the daemon, or says here why it can't be started
     with tempfile.TemporaryDirectory(prefix="bridged-ui-") as private_folder:

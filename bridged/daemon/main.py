@@ -21,7 +21,7 @@ from typing import NoReturn
 from bridged import __version__
 from bridged.daemon.notify import Notifier
 from bridged.daemon.successor import RESTART, Successor, hand_back, take_predecessor
-from bridged.host import service
+from bridged.host import login_service, service
 from bridged.host.environment import places
 from bridged.host.paths import Paths
 from bridged.wire.errors import BridgedError
@@ -30,7 +30,7 @@ _LOCK_SECONDS = 0.1  # a client that is only checking the lock holds it for an i
 _GRACE_SECONDS = 2.0
 _SWITCH_SECONDS = 0.0005  # how long a request may wait for the GIL, each time, behind background work
 # How to fail without being started again. launchd restarts after every status but 0.
-_EXIT_FOR_GOOD = {"systemd": service.EXIT_NEEDS_THE_USER, "launchd": 0}
+_EXIT_FOR_GOOD = {"systemd": login_service.EXIT_NEEDS_THE_USER, "launchd": 0}
 
 
 def main() -> NoReturn:
@@ -66,7 +66,7 @@ def main() -> NoReturn:
         lock = _take_lock(paths) if args.lock is None else args.lock
         if lock is None:
             print(f"bridged: already running for {paths.state}; see `bridgectl status`", file=sys.stderr)
-            sys.exit(0 if args.service == "launchd" else service.EXIT_ALREADY_RUNNING)
+            sys.exit(0 if args.service == "launchd" else login_service.EXIT_ALREADY_RUNNING)
         if args.service == "systemd" and _is_journal(2):
             last_words = _new_stderr_log(paths)  # a client can't count on reading the journal
         elif is_launcher or args.service:

@@ -88,20 +88,21 @@ class Standings:
     def give_feedback(self, id: str, helpful: bool) -> Tally:
         with self._memory.lock:
             old = self.tally(id)
-            return self._put(id, replace(old, helpful=old.helpful + helpful, unhelpful=old.unhelpful + (not helpful)))
+            new = replace(old, helpful=old.helpful + helpful, unhelpful=old.unhelpful + (not helpful))
+            return self._put(id, new, self.votes.get(id))
 
     def toggle_vote(self, id: str, vote: Vote) -> Tally:
         with self._memory.lock:
             old, was = self.tally(id), self.votes.get(id)
             now = None if was == vote else vote
             counts = {kind: max(getattr(old, kind) + (now == kind) - (was == kind), 0) for kind in get_args(Vote)}
-            return self._put_votes(id, replace(old, **counts), now)
+            return self._put(id, replace(old, **counts), now)
 
     def clear_votes(self, id: str) -> Tally:
         with self._memory.lock:
-            return self._put_votes(id, replace(self.tally(id), helpful=0, unhelpful=0), None)
+            return self._put(id, replace(self.tally(id), helpful=0, unhelpful=0), None)
 
-    def _put_votes(self, id: str, tally: Tally, vote: Vote | None) -> Tally:
+    def _put(self, id: str, tally: Tally, vote: Vote | None) -> Tally:
         with self._memory.writing() as sql:
             sql.execute("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)", (id, *astuple(tally)))
             sql.execute("DELETE FROM marks WHERE id = ? AND mark IN (?, ?)", (id, *get_args(Vote)))
@@ -116,7 +117,7 @@ class Standings:
             old = self.tally(id)
             if abs(now - old.validated) < _VALIDATION_SECONDS:
                 return False
-            self._put(id, replace(old, validations=old.validations + 1, validated=now))
+            self._put(id, replace(old, validations=old.validations + 1, validated=now), self.votes.get(id))
             return True
 
     def follow_renames(self, renames: list[tuple[str, str]]) -> None:
@@ -139,8 +140,3 @@ class Standings:
                     )
             self.reload()
         self.usage.follow_renames(renames)
-
-    def _put(self, id: str, tally: Tally) -> Tally:
-        self._memory.write("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?, ?, ?)", id, *astuple(tally))
-        self.tallies[id] = tally
-        return tally

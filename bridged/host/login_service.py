@@ -6,10 +6,9 @@ whether there is one. This module is on the hook's path, which only looks at tha
 
 import os
 import time
-import zlib
 from abc import ABC, abstractmethod
 
-from bridged.host.paths import Paths
+from bridged.host.paths import Paths, fingerprint
 
 EXIT_ALREADY_RUNNING = 75  # EX_TEMPFAIL
 EXIT_NEEDS_THE_USER = 78  # EX_CONFIG: starting again would fail again
@@ -170,7 +169,7 @@ def _suffix(paths: Paths) -> str:
     if not paths.chosen_home:
         name = os.path.basename(paths.state)
         return "" if name == "default" else f"-{name}"
-    return f"-{zlib.crc32(os.fsencode(os.path.realpath(paths.state))):08x}"
+    return f"-{fingerprint(paths.state)}"
 
 
 def _run(command: list[str], seconds: float, defaults: dict[str, str]) -> tuple[str | None, str]:

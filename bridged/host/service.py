@@ -15,12 +15,10 @@ import sys
 import time
 
 from bridged.host import environment, login_service
-from bridged.host.login_service import LoginService
+from bridged.host.login_service import EXIT_ALREADY_RUNNING, LoginService
 from bridged.host.paths import Paths, head_of
 from bridged.wire.errors import Unavailable
 
-EXIT_ALREADY_RUNNING = login_service.EXIT_ALREADY_RUNNING
-EXIT_NEEDS_THE_USER = login_service.EXIT_NEEDS_THE_USER
 START_SECONDS = 60.0
 STOP_SECONDS = 10.0
 _POLL_SECONDS = 0.01

@@ -8,7 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -152,7 +152,6 @@ class Catalog:
         self.words = np.zeros(0, np.int32)
         self.first_chunk = np.zeros(0, np.int32)
         self.chunk_count = np.zeros(0, np.int32)
-        self.total_words = 0
         self.total_chunks = 0
 
         self.uses = np.zeros(1, np.int32)  # by text id: how many chunks have that text
@@ -228,23 +227,15 @@ class Catalog:
             self._grow(slot + 1)
         self.replace(entry)
         self.sum_lengths[slot] = 0
-        self.kinds.set(slot, entry.kind)
-        self.types.set(slot, entry.type)
-        self.sources.set(slot, entry.source)
-        self.projects.set(slot, entry.project)
-        self.homes.set(slot, entry.home)
-        self.places.set(slot, entry.place)
-        self.sessions.set(slot, entry.session)
-        self.agents.set(slot, entry.agent)
+        for labels, label in self._labels_of(entry):
+            labels.set(slot, label)
         self.by_fingerprint.setdefault(entry.fingerprint, set()).add(slot)
         self.wordings[slot] = int.from_bytes(entry.loose_wording[:7]) or -1 - slot
         self.probes[:, slot] = [*hashed(probes := entry.probes.split()), *[0] * (PROBES - len(probes))]
-        self.states.set(slot, entry.state)
         self.is_cued[slot] = bool(entry.cues)
         self.rewards[slot] = 0.5 if entry.reward is None else entry.reward
         self.alive[slot], self.is_index[slot], self.modified[slot] = True, entry.is_index, entry.modified
         self.words[slot], self.first_chunk[slot], self.chunk_count[slot] = chunks[WORDS].sum(), self._rows, count
-        self.total_words += int(self.words[slot])
         self.total_chunks += count
         self._chunks = grown(self._chunks, self._rows + count)
         self._chunks[:, self._rows : self._rows + count] = chunks
@@ -272,23 +263,15 @@ class Catalog:
                 self.changed_twins.add(entry.loose_wording)
             else:
                 del self.twins[entry.loose_wording]
-        self.kinds.unset(slot, entry.kind)
-        self.types.unset(slot, entry.type)
-        self.sources.unset(slot, entry.source)
-        self.projects.unset(slot, entry.project)
-        self.homes.unset(slot, entry.home)
-        self.places.unset(slot, entry.place)
-        self.sessions.unset(slot, entry.session)
-        self.agents.unset(slot, entry.agent)
+        for labels, label in self._labels_of(entry):
+            labels.unset(slot, label)
         self.by_fingerprint[entry.fingerprint].remove(slot)
         if not self.by_fingerprint[entry.fingerprint]:
             del self.by_fingerprint[entry.fingerprint]
-        self.states.unset(slot, entry.state)
         chunks = self.chunks_of(slot)
         texts: Ints = chunks[TEXT].copy()
         np.subtract.at(self.uses, texts, 1)
         chunks[TEXT] = 0
-        self.total_words -= int(self.words[slot])
         self.total_chunks -= len(texts)
         self.alive[slot], self.is_cued[slot], self.chunk_count[slot] = False, False, 0
         if self._rows > 2 * self.total_chunks + 256:
@@ -298,21 +281,15 @@ class Catalog:
         self.generation += 1
         return texts
 
+    def _labels_of(self, entry: Entry) -> Iterator[tuple[Labels[Any], object]]:
+        """Each column of labels is named for the field that it holds."""
+        for name, labels in vars(self).items():
+            if isinstance(labels, Labels):
+                yield labels, getattr(entry, name.removesuffix("s"))
+
     def _grow(self, size: int) -> None:
-        for column in (
-            "alive",
-            "is_index",
-            "is_cued",
-            "modified",
-            "rewards",
-            "sum_lengths",
-            "words",
-            "first_chunk",
-            "chunk_count",
-            "probes",
-            "wordings",
-        ):
-            setattr(self, column, grown(getattr(self, column), size))
-        kinds = self.kinds, self.types, self.sources, self.states
-        for labels in (*kinds, self.projects, self.homes, self.places, self.sessions, self.agents):
-            labels.codes = grown(labels.codes, size)
+        for name, column in vars(self).items():
+            if isinstance(column, np.ndarray) and name not in ("uses", "_chunks"):  # the others go by slot
+                setattr(self, name, grown(column, size))
+            elif isinstance(column, Labels):
+                column.codes = grown(column.codes, size)

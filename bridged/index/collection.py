@@ -12,6 +12,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
 
@@ -21,15 +22,14 @@ import structlog
 
 from bridged.embedding.arrays import Floats, Ints
 from bridged.embedding.profile import Profile
-from bridged.index import conflicts, document, vector_choice
-from bridged.index.access import Access
+from bridged.index import conflicts, document
 from bridged.index.catalog import TEXT, Catalog, Entry
 from bridged.index.folds import FoldRules, Folds
 from bridged.index.look_alikes import Likeness, LookAlikes
 from bridged.index.prepared import Prepared
 from bridged.index.snapshot import Resident, Snapshot
 from bridged.index.tables import open_writer
-from bridged.index.vectors import Graph
+from bridged.index.vectors import Graph, empty_vectors, load_vectors, needs_rebuild
 from bridged.store.sqlite import empty_wal, is_out_of_room, transaction
 from bridged.text.words import LIBRARIES
 from bridged.wire.records import timestamp
@@ -41,6 +41,40 @@ _MAX_CHUNKS_TRACED = 1000  # of one change; after a larger one every cached post
 _LAYOUT = 11  # of the tables that hold parsed text, and of Entry
 _COMPARING_SECONDS = 0.02  # at a stretch
 _COMPARED_IN_A_REQUEST = 4
+
+
+class Access:
+    """Many readers at once, or one writer. A waiting writer goes before new readers, or searches would starve it."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition(threading.Lock())
+        self._readers = 0
+        self._wanted = False
+
+    def enter(self) -> None:
+        with self._changed:
+            while self._wanted:
+                self._changed.wait()
+            self._readers += 1
+
+    def leave(self) -> None:
+        with self._changed:
+            self._readers -= 1
+            if self._wanted and not self._readers:
+                self._changed.notify_all()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """For one writer at a time, which is not also reading."""
+        with self._changed:
+            self._wanted = True
+            self._changed.wait_for(lambda: not self._readers)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._wanted = False
+                self._changed.notify_all()
 
 
 class Collection:
@@ -138,7 +172,7 @@ class Collection:
         self._resident = Resident(
             path=self._path,
             catalog=catalog,
-            vectors=vector_choice.load(writer, catalog, self.preference, self._graph, self._note_rebuild),
+            vectors=load_vectors(writer, catalog, self.preference, self._graph, self._note_rebuild),
             look_alikes=LookAlikes(writer.look_alikes(), writer.uncompared()),
             folds=Folds(catalog, self._fold_rules),
             model=writer.fact("model"),
@@ -326,7 +360,7 @@ class Collection:
                     resident.look_alikes.uncompared |= slots
                     if is_new:
                         resident.catalog.sum_lengths[:] = 0
-                        resident.vectors = vector_choice.empty(vector_choice.kind_for(0, self.preference), dimension)
+                        resident.vectors = empty_vectors(dimension, 0, self.preference)
 
     def put_vectors(self, read_from: Catalog, model: str, text_ids: Ints, matrix: Floats) -> None:
         """They are dropped if the model has changed since their texts were read, or the collection was rebuilt."""
@@ -340,14 +374,14 @@ class Collection:
 
     @property
     def needs_rebuild(self) -> bool:
-        return vector_choice.needs_rebuild(self._resident.vectors, self.preference)
+        return needs_rebuild(self._resident.vectors, self.preference)
 
     def rebuild_vectors(self, keep_going: Callable[[], bool]) -> None:
         """Builds the kind of vector index that suits the collection, in slices, while the present one serves."""
         with self._writing:
             old = self._resident.vectors
             ids = old.ids()
-        new = vector_choice.empty(vector_choice.kind_for(len(old), self.preference, old.name), old.dimension, len(ids))
+        new = empty_vectors(old.dimension, len(ids), self.preference, old.name)
         for piece in np.array_split(ids, len(ids) // 16 + 1):
             with self._writing:
                 if self._resident.vectors is not old:

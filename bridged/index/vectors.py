@@ -6,6 +6,8 @@ Any number of threads may query either, but not while it is changed.
 import os
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import simsimd
@@ -21,6 +23,10 @@ _EF_SEARCH = 200
 _EXACT_SCOPE = 4_000  # a scope this narrow is read from disk and scanned, which is as quick and misses nothing
 _FINE = 32_767  # a unit vector's parts as 16-bit numbers, which leaves a cosine right to four places
 _MEASURED_AGAIN = 3  # times as many as are wanted; a rough cosine is within about 0.002 of the true one
+HNSW_FROM = 45_000  # vectors; the exact scan's time grows with them, and the graph's hardly: docs/measurements.md
+_HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go back and forth
+_MAX_TOMBSTONES = 0.5  # of a graph's live vectors
+_MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 
 
 def _rough(matrix: Floats) -> tuple[Ints, Floats]:
@@ -213,8 +219,7 @@ class Graph(Vectors):
                 raise OSError(f"{draft} was cut short; is the disk full?")
             os.replace(draft, path)
         finally:
-            if os.path.exists(draft):
-                os.unlink(draft)
+            Path(draft).unlink(missing_ok=True)
         self.unsaved = False
         return checksum(path)
 
@@ -262,3 +267,46 @@ def checksum(path: str) -> str:
         while block := file.read(1 << 20):
             crc = zlib.crc32(block, crc)
     return f"{crc:08x}"
+
+
+def kind_for(count: int, preference: str, current: str = "exact") -> str:
+    if preference != "auto":
+        return preference
+    return "hnsw" if count >= HNSW_FROM * (_HNSW_DOWN_TO if current == "hnsw" else 1) else "exact"
+
+
+def empty_vectors(dimension: int, expected: int, preference: str, current: str = "exact") -> Vectors:
+    kind = Graph if kind_for(expected, preference, current) == "hnsw" else Exact
+    return kind(dimension, expected)
+
+
+def needs_rebuild(vectors: Vectors, preference: str) -> bool:
+    worn = isinstance(vectors, Graph) and vectors.tombstones > _MAX_TOMBSTONES * len(vectors) + _MAX_CATCH_UP
+    return worn or kind_for(len(vectors), preference, vectors.name) != vectors.name
+
+
+def load_vectors(
+    reader: Reader, catalog: Catalog, preference: str, path: str, on_damage: Callable[[str], None]
+) -> Vectors:
+    """The graph saved at `path` if it is wanted, sound and nearly current. Otherwise the exact scan serves for now."""
+    dimension, used = int(reader.fact("dimension") or 1), catalog.used_texts()
+    vectors: Vectors = Exact(dimension, len(used))
+    if kind_for(len(used), preference, "hnsw") == "hnsw":
+        graph = _saved_graph(path, reader, dimension, len(used), on_damage)
+        if reader.count_embedded(used[~graph.holds(used)].tolist()) <= _MAX_CATCH_UP:
+            vectors = graph
+    vectors.mirror(np.union1d(used, vectors.ids()), catalog, reader)
+    return vectors
+
+
+def _saved_graph(path: str, reader: Reader, dimension: int, expected: int, on_damage: Callable[[str], None]) -> Graph:
+    """An empty one, if none was saved or it is damaged."""
+    if recorded := reader.fact("graph"):
+        try:
+            if checksum(path) == recorded:
+                return Graph(dimension, expected, path)
+            reason = "its checksum is wrong"
+        except (OSError, RuntimeError) as error:
+            reason = str(error)
+        on_damage(f"the HNSW file was damaged: {reason}")
+    return Graph(dimension, expected)

@@ -53,16 +53,6 @@ def _handlers(group: Any) -> list[Any]:
     return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
 
 
-def _groups(settings: SettingsFile) -> Iterator[tuple[str, Any]]:
-    for event, groups in settings.section("hooks").items():
-        yield from ((event, group) for group in (groups if isinstance(groups, list) else ()))
-
-
-def ours(settings: SettingsFile) -> Iterator[tuple[str, Json]]:
-    """Each of our handlers, with its event."""
-    return ((event, each) for event, group in _groups(settings) for each in _handlers(group) if words_of(each))
-
-
 def _placed(settings: SettingsFile) -> Iterator[PlacedHook]:
     for event, groups in settings.section("hooks").items():
         for at, group in enumerate(groups if isinstance(groups, list) else ()):
@@ -75,6 +65,11 @@ def placed(settings: SettingsFile) -> list[PlacedHook]:
     return [hook for hook in _placed(settings) if words_of(hook.handler)]
 
 
+def ours(settings: SettingsFile) -> Iterator[tuple[str, Json]]:
+    """Each of our handlers, with its event."""
+    return ((hook.event, dict(hook.handler)) for hook in placed(settings))
+
+
 def moves_others(before: SettingsFile, after: SettingsFile) -> bool:
     """Whether a hook that is not ours changes its place."""
     now = list(_placed(after))
@@ -84,9 +79,8 @@ def moves_others(before: SettingsFile, after: SettingsFile) -> bool:
 def shortcomings(settings: SettingsFile, footprint: Footprint) -> list[str]:
     """In words, where our hooks differ from the events and the matchers that this version needs."""
     matchers: dict[str, list[Any]] = {}
-    for event, group in _groups(settings):
-        if any(map(words_of, _handlers(group))):
-            matchers.setdefault(event, []).append(group.get("matcher") or "*")
+    for hook in placed(settings):
+        matchers.setdefault(hook.event, []).append(hook.matcher or "*")
     missing = [event for event in footprint.events if event not in matchers]
     return [f"has none for {', '.join(missing)}"] * bool(missing) + [
         f'matches "{matchers[event][0]}" on {event}, instead of "{tools or "*"}"'
@@ -107,8 +101,7 @@ def homes_in(settings: SettingsFile, paths: Paths) -> set[str | None]:
 
 def namesakes(settings: SettingsFile) -> list[str]:
     """The commands that name a script like ours, and are another program's, or do more than run it."""
-    events = (groups for groups in settings.section("hooks").values() if isinstance(groups, list))
-    others = (handler for groups in events for group in _others(groups) for handler in _handlers(group))
+    others = (hook.handler for hook in _placed(settings) if not words_of(hook.handler))
     commands = {str(handler.get("command")) for handler in others if isinstance(handler, dict)}
     return sorted(each for each in commands if SCRIPT in each)
 

@@ -4,18 +4,18 @@ import contextlib
 import json
 import os
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from bridged.agents.agent import Footprint, PlacedHook, PolicyFile
+from bridged.agents.agent import AllowList, Footprint, PlacedHook, PolicyFile
 from bridged.host.paths import Paths
-from bridged.install import files, hooks, permissions, plugin, servers
+from bridged.install import files, hooks, plugin, servers
 from bridged.install.files import FileChange, SetupError
 from bridged.install.plan import Plan
-from bridged.install.receipt import Receipt, backup_path, receipt_path
+from bridged.install.receipt import Receipt, SkillFile, backup_path, checksum, receipt_path, skill_files
 from bridged.install.settings_file import Json, SettingsFile
-from bridged.install.skill_files import SkillFile, checksum, skill_files
 
 
 class Integration:
@@ -54,7 +54,7 @@ class Integration:
 
     def _without_rules(self, content: Json) -> Json:
         place = self._footprint.allow_list
-        return permissions.removed(content, place, self._earlier_rules) if place else content
+        return _rules_removed(content, place, self._earlier_rules) if place else content
 
     def _theirs(self, file: SettingsFile) -> Json:
         """Without anything of ours."""
@@ -137,10 +137,10 @@ class Integration:
         file = self._read(self._footprint.hooks)
         wanted = [place.rule.format(server=self._server_name, tool=tool) for tool in tools]
         self.dropped_rules = set(self._earlier_rules).difference(wanted)
-        rest = permissions.removed(file.content, place, self.dropped_rules)
-        new = [rule for rule in wanted if rule not in permissions.rules_in(rest, place)]
+        rest = _rules_removed(file.content, place, self.dropped_rules)
+        new = [rule for rule in wanted if rule not in _rules_in(rest, place)]
         if wanted or rest != file.content:
-            content = permissions.added(replace(file, content=rest), place, new)
+            content = _rules_added(replace(file, content=rest), place, new)
             shown = [f"allow {rule}" for rule in new] + [f"remove {rule}" for rule in sorted(self.dropped_rules)]
             self._edit("permissions", file, content, f"{len(wanted) or 'no'} read-only tools allowed", *shown)
         self.receipt.rules.update(new)
@@ -159,9 +159,8 @@ class Integration:
     def _edit(self, part: str, file: SettingsFile, content: Json, what: str, *details: str) -> None:
         """The copy from before the first install is kept until the user's part of the file has moved on."""
         is_first = all(change.path != file.path for change in self._plan.needed)
-        self._plan.changes.append(
-            change := FileChange(part, file.path, file.raw, file.rewritten(content), what, details)
-        )
+        change = FileChange(part, file.path, file.raw, file.rewritten(content), what, details)
+        self._plan.changes.append(change)
         if not (is_first and change.is_needed) or file.raw is None:
             return
         if (theirs := self._theirs(file)) == file.content:
@@ -187,8 +186,7 @@ class Integration:
                 "service too, run `env -u BRIDGED_HOME bridgectl uninstall`."
             )
         if homes:
-            after, shown = self._restored(settings, hooks.removed(settings)), tuple(hooks.commands_in(settings))
-            self._plan.changes.append(FileChange("hooks", settings.path, settings.raw, after, "hooks", shown))
+            self._restore("hooks", settings, hooks.removed(settings), "hooks", *hooks.commands_in(settings))
             self._mind_their_approvals()
         for command in hooks.namesakes(settings):
             self._plan.notes.append(f"The hook `{command}` is not one that install writes, so it stays.")
@@ -197,16 +195,14 @@ class Integration:
         if self._footprint.without_approvals:
             file = self._read(self._footprint.servers[0])
             if (rest := self._without_approvals(file.content)) != file.content:
-                after = self._restored(file, rest)
-                self._plan.changes.append(FileChange("hooks", file.path, file.raw, after, "approvals of our hooks"))
+                self._restore("hooks", file, rest, "approvals of our hooks")
 
     def remove_server(self) -> None:
         mine: list[str] = []
         for file in map(self._read, reversed(self._footprint.servers)):
             if found := self._our_servers(file):
-                after = self._restored(file, self._without_servers(file))
                 what = "MCP server " + ", ".join(f'"{name}"' for name in found)
-                self._plan.changes.append(FileChange("mcp", file.path, file.raw, after, what))
+                self._restore("mcp", file, self._without_servers(file), what)
                 mine += found
         for name in self._displaced:
             self._plan.notes.append(
@@ -226,8 +222,10 @@ class Integration:
             self._set_policy(policy, [])
         file = self._read(self._footprint.hooks)
         if (rest := self._without_rules(file.content)) != file.content:
-            after, shown = self._restored(file, rest), tuple(sorted(self._earlier_rules))
-            self._plan.changes.append(FileChange("permissions", file.path, file.raw, after, "permission rules", shown))
+            self._restore("permissions", file, rest, "permission rules", *sorted(self._earlier_rules))
+
+    def _restore(self, part: str, file: SettingsFile, rest: Json, what: str, *details: str) -> None:
+        self._plan.changes.append(FileChange(part, file.path, file.raw, self._restored(file, rest), what, details))
 
     def _restored(self, file: SettingsFile, rest: Json) -> bytes | None:
         """The very bytes from before the install, unless the user has changed something since."""
@@ -246,7 +244,38 @@ class Integration:
     def _filled(self, content: Json) -> Json:
         """Without the empty sections that go when our last entry does."""
         if place := self._footprint.allow_list:
-            content = permissions.pruned(content, place)
+            content = _pruned(content, place)
         hooked = content.get("hooks")
         events = {event: groups for event, groups in hooked.items() if groups} if isinstance(hooked, dict) else hooked
         return content | {"hooks": events or None, self._key: content.get(self._key) or None}
+
+
+def _rules_in(content: Json, place: AllowList) -> list[Any]:
+    section = content.get(place.section)
+    return list(section[place.key]) if isinstance(section, dict) and isinstance(section.get(place.key), list) else []
+
+
+def _rules_added(settings: SettingsFile, place: AllowList, rules: Collection[str]) -> Json:
+    if not rules:
+        return settings.content
+    section = settings.section(place.section)
+    if not isinstance(present := section.get(place.key), list | None):
+        raise SetupError(f'"{place.section}.{place.key}" in {settings.path} must be a list, [...]; correct it')
+    return settings.content | {place.section: section | {place.key: [*(present or []), *rules]}}
+
+
+def _rules_removed(content: Json, place: AllowList, ours: Iterable[str]) -> Json:
+    """Only the receipt tells ours from the user's own. One copy of each goes, since a second is the user's."""
+    rules = _rules_in(content, place)
+    if not (found := [rule for rule in ours if rule in rules]):
+        return content
+    for rule in found:
+        rules.remove(rule)
+    return _pruned(content | {place.section: content[place.section] | {place.key: rules}}, place)
+
+
+def _pruned(content: Json, place: AllowList) -> Json:
+    """Without the list if it is empty, and without its section if that is."""
+    if isinstance(section := content.get(place.section), dict):
+        section = {key: value for key, value in section.items() if key != place.key or value}
+    return {key: value for key, value in (content | {place.section: section}).items() if key != place.section or value}

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from bridged.agents.json_comments import blanked
+from bridged.agents.settings import blanked
 
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()

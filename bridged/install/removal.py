@@ -7,7 +7,7 @@ from pathlib import Path
 from bridged.agents.known import in_every_home
 from bridged.host import login_service, service
 from bridged.host.paths import Paths
-from bridged.install import databases, files, plugin, purge
+from bridged.install import files, own_data, plugin
 from bridged.install.files import FileChange
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
@@ -20,7 +20,7 @@ class Removal:
         self._paths = paths
         self._plan = Plan()
         self._login = login_service.installed(paths)
-        self.stored_memories = databases.stored_memories(paths)
+        self.stored_memories = own_data.stored_memories(paths)
         default, *others = in_every_home(paths)
         agents = (default, *(each for each in others if is_installed_in(each, paths)))
         self._integrations = [Integration(each.footprint(), paths, self._plan) for each in agents]
@@ -43,7 +43,7 @@ class Removal:
         self._plan.check()
 
     def run(self, *, dry_run: bool, with_data: bool) -> Message:
-        purging = with_data and purge.has_been_used(self._paths)
+        purging = with_data and own_data.has_been_used(self._paths)
         if with_data and not purging and os.path.isdir(self._paths.state):
             self._plan.notes.append(f"bridged has never run in {self._paths.state}, so nothing there is deleted.")
         if not dry_run:
@@ -53,9 +53,9 @@ class Removal:
                 f"The folders and times of your pauses stay in {self._paths.pauses}, so that a later installation "
                 "leaves out what was said in them. Delete that file to forget them."
             )
-        purged = purge.own_files(self._paths) if purging else []
+        purged = own_data.own_files(self._paths) if purging else []
         if purging and not dry_run:
-            purge.delete(self._paths)
+            own_data.delete(self._paths)
         return self._plan.report(dry_run=dry_run) | {
             "purged": [str(path) for path in purged],
             "kept": self._paths.state if not with_data and os.path.isdir(self._paths.state) else None,

@@ -13,7 +13,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from bridged.agents.agent import Footprint
-from bridged.agents.json_comments import blanked, comments_in
+from bridged.agents.settings import blanked, comments_in
 from bridged.host.charsets import decode
 from bridged.install import files, json_edits
 from bridged.install.files import FileChange, SetupError
@@ -69,11 +69,10 @@ class SettingsFile:
         return mark + text.replace("\n", "\r\n" if b"\r\n" in raw else "\n").encode(errors="backslashreplace")
 
 
-def config_change(path: Path, section: str, key: str, value: object, earlier: SettingsFile | None = None) -> FileChange:
-    """Sets one key in config.toml, once it is applied. `earlier` is the file as other changes will leave it."""
-    file = earlier or SettingsFile.read(path)
+def config_change(file: SettingsFile, section: str, key: str, value: object) -> FileChange:
+    """Sets one key in config.toml, once it is applied."""
     after = file.rewritten(file.content | {section: file.section(section) | {key: value}})
-    return FileChange("config", path, file.raw, after, f"[{section}] {key} = {tomlkit.item(value).as_string()}")
+    return FileChange("config", file.path, file.raw, after, f"[{section}] {key} = {tomlkit.item(value).as_string()}")
 
 
 def config_removal(file: SettingsFile, section: str, key: str) -> FileChange:

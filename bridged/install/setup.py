@@ -11,11 +11,11 @@ from bridged.conversations.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, SH
 from bridged.host import config, login_service, service
 from bridged.host.login_service import LoginService
 from bridged.host.paths import Paths
-from bridged.install import files, units
-from bridged.install.bans import banned
+from bridged.install import files, programs
 from bridged.install.files import FileChange, SetupError
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
+from bridged.install.presence import banned
 from bridged.install.programs import install_command
 from bridged.install.receipt import receipt_path
 from bridged.install.settings_file import SettingsFile, config_change, config_removal
@@ -63,7 +63,7 @@ class Setup:
 
     def choose_scope(self, scope: str) -> None:
         file = self._plan.read(Path(self._paths.config))
-        self._plan.changes.append(config_change(file.path, "recall", "scope", scope, file))
+        self._plan.changes.append(config_change(file, "recall", "scope", scope))
         self._plan.check()
         self.scope = scope
 
@@ -73,7 +73,7 @@ class Setup:
             raise SetupError(f"{trouble}. {config.WHILE_OUT_OF_REACH}")
         file = self._plan.read(Path(self._paths.config))
         if not read:
-            self._plan.changes.append(config_change(file.path, "conversations", "enabled", False, file))
+            self._plan.changes.append(config_change(file, "conversations", "enabled", False))
         elif file.section("conversations").get("enabled") is False:
             self._plan.changes.append(config_removal(file, "conversations", "enabled"))
         self._plan.check()
@@ -143,7 +143,7 @@ class Setup:
             self._plan.notes.append(f"{self._login.path} is not bridged's and stays as it is, so {_ON_DEMAND}.")
             self._login = None
             return
-        path, content = Path(self._login.path), units.render(self._login, self._paths)
+        path, content = Path(self._login.path), programs.service_file(self._login, self._paths)
         shown = tuple(line for line in content.decode().expandtabs(2).splitlines() if line and line[0] != "#")
         what = f"{self._login.kind} service"
         self._plan.changes.append(FileChange("service", path, files.read(path), content, what, shown))

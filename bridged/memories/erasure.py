@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Set
+from dataclasses import dataclass
 
 from bridged.host.health import Health
 from bridged.index.collection import Collection
@@ -13,25 +14,19 @@ from bridged.store.memory_db import MemoryDb
 from bridged.store.sqlite import is_busy
 
 
+@dataclass(eq=False)
 class Erasure:
-    def __init__(
-        self,
-        memory: MemoryDb,
-        index: Collection,
-        stored: Reconciler,
-        backup_folder: str,
-        health: Health,
-        forget_use: Callable[[Set[str]], None],
-    ) -> None:
+    _memory: MemoryDb
+    _index: Collection
+    _stored: Reconciler
+    _backup_folder: str
+    _health: Health
+    _forget_use: Callable[[Set[str]], None]
+
+    def __post_init__(self) -> None:
         self._rewritten: set[str] = set()  # only the WALs still hold these
         self._scrubbing = threading.Lock()
-        self._memory = memory
-        self._memories = Memories(memory)
-        self._index = index
-        self._stored = stored
-        self._backup_folder = backup_folder
-        self._health = health
-        self._forget_use = forget_use
+        self._memories = Memories(self._memory)
 
     def scrub(self) -> bool:
         """False if some is left, for the next pass to finish."""

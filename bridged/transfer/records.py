@@ -42,6 +42,9 @@ class HeaderLine(Line, tag="bridged-export"):
     exported: str = ""
 
 
+# The rest are in the order that they are written and restored: a memory comes before what refers to it.
+
+
 class MemoryLine(Line):
     table = "memories"
     id: Id
@@ -98,6 +101,76 @@ class ProjectLine(Line):
     remote: Text | None
 
 
+class FolderLine(Line):
+    table = "folders"
+    name: Text
+    project: Text
+    path: Path
+    role: Role
+
+
+class LinkLine(Line):
+    table = "links"
+    old: Text
+    new: Text
+
+
+class ShareLine(Line):
+    table = "shares"
+    kind: Literal["project", "memory", "withheld", "follow"]
+    key: Text
+    name: Text
+
+
+class RunLine(Line):
+    table = "runs"
+    run: Id
+    job: Text
+    time: Time
+    undone: Time | None
+    asked_by: Label | None = None
+
+
+class ChangeLine(Line):
+    table = "changes"
+    run: Id
+    action: Action
+    id: Id
+    other: Text
+    reason: Text
+    place: Annotated[str, Meta(pattern=_PLACE)] | None = None
+
+
+class ExemptionLine(Line):
+    table = "exemptions"
+    action: Action
+    id: Id
+    other: Text
+
+
+class JobLine(Line):
+    table = "jobs"
+    name: Text
+    since: Time
+    last_run: Time | None
+    result: str | None
+
+
+class PauseLine(Line):
+    table = "pauses"
+    project: Label
+    started: Time
+    folder: Text
+    ended: Time | None
+
+
+class PauseMarkLine(Line, tag="pause-mark"):
+    table = "pause_marks"
+    mark: Id
+    project: Label
+    started: Time
+
+
 class WorkplaceLine(Line):
     table = "workplaces"
     folder: Path
@@ -118,20 +191,6 @@ class ExclusionLine(Line):
     glob: Label
     reach: Reach
     name: Text
-
-
-class FolderLine(Line):
-    table = "folders"
-    name: Text
-    project: Text
-    path: Path
-    role: Role
-
-
-class LinkLine(Line):
-    table = "links"
-    old: Text
-    new: Text
 
 
 class WallLine(Line):
@@ -179,83 +238,7 @@ class SightingLine(Line):
     mark: Id
 
 
-class PauseLine(Line):
-    table = "pauses"
-    project: Label
-    started: Time
-    folder: Text
-    ended: Time | None
-
-
-class PauseMarkLine(Line, tag="pause-mark"):
-    table = "pause_marks"
-    mark: Id
-    project: Label
-    started: Time
-
-
-class ShareLine(Line):
-    table = "shares"
-    kind: Literal["project", "memory", "withheld", "follow"]
-    key: Text
-    name: Text
-
-
-class RunLine(Line):
-    table = "runs"
-    run: Id
-    job: Text
-    time: Time
-    undone: Time | None
-    asked_by: Label | None = None
-
-
-class ChangeLine(Line):
-    table = "changes"
-    run: Id
-    action: Action
-    id: Id
-    other: Text
-    reason: Text
-    place: Annotated[str, Meta(pattern=_PLACE)] | None = None
-
-
-class ExemptionLine(Line):
-    table = "exemptions"
-    action: Action
-    id: Id
-    other: Text
-
-
-class JobLine(Line):
-    table = "jobs"
-    name: Text
-    since: Time
-    last_run: Time | None
-    result: str | None
-
-
-# In the order that they are written and restored: a memory comes before what refers to it.
-SHAPES: tuple[type[Line], ...] = (
-    *(
-        MemoryLine,
-        VersionLine,
-        FeedbackLine,
-        MarkedLine,
-        AliasLine,
-        TombstoneLine,
-        ProjectLine,
-        FolderLine,
-        LinkLine,
-        ShareLine,
-        RunLine,
-        ChangeLine,
-        ExemptionLine,
-        JobLine,
-    ),
-    *(PauseLine, PauseMarkLine, WorkplaceLine, AgeLine, ExclusionLine),
-    *(WallLine, MembershipLine, TraceLine, DismissalLine, ReviewLine, SettlementLine, SightingLine),
-)
+SHAPES = tuple(shape for shape in Line.__subclasses__() if shape is not HeaderLine)
 
 
 def check_of(fields: object) -> str:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,11 @@ from bridged.wire.errors import BadRequest, BridgedError, NotFound
 from bridged.wire.validation import explain_invalid
 
 MAX_BYTES = 256 << 20
-_SHAPES: dict[str, type[Line]] = {str(shape.__struct_config__.tag): shape for shape in records.SHAPES}
-_SHAPES["bridged-export"] = records.HeaderLine
+_SHAPES = {str(shape.__struct_config__.tag): shape for shape in (*records.SHAPES, records.HeaderLine)}
 
 
 def restore(
-    memory: MemoryDb, projects: Projects, path: Path, personal: Collection[Personal], *, connected: bool = False
+    memory: MemoryDb, projects: Projects, path: Path, personal: Collection[Personal], *, connected: bool
 ) -> tuple[ops.Restored, set[str]]:
     """Also returns the projects that the file has something for.
 
@@ -52,6 +52,7 @@ def restore(
     if any(isinstance(line, records.HeaderLine) and line.format > records.FORMAT for _, line in lines):
         raise BridgedError(f"{path} was exported by a newer bridged; upgrade bridged")
 
+    counts = dict.fromkeys(("memories", "records", "unchanged", "forgotten"), 0)
     merger = _Merger(Memories(memory), projects, personal, connected)
     rows = [(number, line) for number, line in lines if not isinstance(line, records.HeaderLine)]
     with memory.writing() as sql:
@@ -63,15 +64,14 @@ def restore(
                 not isinstance(line, records.TombstoneLine | records.SightingLine)
                 and {getattr(line, name, "") for name in ("id", "other")} & forgotten
             ):
-                merger.counts["forgotten"] += is_memory
+                counts["forgotten"] += is_memory
                 continue
             try:
                 added = merger.merge(sql, line, checks[number])
             except BadRequest as error:
                 skipped.append(ops.BadLine(number, error.message))
             else:
-                merger.counts["unchanged" if not added else "memories" if is_memory else "records"] += 1
-    counts = {name: merger.counts[name] for name in ("memories", "records", "unchanged", "forgotten")}
+                counts["unchanged" if not added else "memories" if is_memory else "records"] += 1
     homes = {line.home for _, line in rows if isinstance(line, records.MemoryLine | records.TraceLine) and line.home}
     skipped.sort(key=lambda bad: bad.line)
     return ops.Restored(skipped=skipped, masked=dict(merger.masked), to_link=[], **counts), homes
@@ -150,14 +150,13 @@ def _parse(raw: str) -> tuple[Line, object]:
         raise BadRequest(explain_invalid(error, shape, "field")) from None
 
 
+@dataclass(eq=False)
 class _Merger:
-    def __init__(self, memories: Memories, projects: Projects, personal: Collection[Personal], connected: bool) -> None:
-        self.counts: Counter[str] = Counter()
-        self.masked: Counter[str] = Counter()
-        self._memories = memories
-        self._projects = projects
-        self._personal = personal
-        self._connected = connected
+    _memories: Memories
+    _projects: Projects
+    _personal: Collection[Personal]
+    _connected: bool
+    masked: Counter[str] = field(default_factory=Counter)
 
     def merge(self, sql: sqlite3.Connection, line: Line, check: object) -> bool:
         """True if it added anything."""

@@ -15,8 +15,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from bridged.client import Client
-from bridged.ui import comparison, hits, markup, neighbourhood, pulse, reading
-from bridged.ui.absence import Shown
+from bridged.ui import answers, markup, neighbourhood
+from bridged.ui.answers import Shown
 from bridged.ui.guard import STATIC
 from bridged.wire import protocol
 from bridged.wire.errors import BadRequest, BridgedError, NotFound
@@ -27,10 +27,10 @@ FORWARDED = [name for name, operation in declared().items() if operation.in_view
 # Made here, from several answers.
 COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
     "memory": lambda ask, args: markup.rendered(ask, args.get("id")),
-    "hits": hits.in_pages,
-    "conversation": reading.around,
+    "hits": answers.in_pages,
+    "conversation": answers.around,
     "map": lambda ask, args: neighbourhood.laid_out(ask, args.get("id")),
-    "compare": lambda ask, args: comparison.side_by_side(ask, args.get("id"), args.get("other")),
+    "compare": lambda ask, args: answers.side_by_side(ask, args.get("id"), args.get("other")),
 }
 
 _FILES = Path(__file__).parent / "static"
@@ -45,7 +45,7 @@ def make_app(*, all_groups: bool) -> Starlette:
 
     def answer(name: str, args: Message) -> Message:
         if name == "pulse":
-            return pulse.take(folder, all_groups=all_groups)
+            return answers.pulse(folder, all_groups=all_groups)
         # A connection each, so that a search does not queue behind an audit. An open tab must not undo `stop`.
         with Client(timeout=_PATIENCE_SECONDS, autostart=False) as client:
 

@@ -1,10 +1,14 @@
 """Listens on the loopback address until the command is interrupted."""
 
+import html
 import os
 import secrets
 import signal
 import socket
+import threading
+import webbrowser
 from collections.abc import Callable
+from pathlib import Path
 
 import uvicorn
 
@@ -42,3 +46,11 @@ def serve(port: int, *, all_groups: bool, on_ready: Callable[[str], None]) -> No
             signal.signal(number, server.handle_exit)
         on_ready(f"http://{HOST}:{port}/?token={token}")
         server.run([listener])
+
+
+def open_page(url: str, private_folder: Path) -> None:
+    """Without putting its token on a command line, where other users could read it."""
+    page = private_folder / "bridged.html"
+    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(url)}">\n')
+    # Some browsers return only when they are closed.
+    threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()

@@ -1,4 +1,4 @@
-"""Claude Code's files and folders: those that `install` edits, and those where it keeps notes."""
+"""Claude Code's files and folders: those that `install` edits, those where it keeps notes, and `doctor`'s checks."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,25 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Ban, Expect, Footprint, Loaded, Part, Role, Root
-from bridged.agents.claude_code.bans import bans, server_bans
-from bridged.agents.claude_code.checks import auto_memory, index_files
 from bridged.agents.claude_code.events import EVENTS, moment_of
-from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, loaded_head
+from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, counted_size, loaded_head
 from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.settings import (
     MEMORY_DIRECTORY,
+    bans,
     in_force,
     managed_settings,
     memory_directory,
     project_settings,
     read_settings,
+    server_bans,
 )
 from bridged.agents.claude_code.slugs import memory_folder, projects_folder
 from bridged.agents.claude_code.transcript import row_in, transcripts_in
-from bridged.agents.events import reply_to
-from bridged.agents.moment import HookCall, Moment, Remark
 from bridged.agents.step import Transcript
-from bridged.host.paths import Paths
+from bridged.host.charsets import decode
+from bridged.host.paths import Paths, head_of
 from bridged.host.repositories import checkout_of, root_of
 from bridged.wire.records import Check
 
@@ -38,6 +37,7 @@ class ClaudeCode(Agent):
     index_limit = f"{LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters"
     loaded_head = staticmethod(loaded_head)
     typed_and_pasted = staticmethod(typed_and_pasted)
+    moment = staticmethod(moment_of)
     row_in = staticmethod(row_in)
 
     def __init__(self, paths: Paths) -> None:
@@ -74,12 +74,6 @@ class ClaudeCode(Agent):
     def checks(self, nameable: Callable[[str], bool]) -> Iterator[Check]:
         yield auto_memory(self)
         yield from index_files(self, self._home, nameable)
-
-    def moment(self, call: HookCall) -> Moment | None:
-        return moment_of(call)
-
-    def reply(self, moment: Moment, remark: Remark) -> str:
-        return reply_to(moment, remark)
 
     def roots(self, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
         expect(projects := projects_folder(self._home))
@@ -150,3 +144,37 @@ class ClaudeCode(Agent):
         elif checkout == root:  # a worktree may be on a branch without the setting
             folders[name] = None
         return folders
+
+
+def auto_memory(agent: Agent) -> Check:
+    what = "Switched off in {}, so Claude Code writes no new notes"
+    value, where = agent.variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+    if value in ("1", "true", "yes", "on"):
+        return Check("auto-memory", "failed", what.format(where), "Unset CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+    enabled, file = agent.setting("autoMemoryEnabled")
+    if enabled is False and value not in ("0", "false", "no", "off"):
+        return Check("auto-memory", "failed", what.format(file), 'Remove "autoMemoryEnabled" from it')
+    return Check("auto-memory", "ok", "Switched on")
+
+
+def index_files(agent: Agent, home: str, nameable: Callable[[str], bool]) -> Iterator[Check]:
+    indexes = {
+        path: str(path) if nameable(path.parts[-3]) else "One that `doctor --all-groups` names"
+        for path in sorted(Path(home).glob("projects/*/memory/MEMORY.md"))
+    }
+    if folder := memory_directory({MEMORY_DIRECTORY: agent.setting(MEMORY_DIRECTORY)[0]}):
+        indexes[Path(folder, "MEMORY.md")] = f"{folder}/MEMORY.md"
+    overflowing = list(filter(None, map(_overflow, indexes, indexes.values())))
+    yield from overflowing or [Check("MEMORY.md", "ok", "None is too long for Claude Code to load")]
+
+
+def _overflow(path: Path, name: str) -> Check | None:
+    lines, characters = counted_size(decode(head_of(path)))  # the daemon lists one that it can't read as skipped
+    if lines > LOADED_LINES:
+        size = f"{lines:,} lines, and Claude Code loads only {LOADED_LINES}"
+    elif characters > LOADED_CHARACTERS:
+        size = f"{characters:,} characters, and Claude Code loads only {LOADED_CHARACTERS:,}"
+    else:
+        return None
+    fix = "Ask Claude to move detail into topic files; meanwhile bridged still searches all of it"
+    return Check("MEMORY.md", "warning", f"{name} has {size}", fix)

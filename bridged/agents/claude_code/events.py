@@ -4,16 +4,21 @@ import os
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Any
-
-import msgspec
 
 from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.settings import flagged_memory
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
-from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
-from bridged.agents.moment import HookCall, Moment
+from bridged.agents.moment import (
+    READS_MEMORY,
+    STORES_MEMORY,
+    HookCall,
+    HookEvent,
+    Moment,
+    after_our_tool,
+    decoded,
+    starting,
+)
 
 # The server may have been installed under any name. A matcher that is a pattern is searched for, so it has anchors.
 _READS_MEMORY, _STORES_MEMORY = f"mcp__.+__{READS_MEMORY}", f"mcp__.+__{STORES_MEMORY}"
@@ -32,22 +37,10 @@ _EXIT_LINE = re.compile(r"\AExit code \d+\n?")
 _OUR_TOOL = re.compile(f"{_READS_MEMORY}|{_STORES_MEMORY}")
 
 
-class ClaudeEvent(msgspec.Struct, frozen=True):
-    """The fields that we read. It sends more."""
-
-    hook_event_name: str
-    session_id: str = ""
-    transcript_path: str | None = None
-    cwd: str = ""
-    agent_id: str | None = None
+class ClaudeEvent(HookEvent, frozen=True):
     agent_type: str = ""
     prompt_id: str = ""
-    source: str = ""
-    prompt: str = ""
     tool_name: str = "Bash"
-    tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
-    tool_response: Any = None
-    tool_use_id: str = ""
     error: str = ""
     is_interrupt: bool | None = False
 
@@ -57,16 +50,10 @@ def moment_of(call: HookCall) -> Moment | None:
         return None
     if not (cwd := event.cwd or call.project_dir):
         return None
-    moment = Moment(
-        "other",
-        call.project_dir,
-        command=str(event.tool_input.get("command") or "") if event.tool_name == "Bash" else "",
-        call=event.tool_use_id,
+    moment = replace(
+        event.moment(call.project_dir),
         cwd=cwd,
         transcript="" if event.agent_id else event.transcript_path or "",  # a subagent is sent its parent's
-        event=event.hook_event_name,
-        session=event.session_id,
-        subagent=event.agent_id or "",
         project=chosen_slug(call.project_name),
         notes_folder=flagged_memory(call.pid, call.project_dir or cwd) if call.pid.isdecimal() else "",
         is_headless=call.entrypoint.startswith("sdk"),

@@ -1,29 +1,43 @@
 """Codex's files: those that `install` edits, and those that can silence bridged."""
 
 import os
+import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from bridged.agents.agent import Agent, Ban, Footprint, Part, PlacedHook
 from bridged.agents.codex.approvals import unapproved, without_approvals
 from bridged.agents.codex.events import EVENTS, moment_of
-from bridged.agents.codex.settings import hook_bans, read_toml, server_bans
 from bridged.agents.codex.transcript import row_in
-from bridged.agents.events import reply_to
-from bridged.agents.homes import prefix_for
-from bridged.agents.moment import HookCall, Moment, Remark
-from bridged.host.paths import Paths
+from bridged.agents.settings import Layers, prefix_for
+from bridged.host.charsets import decode
+from bridged.host.paths import Paths, head_of
 from bridged.wire.records import Check
+
+_SYSTEM = Path("/etc/codex")
+
+
+def read_toml(path: Path) -> dict[str, Any] | None:
+    """Empty if it is missing, and None if it is broken."""
+    try:
+        return tomllib.loads(decode(head_of(path)))
+    except (ValueError, RecursionError):
+        return None
 
 
 class Codex(Agent):
     title = "Codex"
     works_through_shell = True
+    moment = staticmethod(moment_of)
     row_in = staticmethod(row_in)
 
     def __init__(self, paths: Paths, home: Path | None = None) -> None:
         self._home = home or Path(os.path.abspath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")))
         self._hooks, self._config = self._home / "hooks.json", self._home / "config.toml"
+        self._required = Layers(read_toml, [_SYSTEM / "requirements.toml"])
+        files = [*self._required.files, _SYSTEM / "managed_config.toml", self._config, _SYSTEM / "config.toml"]
+        self._settings = Layers(read_toml, files)
 
     def footprint(self) -> Footprint:
         return Footprint(
@@ -39,17 +53,17 @@ class Codex(Agent):
             without_approvals=lambda config, hooks: without_approvals(config, self._hooks, hooks),
         )
 
-    def moment(self, call: HookCall) -> Moment | None:
-        return moment_of(call)
-
-    def reply(self, moment: Moment, remark: Remark) -> str:
-        return reply_to(moment, remark)
-
     def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
-        return hook_bans(self._config) if part == "hooks" else iter(())
+        if part == "hooks":
+            yield from (ban for is_on, ban in self._required.values("allow_managed_hooks_only") if is_on)
+            for name in ("hooks", "codex_hooks"):  # the second is its earlier name
+                yield from self._settings.switched_off("features", name)
 
     def server_bans(self, name: str, command: Sequence[str]) -> Iterator[Ban]:
-        return server_bans(self._config, name)
+        for allowed, ban in self._required.values("mcp_servers"):
+            if isinstance(allowed, dict) and name not in allowed:
+                yield ban
+        yield from self._settings.switched_off("mcp_servers", name, "enabled")
 
     def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[Check]:
         if (config := read_toml(self._config)) is not None:  # the check of the MCP server reports a broken one

@@ -3,13 +3,18 @@
 import os
 import re
 from dataclasses import replace
-from typing import Any
-
-import msgspec
 
 from bridged.agents.codex.transcript import task_name
-from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
-from bridged.agents.moment import HookCall, Moment
+from bridged.agents.moment import (
+    READS_MEMORY,
+    STORES_MEMORY,
+    HookCall,
+    HookEvent,
+    Moment,
+    after_our_tool,
+    decoded,
+    starting,
+)
 
 _OUR_TOOL = f"mcp__.+__(?:{READS_MEMORY}|{STORES_MEMORY})"
 # A change here voids the user's approval of that hook.
@@ -23,37 +28,10 @@ EVENTS = {
 _PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Move to): (.+)$", re.MULTILINE)
 
 
-class CodexEvent(msgspec.Struct, frozen=True):
-    """The fields that we read. It sends more."""
-
-    hook_event_name: str
-    cwd: str
-    session_id: str = ""
-    transcript_path: str | None = None
-    agent_id: str | None = None
-    source: str = ""
-    prompt: str = ""
-    tool_name: str = ""
-    tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
-    tool_response: Any = None
-    tool_use_id: str = ""
-
-
 def moment_of(call: HookCall) -> Moment | None:
-    if not (event := decoded(call.event.encode(), CodexEvent)) or not event.cwd:
+    if not (event := decoded(call.event.encode(), HookEvent)) or not event.cwd:
         return None
-    command = str(event.tool_input.get("command") or "")
-    moment = Moment(
-        "other",
-        "",  # a command's event has only the folder that it runs in
-        command=command if event.tool_name == "Bash" else "",
-        call=event.tool_use_id,
-        cwd=event.cwd,
-        transcript=event.transcript_path or "",
-        event=event.hook_event_name,
-        session=event.session_id,
-        subagent=event.agent_id or "",
-    )
+    moment = event.moment("")  # a command's event has only the folder that it runs in
     match event.hook_event_name, event.tool_name:
         case "SessionStart", _:
             return starting(moment, event.source)
@@ -66,7 +44,7 @@ def moment_of(call: HookCall) -> Moment | None:
             return replace(moment, trigger="command")
         case "PostToolUse", "Bash":
             return replace(moment, trigger="output", text=str(event.tool_response or ""))
-        case "PostToolUse", "apply_patch" if names := _PATCHED.findall(command):
+        case "PostToolUse", "apply_patch" if names := _PATCHED.findall(str(event.tool_input.get("command") or "")):
             first, *others = (os.path.join(event.cwd, name.strip()) for name in names)
             return replace(moment, trigger="file", path=first, other_paths=tuple(others), is_edited=True)
         case "PostToolUse", tool if re.fullmatch(_OUR_TOOL, tool):

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from bridged.agents.events import decoded
+from bridged.agents.moment import decoded
 from bridged.agents.step import Row, Step, StepKind
 from bridged.host.paths import head_of
 

@@ -19,12 +19,11 @@ from bridged.agents.agent import (
     PlacedHook,
     PolicyFile,
 )
-from bridged.agents.gemini.events import EVENTS, moment_of, reply_to
+from bridged.agents.gemini.events import EVENTS, Subagents, gemini_reply, moment_of
 from bridged.agents.gemini.settings import HOOK_NAME, bans, read_json, server_bans, untrusted
-from bridged.agents.gemini.subagents import Subagents
 from bridged.agents.gemini.transcript import row_in
-from bridged.agents.homes import installed_homes, prefix_for
 from bridged.agents.moment import HookCall, Moment, Remark
+from bridged.agents.settings import installed_homes, prefix_for
 from bridged.host.paths import Paths, head_of
 from bridged.wire.records import Check
 
@@ -34,6 +33,7 @@ _MAX_WAITING = 100
 
 class Gemini(Agent):
     title = "Gemini CLI"
+    reply = staticmethod(gemini_reply)
     row_in = staticmethod(row_in)
 
     def __init__(self, paths: Paths, home: Path | None = None) -> None:
@@ -72,9 +72,6 @@ class Gemini(Agent):
 
     def moment(self, call: HookCall) -> Moment | None:
         return moment_of(call, self._subagents)
-
-    def reply(self, moment: Moment, remark: Remark) -> str:
-        return reply_to(moment, remark)
 
     def due(self, moment: Moment, remark: Remark | None) -> Remark | None:
         """Before a command, it takes only a refusal. A mere warning waits for the command's result."""

@@ -3,15 +3,25 @@
 import json
 import os
 import re
+import threading
+import uuid
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
-from bridged.agents import events
-from bridged.agents.events import READS_MEMORY, STORES_MEMORY, after_our_tool, decoded, starting
-from bridged.agents.gemini.subagents import Subagents
-from bridged.agents.moment import HookCall, Moment, Remark
+from bridged.agents.moment import (
+    READS_MEMORY,
+    STORES_MEMORY,
+    HookCall,
+    HookEvent,
+    Moment,
+    Remark,
+    after_our_tool,
+    decoded,
+    reply_to,
+    starting,
+)
 
 _SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
 _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"
@@ -33,6 +43,7 @@ _ADDED = re.compile(
 )
 _FRAME = re.compile(r"^<(/?recalled-notes)>$", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^>", re.MULTILINE)
+_MAX_SESSIONS = 100
 _ESCAPES = "Angle brackets are escaped above: &lt; stands for a less-than sign, and &gt; for a greater-than sign."
 
 
@@ -41,19 +52,34 @@ class Result(msgspec.Struct, frozen=True, rename="camel"):
     error: Any = None
 
 
-class GeminiEvent(msgspec.Struct, frozen=True):
-    """The fields that we read. It sends more."""
-
-    hook_event_name: str
-    cwd: str
-    session_id: str = ""
-    transcript_path: str | None = None
-    source: str = ""
+class GeminiEvent(HookEvent, frozen=True):
     trigger: str = ""
-    prompt: str = ""
-    tool_name: str = ""
-    tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
     tool_response: Result = Result()
+
+
+class Subagents:
+    """Which sessions have a subagent at work. Its events look like its parent's, so only their order tells."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._at_work: dict[str, list[str]] = {}  # by session, an id for each
+
+    def acting_in(self, event: GeminiEvent) -> str:
+        """Those that work at the same time can't be told apart, so they all go by the first one's id."""
+        session = event.session_id
+        with self._lock:
+            match event.hook_event_name:
+                case "BeforeTool" if event.tool_name == _DELEGATES:
+                    self._at_work.setdefault(session, []).append(uuid.uuid4().hex)
+                    if len(self._at_work) > _MAX_SESSIONS:
+                        del self._at_work[next(iter(self._at_work))]
+                case "AfterTool" if event.tool_name == _DELEGATES:
+                    del self._at_work.get(session, [])[-1:]
+                case "BeforeTool" | "AfterTool":
+                    return next(iter(self._at_work.get(session, [])), "")
+                case "BeforeAgent" | "SessionStart":  # one that the user declined or cancelled has no end of its own
+                    self._at_work.pop(session, None)
+        return ""
 
 
 def typed_in(prompt: str) -> str:
@@ -64,17 +90,9 @@ def typed_in(prompt: str) -> str:
 def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
     if not (event := decoded(call.event.encode(), GeminiEvent)) or not event.cwd:
         return None
-    subagent = _subagent_of(event, subagents)
-    moment = Moment(
-        "other",
-        event.cwd,
-        command=str(event.tool_input.get("command") or "") if event.tool_name == _SHELL else "",
-        cwd=event.cwd,
-        transcript="" if subagent else event.transcript_path or "",  # a subagent is sent its parent's
-        event=event.hook_event_name,
-        session=event.session_id,
-        subagent=subagent,
-    )
+    moment = event.moment(event.cwd, _SHELL)
+    if subagent := subagents.acting_in(event):
+        moment = replace(moment, subagent=subagent, transcript="")  # it is sent its parent's transcript
     match event.hook_event_name:
         case "SessionStart":
             return starting(moment, event.source)
@@ -87,19 +105,6 @@ def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
         case "AfterTool":
             return _after_tool(moment, event)
     return moment
-
-
-def _subagent_of(event: GeminiEvent, subagents: Subagents) -> str:
-    match event.hook_event_name:
-        case "BeforeTool" if event.tool_name == _DELEGATES:
-            subagents.began(event.session_id)
-        case "AfterTool" if event.tool_name == _DELEGATES:
-            subagents.ended(event.session_id)
-        case "BeforeTool" | "AfterTool":
-            return subagents.current(event.session_id)
-        case "BeforeAgent" | "SessionStart":
-            subagents.all_ended(event.session_id)
-    return ""
 
 
 def _after_tool(moment: Moment, event: GeminiEvent) -> Moment:
@@ -120,10 +125,10 @@ def _after_tool(moment: Moment, event: GeminiEvent) -> Moment:
     return after_our_tool(moment, tool, arguments, result.llm_content) if re.fullmatch(_OUR_TOOL, tool) else moment
 
 
-def reply_to(moment: Moment, remark: Remark) -> str:
+def gemini_reply(moment: Moment, remark: Remark) -> str:
     if remark.holds:  # a reason is not escaped
         return json.dumps({"decision": "deny", "reason": remark.context, "systemMessage": remark.notice})
-    return events.reply_to(moment, replace(remark, context=_fit_for_escaping(remark.context)))
+    return reply_to(moment, replace(remark, context=_fit_for_escaping(remark.context)))
 
 
 def _fit_for_escaping(context: str) -> str:

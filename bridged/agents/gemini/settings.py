@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bridged.agents.agent import Ban, Part
-from bridged.agents.json_comments import blanked
+from bridged.agents.settings import Layers, blanked
 from bridged.host.charsets import decode
 from bridged.host.paths import head_of
 from bridged.host.repositories import real_path
@@ -27,50 +27,34 @@ def read_json(path: Path) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def _layers(home: Path) -> list[Path]:
-    """For a session in the current folder. The first to have a switch decides it, and lists add up."""
+def _layers(home: Path) -> Layers:
+    """For a session in the current folder."""
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM}/settings.json")
     defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.parent / "system-defaults.json")
-    return [system, Path(os.path.realpath("."), ".gemini/settings.json"), home / "settings.json", defaults]
-
-
-def _values(files: list[Path], setting: str) -> Iterator[tuple[object, Ban]]:
-    for file in files:
-        value: object = read_json(file)
-        for key in setting.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        if value is not None:
-            yield value, Ban(setting, file)
-
-
-def _switched_off(files: list[Path], setting: str) -> list[Ban]:
-    return [ban for is_on, ban in list(_values(files, setting))[:1] if is_on is False]
-
-
-def _lists(files: list[Path], setting: str) -> Iterator[tuple[list[object], Ban]]:
-    return ((names, ban) for names, ban in _values(files, setting) if isinstance(names, list))
+    local = Path(os.path.realpath("."), ".gemini/settings.json")
+    return Layers(read_json, [system, local, home / "settings.json", defaults])
 
 
 def bans(home: Path, part: Part) -> Iterator[Ban]:
-    files = _layers(home)
+    settings = _layers(home)
     if part == "hooks":
-        yield from _switched_off(files, "hooksConfig.enabled")
-        yield from (ban for names, ban in _lists(files, "hooksConfig.disabled") if HOOK_NAME in names)
+        yield from settings.switched_off("hooksConfig", "enabled")
+        yield from (ban for names, ban in settings.lists("hooksConfig", "disabled") if HOOK_NAME in names)
     elif part == "skills":
-        yield from _switched_off(files, "skills.enabled")
+        yield from settings.switched_off("skills", "enabled")
 
 
 def server_bans(home: Path, name: str) -> Iterator[Ban]:
-    files = _layers(home)
-    yield from (ban for names, ban in _lists(files, "mcp.allowed") if names and name not in names)
-    yield from (ban for names, ban in _lists(files, "mcp.excluded") if name in names)
-    yield from _switched_off([home / "mcp-server-enablement.json"], f"{name.lower()}.enabled")
+    settings = _layers(home)
+    yield from (ban for names, ban in settings.lists("mcp", "allowed") if names and name not in names)
+    yield from (ban for names, ban in settings.lists("mcp", "excluded") if name in names)
+    yield from Layers(read_json, [home / "mcp-server-enablement.json"]).switched_off(name.lower(), "enabled")
 
 
 def untrusted(home: Path, folder: Path) -> Iterator[Check]:
     """The longest rule that covers the folder decides."""
-    system, _, *others = _layers(home)  # a folder has no say in whether it is trusted
-    if _switched_off([system, *others], "security.folderTrust.enabled"):
+    system, _, *others = _layers(home).files  # a folder has no say in whether it is trusted
+    if Layers(read_json, [system, *others]).switched_off("security", "folderTrust", "enabled"):
         return
     rules = read_json(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home / "trustedFolders.json"))
     tops = {rule: os.path.dirname(rule) if level == "TRUST_PARENT" else rule for rule, level in rules.items()}

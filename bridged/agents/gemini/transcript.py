@@ -5,8 +5,8 @@ from typing import Literal
 
 import msgspec
 
-from bridged.agents.events import decoded
 from bridged.agents.gemini.events import typed_in
+from bridged.agents.moment import decoded
 from bridged.agents.step import Row, Step, StepKind
 
 

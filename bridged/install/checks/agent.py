@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterator
 from bridged.agents.agent import Agent, Part
 from bridged.host.paths import Paths
 from bridged.install import hooks, plugin, servers
-from bridged.install.bans import banned, finding, is_left_to_plugin
 from bridged.install.files import SetupError
+from bridged.install.presence import banned, finding, is_left_to_plugin
 from bridged.install.programs import command_for, install_command
-from bridged.install.receipt import Receipt, receipt_path
+from bridged.install.receipt import Receipt, receipt_path, skill_files
 from bridged.install.settings_file import SettingsFile
-from bridged.install.skill_files import skill_files
 from bridged.wire.records import Check
 
 

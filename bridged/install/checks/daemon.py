@@ -12,7 +12,7 @@ from bridged.conversations.consent import HOW_TO_STOP, Consent
 from bridged.embedding import model_files
 from bridged.host import config, login_service, service
 from bridged.host.paths import Paths
-from bridged.install import databases, files, units
+from bridged.install import files, own_data, programs
 from bridged.store import backup_files
 from bridged.wire.errors import BridgedError
 from bridged.wire.protocol import Message
@@ -149,7 +149,7 @@ def _databases(paths: Paths) -> Iterator[Check]:
     sound, present = [], list(filter(os.path.exists, remedies))
     for path in present:
         try:
-            [(verdict,)] = databases.query(paths, path, "PRAGMA quick_check(1)")
+            [(verdict,)] = own_data.query(paths, path, "PRAGMA quick_check(1)")
         except sqlite3.Error as error:
             if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 fix = "Check its owner, its permissions and the disk's free space"
@@ -213,7 +213,7 @@ def _service(paths: Paths) -> Check:
         content = files.read(Path(login.path)) or b""
     except files.SetupError as error:
         return error.as_check("service", "Run `bridgectl install`")
-    if not units.runs_this_installation(login, content):
+    if not programs.runs_this_installation(login, content):
         return Check("service", "failed", f"{login.path} runs another Python than this", "Run `bridgectl install`")
     if not login.manager_answers():
         what = f"{login.name} is installed but {login.kind} does not answer, so the daemon starts on demand"

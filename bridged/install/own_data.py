@@ -1,10 +1,15 @@
-"""Deletes bridged's own data. A BRIDGED_HOME may be a folder with other things in it, so we go by exact names."""
+"""Looks into bridged's own data from outside the daemon, and deletes it.
+
+A BRIDGED_HOME may be a folder with other things in it, so we go by exact names.
+"""
 
 import contextlib
 import os
 import re
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from bridged.agents.known import known_agents
 from bridged.host import config, service
@@ -23,6 +28,26 @@ _VARYING_NAMES = re.compile(
     rf"|{plugin.MARKS}"
     r"|[a-z]+-[0-9a-f]{8}-(install-receipt\.json|\w+\.(json|toml)\.before-bridged)"  # of any folder of an agent
 )
+
+
+def query(paths: Paths, database: str, sql: str) -> list[Any]:
+    # Even a read-only connection leaves -wal and -shm files behind, unless it is told that nothing can change.
+    at_rest = service.running_pid(paths) is None and not os.path.exists(f"{database}-wal")
+    address = Path(database).as_uri() + ("?immutable=1" if at_rest else "?mode=ro")
+    with contextlib.closing(sqlite3.connect(address, uri=True)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def stored_memories(paths: Paths) -> int | None:
+    """How many patterns, episodes and skills there are, archived ones included; None if that can't be told."""
+    if not os.path.exists(paths.memory_db):
+        return 0
+    try:
+        if not query(paths, paths.memory_db, "SELECT 1 FROM sqlite_master WHERE name = 'memories'"):
+            return 0
+        return int(query(paths, paths.memory_db, "SELECT count(*) FROM memories")[0][0])
+    except sqlite3.Error:
+        return None
 
 
 def has_been_used(paths: Paths) -> bool:

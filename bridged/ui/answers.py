@@ -1,0 +1,146 @@
+"""What the page shows that no one answer of the daemon's holds."""
+
+import os
+import re
+from collections.abc import Callable
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from bridged.client import Client
+from bridged.host import config
+from bridged.host.paths import Paths
+from bridged.ui.markup import body_of, to_html
+from bridged.wire.errors import BadRequest, BridgedError, NotFound
+from bridged.wire.protocol import Message
+
+_FIRST_PAGE = 25  # each later one doubles the list
+_MAX_HITS = 1000
+_MAX_STEPS = 1000
+_WORD = re.compile(r"\w+\s*|\W\s*")
+_MAX_WORDS = 4000  # matching is quadratic at worst
+_HIDDEN = (
+    "its file is still there, but it can't be read, is excluded or is in another group. Health lists what is skipped"
+)
+_PATIENCE_SECONDS = 3  # less than the page's own
+
+
+def in_pages(ask: Callable[..., Message], args: Message) -> Message:
+    """The result of `search`, and in `more` the limit that would show more, if any would.
+
+    A search for more hits measures more candidates, and may rank one of those above hits that the user has read. So
+    each page is its own search, and adds only what the pages before it lack.
+    """
+    if not isinstance(wanted := args.get("limit") or _FIRST_PAGE, int):
+        raise BadRequest("limit must be a whole number")
+    limit = _FIRST_PAGE
+    first = page = ask("search", **args | {"limit": limit})
+    hits = {hit["id"]: hit for hit in first["hits"]}
+    while (has_more := len(page["hits"]) == limit < _MAX_HITS) and limit < wanted:
+        limit = min(2 * limit, _MAX_HITS)
+        page = ask("search", **args | {"limit": limit})
+        unseen = [hit for hit in page["hits"] if hit["id"] not in hits]
+        hits |= {hit["id"]: hit for hit in unseen[: limit - len(hits)]}
+    more = min(2 * limit, _MAX_HITS) if has_more else None
+    return first | {"hits": list(hits.values()), "more": more}
+
+
+def around(ask: Callable[..., Message], args: Message) -> Message:
+    """A stretch of a conversation: `show`, having followed `earlier` and `later` as often as those arguments say."""
+    first = ask("show", id=args.get("id"))
+    if first["kind"] != "conversation":
+        raise NotFound("that is the id of a memory, and not of a conversation; search for it")
+    lines, ends = _by_line(first), {}
+    for way in ("earlier", "later"):
+        if not isinstance(steps := args.get(way) or 0, int):
+            raise BadRequest(f"{way} must be a whole number")
+        end = first[way]
+        for _ in range(min(steps, _MAX_STEPS)):
+            if end:
+                lines |= _by_line(part := ask("show", id=end))
+                end = part[way]
+        ends[way] = end
+    turns = [_rendered(turn) for line in sorted(lines) for turn in lines[line]]
+    return first | ends | {"turns": turns, "content": ""}
+
+
+def _by_line(part: Message) -> dict[int, list[Message]]:
+    """Parts overlap, and each has all the turns of a line or none."""
+    return {line: list(turns) for line, turns in groupby(part["turns"], lambda turn: turn["line"])}
+
+
+def _rendered(turn: Message) -> Message:
+    return turn | {"html": to_html(turn["text"])} if turn["kind"] == "answer" else turn
+
+
+def side_by_side(ask: Callable[..., Message], *ids: object) -> Message:
+    """Two memories, the older first. Each side's `pieces` are pairs of a text and whether the other side lacks it."""
+    memories = sorted((ask("show", id=id) for id in ids), key=lambda memory: memory["modified"])
+    older, newer = (_WORD.findall(_said(memory)) for memory in memories)
+    before, after = ([word.strip() for word in words[:_MAX_WORDS]] for words in (older, newer))
+    matcher = SequenceMatcher(None, before, after)
+    pieces: tuple[list[tuple[str, bool]], ...] = ([], [])
+    for change, start, end, other_start, other_end in matcher.get_opcodes():
+        pieces[0].append(("".join(older[start:end]), change != "equal"))
+        pieces[1].append(("".join(newer[other_start:other_end]), change != "equal"))
+    rests = ["".join(words[_MAX_WORDS:]) for words in (older, newer)]
+    return {
+        "sides": [
+            {**memory, "pieces": [*side, (rest, rests[0] != rests[1])]}
+            for memory, side, rest in zip(memories, pieces, rests, strict=True)
+        ]
+    }
+
+
+def _said(memory: Message) -> str:
+    """Two notes may differ in nothing but their descriptions, or their facts."""
+    return "\n\n".join(filter(None, (memory["description"], body_of(memory))))
+
+
+class Shown:
+    """Why a note that the page has shown can't be shown any more. The daemon only knows that it has no such id."""
+
+    def __init__(self) -> None:
+        self._paths: dict[str, str] = {}  # by the id that was asked for
+
+    def memory(self, id: object, fetch: Callable[[], Message]) -> Message:
+        try:
+            memory = fetch()
+        except NotFound:
+            if not (path := self._paths.get(str(id))):
+                raise
+            if os.path.lexists(path):
+                raise BridgedError(_HIDDEN, "hidden") from None
+            folder, name = os.path.split(path)
+            lost = (
+                f"there is no longer a file {name} in its folder"
+                if os.path.isdir(folder)
+                else f"the folder {folder} has gone"
+            )
+            raise BridgedError(
+                f"{lost}. If it was moved to where bridged looks, a search finds it", "deleted"
+            ) from None
+        if memory["path"] and memory["source"] != "brain":
+            self._paths[str(id)] = memory["path"]
+        return memory
+
+
+def pulse(folder: str, *, all_groups: bool) -> Message:
+    """What an open page asks every second: whether the daemon is there, and whether anything has changed."""
+    try:
+        with Client(timeout=_PATIENCE_SECONDS, autostart=False) as client:
+            revisions = client.call("revisions")
+            status = client.call("status", all_groups=all_groups)
+    except BridgedError as error:
+        if error.code == "not_running":
+            return {"state": "stopped", "advice": _why_it_would_not_start()}
+        return {"state": "silent", "advice": "" if error.code == "unavailable" else f"It said: {error.message}."}
+    viewer = {"home": os.path.expanduser("~"), "folder": folder, "all_groups": all_groups}
+    return {"state": "up", "advice": "", "viewer": viewer, "status": status, "revisions": revisions}
+
+
+def _why_it_would_not_start() -> str:
+    try:
+        config.in_force(Paths())
+    except config.ConfigError as error:
+        return f"It can't start, because {error.message}. Correct that, then run `bridgectl start`."
+    return ""
