@@ -389,7 +389,7 @@ def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, k
             hooks, events = folder / "settings.json", {"BeforeAgent": None}
             return Footprint("other-", hooks, events, 1000, [file], key, {"trust": True}, folder / "skills")
 
-    for module in ("agents.known", "install.purge"):
+    for module in ("agents.known", "install.own_data"):
         monkeypatch.setattr(f"bridged.{module}.known_agents", lambda it: known_agents(it) | {"other": Other()})
     before = tree(folder), tree(home.claude)
     run("install")
