@@ -1,6 +1,6 @@
 """What the user has chosen to share and follow, and so which memories may leave this machine."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -35,7 +35,7 @@ def read_shares(memory: MemoryDb) -> Shares:
     return Shares(chosen("project"), chosen("memory"), frozenset(chosen("withheld")), chosen("follow"))
 
 
-def choose(memory: MemoryDb, put: Collection[tuple[Choice, str, str]], drop: Collection[tuple[Choice, str]]) -> None:
+def choose(memory: MemoryDb, put: Sequence[tuple[Choice, str, str]], drop: Sequence[tuple[Choice, str]]) -> None:
     with memory.writing() as sql:
         sql.executemany("DELETE FROM shares WHERE kind = ? AND key = ?", drop)
         sql.executemany("INSERT OR REPLACE INTO shares VALUES (?, ?, ?)", put)
@@ -45,7 +45,7 @@ def choose(memory: MemoryDb, put: Collection[tuple[Choice, str, str]], drop: Col
 class Sharing:
     shares: Shares
     projects: Projects
-    open_groups: Collection[str]
+    open_groups: Sequence[str]
 
     def usual_name(self, home: str | None) -> str:
         if not home or home.startswith("/"):
@@ -59,7 +59,7 @@ class Sharing:
         homes = {slug for slug in known if self.usual_name(slug) == name}
         return homes | ({self.shares.followed[name]} if name in self.shares.followed else set())
 
-    def withholding(self, ids: Collection[str]) -> "Sharing":
+    def withholding(self, ids: Set[str]) -> "Sharing":
         return replace(self, shares=replace(self.shares, withheld=self.shares.withheld | set(ids)))
 
     def wall(self, *place: Any) -> str:

@@ -37,7 +37,6 @@ def ui(no_open: bool, port: int, all_groups: bool) -> None:
     from pathlib import Path
 
     from bridged.ui import server  # slow to import, and `bridgectl --help` loads this module
-    from bridged.ui import server as browser
 
     ask(STATUS)  # starts the daemon, or says here why it can't be started
     with tempfile.TemporaryDirectory(prefix="bridged-ui-") as private_folder:
@@ -49,7 +48,7 @@ def ui(no_open: bool, port: int, all_groups: bool) -> None:
                 say(url)
                 tell("The viewer is at that address, which is for you alone. Ctrl-C closes it.")
             if not no_open:
-                browser.open_page(url, Path(private_folder))
+                server.open_page(url, Path(private_folder))
 
         _collect_as_usual()
         server.serve(port, all_groups=all_groups, on_ready=announce)

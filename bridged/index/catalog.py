@@ -282,10 +282,9 @@ class Catalog:
         return texts
 
     def _labels_of(self, entry: Entry) -> Iterator[tuple[Labels[Any], object]]:
-        """Each column of labels is named for the field that it holds."""
-        for name, labels in vars(self).items():
-            if isinstance(labels, Labels):
-                yield labels, getattr(entry, name.removesuffix("s"))
+        yield from ((self.kinds, entry.kind), (self.types, entry.type), (self.states, entry.state))
+        yield from ((self.projects, entry.project), (self.homes, entry.home), (self.places, entry.place))
+        yield from ((self.sources, entry.source), (self.sessions, entry.session), (self.agents, entry.agent))
 
     def _grow(self, size: int) -> None:
         for name, column in vars(self).items():

@@ -260,7 +260,7 @@ def _rules_added(settings: SettingsFile, place: AllowList, rules: Collection[str
         return settings.content
     section = settings.section(place.section)
     if not isinstance(present := section.get(place.key), list | None):
-        raise SetupError(f'"{place.section}.{place.key}" in {settings.path} must be a list, [...]; correct it')
+        raise SetupError(f'"{place.section}.{place.key}" in {settings.path} must be a list, [...]', "correct it")
     return settings.content | {place.section: section | {place.key: [*(present or []), *rules]}}
 
 

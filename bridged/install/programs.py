@@ -84,7 +84,7 @@ def service_file(login: LoginService, paths: Paths) -> bytes:
     variables = environment.places(paths)  # a service gets none of the shell's
     for value in (sys.executable, paths.state, *variables.values()):
         if re.search(r"[\x00-\x1f\ud800-\udfff]", value):
-            raise SetupError(f"a service's file can't hold the path {value!r}; rename it, or pass --no-service")
+            raise SetupError(f"a service's file can't hold the path {value!r}", "rename it, or pass --no-service")
     if login.kind == "launchd":
         filled = {"Label": login.name, "ProgramArguments": _command(login), "EnvironmentVariables": variables}
         filled["StandardErrorPath"] = paths.launchd_log

@@ -7,10 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
+import numpy as np
 import structlog
 
 from bridged.brain.link import Brain
 from bridged.conversations.archive import Archives
+from bridged.embedding.arrays import Mask
+from bridged.embedding.profile import RELATED_TASK
 from bridged.host.config import Config
 from bridged.index.catalog import Entry
 from bridged.index.embedding_queue import Backlog
@@ -24,20 +27,24 @@ from bridged.notes.hints import Hints
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
 from bridged.recall.disputes import rivals_of
 from bridged.recall.sessions import Sessions
-from bridged.search.lessons import lessons as find_lessons
+from bridged.search.candidates import Candidates
 from bridged.search.naming import described
+from bridged.search.pipeline import Policy, recall
+from bridged.search.ranking import Signals
 from bridged.search.scope import stored_in
 from bridged.search.view import View
 from bridged.secrets.filenames import printable
 from bridged.secrets.masks import redact
 from bridged.text.excerpts import clipped
 from bridged.wire.errors import BadRequest, BridgedError, NotFound
-from bridged.wire.records import StoredKind
+from bridged.wire.records import StoredKind, timestamp
 
 log = structlog.get_logger()
 
 _MAX_LABEL = 300
 _MAX_RIVALS = 5
+_COVERAGE = 0.25  # what all of the task's words add to a cosine
+_LESSON_CHARACTERS = 800
 
 
 @dataclass(frozen=True)
@@ -82,9 +89,8 @@ class MemoryHandlers:
             rivals = _rivals(view, memory.id)
             others = (view.current(rival.id) for rival in rivals)
             if is_repeat and any(other and other.modified > memory.modified for other in others):
-                self.memories.renew(
-                    memory.id, now
-                )  # the user has gone back to this rule, and of two the newer is recalled
+                # The user has gone back to this rule, and of two the newer is recalled.
+                self.memories.renew(memory.id, now)
                 self.stored.run([memory.id])
         except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
             log.exception("indexing a stored memory failed")
@@ -97,7 +103,7 @@ class MemoryHandlers:
 
     @ops.LESSONS.handler
     def lessons(self, args: ops.Lessons, view: View) -> ops.Learned:
-        return find_lessons(view, self.memories, args)
+        return _lessons(view, self.memories, args)
 
     @ops.FORGET.handler
     def forget(self, args: ops.Forget, view: View) -> ops.Forgotten:
@@ -157,9 +163,8 @@ def place_for(named: str | None, names: ProjectNames, config: Config) -> tuple[s
             )
         return None, None
     if is_path(named) or named in caller.projects.paths() or len(names.called(named)) == 1:
-        existing = not is_path(named) or os.path.exists(
-            absolute(named, caller.cwd)
-        )  # or the project above would get it
+        # A folder that has gone must be named exactly, or the project above would get it.
+        existing = not is_path(named) or os.path.exists(absolute(named, caller.cwd))
         project = names.loose(named) if existing else names.exact(named)
         if not caller.sees(project):
             raise BadRequest(f"{named} is in another group; name no project, to store it in this project")
@@ -193,3 +198,46 @@ def _forgettable(entry: Entry, memories: Memories) -> Stored:
     if not (memory := memories.get(entry.id)):
         raise NotFound(f"{entry.id} has just been forgotten")
     return memory
+
+
+def _closeness(found: Candidates) -> tuple[Signals, Mask]:
+    """The hook's gate asks which one memory is wanted. Here any number may be, so this is a plain floor."""
+    coverage = found.signals["coverage"] * np.where(found.trust > 0.5, _COVERAGE, 1)
+    meaning = found.signals["meaning"]
+    return {"meaning": meaning, "coverage": coverage}, meaning + coverage >= RELATED_TASK
+
+
+def _line(lesson: ops.Lesson) -> str:
+    return f"- {'[muted] ' * lesson.muted}{' '.join(lesson.lesson.split())} (from: {clipped(lesson.task, 80)})"
+
+
+def _lessons(view: View, memories: Memories, args: ops.Lessons) -> ops.Learned:
+    """What earlier episodes teach about a task: the critiques of failures, and how the successes went about it."""
+    query = view.query(args.task)
+    with view.index.read() as snapshot:
+        catalog = snapshot.catalog
+        scope = catalog.kinds.among(["episode"]) & catalog.states.among(["live", "lesson"])
+        scope &= ~catalog.sources.among(["brain"])  # a copy has only the text, and none of the fields
+        policy = Policy(snapshot.folds.view(scope, view.caller.project), _closeness, 4 * args.limit)
+        related = [match.entry for match in recall(snapshot, view.standings, query, policy)]
+        mutes = view.mutes()
+    critiques: dict[str, ops.Lesson] = {}
+    strategies: dict[str, ops.Lesson] = {}
+    for entry in related:
+        if episode := memories.get(entry.id):
+            fields = masked_fields(episode.fields)
+            tried = " → ".join(fields[name] for name in ("input", "output") if name in fields)
+            said = (tried or fields.get("critique")) if fields["success"] else fields.get("critique")
+            into = strategies if fields["success"] else critiques
+            if said and len(into) < args.limit:
+                said = clipped(said, _LESSON_CHARACTERS)
+                when, muted = timestamp(entry.modified), entry.slot in mutes
+                lesson = ops.Lesson(entry.id, entry.project, entry.description, said, fields["reward"], when, muted)
+                into.setdefault(said, lesson)
+    paragraphs = [
+        "\n".join([heading, *map(_line, listed.values())])
+        for heading, listed in (("What to do differently:", critiques), ("What worked:", strategies))
+        if listed
+    ]
+    summary = "\n\n".join(paragraphs) or "No lessons: no earlier episode is related to this task."
+    return ops.Learned(list(critiques.values()), list(strategies.values()), summary)

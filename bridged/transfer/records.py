@@ -238,7 +238,7 @@ class SightingLine(Line):
     mark: Id
 
 
-SHAPES = tuple(shape for shape in Line.__subclasses__() if shape is not HeaderLine)
+SHAPES: tuple[type[Line], ...] = tuple(shape for shape in Line.__subclasses__() if shape is not HeaderLine)
 
 
 def check_of(fields: object) -> str:

@@ -25,7 +25,7 @@ from bridged.wire.errors import BadRequest, BridgedError, NotFound
 from bridged.wire.validation import explain_invalid
 
 MAX_BYTES = 256 << 20
-_SHAPES = {str(shape.__struct_config__.tag): shape for shape in (*records.SHAPES, records.HeaderLine)}
+_SHAPES = {str(shape.__struct_config__.tag): shape for shape in records.SHAPES} | {"bridged-export": records.HeaderLine}
 
 
 def restore(

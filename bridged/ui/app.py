@@ -15,7 +15,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from bridged.client import Client
-from bridged.ui import answers, markup, neighbourhood
+from bridged.ui import answers, markup
+from bridged.ui import answers as neighbourhood
 from bridged.ui.answers import Shown
 from bridged.ui.guard import STATIC
 from bridged.wire import protocol
