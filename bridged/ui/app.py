@@ -16,7 +16,6 @@ from starlette.staticfiles import StaticFiles
 
 from bridged.client import Client
 from bridged.ui import answers, markup
-from bridged.ui import answers as neighbourhood
 from bridged.ui.answers import Shown
 from bridged.ui.guard import STATIC
 from bridged.wire import protocol
@@ -30,7 +29,7 @@ COMPOSED: dict[str, Callable[[Callable[..., Message], Message], Message]] = {
     "memory": lambda ask, args: markup.rendered(ask, args.get("id")),
     "hits": answers.in_pages,
     "conversation": answers.around,
-    "map": lambda ask, args: neighbourhood.laid_out(ask, args.get("id")),
+    "map": lambda ask, args: answers.laid_out(ask, args.get("id")),
     "compare": lambda ask, args: answers.side_by_side(ask, args.get("id"), args.get("other")),
 }
 

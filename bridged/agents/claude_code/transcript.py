@@ -11,8 +11,8 @@ import msgspec
 from bridged.agents.agent import MEMORY_FOLDER
 from bridged.agents.claude_code.prompts import command_in, typed_and_pasted
 from bridged.agents.claude_code.slugs import projects_folder
-from bridged.agents.step import WORDLESS, Row, Step, StepKind, Transcript
 from bridged.agents.moment import without_halves
+from bridged.agents.step import WORDLESS, Row, Step, StepKind, Transcript
 
 EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _BOOKKEEPING = re.compile(
