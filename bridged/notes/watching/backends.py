@@ -9,7 +9,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from bridged.notes.watching.contract import Backend, Listener, Watch
+from bridged.notes.watching.contract import Backend, Subscriber, Watch
 from bridged.notes.watching.streams import Streams
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Inotify:
     def __init__(self) -> None:
         self._instance: InotifyFD | None = None
 
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> Watch:
+    def watch(self, folder: str, listener: Subscriber, *, with_writes: bool) -> Watch:
         from watchdog.observers.inotify_c import InotifyFD
 
         if not (self._instance and self._instance.is_alive()):
@@ -37,7 +37,7 @@ class Inotify:
 
 
 class _InotifyWatch:
-    def __init__(self, instance: "InotifyFD", folder: str, listener: Listener, with_writes: bool) -> None:
+    def __init__(self, instance: "InotifyFD", folder: str, listener: Subscriber, with_writes: bool) -> None:
         from watchdog.observers.inotify_c import CallbackId, Mask
         from watchdog.observers.inotify_c import InotifyConstants as In
 

@@ -13,7 +13,7 @@ class WatchRefused(Exception):
         self.cause, self.fix = cause, fix
 
 
-class Listener(Protocol):
+class Subscriber(Protocol):
     """Called in a backend's threads. It only enqueues: an exception would end them."""
 
     def on_change(self, name: str, is_folder: bool) -> None: ...
@@ -31,6 +31,6 @@ class Watch(Protocol):
 
 
 class Backend(Protocol):
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> Watch: ...
+    def watch(self, folder: str, listener: Subscriber, *, with_writes: bool) -> Watch: ...
     def sweep(self) -> None: ...
     def close(self) -> None: ...

@@ -7,7 +7,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from bridged.notes.watching.contract import ANY, Listener
+from bridged.notes.watching.contract import ANY, Subscriber
 
 _SECONDS = 1.0
 _REST = 200  # times the CPU that a round took, so that polling takes at most 0.5% of a core
@@ -30,7 +30,7 @@ def _stamps(folder: str, name: str) -> Stamps:
 
 @dataclass
 class _Polled:
-    listener: Listener
+    listener: Subscriber
     stamps: Stamps
     wanted: bool = True
 
@@ -41,7 +41,7 @@ class Poller:
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def add(self, folder: str, name: str, listener: Listener) -> None:
+    def add(self, folder: str, name: str, listener: Subscriber) -> None:
         if polled := self._polled.get((folder, name)):
             polled.listener, polled.wanted = listener, True
         else:

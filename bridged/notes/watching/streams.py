@@ -16,7 +16,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from bridged.notes.note_files import is_note_name
-from bridged.notes.watching.contract import ANY, Listener, WatchRefused
+from bridged.notes.watching.contract import ANY, Subscriber, WatchRefused
 from bridged.notes.watching.poller import Poller
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class _Stream:
 class _Watch:
     alive = True  # its stream is looked for afresh in each pass
 
-    def __init__(self, streams: "Streams", folder: str, listener: Listener, with_writes: bool) -> None:
+    def __init__(self, streams: "Streams", folder: str, listener: Subscriber, with_writes: bool) -> None:
         self.folder, self.listener, self.with_writes = folder, listener, with_writes
         self.real = os.path.realpath(folder)
         self.key, self.identity = _fold(self.real), _identity(folder)
@@ -116,7 +116,7 @@ class Streams:
     def has_room(self) -> bool:
         return len(self._streams) < MAX_STREAMS
 
-    def watch(self, folder: str, listener: Listener, *, with_writes: bool) -> _Watch:
+    def watch(self, folder: str, listener: Subscriber, *, with_writes: bool) -> _Watch:
         watch = _Watch(self, folder, listener, with_writes)
         self._watches[watch.key] = (*self._watches.get(watch.key, ()), watch)
         return watch
