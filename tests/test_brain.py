@@ -352,6 +352,17 @@ def test_cues_travel_masked(team):
     assert shown == [cues | {"when": ["ask [REDACTED:email], or me"]}] * 2
 
 
+def test_a_learned_fix_that_an_older_machine_shares_is_not_live_here(team):
+    alice, bob = team.alice, team.bob
+    alice.call("remember", "guesses", kind="episode", task="quince not found", output="uv run", reward=1, success=True)
+    team.share("guesses", ports="The quince shop listens on port 8080.")
+    team.sql("UPDATE bridged.memories SET type = 'learned' WHERE title LIKE 'quince%' RETURNING 1")
+    assert bob.words("quince", inside="guesses", brain=True) == ["ports"]
+    bob.call("brain_follow", "guesses", target="guesses")
+    sync(bob)
+    assert bob.words("quince", inside="guesses") == ["ports"]
+
+
 def test_a_server_restored_from_an_old_backup_is_filled_again(team):
     team.share("restored", lost="This was not in the backup.")
     team.sql("DELETE FROM bridged.shelves WHERE project = 'restored'")
@@ -516,14 +527,3 @@ def test_a_shared_projects_conversations_stay_at_home(team):
     tables = team.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'bridged'")
     everything = str([team.sql(f"SELECT each::text FROM bridged.{table} each") for (table,) in tables])
     assert [word for word in ("Refunds", "gooseberr", talk.session) if word in everything] == ["Refunds"]
-
-
-def test_a_learned_fix_that_an_older_machine_shares_is_not_live_here(team):
-    alice, bob = team.alice, team.bob
-    alice.call("remember", "guesses", kind="episode", task="quince not found", output="uv run", reward=1, success=True)
-    team.share("guesses", ports="The quince shop listens on port 8080.")
-    team.sql("UPDATE bridged.memories SET type = 'learned' WHERE title LIKE 'quince%' RETURNING 1")
-    assert bob.words("quince", inside="guesses", brain=True) == ["ports"]
-    bob.call("brain_follow", "guesses", target="guesses")
-    sync(bob)
-    assert bob.words("quince", inside="guesses") == ["ports"]
