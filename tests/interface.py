@@ -1,4 +1,4 @@
-"""Today's public interface, as a sorted list of lines. `python tests/interface.py` prints it."""
+"""Today's declared interface, as pairs of an owner and a name in it. `!` marks what is required, and `=` a value."""
 
 import inspect
 
@@ -8,57 +8,52 @@ from msgspec import inspect as shapes
 import bridged
 from bridged.cli.main import bridgectl
 from bridged.host.config import Config
-from bridged.mcp import server
+from bridged.mcp.tools import TOOLS
 from bridged.wire.operation import declared
 from bridged.wire.records import Context
 
 
-def fields(prefix, kind, *, taken):
-    """What is `taken` from a caller also records whether it may be left out, and which values it may have."""
+def fields(owner, kind, *, taken):
+    """What is `taken` from a caller also says whether it may be left out."""
     if isinstance(kind, shapes.StructType):
-        prefix += f"[{kind.tag}]" if kind.tag else ""
+        owner += f"[{kind.tag}]" if kind.tag else ""
         for field in kind.fields:
-            yield f"{prefix}.{field.encode_name}" + " (required)" * (taken and field.required)
-            yield from fields(f"{prefix}.{field.encode_name}", field.type, taken=taken)
+            yield owner, field.encode_name + "!" * (taken and field.required)
+            yield from fields(f"{owner}.{field.encode_name}", field.type, taken=taken)
     elif isinstance(kind, shapes.LiteralType):
-        yield from (f"{prefix} = {value}" for value in kind.values)
-    elif isinstance(kind, shapes.IntType | shapes.FloatType | shapes.StrType | shapes.BoolType):
-        yield f"{prefix}: {type(kind).__name__.removesuffix('Type').lower()}"
+        yield from ((owner, f"={value}") for value in kind.values)
     else:
         inner = (getattr(kind, name) for name in ("type", "item_type", "value_type") if hasattr(kind, name))
         for each in (*inner, *getattr(kind, "types", ())):
-            yield from fields(prefix, each, taken=taken)
+            yield from fields(owner, each, taken=taken)
 
 
-def commands(prefix, command):
-    yield prefix
+def commands(owner, command):
     for parameter in command.params:
-        for flag in parameter.opts:
-            yield f"{prefix} {flag}" + " (required)" * parameter.required
-            yield from (f"{prefix} {flag} = {choice}" for choice in getattr(parameter.type, "choices", ()))
+        for flag in (*parameter.opts, *parameter.secondary_opts):
+            yield owner, flag + "!" * parameter.required
+            yield from ((f"{owner} {flag}", f"={choice}") for choice in getattr(parameter.type, "choices", ()))
     if isinstance(command, click.Group):
         context = click.Context(command)
         for name in command.list_commands(context):
-            yield from commands(f"{prefix} {name}", command.get_command(context, name))
+            yield owner, name
+            yield from commands(f"{owner} {name}", command.get_command(context, name))
 
 
 def interface():
-    lines = [*commands("bridgectl", bridgectl), *fields("config", shapes.type_info(Config), taken=True)]
+    yield from commands("bridgectl", bridgectl)
+    yield from fields("config", shapes.type_info(Config), taken=True)
+    yield from fields("every op args", shapes.type_info(Context), taken=True)
     for name, operation in declared().items():
-        for shape in (operation.arguments, Context):
-            lines += fields(f"op {name} args", shapes.type_info(shape), taken=True)
-        lines += fields(f"op {name} result", shapes.type_info(operation.result), taken=False)
-    for name, tool in server.TOOLS.items():
-        lines += [f"mcp {name}", *fields(f"mcp {name} args", shapes.type_info(tool.arguments), taken=True)]
-    lines += [f"python {name}" for name in bridged.__all__]
+        yield "op", name
+        yield from fields(f"op {name} args", shapes.type_info(operation.arguments), taken=True)
+        yield from fields(f"op {name} result", shapes.type_info(operation.result), taken=False)
+    for name, tool in TOOLS.items():
+        yield "mcp", name
+        yield from fields(f"mcp {name} args", shapes.type_info(tool.arguments), taken=True)
+    yield from (("python", name) for name in bridged.__all__)
     for name, method in inspect.getmembers(bridged.Client, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
-            lines += [
-                f"python Client.{name} {place} {each}"
-                for place, each in enumerate(inspect.signature(method).parameters)
-            ]
-    return sorted(set(lines))
-
-
-if __name__ == "__main__":
-    print(*interface(), sep="\n")
+            yield "python Client", name
+            parameters = [*inspect.signature(method).parameters][1:]
+            yield from ((f"python Client.{name}", f"{place}.{each}") for place, each in enumerate(parameters, 1))

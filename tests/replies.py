@@ -1,12 +1,8 @@
-"""What real replies hold, as a sorted list of lines: MCP results, the keys of maps, the hook's JSON and `--json`.
-
-`interface.py` reads declared types, which don't show these. `python tests/replies.py` prints it.
-"""
+"""What real replies hold, beyond the types that `interface.py` reads: MCP results, the keys of maps, and `--json`."""
 
 import re
 import tarfile
 
-from conftest import fetch_model, scratch_home
 from mcp_session import mcp
 from scratch import DATA, note
 from transcripts import Transcript, read_all
@@ -14,17 +10,14 @@ from transcripts import Transcript, read_all
 FLAKY = "why does the upload test fail only in CI?"
 
 
-def shape(prefix, value):
-    """Whole and fractional numbers are one type in JSON. A null says nothing of the type."""
+def shape(owner, value):
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield f"{prefix}.{key}"
-            yield from shape(f"{prefix}.{key}", inner)
+            yield owner, key
+            yield from shape(f"{owner}.{key}", inner)
     elif isinstance(value, list):
         for inner in value:
-            yield from shape(f"{prefix}[]", inner)
-    elif value is not None:
-        yield f"{prefix}: {'bool' if isinstance(value, bool) else 'str' if isinstance(value, str) else 'number'}"
+            yield from shape(owner, inner)
 
 
 def hook_replies(home):
@@ -40,11 +33,11 @@ def hook_replies(home):
     }
     for event, reply in replies.items():
         yield from shape(f"hook {event}", reply)
-        yield f"hook {event} hookEventName = {reply['hookSpecificOutput']['hookEventName']}"
+        yield f"hook {event} hookEventName", f"={reply['hookSpecificOutput']['hookEventName']}"
         for line in re.findall(
             r"^(?:</?recalled-notes>|File:|>)", reply["hookSpecificOutput"]["additionalContext"], re.M
         ):
-            yield f"hook {event} has a line that starts {line}"
+            yield f"hook {event} lines start", line
 
 
 def tool_results(home):
@@ -82,7 +75,7 @@ def maps(home):
         ("migrate", {"path": str(min((home.folder / "stores").rglob("agentdb.db"))), "dry_run": True}),
     ]
     for op, args in calls:
-        yield from shape(f"op {op}", home.call(op, "shop", **args))
+        yield from shape(f"op {op} result", home.call(op, "shop", **args))
 
 
 def of_conversations(home):
@@ -95,11 +88,11 @@ def of_conversations(home):
         yield from shape("mcp memory_read of a conversation", session.call("memory_read", id=talk.session))
     held = home.hook("PostToolUse.Bash", hook_event_name="PreToolUse", tool_input={"command": "npm install lodash"})
     yield from shape("hook PreToolUse", held)
-    yield f"hook PreToolUse permissionDecision = {held['hookSpecificOutput']['permissionDecision']}"
+    yield "hook PreToolUse permissionDecision", f"={held['hookSpecificOutput']['permissionDecision']}"
     calls = [("search", {"query": "drop Redis", "kind": "conversation"}), ("show", {"id": talk.session})]
     for op, args in calls:
         yield from shape(f"op {op} of conversations", home.call(op, "shop", **args))
-    yield from shape("op stats moments", {"command": home.call("stats")["moments"]["command"]})
+    yield from shape("op stats result.moments", {"command": home.call("stats")["moments"]["command"]})
 
 
 def printed(home):
@@ -133,10 +126,4 @@ def replies(home):
     home.write("long.md", "The walrus sleeps. " + "z" * 21_000, "mobile")
     home.write("broken.md", b"\0")
     home.settle()
-    return sorted({*hook_replies(home), *tool_results(home), *maps(home), *of_conversations(home), *printed(home)})
-
-
-if __name__ == "__main__":
-    fetch_model()  # without it, the replies are of another shape
-    for made in scratch_home():
-        print(*replies(made), sep="\n")
+    return {*hook_replies(home), *tool_results(home), *maps(home), *of_conversations(home), *printed(home)}

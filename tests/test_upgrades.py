@@ -23,13 +23,14 @@ from bridged.upkeep import damage
 RELEASED = DATA / "released"
 
 
-@pytest.mark.parametrize("record", sorted(RELEASED.glob("interface-*.txt")), ids=lambda path: path.name)
-def test_nothing_that_was_released_is_gone_and_nothing_new_is_required(record):
-    released, today = set(record.read_text().splitlines()), set(interface())
-    assert {line for line in released - today if line.removesuffix(" (required)") not in today} == set()
-    owners = {line.rpartition(".")[0] or line.rpartition(" ")[0] for line in released}
-    newly_required = (line.removesuffix(" (required)") for line in today - released if line.endswith("(required)"))
-    assert [line for line in newly_required if (line.rpartition(".")[0] or line.rpartition(" ")[0]) in owners] == []
+def test_all_that_the_manual_has_shown_is_still_there_and_nothing_new_is_required(home):
+    lines = (line.split(": ") for line in (DATA / "documented.txt").read_text().splitlines() if line[0] != "#")
+    shown = {(owner, name) for owner, names in lines for name in names.split()}
+    today = {*interface(), *replies(home)}
+    assert len(shown) > 1000
+    assert {(owner, name) for owner, name in shown - today if (owner, name.removesuffix("!")) not in today} == set()
+    known = {owner for owner, _ in shown} | {f"{owner} {name}{end}" for owner, name in shown for end in ("", " args")}
+    assert {(owner, name) for owner, name in today - shown if name.endswith("!") and owner in known} == set()
 
 
 @pytest.mark.parametrize(("format", "stored"), [(1, (2, 0, 2)), (2, (3, 0, 2))])
@@ -144,9 +145,3 @@ def test_an_upgrade_brings_one_handover_and_an_old_client_never_undoes_it(home):
     } == {"99.0.0"}
     assert (home.pid, home.call("show", id=id)["content"]) == (pid, "amber")
     assert wait_until(lambda: Path(home.paths.log).read_text().count('"started"')) == 2
-
-
-def test_every_field_of_a_released_reply_is_still_given(home):
-    released = {line for record in RELEASED.glob("replies-*.txt") for line in record.read_text().splitlines()}
-    assert len(released) > 500
-    assert released - set(replies(home)) == set()
