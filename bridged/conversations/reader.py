@@ -215,7 +215,7 @@ class Conversations:
         return self._report(source.survey)
 
     def _report(self, survey: Survey) -> None:
-        self._globs.of_conversations(survey.left_out)
+        self._globs.of_conversations(survey.globs_used)
         groups_of = self._projects.groups_of
         with self.collection.read() as snapshot:
             barren = {

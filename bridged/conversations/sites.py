@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 from pathlib import PurePath
@@ -29,10 +28,9 @@ class Site(NamedTuple):
 class Sites:
     """As they are during one pass."""
 
-    def __init__(self, projects: Projects, globs: Iterable[str], left_out: dict[str, set[str]]) -> None:
+    def __init__(self, projects: Projects, exclusions: Exclusions) -> None:
         self._projects = projects
-        self._exclusions = Exclusions(globs)
-        self._left_out = left_out  # by glob, the projects whose folders it matched
+        self._exclusions = exclusions
         self._roots: dict[str, list[tuple[float, str]]] = {}
         self._sites: dict[tuple[str, str], Site] = {}
         self._fence = cache(self._find_fence)
@@ -71,9 +69,9 @@ class Sites:
         projects = self._projects
         project = projects.current_name(projects.name_for(root or folder))
         earlier = (path for path in projects.paths().get(project, ()) if not os.path.isdir(path))
-        inside = [os.path.join(each, "\1") for each in (folder, root or folder, *earlier)]
         notes = projects.folder_of(project)
-        is_excluded = self._cover(inside, notes, project) or self._cover([os.path.join(notes, "\1.md")], notes)
+        is_excluded = any(self._exclusions.cover_all_in(each, notes) for each in (folder, root or folder, *earlier))
+        is_excluded = is_excluded or self._exclusions.cover(os.path.join(notes, "\1.md"), notes)
         return Site(root, projects.group_at(folder) or projects.group_at(root or folder), is_excluded)
 
     def fenced_folder(self, step: Step, cwd: str, mark: Bookmark) -> str:
@@ -92,20 +90,13 @@ class Sites:
         return ""
 
     def _find_fence(self, path: str) -> tuple[bool, str | None]:
-        is_excluded = self._exclusions.cover(os.path.join(path, "\1"), self._projects.claude)
+        is_excluded = self._exclusions.cover_all_in(path, self._projects.claude)
         return is_excluded, None if is_excluded else self._projects.group_at(path)
 
     def excludes_file(self, transcript: Transcript) -> bool:
         """By its own path, or along with all of the notes beside it."""
         notes = self._projects.folder_of(transcript.project)
-        return self._cover((transcript.path, os.path.join(notes, "\1.md")), notes)
-
-    def _cover(self, paths: Iterable[str], notes: str, *projects: str) -> bool:
-        self._exclusions.used.clear()
-        is_covered = any(self._exclusions.cover(path, notes) for path in paths)
-        for glob in self._exclusions.used:
-            self._left_out.setdefault(glob, set()).update(projects)
-        return is_covered
+        return any(self._exclusions.cover(path, notes) for path in (transcript.path, os.path.join(notes, "\1.md")))
 
 
 def _paths_in(command: str) -> list[str]:

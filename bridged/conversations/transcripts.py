@@ -29,6 +29,7 @@ from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
 from bridged.index.document import Bookmark, Place, digest, printable_time
 from bridged.index.reconcile import Source
+from bridged.notes.exclusions import Exclusions
 from bridged.projects.pauses import Pauses, Screen
 from bridged.projects.registry import Projects
 from bridged.secrets import Secrets
@@ -91,7 +92,7 @@ class Survey:
     restless: set[str] = field(default_factory=set)  # the paths that have changed, and are not quiet yet
     starts: dict[str, _Start] = field(default_factory=dict)  # by id, the pages that are still to be read
     unreadable: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path, the project and the reason
-    left_out: dict[str, set[str]] = field(default_factory=dict)  # by glob, the projects whose folders it matched
+    globs_used: set[str] = field(default_factory=set)  # the exclusions that have matched something
     has_dropped: bool = False  # some text is leaving the collection
 
 
@@ -118,7 +119,7 @@ class Transcripts(Source):
         self._collection = collection
         self._config = config
         self._give_way = give_way
-        self._sites = Sites(projects, (), {})
+        self._sites = Sites(projects, Exclusions(()))
         self._openings: dict[str, tuple[str, Bookmark]] = {}  # by path, with the file's stamp
         self._hindsights: dict[str, Hindsight] = {}  # by path, the last used last
         self._outlooks: dict[str, _Outlook] = {}  # by id, of the conversation that is being read
@@ -133,7 +134,8 @@ class Transcripts(Source):
                 known[file_id(entry.id)].append(entry)
         survey, kept = Survey(), dict[str, str]()
         self._agents, self._outlooks = self._readable(), {}
-        self._sites = Sites(self._projects, self._config().sources.exclude, survey.left_out)
+        self._sites = Sites(self._projects, exclusions := Exclusions(self._config().sources.exclude))
+        survey.globs_used = exclusions.used
         self._pauses.refresh()
         for family in self._families(known, survey):
             marks = (page.bookmark for file in family for page in known.get(file.id, [])[-1:])
@@ -239,7 +241,7 @@ class Transcripts(Source):
         return digest(ascii((self._screen(mark, place).signature(until), sites, walls, fences)))
 
     def _screen(self, mark: Bookmark, place: Place) -> Screen:
-        return Screen(self._pauses, place.home, (mark.cwd,), lambda cwd: self._sites.site(_folder(cwd), mark).root)
+        return Screen(self._pauses, place.home, mark.cwd, lambda cwd: self._sites.site(_folder(cwd), mark).root)
 
     def _plan(self, survey: Survey, file: _File, family: list[_File], pages: list[Entry], *, at_once: bool) -> None:
         if pages and (last := pages[-1]).bookmark:

@@ -42,12 +42,16 @@ class Exclusions:
                 each = os.path.dirname(each)
         return False
 
+    def cover_all_in(self, folder: str, root: str) -> bool:
+        """Asks about a name that no glob would single out."""
+        return self.cover(os.path.join(folder, "\1"), root)
+
     def cover_project(self, slug: str, projects: Projects) -> bool:
         """By its folder. Of one that has gone unseen there is only the slug to go by."""
         if not self._patterns:
             return False
         if paths := projects.paths().get(slug) or folders_named(slug):
-            return any(self.cover(os.path.join(path, "\1"), projects.folder_of(slug)) for path in paths)
+            return any(self.cover_all_in(path, projects.folder_of(slug)) for path in paths)
         starts = {each: re.sub(r"[^a-zA-Z0-9*]", "-", os.path.expanduser(each).rstrip("/")) for each in self._patterns}
         matching = [
             each for each, start in starts.items() if start[:1] == "-" and fnmatch.fnmatch(f"{slug}-", f"{start}-*")

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Sequence, Set
+from glob import iglob
 
 from bridged.agents.agent import Root
 from bridged.host.config import Config
@@ -10,6 +11,7 @@ from bridged.host.health import Groups, Health
 from bridged.notes.roots import place_of
 from bridged.projects.registry import Projects
 from bridged.projects.walls import existing_folders, without_final_wildcards
+from bridged.projects.workplaces import is_within
 from bridged.secrets.filenames import printable
 
 
@@ -71,7 +73,7 @@ def report_gaps(
 
 
 def _groups_at(projects: Projects, roots: Sequence[Root], path: str) -> Groups:
-    holding = (root for root in roots if f"{path}/".startswith(f"{root.path}/"))
+    holding = (root for root in roots if is_within(path, root.path))
     root = max(holding, key=lambda root: len(root.path), default=None)
     return projects.groups_of(*place_of(root, path)) if root else projects.groups_of(path)
 
@@ -85,7 +87,7 @@ class GlobReport:
         self._config = config
         self._lock = threading.Lock()
         self._notes: tuple[Sequence[Root], Set[str]] | None = None
-        self._conversations: Mapping[str, Set[str]] = {}
+        self._conversations: Set[str] = set()
 
     def of_notes(self, roots: Sequence[Root], used: Set[str]) -> None:
         """`used` are the globs that have matched something."""
@@ -93,10 +95,9 @@ class GlobReport:
             self._notes = roots, used
             self._report()
 
-    def of_conversations(self, left_out: Mapping[str, Set[str]]) -> None:
-        """By each glob that has matched, the projects whose folders it did."""
+    def of_conversations(self, used: Set[str]) -> None:
         with self._lock:
-            self._conversations = {glob: set(slugs) for glob, slugs in left_out.items()}
+            self._conversations = set(used)
             self._report()
 
     def _report(self) -> None:
@@ -112,7 +113,7 @@ class GlobReport:
                 continue
             if glob not in used and glob not in self._conversations:
                 idle[glob] = groups
-            elif os.path.isabs(path) and self._conversations.get(glob):
+            elif os.path.isabs(path) and not (is_within(path, self._projects.claude) or any(iglob(path))):
                 gone[glob] = groups
         self._health.report_cases(
             "exclude",

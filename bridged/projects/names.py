@@ -82,9 +82,7 @@ class ProjectNames:
         """What to say if it means no project, so that an empty answer is not taken for a clean one."""
         if not name or (slug := self.loose(name)) in (GLOBAL, self.caller.project) or self.called(slug):
             return None
-        with self.collection.read() as snapshot:
-            is_label = (snapshot.catalog.projects.among([slug])).any()
-        if is_label or (is_path(name) and os.path.isdir(absolute(name, self.caller.cwd))):
+        if self._is_label(slug) or (is_path(name) and os.path.isdir(absolute(name, self.caller.cwd))):
             return None
         return no_such_project(name)
 
@@ -95,11 +93,13 @@ class ProjectNames:
         """For what destroys or sends: a name that only resembles a project's, or a path inside one, is refused."""
         return self._exact_path(name) if is_path(name) else self._exact_name(name)
 
+    def _is_label(self, slug: str) -> bool:
+        with self.collection.read() as snapshot:
+            return bool(snapshot.catalog.projects.among([slug]).any())
+
     def _exact_name(self, name: str) -> str:
         caller, projects = self.caller, self.caller.projects
-        with self.collection.read() as snapshot:
-            is_label = (snapshot.catalog.projects.among([name])).any()
-        is_known = name == GLOBAL or is_label or name in projects.paths() or name in projects.records.links
+        is_known = name == GLOBAL or self._is_label(name) or name in projects.paths() or name in projects.records.links
         folders = (slug for slug, paths in projects.paths().items() if name in map(os.path.basename, paths))
         exact = {projects.current_name(slug) for slug in (*filter(caller.sees, folders), *[name] * bool(is_known))}
         if len(exact) == 1:

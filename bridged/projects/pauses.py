@@ -17,7 +17,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -135,9 +135,6 @@ class Pauses:
         """Every pause, past or present, of a project and of the folders around these."""
         return self._covering(self.periods, project, folders) if self.periods else []
 
-    def screen(self, project: str | None, *folders: str) -> "Screen":
-        return Screen(self, project, folders)
-
     def pause(self, project: str) -> bool:
         """False if it was paused already."""
         projects = self._projects
@@ -202,8 +199,8 @@ class Screen:
 
     _pauses: Pauses
     _project: str | None
-    _folders: tuple[str, ...]
-    _root_at: Callable[[str], str] = lambda folder: "/"  # of the project that a folder was in; empty if unknown
+    _folder: str  # that it was launched in
+    _root_at: Callable[[str], str] = lambda folder: folder  # of the project that a folder was in; empty if unknown
 
     def __post_init__(self) -> None:
         self._marks: set[tuple[str, str, float]] = set()
@@ -212,13 +209,13 @@ class Screen:
 
     def _look(self) -> None:
         self._known = self._pauses.periods
-        self._periods = self._at(self._project, *self._folders)
+        self._periods = self._at(self._project, self._folder)
         self._by_cwd: dict[str, list[Period]] = {}
 
-    def _at(self, project: str | None, *folders: str) -> list[Period]:
+    def _at(self, project: str | None, folder: str) -> list[Period]:
         """A folder that has gone unseen may have been a worktree of any project that was paused."""
-        roots = [self._root_at(folder) for folder in folders if folder and self._known]
-        return self._pauses.of(project, *folders, *roots) if all(roots) else self._known
+        root = self._root_at(folder) if self._known else ""
+        return self._known if folder and not root else self._pauses.of(project, folder, root)
 
     def withholds(self, step: Step, position: tuple[str, int] | None = None) -> bool:
         """The position is its transcript's name, and its row's offset."""
@@ -252,11 +249,11 @@ class Screen:
         self._met.update(period for period in self._periods if period.end == math.inf)
 
     def save(self) -> None:
-        """Its folders join the pause, which must outlast a worktree's removal, or a link's."""
+        """Its folder joins the pause, which must outlast a worktree's removal, or a link's."""
+        folder = self._folder
         joined = [
-            Period(period.project, period.start, folder, period.end)
+            replace(period, folder=folder)
             for period in self._met
-            for folder in self._folders
             if folder.startswith("/") and folder.isprintable()
             if not any(each.start == period.start and each.folder in _around(folder) for each in self._pauses.periods)
         ]

@@ -9,7 +9,7 @@ from bridged.agents.agent import Agent
 from bridged.agents.moment import Moment, Remark
 from bridged.conversations.archive import Archives
 from bridged.host.config import Config
-from bridged.projects.pauses import Pauses
+from bridged.projects.pauses import Pauses, Screen
 from bridged.recall import commands, frame, past
 from bridged.recall.decision import Decision, marked
 from bridged.recall.moments import MomentKind, kind_of
@@ -31,7 +31,7 @@ class Handover:
         if moment.has_forgotten:
             sessions.reset(moment.session, moment.subagent)
             outcomes.turns_pass(moment, TURNS_WATCHED)
-        screen = self._pauses.screen(project, moment.launched_in)
+        screen = Screen(self._pauses, project, moment.launched_in)
         if self._pauses.is_paused(project, moment.launched_in, moment.cwd):
             screen.notice()
             screen.save()
