@@ -1,5 +1,7 @@
 import json
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from scratch import note
 from bridged.cues.cues import Cues
 from bridged.feedback.usage import Usage
 from bridged.upkeep.endings import ending_of
+from bridged.upkeep.findings import key_of
 
 TOPICS = {
     "deploy-day": "Releases go out to production on Friday afternoons, after the team's demo.",
@@ -25,6 +28,7 @@ TOPICS = {
     "locale": "Translations live in one JSON file for each language.",
     "retries": "Webhooks are delivered more than once, so handlers are idempotent.",
 }
+LARGE = {name: text + " " * 20_000 for name, text in TOPICS.items()}  # too long to read whole, and quick to embed
 LISTS = ("groups", "stale", "finished", "repeated", "unhelpful", "overridden")
 
 
@@ -64,7 +68,7 @@ def holding(result, *wanted):
 
 
 def test_notes_that_disagree_share_a_group_and_no_file_changes(shop):
-    shop.write(TOPICS | {"MEMORY": "".join(f"- [{name}]({name}.md) {text}\n" for name, text in TOPICS.items())})
+    shop.write(LARGE | {"MEMORY": "".join(f"- [{name}]({name}.md) {text}\n" for name, text in TOPICS.items())})
     before = shop.home.fingerprint()
     result = json.loads(shop.run("--json").stdout)
     assert holding(result, "deploy-day", "release-freeze")
@@ -80,7 +84,7 @@ def test_notes_that_disagree_share_a_group_and_no_file_changes(shop):
 
 
 def test_a_settled_group_returns_only_when_one_of_its_notes_changes(shop):
-    shop.write(TOPICS)
+    shop.write(LARGE)
     group = holding(shop.tidy(), "pnpm", "yarn")[0]
     shop.path("yarn").write_text("We used yarn until March. Packages are now installed with pnpm.")
     shop.run("--settle", group["key"])
@@ -104,7 +108,7 @@ def test_a_settled_group_returns_only_when_one_of_its_notes_changes(shop):
 
 
 def test_settling_comes_to_an_end_and_a_new_note_is_still_brought_up(shop):
-    shop.write(TOPICS)
+    shop.write(LARGE)
     shop.settle(*shop.tidy()["groups"])
     assert "Nothing to tidy among 14 notes" in shop.run().stdout
     shop.write({"decimals": "Amounts of money are decimals with two places, and not cents."})
@@ -112,6 +116,39 @@ def test_settling_comes_to_an_end_and_a_new_note_is_still_brought_up(shop):
     shop.settle(*shop.tidy()["groups"])
     shop.write({"emoji": "Certificates are renewed by hand, and no longer through a DNS challenge."})
     assert holding(shop.tidy(), "emoji", "dns")
+
+
+def test_a_small_project_is_read_once_beside_its_instructions_and_later_only_what_is_new(shop):
+    code = shop.home.workdir(shop.name)
+    (code / "CLAUDE.md").write_text("Install with npm.")
+    (code / "AGENTS.md").symlink_to("CLAUDE.md")
+    shop.write(TOPICS)
+    [whole] = shop.tidy()["groups"]
+    assert (names(whole), whole["beside"]) == (set(TOPICS), [str(code / "CLAUDE.md")])
+    assert "CLAUDE.md" in shop.run().stdout
+    shop.path("yarn").unlink()
+    assert shop.settle(whole) == {"settled": 1, "notes": len(TOPICS) - 1}
+    assert shop.tidy()["groups"] == []
+    shop.write({"decimals": "Amounts of money are decimals with two places, and not cents."})
+    [new] = shop.tidy()["groups"]
+    assert ([Path(path).stem for path in new["paths"][:2]], len(new["paths"]) <= 8) == (["decimals", "cents"], True)
+    shop.settle(new)
+    shop.write({"emoji": "Certificates are renewed by hand, and no longer through a DNS challenge."})
+    assert len(holding(shop.tidy(), "emoji", "dns")) == 1
+
+
+def test_a_finding_has_one_key_and_either_command_puts_it_away(shop):
+    def listed():
+        audited = shop.home.call("audit", shop.name, project=".", kind="duplicate")["findings"]
+        return [[each["key"] for each in found] for found in (audited, shop.tidy()["repeated"])]
+
+    shop.write({"pnpm": TOPICS["pnpm"], "again": TOPICS["pnpm"]})
+    [key], _ = listed()
+    for away in (("tidy", "--settle"), ("audit", "--dismiss")):
+        assert listed() == [[key], [key]]
+        shop.home.run(*away, key)
+        assert listed() == [[], []]
+        shop.home.run("audit", "--restore", key)
 
 
 def test_a_key_outlives_deleting_and_renaming_its_notes(shop):
@@ -137,6 +174,17 @@ def test_one_note_or_none_makes_no_group(shop):
     assert "no notes" in shop.run("--project", ".").stdout
     shop.write({"pnpm": TOPICS["pnpm"]})
     assert not any(map(shop.tidy().get, LISTS))
+
+
+def test_what_an_earlier_release_settled_stays_away_until_its_note_changes(shop):
+    shop.write({"log": "Status: shipped"})
+    [finished] = shop.tidy()["finished"]
+    shop.home.call("settle", shop.name, keys=[key_of("g", finished["ids"])])
+    with closing(sqlite3.connect(shop.home.paths.memory_db)) as sql, sql:
+        sql.execute("UPDATE settlements SET key = ? WHERE id = ?", (key_of("f", finished["ids"]), *finished["ids"]))
+    assert shop.tidy()["finished"] == []
+    shop.write({"log": "Status: shipped, twice"})
+    assert list(map(names, shop.tidy()["finished"])) == [{"log"}]
 
 
 def test_what_is_finished_repeated_or_unhelpful_is_listed_until_it_is_settled(shop):
@@ -178,13 +226,16 @@ def test_a_note_whose_file_has_moved_is_listed_as_stale(shop):
         home.git(code, *step.split())
     shop.write({"tax": "The rate is set in `src/tax.py`."})
     [stale] = shop.tidy()["stale"]
-    assert (names(stale), stale["reason"]) == ({"tax"}, "src/tax.py moved to src/vat.py")
+    assert (names(stale), stale["reason"]) == ({"tax"}, "src/tax.py has moved to src/vat.py")
+    assert [each["key"] for each in home.call("audit", shop.name, project=".", kind="stale")["findings"]] == [
+        stale["key"]
+    ]
 
 
 def test_without_vectors_notes_are_grouped_by_their_words(home):
     home.without_model()
     shop = Project(home, "shop")
-    shop.write(TOPICS)
+    shop.write(LARGE)
     assert holding(result := shop.tidy(), "pnpm", "yarn")
     assert "words alone" in result["notices"][0]
 

@@ -38,13 +38,15 @@ def _show_chore(heading: str, chore: Message, muted: list[str]) -> None:
         say(f"    {dim('in')} {short_path(folder)}")
         for path, mark in zip(chore["paths"], marks, strict=True):
             say(f"      {plain(os.path.relpath(path, folder))}{mark}")
+    for path in chore["beside"]:
+        say(f"    {dim('beside')} {short_path(path)}")
     say(f"    {dim('key')} {chore['key']}")
 
 
 def _show(result: Message) -> None:
     if "groups" not in result:
         if not result["notes"]:
-            return say("Nothing was left to settle: those notes are deleted, or are in another group.")
+            return say("Nothing was left to settle: it has been mended or deleted, or is in another group.")
         return say(f"Settled {count(result['settled'], 'key')}, with {count(result['notes'], 'note')}.")
     limit = click.get_current_context().params["limit"] or _GROUPS
     for name, title in {"groups": "Groups to read together", **_LISTS}.items():

@@ -219,7 +219,7 @@ class Core:
             ProjectHandlers(hints, pauses, archive, conversations),
             MemoryHandlers(memories, stored, backlog, hints, current, erasure, brain, archive, sessions),
             TransferHandlers(memory, notes, hints, readiness, brain, current, pauses, conversations, paths),
-            UpkeepHandlers(upkeep, memories, readiness, agents, memory, auditor),
+            UpkeepHandlers(upkeep, memories, readiness, agents, auditor),
             BrainHandlers(brain, hints),
             ConversationHandlers(archive),
         )

@@ -11,12 +11,13 @@ from bridged import secrets
 from bridged.agents.known import Agents, keeper_of
 from bridged.cues.cues import KEYS, cue_key
 from bridged.embedding.arrays import Mask
-from bridged.embedding.profile import SAME_LESSON, Profile
+from bridged.embedding.profile import SAME_LESSON
 from bridged.host.charsets import decode
 from bridged.index.catalog import Catalog, Entry, newest_first
 from bridged.index.document import digest
+from bridged.index.snapshot import Snapshot
 from bridged.markdown.frontmatter import NOT_YAML, read_frontmatter
-from bridged.markdown.links import Link, links_in
+from bridged.markdown.links import links_in, spellings
 from bridged.memories.intake import masked_fields
 from bridged.memories.table import Stored
 from bridged.memories.texts import cues_of, title_of
@@ -26,7 +27,7 @@ from bridged.projects.callers import Window
 from bridged.recall.disputes import rivals_of
 from bridged.secrets.filenames import printable
 from bridged.upkeep.findings import Fault
-from bridged.upkeep.link_faults import link_faults
+from bridged.upkeep.link_faults import Reading, link_faults
 from bridged.upkeep.operations import Cued
 
 _REPEATED_IN_PROJECTS = 2
@@ -49,7 +50,7 @@ def gather(index: Window, scope: Callable[[Catalog], Mask], stored: Sequence[Sto
         mask = scope(catalog) & ~catalog.sources.among(["brain"])
         found = catalog.entries(mask)
         notes = sorted(found, key=lambda note: note.path or "")
-        copies = [kept for fold in snapshot.folds.all if len(kept := [note for note in fold if mask[note.slot]]) > 1]
+        copies = copies_among(snapshot, notes)
         ids = {memory.id for memory in stored} | {note.id for note in notes}
         suspects = [note for note in notes if note.slot in snapshot.disputed]
         others = catalog.entries(catalog.sources.among(["agentdb"]))
@@ -71,23 +72,17 @@ def _conflicts(index: Window, suspects: Sequence[Entry]) -> Iterator[tuple[Entry
 
 def _repeats(index: Window, rules: list[Entry]) -> list[list[Entry]]:
     """Each rule, with those in other projects that say the same in their own words."""
-    vectors, disputed, profile = {}, {}, Profile()
-    for rule in rules:
-        with index.read() as snapshot:
-            if (
-                snapshot.catalog.by_slot.get(rule.slot) is rule
-                and (found := snapshot.body_vectors([rule.slot])) is not None
-            ):
-                vectors[rule.id], profile = found[0], snapshot.profile
-                disputed[rule.id] = {other.id for other in snapshot.conflicts_of(rule)}
-    rules = [rule for rule in rules if rule.id in vectors]
-    matrix = np.array(list(vectors.values()))
+    with index.read() as snapshot:
+        rules = [rule for rule in rules if snapshot.catalog.by_slot.get(rule.slot) is rule]
+        if snapshot.unembedded:
+            rules = [rule for rule in rules if snapshot.body_vectors([rule.slot]) is not None]
+        if not rules or (vectors := snapshot.body_vectors([rule.slot for rule in rules])) is None:
+            return []
+        disputed, profile = [snapshot.conflicts_of(rule) for rule in rules], snapshot.profile
     repeats = []
-    for rule in rules:
-        close = (
-            rules[at] for at in np.flatnonzero(profile.likeness(matrix @ vectors[rule.id]) >= SAME_LESSON).tolist()
-        )
-        if others := [other for other in close if other.home != rule.home and other.id not in disputed[rule.id]]:
+    for rule, vector, rivals in zip(rules, vectors, disputed, strict=True):
+        close = (rules[at] for at in np.flatnonzero(profile.likeness(vectors @ vector) >= SAME_LESSON).tolist())
+        if others := [other for other in close if other.home != rule.home and other not in rivals]:
             repeats.append([rule, *others])
     return repeats
 
@@ -102,18 +97,27 @@ def cued_in(facts: Facts, stored: Sequence[Stored]) -> list[Cued]:
 
 
 def faults_in(
-    agents: Agents, facts: Facts, stored: Sequence[Stored], between_files: Callable[[], object]
+    facts: Facts, readings: Sequence[Reading], stored: Sequence[Stored], between_files: Callable[[], object]
 ) -> list[Fault]:
-    faults: list[Fault] = []
-    links: dict[str, list[Link]] = {}
-    index_texts: dict[str, str] = {}
-    for note in facts.notes:
-        between_files()
-        faults += _read(agents, note, links, index_texts)
+    faults = [fault for each in readings for fault in each.faults]
     for memory in stored:
         between_files()
         faults += _check_stored(memory)
-    return [*faults, *link_faults(facts.notes, links, index_texts), *_check_relations(facts)]
+    return [*faults, *link_faults(readings), *_check_relations(facts)]
+
+
+def copies_among(snapshot: Snapshot, notes: Sequence[Entry]) -> list[list[Entry]]:
+    slots = {note.slot for note in notes}
+    return [kept for fold in snapshot.folds.all if len(kept := [note for note in fold if note.slot in slots]) > 1]
+
+
+def duplicate_faults(folds: Sequence[Sequence[Entry]]) -> Iterator[Fault]:
+    for fold in folds:
+        newest: dict[str | None, Entry] = {}
+        for note in fold:
+            if (kept := newest.setdefault(note.home, note)) is not note:
+                fault = Fault.at("duplicate", note, 1, f"says the same as {kept.path}", kept)
+                yield fault.of(kept.id, together=f"these say the same as {kept.path}")
 
 
 def stale_faults(notes: Sequence[Entry], staleness: Staleness) -> Iterator[Fault]:
@@ -153,17 +157,23 @@ def _secrets(note: Entry, text: str, lead: str = "") -> Iterator[Fault]:
         yield fault.of(which, together=f"the same secret ({secret.kind}) is in")
 
 
-def _read(agents: Agents, note: Entry, links: dict[str, list[Link]], index_texts: dict[str, str]) -> Iterator[Fault]:
+def read(agents: Agents, note: Entry) -> Reading:
+    names = [*spellings(note.path or ""), *spellings(note.title)]
     try:
         data, _ = read_bytes(note.path or "")
     except Unreadable:
-        return  # gone since it was indexed
+        return Reading(note, names)  # gone since it was indexed
+    text = decode(data)
+    faults = list(_check_file(agents, note, data, text))
+    return Reading(note, names, faults, links_in(secrets.redact(text)[0]), text if note.is_index else "")
+
+
+def _check_file(agents: Agents, note: Entry, data: bytes, text: str) -> Iterator[Fault]:
     try:
         data.decode()
     except UnicodeDecodeError as error:
         fault = Fault.at("encoding", note, data.count(b"\n", 0, error.start) + 1, "this line is not valid UTF-8")
         yield fault.of(note.home, together="these are not valid UTF-8")
-    text = decode(data)
     yield from _secrets(note, note.path or "", "the file's name ")
     yield from _secrets(note, text)
     if (frontmatter := read_frontmatter(text)).fault:
@@ -177,9 +187,6 @@ def _read(agents: Agents, note: Entry, links: dict[str, list[Link]], index_texts
     if note.is_index and text[(head := keeper_of(Path(note.path or ""), agents).loaded_head(text)) :].strip():
         first, total = text.count("\n", 0, head + 1) + 1, text.rstrip().count("\n") + 1
         yield Fault.at("index_overflow", note, first, f"lines {first} to {total} are never loaded").of(note.id)
-    if note.is_index:
-        index_texts[note.path or ""] = text
-    links[note.id] = links_in(secrets.redact(text)[0])
 
 
 def _named(entry: Entry) -> str:
@@ -197,12 +204,7 @@ def _check_relations(facts: Facts) -> Iterator[Fault]:
                 state=(older.fingerprint + newer.fingerprint).hex(),
                 together=f"these differ from the newer {_named(newer)}",
             )
-    for fold in facts.folds:
-        newest: dict[str | None, Entry] = {}
-        for note in fold:
-            if (kept := newest.setdefault(note.home, note)) is not note:
-                fault = Fault.at("duplicate", note, 1, f"says the same as {kept.path}", kept)
-                yield fault.of(kept.id, together=f"these say the same as {kept.path}")
+    yield from duplicate_faults(facts.folds)
     reported: set[str] = set()
     for notes in sorted((*facts.folds, *facts.repeats), key=lambda notes: -len({note.home for note in notes})):
         first, *rest = {note.home: note for note in reversed(notes)}.values()

@@ -1,6 +1,8 @@
 """Gathers the faults that an audit reports, from all the parts of the daemon that know of some."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from bridged.agents.known import Agents
 from bridged.feedback.standings import Standings
@@ -15,8 +17,10 @@ from bridged.projects.registry import Projects
 from bridged.search.scope import scope_of, stored_in
 from bridged.store.memory_db import MemoryDb
 from bridged.upkeep import operations as ops
-from bridged.upkeep.audit import cued_in, faults_in, gather, skipped, stale_fault, stale_faults
-from bridged.upkeep.findings import Fault, Former, dismissed_marks, former_names
+from bridged.upkeep.audit import cued_in, faults_in, gather, read, skipped, stale_fault, stale_faults
+from bridged.upkeep.dismissals import Dismissals
+from bridged.upkeep.findings import Fault, former_names
+from bridged.upkeep.link_faults import Reading
 from bridged.wire.records import Filters
 
 
@@ -38,10 +42,10 @@ class Auditor:
     _readiness: Readiness
     _foreground: Foreground
     _staleness: Staleness
+    _readings: dict[str, Reading] = field(default_factory=dict)  # by id
 
-    @property
-    def former(self) -> Former:
-        return former_names(self._standings.aliases, self._projects.records.links)
+    def dismissals(self) -> Dismissals:
+        return _dismissals(self._memory, self._standings, self._projects)
 
     def examine(self, project: str | None, names: ProjectNames) -> Examined:
         self._readiness.catch_up()
@@ -53,11 +57,27 @@ class Auditor:
         ]
         stored = stored_in(self._memories, scope.project, scope.caller)
         facts = gather(names.collection, scope.mask, stored)
-        faults = faults_in(self._agents, facts, stored, self._foreground.give_way)
+        faults = faults_in(facts, self._read(facts.notes), stored, self._foreground.give_way)
         faults += stale_faults(facts.notes, self._staleness)
         return Examined(len(facts.notes) + len(unread), unread + faults, cued_in(facts, stored))
 
+    def _read(self, notes: Sequence[Entry]) -> list[Reading]:
+        readings = {}
+        for note in notes:
+            if not (reading := self._readings.get(note.id)) or reading.note != note:
+                self._foreground.give_way()
+                reading = read(self._agents, note)
+            readings[note.id] = reading
+        for id, other in self._readings.copy().items():
+            if id not in readings and not os.path.exists(other.note.path or ""):
+                self._readings.pop(id, None)
+        self._readings.update(readings)
+        return list(readings.values())
+
+
+def _dismissals(memory: MemoryDb, standings: Standings, projects: Projects) -> Dismissals:
+    return Dismissals(memory, former_names(standings.aliases, projects.records.links))
+
 
 def is_dismissed(memory: MemoryDb, standings: Standings, projects: Projects, note: Entry, gone: Gone) -> bool:
-    former = former_names(standings.aliases, projects.records.links)
-    return not dismissed_marks(memory).isdisjoint(stale_fault(note, gone).marks(former))
+    return _dismissals(memory, standings, projects).has(stale_fault(note, gone))

@@ -1,28 +1,33 @@
-"""From faults to the audit's findings: one for each cause, the most useful first.
+"""What is wrong with memory: faults, and a finding for each of their causes. `audit` and `tidy` each show some kinds.
 
-A finding's key comes from its cause alone, so it is the same however the audit is narrowed. A dismissal is kept for
-each fault, and a finding is dismissed while all of its faults are. So mending some leaves it dismissed, and a new one
-brings it back.
+A finding's key comes from its cause alone, so it is the same in both, however they are narrowed. A group's key spells
+out its notes, because it is given back after they have been edited, when the group could not be worked out again.
 """
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 from bridged.index.catalog import Entry
 from bridged.index.document import digest
 from bridged.secrets.filenames import printable
-from bridged.store.memory_db import MemoryDb
 from bridged.upkeep import operations as ops
 from bridged.wire.errors import BadRequest
 
+GROUP = "g"  # the first letter of a group's key
+_PART, _CHECK = 7, 3  # hexadecimal digits: of each name's hash, and of the sum that shows a slip in copying
+_KEY = re.compile(rf"[a-z]((?:[0-9a-f]{{{_PART}}})+)[0-9a-f]{{{_CHECK}}}")
 _NAMED = 3
 _VERSIONS = 16  # bounds the combinations of earlier names
 
+_printable = lru_cache(4096)(printable)  # masking is slow, and each audit finds much the same
+
 Former = Mapping[str, Sequence[str]]  # the earlier ids of a note, and the earlier slugs of a project
 
-# For each kind, in the order that they are shown: its title, and what to do.
+# For each kind that `audit` shows, in the order that they are shown: its title, and what to do.
 ADVICE = {
     "secret": (
         "Secrets in notes",
@@ -55,17 +60,27 @@ ADVICE = {
 }
 
 
-def dismissed_marks(memory: MemoryDb) -> set[str]:
-    """A mark is a hash, so none of a note's text is kept."""
-    return {mark for (mark,) in memory.read("SELECT mark FROM dismissals")}
+def part_of(name: str) -> str:
+    return digest(name).hex()[:_PART]
 
 
-def set_dismissed(memory: MemoryDb, homes_by_mark: Mapping[str, str], is_dismissed: bool) -> None:
-    with memory.writing() as sql:
-        if is_dismissed:
-            sql.executemany("INSERT OR IGNORE INTO dismissals VALUES (?, ?)", homes_by_mark.items())
-        else:
-            sql.executemany("DELETE FROM dismissals WHERE mark = ?", [(mark,) for mark in homes_by_mark])
+def _checked(start: str) -> str:
+    return start + digest(start).hex()[:_CHECK]
+
+
+def key_of(letter: str, names: Iterable[str]) -> str:
+    return _checked(letter + "".join(sorted(map(part_of, names))))
+
+
+def parts_of(key: str) -> list[str]:
+    """Empty for what is no key."""
+    found = _KEY.fullmatch(key)
+    return re.findall("." * _PART, found[1]) if found and key == _checked(key[:-_CHECK]) else []
+
+
+def version_of(note: Entry) -> str:
+    """The same after a rename, and after a save that changes nothing that the note says."""
+    return digest(note.fingerprint + repr(note.cues.written()).encode()).hex()[:16]
 
 
 @dataclass(frozen=True)
@@ -83,36 +98,37 @@ class Fault:
     together: str = ""  # what is wrong, said of several; otherwise `what`
     name: str = ""  # what it is listed as among several; otherwise its file's name
     is_minor: bool = False  # it does no harm
+    notes: Sequence[Entry] = ()  # those of `ids`, if it was found through the index
 
     @classmethod
     def at(cls, kind: str, note: Entry, line: int, what: str, *others: Entry) -> Self:
         """It is its own cause, until `of` gives it one."""
-        ids = [note.id, *(other.id for other in others)]
+        notes, path, cause = (note, *others), _printable(note.path or ""), f"{note.id} {what}"
         return cls(
-            kind, printable(note.path or ""), line, printable(what), ids, note.home, f"{note.id} {what}", note.id
+            kind, path, line, _printable(what), [each.id for each in notes], note.home, cause, note.id, notes=notes
         )
 
     def of(self, *cause: object, state: str | None = None, together: str = "", name: str = "") -> Self:
         state = self.state if state is None else state
-        return replace(self, cause=repr(cause), state=state, together=printable(together), name=printable(name))
+        return replace(self, cause=repr(cause), state=state, together=_printable(together), name=_printable(name))
 
     def minor(self, is_minor: bool = True) -> Self:
         return replace(self, is_minor=is_minor)
 
     @property
     def key(self) -> str:
-        return "f" + digest(ascii((self.kind, self.cause))).hex()[:8]
+        return key_of("f", [ascii((self.kind, self.cause))])
 
     @property
     def mark(self) -> str:
         return digest(ascii((self.kind, self.cause, self.home, self.state))).hex()[:24]
 
-    def marks(self, former: Former) -> set[str]:
-        """Its own, and those that it had before its notes were renamed or its project was linked."""
+    def versions(self, former: Former) -> list[Self]:
+        """Itself, and what it was before its notes were renamed or its project was linked."""
         versions = [self]
         for new in dict.fromkeys((*self.ids, self.home or "")):
             versions += [each._under(new, old) for each in versions[:_VERSIONS] for old in former.get(new, ())]
-        return {each.mark for each in versions}
+        return versions
 
     def _under(self, new: str, old: str) -> Self:
         home, state = (old if each == new else each for each in (self.home, self.state))
@@ -132,13 +148,6 @@ def checked_kind(kind: str | None) -> str | None:
     return kind and spelled
 
 
-def by_key(faults: Iterable[Fault]) -> dict[str, list[Fault]]:
-    grouped = defaultdict(list)
-    for fault in faults:
-        grouped[fault.key].append(fault)
-    return dict(grouped)
-
-
 def finding_of(faults: Sequence[Fault]) -> ops.Finding:
     first = faults[0]
     names = list(dict.fromkeys(each.name or each.path.rpartition("/")[2] or each.ids[0] for each in faults))
@@ -154,20 +163,24 @@ def finding_of(faults: Sequence[Fault]) -> ops.Finding:
     return ops.Finding(first.kind, first.path, first.line, what, ids, first.key, places, minor)
 
 
-def sifted(faults: Iterable[Fault], dismissed: Set[str], former: Former) -> tuple[list[ops.Finding], list[ops.Finding]]:
+Findings = list[list[Fault]]
+
+
+def sifted(faults: Iterable[Fault], is_dismissed: Callable[[Fault], bool]) -> tuple[Findings, Findings]:
     """The open findings, and the dismissed."""
+    by_cause = defaultdict(list)
+    for fault in faults:
+        by_cause[fault.kind, fault.cause].append(fault)
+    standing, dismissed = Findings(), Findings()
+    for finding in by_cause.values():
+        finding.sort(key=is_dismissed)  # what brought it back comes first
+        (dismissed if is_dismissed(finding[0]) else standing).append(finding)
+    return standing, dismissed
 
-    def is_dismissed(fault: Fault) -> bool:
-        return bool(dismissed) and not dismissed.isdisjoint(fault.marks(former))
 
-    standing, set_aside = list[ops.Finding](), list[ops.Finding]()
-    for group in by_key(faults).values():
-        group.sort(key=is_dismissed)  # what brought it back comes first
-        (set_aside if is_dismissed(group[0]) else standing).append(finding_of(group))
+def most_useful_first(findings: Findings) -> list[ops.Finding]:
     order = list(ADVICE)
-    for findings in (standing, set_aside):
-        findings.sort(key=lambda finding: (order.index(finding.kind), finding.minor, -len(finding.places)))
-    return standing, set_aside
+    return sorted(map(finding_of, findings), key=lambda each: (order.index(each.kind), each.minor, -len(each.places)))
 
 
 def summary_of(findings: Sequence[ops.Finding], index_limit: str) -> list[ops.Advice]:

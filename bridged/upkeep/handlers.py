@@ -14,13 +14,20 @@ from bridged.notes.readiness import Readiness
 from bridged.projects.callers import Caller, Window
 from bridged.search.scope import Scope
 from bridged.search.view import View
-from bridged.store.memory_db import MemoryDb
-from bridged.upkeep import chores
 from bridged.upkeep import operations as ops
+from bridged.upkeep import tidy
 from bridged.upkeep.auditor import Auditor
-from bridged.upkeep.findings import by_key, checked_kind, dismissed_marks, finding_of, set_dismissed, sifted, summary_of
+from bridged.upkeep.findings import (
+    GROUP,
+    Fault,
+    checked_kind,
+    finding_of,
+    most_useful_first,
+    parts_of,
+    sifted,
+    summary_of,
+)
 from bridged.upkeep.jobs import Outcome, Upkeep
-from bridged.upkeep.tidy import Tidier
 from bridged.wire.errors import BadRequest, NotFound
 from bridged.wire.records import timestamp
 
@@ -31,7 +38,6 @@ class UpkeepHandlers:
     memories: Memories
     readiness: Readiness
     agents: Agents
-    memory: MemoryDb
     auditor: Auditor
 
     @ops.DEDUPE.handler
@@ -61,12 +67,9 @@ class UpkeepHandlers:
     def audit(self, args: ops.Audit, view: View) -> ops.Audited:
         kind = checked_kind(args.kind)
         examined = self.auditor.examine(args.project, view.names)
-        standing, dismissed = sifted(
-            (each for each in examined.faults if kind in (None, each.kind)),
-            dismissed_marks(self.memory),
-            self.auditor.former,
-        )
-        findings = dismissed if args.dismissed else standing
+        faults = (each for each in examined.faults if kind in (None, each.kind))
+        standing, dismissed = sifted(faults, self.auditor.dismissals().has)
+        findings = most_useful_first(dismissed if args.dismissed else standing)
         summary = summary_of(findings, self.agents[DEFAULT_AGENT].index_limit)
         cued = examined.cued if kind in (None, "cue") else []
         return ops.Audited(examined.files, summary, findings, cued, len(dismissed), view.names.notices(args.project))
@@ -74,22 +77,16 @@ class UpkeepHandlers:
     @ops.DISMISS.handler
     def dismiss(self, args: ops.Dismiss, view: View) -> ops.Dismissed:
         """A finding behind a wall is answered for like one that does not exist."""
-        if not (keys := list(dict.fromkeys(key.strip().lower() for key in args.keys))):
+        if not args.keys:
             raise BadRequest("give the key of at least one finding; `bridgectl audit` shows them")
-        found = by_key(self.auditor.examine(args.project, view.names).faults)
-        if unknown := [key for key in keys if key not in found]:
+        found = self._found(args.keys, args.project, view)
+        if unknown := [key for key, faults in found.items() if not faults]:
             listing = "bridgectl audit" + " --dismissed" * (not args.dismissed)
             raise NotFound(
                 f"no finding has the key {unknown[0][:80]!r}, so nothing was changed; `{listing}` shows the keys"
             )
-        former = {} if args.dismissed else self.auditor.former
-        homes = {mark: fault.home or "" for key in keys for fault in found[key] for mark in fault.marks(former)}
-        set_dismissed(self.memory, homes, args.dismissed)
-        with view.index.read() as snapshot:
-            stale = [found[key][0].ids[0] for key in keys if found[key][0].kind == "stale"]
-            entries = snapshot.catalog.entries(snapshot.catalog.mask_of(stale))
-        view.staleness.refresh(entries)
-        return ops.Dismissed([finding_of(found[key]) for key in keys], args.dismissed)
+        self._move(found, view, away=args.dismissed)
+        return ops.Dismissed([replace(finding_of(found[key]), key=key) for key in found], args.dismissed)
 
     @ops.TIDY.handler
     def tidy(self, args: ops.Tidy, view: View) -> ops.Chores:
@@ -101,18 +98,37 @@ class UpkeepHandlers:
             memories = _memories(view.index, caller, None)
         if not memories and (unknown := view.names.unknown(named)):
             raise NotFound(unknown)
-        survey = Tidier(view.index, view.staleness, view.standings, view.standings.usage, view.foreground.give_way)
-        found = survey.of(memories, chores.settlements_of(self.memory, memories))
-        return replace(found, muted=[each.id for each in memories if view.is_muted(each.id)])
+        return tidy.chores_in(view, memories, self.auditor.dismissals())
 
     @ops.SETTLE.handler
     def settle(self, args: ops.Settle, view: View) -> ops.Settled:
+        """It follows the edits, so a key that leads to nothing any more is no mistake."""
+        found = self._found(args.keys, None, view)
+        if slips := [key for key in found if not parts_of(key)]:
+            raise BadRequest(
+                f"{slips[0][:80]!r} is not a key, so nothing was settled; copy it whole from `bridgectl tidy`"
+            )
+        self._move({key: faults for key, faults in found.items() if faults}, view, away=True)
+        return ops.Settled(len(found), len({id for faults in found.values() for each in faults for id in each.ids}))
+
+    def _found(self, keys: list[str], project: str | None, view: View) -> dict[str, list[Fault]]:
+        """The faults that each key stands for now, whichever command showed it."""
         self.readiness.catch_up()  # the agent has only just edited them
-        keys = dict.fromkeys(key.strip() for key in args.keys)
-        return ops.Settled(
-            len(keys),
-            len(chores.settle(self.memory, keys, _memories(view.index, view.caller, None), view.standings.aliases)),
-        )
+        dismissals, memories = self.auditor.dismissals(), _memories(view.index, view.caller, None)
+        found: dict[str, list[Fault]] = {key.strip().lower(): [] for key in keys}
+        groups = {key: tidy.group_named(key, memories, dismissals) for key in found if key.startswith(GROUP)}
+        if len(groups) < len(found):
+            for fault in (*self.auditor.examine(project, view.names).faults, *tidy.past_their_use(view, memories)):
+                for key in found.keys() & {each.key for each in fault.versions(dismissals.former)}:
+                    found[key].append(fault)
+        return found | groups
+
+    def _move(self, found: dict[str, list[Fault]], view: View, *, away: bool) -> None:
+        if away:
+            self.auditor.dismissals().put_away(found, _memories(view.index, view.caller, None))
+        else:
+            self.auditor.dismissals().bring_back(found)
+        view.staleness.refresh([faults[0].notes[0] for faults in found.values() if faults[0].kind == "stale"])
 
 
 def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: bool = False) -> ops.Run:

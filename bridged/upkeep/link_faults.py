@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from bridged.agents.agent import INDEX_FILE
@@ -19,18 +20,28 @@ _MAX_SUGGESTED = 500  # missing names for which a likely note is looked for
 Dead = list[tuple[Entry, Link]]
 
 
-def link_faults(
-    notes: Sequence[Entry], links: Mapping[str, list[Link]], index_texts: Mapping[str, str]
-) -> Iterator[Fault]:
+@dataclass(frozen=True)
+class Reading:
+    """What one note's file shows. It holds for as long as the index has the same entry for the note."""
+
+    note: Entry
+    names: Sequence[str]  # by which a link may lead to it
+    faults: Sequence[Fault] = ()
+    links: Sequence[Link] = ()
+    index_text: str = ""
+
+
+def link_faults(readings: Sequence[Reading]) -> Iterator[Fault]:
     named: defaultdict[str | None, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for note in notes:
-        for spelling in (*spellings(note.path or ""), *spellings(note.title)):
-            named[note.home][spelling].add(note.path or "")
+    for reading in readings:
+        for spelling in reading.names:
+            named[reading.note.home][spelling].add(reading.note.path or "")
     leads_to: dict[str, set[str]] = {}
     missing: defaultdict[tuple[str | None, str], Dead] = defaultdict(list)
-    for note in notes:
+    for reading in readings:
+        note = reading.note
         leads_to[path := note.path or ""] = set()
-        for link in links.get(note.id, ()):
+        for link in reading.links:
             if link.is_path:
                 target = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(link.target)))
                 # A note may well link to a file of its repository, which we can't see from here.
@@ -46,7 +57,7 @@ def link_faults(
                 )
     for number, ((home, name), dead) in enumerate(missing.items()):
         yield from _dead(name, dead, _likely(name, named[home]) if number < _MAX_SUGGESTED else "")
-    yield from _unlisted(notes, leads_to, index_texts)
+    yield from _unlisted(readings, leads_to)
 
 
 def _likely(name: str, named: Mapping[str, set[str]]) -> str:
@@ -78,9 +89,8 @@ def _dead(name: str, dead: Dead, likely: str) -> Iterator[Fault]:
             yield fault.of(note.home, state=name, together="there are no such notes", name=shown).minor()
 
 
-def _unlisted(
-    notes: Sequence[Entry], leads_to: Mapping[str, set[str]], index_texts: Mapping[str, str]
-) -> Iterator[Fault]:
+def _unlisted(readings: Sequence[Reading], leads_to: Mapping[str, set[str]]) -> Iterator[Fault]:
+    notes, index_texts = [each.note for each in readings], {each.note.path: each.index_text for each in readings}
     indexes = {os.path.dirname(note.path or ""): note.path or "" for note in notes if note.is_index}
     listed = set[str]().union(*(leads_to[index] for index in indexes.values()))
     listed |= set[str]().union(*(leads_to[path] for path in listed if len(leads_to.get(path, ())) >= _SUB_INDEX))

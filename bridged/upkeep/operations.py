@@ -119,6 +119,7 @@ class Chore(Record):
     ids: list[str]
     paths: list[str]
     titles: list[str]
+    beside: list[str]  # for a group, the project's CLAUDE.md and AGENTS.md
 
 
 class Chores(Record):
@@ -167,4 +168,6 @@ TIDY = Operation(
     pace="long",
     in_viewer=True,
 )
-SETTLE = Operation("settle", Settle, Settled, "Put away what `tidy` listed, until its notes change.", in_viewer=True)
+SETTLE = Operation(
+    "settle", Settle, Settled, "Put away what `tidy` listed, until it changes.", pace="long", in_viewer=True
+)

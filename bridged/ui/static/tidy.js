@@ -9,6 +9,7 @@ import { go, place, route } from "./route.js";
 
 const GROUPS_SHOWN = 6;
 const PAGE = 10;
+const COLUMNS = 8;
 const LISTS = {
   stale: "Name files that have gone",
   finished: "Record finished work",
@@ -33,7 +34,7 @@ function column(chore, at, group) {
 }
 
 const settling = (chore) => action("Settle", async () => {
-  if (!(await dialog("Settle this?", "It leaves the list, and returns when one of its notes is changed. No note is touched.", "Settle"))) return;
+  if (!(await dialog("Settle this?", "It leaves the list until it changes. No note is touched.", "Settle"))) return;
   await change("settle", { keys: [chore.key] });
   toast("Settled.");
 });
@@ -51,7 +52,7 @@ function group(chore, at, hasManyProjects) {
     h("span.titles", chore.titles.join(" · ")),
   ];
   return folded(key, "details.card.group", summary, () => [
-    h("div.columns", chore.ids.map((_, n) => column(chore, n, key))),
+    h("div.columns", paged(key, chore.ids, (_, n) => column(chore, n, key), COLUMNS)),
     h("div.actions", settling(chore)),
   ]);
 }
