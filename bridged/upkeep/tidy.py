@@ -178,7 +178,7 @@ def _overlapping(
     read = [
         [places[note.id] for note in each.notes if each in returning or note not in each.changed] for each in settled
     ]
-    changed = {places[note.id] for each in settled for note in each.changed}
+    changed = {places[note.id] for each in returning for note in each.changed}
     for group in groups_in(neighbours(traits, view.foreground.give_way), read, changed, view.foreground.give_way):
         members = [notes[place] for place in group.notes]
         found.append((group.worth, members, f"close in meaning or wording, starting with {_named(members[:2])}"))
