@@ -6,6 +6,7 @@ A conflict withholds a note from the hook, so in doubt there is none.
 import re
 from collections import Counter
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Literal
 
 from bridged.text.terms import STOP_WORDS
@@ -107,20 +108,12 @@ def _sentences(text: str) -> dict[str, set[str]]:
     return {each: set(_WORD.findall(each.lower())) for each in bare}
 
 
-def _common_start(a: str, b: str) -> int:
-    low, high = 0, min(len(a), len(b))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if a[low:middle] == b[low:middle] else (low, middle - 1)
-    return low
-
-
 def _without_common_ends(a: str, b: str) -> tuple[str, str]:
     if max(len(a), len(b)) <= _MAX_COMPARED:
         return a, b
-    start = max(0, _common_start(a, b) - _CONTEXT)
+    start = max(0, len(commonprefix([a, b])) - _CONTEXT)
     a, b = a[start:], b[start:]
-    end = max(0, _common_start(a[::-1], b[::-1]) - _CONTEXT)
+    end = max(0, len(commonprefix([a[::-1], b[::-1]])) - _CONTEXT)
     return a[: len(a) - end], b[: len(b) - end]
 
 
