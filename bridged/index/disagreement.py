@@ -108,12 +108,16 @@ def _sentences(text: str) -> dict[str, set[str]]:
     return {each: set(_WORD.findall(each.lower())) for each in bare}
 
 
+def _common_start(a: str, b: str) -> int:
+    return len(commonprefix([a, b]))  # noqa: RUF071 (these are texts, and not paths)
+
+
 def _without_common_ends(a: str, b: str) -> tuple[str, str]:
     if max(len(a), len(b)) <= _MAX_COMPARED:
         return a, b
-    start = max(0, len(commonprefix([a, b])) - _CONTEXT)
+    start = max(0, _common_start(a, b) - _CONTEXT)
     a, b = a[start:], b[start:]
-    end = max(0, len(commonprefix([a[::-1], b[::-1]])) - _CONTEXT)
+    end = max(0, _common_start(a[::-1], b[::-1]) - _CONTEXT)
     return a[: len(a) - end], b[: len(b) - end]
 
 
