@@ -32,7 +32,18 @@ WITH_OTHER_PROGRAMS = {
     *("service", "doctor_live", "fsevents", "macos"),
 }
 # These restart the daemon many times: after crashes and damage, and with other builds, models and groups.
+# `make test` has those of their cases that are marked as quick.
 WITH_MANY_RESTARTS = {"following", "damage", "upgrades", "model", "walls"}
+# These are about how the daemon starts or what it takes, so it is not forked (see forks.py).
+WITH_WHOLE_STARTS = WITH_OTHER_PROGRAMS | {
+    "daemon",
+    "surroundings",
+    "limits",
+    "upgrades",
+    "model",
+    "soak",
+    "soak_scenarios",
+}
 
 
 def fetch_model():
@@ -50,13 +61,14 @@ def pytest_sessionstart(session):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.stem.removeprefix("test_") in WITH_OTHER_PROGRAMS | WITH_MANY_RESTARTS:
+        is_slow_file = item.path.stem.removeprefix("test_") in WITH_OTHER_PROGRAMS | WITH_MANY_RESTARTS
+        if is_slow_file and not item.get_closest_marker("quick"):
             item.add_marker(pytest.mark.integration)
 
 
-def scratch_home():
+def scratch_home(*, forks=False):
     folder = Path(tempfile.mkdtemp(prefix="bridged-")).resolve()  # short enough for a socket
-    made = Home(folder)
+    made = Home(folder, forks=forks)
     try:
         yield made
     finally:
@@ -64,9 +76,13 @@ def scratch_home():
         shutil.rmtree(folder, ignore_errors=True)
 
 
-home = pytest.fixture(scratch_home, name="home")
-other_home = pytest.fixture(scratch_home, name="other_home")
-module_home = pytest.fixture(scratch_home, name="module_home", scope="module")
+def _home_for(request):
+    yield from scratch_home(forks=request.node.path.stem.removeprefix("test_") not in WITH_WHOLE_STARTS)
+
+
+home = pytest.fixture(_home_for, name="home")
+other_home = pytest.fixture(_home_for, name="other_home")
+module_home = pytest.fixture(_home_for, name="module_home", scope="module")
 
 
 @pytest.fixture(scope="session")

@@ -16,10 +16,12 @@ import uuid
 from pathlib import Path
 from unittest import mock
 
+from forks import fork_daemon
+
 from bridged import Client
 from bridged.agents.claude_code.slugs import slug_of
 from bridged.conversations.consent import Consent
-from bridged.host import service
+from bridged.host import environment, login_service, service
 from bridged.host.paths import Paths
 
 REPOSITORY = Path(__file__).parent.parent
@@ -36,6 +38,14 @@ def wait_until(condition, seconds=30):
     return result
 
 
+def is_running(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
 def note(body, name=None, description=None, **metadata):
     fields = [f"{key}: {value}" for key, value in (("name", name), ("description", description)) if value]
     fields += ["metadata:"] * bool(metadata) + [f"  {key}: {value}" for key, value in metadata.items()]
@@ -43,8 +53,9 @@ def note(body, name=None, description=None, **metadata):
 
 
 class Home:
-    def __init__(self, folder):
+    def __init__(self, folder, *, forks=False):
         self.folder = folder
+        self.forks = forks  # its daemons; not where a test is about their start or their memory
         self.claude = folder / "claude"
         self.state = folder / "state"
         dropped = ("XDG_", "BRIDGED_", "CLAUDE", "CODEX_", "GEMINI_", "ANTHROPIC", "DBUS_", "NOTIFY_")
@@ -146,12 +157,23 @@ class Home:
 
     def start(self):
         with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
+            if self.forks and self.pid is None and not login_service.installed(Paths()):
+                self._fork()
             service.start(Paths())
+
+    def _fork(self, patch=""):
+        with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
+            (paths := Paths()).create()
+            pid = fork_daemon(environment.for_daemon(paths), paths.stderr, patch)
+        wait_until(lambda: service.running_pid(paths) == pid or not is_running(pid))
 
     def start_patched(self, patch):
         """The real daemon, with a few lines of Python run first."""
+        if self.forks:
+            return self._fork(patch)
         code = f"{patch}\nfrom bridged.daemon.main import main; main()"
         subprocess.run([sys.executable, "-c", code, "--detach"], env=self.env, check=True, stdout=subprocess.DEVNULL)
+        return None
 
     def stop(self):
         service.stop(self.paths)

@@ -202,6 +202,7 @@ def test_a_file_that_cannot_be_read_holds_up_no_other(shared):
 
 
 def test_lines_of_many_megabytes_lose_nothing_around_them_and_little_memory(home):
+    home.forks = False  # or its libraries would not count towards its memory
     made = Transcript(home).prompt("Before the lighthouse").ran("cat dump.sql", "INSERT 0 1\n" * 1_500_000)
     made.prompt([{"type": "image", "source": {"data": "A" * (60 << 20)}}, {"type": "text", "text": "See the puffin"}])
     made.prompt("Opening gannet " + "and so on " * 150_000 + "middle petrel " + "and so on " * 150_000 + "last tern")

@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 from scratch import note, wait_until
+from structlog.testing import capture_logs
 from turmoil import contents
 
 from bridged import BridgedError
+from bridged.host.background import Background
+from bridged.host.foreground import Foreground
 from bridged.host.paths import Paths
 from bridged.index.collection import Collection
 from bridged.index.document import Content, Document
@@ -58,6 +61,7 @@ def test_a_damaged_derived_file_is_rebuilt_and_status_says_why(home):
     assert sum(record["event"] == "rebuilding" for record in home.json("logs", "-n", 999)["records"]) == 6
 
 
+@pytest.mark.quick
 def test_an_index_that_is_damaged_under_the_running_daemon_is_rebuilt(home):
     home.without_model()
     home.write("a.md", note("amber"))
@@ -120,14 +124,12 @@ def test_on_a_full_disk_search_goes_on_writes_are_refused_and_all_resumes(home):
     assert sorted(home.words("amber birch cobalt dune")) == ["a.md", "b.md", "dune"]
 
 
-def test_a_worker_that_dies_is_started_again(home):
-    home.write("a.md", note("amber"))
-    home.start_patched(
-        "from bridged.notes.indexer import Indexer; run, lives = Indexer.run, [1 / 2, 0]\n"
-        "Indexer.run = lambda self: 1 / lives.pop() and run(self)"
-    )
-    assert home.settle()["files"]["indexed"] == 1
-    assert "restarting a thread" in home.run("logs").stdout
+def test_a_thread_that_dies_is_started_again():
+    background, lives = Background(Foreground()), [1, 0]
+    with capture_logs() as logged:
+        background.spawn("indexer", lambda: 1 / lives.pop())
+        wait_until(lambda: not lives)
+    assert [(each["event"], each["thread"]) for each in logged] == [("restarting a thread", "indexer")]
 
 
 def test_the_daemon_outlives_its_socket_and_not_its_state_folder(home):

@@ -59,6 +59,21 @@ def test_the_index_follows_the_files(home, seed):
     assert_equals_a_fresh_index(home)
 
 
+@pytest.mark.quick
+def test_a_kill_loses_nothing_that_was_acknowledged_and_the_next_start_catches_up(home):
+    old = home.write("old.md", note("amber birch"))
+    home.settle()
+    liked = home.hits("amber", mode="keyword")[0]["id"]
+    home.call("feedback", id=liked, helpful=True)
+    stored = home.call("remember", kind="pattern", content="xylophone dune")["id"]
+    home.kill()
+    old.rename(old.with_name("new.md"))
+    home.settle()
+    assert home.words("amber") == ["new.md"]
+    assert home.call("show", id=liked)["feedback"]["helpful"] == 1
+    assert [hit["id"] for hit in home.hits("xylophone", mode="keyword")] == [stored]
+
+
 def test_a_kill_at_any_commit_loses_nothing(home):
     if not SOAK:
         home.without_model()

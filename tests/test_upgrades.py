@@ -34,6 +34,7 @@ def test_all_that_the_manual_has_shown_is_still_there_and_nothing_new_is_require
 
 
 @pytest.mark.parametrize(("format", "stored"), [(1, (2, 0, 2)), (2, (3, 0, 2))])
+@pytest.mark.quick
 def test_a_released_store_opens_whole_and_its_export_restores(home, other_home, format, stored):
     home.state.mkdir()
     shutil.copy(RELEASED / f"memory-format-{format}.db", home.paths.memory_db)

@@ -301,6 +301,7 @@ def test_a_worktree_in_a_groups_folder_is_said_to_be_outside_the_group(home):
     assert "acme/tree (of " in wait_until(lambda: troubles(home, "acme/tree").get("strays"))
 
 
+@pytest.mark.quick
 def test_a_wall_runs_through_a_folder_of_notes(home):
     (home.workdir("acme/docs") / "inside.md").write_text("zeppelin nine")
     (home.workdir("") / "outside.md").write_text("zeppelin ten")
@@ -400,6 +401,7 @@ def test_a_config_that_is_empty_for_a_moment_keeps_its_walls(home):
     assert home.words("zeppelin") == ["acme.md"]
 
 
+@pytest.mark.quick
 def test_projects_whose_paths_give_one_slug_keep_their_memories_apart(home):
     home.write("a.md", "zeppelin note", "東京")
     home.configure('[groups]\nacme = ["~/code/東京"]\nbeta = ["~/code/大阪"]\n')
