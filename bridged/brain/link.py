@@ -6,7 +6,7 @@ import socket
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from bridged.brain.records import Shelf
 from bridged.embedding.loader import ModelLoader
 from bridged.feedback.standings import Standings
 from bridged.feedback.succession import Succession
+from bridged.host.background import Reason, Worker
 from bridged.host.config import Config
 from bridged.host.foreground import Foreground
 from bridged.host.health import Health
@@ -95,8 +96,10 @@ class Brain:
         self._session: Connected | None = None
         self._opening = threading.Lock()
         self._syncing = threading.RLock()
-        self._wake = threading.Event()
-        self._started = self._stopping = self._interrupted = False
+        self._worker = Worker[None](0)
+        self._started = self._interrupted = self._is_asked = False
+        self._seen: object = None  # what the last sync was of
+        self._tried, self._retry = -float("inf"), 0.0
         self._idle: list[Server] = []
         self._busy: set[Server] = set()
 
@@ -109,11 +112,10 @@ class Brain:
             self._index_copies(None)  # in case we were killed while disconnecting
         elif not self._started:
             self._started = True
-            self.parts.spawn("brain", self._run)
+            self.parts.spawn("brain", lambda: self._worker.run(self._turn, poll=lambda: _LOOK_SECONDS))
 
     def stop(self) -> None:
-        self._stopping = True
-        self._wake.set()
+        self._worker.stop()
         self._hang_up()
 
     def policy(self) -> Sharing:
@@ -162,7 +164,7 @@ class Brain:
         with self._alone():
             account.save_settings(self.parts.paths, settings)
         self.start()
-        self._wake.set()
+        self._worker.wake("asked")
 
     def disconnect(self, *, withdraw: bool) -> None:
         paths = self.parts.paths
@@ -258,7 +260,7 @@ class Brain:
         if self.connected:
             with contextlib.suppress(BridgedError, sqlite3.Error):  # the sync meets the same error, and reports it
                 self._index_copies(self.session())
-            self._wake.set()
+            self._worker.wake("asked")
 
     def forget(self, ids: list[str]) -> None:
         """The same words, remembered again, get the same id and must not find themselves shared."""
@@ -329,31 +331,27 @@ class Brain:
             self._indexed = state if changes.complete else None
             parts.succession.settle()
 
-    def _run(self) -> None:
+    def _turn(self, reasons: Set[Reason]) -> None:
         parts = self.parts
-        seen: object = None
-        tried, retry, woken = -float("inf"), 0.0, False
-        while not self._stopping:
-            woken |= self._wake.wait(_LOOK_SECONDS)
-            self._wake.clear()
-            # Half-way through a pass, an index file may be indexed before the notes whose lines it must leave out.
-            settled = not parts.hints.busy or parts.health.has("indexing")
-            ready = parts.hints.first_pass.is_set() and settled and parts.model.state != "loading"
-            if self._stopping or not (ready and self.connected):
-                continue
-            config = parts.config()
-            with parts.index.read() as snapshot:
-                state = (snapshot.moment, parts.projects.generation, parts.model.embedder, config)
-            due = woken or time.monotonic() - tried >= min(retry or float("inf"), config.brain.sync_seconds)
-            if not (due or state != seen):
-                continue
-            seen, online, woken = state, due or not retry, False
-            try:
-                self.sync(online=online)
-                retry = 0 if online else retry
-            except BridgedError:
-                retry = min(2 * retry or _FIRST_RETRY_SECONDS, config.brain.sync_seconds)
-            tried = time.monotonic() if online else tried
+        self._is_asked |= "asked" in reasons
+        # Half-way through a pass, an index file may be indexed before the notes whose lines it must leave out.
+        settled = not parts.hints.busy or parts.health.has("indexing")
+        if not (parts.hints.first_pass.is_set() and settled and parts.model.state != "loading" and self.connected):
+            return
+        config = parts.config()
+        seconds = config.brain.sync_seconds
+        with parts.index.read() as snapshot:
+            state = (snapshot.moment, parts.projects.generation, parts.model.embedder, config)
+        due = self._is_asked or time.monotonic() - self._tried >= min(self._retry or seconds, seconds)
+        if not (due or state != self._seen):
+            return
+        self._seen, online, self._is_asked = state, due or not self._retry, False
+        try:
+            self.sync(online=online)
+            self._retry = 0 if online else self._retry
+        except BridgedError:
+            self._retry = min(2 * self._retry or _FIRST_RETRY_SECONDS, seconds)
+        self._tried = time.monotonic() if online else self._tried
 
 
 def _identity(settings: dict[str, str]) -> tuple[str, str | None]:

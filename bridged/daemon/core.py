@@ -17,8 +17,7 @@ from bridged.conversations.handlers import ConversationHandlers
 from bridged.conversations.reader import SETTLE_SECONDS, Conversations
 from bridged.daemon import allocator
 from bridged.daemon.handlers import DaemonHandlers
-from bridged.daemon.jobs import scheduled_jobs
-from bridged.daemon.schedule import Schedule
+from bridged.daemon.schedule import Schedule, scheduled_jobs
 from bridged.daemon.settings import Settings
 from bridged.daemon.successor import RESTART, Successor
 from bridged.embedding.loader import ModelLoader

@@ -15,9 +15,13 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
+from bridged.daemon import allocator
 from bridged.daemon.operations import Job
 from bridged.host.health import Health
+from bridged.notes.hints import Hints
+from bridged.projects.callers import Caller
 from bridged.store.memory_db import MemoryDb
+from bridged.upkeep.jobs import Outcome, Upkeep
 from bridged.wire.records import timestamp
 
 log = structlog.get_logger()
@@ -113,3 +117,29 @@ class Schedule:
         self._runs[name] = run = (self._runs[name][0] if name in self._runs else self._clock(), last, result)
         with contextlib.suppress(sqlite3.Error):  # on a full disk the job just runs again after a restart
             self._memory.record_job(name, *run)
+
+
+def scheduled_jobs(hints: Hints, upkeep: Upkeep, everyone: Caller) -> dict[str, Callable[[], str]]:
+    """What each job does. Each returns the result that status shows."""
+
+    def rescan() -> str:
+        changes = hints.rescan().result()
+        allocator.trim()
+        return f"{changes.changed} changed, {changes.removed} removed"
+
+    def tidy(job: Callable[..., Outcome]) -> str:
+        hints.first_pass.wait()
+        outcome = job(everyone, record_empty=False)
+        return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
+
+    def housekeeping() -> str:
+        hints.suspect_damage()
+        hints.rescan().result()
+        return upkeep.housekeeping()
+
+    return {
+        "rescan": rescan,
+        "dedupe": lambda: tidy(upkeep.dedupe),
+        "consolidate": lambda: tidy(upkeep.consolidate),
+        "housekeeping": housekeeping,
+    }

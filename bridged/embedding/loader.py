@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -13,6 +12,7 @@ import structlog
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
 from bridged.embedding.model_files import ModelError
+from bridged.host.background import Worker
 from bridged.host.config import Model
 from bridged.host.health import Health
 from bridged.wire.records import Download
@@ -32,9 +32,9 @@ class ModelLoader:
         self._state = state
         self._health = health
         self._on_loaded = on_loaded
-        self._changed = threading.Condition()
-        self._asked = True
-        self._stopping = False
+        self._worker = Worker[None](0, at_start=True)
+        self._changed = self._worker.changed
+        self._patience: float | None = None  # until the next try
         self._child: subprocess.Popen[str] | None = None
 
     def use(self, settings: Model) -> None:
@@ -54,39 +54,34 @@ class ModelLoader:
                 self._changed.wait_for(lambda: self.state != "loading", seconds)
 
     def stop(self) -> None:
-        self._stopping = True
-        self._ask()
+        self._worker.stop()
         self._end_download()
 
     def run(self) -> None:
-        patience: float | None = None
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._asked, patience)
-                self._asked = False
-            if self._stopping:
-                return
-            settings = self.settings
-            try:
-                embedder = self._load(settings)
-                self._on_loaded(embedder)
-            except Exception as error:
-                self._fail(settings, error)
-                patience = min(2 * patience, _LAST_RETRY_SECONDS) if patience else _FIRST_RETRY_SECONDS
-            else:
-                self.embedder, patience = embedder, None
-                self._health.clear("model")
-                self._set("ready")
-                log.info("model ready", model=settings.name)
+        self._worker.run(lambda _: self._turn(), poll=lambda: self._patience)
+
+    def _turn(self) -> None:
+        settings = self.settings
+        try:
+            embedder = self._load(settings)
+            self._on_loaded(embedder)
+        except Exception as error:
+            self._fail(settings, error)
+            self._patience = min(2 * (self._patience or 0), _LAST_RETRY_SECONDS) or _FIRST_RETRY_SECONDS
+        else:
+            self.embedder, self._patience = embedder, None
+            self._health.clear("model")
+            self._set("ready")
+            log.info("model ready", model=settings.name)
 
     def _ask(self) -> None:
         with self._changed:
-            self._asked, self.state = True, "loading"
-            self._changed.notify_all()
+            self.state = "loading"
+            self._worker.wake()
 
     def _set(self, state: Literal["downloading", "ready", "failed"]) -> None:
         with self._changed:
-            if not self._asked:
+            if not self._worker.reasons:
                 self.state = state
                 self._changed.notify_all()
 
@@ -111,7 +106,7 @@ class ModelLoader:
         command = model_files.download_command(settings)
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as child:
             self._child = child
-            if self._stopping:
+            if self._worker.is_stopping:
                 child.kill()
             for line in child.stdout or ():
                 report = json.loads(line) if line.startswith("{") else {}

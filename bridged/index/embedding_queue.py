@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -183,16 +184,16 @@ class Backlog:
             self.untended = self._additions != additions or self.collection.needs_rebuild
 
 
+@dataclass(eq=False)
 class EmbeddingQueue:
     """The workers, which serve every collection's backlog: the one that was opened first, first."""
 
-    def __init__(
-        self, health: Health, foreground: Foreground, on_idle: Callable[[], None], on_damage: Callable[[], None]
-    ) -> None:
-        self._health = health
-        self._foreground = foreground
-        self._on_idle = on_idle
-        self._on_damage = on_damage
+    _health: Health
+    _foreground: Foreground
+    _on_idle: Callable[[], None]
+    _on_damage: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self._changed = threading.Condition()
         self._backlogs: list[Backlog] = []
         self._threads: int | None = None

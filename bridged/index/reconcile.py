@@ -94,19 +94,15 @@ class Changes:
     complete: bool = True
 
 
+@dataclass(eq=False)
 class Reconciler:
-    def __init__(
-        self,
-        source: Source,
-        backlog: Backlog,
-        foreground: Foreground,
-        on_renamed: Callable[[list[tuple[str, str]]], None] = lambda _: None,
-    ) -> None:
-        self._source = source
-        self._backlog = backlog
-        self._collection = backlog.collection
-        self._foreground = foreground
-        self._on_renamed = on_renamed
+    _source: Source
+    _backlog: Backlog
+    _foreground: Foreground
+    _on_renamed: Callable[[list[tuple[str, str]]], None] | None = None
+
+    def __post_init__(self) -> None:
+        self._collection = self._backlog.collection
         self._renames = Renames()
         self._lock = threading.RLock()  # from reading a batch to committing it, so that the last reading wins
 
@@ -180,7 +176,7 @@ class Reconciler:
     def _commit(self, put: list[Prepared], restamp: list[tuple[str, str]], changes: Changes, saved: bool) -> None:
         with self._collection.read() as snapshot:
             moved = [pair for item in put if (pair := self._renames.match(item.document, snapshot.catalog))]
-        if moved:
+        if moved and self._on_renamed:
             self._on_renamed(moved)
         if put or restamp:
             self._collection.apply(put=put, restamp=restamp)

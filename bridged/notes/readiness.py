@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from bridged.embedding.loader import ModelLoader
 from bridged.index.embedding_queue import Backlog
@@ -14,15 +15,17 @@ _CATCH_UP_SECONDS = 3
 _POLL_SECONDS = 0.02
 
 
+@dataclass(eq=False)
 class Readiness:
-    def __init__(self, hints: Hints, model: ModelLoader, backlog: Backlog, stopping: threading.Event) -> None:
+    _hints: Hints
+    _model: ModelLoader
+    _backlog: Backlog
+    _stopping: threading.Event
+
+    def __post_init__(self) -> None:
         self.started = time.time()
-        self.first_pass = hints.first_pass
+        self.first_pass = self._hints.first_pass
         self._warm_at = time.monotonic() + _WARM_UP_SECONDS
-        self._hints = hints
-        self._model = model
-        self._backlog = backlog
-        self._stopping = stopping
 
     @property
     def busy(self) -> bool:
