@@ -194,6 +194,7 @@ def test_a_repository_of_notes_and_folders_beyond_our_share_of_streams_are_polle
 
 
 def test_each_refusal_falls_back_to_polling_says_why_and_ends(home):
+    home.agree()
     home.write("a.md", "alpha")
     mac = Mac(home, limit=0)
     assert "Cannot start fsevents stream" in mac.trouble()

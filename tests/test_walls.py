@@ -378,9 +378,9 @@ def test_new_settings_do_not_wait_for_a_long_pass(home):
     home.write("slow.md", "ferry", "z")
     slow = (
         "import os, time, bridged.notes.note_files as notes; read = notes.NoteFile.read\n"
-        "def slowly(note):\n"
+        "def slowly(note, *args):\n"
         "    while note.path.endswith('slow.md') and not os.path.exists(os.path.expanduser('~/go')): time.sleep(0.02)\n"
-        "    time.sleep(0.2); return read(note)\n"
+        "    time.sleep(0.2); return read(note, *args)\n"
         "notes.NoteFile.read = slowly"
     )
     home.start_patched(slow)
