@@ -23,12 +23,10 @@ def _parent():
     return subprocess.Popen([sys.executable, "-P", __file__], env=env, text=True, **pipes)
 
 
-def fork_daemon(environment, stderr, patch):
+def fork_daemon(environment, stderr):
     """Returns its pid. One thread at a time may call this."""
-    print(json.dumps([environment, stderr, patch]), file=_parent().stdin, flush=True)
-    reply = _parent().stdout.readline()
-    assert reply.strip().isdecimal(), reply
-    return int(reply)
+    print(json.dumps([environment, stderr]), file=_parent().stdin, flush=True)
+    return int(_parent().stdout.readline())
 
 
 def _serve():
@@ -36,19 +34,15 @@ def _serve():
     main, *_ = map(importlib.import_module, _MODULES)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that a daemon that ends is gone
     for line in sys.stdin:
-        if os.fork():
+        if pid := os.fork():
+            print(pid, flush=True)
             continue
-        environment, stderr, patch = json.loads(line)
+        environment, stderr = json.loads(line)
         os.setsid()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.environ.clear()
         os.environ.update(environment)
         time.tzset()
-        try:
-            exec(patch, {})
-        except Exception as error:
-            sys.exit(print(f"the patch failed: {error!r}", flush=True))
-        print(os.getpid(), flush=True)
         for descriptor, path in enumerate((os.devnull, os.devnull, stderr)):
             os.dup2(opened := os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), descriptor)
             os.close(opened)

@@ -157,23 +157,17 @@ class Home:
 
     def start(self):
         with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
-            if self.forks and self.pid is None and not login_service.installed(Paths()):
-                self._fork()
-            service.start(Paths())
-
-    def _fork(self, patch=""):
-        with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
-            (paths := Paths()).create()
-            pid = fork_daemon(environment.for_daemon(paths), paths.stderr, patch)
-        wait_until(lambda: service.running_pid(paths) == pid or not is_running(pid))
+            paths = Paths()
+            if self.forks and service.running_pid(paths) is None and not login_service.installed(paths):
+                paths.create()
+                pid = fork_daemon(environment.for_daemon(paths), paths.stderr)
+                wait_until(lambda: service.running_pid(paths) == pid or not is_running(pid))
+            service.start(paths)
 
     def start_patched(self, patch):
         """The real daemon, with a few lines of Python run first."""
-        if self.forks:
-            return self._fork(patch)
         code = f"{patch}\nfrom bridged.daemon.main import main; main()"
         subprocess.run([sys.executable, "-c", code, "--detach"], env=self.env, check=True, stdout=subprocess.DEVNULL)
-        return None
 
     def stop(self):
         service.stop(self.paths)
