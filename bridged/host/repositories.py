@@ -24,7 +24,7 @@ class Refused(BridgedError):
         )
 
 
-def _require_access(path: str) -> None:
+def require_access(path: str) -> None:
     """A folder that its mode closes is left out: `su` leaves a shell in one, and git finds nothing there either."""
     is_file = False
     try:
@@ -52,7 +52,7 @@ def git_folder(checkout: str) -> tuple[str, bool]:
     shared = _pointer(commondir)
     if not shared and os.path.basename(worktrees := os.path.dirname(private)) == "worktrees" and private != marker:
         try:
-            _require_access(commondir)
+            require_access(commondir)
         except Refused:  # git keeps a worktree's own folder at worktrees/NAME in the repository's
             shared = os.path.dirname(worktrees)
     return shared or private, shared is not None
@@ -65,10 +65,10 @@ def root_of(cwd: str) -> str:
     """
     folder, checkout = os.path.realpath(cwd), checkout_of(cwd)
     if folder != checkout:
-        _require_access(os.path.join(folder, ".git"))
+        require_access(os.path.join(folder, ".git"))
     if checkout is None:
         return folder
-    _require_access(os.path.join(checkout, ".git"))
+    require_access(os.path.join(checkout, ".git"))
     repository, linked = git_folder(checkout)
     if not linked:
         return checkout
@@ -97,7 +97,7 @@ def remote_of(root: str, known: str | None = None) -> str | None:
     """
     repository = git_folder(root)[0] if os.path.exists(os.path.join(root, ".git")) else root
     try:
-        _require_access(os.path.join(repository, "config"))
+        require_access(os.path.join(repository, "config"))
     except Refused:
         return known
     remotes = dict(_REMOTE.findall(head_of(os.path.join(repository, "config"), 1 << 16).decode(errors="replace")))

@@ -10,7 +10,7 @@ import re
 import sqlite3
 import time
 
-from bridged.host.repositories import root_of, worktrees_of
+from bridged.host.repositories import require_access, root_of, worktrees_of
 from bridged.projects.records import ProjectRecords
 from bridged.store.memory_db import MemoryDb
 
@@ -31,6 +31,7 @@ class Workplaces:
 
     def look_at(self, folder: str) -> None:
         if not os.path.isdir(folder):
+            require_access(folder)  # or one that the system hides would be taken to have gone
             return
         root, earlier = root_of(folder), self._known.get(folder, [])
         if earlier and earlier[-1][1] == root:
