@@ -71,7 +71,7 @@ def disconnect(_: Message) -> None:
 
 @brain.add_command
 @operation(BRAIN_STATUS)
-def status(result: Message) -> None:
+def brain_status(result: Message) -> None:
     _show_status(result)
 
 

@@ -38,7 +38,7 @@ def command(
     what: str | Operation[Any, Any],
     show: Show | None = None,
     *examples: str,
-    takes: type[Args] = Args,
+    takes: type[Args] | None = None,
     grouped: bool = True,
     **settings: Any,
 ) -> Callable[[Action], click.Command]:
@@ -62,7 +62,7 @@ def command(
             if result is not None:
                 (output.print_json if as_json or show is None else show)(result)
 
-        name, help, offered = what, inspect.getdoc(action) or "", _offered(takes)
+        name, help, offered = what, inspect.getdoc(action) or "", _offered(takes) if takes else {}
         if isinstance(what, Operation):
             name, help = what.name.removeprefix("brain_"), f"{what.summary}\n\n{help}"
             offered = _offered(what.arguments) | offered

@@ -1,8 +1,6 @@
 """start, stop, restart, status, import and logs."""
 
-import json
 import os
-import shlex
 import sys
 import threading
 import time
@@ -81,6 +79,8 @@ def show_trouble(result: Message) -> None:
 def describe_exclusions(result: Message) -> list[tuple[str, str]]:
     lines = []
     for each in result["exclusions"]:
+        import shlex
+
         if each["reach"] == "project":
             where, option = project_name(each["name"]), " there"
         else:
@@ -256,6 +256,8 @@ def import_(**chosen: Any) -> Message:
 
 
 def _records(lines: Iterator[str] | list[str]) -> Iterator[Message]:
+    import json
+
     for line in lines:
         try:
             yield dict(json.loads(line))

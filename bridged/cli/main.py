@@ -1,9 +1,7 @@
 """The `bridgectl` command. A sub-command's module is imported only when it is used."""
 
-import gc
 import io
 import os
-import re
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -35,9 +33,8 @@ def _modules(command: str = "") -> Iterator[ModuleType]:
 
     def lacks(name: str) -> bool:
         with open(f"{folder}/{name}", "rb") as source:
-            return not definition.search(source.read())
+            return os.fsencode(f"\ndef {command}(") not in source.read().replace(b"_(", b"(")
 
-    definition = re.compile(rb"\ndef %b_?\(" % re.escape(os.fsencode(command)))
     folder = os.path.dirname(__file__)
     names = sorted(name for name in os.listdir(folder) if name.endswith(".py") and name[0].isalpha())
     return (import_module(f"bridged.cli.{name[:-3]}") for name in sorted(names, key=lacks))
@@ -139,5 +136,7 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     try:
         bridgectl(prog_name="bridgectl")
-    finally:
-        gc.freeze()  # or Python looks through every module for garbage, on its way out
+    except SystemExit as ending:
+        if isinstance(ending.code, int):
+            os._exit(ending.code)  # each line was flushed as it was printed, and taking Python apart is slow
+        raise

@@ -3,9 +3,7 @@
 A note's text is data: `plain` removes whatever a terminal would act on, and every line goes through it.
 """
 
-import json
 import os
-import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -14,7 +12,8 @@ from typing import Any
 
 import click
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_REPLACED = dict.fromkeys(_CONTROLS, "\ufffd")
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 _MAX_WIDTH = 110
 _OF_A_MEMORY = {
@@ -29,7 +28,7 @@ _OF_A_MEMORY = {
 
 def plain(text: object) -> str:
     """Of the same length, so that highlights stay in place."""
-    return _CONTROL.sub("\ufffd", str(text))
+    return str(text).translate(_REPLACED)
 
 
 def paint(text: object, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
@@ -52,7 +51,9 @@ def tell(message: str) -> None:
 
 
 def print_json(result: Any) -> None:
-    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(result, ensure_ascii=False)))
+    import json
+
+    click.echo(json.dumps(result, ensure_ascii=False).translate({code: f"\\u{code:04x}" for code in _CONTROLS}))
 
 
 def rows(pairs: Iterable[tuple[str, str]]) -> None:

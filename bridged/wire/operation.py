@@ -5,7 +5,6 @@ The reference is made from the declarations too: a field's help or comment is it
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from importlib import import_module
 from types import MethodType, UnionType
@@ -21,13 +20,11 @@ Seen = TypeVar("Seen")
 _HANDLED: dict[object, "Operation[Any, Any]"] = {}
 
 
-@dataclass(frozen=True)
-class Operation(Generic[Taken, Given]):
+class Operation(Record, Generic[Taken, Given]):
     name: str
     arguments: type[Taken] | UnionType  # of a union, `kind` says which
     result: type[Given]
     summary: str
-    _: KW_ONLY
     awaits: Literal["nothing", "notes", "model"] = "notes"  # for a moment, in a daemon that has only just started
     pace: Literal["quick", "usual", "long"] = "usual"  # background work gives way to a quick one
     in_viewer: bool = False  # never one that names a file, or stops the daemon
