@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from importlib import import_module
-from itertools import takewhile
+from itertools import chain, takewhile
 from types import ModuleType
 
 import click
@@ -29,15 +29,15 @@ _MEANT = {
 
 
 def _modules(command: str = "") -> Iterator[ModuleType]:
-    """Those of this folder, each imported when it is reached. One that seems to define the command comes first."""
+    """Those of this folder, each imported when it is reached. One that seems to define the command is tried first."""
 
-    def lacks(name: str) -> bool:
+    def seems_to(name: str) -> bool:
         with open(f"{folder}/{name}", "rb") as source:
-            return os.fsencode(f"\ndef {command}(") not in source.read().replace(b"_(", b"(")
+            return os.fsencode(f"\ndef {command}(") in source.read().replace(b"_(", b"(")
 
     folder = os.path.dirname(__file__)
     names = sorted(name for name in os.listdir(folder) if name.endswith(".py") and name[0].isalpha())
-    return (import_module(f"bridged.cli.{name[:-3]}") for name in sorted(names, key=lacks))
+    return (import_module(f"bridged.cli.{name[:-3]}") for name in chain(filter(seems_to, names), names))
 
 
 def _commands(module: ModuleType) -> dict[str, click.Command]:

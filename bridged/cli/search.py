@@ -53,7 +53,7 @@ def _relations(memory: Message) -> dict[str, str]:
     copies = memory["also_in"] or memory["duplicates"]
     return {
         "also in": ", ".join(map(short_path, copies[:3])) + (f" and {len(copies) - 3} more" if copies[3:] else ""),
-        "also held by": ", ".join(memory.get("also_held_by", ())),
+        "also held by": ", ".join(memory.get("also_held_by", ())),  # only a hit has it
         "differs from": ", ".join(memory["conflicts_with"]),
     }
 
