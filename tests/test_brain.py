@@ -354,13 +354,15 @@ def test_cues_travel_masked(team):
 
 def test_a_learned_fix_that_an_older_machine_shares_is_not_live_here(team):
     alice, bob = team.alice, team.bob
-    alice.call("remember", "guesses", kind="episode", task="quince not found", output="uv run", reward=1, success=True)
-    team.share("guesses", ports="The quince shop listens on port 8080.")
-    team.sql("UPDATE bridged.memories SET type = 'learned' WHERE title LIKE 'quince%' RETURNING 1")
-    assert bob.words("quince", inside="guesses", brain=True) == ["ports"]
+    alice.call(
+        "remember", "guesses", kind="episode", task="persimmon not found", output="uv run", reward=1, success=True
+    )
+    team.share("guesses", ports="The persimmon shop listens on port 8080.")
+    team.sql("UPDATE bridged.memories SET type = 'learned' WHERE title LIKE 'persimmon%' RETURNING 1")
+    assert bob.words("persimmon", inside="guesses", brain=True) == ["ports"]
     bob.call("brain_follow", "guesses", target="guesses")
     sync(bob)
-    assert bob.words("quince", inside="guesses") == ["ports"]
+    assert bob.words("persimmon", inside="guesses") == ["ports"]
 
 
 def test_a_server_restored_from_an_old_backup_is_filled_again(team):
