@@ -95,10 +95,10 @@ def test_notes_come_with_a_file_and_a_hidden_error_and_a_new_rule_is_coached(hom
     home.settle()
     (top := home.workdir("infra")).joinpath("billing").mkdir()
     (top / "billing" / "vat.py").write_text("rate = 20\n")
-    (top / "plan").write_text("echo 'Error: Error acquiring the state lock: ConditionalCheckFailedException'; exit 1")
+    (top / "ci.sh").write_text("echo 'Error: Error acquiring the state lock: ConditionalCheckFailedException'; exit 1")
     rule = {"file_path": str(home.memory("infra") / "tags.md"), "content": note("Always tag.", type="feedback")}
-    calls = [("Read", {"file_path": str(top / "billing" / "vat.py")}), bash("cat ./plan | head")]
-    _, requests = claude(home, "go ahead", *calls, bash("sh plan 2>&1 | tail"), ("Write", rule), inside="infra")
+    calls = [("Read", {"file_path": str(top / "billing" / "vat.py")}), bash("cat ./ci.sh | head")]
+    _, requests = claude(home, "go ahead", *calls, bash("sh ci.sh 2>&1 | tail"), ("Write", rule), inside="infra")
     texts = ("half to even", "force-unlock", "this rule has no cues")
     assert [first_with(text, requests) for text in texts] == [1, 3, 4]
 
