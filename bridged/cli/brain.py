@@ -4,23 +4,8 @@ import sys
 
 import click
 
-from bridged.brain.operations import (
-    BRAIN_CONNECT,
-    BRAIN_DISCONNECT,
-    BRAIN_FOLLOW,
-    BRAIN_SHARE,
-    BRAIN_STATUS,
-    BRAIN_SYNC,
-    BRAIN_UNFOLLOW,
-    BRAIN_UNSHARE,
-)
-from bridged.cli.command import (
-    MOVE,
-    ask,
-    command,
-    operation,
-    project_name,
-)
+from bridged.brain import operations as ops
+from bridged.cli.command import MOVE, ask, command, operation, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell
 from bridged.wire.protocol import Message
 
@@ -57,32 +42,36 @@ def _show_status(status: Message) -> None:
 
 
 @brain.add_command
-@command(BRAIN_CONNECT, _show_status, "brain connect 'postgresql://USER@HOST/brain?sslmode=verify-full'", grouped=False)
+@command(
+    ops.BRAIN_CONNECT, _show_status, "brain connect 'postgresql://USER@HOST/brain?sslmode=verify-full'", grouped=False
+)
 def connect(url: str) -> Message:
     """Keep a password in ~/.pgpass, or give - and pass the URL on stdin, to keep it out of your shell's history."""
-    return ask(BRAIN_CONNECT, url=sys.stdin.readline().strip() if url == "-" else url)
+    return ask(ops.BRAIN_CONNECT, url=sys.stdin.readline().strip() if url == "-" else url)
 
 
 @brain.add_command
-@operation(BRAIN_DISCONNECT, "brain disconnect --withdraw", grouped=False)
+@operation(ops.BRAIN_DISCONNECT, "brain disconnect --withdraw", grouped=False)
 def disconnect(_: Message) -> None:
     say("Disconnected. The credentials and the followed copies are deleted.")
 
 
 @brain.add_command
-@operation(BRAIN_STATUS)
+@operation(ops.BRAIN_STATUS)
 def brain_status(result: Message) -> None:
     _show_status(result)
 
 
 @brain.add_command
-@operation(BRAIN_SYNC, grouped=False)
+@operation(ops.BRAIN_SYNC, grouped=False)
 def sync(result: Message) -> None:
     say("Sent {sent:,}, removed {removed:,}, received {received:,}; {waiting:,} waiting.".format(**result))
 
 
 @brain.add_command
-@operation(BRAIN_SHARE, "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e")
+@operation(
+    ops.BRAIN_SHARE, "brain share . --dry-run", "brain share ~/code/shop --name shop", "brain share n3f9a1c27b04e"
+)
 def share(result: Message) -> None:
     """TARGET is a project's exact path or name; or a memory's id, path or, in this project, exact name. A name that is
     also a project's means the project, so add .md for the note.
@@ -96,19 +85,19 @@ def share(result: Message) -> None:
 
 
 @brain.add_command
-@operation(BRAIN_UNSHARE, "brain unshare .")
+@operation(ops.BRAIN_UNSHARE, "brain unshare .")
 def unshare(result: Message) -> None:
     say(f"Unshared {count(len(result['staying']), 'memory')} of {plain(result['name'])}.")
     tell("The server's copies go with the next sync.")
 
 
 @brain.add_command
-@operation(BRAIN_FOLLOW, "brain follow .", "brain follow shop")
+@operation(ops.BRAIN_FOLLOW, "brain follow .", "brain follow shop")
 def follow(result: Message) -> None:
     say(f"Following {paint(result['name'], bold=True)} for {project_name(result['project'])}.")
 
 
 @brain.add_command
-@operation(BRAIN_UNFOLLOW, "brain unfollow .")
+@operation(ops.BRAIN_UNFOLLOW, "brain unfollow .")
 def unfollow(result: Message) -> None:
     say(f"No longer following {plain(result['name'])}.")

@@ -2,11 +2,7 @@
 
 import textwrap
 
-from bridged.cli.command import (
-    FIND,
-    operation,
-    project_name,
-)
+from bridged.cli.command import FIND, operation, project_name
 from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.conversations.operations import RECAP
 from bridged.wire.protocol import Message

@@ -11,13 +11,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import (
-    SET_UP,
-    ask,
-    command,
-    project_name,
-    wants_json,
-)
+from bridged.cli.command import SET_UP, ask, command, project_name, wants_json
 from bridged.cli.output import age, count, dim, paint, plain, print_json, rows, say, short_path, tell
 from bridged.client import Client
 from bridged.daemon.operations import IMPORT, STATUS

@@ -4,12 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import (
-    STEER,
-    ask,
-    command,
-    operation,
-)
+from bridged.cli.command import STEER, ask, command, operation
 from bridged.cli.output import paint, say
 from bridged.feedback.operations import FEEDBACK, MUTE, SCOPE, UNMUTE
 from bridged.wire.protocol import Message

@@ -1,10 +1,6 @@
 """link, projects, pause and resume."""
 
-from bridged.cli.command import (
-    STEER,
-    operation,
-    project_name,
-)
+from bridged.cli.command import STEER, operation, project_name
 from bridged.cli.output import age, count, dim, plain, say, short_path, tell
 from bridged.projects.operations import LINK, PAUSE, PROJECTS, RESUME
 from bridged.wire.protocol import Message

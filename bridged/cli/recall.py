@@ -4,13 +4,7 @@ from typing import Any
 
 import click
 
-from bridged.cli.command import (
-    STEER,
-    ask,
-    command,
-    operation,
-    project_name,
-)
+from bridged.cli.command import STEER, ask, command, operation, project_name
 from bridged.cli.output import age, count, dim, paint, plain, rows, say, tell, usage_in_words
 from bridged.recall.operations import RECALL, RECALLS, STATS, Preview
 from bridged.wire.protocol import Message

@@ -3,11 +3,7 @@
 import click
 from click.core import ParameterSource
 
-from bridged.cli.command import (
-    KEEP,
-    ask,
-    command,
-)
+from bridged.cli.command import KEEP, ask, command
 from bridged.cli.output import count, plain, say, tell
 from bridged.rules.operations import REFLECT, REVIEWED
 from bridged.wire.protocol import Message

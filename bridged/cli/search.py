@@ -4,11 +4,7 @@ from typing import get_args
 
 import click
 
-from bridged.cli.command import (
-    FIND,
-    operation,
-    project_name,
-)
+from bridged.cli.command import FIND, operation, project_name
 from bridged.cli.conversations import show_hit, show_turns
 from bridged.cli.output import (
     age,

@@ -4,13 +4,7 @@ import gc
 
 import click
 
-from bridged.cli.command import (
-    SET_UP,
-    all_groups,
-    ask,
-    command,
-    wants_json,
-)
+from bridged.cli.command import SET_UP, all_groups, ask, command, wants_json
 from bridged.cli.output import print_json, say, tell
 from bridged.daemon.operations import STATUS
 

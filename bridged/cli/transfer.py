@@ -2,11 +2,7 @@
 
 import shlex
 
-from bridged.cli.command import (
-    MOVE,
-    operation,
-    project_name,
-)
+from bridged.cli.command import MOVE, operation, project_name
 from bridged.cli.memories import show_masked
 from bridged.cli.output import count, dim, plain, say, short_path, tell
 from bridged.transfer.operations import EXPORT, MIGRATE, RESTORE
