@@ -115,7 +115,7 @@ def test_a_mistyped_project_is_said_to_be_none(shared):
     for name in ("shopp", "~/code/shopp"):
         assert "No project is called" in said(shared, "recap", "--project", name)
         for args in (["forget", "--learned"], ["list", "--kind", "conversation"]):
-            assert "No project is called" in said(shared, *args, "--project", name, code=1)
+            assert "no project is called" in said(shared, *args, "--project", name, code=1)
     search = ["search", "--kind", "conversation", "qwrtzp", "--project"]
     assert "No project is called" in said(shared, *search, "shopp")
     assert "No project is called" not in said(shared, *search, "shop")
