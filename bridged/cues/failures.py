@@ -26,7 +26,7 @@ _FILE = re.compile(r"(?!/dev/)[\w.~$*/@-]*(?:\w/[\w.*-]+|[\w*]\.[A-Za-z]\w*)")
 def error_lines(output: str) -> list[str]:
     """The lines that report an error as programs do, and not those that only have the word."""
     found, in_traceback = [], False
-    for line in _plain_lines(output[-_MAX_CHARACTERS:]):
+    for line in plain_lines(output[-_MAX_CHARACTERS:]):
         ends_traceback = in_traceback and bool(line[:1].strip())
         if ends_traceback or _ERROR_LINE.search(line[:400]):
             found.append(line.strip()[:400])
@@ -36,18 +36,18 @@ def error_lines(output: str) -> list[str]:
 
 def error_details(output: str) -> str:
     """What follows the first line that reports an error. Many programs give the cause there, with no mark on it."""
-    lines = _plain_lines(output[-_MAX_CHARACTERS:])
+    lines = plain_lines(output[-_MAX_CHARACTERS:])
     first = next((at for at, line in enumerate(lines) if _ERROR_LINE.search(line[:400])), len(lines))
     return "\n".join(line.strip()[:400] for line in lines[first + 1 :] if line.strip())
 
 
-def _plain_lines(output: str) -> list[str]:
+def plain_lines(output: str) -> list[str]:
     return without_colours(output).splitlines()
 
 
 def error_head(output: str) -> str:
     """What a failed command's output comes down to."""
-    lines = [line.strip() for line in _plain_lines(output.lstrip()[:_MAX_CHARACTERS]) if line.strip()]
+    lines = [line.strip() for line in plain_lines(output.lstrip()[:_MAX_CHARACTERS]) if line.strip()]
     if not (errors := error_lines(output)):
         return "\n".join(lines[:_MAX_LINES])
     first = [line[:_FIRST_CHARACTERS] for line in lines[:_FIRST_LINES] if line[:400] not in errors]
@@ -59,7 +59,7 @@ def hidden_error(line: str, output: str, *, has_status: bool = True) -> str:
     is_hidden = not has_status or _HIDES_STATUS.search(line)
     if not (is_hidden and (errors := error_lines(output)) and (commands := simple_commands(line))):
         return ""
-    workers = [command for command in commands if not _only_looks(command)]
+    workers = [command for command in commands if not only_looks(command)]
     writers = (*workers, *(command for command in commands if command.program == "tee"))
     written = {word for command in writers for word in _arguments(command)}
     shows_a_file = any(_shows_a_file(command, written) for command in commands)
@@ -70,7 +70,7 @@ def _arguments(command: Command) -> tuple[str, ...]:
     return (*command.words[1:], *(redirection[-1] for redirection in command.redirections))
 
 
-def _only_looks(command: Command) -> bool:
+def only_looks(command: Command) -> bool:
     return command.program in _PRINTERS or command.program in _BYSTANDERS or _is_git_printer(command)
 
 

@@ -1,0 +1,150 @@
+"""The failures that say something of the command or the machine, and not of the code that is being worked on.
+
+Few words are looked for, since two things that come later sort out most of the rest: a trap has to fail in the same
+way in another conversation, and must not have worked since.
+"""
+
+from msgspec.structs import replace
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+import msgspec
+
+from bridged.cues.failures import error_lines, hidden_error, only_looks, plain_lines
+from bridged.cues.programs import Command
+from bridged.cues.shell import simple_commands
+from bridged.text.excerpts import clipped
+
+ERROR_CHARACTERS, _COMMAND_CHARACTERS = 120, 80
+_MAX_OUTPUT = 40_000
+_SHORT_OUTPUT = 8  # lines; in a longer one, the first is not the error unless the usage follows
+_MAX_HEAD = 3  # a program and its subcommands
+_SHELL = re.compile(r"(?:\(eval\)|(?:/\S*/)?(?:ba|z|da)?sh):(?: ?(?:-c|eval|line \d+|\d+|\w+:\d+):)* ")
+_USAGE = re.compile(r"^\W*usage:|--help\b", re.IGNORECASE | re.MULTILINE)
+# Tests that ran, a compiler's finding, and a merge's conflict.
+_OF_THE_CODE = re.compile(
+    r"(?i:\b\d+ (?:tests? |examples?, \d+ )?(?:pass|fail)(?:e[ds]|ing|ures?)?\b|\btests? run: \d|\b(?:pass|fail)ed: +\d)"
+    r"|^\W*(?:FAIL(?:ED)?|PASS|ok|not ok)\b(?!: )|\b(?:Assertion|Syntax|Indentation|Type|Name|Attribute|Reference)Error\b"
+    r"|^Ran \d+ test|\w\.[A-Za-z]{1,5}(?::\d+(?::\d+)?(?:: | - )|\(\d+,\d+\)|:\[\d+,\d+\])|--> \S+:\d|\bCONFLICT \(",
+    re.MULTILINE,
+)
+# How linters name a rule: golangci-lint and pylint; ruff and flake8; ESLint; Biome; Clippy; RuboCop.
+_LINT_RULE = re.compile(
+    r"^\S+\.(?:go|py):\d+:\d+: .* \(([a-z][a-z-]{3,})\)$|^\S+\.py:\d+:\d+: ([A-Z]{1,4}\d{3,4}) "
+    r"|^([A-Z]{1,4}\d{3,4}) .*\n +--> |^ +\d+:\d+ +error .*  ([a-z@][\w@/]*-[\w/-]+)$"
+    r"|^[^\n━]* (?:(?:lint|assist)/\w+/(\w+)|(format)) [^\n━]*━|\bclippy::([a-z_-]+)|^\S+\.rb:\d+:\d+: [CWE]: .*?(\w+/\w+):",
+    re.MULTILINE,
+)
+_BARE = re.compile(r"[A-Za-z][\w:-]*|[\w/-]*/\d+(?:/[\w/-]*)?")
+_TOKEN = re.compile(r"""[^\s'"`‘’:,]+(?::[\w-]+)*""")
+_INCIDENTAL = re.compile(r"\S*[*?[]\S*|=+|\b[0-9a-f]{7,}\b|\d+")  # a glob, a separator, a hash, a number
+
+
+class Mistake(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    command: str  # the one of its line that failed
+    error: str  # one line; or the name of a linter's rule
+    way: str = ""  # equal for those that failed in the same way; empty for a linter's rule
+    head: tuple[str, ...] = ()  # such a command starts with these words,
+    word: str = ""  # and has this one, which the error names
+    folder: str | None = None  # where it ran, if that may be the cause
+    flags: tuple[str, ...] = ()  # then another flag may be the cure, too
+
+    def is_undone_by(self, line: str, folder: str) -> bool:
+        """Whether a line that ended well shows that such a command works."""
+        if not self.way or "||" in line or self.head[0] not in line or self.word not in line:
+            return False
+        if _SHELL.match(self.error) and not re.search(rf"(?<!\S)=?{re.escape(self.word)}", line):  # quoted, it is another
+            return False
+        return any(
+            _head(each)[: len(self.head)] == self.head
+            and (not self.word or any(_is_named(word, self.word) for word in each.written))
+            and (self.folder is None or (self.folder == _within(folder, each) and {*_flags(each)} <= {*self.flags}))
+            and ("2>", "/dev/null") not in each.redirections
+            for each in simple_commands(line)
+        )
+
+
+def mistakes_in(line: str, output: str, folder: str, *, has_failed: bool) -> list[Mistake]:
+    """`folder` is where the line started, from the project's top. A pipe may have hidden that it failed."""
+    lines = [each.rstrip()[:400] for each in plain_lines(output[-_MAX_OUTPUT:]) if each.strip()]
+    text = "\n".join(lines)
+    if not (lines and (has_failed or ":" in text) and (commands := [each for each in simple_commands(line) if each.words])):
+        return []
+    workers = [each for each in commands if not only_looks(each)]
+    has_failed = has_failed or bool(hidden_error(line, output))
+    if has_failed and workers and (rules := {found[found.lastindex or 0] for found in _LINT_RULE.finditer(text)}):
+        linter = next((each for each in workers if "lint" in " ".join(each.words[:_MAX_HEAD])), workers[-1])
+        return [Mistake(" ".join(_head(linter)), rule) for rule in sorted(rules - {"typecheck"})]
+    error = next(_errors(lines, commands, has_failed=has_failed), "")
+    if not error or _OF_THE_CODE.search(text):
+        return []
+    return [_blamed(" ".join(error.split()), workers or commands, commands, folder)]
+
+
+def _errors(lines: Sequence[str], commands: Sequence[Command], *, has_failed: bool) -> Iterator[str]:
+    """The likeliest first. By custom, a program starts a complaint with its own name."""
+    shows_text = any(map(only_looks, commands)) and not has_failed  # which may look like anything
+    for at, line in enumerate(lines):
+        speakers = _speakers(line, commands)
+        if line.startswith("(eval):") or not all(map(only_looks, speakers)):
+            yield line
+        elif (speakers or _SHELL.match(line)) and not (shows_text and at):
+            yield line
+    asks_for_help = any("help" in word or word == "-h" for each in commands for word in each.words)
+    if any(map(_USAGE.search, lines[1:3])) and not _USAGE.search(lines[0]) and (has_failed or not asks_for_help):
+        yield lines[0]
+    if has_failed:
+        yield from (line for line in error_lines("\n".join(lines)) if not line.startswith(("Traceback", "warning")))
+        if len(lines) <= _SHORT_OUTPUT and "\t" not in lines[0]:
+            yield " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
+
+
+def _speakers(line: str, commands: Sequence[Command]) -> list[Command]:
+    return [each for each in commands if line.startswith((f"{each.program}: ", f"{each.written[0]}: "))]
+
+
+def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command], folder: str) -> Mistake:
+    """The command one of whose words the error names, or that speaks in it; or else the last that does any work."""
+    is_shells, speakers = bool(_SHELL.match(error)), _speakers(error, commands)
+    said = ": ".join(_SHELL.sub("", error, 1).split(": ")[:2]) if is_shells or not speakers else error.split(": ", 1)[1]
+    tokens = [*_TOKEN.findall(said), *(f"-{letter}" for letter in re.findall(r"option -- '?(\w)", said))]
+    named = [
+        (each, token)
+        for each in speakers or commands
+        for token in tokens
+        if any(_is_named(word, token) for word in each.written[0 if is_shells else 1 :])
+    ]
+    command, word = max(named, key=lambda pair: len(pair[1]), default=((speakers or workers)[-1], ""))
+    head, place = _head(command), _within(folder, command)
+    shown = clipped(" ".join(" ".join(command.written).split()), _COMMAND_CHARACTERS)
+    mistake = Mistake(shown, clipped(error, ERROR_CHARACTERS))
+    if word in head:  # the program, or a subcommand, is the cause
+        head = head[: head.index(word) + 1]
+        return replace(mistake, way=" ".join((*head, "" if is_shells else said)), head=head)
+    if word.startswith("-") and not is_shells:
+        return replace(mistake, way=f"{command.program} {word}", head=head, word=word)
+    way = said if is_shells else f"{command.program} {said}"  # what the shell refuses, it refuses of any program
+    way = "a path from the top" if f"{word}/".startswith(f"{place}/") and place != "." else _INCIDENTAL.sub("_", way)
+    return replace(mistake, way=way, head=head, word=word, folder=place, flags=_flags(command))
+
+
+def _is_named(word: str, token: str) -> bool:
+    """An error may name a file by its folder, a flag without its value, and under zsh a word without its first `=`."""
+    return token in (word, word.partition("=")[0], word.removeprefix("=")) or ("/" in token and word.startswith(f"{token}/"))
+
+
+def _head(command: Command) -> tuple[str, ...]:
+    """With any variables and wrappers, since those are often what makes it work; and with the route of an API."""
+    start = len(command.written) - len(command.words) + 1
+    rest = () if only_looks(command) and command.program != "git" else command.written[start : start + _MAX_HEAD - 1]
+    return (*command.written[:start], *(re.sub(r"(?<=/)\d+", "_", word) for word in takewhile(_BARE.fullmatch, rest)))
+
+
+def _flags(command: Command) -> tuple[str, ...]:
+    return tuple(word[:40] for word in command.words if word.startswith("-"))[:10]
+
+
+def _within(folder: str, command: Command) -> str:
+    return posixpath.normpath(folder if posixpath.isabs(command.folder) else posixpath.join(folder, command.folder))
