@@ -31,7 +31,8 @@ class Client:
     ) -> None:
         self._paths = Paths(home)
         self._cwd = os.path.abspath(cwd) if cwd else None
-        self._context = {"project_name": project_name() or None, "readers": environment.readers() or None}
+        self._context: Message = {"project_name": project_name() or None, "readers": environment.readers() or None}
+        self._context["headless"] = environment.is_headless() or None
         self._timeout = timeout
         self._autostart = autostart
         self._connection: socket.socket | None = None

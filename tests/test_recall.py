@@ -12,8 +12,9 @@ from scratch import note, wait_until
 from bridged import BadRequest, NotFound
 from bridged.host.config import RecallSettings
 from bridged.index.catalog import Entry
-from bridged.recall.frame import Item, frame, size
+from bridged.recall.frame import Item, frame
 from bridged.text.chunks import cut
+from bridged.text.quotes import size
 
 FLAKY = "the upload test keeps failing at random in CI, can you add a retry?"
 LOCKED = "terraform plan says it can't acquire the state lock after I cancelled the pipeline"

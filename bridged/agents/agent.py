@@ -156,6 +156,10 @@ class Agent(ABC):
     def loaded(self, slug: str, launched_in: str) -> Loaded | None:
         return None
 
+    def instruction_files(self, top: str) -> list[str]:
+        """Those that it puts in every conversation that is held in this checkout, whether or not they exist."""
+        return []
+
     def loaded_head(self, text: str) -> int:
         """Where the part of an index file that it loads ends."""
         return len(text)

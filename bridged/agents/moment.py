@@ -14,6 +14,7 @@ Trigger = Literal[
     "start",  # of a conversation
     "prompt",
     "command",  # about to run
+    "edit",  # about to be made
     "output",  # of a command that ended well, as far as the client can tell
     "failure",  # of a command
     "file",  # just read or edited
@@ -43,6 +44,7 @@ class Moment:
     call: str = ""  # the client's id for this use of a tool
     path: str = ""
     other_paths: tuple[str, ...] = ()  # changed by the same call
+    added: tuple[tuple[str, str], ...] = ()  # each file that an edit is about to change, with the lines that it adds
     is_partial: bool = False  # only some of the file was read
     is_edited: bool = False  # the file was changed in place, so `text` does not have it; or the memory was stored
     memory: str = ""  # an id
@@ -58,12 +60,17 @@ class Moment:
     has_forgotten: bool = False  # the conversation was cleared or compacted
     is_resumed: bool = False  # it goes on from earlier work of its own
 
+    @property
+    def attempt(self) -> str:
+        """What a hold would stop, so that its retry can be known."""
+        return "\n".join(map("\n".join, self.added)) or self.command
+
 
 @dataclass(frozen=True)
 class Remark:
     context: str  # for the agent
     notice: str = ""  # for the user
-    holds: bool = False  # the command is not to run
+    holds: bool = False  # the call is not to be made
 
 
 class HookCall(Args, kw_only=True):

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -22,7 +22,7 @@ from bridged.cli.command import (
 )
 from bridged.cli.output import count, paint, plain, say, short_path, tell
 from bridged.host.repositories import checkout_of
-from bridged.memories.operations import FORGET, LESSONS, REMEMBER, Episode, Pattern, Skill
+from bridged.memories.operations import FORGET, LESSONS, REMEMBER, REMEMBER_ALL, Episode, Pattern, Skill
 from bridged.wire.protocol import Message
 
 SECTION = KEEP
@@ -88,6 +88,8 @@ def _placed(action: Action) -> Action:
         click.option(
             "--when", metavar="PHRASE", multiple=True, help="What someone might type when it matters. Repeatable."
         ),
+        click.option("--avoid-code", metavar="TEXT", multiple=True, help="What an edit should not add. Repeatable."),
+        click.option("--at", type=click.Choice(["start", "finishing"]), multiple=True, help="The list that it is in."),
         click.option("--metadata", metavar="JSON", callback=_read_metadata, help="Any keys and values."),
     ):
         action = option(action)
@@ -106,7 +108,8 @@ def _is_true(success: str | None, failure: bool) -> bool | None:
 
 def _remember(kind: str, global_: bool, all_groups: bool, **fields: Any) -> Message:
     """Whoever can run bridgectl is the user, and may reach every group."""
-    fields["metadata"] |= {key: list(cues) for key in ("when", "avoid_commands", "paths") if (cues := fields.pop(key))}
+    keys = ("when", "avoid_commands", "paths", "avoid_code", "at")
+    fields["metadata"] |= {key: list(cues) for key in keys if (cues := fields.pop(key))}
     return ask(REMEMBER, kind=kind, all_groups=all_groups or global_, **{"global": global_}, **fields)
 
 
@@ -115,7 +118,7 @@ class _Kinds(click.Group):
         if args and args[0] not in (*self.commands, "-h", "--help") and not ctx.resilient_parsing:
             if args[1:] and (guess := get_close_matches(args[0].lower(), self.commands, 1, 0.8)):
                 ctx.fail(f"Did you mean `remember {guess[0]}`? To store these words, put them all in quotes.")
-            args = ["pattern", *args]
+            args = ["lines" if any(each.partition("=")[0] == "--from" for each in args) else "pattern", *args]
         return super().parse_args(ctx, args)
 
 
@@ -127,12 +130,16 @@ class _Kinds(click.Group):
         'remember "Integration tests need a real Postgres"',
         'remember --global "I prefer small commits"',
         'remember "Use pnpm here" --avoid-command "npm install *"',
+        'remember "Add a line to the changelog" --at finishing',
+        "remember --from rules.jsonl",
     ),
 )
 def remember() -> None:
     """Store a fact, for this project or with --global for all.
 
     `remember TEXT` is short for `remember pattern TEXT`, and takes the options that `remember pattern --help` lists.
+
+    `remember --from FILE` stores a memory for each line of JSON; see `remember lines --help`.
 
     Secrets and personal data are masked before anything is written.
     """
@@ -204,6 +211,29 @@ def episode(session_id: str | None, failure: bool, success: str | None, **chosen
 def skill(**chosen: Any) -> Message:
     """A procedure, found later by what it is for."""
     return _remember("skill", **chosen)
+
+
+def _show_all(result: Message) -> None:
+    for each in result["memories"]:
+        _show_remembered(each)
+        say(f"  {plain(each['title'])}")
+    if result["run"]:
+        say(f"That was the run {result['run']}; `bridgectl undo {result['run']}` reverses it.")
+
+
+@remember.add_command
+@command("lines", _show_all, "remember --from rules.jsonl", "remember --from - < rules.jsonl")
+@click.option("--from", "file", type=click.File("rb"), required=True, help="JSON Lines; - is standard input.")
+@click.option("--project", metavar="PROJECT", help="For the lines that name none.")
+def lines(file: BinaryIO, project: str | None) -> Message:
+    """A memory for each line, as one run that `undo` reverses.
+
+    A line is such as {"content": "Use pnpm here", "metadata": {"avoid_commands": ["npm install *"]}}. It is a pattern
+    unless it gives a "kind". If one line is wrong, none is stored.
+    """
+    from bridged.host.charsets import decode
+
+    return ask(REMEMBER_ALL, lines=decode(file.read()), project=project, all_groups=True)
 
 
 @operation(LESSONS, "lessons upgrade the staging database")

@@ -62,8 +62,8 @@ def rows(pairs: Iterable[tuple[str, str]]) -> None:
 
 
 def cue_rows(cues: dict[str, list[str]]) -> dict[str, str]:
-    labels = {"when": "when", "avoid_commands": "avoid", "paths": "paths"}
-    return {labels[key]: ", ".join(f'"{cue}"' for cue in items) for key, items in cues.items()}
+    labels = {"avoid_commands": "avoid", "avoid_code": "avoid code", "written_in": "written in"}
+    return {labels.get(key, key): ", ".join(f'"{cue}"' for cue in items) for key, items in cues.items()}
 
 
 def count(number: int, noun: str) -> str:

@@ -12,6 +12,7 @@ from bridged.wire.protocol import Message
 SECTION = STEER
 
 _OCCASIONS = {"prompt": "a prompt", "command": "a command", "file": "a file", "subagent": "a subagent"}
+_OCCASIONS |= {"start": "a conversation's start", "edit": "an edit"}
 _OCCASIONS |= dict.fromkeys(("failure", "output"), "a failed command")
 _AFTER_A_HOLD = {"changed": ", and then changed", "overridden": ", and then run anyway"}
 
@@ -48,6 +49,12 @@ def _show_recalls(result: Message) -> None:
                 say(f"  {' ' * len(memory['id'])}  {dim(why)}")
         if recall["recap"]:
             say("  a recap of where the last conversation stopped")
+        if recall["traps"]:
+            say(f"  {count(len(recall['traps']), 'trap')}, which `bridgectl rules` lists")
+        if recall["nudge"]:
+            say(f"  a nudge to store a rule, since you said much the same before: bridgectl show {recall['nudge']}")
+        for turn in recall["earlier"]:
+            say(f"  an earlier conversation that dealt with this: bridgectl show {turn}")
         if recall["turn"]:
             say(dim(f"  the turn: bridgectl show {recall['turn']}"))
         if recall["elsewhere"]:
@@ -66,11 +73,13 @@ def _show_recalls(result: Message) -> None:
     'recalls --prompt "ok, do it" --after "Shall I add lodash with npm?"',
     'recalls --command "npm install lodash"',
     "recalls --file src/billing/tax.py",
+    'recalls --file src/cart.py --adds "import redis"',
+    "recalls --start",
     takes=Preview,
 )
 def recalls(limit: int, all_groups: bool, project: str | None, **moment: Any) -> Message:
-    """With --prompt, --command, --file or --error it tries that instead, and runs and records nothing."""
-    if all(value is None for value in moment.values()):
+    """With --start, --prompt, --command, --file or --error it tries that instead, and runs and records nothing."""
+    if all(value in (None, False) for value in moment.values()):
         return ask(RECALLS, limit=limit, project=project, all_groups=all_groups)
     return ask(RECALL, project=project, all_groups=all_groups, **moment)
 
@@ -81,6 +90,7 @@ _MOMENTS = {
     "output": "command result",
     "failure": "failed command",
     "file": "file",
+    "edit": "edit",
     "subagent": "subagent",
     "start": "conversation start",
 }

@@ -1,23 +1,85 @@
-"""reflect."""
+"""rules and reflect."""
 
 import click
 from click.core import ParameterSource
 
 from bridged.cli.command import KEEP, ask, command
-from bridged.cli.output import count, plain, say, tell
-from bridged.rules.operations import REFLECT, REVIEWED
+from bridged.cli.output import age, count, cue_rows, paint, plain, rows, say, short_path, tell
+from bridged.rules.operations import ADOPT, REFLECT, REVIEWED, RULES
 from bridged.wire.protocol import Message
 
 SECTION = KEEP
 
 
+_ORIGINS = {
+    "teammate": "shared by {author}",
+    "repository": "came with the repository",
+    "unattended": "written in a headless run or by a subagent",
+}
+
+
+def _show_rule(rule: Message) -> None:
+    say(f"{paint(rule['id'], 'cyan')}  {plain(rule['text'])}")
+    source = short_path(rule["path"]) if rule["path"] else "stored"
+    whose = [
+        source,
+        age(rule["modified"]),
+        _ORIGINS.get(rule["origin"], "").format(**rule),
+        "global" * rule["is_global"],
+    ]
+    counts = (f"{name} {count(rule[name], 'time')}" for name in ("held", "overridden") if rule[name])
+    facts = cue_rows(rule["cues"]) | {
+        "from": ", ".join(filter(None, whose)),
+        "evidence": ", ".join([str(rule["evidence"]), *rule["turns"][:3]]) if rule["evidence"] else "",
+        "use": ", ".join((f"given {count(rule['given'], 'time')}", *counts)),
+        "said again": f"{count(rule['repeated'], 'time')}, so its cues may come too late" if rule["repeated"] else "",
+        "left out": rule["left_out"],
+        "faulty cue": "; ".join(rule["cue_faults"]),
+    }
+    if rule["state"] == "not adopted":
+        facts["not adopted"] = f"it only tells, until you run `bridgectl rules --adopt {rule['id']}`"
+    rows((label, plain(value)) for label, value in facts.items() if value)
+
+
+def _show_rules(result: Message) -> None:
+    if "rules" not in result:
+        say(f"Adopted {paint(result['id'], bold=True)}, in this wording: {plain(result['text'])}")
+        return rows((label, plain(value)) for label, value in cue_rows(result["cues"]).items())
+    for rule in result["rules"]:
+        _show_rule(rule)
+    if result["traps"]:
+        say(paint("\nTraps" if result["rules"] else "Traps", bold=True))
+    for trap in result["traps"]:
+        say(f"{paint(trap['id'], 'cyan')}  {plain(trap['line'])}")
+        use = "left out of the briefing, for lack of room" if trap["left_out"] else "at the start"
+        rows([("evidence", ", ".join(trap["turns"][:3])), ("use", f"{use}; given {count(trap['given'], 'time')}")])
+    if not (result["rules"] or result["traps"]):
+        tell(
+            "No rule or trap is in force here. In your agent, /bridged-reflect proposes rules from your conversations."
+        )
+    idle = [f"{each['id']} ({each.get('state', 'muted')})" for each in (*result["inactive"], *result["muted_traps"])]
+    for notice in [*([f"Not in force: {', '.join(idle)}."] if idle else []), *result["notices"]]:
+        tell(notice)
+    return None
+
+
+@command(RULES, _show_rules, "rules", "rules --project ~/code/shop", "rules --adopt n3f9a1c27b04e")
+@click.option("--adopt", metavar="ID", help=f"{ADOPT.summary} A change needs adopting again.")
+def rules(adopt: str | None, project: str | None, all_groups: bool) -> Message:
+    """A rule is a memory with cues, and a trap a kind of command that keeps failing. `mute` ends either."""
+    return ask(ADOPT, id=adopt, all_groups=all_groups) if adopt else ask(RULES, project=project, all_groups=all_groups)
+
+
 def _show(result: Message) -> None:
     if "reviewed" in result:
         return say(f"Marked {count(result['reviewed'], 'prompt')} as reviewed; {result['remaining']:,} to go.")
-    if prompts := result["prompts"]:
+    if result["context"]:
         say(plain(result["context"]))
-        say(f"\nThat is {count(len(prompts), 'prompt')}, with {result['remaining']:,} more to review. To mark these:")
-        say(f"bridgectl reflect --reviewed {' '.join(prompt['id'] for prompt in prompts)}")
+    if prompts := result["prompts"]:
+        say(
+            f"\nThat covers {count(len(prompts), 'prompt')}, with {result['remaining']:,} more to review. To mark these:"
+        )
+        say("bridgectl reflect --reviewed listed")
     elif not result["notices"]:
         say("This project has no prompts to review.")
     for notice in result["notices"]:
@@ -30,14 +92,14 @@ def _show(result: Message) -> None:
     _show,
     "reflect",
     "reflect --since 7d --characters 8000",
-    "reflect --reviewed r3f9a0c41be r77d2e05a19",
+    "reflect --reviewed listed",
     grouped=False,
 )
-@click.option("--reviewed", is_flag=True, help="Mark the prompts with these ids as reviewed, and list none.")
+@click.option("--reviewed", is_flag=True, help="Mark the prompts with these ids, or all that were last `listed`.")
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 def reflect(characters: int, since: str | None, again: bool, reviewed: bool, ids: tuple[str, ...]) -> Message:
-    """They are the recent ones that have not been reviewed, the likeliest first, each with what it answered. Listing
-    them marks none. In Claude Code, /bridged-reflect has the agent go through them and propose notes.
+    """That is what you have repeated, the commands that failed, the sentences of notes and instructions that forbid or
+    require something, and your other prompts that have not been reviewed. /bridged-reflect has the agent go through it.
     """
     if reviewed != bool(ids):
         raise click.UsageError("to mark prompts, give both --reviewed and their ids; `bridgectl reflect` shows ids")

@@ -20,7 +20,8 @@ from bridged.conversations.transcripts import UNFINISHED, file_id
 from bridged.embedding import profile
 from bridged.embedding.arrays import Mask
 from bridged.host.config import Config
-from bridged.index.catalog import Catalog
+from bridged.index.catalog import Catalog, Entry
+from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Caller, Window
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, as_notices, is_path, no_such_project
 from bridged.search.operations import Hit, Hits, List, Listing, Search, Show
@@ -61,13 +62,17 @@ class Archive:
         return not self.refusal and self._past.is_open
 
     @property
+    def is_opening(self) -> bool:
+        return not (self.refusal or self._past.is_open)
+
+    @property
     def refusal(self) -> str:
         return {"on": "", "off": IS_OFF, "unasked": HOW_TO_AGREE}[self._past.state]
 
     def search(self, args: Search) -> Hits:
         if refusal := self.refusal:
             return Hits([], args.mode, [f"{refusal}."])
-        notices, view = self._read_now(args), self._view
+        notices, view = self.read_now(for_agent=args.for_agent), self._view
         if not (embedder := view.model.embedder) and args.mode != "keyword":
             args = msgspec.structs.replace(args, mode="keyword")
             notices.append("The model is not loaded, so this search used keywords alone.")
@@ -86,7 +91,7 @@ class Archive:
             return Hits([], args.mode, [])
         found, notices = list[Hit](), list[str]()
         with contextlib.suppress(BridgedError):  # status says what is wrong with them
-            notices = [] if hits else self._read_now(args) + self._unembedded(args)
+            notices = [] if hits else self.read_now(for_agent=args.for_agent) + self._unembedded(args)
             if self._past.is_open:
                 found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), query)
         found = [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]
@@ -168,6 +173,13 @@ class Archive:
         own = self._endings(scope, 1, only=session) if is_own_wanted else []
         return own or self._endings(scope, limit, but=session)
 
+    def own_pages(self, snapshot: Snapshot, project: str) -> list[Entry]:
+        """The latest first, and without those of turns that were held in another project."""
+        pages = snapshot.catalog.entries(pages_in(Scope(self._caller, project), snapshot.catalog))
+        return sorted(
+            (page for page in pages if page.bookmark and not page.bookmark.folder), key=lambda page: -page.modified
+        )
+
     def per_project(self) -> Counter[str]:
         if not self.is_open:
             return Counter()
@@ -242,9 +254,9 @@ class Archive:
         what = f"{pending:,} passages of conversations are still being embedded"
         return [f"{what}; until then only their keywords find them."] * bool(pending)
 
-    def _read_now(self, args: Search) -> list[str]:
+    def read_now(self, *, for_agent: bool = False) -> list[str]:
         """Not for the agent, whose own conversation is never quiet, nor behind a long reading. Returns the progress."""
-        if (progress := self._progress()) or args.for_agent or not self._past.has_news():
+        if (progress := self._progress()) or for_agent or not self._past.has_news():
             return progress
         with contextlib.suppress(TimeoutError, BridgedError), self._view.foreground.aside():
             self._past.catch_up().result(_PATIENCE_SECONDS)

@@ -2,8 +2,11 @@
 
 A transcript is cut into pages so that a growing one is indexed only at its end, and no size of one costs more memory.
 A page's text is one line of JSON that lists the steps, then their prose, and then what is found only by keyword.
+Each sentence that the user typed also has a vector of its own, which tells when they say it again.
 """
 
+import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -13,10 +16,12 @@ from msgspec.structs import replace
 
 from bridged.agents.step import ASKED, TYPED, Row, Step
 from bridged.cues.failures import error_head, hidden_error
-from bridged.index.document import Chunk, Content, Document
+from bridged.cues.mistakes import mistakes_in
+from bridged.index.document import Bookmark, Chunk, Content, Document, Stumble
 from bridged.secrets import Secrets, redact
 from bridged.text.chunks import Span, cut
 from bridged.text.excerpts import GAP, clipped
+from bridged.text.sentences import sentence_key, sentences_of
 from bridged.text.wording import Wording
 from bridged.text.words import without_colours
 
@@ -29,6 +34,7 @@ _MAX_CHARACTERS = {"command": 1000, "error": 600, "edit": 500, "title": TITLE_CH
 _MASKED_BEYOND = 8000  # characters past a cut, so that a secret which straddles it is still known for one
 _KEYWORD_CHUNK = 600
 _MAX_EMBEDDED = 400  # chunks of one page, from both of its ends
+_MAX_MISTAKES = 40  # of one page
 _JOINT = "\n\n"
 _LISTED = msgspec.json.Decoder(list[tuple[Step, int, int]])
 
@@ -76,7 +82,23 @@ class Page(Document):
             if end - start >= _KEYWORD_CHUNK or end == ends[-1]:
                 chunks.append(Chunk(Span(start, end, 1), text[start:end], ""))
                 start = end
+        for start, sentence in _typed_in(placed_in(text)):
+            chunks.append(Chunk(Span(start, start + len(sentence), 1), "", sentence))
         return chunks
+
+
+def _typed_in(placed: Sequence[Placed]) -> list[tuple[int, str]]:
+    typed = (each for each in placed if each.step.kind in TYPED and not each.step.is_subagent)
+    return [(each.start + each.step.text.find(one), one) for each in typed for one in sentences_of(each.step.text)]
+
+
+def sentence_keys(text: str) -> tuple[int, ...]:
+    return tuple(sentence_key(sentence) for _, sentence in _typed_in(placed_in(text)))
+
+
+def folder_of(command: Step, launched_in: str) -> str:
+    """Where it ran, from where its conversation was launched."""
+    return posixpath.relpath(command.cwd, launched_in) if command.cwd[:1] == launched_in[:1] == "/" else "."
 
 
 def _part_ends(placed: Placed) -> list[int]:
@@ -89,8 +111,10 @@ def _part_ends(placed: Placed) -> list[int]:
 class Draft:
     """A page that is being filled, row by row. However often it is put away and taken up, it comes out the same."""
 
-    def __init__(self, steps: list[Step], secrets: Secrets) -> None:
+    def __init__(self, steps: list[Step], secrets: Secrets, mark: Bookmark) -> None:
         self.steps = steps
+        self.stumbles = list(mark.mistakes)
+        self._launched_in = mark.cwd
         self._secrets = secrets
         self._size = sum(map(_size, steps))
 
@@ -142,12 +166,25 @@ class Draft:
             self._drop(call)
             outcome = replace(outcome, text=outcome.text.partition("\n")[0])  # the rest quotes the file
         is_command = call and call.kind == "command"
+        if call and is_command and call.call and outcome.kind != "refusal":  # with no id, it is the user's own
+            self._note_mistakes(call, outcome)
         if outcome.kind == "result" and call and is_command and hidden_error(call.text, outcome.text):
             outcome = replace(outcome, kind="error")
         if outcome.kind == "error":
             self._append(self._masked(replace(outcome, text=error_head(self._secrets.redact(searched_text(outcome))))))
         elif is_command:
             self._append(self._masked(replace(outcome, text="")))
+
+    def _note_mistakes(self, command: Step, outcome: Step) -> None:
+        """Most output has none, and so is not worth masking."""
+        folder, has_failed = folder_of(command, self._launched_in), outcome.kind == "error"
+        if len(self.stumbles) < _MAX_MISTAKES and mistakes_in(
+            command.text, outcome.text, folder, has_failed=has_failed
+        ):
+            found = mistakes_in(
+                command.text, self._secrets.redact(searched_text(outcome)), folder, has_failed=has_failed
+            )
+            self.stumbles += [Stumble(each, command.call, outcome.time, command.line) for each in found]
 
     def _masked(self, step: Step) -> Step:
         text = self._secrets.redact(searched_text(step)).strip()

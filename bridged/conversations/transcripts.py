@@ -21,7 +21,7 @@ from bridged.agents.known import Agents
 from bridged.agents.step import ASKED, Row, Step, Transcript
 from bridged.conversations.hindsight import Hindsight, hindsight_of
 from bridged.conversations.lines import checksum, lines_of, starts_with
-from bridged.conversations.pages import TITLE_CHARACTERS, Draft, Page, masked_name, steps_of
+from bridged.conversations.pages import TITLE_CHARACTERS, Draft, Page, masked_name, sentence_keys, steps_of
 from bridged.conversations.sites import Sites
 from bridged.host.config import Config
 from bridged.host.repositories import Refused
@@ -300,30 +300,31 @@ class Transcripts(Source):
             outlook = replace(outlook, end=start.bookmark.offset, signature=b"")
         with self._collection.read() as snapshot:
             steps = steps_of(snapshot.text(snapshot.catalog.by_id[id])) if start.is_begun else []
-        draft, screen = Draft(steps, outlook.secrets), self._screen(start.bookmark, start.place)
+        draft, screen = Draft(steps, outlook.secrets, start.bookmark), self._screen(start.bookmark, start.place)
         with open(transcript.path, "rb") as file:
             mark, title, next_folder = self._fill(draft, file, start, screen, outlook)
             read = checksum(file, start.bookmark.offset, mark.offset, mark.checksum)
         screen.save()
         del self.survey.starts[id]
-        mark = changed(mark, checksum=read, hindsight=outlook.signature)
+        mark, content = changed(mark, checksum=read, hindsight=outlook.signature), draft.content()
         asked = (step.text for step in sorted(draft.steps, key=lambda step: step.kind == "slash") if step.kind in ASKED)
         title = clipped(" ".join((title or next(asked, ""))[:400].split()), TITLE_CHARACTERS)
         if next_folder is not None:
-            after = changed(mark, page=mark.page + 1, first_line=mark.lines + 1, folder=next_folder)
+            after = changed(mark, page=mark.page + 1, first_line=mark.lines + 1, folder=next_folder, mistakes=())
             kept_title = "" if mark.folder and not start.title else title  # it may be from behind a wall
             self.survey.starts[f"{file_id(id)}.{after.page}"] = replace(
                 start, bookmark=after, title=kept_title, is_begun=False
             )
         modified = printable_time(max((step.time for step in draft.steps), default=0) or start.file.found.st_mtime)
         place = self._sites.place(transcript, mark)
+        mark = changed(mark, mistakes=tuple(draft.stumbles), sentences=sentence_keys(content.text))
         return Page(
             id=id,
             kind="conversation",
             source="transcript",
             project=place.home,
             place=place,
-            content=replace(draft.content(), name=title),
+            content=replace(content, name=title),
             modified=modified,
             path=transcript.path,
             stamp=stamp_of(start.file.found) if next_folder is None and outlook.signature else UNFINISHED,

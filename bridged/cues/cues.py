@@ -1,4 +1,4 @@
-"""What a memory's writer says it is for: phrases of a prompt, commands that go against it, and files.
+"""What a memory's writer says it is for: stages of work, phrases, files, and commands or code that go against it.
 
 Cues are kept as they were written. One that has a fault is shown with it, and matches nothing.
 """
@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import Literal, get_args
 
 import msgspec
 
@@ -19,6 +20,7 @@ from bridged.text.yaml_fields import Field
 
 MAX_CUES = 50  # under each key
 MAX_CHARACTERS = 200
+Stage = Literal["start", "finishing"]  # of a conversation's work
 
 # A pattern that matches four of these would stop ordinary work. So git, cd and ls have four each, and a tool that a
 # project may well forbid outright, such as npm, pip or grep, has fewer.
@@ -79,9 +81,27 @@ class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     when: tuple[str, ...] = ()
     avoid_commands: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
+    at: tuple[str, ...] = ()
+    avoid_code: tuple[str, ...] = ()
+    # A rule that restates a sentence of a file lapses when the file no longer has it.
+    written_in: tuple[str, ...] = ()
+    wording: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.when or self.avoid_commands or self.paths)
+        return any(msgspec.structs.astuple(self))
+
+    def is_for(self, stage: Stage) -> bool:
+        return any(stage in _stages(cue) for cue in self.at)
+
+    def forbids_code(self, added: str) -> str | None:
+        """The pattern that one of these lines holds, unless it holds an exception too."""
+        if not (sound := [cue for cue in self.avoid_code[:MAX_CUES] if not _fault("avoid_code", cue)]):
+            return None
+        for line in (" ".join(line.split()) for line in added.split("\n")):
+            found = [cue for cue in sound if _holds(line, cue.removeprefix("!") if _is_exception(cue) else cue)]
+            if found and not any(map(_is_exception, found)):
+                return found[0]
+        return None
 
     def forbids(self, commands: Iterable[Command]) -> str | None:
         """The pattern that one of these commands matches, unless an exception matches that command too."""
@@ -115,7 +135,9 @@ class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
                 yield f"{key}: {json.dumps(shown, ensure_ascii=False)} {fault}"
         if len(cues) > MAX_CUES:
             yield f"{key} has {len(cues)} items, and only the first {MAX_CUES} count; keep those that matter"
-        if cues and key != "when" and all(cue.startswith("!") for cue in cues):
+        if cues and key in ("written_in", "wording") and not (self.written_in and self.wording):
+            yield "written_in and wording go together; give the file, and its sentence"
+        if cues and key in _EVERYDAY and all(cue.startswith("!") for cue in cues):
             yield f"{key} has only exceptions; add the pattern that they are exceptions to"
 
     def written(self) -> dict[str, list[str]]:
@@ -225,7 +247,33 @@ def _spoken(text: str) -> tuple[str, float]:
 _prompt = lru_cache(maxsize=4)(_spoken)
 
 
+def _stages(cue: str) -> list[str]:
+    return [{"finish": "finishing"}.get(word, word) for word in re.findall(r"\w+", cue.lower())]
+
+
+def _is_exception(cue: str) -> bool:
+    """Code may well start with `!`, so one is written with a space after it."""
+    return cue.startswith("! ")
+
+
+def _holds(line: str, pattern: str) -> bool:
+    at = 0
+    for part in pattern.strip().split("*"):
+        if (at := line.find(part, at)) < 0:
+            return False
+        at += len(part)
+    return True
+
+
 def _fault(key: str, cue: str) -> str | None:
+    if key in ("written_in", "wording"):
+        return None
+    if key == "at":
+        return None if {*get_args(Stage)} >= {*_stages(cue)} > set() else 'is no moment; write "start" or "finishing"'
+    if key == "avoid_code" and len(cue) <= MAX_CHARACTERS:
+        if re.search(r"\\[sbdw.(]|^\^|\S\.\*\S", cue):
+            return "is a regular expression; write the text itself, with * for any text"
+        return None if len(re.sub(r"[* ]", "", cue)) > 1 else "matches nearly every line; write more of the text"
     if len(cue) > MAX_CHARACTERS:
         return f"is over {MAX_CHARACTERS} characters long; shorten it"
     if _NOT_TEXT.match(cue):

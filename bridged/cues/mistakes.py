@@ -4,13 +4,13 @@ Few words are looked for, since two things that come later sort out most of the 
 way in another conversation, and must not have worked since.
 """
 
-from msgspec.structs import replace
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 import msgspec
+from msgspec.structs import replace
 
 from bridged.cues.failures import error_lines, hidden_error, only_looks, plain_lines
 from bridged.cues.programs import Command
@@ -25,16 +25,18 @@ _SHELL = re.compile(r"(?:\(eval\)|(?:/\S*/)?(?:ba|z|da)?sh):(?: ?(?:-c|eval|line
 _USAGE = re.compile(r"^\W*usage:|--help\b", re.IGNORECASE | re.MULTILINE)
 # Tests that ran, a compiler's finding, and a merge's conflict.
 _OF_THE_CODE = re.compile(
-    r"(?i:\b\d+ (?:tests? |examples?, \d+ )?(?:pass|fail)(?:e[ds]|ing|ures?)?\b|\btests? run: \d|\b(?:pass|fail)ed: +\d)"
-    r"|^\W*(?:FAIL(?:ED)?|PASS|ok|not ok)\b(?!: )|\b(?:Assertion|Syntax|Indentation|Type|Name|Attribute|Reference)Error\b"
-    r"|^Ran \d+ test|\w\.[A-Za-z]{1,5}(?::\d+(?::\d+)?(?:: | - )|\(\d+,\d+\)|:\[\d+,\d+\])|--> \S+:\d|\bCONFLICT \(",
+    r"(?i:\b\d+ (?:tests? |examples?, \d+ )?(?:pass|fail)(?:e[ds]|ing|ures?)?\b|\b(?:tests? run|passed|failed): +\d)"
+    r"|^\W*(?:FAIL(?:ED)?|PASS|ok|not ok)\b(?!: )|^Ran \d+ test"
+    r"|\b(?:Assertion|Syntax|Indentation|Type|Name|Attribute|Reference)Error\b"
+    r"|\w\.[A-Za-z]{1,5}(?::\d+(?::\d+)?(?:: | - )|\(\d+,\d+\)|:\[\d+,\d+\])|--> \S+:\d|\bCONFLICT \(",
     re.MULTILINE,
 )
 # How linters name a rule: golangci-lint and pylint; ruff and flake8; ESLint; Biome; Clippy; RuboCop.
 _LINT_RULE = re.compile(
     r"^\S+\.(?:go|py):\d+:\d+: .* \(([a-z][a-z-]{3,})\)$|^\S+\.py:\d+:\d+: ([A-Z]{1,4}\d{3,4}) "
     r"|^([A-Z]{1,4}\d{3,4}) .*\n +--> |^ +\d+:\d+ +error .*  ([a-z@][\w@/]*-[\w/-]+)$"
-    r"|^[^\n━]* (?:(?:lint|assist)/\w+/(\w+)|(format)) [^\n━]*━|\bclippy::([a-z_-]+)|^\S+\.rb:\d+:\d+: [CWE]: .*?(\w+/\w+):",
+    r"|^[^\n━]* (?:(?:lint|assist)/\w+/(\w+)|(format)) [^\n━]*━|\bclippy::([a-z_-]+)"
+    r"|^\S+\.rb:\d+:\d+: [CWE]: .*?(\w+/\w+):",
     re.MULTILINE,
 )
 _BARE = re.compile(r"[A-Za-z][\w:-]*|[\w/-]*/\d+(?:/[\w/-]*)?")
@@ -55,7 +57,9 @@ class Mistake(msgspec.Struct, frozen=True, array_like=True, gc=False):
         """Whether a line that ended well shows that such a command works."""
         if not self.way or "||" in line or self.head[0] not in line or self.word not in line:
             return False
-        if _SHELL.match(self.error) and not re.search(rf"(?<!\S)=?{re.escape(self.word)}", line):  # quoted, it is another
+        if _SHELL.match(self.error) and not re.search(
+            rf"(?<!\S)=?{re.escape(self.word)}", line
+        ):  # quoted, it is another
             return False
         return any(
             _head(each)[: len(self.head)] == self.head
@@ -70,7 +74,9 @@ def mistakes_in(line: str, output: str, folder: str, *, has_failed: bool) -> lis
     """`folder` is where the line started, from the project's top. A pipe may have hidden that it failed."""
     lines = [each.rstrip()[:400] for each in plain_lines(output[-_MAX_OUTPUT:]) if each.strip()]
     text = "\n".join(lines)
-    if not (lines and (has_failed or ":" in text) and (commands := [each for each in simple_commands(line) if each.words])):
+    if not (
+        lines and (has_failed or ":" in text) and (commands := [each for each in simple_commands(line) if each.words])
+    ):
         return []
     workers = [each for each in commands if not only_looks(each)]
     has_failed = has_failed or bool(hidden_error(line, output))
@@ -88,9 +94,11 @@ def _errors(lines: Sequence[str], commands: Sequence[Command], *, has_failed: bo
     shows_text = any(map(only_looks, commands)) and not has_failed  # which may look like anything
     for at, line in enumerate(lines):
         speakers = _speakers(line, commands)
-        if line.startswith("(eval):") or not all(map(only_looks, speakers)):
-            yield line
-        elif (speakers or _SHELL.match(line)) and not (shows_text and at):
+        if (
+            line.startswith("(eval):")
+            or not all(map(only_looks, speakers))
+            or ((speakers or _SHELL.match(line)) and not (shows_text and at))
+        ):
             yield line
     asks_for_help = any("help" in word or word == "-h" for each in commands for word in each.words)
     if any(map(_USAGE.search, lines[1:3])) and not _USAGE.search(lines[0]) and (has_failed or not asks_for_help):
@@ -132,7 +140,9 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
 
 def _is_named(word: str, token: str) -> bool:
     """An error may name a file by its folder, a flag without its value, and under zsh a word without its first `=`."""
-    return token in (word, word.partition("=")[0], word.removeprefix("=")) or ("/" in token and word.startswith(f"{token}/"))
+    return token in (word, word.partition("=")[0], word.removeprefix("=")) or (
+        "/" in token and word.startswith(f"{token}/")
+    )
 
 
 def _head(command: Command) -> tuple[str, ...]:

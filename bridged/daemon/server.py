@@ -29,6 +29,8 @@ _serving = threading.local()
 
 def caller_has_left() -> bool:
     """For a handler that waits a long time. A caller that has only finished sending is still there."""
+    if not hasattr(_serving, "connection"):  # it is an event that was kept while the daemon was down
+        return True
     poller = select.poll()
     # macOS reports a hang-up only for the direction asked about, and takes POLLHUP alone to mean the reading one.
     poller.register(_serving.connection, select.POLLOUT)

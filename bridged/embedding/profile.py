@@ -26,6 +26,9 @@ MAY_CONFLICT = 0.5  # only a check against strangers: in a short note, "yarn" fo
 SIMILAR = 0.7
 SAME_LESSON = 0.8  # lower, and the corpus's pairs are merely on one subject
 
+# A typed sentence against another, and against a rule's nearest passage. Set with benchmarks/replay.py.
+SAID_BEFORE, SAME_SUBJECT, COVERED_BY_RULE = 0.68, 0.62, 0.55
+
 # Fitted by benchmarks/tune.py, in units of SHARPNESS; docs/recall.md says what each signal is.
 RANKING = {
     "meaning": 0.485,

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from bridged.conversations.archive import Archives
 from bridged.feedback import operations as ops
 from bridged.feedback.succession import Succession
 from bridged.index.catalog import Entry
+from bridged.rules.traps import trap_called
 from bridged.search.view import View
 from bridged.wire.errors import BadRequest
 from bridged.wire.records import ById
@@ -13,6 +15,7 @@ from bridged.wire.records import ById
 @dataclass(frozen=True)
 class FeedbackHandlers:
     succession: Succession
+    archive: Archives
 
     @ops.FEEDBACK.handler
     def feedback(self, args: ops.Feedback, view: View) -> ops.Tallied:
@@ -31,6 +34,9 @@ class FeedbackHandlers:
 
     @ops.MUTE.handler
     def mute(self, args: ops.Mute, view: View) -> ops.Marked:
+        if trap := trap_called(args.id.strip(), self.archive(view)):
+            view.standings.mark(trap.id, "muted", args.muted)
+            return ops.Marked(trap.id, trap.command, args.muted, "project")
         entry, mutes = _with_mutes(args.id, view)
         for id in {entry.id} if args.muted else mutes:
             view.standings.mark(id, "muted", args.muted)

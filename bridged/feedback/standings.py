@@ -7,8 +7,9 @@ from typing import Literal, get_args
 from bridged.feedback.usage import Usage
 from bridged.store.memory_db import MemoryDb
 
-Mark = Literal["muted", "everywhere"]
+Mark = Literal["muted", "everywhere", "unattended"]  # the last was stored while no person was looking
 Vote = Literal["helpful", "unhelpful"]  # as a mark, the one vote that the user can switch
+_ADOPTED = "adopted "  # a mark, before the hash of the wording that was
 _VALIDATION_SECONDS = 86400
 _REFERENCES = (  # to a note's id
     *((table, "id") for table in ("marks", "changes", "exemptions", "settlements", "traces")),
@@ -70,7 +71,8 @@ class Standings:
         marks = self._memory.read("SELECT id, mark FROM marks")
         self.muted = frozenset(id for id, mark in marks if mark == "muted")  # kept out of the hook
         self.everywhere = frozenset(id for id, mark in marks if mark == "everywhere")  # recalled across its group
-
+        self.unattended = frozenset(id for id, mark in marks if mark == "unattended")
+        self.adopted = {id: mark.removeprefix(_ADOPTED) for id, mark in marks if mark.startswith(_ADOPTED)}
         self.votes: dict[str, Vote] = {id: mark for id, mark in marks if mark in get_args(Vote)}
 
     def scope_of(self, id: str) -> Literal["project", "all"]:
@@ -83,6 +85,13 @@ class Standings:
         sql = "INSERT OR IGNORE INTO marks VALUES (?, ?)" if on else "DELETE FROM marks WHERE id = ? AND mark = ?"
         with self._memory.lock:
             self._memory.write(sql, id, mark)
+            self._load_marks()
+
+    def adopt(self, id: str, wording: str) -> None:
+        with self._memory.lock:
+            with self._memory.writing() as sql:
+                sql.execute("DELETE FROM marks WHERE id = ? AND mark LIKE ?", (id, f"{_ADOPTED}%"))
+                sql.execute("INSERT INTO marks VALUES (?, ?)", (id, _ADOPTED + wording))
             self._load_marks()
 
     def give_feedback(self, id: str, helpful: bool) -> Tally:

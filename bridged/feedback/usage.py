@@ -5,11 +5,12 @@ daemon: a damaged file is begun again, and counts that can't be written wait for
 """
 
 import contextlib
+import json
 import os
 import sqlite3
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, NamedTuple
@@ -108,6 +109,14 @@ class Usage:
             overridden=outcomes["overridden"],
             overrides={cue: times for cue in cues.avoid_commands if by_key and (times := by_key[_cue_key(cue, cues)])},
         )
+
+    def totals(self, ids: Iterable[str]) -> dict[str, Counter[str]]:
+        """Of each name that is counted, over all the days that are kept."""
+        found = {id: Counter[str]() for id in ids}
+        each = "SELECT id, name, sum(amount) FROM counts WHERE id IN (SELECT value FROM json_each(?)) GROUP BY id, name"
+        for id, name, amount in self._read(each, json.dumps(list(found))) if found else ():
+            found[id][name] = amount
+        return found
 
     def outcomes(self, id: str) -> Counter[Response]:
         """In how many conversations each came about. It reads no file."""

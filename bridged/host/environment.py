@@ -43,6 +43,10 @@ def readers() -> list[str]:
     return [agent for agent, names in _SHELL_MARKS.items() if any(map(os.environ.get, names))]
 
 
+def is_headless() -> bool:
+    return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+
+
 def folder(name: str) -> str | None:
     """As an absolute path, since the daemon has a working directory of its own."""
     value = os.environ.get(name)

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from bridged.cues.cues import NO_CUES, Cues, cues_of_fields
+from bridged.cues.mistakes import Mistake
 from bridged.markdown.frontmatter import MAX_DESCRIPTION, MAX_NAME, read_frontmatter
 from bridged.markdown.links import graph_terms
 from bridged.secrets import redact
@@ -19,7 +20,7 @@ from bridged.text.yaml_fields import Fact
 from bridged.wire.records import AnyKind, AnySource
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 10
+VERSION = 12
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
@@ -30,6 +31,15 @@ _FIRST_HEADING = re.compile(r"\s*+(?:---\s++){0,2}#{1,3}[ \t]+([^\n]+)")
 # A line with words that is no heading, no embedded file, and no label with nothing after it, such as `- **Why:**`.
 _FILLED_LINE = re.compile(r"^(?![ \t]*+(?:#{1,6}[ \t]|!\[))[^\w\n]*+\w(?![^\n]{0,60}:[*_ \t]*+$)", re.MULTILINE)
 LATEST_TIME = 32_503_680_000  # the year 3000; from 1970 until then, every platform can print a time
+
+
+class Stumble(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """One time that a mistake was made."""
+
+    mistake: Mistake
+    call: str
+    time: float
+    line: int
 
 
 class Bookmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -44,6 +54,8 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
     lines: int = 0
     offset: int = 0
     checksum: int = 0  # of the file up to the offset, which tells one that has grown from one that was rewritten
+    mistakes: tuple[Stumble, ...] = ()  # on the page
+    sentences: tuple[int, ...] = ()  # a checksum of each that the user typed on the page; they are its last chunks
     # Of the rows so far.
     messages: int = 0
     skipped: int = 0
@@ -93,7 +105,7 @@ class Content:
     type: str = ""
     labels: str = ""  # other words to find a stored memory by
     modified: float | None = None
-    evidence: tuple[str, ...] = ()  # the ids of the memories that a skill was made from
+    evidence: tuple[str, ...] = ()  # the ids of the memories that a skill was made from, or of a rule's turns
     facts: tuple[Fact, ...] = ()  # the rest of a note's frontmatter
     cues: Cues = NO_CUES
 

@@ -130,7 +130,7 @@ class Snapshot:
         """As the model gave them. Those in memory are rounded."""
         return self._resident.vectors.stored(texts, self._reader)
 
-    def _at_hand(self, texts: Ints) -> Floats:
+    def at_hand(self, texts: Ints) -> Floats:
         return self._resident.vectors.get(texts, self._reader)
 
     def cosines(self, query: Floats, texts: Ints) -> Floats:
@@ -151,7 +151,7 @@ class Snapshot:
         if len(unknown := (lengths == 0).nonzero()[0]):
             rows, starts = catalog.rows_of(slots[unknown])
             texts = catalog.chunks[TEXT][rows]
-            sums = np.array([vectors.sum(axis=0) for vectors in np.split(self._at_hand(texts), starts[1:])])
+            sums = np.array([vectors.sum(axis=0) for vectors in np.split(self.at_hand(texts), starts[1:])])
             lengths[unknown] = np.linalg.norm(sums, axis=1)
             complete = unknown[np.logical_and.reduceat(self.has_vectors(texts) | (texts == 0), starts)]
             catalog.sum_lengths[slots[complete]] = lengths[complete]
@@ -165,7 +165,7 @@ class Snapshot:
         texts[starts[self.catalog.chunk_count[slots] > 1]] = 0
         if not self.has_vectors(texts[texts > 0]).all():
             return None
-        sums = np.add.reduceat(self._at_hand(texts), starts)
+        sums = np.add.reduceat(self.at_hand(texts), starts)
         vectors: Floats = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
         return vectors
 

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
@@ -20,7 +21,7 @@ from bridged.index.embedding_queue import Backlog
 from bridged.index.reconcile import Reconciler
 from bridged.memories import operations as ops
 from bridged.memories.erasure import Erasure
-from bridged.memories.intake import checked_fields, masked_fields
+from bridged.memories.intake import checked_fields, masked_fields, on_a_line
 from bridged.memories.table import Memories, Stored, new_memory
 from bridged.memories.texts import cues_of, is_learned, title_of
 from bridged.notes.hints import Hints
@@ -36,6 +37,7 @@ from bridged.search.view import View
 from bridged.secrets.filenames import printable
 from bridged.secrets.masks import redact
 from bridged.text.excerpts import clipped
+from bridged.upkeep.jobs import Upkeep
 from bridged.wire.errors import BadRequest, BridgedError, NotFound
 from bridged.wire.records import StoredKind, timestamp
 
@@ -58,29 +60,54 @@ class MemoryHandlers:
     brain: Brain
     archive: Archives
     sessions: Sessions
+    upkeep: Upkeep
 
     @ops.REMEMBER.handler
     def remember(self, args: ops.Pattern | ops.Episode | ops.Skill, view: View) -> ops.Remembered:
+        return self._store(*self._checked(args, view), view)
+
+    @ops.REMEMBER_ALL.handler
+    def remember_all(self, args: ops.RememberAll, view: View) -> ops.AllRemembered:
+        """All are checked before any is stored."""
+        checked = []
+        for number, line in enumerate(args.lines.split("\n"), 1):
+            try:
+                checked += [self._checked(on_a_line(line, args.project), view)] if line.strip() else []
+            except BadRequest as error:
+                raise BadRequest(f"line {number}: {error.message}. Nothing was stored") from None
+        if not checked:
+            raise BadRequest("there is no line to store; write one JSON object on each")
+        before = {given.id: self.memories.get(given.id) for given, _ in checked}
+        stored = [self._store(*each, view) for each in checked]
+        return ops.AllRemembered(self.upkeep.record_storing(before, view.caller), stored)
+
+    def _checked(self, args: ops.Remember, view: View) -> tuple[Stored, Counter[str]]:
         kind = cast(StoredKind, args.__struct_config__.tag)
         fields, masked = checked_fields(args, self.config().redaction.personal)
-        named = args.project or args.metadata.get("project")
         named = (
-            GLOBAL if args.global_ or args.metadata.get("global") is True else named if isinstance(named, str) else None
+            GLOBAL
+            if args.global_ or args.metadata.get("global") is True
+            else args.project or args.metadata.get("project")
         )
-        project, home = place_for(named and named.strip(), view.names, self.config())
+        project, home = place_for(named.strip() if isinstance(named, str) else None, view.names, self.config())
         now = time.time()
         # It may be there under the slug that its project had before a `link`.
         olds = (old for old, new in view.projects.records.links.items() if new == project)
         earlier = (each for old in olds if self.memories.get((each := new_memory(kind, old, old, fields, now)).id))
-        given = next(earlier, None) or new_memory(kind, project, home, fields, now)
-        before = self.memories.get(given.id)
+        return next(earlier, None) or new_memory(kind, project, home, fields, now), masked
+
+    def _store(self, given: Stored, masked: Counter[str], view: View) -> ops.Remembered:
+        kind, now, standings, before = given.kind, given.modified, view.standings, self.memories.get(given.id)
+        is_headless, is_same = view.caller.is_headless, before and cues_of(before.fields) == cues_of(given.fields)
+        if is_headless != (given.id in standings.unattended) and not (is_headless and is_same):
+            standings.mark(given.id, "unattended", is_headless)  # first, so that it is never briefed as the user's
         memory, outcome = self.memories.save(given)
         # Two texts that are equal only once they are masked may have said different things.
         is_repeat = not masked and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
         cues = cues_of(masked_fields(memory.fields))
         # Adding cues is no sign that it is true.
         has_same_cues = before and cues_of(before.fields) == cues_of(memory.fields)
-        if is_repeat and has_same_cues and view.standings.validate(memory.id, now):
+        if is_repeat and has_same_cues and standings.validate(memory.id, now):
             outcome = "validated"
         rivals = []
         try:
@@ -95,7 +122,8 @@ class MemoryHandlers:
         except sqlite3.Error:  # it is on disk, which is what the reply promises; the index catches up when it can
             log.exception("indexing a stored memory failed")
             self.hints.anything()
-        title, validations = title_of(kind, masked_fields(memory.fields)), view.standings.tally(memory.id).validations
+        project = given.project and view.projects.current_name(given.project)
+        title, validations = title_of(kind, masked_fields(memory.fields)), standings.tally(memory.id).validations
         created, muted = outcome == "created", view.is_muted(memory.id)
         return ops.Remembered(
             memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults(), rivals, muted

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from bridged.cues.cues import cue_key
 from bridged.memories import operations as ops
 from bridged.secrets import Personal, redact_value
 from bridged.wire.errors import BadRequest
@@ -52,6 +53,22 @@ def checked_foreign(
         raise BadRequest(explain_invalid(error, _SHAPES[kind], "field")) from None
     except UnicodeError:
         raise BadRequest("a field's name is not valid Unicode") from None
+
+
+def on_a_line(line: str, project: str | None) -> ops.Remember:
+    """Cues and evidence may stand beside the other fields, as well as in `metadata`."""
+    try:
+        given = {name: value for name, value in json.loads(line).items() if value is not None}
+    except (ValueError, AttributeError, RecursionError):
+        raise BadRequest('it is not one JSON object, such as {"content": "Use pnpm here"}') from None
+    if not (shape := _SHAPES.get(str(given.setdefault("kind", "pattern")))):
+        raise BadRequest(f"kind must be one of {', '.join(_SHAPES)}")
+    beside = {name: given.pop(name) for name in [*given] if cue_key(name) or name == "evidence"}
+    try:
+        args = msgspec.convert({"project": project} | given, shape)
+    except msgspec.ValidationError as error:
+        raise BadRequest(explain_invalid(error, shape, "field")) from None
+    return msgspec.structs.replace(args, metadata=beside | args.metadata)
 
 
 def is_well_formed(kind: str, fields: Mapping[str, Any]) -> bool:

@@ -10,8 +10,11 @@ from bridged.wire.records import Args, DryRun, Kind, Name, Record, offered
 Reward = Annotated[float, Meta(ge=0, le=1, description="a number between 0 (useless) and 1 (ideal)")]
 MAX_MEMORY_CHARACTERS = 32_000
 _METADATA = (
-    "Any keys, such as topic. success: false makes a pattern a warning. Cues, as lists: when (3-5 things a user would "
-    "type when it matters), avoid_commands (only those that go against it, as 'npm install *'), paths (globs)."
+    "Any keys, such as topic. success: false makes a pattern a warning. Cues, as lists, make it a rule. "
+    "at: 'start' for how to work in every conversation, 'finishing' for what to do before work is committed or done. "
+    "avoid_commands: only those that go against it, as 'npm install *'. avoid_code: text that an edit should not add. "
+    "paths: globs of the files that it is for. when: 3-5 things a user would type when it matters. "
+    "evidence: the ids of the turns in which the user said it."
 )
 
 
@@ -71,6 +74,16 @@ class Remembered(Record):
     muted: bool = False
 
 
+class RememberAll(Args, kw_only=True):
+    lines: str  # a JSON object on each, with the arguments of `remember`; a pattern unless it gives a kind
+    project: Name | None = None  # for those that name none
+
+
+class AllRemembered(Record):
+    run: str | None  # for `undo`; none if nothing changed
+    memories: list[Remembered]
+
+
 class Lessons(Args, kw_only=True):
     task: Annotated[str, offered("What is about to be attempted.", "TASK...")]
     limit: Annotated[int, Meta(ge=1, le=50), offered("How many failures, and how many successes.")] = 5
@@ -118,6 +131,14 @@ REMEMBER = Operation[Pattern | Episode | Skill, Remembered](
     "Store a fact, an attempt at a task, or a procedure.",
     awaits="model",
     pace="quick",
+)
+REMEMBER_ALL = Operation(
+    "remember_all",
+    RememberAll,
+    AllRemembered,
+    "Store several memories, as one run that `undo` reverses.",
+    awaits="model",
+    pace="long",
 )
 LESSONS = Operation(
     "lessons", Lessons, Learned, "Say what failed and what worked on tasks like this one.", awaits="model", pace="quick"

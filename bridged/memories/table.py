@@ -102,6 +102,17 @@ class Memories:
             insert(sql, memory := msgspec.structs.replace(old, fields=fields, modified=modified, archived=None))
             return memory, "unchanged" if fields == old.fields else "updated"
 
+    def take_back(self, sql: Connection, id: str, to: float) -> None:
+        """To its version of that time. If it had none, it is archived."""
+        if now := self.get(id):
+            if fields := dict(self.versions(id)).get(to):
+                keep_version(sql, now)
+                insert(
+                    sql, msgspec.structs.replace(now, fields=fields, modified=max(time.time(), now.modified + 0.001))
+                )
+            else:
+                sql.execute("UPDATE memories SET archived = 'its storing was undone' WHERE id = ?", (id,))
+
     def renew(self, id: str, now: float) -> None:
         self._memory.write("UPDATE memories SET modified = max(modified, ?) WHERE id = ?", now, id)
 

@@ -61,12 +61,13 @@ def content_of(kind: str, fields: Fields) -> Content:
 def _said(kind: str, fields: Fields) -> Content:
     metadata = {key: value for key, value in fields.get("metadata", {}).items() if not cue_key(key)}
     labels = " ".join(_words(value) for key, value in metadata.items() if key not in ("project", "success", "evidence"))
+    listed = metadata.get("evidence")
+    evidence = tuple(map(str, listed)) if isinstance(listed, list) else ()
     if kind == "pattern":
-        return Content(fields["content"], labels=labels, type="warning" if is_warning(kind, fields) else kind)
+        is_a = "warning" if is_warning(kind, fields) else kind
+        return Content(fields["content"], labels=labels, type=is_a, evidence=evidence)
     sections = [f"{label}: {fields[name]}" for name, label in _SECTIONS[kind].items() if fields.get(name)]
     if kind == "skill":
-        listed = metadata.get("evidence")
-        evidence = tuple(map(str, listed)) if isinstance(listed, list) else ()
         name, description = title_of(kind, fields), " ".join(fields.get("description", "").split())
         text = "\n\n".join(filter(None, (fields.get("description"), *sections))) or name
         return Content(text, name=name, description=description[:600], labels=labels, type=kind, evidence=evidence)

@@ -28,6 +28,7 @@ class Caller:
     all_groups: bool = False
     cwd: str | None = None
     readers: tuple[str, ...] = ()  # the agents whose models will read the answer
+    is_headless: bool = False
 
     def is_among(self, groups: Groups) -> bool:
         return self.all_groups or groups is None or self.group in groups
@@ -75,7 +76,7 @@ def caller_of(context: Context, projects: Projects) -> Caller:
     name = chosen_slug(context.project_name)
     if name and (name not in projects.paths() or caller.group in (projects.groups_of(name) or ())):
         caller = caller_at(context.cwd, projects, all_groups=context.all_groups, slug=name)
-    return replace(caller, readers=context.readers)
+    return replace(caller, readers=context.readers, is_headless=context.headless)
 
 
 def caller_at(cwd: str | None, projects: Projects, *, all_groups: bool = False, slug: str | None = None) -> Caller:

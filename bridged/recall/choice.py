@@ -39,7 +39,7 @@ class Chosen:
 def distinct(choices: Iterable[Choice]) -> list[Choice]:
     """A skill says what the pattern that it was made from does, and a copy what its original does."""
     listed = list(choices)
-    promoted = {id for choice in listed for id in choice.entry.evidence}
+    promoted = {id for choice in listed for id in choice.entry.evidence if choice.entry.kind == "skill"}
     kept: dict[bytes, Choice] = {}
     for choice in listed:
         if choice.entry.id not in promoted:

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 from bridged.agents.moment import Remark
 from bridged.index.catalog import Entry
+from bridged.index.snapshot import Snapshot
 from bridged.recall import frame
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen
 from bridged.recall.disputes import with_rivals_named
 from bridged.recall.occasion import Occasion, Rejection, too_unsure
+from bridged.rules.rule import line_of
 from bridged.text.excerpts import clipped
-from bridged.text.quotes import one_line
+from bridged.text.quotes import as_name, in_quotes, one_line, size
 
 _CHARACTERS_AT_A_CALL = 2400
 _USED_UP = "has used up its recall.conversation_characters, or its remarks at calls"
@@ -27,14 +31,58 @@ class Decision:
     is_recap: bool = False
     against: Sequence[Choice] = ()  # every note that warns against the command, even if it is not named again
     rejections: Sequence[Rejection] = ()  # of what was chosen; the occasion has those of what was not
+    listed: Sequence[Choice] = ()  # rules, each on a line
+    traps: Sequence[str] = ()  # their ids
+    nudge: str = ""  # the turn that it quotes
+    earlier: Sequence[str] = ()  # the turns that it names
+    late: Sequence[str] = ()  # the rules that the user has had to say again
+    once: Sequence[str] = ()  # what it counts as: then the same is not said in this conversation again,
+    once_ever: Sequence[str] = ()  # or in any other
+
+    def then(self, other: "Decision") -> "Decision":
+        """Both, as one."""
+        parts: dict[str, Any] = {}
+        for name, own in vars(self).items():
+            theirs = getattr(other, name)
+            if name in ("context", "notice"):
+                parts[name] = "\n".join(filter(None, (own, theirs)))
+            else:
+                parts[name] = [*own, *theirs] if isinstance(own, list | tuple) else own or theirs
+        return Decision(**parts)
 
     @property
     def named(self) -> list[Choice]:
         return [*self.quoted, *self.pointers]
 
     @property
+    def is_of_the_past(self) -> bool:
+        """Whether it tells of earlier conversations."""
+        return bool(self.is_recap or self.traps or self.nudge or self.earlier)
+
+    @property
     def remark(self) -> Remark:
         return Remark(self.context, self.notice, self.holds)
+
+
+def joined(occasion: Occasion, besides: Sequence[Decision], memories: Decision) -> Decision:
+    """Calls that are made together are decided on at the same time, and only one may say what is said once.
+
+    A hold's reason comes first. The lists have limits of their own; what else is said gives way to the budget.
+    """
+    session, settings = occasion.session, occasion.settings
+    room = min(settings.prompt_characters, settings.conversation_characters - session.characters) - size(
+        memories.context
+    )
+    due = [each for each in besides if not (each.once and session.told.issuperset(each.once))]
+    parts = []
+    for each in due:
+        if (
+            not (each.nudge or each.earlier or each.late)
+            or not each.context
+            or (room := room - size(each.context) - 1) >= 0
+        ):
+            parts.append(each)
+    return reduce(Decision.then, sorted((*parts, memories), key=lambda each: not each.holds))
 
 
 def marked(occasion: Occasion, chosen: Chosen) -> Chosen:
@@ -89,11 +137,16 @@ def _not_quoted(choice: Choice) -> Rejection:
 
 
 def framed(
-    occasion: Occasion, sure: Sequence[Choice], unsure: Sequence[Choice], elsewhere: Entry | None, budget: int
+    occasion: Occasion,
+    sure: Sequence[Choice],
+    unsure: Sequence[Choice],
+    elsewhere: Entry | None,
+    budget: int,
+    lead: str = frame.NOTES,
 ) -> Decision:
     homes = (occasion.caller.project, None, "")
     pointers = [replace(each.item, is_foreign=each.entry.home not in homes) for each in unsure]
-    made = frame.frame([choice.item for choice in sure], pointers, budget, elsewhere=elsewhere is not None)
+    made = frame.frame([choice.item for choice in sure], pointers, budget, elsewhere=elsewhere is not None, lead=lead)
     quoted = sure[: made.quoted]
     notice = f"bridged recalled: {titles(quoted)}" if quoted else ""
     return Decision(made.text, notice, quoted, unsure[: made.pointers], elsewhere)
@@ -104,3 +157,11 @@ def titles(choices: Sequence[Choice]) -> str:
     return ", ".join(
         one_line(clipped(each.title, 48) + (f" (from {each.author})" if each.author else "")) for each in entries
     )
+
+
+def on_a_line(snapshot: Snapshot, entry: Entry, cue: str) -> Choice:
+    return Choice(frame.Item(entry, line_of(snapshot, entry), (), 0), 1, True, cue=cue)
+
+
+def line_for(rule: Choice) -> str:
+    return f"- {in_quotes(rule.item.text)} (id {as_name(rule.entry.id)})"

@@ -24,10 +24,12 @@ from bridged.index.document import Place
 from bridged.notes.hints import Hints
 from bridged.notes.notes import Notes
 from bridged.projects.callers import Caller, caller_at
-from bridged.projects.names import ProjectNames, absolute, is_path, no_such_project
+from bridged.projects.names import absolute
 from bridged.projects.pauses import Pauses
 from bridged.recall import files
 from bridged.recall import operations as ops
+from bridged.recall.authorship import note_authorship
+from bridged.recall.briefing import BRIEFED
 from bridged.recall.causes import causes
 from bridged.recall.choice import Choice
 from bridged.recall.decision import Decision
@@ -42,7 +44,7 @@ from bridged.search.scope import scope_of
 from bridged.search.view import View, summary_fields
 from bridged.secrets.filenames import printable
 from bridged.text.terms import index_terms, query_terms
-from bridged.wire.errors import BadRequest, NotFound
+from bridged.wire.errors import BadRequest
 from bridged.wire.records import Filters, timestamp
 
 _MAX_NAMED = 3
@@ -64,13 +66,17 @@ class RecallHandlers:
     def hook(self, args: HookCall, view: View) -> ops.HookOutput:
         projects = view.projects
         began, agent = time.perf_counter(), self.agents.get(args.agent or DEFAULT_AGENT)
-        if not (agent and (moment := agent.moment(args))) or (moment.is_headless and not self.config().recall.headless):
+        if not (agent and (moment := agent.moment(args))):
             return ops.HookOutput("")
         moment = self.sessions.placed(moment, partial(first_folder, agent, moment.transcript))
         caller = caller_at(moment.launched_in, projects, slug=moment.project)
         if not self.conversations.consent.has(SHARING):
             caller = replace(caller, readers=(args.agent or DEFAULT_AGENT,))
         assert caller.root and caller.project
+        view = view.for_caller(caller)
+        note_authorship(agent, moment, view, self.sessions.ever_told)
+        if moment.is_headless and not self.config().recall.headless:
+            return ops.HookOutput("")
         if moment.trigger in ("start", "prompt") or moment.cwd != moment.launched_in:
             with contextlib.suppress(Refused):
                 projects.workplaces.look_at(moment.cwd)
@@ -84,13 +90,11 @@ class RecallHandlers:
             self.hints.anything()
         if agent.lists_transcripts and moment.transcript and moment.trigger in ("start", "prompt"):
             self.conversations.heard_of(moment.transcript)
-        remark = agent.due(
-            moment, self.handover.answer(agent, moment, view.for_caller(caller), lambda: not caller_has_left())
-        )
-        is_heard = starting and agent.lists_transcripts and not (remark or moment.is_headless or moment.is_resumed)
+        remark = agent.due(moment, self.handover.answer(agent, moment, view, lambda: not caller_has_left()))
+        is_heard = starting and agent.lists_transcripts and not (moment.is_headless or moment.is_resumed)
         is_heard = is_heard and not (caller_has_left() or self.pauses.is_paused(caller.project, moment.launched_in))
         if is_heard and self.conversations.state == "unasked" and self.conversations.consent.is_due_a_notice():
-            remark = Remark("", HOW_TO_AGREE)
+            remark = replace(remark, notice=f"{remark.notice}\n{HOW_TO_AGREE}".strip()) if remark else Remark("", HOW_TO_AGREE)
         if not self.pauses.is_paused(caller.project, moment.launched_in, moment.cwd):
             view.standings.usage.add(
                 time.time(), caller.project, one_moment(moment.trigger, time.perf_counter() - began)
@@ -123,6 +127,9 @@ class RecallHandlers:
                     outcome=past.outcome,
                     turn=turn,
                     recap=past.is_recap,
+                    traps=past.traps,
+                    nudge=past.nudge or None,
+                    earlier=past.earlier,
                 )
                 for past, turn in zip(recent, causes(self.archive(view), recent), strict=True)
             ],
@@ -131,11 +138,20 @@ class RecallHandlers:
 
     @ops.RECALL.handler
     def preview(self, args: ops.Preview, view: View) -> ops.Previewed:
-        agent, caller = self.agents[DEFAULT_AGENT], replace(_inside(args.project, view.names), all_groups=False)
+        agent, caller = self.agents[DEFAULT_AGENT], (view := view.inside(args.project)).caller
         moment = _tried(args, agent, caller.cwd or "")
-        view, turn = view.for_caller(caller), partial(LastTurn, answer=args.after)
+        turn = partial(LastTurn, answer=args.after)
+        session = Session(told=set() if args.start else {BRIEFED})
         occasion = Occasion(
-            moment, agent, view, self.archive(view), self.config().recall, Session(), turn, explains=True
+            moment,
+            agent,
+            view,
+            self.archive(view),
+            self.config().recall,
+            session,
+            turn,
+            self.sessions.ever_told,
+            explains=True,
         )
         said = try_moment(occasion, self.sessions.latest_in(caller.project))
         if is_paused := self.pauses.is_paused(caller.project, caller.cwd or ""):
@@ -143,7 +159,9 @@ class RecallHandlers:
             said = Decision(
                 rejections=[*stopped.values(), *(each for each in said.rejections if each.entry not in stopped)]
             )
-        quoted, pointers = ([recalled(each.entry, each) for each in those] for those in (said.quoted, said.pointers))
+        quoted, pointers = (
+            [recalled(each.entry, each) for each in those] for those in ((*said.listed, *said.quoted), said.pointers)
+        )
         near = [
             ops.Missed(
                 **summary_fields(miss.entry, muted=view.is_muted(miss.entry.id)),
@@ -211,27 +229,17 @@ def recalled(entry: Entry, reason: Choice | Given, *, muted: bool = False) -> op
     )
 
 
-def _inside(name: str | None, names: ProjectNames) -> Caller:
-    """The caller as a conversation in that project would be."""
-    caller, projects = names.caller, names.caller.projects
-    if not name or (slug := names.loose(name)) == caller.project:
-        return caller
-    folders = [absolute(name, caller.cwd)] if is_path(name) else sorted(projects.paths().get(slug, ()))
-    if caller.sees(slug) and (folder := next(filter(os.path.isdir, folders), None)):
-        inside = caller_at(folder, projects, slug=slug)
-        if caller.is_among(frozenset([inside.group])):
-            return inside
-    if slug not in names.with_memories():
-        raise NotFound(no_such_project(name))
-    group = min(projects.groups_of(slug) or [None], key=str) if caller.all_groups else caller.group
-    return Caller(projects, project=slug, group=group)
-
-
 def _tried(args: ops.Preview, agent: Agent, cwd: str) -> Moment:
-    if sum(each is not None for each in (args.prompt, args.command, args.file, args.error)) != 1:
-        raise BadRequest("give one moment to try: a prompt, a command, a file or an error")
+    if sum(each is not None for each in (args.prompt, args.command, args.file, args.error, args.start or None)) != 1:
+        raise BadRequest("give one moment to try: a start, a prompt, a command, a file or an error")
     if args.after and args.prompt is None:
         raise BadRequest("`after` is the answer that a prompt follows, so give a prompt too")
+    if args.adds is not None and args.file is None:
+        raise BadRequest("`adds` is the text that an edit adds to a file, so give a file too")
+    if args.start:
+        return Moment("start", cwd, is_resumed=True)
+    if args.adds is not None and (path := absolute(args.file or "", cwd)):
+        return Moment("edit", cwd, path=path, added=((path, args.adds),))
     if args.command is not None:
         return Moment("command", cwd, command=args.command)
     if args.file is not None:

@@ -1,5 +1,6 @@
 """The hook's work at a moment: keeping up with its conversation, deciding, and recording what was said."""
 
+from bridged.projects.pauses import Screen
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,14 +10,18 @@ from bridged.agents.agent import Agent
 from bridged.agents.moment import Moment, Remark
 from bridged.conversations.archive import Archives
 from bridged.host.config import Config
-from bridged.projects.pauses import Pauses, Screen
-from bridged.recall import commands, frame, past
-from bridged.recall.decision import Decision, marked
+from bridged.projects.pauses import Pauses
+from bridged.recall import past
+from bridged.recall.authorship import shown
+from bridged.recall.choice import Chosen
+from bridged.recall.decision import Decision, joined, marked
 from bridged.recall.moments import MomentKind, kind_of
 from bridged.recall.occasion import Occasion
 from bridged.recall.outcomes import TURNS_WATCHED, Outcomes
 from bridged.recall.sessions import Given, PastRecall, Sessions, command_key, note_then
+from bridged.rules.rule import is_the_users, line_of
 from bridged.search.view import View
+from bridged.text.quotes import in_quotes, size
 
 
 @dataclass(frozen=True)
@@ -38,35 +43,44 @@ class Handover:
             return None
         session = sessions.get(moment.session, moment.subagent)
         turn = partial(past.last_turn, agent, moment.transcript, screen.withholds)
-        kind = kind_of(Occasion(moment, agent, view, self._archive(view), self._config().recall, session, turn))
+        kind = kind_of(
+            Occasion(moment, agent, view, self._archive(view), self._config().recall, session, turn, sessions.ever_told)
+        )
         with sessions.lock:
             session.is_resumed |= moment.is_resumed
             session.calls += kind.is_a_call
             kind.follow(sessions, outcomes)
-        decision = kind.instead()
-        chosen = None if decision else marked(kind.at, kind.choose())
-        seen: list[str] = []
-        if chosen and (chosen.choices or chosen.elsewhere):
+        instead = kind.instead()
+        chosen = Chosen() if instead else marked(kind.at, kind.choose())
+        besides, seen = kind.besides(chosen), list[str]()
+        if chosen.choices or chosen.elsewhere:
             seen, session.read_to = past.notes_seen(agent, moment.transcript, session.read_to)
         with sessions.lock:
             for path in seen:
                 session.saw(path, just_now=False)
-            decision = kind.compose(chosen) if chosen else decision
-            if not (decision and decision.context and is_awaited()):  # what never arrived must not count as given
+            decision = joined(kind.at, besides, instead or kind.compose(chosen))
+            if (decision.context or decision.notice) and not is_awaited():  # what never arrived has not been given
                 decision = Decision()
+            decision = decision.then(_new_rules(kind.at, decision))
             kind.conclude(decision, outcomes)
-            if decision.named or decision.elsewhere or decision.is_recap:
-                self._record(kind, decision, outcomes)
-        return decision.remark if decision.context else None
+            self._record(kind, decision, outcomes)
+        return decision.remark if decision.context or decision.notice else None
 
     def _record(self, kind: MomentKind, decision: Decision, outcomes: Outcomes) -> None:
-        moment, session, caller = kind.at.moment, kind.at.session, kind.at.caller
+        moment, session, view = kind.at.moment, kind.at.session, kind.at.view
+        session.told.update(decision.once)
+        self._sessions.ever_told |= dict.fromkeys(decision.once_ever)
+        for id in decision.late:
+            view.standings.usage.add(time.time(), view.caller.project or "", {"late": 1}, id)
+        if not (decision.named or decision.listed or decision.elsewhere or decision.is_of_the_past):
+            return self._sessions.save() if decision.once_ever else None
         session.given |= {each.entry.fingerprint for each in decision.quoted}
-        session.pointed_to |= {each.entry.fingerprint for each in decision.pointers}
+        session.pointed_to |= {each.entry.fingerprint for each in (*decision.pointers, *decision.listed)}
         session.pointed_to |= {decision.elsewhere.fingerprint} if decision.elsewhere else set()
-        session.characters += (size := frame.size(decision.context))
-        session.guesses += kind.is_a_call and not any(each.cue for each in decision.named)
-        holders = [each for each in decision.named if decision.holds and commands.may_hold(each.entry, caller)]
+        session.characters += size(decision.context)
+        guessed = [not each.cue for each in decision.named] or [bool(decision.elsewhere)]
+        session.guesses += kind.is_a_call and all(guessed)
+        holders = [each for each in decision.named if decision.holds and is_the_users(each.entry, view)]
         given = [
             Given(
                 each.entry.id,
@@ -77,14 +91,40 @@ class Handover:
                 each in holders,
                 note_then(each.entry),
             )
-            for each in decision.named
+            for each in (*decision.listed, *decision.named)
         ]
-        where = (time.time(), moment.event, moment.session[:100], caller.project)
-        recall = PastRecall(*where, given, bool(decision.elsewhere), size, moment.trigger, decision.holds)
-        recall.subagent, recall.call, recall.is_recap = moment.subagent[:100], moment.call[:100], decision.is_recap
-        if decision.holds:
-            session.held(moment.command, moment.call, {each.entry.fingerprint for each in holders})
-            recall.command, recall.turns_left = command_key(moment.command), TURNS_WATCHED
+        recall = PastRecall(
+            time=time.time(),
+            event=moment.event,
+            session=moment.session[:100],
+            project=view.caller.project,
+            given=given,
+            elsewhere=bool(decision.elsewhere),
+            characters=size(decision.context),
+            trigger=moment.trigger,
+            held=decision.holds,
+            subagent=moment.subagent[:100],
+            call=moment.call[:100],
+            is_recap=decision.is_recap,
+            traps=[*decision.traps],
+            nudge=decision.nudge,
+            earlier=[*decision.earlier],
+        )
+        if holders:
+            session.held(moment.attempt, moment.call, {each.entry.fingerprint for each in holders})
+            recall.command, recall.turns_left = command_key(moment.attempt), TURNS_WATCHED
         outcomes.count(recall)
         self._sessions.recalls.append(recall)
-        self._sessions.save()
+        return self._sessions.save()
+
+
+def _new_rules(occasion: Occasion, decision: Decision) -> Decision:
+    """However a rule arrived, the user sees a line of it when it is first given in their presence."""
+    given = {each.entry for each in (*decision.listed, *decision.named) if each.entry.cues}
+    new = [] if occasion.moment.is_headless else [each for each in given if shown(each) not in occasion.ever_told]
+    if not new:
+        return Decision()
+    with occasion.view.index.read() as snapshot:
+        new = sorted((each for each in new if snapshot.catalog.by_id.get(each.id) is each), key=lambda each: each.id)
+        lines = [f"bridged gave the agent a new rule, {each.id}: {in_quotes(line_of(snapshot, each))}" for each in new]
+    return Decision(notice="\n".join(lines), once_ever=[*map(shown, new)])

@@ -33,11 +33,14 @@ class Recall(Record):
     elsewhere: bool  # it said that a search would find a match outside the project
     characters: int
     pointers: list[Recalled]
-    moment: str  # prompt, subagent, command, file, failure, or output for an error that the exit status hid
+    moment: str  # start, prompt, subagent, command, edit, file, failure, or output: of a command that ended well
     held: bool
     outcome: Response | None
     turn: str | None  # for `show`; null until that part of the conversation is indexed
     recap: bool  # it said where the last conversation stopped
+    traps: list[str]  # the ids of those in a briefing
+    nudge: str | None  # the earlier turn that a nudge quoted
+    earlier: list[str]  # the earlier turns that were named
 
 
 class Recent(Args, kw_only=True):
@@ -57,13 +60,17 @@ class Preview(Args, kw_only=True):
         None
     )
     file: Annotated[Name | None, offered("Show what would come with this file.", "PATH")] = None
+    adds: Annotated[str | None, offered("With --file: show what would be said before an edit adds this.", "TEXT")] = (
+        None
+    )
+    start: Annotated[bool, offered("Show the briefing that a new conversation would get.")] = False
     error: Annotated[str | None, offered("Show what would come after a command failed with this.", "TEXT")] = None
     project: OtherProject = None
 
 
 Cause = Literal[
     "unsure", "vague", "cue", "muted", "given", "loaded", "elsewhere", "budget", "crowded", "superseded",
-    "archived", "off", "paused",
+    "archived", "off", "paused", "lapsed", "unadopted",
 ]  # fmt: skip
 
 

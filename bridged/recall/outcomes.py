@@ -8,7 +8,7 @@ agent may stop to ask.
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from bridged.agents.moment import Moment
 from bridged.cues.cues import NO_CUES
@@ -31,6 +31,8 @@ class Outcomes:
         project, ways = past.project or "", ["pointed" if each.is_pointer else "quoted" for each in past.given]
         totals = {"recalls": 1, "characters": past.characters, "held": int(past.held), **Counter(ways)}
         self._usage.add(past.time, project, totals)
+        for trap in past.traps:
+            self._usage.add(past.time, project, {"quoted": 1}, trap)
         for given, way in zip(past.given, ways, strict=True):
             self._usage.add(past.time, project, {way: 1, "held": int(given.holds)}, given.id)
 
@@ -51,22 +53,20 @@ class Outcomes:
                 if is_its_file or (memory and memory.id == entry.id):
                     self._settle(past, given, entry, "followed")
 
-    def tried(self, moment: Moment, session: Session, *, is_held: bool) -> None:
-        """The agent is about to run a command."""
+    def tried(self, moment: Moment, session: Session, cue_of: Callable[[Entry], str | None], *, is_held: bool) -> None:
+        """The agent is about to run a command, or to make an edit."""
         unread = session.hold.calls if session.marks_replies else {}  # it has not been shown why yet
         holds = [
             past
             for past in self._holds(moment)
             if past.command not in unread and not (moment.call and past.call == moment.call[:100])
         ]
-        if not (holds and (commands := simple_commands(moment.command))):
-            return
         for past in holds:
             for given in past.given:
                 if given.holds and given.outcome != "overridden":
                     entry = self._view.current(given.id)
-                    cue = entry.cues.forbids(commands) if entry else None
-                    if cue or past.command == command_key(moment.command):
+                    cue = cue_of(entry) if entry else None
+                    if cue or past.command == command_key(moment.attempt):
                         if not is_held:
                             self._settle(past, given, entry, "overridden", cue or "")
                     elif entry:

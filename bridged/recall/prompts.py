@@ -126,7 +126,7 @@ def _ask(occasion: Occasion, question: Question) -> Chosen:
         with view.index.read() as snapshot:
             texts = questions(snapshot, question.text, snapshot.catalog.alive)
     occasion.asked.append(question.text)
-    queries = list(map(view.query, texts))
+    queries = list(map(occasion.query, texts))
     with view.index.read() as snapshot:
         within, strict = occasion.reach(snapshot, but_loaded=True), gate.stricter(settings.min_confidence)
         matches = _passing(occasion, snapshot, queries, within.own, question)

@@ -1,11 +1,11 @@
 """The one case in which a past conversation joins a prompt: the user asks where it stopped, or to go on with it."""
 
+from bridged.text.quotes import ago, enclosed, size
 from datetime import datetime
 
 from bridged.conversations import operations as ops
 from bridged.host.repositories import branch_of
 from bridged.recall.decision import Decision
-from bridged.recall.frame import ago, enclosed, size
 from bridged.recall.occasion import Occasion
 from bridged.text.excerpts import clipped
 from bridged.text.prompts import asks_for_recap, names_an_earlier_conversation, subject_of, to_go_on_with

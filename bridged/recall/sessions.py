@@ -25,8 +25,10 @@ from bridged.wire.records import AnySource, Response
 _MAX_CONVERSATIONS = 500
 _MAX_RECALLS = 300
 _MAX_FILES = 300
+_MAX_TOLD = 10_000
 _MAX_TASK_CHARACTERS = 20_000
 _TASK_SECONDS = 60
+HELD_FOR_FINISHING = "held for finishing"
 _FIRST_GUESSES, _CALLS_TO_A_GUESS = 4, 30
 
 
@@ -40,6 +42,8 @@ class Hold(msgspec.Struct):
 class Session(msgspec.Struct):
     launched_in: str = ""
     is_resumed: bool = False
+    has_edited: bool = False
+    told: set[str] = field(default_factory=set)  # what is said only once in it, such as the briefing
     # Notes are known by their content, so a changed note comes again and a copy does not.
     given: set[bytes] = field(default_factory=set)
     pointed_to: set[bytes] = field(default_factory=set)
@@ -159,6 +163,9 @@ class PastRecall(msgspec.Struct, omit_defaults=True):
     command: bytes = b""  # the key of one that was held
     turns_left: int = 0  # in which a command still counts as the answer to the hold
     is_recap: bool = False
+    traps: list[str] = []  # their ids
+    nudge: str = ""  # the turn that it quoted
+    earlier: list[str] = []  # the turns that it named
 
     @property
     def outcome(self) -> Response | None:
@@ -168,7 +175,10 @@ class PastRecall(msgspec.Struct, omit_defaults=True):
         return next((each for each in ranked if each in outcomes), None)
 
 
-_Saved = tuple[dict[str, Session], list[PastRecall]]
+class _Saved(msgspec.Struct, array_like=True):
+    sessions: dict[str, Session] = {}
+    recalls: list[PastRecall] = []
+    ever_told: list[str] = []
 
 
 class Sessions:
@@ -176,9 +186,11 @@ class Sessions:
         self.lock = threading.RLock()
         self._path = Path(path)
         try:
-            self._by_key, recalls = msgspec.msgpack.decode(self._path.read_bytes(), type=_Saved)
+            saved = msgspec.msgpack.decode(self._path.read_bytes(), type=_Saved)
         except (OSError, ValueError, msgspec.DecodeError):
-            self._by_key, recalls = {}, []
+            saved = _Saved()
+        self._by_key, recalls = saved.sessions, saved.recalls
+        self.ever_told = dict.fromkeys(saved.ever_told)  # what is said only once at all, the latest last
         for conversation in self._by_key.values():  # the end of its reply may have come while we were down
             conversation.hold = Hold()
         self._tasks: deque[tuple[float, str, str]] = deque(maxlen=64)  # never saved
@@ -206,7 +218,9 @@ class Sessions:
     def reset(self, session: str, agent: str) -> None:
         with self.lock:
             if earlier := self._by_key.pop(f"{session[:100]}/{agent[:100]}", None):
-                self.get(session, agent).launched_in = earlier.launched_in
+                fresh = self.get(session, agent)
+                fresh.launched_in, fresh.has_edited = earlier.launched_in, earlier.has_edited
+                fresh.told = earlier.told & {HELD_FOR_FINISHING}
                 self.save()  # or after a crash, what the agent has forgotten would count as given
 
     def latest_in(self, project: str | None) -> Session | None:
@@ -259,5 +273,7 @@ class Sessions:
         """Not synced: it is to outlive the daemon, and need not outlive the machine."""
         with self.lock, contextlib.suppress(OSError):
             draft = self._path.with_name(f"{self._path.name}.new")
-            draft.write_bytes(msgspec.msgpack.encode((self._by_key, list(self.recalls))))
+            draft.write_bytes(
+                msgspec.msgpack.encode(_Saved(self._by_key, [*self.recalls], [*self.ever_told][-_MAX_TOLD:]))
+            )
             draft.replace(self._path)

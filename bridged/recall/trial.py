@@ -5,7 +5,7 @@ from dataclasses import replace
 from bridged.embedding import profile
 from bridged.index.catalog import Entry
 from bridged.recall import files
-from bridged.recall.decision import Decision, crowded, marked
+from bridged.recall.decision import Decision, crowded, joined, marked
 from bridged.recall.moments import MomentKind, kind_of
 from bridged.recall.occasion import Occasion, Rejection
 from bridged.recall.sessions import Session
@@ -22,7 +22,8 @@ def try_moment(occasion: Occasion, latest: Session | None) -> Decision:
     kind = kind_of(occasion)
     if decision := kind.instead():
         return decision
-    decision = kind.compose(chosen := marked(occasion, kind.choose()))
+    chosen = marked(occasion, kind.choose())
+    decision = joined(occasion, kind.besides(chosen), kind.compose(chosen))
     rejections, named = [], {each.entry for each in decision.named}
     if latest:
         again = kind_of(replace(occasion, session=latest)).compose(chosen)
@@ -30,7 +31,10 @@ def try_moment(occasion: Occasion, latest: Session | None) -> Decision:
         rejections += [
             replace(each, reason=f"{_LATEST} {each.reason}") for each in again.rejections if each.entry in missed
         ]
-    rejections += [*decision.rejections, *_misses(kind, {choice.entry.fingerprint for choice in chosen.choices})]
+    rejections += [
+        *decision.rejections,
+        *_misses(kind, {each.entry.fingerprint for each in (*chosen.choices, *decision.listed)}),
+    ]
     return replace(decision, rejections=list({each.entry: each for each in reversed(rejections)}.values())[::-1])
 
 

@@ -1,15 +1,68 @@
-"""reflect and reviewed."""
+"""rules, adopt, reflect and reviewed."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, Name, Record, offered
+from bridged.wire.records import Args, ById, Name, OtherProject, Record, Summary, offered
+
+# Whose a rule is: the user's, a teammate's, a repository's own file, or that of a headless run or a subagent.
+Origin = Literal["own", "teammate", "repository", "unattended"]
+
+
+class InProject(Args, kw_only=True):
+    project: OtherProject = None
+
+
+class Rule(Summary):
+    text: str  # as a list has it
+    cues: dict[str, list[str]]
+    cue_faults: list[str]
+    origin: Origin
+    is_global: bool
+    state: Literal["in force", "not adopted", "muted", "lapsed"]
+    left_out: str | None  # why a list that it is for does not have it
+    evidence: int  # its turns, repeats, validations and votes together
+    turns: list[str]  # that it was drawn from
+    given: int
+    held: int
+    overridden: int
+    repeated: int  # times that the user had to say it again
+
+
+class KnownTrap(Record):
+    id: str
+    command: str
+    error: str
+    line: str  # as the briefing has it
+    conversations: int
+    last: str
+    turns: list[str]
+    given: int
+    muted: bool
+    left_out: bool  # of the briefing
+
+
+class Rules(Record):
+    project: str | None
+    rules: list[Rule]
+    traps: list[KnownTrap]
+    inactive: list[Rule]  # muted or lapsed
+    muted_traps: list[KnownTrap]
+    briefing: str
+    finishing: str
+    notices: list[str]
+
+
+class Adopted(Record):
+    id: str
+    text: str
+    cues: dict[str, list[str]]
 
 
 class Reflect(Args, kw_only=True):
-    characters: Annotated[int, Meta(ge=4000, le=1_000_000), offered("The most text to quote.")] = 16_000
+    characters: Annotated[int, Meta(ge=4000, le=1_000_000), offered("The most text to quote.")] = 60_000
     since: Annotated[Name | None, offered("Only prompts since a date, or an age such as 7d.", "WHEN")] = None
     again: Annotated[bool, offered("Include the prompts that have been reviewed.")] = False
 
@@ -41,12 +94,12 @@ class PastPrompt(Record):
 class Reflection(Record):
     prompts: list[PastPrompt]  # the likeliest first
     remaining: int
-    context: str  # the prompts, quoted for an agent
+    context: str  # the digest, quoted for an agent
     notices: list[str]
 
 
 class Review(Args, kw_only=True):
-    ids: Annotated[list[Name], Meta(min_length=1)]
+    ids: Annotated[list[Name], Meta(min_length=1)]  # of prompts or their turns; "listed" is all of the last digest
 
 
 class Reviewed(Record):
@@ -54,11 +107,17 @@ class Reviewed(Record):
     remaining: int
 
 
+RULES = Operation(
+    "rules", InProject, Rules, "List the rules and traps that are in force in this project.", in_viewer=True
+)
+ADOPT = Operation(
+    "adopt", ById, Adopted, "Make a rule from elsewhere your own, in its present wording.", in_viewer=True
+)
 REFLECT = Operation(
     "reflect",
     Reflect,
     Reflection,
-    "List this project's prompts that may hold a lasting rule.",
+    "Give an agent all that it needs to write this project's rules.",
     awaits="model",
 )
 REVIEWED = Operation(

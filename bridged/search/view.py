@@ -1,5 +1,6 @@
 """Memory as one caller may see it. A handler reads through nothing else, so a wall is not something to remember."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,8 +11,8 @@ from bridged.host.foreground import Foreground
 from bridged.index.catalog import Entry, newest_first
 from bridged.index.snapshot import Snapshot
 from bridged.notes.stale.staleness import Staleness
-from bridged.projects.callers import Caller, Window
-from bridged.projects.names import ProjectNames
+from bridged.projects.callers import Caller, Window, caller_at
+from bridged.projects.names import ProjectNames, absolute, is_path, no_such_project
 from bridged.projects.registry import Projects
 from bridged.search import naming
 from bridged.search.query import Query, read_query
@@ -45,6 +46,10 @@ class View:
     def for_caller(self, caller: Caller) -> "View":
         """For a hook's event and for a trial, which say themselves whose they are."""
         return replace(self, index=self.index.for_caller(caller))
+
+    def inside(self, name: str | None) -> "View":
+        """As a conversation in that project would have it."""
+        return self.for_caller(replace(_inside(name, self.names), all_groups=False))
 
     def query(self, text: str, mode: Mode = "hybrid") -> Query:
         return read_query(text, self.model.embedder, self.index, mode, crowded=self.foreground.is_crowded)
@@ -111,3 +116,18 @@ def summary_fields(entry: Entry, *, muted: bool = False) -> dict[str, Any]:
         "machine": entry.machine or None,
         "muted": muted,
     }
+
+
+def _inside(name: str | None, names: ProjectNames) -> Caller:
+    caller, projects = names.caller, names.caller.projects
+    if not name or (slug := names.loose(name)) == caller.project:
+        return caller
+    folders = [absolute(name, caller.cwd)] if is_path(name) else sorted(projects.paths().get(slug, ()))
+    if caller.sees(slug) and (folder := next(filter(os.path.isdir, folders), None)):
+        inside = caller_at(folder, projects, slug=slug)
+        if caller.is_among(frozenset([inside.group])):
+            return inside
+    if slug not in names.with_memories():
+        raise NotFound(no_such_project(name))
+    group = min(projects.groups_of(slug) or [None], key=str) if caller.all_groups else caller.group
+    return Caller(projects, project=slug, group=group)

@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from collections.abc import Iterable
 
 import regex
 from anyascii import anyascii
@@ -21,6 +23,8 @@ _LETTER = re.compile(r"[^\W_]")
 _UPRIGHT = "il1"
 _QUOTE = re.compile(rf'["\\]|{_BEYOND_ASCII}')
 _MAX_BARE_WORDS = 4
+_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
+OPENING, CLOSING = "<recalled-notes>", "</recalled-notes>"
 
 
 def defused(text: str) -> str:
@@ -79,3 +83,21 @@ def as_name(name: str) -> str:
 def block_quote(text: str) -> str:
     """Each line after a line break and a `>`."""
     return "".join(f"\n> {line}".rstrip(" ") for line in defused(text).split("\n"))
+
+
+def size(text: str) -> int:
+    """As Claude Code counts it."""
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
+def ago(modified: float) -> str:
+    if modified > time.time() + 86400:
+        return "dated in the future"
+    for unit, length in _UNITS:
+        if (count := int((time.time() - modified) // length)) >= 1:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "in the last hour"
+
+
+def enclosed(lead: str, lines: Iterable[str]) -> str:
+    return "\n".join((OPENING, lead, *lines, CLOSING))

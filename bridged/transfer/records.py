@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from msgspec import Meta
 
@@ -76,7 +76,7 @@ class FeedbackLine(Line):
 class MarkedLine(Line, tag="mark"):
     table = "marks"
     id: Id
-    mark: Mark | Vote
+    mark: Annotated[str, Meta(pattern=f"^({'|'.join((*get_args(Mark), *get_args(Vote)))}|adopted [0-9a-f]+)$")]
 
 
 class AliasLine(Line):

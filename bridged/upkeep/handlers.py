@@ -142,7 +142,18 @@ def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: 
             fields = masked_fields(episode.fields)
             title, project, fix = title_of(episode.kind, fields), episode.project, fields.get("output")
         id = "" if change.reason == FORGOTTEN else change.id
-        changes.append(ops.Change(change.action, id, title, path, change.other or None, change.reason, project, fix))
+        changes.append(
+            ops.Change(
+                change.action,
+                id,
+                title,
+                path,
+                change.other if change.other and change.action != "store" else None,
+                change.reason,
+                project,
+                fix,
+            )
+        )
     counts = Counter(change.action for change in changes)
     return ops.Run(
         run=run.run,

@@ -3,16 +3,17 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from bridged.feedback.standings import Standings
 from bridged.host.paths import Paths
 from bridged.index.collection import Collection
+from bridged.index.document import Place
 from bridged.index.reconcile import Reconciler
 from bridged.memories import backups, table
-from bridged.memories.table import Memories
+from bridged.memories.table import Memories, Stored
 from bridged.projects.callers import Caller
 from bridged.store.memory_db import MemoryDb
 from bridged.upkeep import consolidate
@@ -81,6 +82,18 @@ class Upkeep:
                 self._stored.run()
             return Outcome(JournalRun(run, "consolidate", now, None), changes)
 
+    def record_storing(self, before: Mapping[str, Stored | None], caller: Caller) -> str | None:
+        """Takes each memory of a run as it was before, by id."""
+        now, memories, changes = time.time(), Memories(self._memory), []
+        for id, old in before.items():
+            if (new := memories.get(id)) and (not old or old.archived or old.fields != new.fields):
+                was = old.modified if old and not old.archived else 0
+                changes.append(
+                    JournalChange("store", id, f"{was!r} {now!r}", "changed" if was else "new", Place(new.home))
+                )
+        with self._memory.writing() as sql:
+            return self.journal.record(sql, "remember", changes, now, _asked_by(caller)) if changes else None
+
     def history(self, caller: Caller, limit: int) -> list[Outcome]:
         return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
 
@@ -118,6 +131,8 @@ class Upkeep:
                     sql.executemany(
                         _SET_ARCHIVED, [(_UNDONE, each.other) for each in changes if each.action == "promote"]
                     )
+                    for each in (each for each in changes if each.action == "store"):
+                        Memories(self._memory).take_back(sql, each.id, float(each.other.split()[0]))
                     self.journal.mark_undone(sql, id, changes, time.time())
                 self._standings.reload()
                 self._stored.run()

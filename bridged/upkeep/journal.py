@@ -17,7 +17,8 @@ _EMPTY_RUNS_KEPT = 50
 class JournalChange:
     action: Action
     id: str
-    other: str  # the memory that it was folded into or promoted to; "" for archiving and learning
+    # The memory that it was folded into or promoted to. For storing: when it had last changed, and when the run was.
+    other: str
     reason: str
     place: Place | None  # of the memory; None in a change from format 1
 

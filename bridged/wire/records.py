@@ -8,7 +8,7 @@ from msgspec import Meta
 
 Kind = Literal["note", "pattern", "episode", "skill"]
 StoredKind = Literal["pattern", "episode", "skill"]
-Action = Literal["fold", "archive", "promote", "learn"]
+Action = Literal["fold", "archive", "promote", "learn", "store"]
 Source = Literal["claude-code", "auto-memory", "agentdb", "brain"]
 # Conversations are found only by those who ask for them.
 AnyKind = Literal["note", "pattern", "episode", "skill", "conversation"]
@@ -52,6 +52,7 @@ class Context(Record, kw_only=True):
     all_groups: bool = False  # every group's projects, and not only those of the caller's
     project_name: str = ""  # the caller's CLAUDE_CODE_PROJECT_DIR_NAME
     readers: tuple[str, ...] = ()  # the agents whose models will read the result
+    headless: bool = False  # it is part of an agent's run that no person attends
 
 
 class Args(Record, kw_only=True, forbid_unknown_fields=True):

@@ -1,6 +1,8 @@
 """Claude Code's files and folders: those that `install` edits, those where it keeps notes, and `doctor`'s checks."""
 
+import glob
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,7 @@ from bridged.host.paths import Paths, head_of
 from bridged.host.repositories import checkout_of, root_of
 from bridged.wire.records import Check
 
+_FOR_SOME_PATHS = re.compile(rb"\W*---.*?^paths:", re.DOTALL | re.MULTILINE)
 _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 
 
@@ -120,6 +123,13 @@ class ClaudeCode(Agent):
         file, named = self._named_memory(launched_in)
         folder = (named if file else self.common_folder()) or memory_folder(self._home, slug)
         return Loaded(os.path.join(folder, INDEX_FILE), loaded_head)
+
+    def instruction_files(self, top: str) -> list[str]:
+        own = [os.path.join(top, name) for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")]
+        rules = sorted(glob.glob(f"{glob.escape(top)}/.claude/rules/**/*.md", recursive=True))
+        always = [path for path in rules if not _FOR_SOME_PATHS.match(head_of(path, 2000))]
+        fallback = [] if any(map(os.path.exists, own)) else [os.path.join(top, "AGENTS.md")]
+        return [*own, *always, *fallback, os.path.join(self._home, "CLAUDE.md")]
 
     def session_folders(
         self, slug: str, launched_in: str, known: Mapping[str, str]

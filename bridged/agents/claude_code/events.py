@@ -1,5 +1,6 @@
 """The events that Claude Code sends to a hook."""
 
+from bridged.agents.edits import before_edit
 import os
 import re
 import unicodedata
@@ -27,10 +28,10 @@ _READS_MEMORY, _STORES_MEMORY = f"mcp__.+__{READS_MEMORY}", f"mcp__.+__{STORES_M
 EVENTS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
-    "PreToolUse": "Bash|Agent|Task",  # the one point at which a command can be held, or a subagent's task seen
+    "PreToolUse": "|".join(("Bash", "Agent", "Task", *EDITING_TOOLS)),
     "PostToolUse": f"^(?:{_READS_MEMORY}|Bash|Read|{'|'.join(EDITING_TOOLS)}|{_STORES_MEMORY})$",
     "PostToolUseFailure": "Bash",
-    "PostToolBatch": None,  # the one sign that the agent has seen why a command was held
+    "PostToolBatch": None,
     "SubagentStart": None,
 }
 _EXIT_LINE = re.compile(r"\AExit code \d+\n?")
@@ -66,6 +67,8 @@ def moment_of(call: HookCall) -> Moment | None:
             return replace(moment, trigger="prompt", text=typed, pasted=pasted)
         case "PreToolUse" if event.tool_name == "Bash":
             return replace(moment, trigger="command")
+        case "PreToolUse" if event.tool_name in EDITING_TOOLS and path_in(event.tool_input):
+            return before_edit(moment, event.tool_input)
         case "PostToolUse":
             return _after_tool(moment, event)
         case "PostToolBatch":

@@ -53,6 +53,9 @@ class Codex(Agent):
             without_approvals=lambda config, hooks: without_approvals(config, self._hooks, hooks),
         )
 
+    def instruction_files(self, top: str) -> list[str]:
+        return [str(Path(top, "AGENTS.md")), str(self._home / "AGENTS.md")]
+
     def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
         if part == "hooks":
             yield from (ban for is_on, ban in self._required.values("allow_managed_hooks_only") if is_on)

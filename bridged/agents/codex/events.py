@@ -1,7 +1,9 @@
 """The events that Codex sends to a hook."""
 
+from bridged.agents.edits import lines_added
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from bridged.agents.codex.transcript import task_name
@@ -21,7 +23,7 @@ _OUR_TOOL = f"mcp__.+__(?:{READS_MEMORY}|{STORES_MEMORY})"
 EVENTS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
-    "PreToolUse": "Bash",
+    "PreToolUse": "^(?:Bash|apply_patch)$",
     "PostToolUse": f"^(?:Bash|apply_patch|{_OUR_TOOL})$",
     "SubagentStart": None,
 }
@@ -40,6 +42,10 @@ def moment_of(call: HookCall) -> Moment | None:
         # Older models send a subagent its task as a prompt. For the others the server encrypts it, all but its name.
         case "SubagentStart", _ if name := task_name(moment.transcript):
             return replace(moment, trigger="prompt", text=name.replace("_", " "))
+        case "SubagentStart", _:
+            return replace(moment, trigger="subagent")
+        case "PreToolUse", "apply_patch" if added := tuple(_added_by(command, event.cwd)):
+            return replace(moment, trigger="edit", path=added[0][0], added=added)
         case "PreToolUse", "Bash":
             return replace(moment, trigger="command")
         case "PostToolUse", "Bash":
@@ -50,3 +56,10 @@ def moment_of(call: HookCall) -> Moment | None:
         case "PostToolUse", tool if re.fullmatch(_OUR_TOOL, tool):
             return after_our_tool(moment, tool, event.tool_input, event.tool_response)
     return moment
+
+
+def _added_by(patch: str, cwd: str) -> Iterator[tuple[str, str]]:
+    parts = _PATCHED.split(patch)[1:]
+    for name, hunks in zip(parts[::2], parts[1::2], strict=True):
+        old, new = ("\n".join(line[1:] for line in hunks.split("\n") if line.startswith(sign)) for sign in "-+")
+        yield os.path.join(cwd, name.strip()), lines_added(old, new)

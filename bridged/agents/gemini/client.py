@@ -74,15 +74,15 @@ class Gemini(Agent):
         return moment_of(call, self._subagents)
 
     def due(self, moment: Moment, remark: Remark | None) -> Remark | None:
-        """Before a command, it takes only a refusal. A mere warning waits for the command's result."""
-        key = moment.session, moment.command
+        """Before a call, it takes only a refusal. A mere warning waits for the call's result."""
+        key = moment.session, moment.command or moment.path
         with self._lock:
-            if moment.trigger == "command" and remark and not remark.holds:
+            if moment.trigger in ("command", "edit") and remark and not remark.holds:
                 self._waiting[key] = remark
                 if len(self._waiting) > _MAX_WAITING:  # the user may decline a command
                     del self._waiting[next(iter(self._waiting))]
                 return None
-            if moment.trigger in ("output", "failure") and (warning := self._waiting.pop(key, None)):
+            if moment.trigger in ("output", "failure", "file") and (warning := self._waiting.pop(key, None)):
                 return replace(warning, context=f"{warning.context}\n{remark.context}") if remark else warning
         return remark
 
@@ -97,6 +97,9 @@ class Gemini(Agent):
                 launched_in = os.fsdecode(head_of(marker, 4096)).strip()
                 if os.path.isdir(notes) and os.path.isabs(launched_in) and "\0" not in launched_in:
                     yield Claim(str(notes), launched_in, drafts=[str(notes / "skills")])
+
+    def instruction_files(self, top: str) -> list[str]:
+        return [os.path.join(top, "GEMINI.md"), str(self._home / "GEMINI.md")]
 
     def may_keep_notes_at(self, path: Path) -> bool:
         return any(parent.match(f".gemini/tmp/*/{MEMORY_FOLDER}") for parent in path.parents)

@@ -1,5 +1,6 @@
 """The events that Gemini CLI sends to a hook, and the reply that it takes."""
 
+from bridged.agents.edits import before_edit
 import json
 import os
 import re
@@ -29,7 +30,7 @@ _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"
 EVENTS = {
     "SessionStart": None,
     "BeforeAgent": None,
-    "BeforeTool": f"^(?:{_SHELL}|{_DELEGATES})$",
+    "BeforeTool": f"^(?:{'|'.join((_SHELL, _DELEGATES, *_FILE_TOOLS[1:]))})$",
     "AfterTool": f"^(?:{'|'.join((_SHELL, _DELEGATES, *_FILE_TOOLS, _OUR_TOOL))})$",
     "PreCompress": "manual",
 }
@@ -102,6 +103,8 @@ def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
             return replace(moment, trigger="prompt", text=typed_in(event.prompt))
         case "BeforeTool" if event.tool_name == _SHELL:
             return replace(moment, trigger="command")
+        case "BeforeTool" if event.tool_name in _FILE_TOOLS[1:] and event.tool_input.get("file_path"):
+            return before_edit(moment, event.tool_input)
         case "AfterTool":
             return _after_tool(moment, event)
     return moment

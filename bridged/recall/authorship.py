@@ -1,0 +1,59 @@
+"""Noting which rules were written while no person was looking: in a headless run, or by a subagent."""
+
+import os
+import time
+from collections.abc import Container, Iterator
+
+from bridged.agents.agent import Agent
+from bridged.agents.moment import Moment
+from bridged.cues.operands import files_changed
+from bridged.index.catalog import Entry
+from bridged.index.document import cues_in
+from bridged.recall.coaching import is_a_note
+from bridged.rules.rule import file_key, text_of, wording_of
+from bridged.search.view import View
+
+_JUST_NOW_SECONDS = 60
+
+
+def shown(rule: Entry) -> str:
+    """What it counts as, once the user has seen a line of it."""
+    return f"shown {rule.id} {wording_of(rule)}"
+
+
+def note_authorship(agent: Agent, moment: Moment, view: View, ever_told: Container[str]) -> None:
+    """What is written in the user's presence is theirs again."""
+    is_unattended, standings = moment.is_headless or bool(moment.subagent), view.standings
+    for path in _written(moment):
+        if is_a_note(path, agent, view):
+            is_marked = is_unattended and bool(
+                cues_in(moment.text if moment.trigger == "file" and moment.text else text_of(path))
+            )
+            if is_marked != (file_key(path) in standings.unattended):
+                standings.mark(file_key(path), "unattended", is_marked)
+    if is_unattended and ((moment.memory and moment.is_edited) or "remember" in moment.command):
+        for entry in _just_stored(moment, view):
+            if shown(entry) not in ever_told and entry.id not in standings.unattended:
+                standings.mark(entry.id, "unattended", True)
+
+
+def _written(moment: Moment) -> list[str]:
+    if moment.trigger == "file":
+        return [moment.path, *moment.other_paths] if moment.is_edited or moment.text else []
+    names = files_changed(moment.command) if moment.trigger == "output" and ".md" in moment.command else []
+    return [os.path.normpath(os.path.join(moment.cwd, os.path.expanduser(name))) for name in names]
+
+
+def _just_stored(moment: Moment, view: View) -> Iterator[Entry]:
+    """By a tool, which says what it stored; or by `bridgectl`, whose output may have gone anywhere."""
+    with view.index.read() as snapshot:
+        catalog = snapshot.catalog
+        recent = catalog.entries(
+            catalog.sources.among(["agentdb"]) & (catalog.modified > time.time() - _JUST_NOW_SECONDS)
+        )
+    is_by_command = moment.trigger in ("output", "failure") and "bridgectl" in moment.command
+    return (
+        each
+        for each in recent
+        if each.id == moment.memory or (is_by_command and each.home in (view.caller.project, None))
+    )

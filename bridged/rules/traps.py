@@ -1,0 +1,137 @@
+"""Traps: kinds of command that have failed in the same way in several conversations, and have not worked since.
+
+They are derived from the index of conversations, and go when those do. Nothing here calls the model.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache, partial
+from itertools import islice, takewhile
+
+from bridged.conversations.archive import Archive
+from bridged.conversations.matches import turn_id
+from bridged.conversations.pages import folder_of, steps_of
+from bridged.cues.mistakes import ERROR_CHARACTERS, Mistake
+from bridged.index.catalog import Entry
+from bridged.index.document import Stumble, digest, printable_time
+from bridged.index.snapshot import Snapshot
+from bridged.text.excerpts import clipped
+from bridged.text.quotes import in_quotes
+
+_CONVERSATIONS = 100  # the latest of a project, which bounds the work however many there are
+_LINT_TIMES, _LINT_LATELY = 3, 20  # a linter passes once the code is mended, so its rule lapses only by not coming up
+_PAGES_KEPT = 2000
+
+_Seen = tuple[Entry, Stumble]
+_worked: dict[tuple[str, int], list[tuple[float, str, str]]] = {}  # by a page's id and checksum: when, what and where
+
+
+@dataclass(frozen=True)
+class Trap:
+    id: str
+    command: str
+    error: str  # or, of a linter, the names of its rules
+    folder: str  # where it ran, if that was not the top and may be the cause
+    last: float
+    turns: Sequence[str]  # one in each conversation, the latest first
+    is_lint: bool = False
+
+    @property
+    def line(self) -> str:
+        place = f", run in {in_quotes(self.folder)}," if self.folder else ""
+        what = "refused the agent's code by the rules" if self.is_lint else "printed"
+        times = f"{len(self.turns)} conversations" if self.turns[1:] else "1 conversation"
+        return f"{in_quotes(self.command)}{place} {what} {in_quotes(self.error)} ({times}, last on {self.day})"
+
+    @property
+    def day(self) -> str:
+        return date.fromtimestamp(self.last).isoformat()
+
+
+def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
+    """Those of the most conversations first, the muted ones too."""
+    with archive.pages.read() as snapshot:
+        pages = archive.own_pages(snapshot, project)
+        latest = dict.fromkeys(islice(dict.fromkeys(page.session for page in pages), _CONVERSATIONS))
+        pages = [page for page in pages if page.session in latest]
+        by_way: defaultdict[str, list[_Seen]] = defaultdict(list)
+        # A resumed conversation repeats its calls, which then count for the earlier one.
+        made = {
+            (each.call, each.mistake): (page, each)
+            for page in pages
+            if page.bookmark
+            for each in page.bookmark.mistakes
+        }
+        for page, each in sorted(made.values(), key=lambda seen: -seen[1].time):
+            by_way[each.mistake.way].append((page, each))
+        traps = list(
+            _of_linters(project, by_way.pop("", []), [*latest][:_LINT_LATELY], _LINT_TIMES if times > 1 else 1)
+        )
+        last_worked = cache(partial(_last_worked, snapshot, pages))
+        for way, seen in by_way.items():
+            if len(_turns(seen)) >= times:
+                standing = [
+                    (page, each) for page, each in seen if each.time >= last_worked(each.mistake, seen[-1][1].time)
+                ]
+                if len(_turns(standing)) >= times:
+                    traps.append(_trap(project, way, standing))
+    return sorted(traps, key=lambda trap: (-len(trap.turns), -trap.last))
+
+
+def trap_called(id: str, archive: Archive) -> Trap | None:
+    projects = archive.per_project() if re.fullmatch("t[0-9a-f]{12}", id) else ()
+    return next((trap for project in projects for trap in traps_in(archive, project, times=1) if trap.id == id), None)
+
+
+def _trap(project: str, way: str, seen: Sequence[_Seen]) -> Trap:
+    page, last = seen[0]
+    folder = "" if last.mistake.folder in (None, ".") else last.mistake.folder or ""
+    id, when = "t" + digest(f"{project}\n{way}").hex()[:12], printable_time(last.time or page.modified)
+    return Trap(id, last.mistake.command, last.mistake.error, folder, when, _turns(seen))
+
+
+def _turns(seen: Sequence[_Seen]) -> list[str]:
+    first: dict[str, str] = {}
+    for page, each in seen:
+        first.setdefault(page.session, turn_id(page, each.line))
+    return list(first.values())
+
+
+def _of_linters(project: str, seen: Sequence[_Seen], lately: Sequence[str], times: int) -> Iterator[Trap]:
+    """One for all the rules that keep coming up."""
+    by_rule: defaultdict[str, list[_Seen]] = defaultdict(list)
+    for each in seen:
+        by_rule[each[1].mistake.error].append(each)
+    counts = {rule: len(_turns(its)) for rule, its in by_rule.items() if its[0][0].session in lately}
+    if rules := sorted((rule for rule in counts if counts[rule] >= times), key=lambda rule: (-counts[rule], rule)):
+        own = [each for each in seen if each[1].mistake.error in rules]
+        command = Counter(each.mistake.command for _, each in own).most_common(1)[0][0]
+        error = clipped(", ".join(rules), ERROR_CHARACTERS)
+        yield replace(_trap(project, "", own), command=command, error=error, is_lint=True)
+
+
+def _last_worked(snapshot: Snapshot, pages: Sequence[Entry], mistake: Mistake, since: float) -> float:
+    for page in takewhile(lambda page: page.modified >= since, pages):
+        for time, line, folder in _worked_on(snapshot, page):
+            if mistake.is_undone_by(line, folder):
+                return time
+    return 0
+
+
+def _worked_on(snapshot: Snapshot, page: Entry) -> list[tuple[float, str, str]]:
+    """The commands that ended well, the latest first."""
+    mark = page.bookmark
+    assert mark
+    if (found := _worked.get(key := (page.id, mark.checksum))) is None:
+        steps = steps_of(snapshot.text(page))
+        ended = {step.call: step.time for step in steps if step.kind == "result"}
+        failed = {each.call for each in mark.mistakes}
+        ran = (step for step in reversed(steps) if step.kind == "command" and step.call not in failed)
+        found = [(ended[step.call], step.text, folder_of(step, mark.cwd)) for step in ran if step.call in ended]
+        if len(_worked) >= _PAGES_KEPT:
+            _worked.clear()
+        _worked[key] = found
+    return found
