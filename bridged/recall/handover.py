@@ -1,6 +1,5 @@
 """The hook's work at a moment: keeping up with its conversation, deciding, and recording what was said."""
 
-from bridged.projects.pauses import Screen
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from bridged.agents.agent import Agent
 from bridged.agents.moment import Moment, Remark
 from bridged.conversations.archive import Archives
 from bridged.host.config import Config
-from bridged.projects.pauses import Pauses
+from bridged.projects.pauses import Pauses, Screen
 from bridged.recall import past
 from bridged.recall.authorship import shown
 from bridged.recall.choice import Chosen

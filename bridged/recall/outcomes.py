@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 
 from bridged.agents.moment import Moment
 from bridged.cues.cues import NO_CUES
-from bridged.cues.shell import simple_commands
 from bridged.index.catalog import Entry
 from bridged.recall.sessions import Given, PastRecall, Session, Sessions, command_key
 from bridged.search.view import View

@@ -1,6 +1,5 @@
 """The one case in which a past conversation joins a prompt: the user asks where it stopped, or to go on with it."""
 
-from bridged.text.quotes import ago, enclosed, size
 from datetime import datetime
 
 from bridged.conversations import operations as ops
@@ -9,7 +8,7 @@ from bridged.recall.decision import Decision
 from bridged.recall.occasion import Occasion
 from bridged.text.excerpts import clipped
 from bridged.text.prompts import asks_for_recap, names_an_earlier_conversation, subject_of, to_go_on_with
-from bridged.text.quotes import as_name, block_quote, one_line
+from bridged.text.quotes import ago, as_name, block_quote, enclosed, one_line, size
 
 _MAX_FILES = 20
 _LOOKED_AT = 20  # conversations, for one of this branch or subject

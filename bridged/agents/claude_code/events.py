@@ -1,6 +1,5 @@
 """The events that Claude Code sends to a hook."""
 
-from bridged.agents.edits import before_edit
 import os
 import re
 import unicodedata
@@ -10,6 +9,7 @@ from bridged.agents.claude_code.prompts import typed_and_pasted
 from bridged.agents.claude_code.settings import flagged_memory
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.claude_code.transcript import EDITING_TOOLS, is_partial, path_in
+from bridged.agents.edits import before_edit
 from bridged.agents.moment import (
     READS_MEMORY,
     STORES_MEMORY,

@@ -1,12 +1,12 @@
 """The events that Codex sends to a hook."""
 
-from bridged.agents.edits import lines_added
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bridged.agents.codex.transcript import task_name
+from bridged.agents.edits import lines_added
 from bridged.agents.moment import (
     READS_MEMORY,
     STORES_MEMORY,

@@ -1,6 +1,5 @@
 """The events that Gemini CLI sends to a hook, and the reply that it takes."""
 
-from bridged.agents.edits import before_edit
 import json
 import os
 import re
@@ -11,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from bridged.agents.edits import before_edit
 from bridged.agents.moment import (
     READS_MEMORY,
     STORES_MEMORY,
