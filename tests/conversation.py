@@ -68,6 +68,12 @@ class Conversation:
         assert said.keys() == {"additionalContext"}  # nor alters one
         return Heard(said["additionalContext"], notice)
 
+    def start(self, source="startup", **fields):
+        return self.send("SessionStart", source=source, **fields)
+
+    def before_edit(self, path, tool="Edit", **arguments):
+        return self.tool("PreToolUse", tool, {"file_path": str(self.home.workdir(self.project) / path), **arguments})
+
     def prompt(self, text, **fields):
         return self.send("UserPromptSubmit", prompt=text, **fields)
 

@@ -76,9 +76,7 @@ def _show(result: Message) -> None:
     if result["context"]:
         say(plain(result["context"]))
     if prompts := result["prompts"]:
-        say(
-            f"\nThat covers {count(len(prompts), 'prompt')}, with {result['remaining']:,} more to review. To mark these:"
-        )
+        say(f"\nThat is {count(len(prompts), 'prompt')}, with {result['remaining']:,} more to review. To mark these:")
         say("bridgectl reflect --reviewed listed")
     elif not result["notices"]:
         say("This project has no prompts to review.")

@@ -196,8 +196,11 @@ def _remember(kind: str, args: Message) -> Message:
 
 @tool(fields(Pattern, "project", "metadata", "content", "reward"))
 def agentdb_pattern_store(args: Message) -> Message:
-    """Store a technique, convention or anti-pattern that should be recalled when it is relevant again. The user's
-    preferences and project facts belong in your own memory notes instead, if you keep any. Secrets are masked."""
+    """Store a rule, convention or trap, so that bridged brings it back when it matters. Use it for a standing wish of
+    the user's: how they want every task of some kind done, which would still hold next month. Never for an order that
+    they give when they choose ("commit and push", "open a PR", "run the review"), nor for a remark on one task; if in
+    doubt, store nothing. Write one sentence that claims no more than they said, give it cues in metadata, and tell
+    them. If they say "in all my projects", set project to "global". Secrets are masked."""
     return _remember("pattern", args)
 
 

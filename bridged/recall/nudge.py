@@ -23,8 +23,8 @@ from bridged.text.sentences import sentence_key, sentences_of
 _READ = 0.9  # of a sentence's words, for the model's word to be taken on it
 _QUOTED_CHARACTERS = 160
 _NUDGE = (
-    "bridged: the user typed much the same before ({when}, turn {turn}): {words}. If that is a standing wish about how "
-    "to work, and not an order or a remark on one task, store it with agentdb_pattern_store and cues."
+    "bridged: the user typed much the same on {when} (turn {turn}): {words} If it is a standing wish about how to "
+    "work, and not an order or a remark on one task, store it with agentdb_pattern_store and cues."
 )
 _AGAIN = "The user has had to say this again. It is already a standing wish of theirs, as it was saved:"
 
@@ -50,13 +50,15 @@ def nudge(occasion: Occasion, quoted: Sequence[Entry]) -> Decision:
         return Decision()
     repeats = _repeats(occasion, project, sentences_of(redact(moment.text[:2000])[0]))
     covered = [(each, _covering(occasion, each.vector, quoted)) for each in repeats]
-    if each := next((each for each, rule in covered if each.is_new and not rule), None):
-        when, turn = date.fromtimestamp(each.page.modified).isoformat(), turn_id(each.page, each.line)
-        text = _NUDGE.format(when=when, turn=turn, words=in_quotes(clipped(each.earlier, _QUOTED_CHARACTERS)))
-        keys = [_subject(project, sentence_key(said)) for said in (each.sentence, each.earlier)]
-        return Decision(text, nudge=turn, once_ever=keys)
     rules = (rule for _, rule in covered if rule and f"late {rule.id}" not in occasion.session.told)
-    return next((_late(occasion, rule, quoted) for rule in rules if not occasion.view.is_muted(rule.id)), Decision())
+    said = next((_late(occasion, rule, quoted) for rule in rules if not occasion.view.is_muted(rule.id)), Decision())
+    if new := [each for each, rule in covered if each.is_new and not rule]:
+        when, turn = date.fromtimestamp(new[0].page.modified).isoformat(), turn_id(new[0].page, new[0].line)
+        text = _NUDGE.format(when=when, turn=turn, words=in_quotes(clipped(new[0].earlier, _QUOTED_CHARACTERS)))
+        # The agent judges the whole prompt, so none of its sentences is asked about again.
+        keys = [_subject(project, sentence_key(words)) for each in new for words in (each.sentence, each.earlier)]
+        said = said.then(Decision(text, nudge=turn, once_ever=keys))
+    return said
 
 
 def _subject(project: str, key: int) -> str:

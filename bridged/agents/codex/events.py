@@ -44,7 +44,7 @@ def moment_of(call: HookCall) -> Moment | None:
             return replace(moment, trigger="prompt", text=name.replace("_", " "))
         case "SubagentStart", _:
             return replace(moment, trigger="subagent")
-        case "PreToolUse", "apply_patch" if added := tuple(_added_by(command, event.cwd)):
+        case "PreToolUse", "apply_patch" if added := tuple(_added_by(str(event.tool_input.get("command")), event.cwd)):
             return replace(moment, trigger="edit", path=added[0][0], added=added)
         case "PreToolUse", "Bash":
             return replace(moment, trigger="command")
