@@ -92,6 +92,24 @@ def test_words_keep_their_age_when_edits_are_reverted_and_when_they_are_copied(s
     assert show(shared, shared.write("a.md", "Hazel.\n", "elsewhere"))["modified"] == STAMP
 
 
+def test_words_that_another_note_has_or_had_are_news(shared, write):
+    one, other = write("a.md", "Kelp.\n"), write("b.md", "Larch.\n")
+    shared.settle()
+    one.write_text("Larch.\n")
+    assert is_new(shared, one)
+    other.write_text("Kelp.\n")
+    assert is_new(shared, other)
+    assert show(shared, write("c.md", note("Maple.", modified=STAMP)))["modified"] == STAMP
+    assert show(shared, write("d.md", note("Maple.", modified="2025-06-01T10:00:00Z")))["modified"] > STAMP
+
+
+def test_twins_that_are_found_together_keep_their_own_dates(home):
+    home.without_model()
+    paths = [home.write(f"{name}.md", "Nettle.\n") for name in "abc"]
+    os.utime(paths[1], (THEN, THEN))
+    assert [is_new(home, path) for path in paths] == [True, False, True]
+
+
 def test_a_cue_does_not_make_the_old_port_the_answer(home):
     old = home.write("old.md", note(PORT.format(5432), "old", modified=STAMP))
     home.write("new.md", note(PORT.format(6543), "new", modified="2025-11-01"))

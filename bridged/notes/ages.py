@@ -31,7 +31,7 @@ def gist(content: Content) -> str:
 
 
 class _Age(NamedTuple):
-    id: str  # a note's; or the gist again, for words that an edit has replaced
+    id: str  # a note's, followed by the gist if an edit has replaced these words
     gist: str
     since: float
     stamped: float | None  # the note's `modified:`, as last seen
@@ -43,60 +43,62 @@ class Ages:
     def __init__(self, memory: MemoryDb) -> None:
         self._memory = memory
         self._arrivals: set[str] = set()
-        # Words may turn up again: in a note that was moved or copied, or whose edit was reverted.
-        self._said: dict[str, dict[str, _Age]] = {}  # by gist, then id
+        # Notes that have gone may turn up under another id.
         self._gone: set[str] = set()
         self._gone_stamps: set[float | None] = set()
 
     def survey(self, present: Container[str]) -> dict[str, float]:
         """Takes the ids of all the notes that exist, and returns the dates that are known."""
-        ages = [_Age(*row) for row in self._memory.read("SELECT * FROM ages")]
-        self._said, self._gone, self._gone_stamps = {}, set(), set()
-        for age in ages:
-            self._said.setdefault(age.gist, {})[age.id] = age
+        ages = self._select("NOT instr(id, gist)")
+        self._gone, self._gone_stamps = set(), set()
         self._miss(age for age in ages if age.id not in present)
         return {age.id: age.since for age in ages}
 
     def leave(self, id: str) -> None:
-        self._miss(filter(None, [self._get(id)]))
+        self._miss(self._select("id = ?", id))
 
     def date(self, id: str, content: Content, written: float) -> float:
         """Records what the note says now, and returns since when it has. `written` is its file's time."""
-        known, said, stamped = self._get(id), gist(content), content.modified
+        said, stamped = gist(content), content.modified
         if not said:  # an editor may empty a file before it fills it again
             return printable_time(written)
         self._gone.discard(id)
-        moved = None
+        known, moved = next(iter(self._select("id = ?", id)), None), None
         if known and known.gist == said:
             since = known.since
         else:
-            is_settled = known and time.time() - known.since > _REVERT_SECONDS
-            same = [age for age in self._said.get(said, {}).values() if not (is_settled and age.id == said)]
+            sources = self._sources(id, said, stamped, known)
             # A stamp that has been seen before may be older than these words. A date ahead would never be put right.
-            is_seen = stamped in self._gone_stamps or any(age.stamped == stamped for age in same)
+            is_seen = stamped in self._gone_stamps or any(age.stamped == stamped for age in sources)
             since = written if known or stamped is None or is_seen else stamped
-            since = float(printable_time(min(since, time.time(), *(age.since for age in same))))
-            moved = next((age for age in same if age.id in self._gone), None)
-            if not (known or same):
+            since = float(printable_time(min(since, time.time(), *(age.since for age in sources))))
+            moved = next((age for age in sources if age.id in self._gone), None)
+            if not (known or sources):
                 self._arrivals.add(id)
         if (age := _Age(id, said, since, stamped)) != known:
-            former = _Age(known.gist, known.gist, known.since, None) if known and known.gist != said else None
+            former = _Age(id + known.gist, known.gist, known.since, None) if known and known.gist != said else None
             with self._memory.writing_unsynced() as sql:
-                for old in filter(None, (known, moved)):
-                    sql.execute("DELETE FROM ages WHERE id = ?", (old.id,))
-                    self._said.get(old.gist, {}).pop(old.id, None)
-                for new in filter(None, (age, former)):
-                    sql.execute("INSERT OR REPLACE INTO ages VALUES (?, ?, ?, ?)", new)
-                    self._said.setdefault(new.gist, {})[new.id] = new
+                sql.execute("DELETE FROM ages WHERE id IN (?, ?)", (id + said, moved and moved.id))
+                sql.executemany("INSERT OR REPLACE INTO ages VALUES (?, ?, ?, ?)", filter(None, (age, former)))
         return since
+
+    def _sources(self, id: str, said: str, stamped: float | None, known: _Age | None) -> list[_Age]:
+        """Where these words may have come from: a note that was moved or copied, or this one before an edit."""
+        others = self._select("gist = ? AND NOT instr(id, gist)", said)
+        moved = [age for age in others if age.id in self._gone]
+        if known:  # an edit that makes it say what another note says is news
+            is_revert = time.time() - known.since <= _REVERT_SECONDS
+            return moved + (self._select("id = ?", id + said) if is_revert else [])
+        # A copy has its original's stamp. Of notes that come together, the one read first is no original.
+        return moved + [age for age in others if stamped in (None, age.stamped) and age.id not in self._arrivals]
 
     def take_arrivals(self) -> set[str]:
         """The notes that have come since the last call, with a new id and new words."""
         arrivals, self._arrivals = self._arrivals, set()
         return arrivals
 
-    def _get(self, id: str) -> _Age | None:
-        return next((_Age(*row) for row in self._memory.read("SELECT * FROM ages WHERE id = ?", id)), None)
+    def _select(self, condition: str, *values: str) -> list[_Age]:
+        return [_Age(*row) for row in self._memory.read(f"SELECT * FROM ages WHERE {condition}", *values)]
 
     def _miss(self, ages: Iterable[_Age]) -> None:
         for age in ages:

@@ -71,6 +71,7 @@ UPDATE memories SET fields = json_remove(fields, '$.project_name') WHERE json_ty
 UPDATE versions SET fields = json_remove(fields, '$.project_name') WHERE json_type(fields, '$.project_name') NOT NULL;
 CREATE TABLE workplaces (folder TEXT, since REAL, root TEXT NOT NULL, PRIMARY KEY (folder, since)) WITHOUT ROWID;
 CREATE TABLE ages (id TEXT PRIMARY KEY, gist TEXT NOT NULL, since REAL NOT NULL, stamped REAL) WITHOUT ROWID;
+CREATE INDEX ages_by_gist ON ages (gist);
 CREATE TABLE exclusions (glob TEXT, reach TEXT, name TEXT, PRIMARY KEY (glob, reach, name)) WITHOUT ROWID;
 """
 
