@@ -27,7 +27,7 @@ def request(event: bytes) -> bytes:
     args = {name: os.environb.get(variable, b"") for name, variable in _VARIABLES.items()}
     args |= {"project_name": os.fsencode(project_name()), "event": event}
     if agent := os.environ.get(AGENT_VARIABLE):
-        args["agent"] = os.fsencode(agent)
+        args |= {"agent": os.fsencode(agent), "pid": b"%d" % os.getppid()}
     body = b"\x84\xa1v\x01\xa2op\xa4hook\xa6client\x93" + b"".join(_text(os.fsencode(part)) for part in this_build())
     body += b"\xa4args"
     body += bytes([0x80 | len(args)]) + b"".join(_text(name.encode()) + _text(value) for name, value in args.items())

@@ -33,6 +33,8 @@ class Root:
     source: Source
     project: str | None
     confined: bool = False  # a repository's own folder: whoever wrote the repository chose where its links lead
+    left_out: tuple[str, ...] = ()  # the names in it that are not notes
+    is_mixed: bool = False  # its files tell of every project at once, so no wall can part them
 
     @property
     def home(self) -> str:
@@ -93,6 +95,15 @@ class Ban:
 
 
 @dataclass(frozen=True)
+class Retention:
+    """The setting, in the file of hooks, for how long a client keeps its transcripts."""
+
+    keys: tuple[str, ...]
+    chosen: object  # None while the client's default of 30 days holds
+    ten_years: object
+
+
+@dataclass(frozen=True)
 class Footprint:
     """Where `install` puts bridged in a client. Each file is JSON or TOML, by its name, and one may serve twice."""
 
@@ -116,7 +127,6 @@ class Footprint:
 class Agent(ABC):
     title: str
     folder_variable = ""  # tells an MCP server where the session was launched, if its own directory may not
-    lists_transcripts = False  # otherwise only the tail of the current one is read, for the last turn
     works_through_shell = False  # it reads files with commands, and does not say how a command exited
     index_limit = ""  # how much of an index file it loads, in words
 
@@ -182,6 +192,10 @@ class Agent(ABC):
     def resuming(self, session: str) -> list[str]:
         """The command that takes a conversation up again, in the folder where it was launched."""
         return []
+
+    def retention(self) -> Retention | None:
+        """None if it deletes no transcripts."""
+        return None
 
     def setting(self, *keys: str) -> tuple[Any, str | None]:
         """As a session launched here would see it, and the file that decides it. Variables are under "env"."""

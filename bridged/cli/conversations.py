@@ -26,7 +26,7 @@ _GONE = "Its folder has gone, so this makes an empty one at that path."
 def setting_of(turn: Message, time: str) -> str:
     where = short_path(turn["cwd"]) if turn["cwd"] else project_name(turn["project"])
     branch = [f"on {turn['branch']}"] if turn["branch"] else []
-    return " · ".join([f"{time[:10]} ({age(time)})", where, *branch])
+    return " · ".join([f"{time[:10]} ({age(time)})", turn["agent"], where, *branch])
 
 
 def show_hit(number: int, hit: Message) -> None:

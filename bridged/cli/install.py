@@ -1,5 +1,6 @@
 """install, uninstall, doctor and config."""
 
+from bridged.host.environment import SHELL_MARKS
 import os
 import re
 import signal
@@ -30,6 +31,16 @@ _RECALL = {
 
 def _can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty() and not wants_json()
+
+
+def _accepts(offer: str) -> bool:
+    """An offer that nobody is left to answer is declined, and the rest goes on."""
+    try:
+        return click.confirm(offer, err=True)
+    except click.Abort as ended:
+        if isinstance(ended.__context__, EOFError):
+            return False
+        raise
 
 
 def _show_changes(result: Message, verb: str) -> None:
@@ -80,7 +91,7 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
 @click.option(
     "--agent",
     "agent_name",
-    type=click.Choice(["claude", "codex", "gemini"]),
+    type=click.Choice(list(SHELL_MARKS)),
     default="claude",
     help="Claude Code (the default), Codex CLI or Gemini CLI.",
 )
@@ -94,7 +105,7 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
 @click.option(
     "--conversations/--no-conversations",
     default=None,
-    help="Read the transcripts of your conversations; or read none, and erase their index.",
+    help="Read this agent's transcripts; or not, and erase their index. A no without --agent is for every agent.",
 )
 @click.option(
     "--share-conversations/--no-share-conversations",
@@ -121,7 +132,7 @@ def install(
     Adding it to Claude Code for the first time agrees to its transcripts being read, unless you say otherwise.
     """
     from bridged.agents.known import known_agents
-    from bridged.conversations.consent import IS_READ
+    from bridged.conversations.consent import IS_READ, expiry
     from bridged.install.setup import Setup
     from bridged.mcp.tools import TOOLS
 
@@ -143,17 +154,27 @@ def install(
         tell(f"These tools only search and read, in any project that is not walled off: {', '.join(read_only)}.")
         allow_tools = click.confirm(f"Let {agent.title} run them without asking each time?", err=True)
         setup = plan()
-    if may_ask and conversations is None and setup.conversations == "unasked" and agent.lists_transcripts:
-        tell(f"If you agree, {IS_READ}.")
+    is_for_all = agent_name == "claude" and (conversations is not None or not setup.has_others)
+    if may_ask and conversations is None and setup.conversations == "unasked":
+        tell(f"If you agree, {IS_READ.format(agent.title)}.")
         conversations = click.confirm("Let bridged read your transcripts?", default=setup.is_first, err=True)
         setup = plan()
     elif conversations is None and setup.conversations == "unasked" and setup.is_first and agent_name == "claude":
         conversations = True  # the README and the output say so
+    is_read = setup.conversations == "on" if conversations is None else conversations
+    if may_ask and share_conversations is None and setup.may_offer_sharing:
+        tell("What you said to one agent can be given to the others, and so is sent to their models too.")
+        share_conversations = _accepts("Let the agents be given each other's conversations?")
+        setup = plan()
+    if may_ask and is_read and setup.may_offer_keeping:
+        tell(f"{expiry(agent)}.")
+        keep = _accepts(f"Have {agent.title} keep them for ten years?")
+        (setup := plan()).choose_keeping(keep=keep)
     if share_conversations is not None:
         setup.choose_sharing(share=share_conversations)
     setup.choose_tools(read_only, allow=allow_tools)
     if conversations is not None:
-        setup.choose_conversations(read=conversations)
+        setup.choose_conversations(read=conversations, is_for_all=is_for_all)
     if recall:
         setup.choose_scope(recall)
     result = setup.run(dry_run=dry_run)

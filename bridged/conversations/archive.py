@@ -1,5 +1,6 @@
 """All that one caller can ask of past conversations. Each way in looks first at whether they may be read."""
 
+from bridged.text.prompts import takes_over_from
 import contextlib
 import os
 from collections import Counter
@@ -163,7 +164,7 @@ class Archive:
             is_any = any(set(snapshot.catalog.agents.counts) - {reader} for reader in self._caller.readers)
         return [f"{HOW_TO_SHARE}."] if is_any else []
 
-    def latest_endings(self, session: str, limit: int, *, is_own_wanted: bool) -> list[ops.Ending]:
+    def latest_endings(self, session: str, limit: int, *, is_own_wanted: bool, of: str = "") -> list[ops.Ending]:
         """Only the session's own, if it is wanted and has done any work."""
         if not self.is_open:
             return []
@@ -171,7 +172,12 @@ class Archive:
             self._past.catch_up().result(_HOOKS_PATIENCE_SECONDS)
         scope = Scope(self._caller, self._caller.project)
         own = self._endings(scope, 1, only=session) if is_own_wanted else []
-        return own or self._endings(scope, limit, but=session)
+        return own or self._endings(scope, limit, but=session, of=of)
+
+    def taken_over(self, prompt: str, session: str) -> list[ops.Ending] | None:
+        """The last of the agent whose work a prompt asks to go on with. None if it names no agent."""
+        names = (name for name, agent in self._agents.items() if takes_over_from(prompt, [agent.title, name]))
+        return self.latest_endings(session, 1, is_own_wanted=False, of=name) if (name := next(names, "")) else None
 
     def own_pages(self, snapshot: Snapshot, project: str) -> list[Entry]:
         """The latest first, and without those of turns that were held in another project."""
@@ -225,12 +231,13 @@ class Archive:
         collection, scope = self.pages, self._scope(args)
         return [*matches.search(collection, self._view.standings, self._agents, query, scope, args)]
 
-    def _endings(self, scope: Scope, limit: int, *, only: str | None = None, but: str = "") -> list[ops.Ending]:
+    def _endings(self, scope: Scope, limit: int, *, only: str | None = None, but: str = "", of: str = "") -> list[ops.Ending]:
         with self.pages.read() as snapshot:
             sessions = snapshot.catalog.sessions
             within = pages_in(scope, snapshot.catalog) & (
                 ~sessions.among([but]) if only is None else sessions.among([only])
             )
+            within &= snapshot.catalog.agents.among([of]) if of else True
             return list(islice(turns.endings(snapshot, self._agents, within), limit))
 
     def _is_confined(self, for_agent: bool) -> bool:

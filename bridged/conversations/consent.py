@@ -3,6 +3,7 @@
 Nothing is agreed until the user has been told and has gone on. The answers are words in a file of the state folder.
 """
 
+from bridged.agents.agent import Agent
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +18,7 @@ HOW_TO_AGREE = (
     "run `bridgectl import --conversations`"
 )
 IS_READ = (
-    "bridged reads the transcripts of your conversations with Claude Code, so that you can search them and it can "
+    "bridged reads the transcripts of your conversations with {}, so that you can search them and it can "
     "learn from them. Its index of them has secrets masked, and stays on this machine"
 )
 HOW_TO_SHARE = (
@@ -31,6 +32,16 @@ SHARING = "shared"  # what can be agreed to, beside the name of an agent
 _FIRST_AGENT, _ITS_WORD = "claude", "agreed"  # as version 0.2.0 wrote it, when no other agent's were read
 
 
+def expiry(agent: Agent) -> str:
+    """Empty if the agent keeps its transcripts, or the user has chosen for how long."""
+    if not (retention := agent.retention()) or retention.chosen is not None:
+        return ""
+    return (
+        f"{agent.title} deletes transcripts after 30 days, and bridged's memory of them goes too, unless you raise "
+        f"{'.'.join(retention.keys)} in {agent.footprint().hooks}"
+    )
+
+
 class Consent:
     def __init__(self, paths: Paths) -> None:
         self._path, self._told = Path(paths.consent), Path(paths.told)
@@ -41,15 +52,20 @@ class Consent:
     def has(self, subject: str) -> bool:
         return (_ITS_WORD if subject == _FIRST_AGENT else subject) in self._words()
 
+    def is_answered(self, subject: str) -> bool:
+        return self.has(subject) or f"no-{subject}" in self._words()
+
     def record(self, subject: str, *, agreed: bool) -> None:
         word = _ITS_WORD if subject == _FIRST_AGENT else subject
-        words = self._words() | {word} if agreed else self._words() - {word}
+        words = self._words() - {word, f"no-{subject}"} | {word if agreed else f"no-{subject}"}
         save(self._path, "".join(f"{each}\n" for each in sorted(words)).encode())
 
     def state(self, config: Config, agent: str = _FIRST_AGENT) -> State:
         if (enabled := config.conversations.enabled) is False:
             return "off"
-        return "on" if self.has(agent) or (enabled and agent == _FIRST_AGENT) else "unasked"
+        if self.has(agent) or (enabled and agent == _FIRST_AGENT):
+            return "on"
+        return "off" if agent != _FIRST_AGENT and self.is_answered(agent) else "unasked"
 
     def is_due_a_notice(self) -> bool:
         """True once."""

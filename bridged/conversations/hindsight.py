@@ -3,6 +3,7 @@
 It is kept in memory only, and only for the files that were read last. A page records no more than its signature.
 """
 
+from bridged.index.document import digest
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -32,14 +33,30 @@ class Hindsight:
     _turns: dict[str, tuple[int, float]] = field(default_factory=dict)  # by the row before it: its offset and time
     _replaced: list[range] = field(default_factory=list)
     _beyond_tip: range | None = None
+    # Some clients tell of one step in several rows. It stays where it was first told, unless its words have changed.
+    repeats: set[tuple[int, int]] = field(default_factory=set)  # the row's offset, and the step's place in it
+    reworded: int = 0
+    _told: dict[int, tuple[int, int, int]] = field(default_factory=dict)  # by step: those two, and a hash of its text
+    _offsets: dict[str, int] = field(default_factory=dict)  # by a row's id
+    _prompts: list[int] = field(default_factory=list)  # their offsets
+    _previous: int = 0  # the offset of the last row
+    _is_retelling: bool = False
 
     @property
     def taken_back(self) -> list[range]:
         return [*self._replaced, *filter(None, [self._beyond_tip])]
 
+    @property
+    def signature(self) -> bytes:
+        return digest(repr(self.taken_back) + "+" * self.reworded)
+
     def _note(self, row: Row, at: int) -> None:
-        for step in row.steps:
-            self.learn(step)
+        for place, step in enumerate(row.steps):
+            if not (row.id and self._is_repeat(step, row.id, at, place)):
+                self.learn(step)
+            if step.kind == "prompt":
+                self._prompts.append(at)
+        self._undo(row, at)
         for text, where in row.entered if len(self.secrets) < _MAX_SECRETS else ():
             self.secrets |= secrets_entered(searched_text(Step("result", text)), where)
         if row.tip:
@@ -51,6 +68,30 @@ class Hindsight:
             if time != row.steps[0].time:  # otherwise the client has only written the row again
                 self._replaced += filter(None, [range(start, at)])
                 self._turns[row.asked_after] = at, row.steps[0].time
+
+    def _is_repeat(self, step: Step, id: str, at: int, place: int) -> bool:
+        told = at, place, hash(step.text) if step.kind in ("prompt", "answer") else 0
+        first = self._told.setdefault(key := hash((step.kind, step.call or id)), told)
+        if first[2] != told[2]:
+            self.repeats.add(first[:2])
+            self._told[key], self.reworded = told, self.reworded + 1
+        elif first != told:
+            self.repeats.add((at, place))
+        return (at, place) in self.repeats
+
+    def _undo(self, row: Row, at: int) -> None:
+        if row.id:
+            self._offsets.setdefault(row.id, at)
+        if isinstance(row.undoes, int) and row.undoes > 0:
+            self._replaced += [range(start, at) for start in self._prompts[-row.undoes :][:1]]
+            del self._prompts[-row.undoes :]
+        elif row.undoes in self._offsets:
+            self._replaced.append(range(self._offsets[str(row.undoes)], at))
+        if row.follows_summary:
+            self._replaced.append(range(self._previous, at))
+        elif self._is_retelling and row.is_message:
+            self.repeats.update((at, place) for place in range(len(row.steps)))
+        self._previous, self._is_retelling = at, row.follows_summary or (self._is_retelling and row.is_message)
 
     def learn(self, step: Step) -> None:
         """Takes note of the secrets that it shows. Of a call that ended well, no page keeps the output."""

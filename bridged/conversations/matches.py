@@ -91,6 +91,7 @@ def whereabouts(agents: Agents, entry: Entry, step: Step, parent: Entry) -> dict
         "modified": timestamp(printable_time(step.time) or entry.modified),
         "type": step.kind,
         "line": step.line,
+        "agent": mark.agent,
         "session": mark.session,
         "cwd": mark.cwd or None,
         "branch": step.branch or None,

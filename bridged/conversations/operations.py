@@ -10,6 +10,7 @@ from bridged.wire.records import Args, OtherProject, Record, offered
 
 
 class ConversationHit(Hit, kw_only=True):
+    agent: str  # claude, codex or gemini
     session: str  # the conversation's id; a subagent's work counts as its parent's
     cwd: str | None  # where it was launched
     branch: str | None  # at that turn
@@ -29,6 +30,7 @@ class Turn(Record):
 
 
 class Conversation(Memory, kw_only=True):
+    agent: str
     session: str
     cwd: str | None
     branch: str | None
@@ -47,6 +49,7 @@ class Recap(Args, kw_only=True):
 
 class Ending(Record):
     id: str
+    agent: str
     session: str
     project: str | None
     path: str | None

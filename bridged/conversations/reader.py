@@ -71,9 +71,11 @@ class Conversations:
     def state(self) -> State:
         return "on" if self._readable() else self.consent.state(self._config())
 
+    def reads(self, agent: str) -> bool:
+        return self.consent.state(self._config(), agent) == "on"
+
     def _readable(self) -> Agents:
-        config, agents = self._config(), self._agents.items()
-        return {name: agent for name, agent in agents if self.consent.state(config, name) == "on"}
+        return {name: agent for name, agent in self._agents.items() if self.reads(name)}
 
     @property
     def is_open(self) -> bool:

@@ -82,7 +82,9 @@ class Sites:
         ):
             return ""
         words = _paths_in(step.text) if step.kind == "command" else [step.text]
-        paths = (os.path.normpath(os.path.join(cwd or "/", word.replace("\0", "")[:1000])) for word in words)
+        if (start := step.cwd or cwd) != cwd:
+            words.append(".")
+        paths = (os.path.normpath(os.path.join(start or "/", word.replace("\0", "")[:1000])) for word in words)
         for path in sorted(paths, key=lambda path: (not self._fence(path)[0], path)):
             is_excluded, group = fence = self._fence(path)
             if is_excluded or group not in (None, self.site(cwd, mark).group):
@@ -95,7 +97,7 @@ class Sites:
 
     def excludes_file(self, transcript: Transcript) -> bool:
         """By its own path, or along with all of the notes beside it."""
-        notes = self._projects.folder_of(transcript.project)
+        notes = self._projects.folder_of(transcript.project) if transcript.project else os.path.dirname(transcript.path)
         return any(self._exclusions.cover(path, notes) for path in (transcript.path, os.path.join(notes, "\1.md")))
 
 

@@ -11,14 +11,14 @@ import os
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from msgspec.structs import replace as changed
 
 from bridged.agents.known import Agents
-from bridged.agents.step import ASKED, Row, Step, Transcript
+from bridged.agents.step import ASKED, Row, Setting, Step, StepKind, Transcript
 from bridged.conversations.hindsight import Hindsight, hindsight_of
 from bridged.conversations.lines import checksum, lines_of, starts_with
 from bridged.conversations.pages import TITLE_CHARACTERS, Draft, Page, masked_name, sentence_keys, steps_of
@@ -81,6 +81,7 @@ class _Outlook:
     end: int
     secrets: Secrets
     taken_back: Sequence[range]
+    repeats: Set[tuple[int, int]]
     signature: bytes
 
 
@@ -160,7 +161,7 @@ class Transcripts(Source):
         for file in sorted(self._files(known, survey), key=lambda file: -file.found.st_mtime):
             by_session[file.opening.agent, file.opening.session or file.id].append(file)
         for files in by_session.values():
-            own = [file for file in files if not (file.transcript.is_subagent and file.opening.session)]
+            own = [file for file in files if not (file.opening.is_subagent and file.opening.session)]
             if not own or any(self._sites.site(each.opening.cwd, each.opening).is_excluded for each in own):
                 continue
             launch = own[0].opening
@@ -198,16 +199,18 @@ class Transcripts(Source):
         """Its first rows say whose conversation it is, and where and when that began."""
         if os.fsencode(transcript.path).decode(errors="ignore") != transcript.path:
             raise OSError(errno.EILSEQ, "its name is not valid UTF-8; rename it")
-        session, cwd, began = printable(transcript.session), "", 0.0
+        session, cwd, began = printable(transcript.session), _folder(transcript.cwd), 0.0
+        is_subagent = transcript.is_subagent
         with open(transcript.path, "rb") as file:
             for row in filter(None, (self._agents[agent].row_in(line) for line, _, _ in lines_of(file))):
                 self._give_way()
                 session, cwd = session or row.session, cwd or _folder(row.cwd)
+                is_subagent |= row.opens_subagent
                 began = began or max((step.time for step in row.steps), default=0)
                 if cwd and row.steps:
                     break
         cwd = cwd and self._sites.launch_folder(transcript, cwd)
-        return Bookmark(agent, masked_name(session), transcript.is_subagent, cwd, max(began, 0))
+        return Bookmark(agent, masked_name(session), is_subagent, cwd, max(began, 0))
 
     def _is_restless(self, file: _File) -> bool:
         return 0 <= time.time() - file.found.st_mtime < self.quiet_seconds
@@ -283,7 +286,7 @@ class Transcripts(Source):
             # Only counts are signed, since the hash of a password is as good as a copy.
             counts = digest(repr(sorted((id, len(each.secrets)) for id, each in found.items() if each.secrets)))
             self._outlooks = {
-                id: _Outlook(each.offset, secrets, each.taken_back, counts[:_SHARED] + digest(repr(each.taken_back)))
+                id: _Outlook(each.offset, secrets, each.taken_back, each.repeats, counts[:_SHARED] + each.signature)
                 for id, each in found.items()
             }
         return self._outlooks[file.id]
@@ -351,6 +354,8 @@ class Transcripts(Source):
             if mark.offset >= outlook.end:
                 break
             row = agent.row_in(line) if line.strip() else Row()
+            if row and (row.setting or (mark.setting and row.steps)):
+                mark, row = _in_setting(mark, row, outlook.repeats)
             if row and row.steps:
                 mark, row, folder = self._screened(mark, row, start.file.transcript, screen, outlook)
                 if row.steps and folder != mark.folder and not draft.steps:
@@ -385,7 +390,7 @@ class Transcripts(Source):
         for step in row.steps:  # a call that reaches into a fenced folder is held there, and so is its outcome
             if fenced := self._sites.fenced_folder(step, folder, mark):
                 mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, _folder(fenced))))
-        folder = next((at for call, at in mark.reaching for step in row.steps if step.call == call), folder)
+        folder = next((at for call, at in reversed(mark.reaching) for step in row.steps if step.call == call), folder)
         if folder != mark.cwd and folder not in mark.visited:
             mark = changed(mark, visited=(*mark.visited, folder))
         site, launch = self._sites.site(folder, mark), self._sites.site(mark.cwd, mark)
@@ -401,6 +406,28 @@ class Transcripts(Source):
         return mark, replace(row, steps=steps), "" if site == launch else folder
 
 
+def _in_setting(mark: Bookmark, row: Row, repeats: Set[tuple[int, int]]) -> tuple[Bookmark, Row]:
+    """For a client whose rows rely on earlier ones: the row as if it said everything itself, and nothing twice."""
+    setting = mark.setting or Setting(mark.cwd, "", False)
+    if new := row.setting:
+        branch = setting.branch if new.branch is None else masked_name(new.branch)
+        is_scripted = setting.is_scripted if new.is_scripted is None else new.is_scripted
+        mark = changed(mark, setting=(setting := Setting(_folder(new.cwd or "") or setting.cwd, branch, is_scripted)))
+    asker: StepKind = "task" if mark.is_subagent else "script" if setting.is_scripted else "prompt"
+    folder, steps = setting.cwd or "", []
+    for place, step in enumerate(row.steps):
+        if (mark.offset, place) in repeats or (mark.is_subagent and step.kind == "title"):
+            continue
+        cwd = _folder(os.path.join(folder, step.cwd)) if step.cwd else folder
+        if cwd != folder:  # the call is held where it ran, and so is its outcome
+            mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, cwd)))
+        kind = asker if step.kind == "prompt" else step.kind
+        text = os.path.join(folder, step.text) if kind in ("edit", "read") else step.text
+        steps.append(Step(kind, text, step.call, step.time, cwd, setting.branch or "", mark.is_subagent))
+    row.steps, row.cwd = tuple(steps), folder
+    return mark, row
+
+
 def _folder(cwd: str) -> str:
     return masked_name(os.path.normpath(cwd.replace("\0", "")[:1000])) if os.path.isabs(cwd) else ""
 
@@ -410,4 +437,4 @@ def _complain(survey: Survey, transcript: Transcript, error: Exception) -> None:
     if os.path.exists(transcript.path):
         cause = error.strerror if isinstance(error, OSError) else isinstance(error, Refused) and error.message
         reason = cause or f"bridged failed to parse it ({type(error).__name__}); please report this"
-        survey.unreadable[transcript.path] = transcript.project, reason
+        survey.unreadable[transcript.path] = transcript.project or transcript.cwd, reason

@@ -1,5 +1,7 @@
 """A past conversation as a person would read it: the turns around one, and where it stopped."""
 
+from bridged.host.repositories import Refused, branch_of
+from bridged.conversations.pages import masked_name
 import contextlib
 import os
 import re
@@ -154,10 +156,12 @@ def _ending(
     began, ended = (min(step.time or touched, touched) for step in (sitting[0], sitting[-1]))
     where = whereabouts(agents, last, final, last)
     edited = (step.text.removeprefix(f"{where['cwd']}/") for step in steps if step.kind == "edit")
+    if where["cwd"] and not where["branch"]:  # not every client records it
+        with contextlib.suppress(Refused):
+            where["branch"] = masked_name(branch_of(where["cwd"], ended) or "") or None
+    shared = ("id", "agent", "session", "project", "path", "cwd", "branch", "resume", "folder_gone")
     return began, ops.Ending(
-        **{
-            name: where[name] for name in ("id", "session", "project", "path", "cwd", "branch", "resume", "folder_gone")
-        },
+        **{name: where[name] for name in shared},
         time=timestamp(ended),
         scripted=all(step.kind == "script" for step in asked),
         request=clipped(first.text, _MAX_REQUEST),

@@ -35,12 +35,12 @@ _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY
 
 
 # Each agent sets one of these for the commands that it runs.
-_SHELL_MARKS = {"claude": ("CLAUDECODE",), "codex": ("CODEX_THREAD_ID", "CODEX_SANDBOX"), "gemini": ("GEMINI_CLI",)}
+SHELL_MARKS = {"claude": ("CLAUDECODE",), "codex": ("CODEX_THREAD_ID", "CODEX_SANDBOX"), "gemini": ("GEMINI_CLI",)}
 
 
 def readers() -> list[str]:
     """The agents that will read what this process prints. One agent may have been started by another."""
-    return [agent for agent, names in _SHELL_MARKS.items() if any(map(os.environ.get, names))]
+    return [agent for agent, names in SHELL_MARKS.items() if any(map(os.environ.get, names))]
 
 
 def is_headless() -> bool:

@@ -11,6 +11,7 @@ from bridged.host.paths import head_of
 from bridged.wire.errors import BridgedError
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"\n]*)"\][^\[]*?^\s*url\s*=[ \t]*(\S+)', re.MULTILINE)
+_MOVED = re.compile(rb"> (\d+) \S+\tcheckout: moving from (\S+) to ")
 _HOST = re.compile(r"^(?:[a-z+]+://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]")
 
 
@@ -75,12 +76,15 @@ def root_of(cwd: str) -> str:
     return os.path.dirname(repository) if os.path.basename(repository) == ".git" else repository
 
 
-def branch_of(cwd: str) -> str | None:
+def branch_of(cwd: str, when: float = 0) -> str | None:
+    """Now, or at an earlier time, which git's log of the checkout tells."""
     if not (checkout := checkout_of(cwd)):
         return None
     marker = os.path.join(checkout, ".git")
-    head = head_of(os.path.join(_pointer(marker, "gitdir:") or marker, "HEAD"), 4096)
-    return os.fsdecode(head).strip().partition("refs/heads/")[2] or None
+    folder = _pointer(marker, "gitdir:") or marker
+    moves = _MOVED.findall(head_of(os.path.join(folder, "logs/HEAD"))) if when else []
+    left = next((branch for time, branch in moves if int(time) >= int(when)), None)
+    return os.fsdecode(left or head_of(os.path.join(folder, "HEAD"), 4096).strip().partition(b"refs/heads/")[2]) or None
 
 
 def _pointer(path: str, prefix: str = "") -> str | None:

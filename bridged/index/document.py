@@ -1,5 +1,6 @@
 """The one shape in which every source hands a memory to the index."""
 
+from bridged.agents.step import Setting
 import hashlib
 import re
 from dataclasses import dataclass
@@ -67,6 +68,7 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
     screening: bytes = b""  # stands for the pauses, and for what was known of the folders
     hindsight: bytes = b""  # stands for the conversation's secrets, and the turns that were taken back
     reaching: tuple[tuple[str, str], ...] = ()  # the last calls that named an excluded or walled folder, with it
+    setting: Setting | None = None  # as of the rows so far
 
 
 def digest(data: str | bytes) -> bytes:

@@ -1,11 +1,13 @@
 """`install`: reads and checks everything, and only then changes anything."""
 
+from typing import Any
+from bridged.conversations.consent import expiry
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from bridged.agents.agent import Agent
-from bridged.agents.known import DEFAULT_AGENT
+from bridged.agents.known import DEFAULT_AGENT, in_every_home
 from bridged.client import Client
 from bridged.conversations.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, SHARING, Consent, State
 from bridged.host import config, login_service, service
@@ -24,17 +26,22 @@ from bridged.wire.protocol import Message
 
 _ON_DEMAND = "the daemon starts on demand, with an agent's session or a bridgectl command"
 _ABOUT_TRANSCRIPTS = {
-    "on": f"{IS_READ}. {HOW_TO_STOP}.",
+    "on": IS_READ + ". `{install} --no-conversations` turns that off, and erases the index.",
     "off": (
-        "bridged reads no transcripts of your conversations, and erases its index of them; "
-        "`bridgectl install --conversations` turns reading on."
+        "bridged reads no transcripts of your conversations with {}, and erases its index of them; "
+        "`{install} --conversations` turns reading on."
     ),
-    "unasked": f"{HOW_TO_AGREE}.",
+    "unasked": "bridged can search your conversations with {}, but reads none until you agree: `{install} --conversations`.",
 }
 _ABOUT_SHARING = {
     True: "Each agent may be given what was said to the others. `bridgectl install --no-share-conversations` ends it.",
     False: "No agent is given what was said to another; `bridgectl install --share-conversations` allows that.",
 }
+
+
+def _with(settings: object, keys: Sequence[str], value: object) -> Any:
+    section = settings if isinstance(settings, dict) else {}
+    return section | {keys[0]: _with(section.get(keys[0]), keys[1:], value)} if keys else value
 
 
 class Setup:
@@ -46,6 +53,8 @@ class Setup:
         self._name = agent.footprint().agent or DEFAULT_AGENT
         self.conversations: State = self._consent.state(config.in_force(paths).config, self._name)
         self.is_first = not receipt_path(paths, agent.footprint()).exists()
+        others = (each for each in in_every_home(paths) if each.title != agent.title)
+        self.has_others = any(receipt_path(paths, each.footprint()).exists() for each in others)
         self._plan = Plan()
         self._login: LoginService | None = None
         self.scope: str | None = SettingsFile.read(Path(paths.config)).section("recall").get("scope")
@@ -67,17 +76,36 @@ class Setup:
         self._plan.check()
         self.scope = scope
 
-    def choose_conversations(self, *, read: bool) -> None:
+    def choose_conversations(self, *, read: bool, is_for_all: bool) -> None:
         """A yes is not written in config.toml, where it would speak for every state folder that shares the file."""
         if trouble := config.in_force(self._paths).trouble:  # a new file would drop the old one's groups
             raise SetupError(f"{trouble}. {config.WHILE_OUT_OF_REACH}")
         file = self._plan.read(Path(self._paths.config))
-        if not read:
+        if not read and is_for_all:
             self._plan.changes.append(config_change(file, "conversations", "enabled", False))
-        elif file.section("conversations").get("enabled") is False:
+        elif read and file.section("conversations").get("enabled") is False:
             self._plan.changes.append(config_removal(file, "conversations", "enabled"))
         self._plan.check()
         self._answers[self._name], self.conversations = read, "on" if read else "off"
+
+    @property
+    def may_offer_keeping(self) -> bool:
+        return bool(expiry(self._agent)) and not self._consent.is_answered(f"keep-{self._name}")
+
+    def choose_keeping(self, *, keep: bool) -> None:
+        """The setting is then the user's own: `uninstall` leaves it, or the client would delete what it had kept."""
+        self._answers[f"keep-{self._name}"] = keep
+        if keep and (retention := self._agent.retention()):
+            footprint = self._agent.footprint()
+            file = self._plan.read(footprint.hooks, footprint)
+            after = file.rewritten(_with(file.content, retention.keys, retention.ten_years))
+            what = f"{'.'.join(retention.keys)} = {retention.ten_years}"
+            self._plan.changes.append(FileChange("retention", file.path, file.raw, after, what))
+            self._plan.check()
+
+    @property
+    def may_offer_sharing(self) -> bool:
+        return (self.has_others or self._name != DEFAULT_AGENT) and not self._consent.is_answered(SHARING)
 
     def choose_sharing(self, *, share: bool) -> None:
         self._answers[SHARING] = share
@@ -116,8 +144,10 @@ class Setup:
             except BridgedError as error:
                 failure = error.message
         is_shared = self._answers.get(SHARING, self._consent.has(SHARING))
-        if self._agent.lists_transcripts or self.conversations == "off":
-            self._plan.notes.append(_ABOUT_TRANSCRIPTS[self.conversations])
+        install = install_command(self._agent.footprint())
+        self._plan.notes.append(_ABOUT_TRANSCRIPTS[self.conversations].format(self._agent.title, install=install))
+        if self.conversations == "on" and (warning := expiry(self._agent)):
+            self._plan.notes.append(f"{warning}.")
         if is_shared or SHARING in self._answers or self._name != DEFAULT_AGENT:
             self._plan.notes.append(_ABOUT_SHARING[is_shared])
         return self._plan.report(dry_run=dry_run) | {

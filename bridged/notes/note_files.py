@@ -162,7 +162,7 @@ class Walk:
                 continue
             self.on_folder(root, folder)
             for found in self._listing(folder):
-                if found.name.startswith("."):
+                if found.name.startswith(".") or (not depth and found.name in root.left_out):
                     continue
                 if linked := found.is_symlink():
                     self.linked.add(real_path(found.path))

@@ -134,6 +134,7 @@ class Notes(Source):
         """Their ids. None if one of them is no plain file in a known root, so that only a whole pass can place it."""
         if any(os.path.islink(note.path) or os.path.isdir(note.path) or note.root not in self.roots for note in notes):
             return None
+        notes = {note for note in notes if os.path.relpath(note.path, note.root.path) not in note.root.left_out}
         self._files.update((note.id, note) for note in notes)
         return [note.id for note in sorted(notes, key=NoteFile.is_large)]
 

@@ -19,6 +19,7 @@ def possible_roots(
         replace(root, project=projects.current_name(root.project)) if root.project else root
         for agent in agents
         for root in agent.roots(expect, unreadable)
+        if not (root.is_mixed and config.groups)
     ]
     configured = (os.path.normpath(os.path.expanduser(folder)) for folder in config.sources.folders)
     roots += [*projects.roots(), *(Root(path, path, "auto-memory", None) for path in configured)]

@@ -32,7 +32,7 @@ def last_turn(agent: Agent, transcript: str, is_withheld: Callable[[Step], bool]
                 if answer or step.kind == "answer":
                     return LastTurn(tuple(requests), answer)
             elif step.kind == "answer" and not requests and len(answer) < _ENOUGH_OF_AN_ANSWER:
-                answer = f"{step.text}\n\n{answer}".strip()
+                answer = answer if answer.startswith(step.text) else f"{step.text}\n\n{answer}".strip()  # written twice
             elif step.kind != "answer" and answer:
                 requests.append(step.text)
         if len(requests) >= _REQUESTS:

@@ -20,7 +20,9 @@ def recap(occasion: Occasion) -> Decision | None:
     moment, budget = occasion.moment, occasion.settings.prompt_characters
     if moment.subagent:
         return None
-    if asks_for_recap(moment.text) and asks_for_recap(moment.text, is_first=not occasion.turn().answer):
+    if (endings := occasion.archive.taken_over(moment.text, moment.session)) is not None:
+        lead = _CONTINUED
+    elif asks_for_recap(moment.text) and asks_for_recap(moment.text, is_first=not occasion.turn().answer):
         is_own_wanted = occasion.session.is_resumed or not names_an_earlier_conversation(moment.text)
         lead, endings = _LAST, occasion.archive.latest_endings(moment.session, 1, is_own_wanted=is_own_wanted)
     else:
@@ -52,7 +54,7 @@ def _lines(ending: ops.Ending, room: int) -> list[str]:
     when = ago(datetime.fromisoformat(ending.time).timestamp())
     branch = f", on the branch {as_name(ending.branch)}" if ending.branch else ""
     branch += ", run by a script" if ending.scripted else ""
-    lines = [one_line(f"({when}{branch}; memory_read id {ending.id} gives its turns)")]
+    lines = [one_line(f"({when}, with {ending.agent}{branch}; memory_read id {ending.id} gives its turns)")]
     lines.append("Its request:" + block_quote(clipped(ending.request, room // 6)))
     if ending.last_request != ending.request:
         lines.append("Its last request:" + block_quote(clipped(ending.last_request, room // 6)))

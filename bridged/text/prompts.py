@@ -1,5 +1,6 @@
 """What to look for, given a prompt or a failed command's output."""
 
+from collections.abc import Iterable
 import re
 from dataclasses import dataclass
 
@@ -58,6 +59,16 @@ _GO_ON = re.compile(
     r"|what(?:['’]?s| is) (?:still )?(?:left|next|remaining)(?: to do)?|what remains)"
     r"(?: (?:with|on|in|of|for|the|our) (?P<subject>[\w '’-]{1,40}))?(?:,? please)?\W*",
     re.IGNORECASE,
+)
+_TAKE_OVER = re.compile(
+    r"\b(?:continue|resume|pick (?:\w+ )?up|carry on|keep going|take over|finish (?:up )?what|recap|catch me up"
+    r"|what (?:was i|were we)|where (?:was i|were we|did (?=\w+ (?:\w+ )?(?:leave|stop|get to))))",
+    re.IGNORECASE,
+)
+# An agent's name as a place or as a doer, and not as the subject of the work: "the Gemini client".
+_AT_AN_AGENT = (
+    r"\b(?:in|from|with) {0}(?= *(?:$|[.,;:?!]|(?:and|earlier|yesterday|today|this|just|last|before|please|on)\b))"
+    r"|\b{0}(?:['’]s)? (?:session|conversation|chat|work|was|had|left|leave|stop|started|got|get)"
 )
 # Words that are quoted, or that something is to say, are not asked. An apostrophe within a word is no quotation mark.
 _MENTIONED = re.compile(
@@ -120,6 +131,13 @@ def to_go_on_with(prompt: str) -> set[str] | None:
     """The subject, which may be empty, of a prompt that only says to go on. None for any other."""
     found = _GO_ON.fullmatch(prompt) if len(prompt) <= WHOLE_CHARACTERS else None
     return subject_of(found["subject"] or "") if found else None
+
+
+def takes_over_from(prompt: str, names: Iterable[str]) -> bool:
+    """Whether it asks to go on with what was being done in the agent that has these names."""
+    prompt = _MENTIONED.sub("…", prompt) if len(prompt) <= WHOLE_CHARACTERS else ""
+    at_it = _AT_AN_AGENT.format(f"(?:{'|'.join(map(re.escape, names))})(?: cli)?")
+    return bool(_TAKE_OVER.search(prompt) and re.search(at_it, prompt, re.IGNORECASE))
 
 
 def subject_of(text: str) -> set[str]:

@@ -1,6 +1,7 @@
 """Claude Code's files and folders: those that `install` edits, those where it keeps notes, and `doctor`'s checks."""
 
 import glob
+from bridged.agents.agent import Retention
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,7 +37,6 @@ _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 class ClaudeCode(Agent):
     title = "Claude Code"
     folder_variable = "CLAUDE_PROJECT_DIR"
-    lists_transcripts = True
     index_limit = f"{LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters"
     loaded_head = staticmethod(loaded_head)
     typed_and_pasted = staticmethod(typed_and_pasted)
@@ -100,6 +100,9 @@ class ClaudeCode(Agent):
 
     def resuming(self, session: str) -> list[str]:
         return ["claude", "--resume", session]
+
+    def retention(self) -> Retention:
+        return Retention(("cleanupPeriodDays",), self.setting("cleanupPeriodDays")[0], 3650)
 
     def may_keep_notes_at(self, path: Path) -> bool:
         spellings = (projects := projects_folder(self._home), os.path.realpath(projects))

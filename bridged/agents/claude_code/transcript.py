@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ from bridged.agents.agent import MEMORY_FOLDER
 from bridged.agents.claude_code.prompts import command_in, typed_and_pasted
 from bridged.agents.claude_code.slugs import projects_folder
 from bridged.agents.moment import without_halves
-from bridged.agents.step import WORDLESS, Row, Step, StepKind, Transcript
+from bridged.agents.step import WORDLESS, Row, Step, StepKind, Transcript, entered_by, seconds
 
 EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _BOOKKEEPING = re.compile(
@@ -51,7 +50,6 @@ class _Input(msgspec.Struct):
     content: Any = None
     new_string: Any = None
     edits: Any = None
-    # Browser tools name a field and its text in several ways, or list several.
     element: Any = None
     selector: Any = None
     name: Any = None
@@ -149,11 +147,11 @@ def _decoded(line: bytes) -> Row | None:
         told = _in_message(row) if is_message else list(_in_bookkeeping(row))
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None
-    where = (_seconds(row.timestamp), row.cwd or "", row.git_branch or "", bool(row.is_sidechain))
+    where = (seconds(row.timestamp), row.cwd or "", row.git_branch or "", bool(row.is_sidechain))
     steps = tuple(Step(kind, text, call, *where) for kind, text, call in told if text or call or kind in WORDLESS)
     starts_a_turn = is_message and any(step.kind in ("prompt", "slash", "script") for step in steps)
     content = row.message.content if isinstance(row.message, _Message) else None
-    calls = content if isinstance(content, list) else []
+    calls = [block.input for block in content if isinstance(block.input, _Input)] if isinstance(content, list) else []
     return Row(
         steps,
         row.session_id or "",
@@ -162,7 +160,7 @@ def _decoded(line: bytes) -> Row | None:
         opens_stub=("task", "Warmup", "") in told,
         asked_after=str(row.parent_uuid or "") if starts_a_turn else "",
         tip=str(row.leaf_uuid or "") if row.type == "last-prompt" else "",
-        entered=tuple(each for block in calls for each in _entered(block.input)),
+        entered=tuple(each for given in calls for each in entered_by(msgspec.structs.asdict(given))),
     )
 
 
@@ -174,11 +172,6 @@ def is_partial(arguments: dict[str, Any]) -> bool:
     return bool(arguments.get("offset") or arguments.get("limit"))
 
 
-def _seconds(stamp: object) -> float:
-    try:
-        return datetime.fromisoformat(str(stamp)).timestamp()
-    except (ValueError, OverflowError):
-        return 0
 
 
 def _in_message(row: _Row) -> list[_Told]:
@@ -264,14 +257,6 @@ def _call(block: _Block) -> Iterator[_Told]:
         yield "answer", str(given.plan or ""), ""
 
 
-def _entered(given: _Input | str | None) -> Iterator[tuple[str, str]]:
-    if isinstance(given, _Input):
-        listed = given.edits or given.fields
-        for each in (msgspec.structs.asdict(given), *(listed if isinstance(listed, list) else ())):
-            if isinstance(each, dict):
-                text = each.get("content") or each.get("new_string") or each.get("text") or each.get("value")
-                if isinstance(text, str):
-                    yield text, str(each.get("element") or each.get("selector") or each.get("name") or "")
 
 
 def _outcome(block: _Block, row: _Row) -> Iterator[_Told]:

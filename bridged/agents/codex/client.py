@@ -1,5 +1,9 @@
 """Codex's files: those that `install` edits, and those that can silence bridged."""
 
+from bridged.agents.agent import Expect, Root
+from bridged.agents.codex.transcript import FOLDERS, transcripts_in
+from bridged.agents.settings import installed_homes
+from bridged.agents.step import Transcript
 import os
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -16,6 +20,8 @@ from bridged.host.paths import Paths, head_of
 from bridged.wire.records import Check
 
 _SYSTEM = Path("/etc/codex")
+# Its working files, and its retellings of conversations, which would get round the user's answer on reading those.
+_NOT_NOTES = ("raw_memories.md", "phase2_workspace_diff.md", "rollout_summaries")
 
 
 def read_toml(path: Path) -> dict[str, Any] | None:
@@ -34,6 +40,7 @@ class Codex(Agent):
 
     def __init__(self, paths: Paths, home: Path | None = None) -> None:
         self._home = home or Path(os.path.abspath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")))
+        self._paths = paths
         self._hooks, self._config = self._home / "hooks.json", self._home / "config.toml"
         self._required = Layers(read_toml, [_SYSTEM / "requirements.toml"])
         files = [*self._required.files, _SYSTEM / "managed_config.toml", self._config, _SYSTEM / "config.toml"]
@@ -55,6 +62,23 @@ class Codex(Agent):
 
     def instruction_files(self, top: str) -> list[str]:
         return [str(Path(top, "AGENTS.md")), str(self._home / "AGENTS.md")]
+    def roots(self, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
+        """None until bridged is installed in it: its memories would otherwise reach other agents unasked."""
+        for home in installed_homes("codex", self._paths):
+            for top in FOLDERS:  # so that a transcript is seen to come or go
+                expect(str(home / top))
+                for folder, _, _ in os.walk(home / top):
+                    expect(os.path.join(folder, "*"))
+            expect(str(config := home / "config.toml"))
+            if any(is_on is True for is_on, _ in Layers(read_toml, [config]).values("features", "memories")):
+                yield Root(folder := str(home / "memories"), folder, "auto-memory", None, False, _NOT_NOTES, True)
+
+    def transcripts(self) -> Iterator[Transcript]:
+        homes = installed_homes("codex", self._paths) or [self._home]
+        return iter({each.name: each for home in homes for each in transcripts_in(home)}.values())
+
+    def resuming(self, session: str) -> list[str]:
+        return ["codex", "resume", session]
 
     def bans(self, part: Part, plugin: str = "") -> Iterator[Ban]:
         if part == "hooks":

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bridged.agents.codex.transcript import task_name
+from bridged.agents.codex.transcript import first_row
 from bridged.agents.edits import lines_added
 from bridged.agents.moment import (
     READS_MEMORY,
@@ -33,15 +33,17 @@ _PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Move to): (.+)$", re.MUL
 def moment_of(call: HookCall) -> Moment | None:
     if not (event := decoded(call.event.encode(), HookEvent)) or not event.cwd:
         return None
-    moment = event.moment("")  # a command's event has only the folder that it runs in
+    opening = first_row(event.transcript_path or "")
+    is_headless = bool(opening.setting and opening.setting.is_scripted)
+    moment = replace(event.moment(""), is_headless=is_headless)  # a command's event has only the folder that it runs in
     match event.hook_event_name, event.tool_name:
         case "SessionStart", _:
             return starting(moment, event.source)
         case "UserPromptSubmit", _:
             return replace(moment, trigger="prompt", text=event.prompt.strip())
         # Older models send a subagent its task as a prompt. For the others the server encrypts it, all but its name.
-        case "SubagentStart", _ if name := task_name(moment.transcript):
-            return replace(moment, trigger="prompt", text=name.replace("_", " "))
+        case "SubagentStart", _ if opening.steps:
+            return replace(moment, trigger="prompt", text=opening.steps[0].text)
         case "SubagentStart", _:
             return replace(moment, trigger="subagent")
         case "PreToolUse", "apply_patch" if added := tuple(_added_by(str(event.tool_input.get("command")), event.cwd)):

@@ -1,5 +1,9 @@
 """Gemini CLI's files and folders: those that `install` edits, and those where it keeps notes."""
 
+from bridged.agents.agent import Retention
+from bridged.agents.gemini.transcript import launched_in, transcripts_in
+from bridged.agents.gemini.settings import retention
+from bridged.agents.step import Transcript
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -92,11 +96,21 @@ class Gemini(Agent):
             expect(str(projects := home / "tmp"))
             expect(str(projects / "*"))
             for folder in sorted(projects.glob("*/")):
-                expect(str(marker := folder / ".project_root"))
+                expect(str(folder / ".project_root"))
+                expect(str(folder / "chats" / "*"))  # so that a transcript is seen to come or go
                 expect(str(notes := folder / MEMORY_FOLDER))
-                launched_in = os.fsdecode(head_of(marker, 4096)).strip()
-                if os.path.isdir(notes) and os.path.isabs(launched_in) and "\0" not in launched_in:
-                    yield Claim(str(notes), launched_in, drafts=[str(notes / "skills")])
+                if os.path.isdir(notes) and (cwd := launched_in(folder)):
+                    yield Claim(str(notes), cwd, drafts=[str(notes / "skills")])
+
+    def transcripts(self) -> Iterator[Transcript]:
+        homes = installed_homes("gemini", self._paths) or [self._home]
+        return iter({each.name: each for home in homes for each in transcripts_in(home)}.values())
+
+    def resuming(self, session: str) -> list[str]:
+        return ["gemini", "--resume", session]
+
+    def retention(self) -> Retention | None:
+        return retention(self._home)
 
     def instruction_files(self, top: str) -> list[str]:
         return [os.path.join(top, "GEMINI.md"), str(self._home / "GEMINI.md")]

@@ -1,5 +1,6 @@
 """The events that Gemini CLI sends to a hook, and the reply that it takes."""
 
+from bridged.host.paths import head_of
 import json
 import os
 import re
@@ -24,24 +25,19 @@ from bridged.agents.moment import (
     starting,
 )
 
-_SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
+SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
 _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"
 # An automatic PreCompress comes before every request, whether or not anything is then compressed, so it tells nothing.
 EVENTS = {
     "SessionStart": None,
     "BeforeAgent": None,
-    "BeforeTool": f"^(?:{'|'.join((_SHELL, _DELEGATES, *_FILE_TOOLS[1:]))})$",
-    "AfterTool": f"^(?:{'|'.join((_SHELL, _DELEGATES, *_FILE_TOOLS, _OUR_TOOL))})$",
+    "BeforeTool": f"^(?:{'|'.join((SHELL, _DELEGATES, *_FILE_TOOLS[1:]))})$",
+    "AfterTool": f"^(?:{'|'.join((SHELL, _DELEGATES, *_FILE_TOOLS, _OUR_TOOL))})$",
     "PreCompress": "manual",
 }
-_SHELL_RESULT = re.compile(
-    r"(?:<untrusted_context>\n)?Output: (?P<output>.*?)(?:\nExit Code: (?P<status>-?\d+))?"
-    r"(?:\n(?:Signal|Background PIDs|Process Group PGID): [^\n]*){0,3}(?:\n</untrusted_context>)?\Z",
-    re.DOTALL,
-)
-_ADDED = re.compile(
-    r"\A(?:<hook_context>[^<]*</hook_context>\s*)+|\n?--- Content from referenced files ---.*", re.DOTALL
-)
+_WRAPPING = re.compile(r"<(?:hook_context>[^<]*</hook_context|/?untrusted_context)>")
+_SHELL_ENDING = re.compile(r"(?:\nExit Code: (-?\d+))?(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\Z")
+REFERENCED = "--- Content from referenced files ---"
 _FRAME = re.compile(r"^<(/?recalled-notes)>$", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^>", re.MULTILINE)
 _MAX_SESSIONS = 100
@@ -84,14 +80,25 @@ class Subagents:
 
 
 def typed_in(prompt: str) -> str:
-    """Without what hooks put before it, and the files that an `@` brings after it."""
-    return _ADDED.sub("", prompt).strip()
+    """Without what hooks put around it, and the files that an `@` brings after it."""
+    return _WRAPPING.sub("", prompt).partition(REFERENCED)[0].strip()
+
+
+def ran(result: str) -> tuple[str, bool] | None:
+    """What a command printed, and whether it failed. None if it was cancelled, or sent to the background."""
+    if not (result := _WRAPPING.sub("", result).strip()).startswith("Output"):
+        return None
+    ending = _SHELL_ENDING.search(result, len(result.rsplit("\n", 4)[0]))
+    assert ending
+    return result[: ending.start()].removeprefix("Output:").strip(), ending[1] not in (None, "0")
 
 
 def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
     if not (event := decoded(call.event.encode(), GeminiEvent)) or not event.cwd:
         return None
-    moment = event.moment(event.cwd, _SHELL)
+    words = head_of(f"/proc/{call.pid}/cmdline").split(b"\0") if call.pid.isdecimal() else []  # only Linux shows them
+    is_headless = any(word.partition(b"=")[0] in (b"-p", b"--prompt") for word in words)
+    moment = replace(event.moment(event.cwd, SHELL), is_headless=is_headless)
     if subagent := subagents.acting_in(event):
         moment = replace(moment, subagent=subagent, transcript="")  # it is sent its parent's transcript
     match event.hook_event_name:
@@ -101,7 +108,7 @@ def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
             return replace(moment, has_forgotten=event.trigger == "manual")
         case "BeforeAgent":
             return replace(moment, trigger="prompt", text=typed_in(event.prompt))
-        case "BeforeTool" if event.tool_name == _SHELL:
+        case "BeforeTool" if event.tool_name == SHELL:
             return replace(moment, trigger="command")
         case "BeforeTool" if event.tool_name in _FILE_TOOLS[1:] and event.tool_input.get("file_path"):
             return before_edit(moment, event.tool_input)
@@ -112,11 +119,10 @@ def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
 
 def _after_tool(moment: Moment, event: GeminiEvent) -> Moment:
     tool, arguments, result = event.tool_name, event.tool_input, event.tool_response
-    if tool == _SHELL:
-        ran = _SHELL_RESULT.match(str(result.llm_content))  # not one that was cancelled, or sent to the background
-        failed = ran and ran["status"] not in (None, "0")
+    if tool == SHELL:
+        output, failed = ran(str(result.llm_content)) or ("", False)
         moment = replace(moment, cwd=os.path.join(event.cwd, str(arguments.get("dir_path") or "")))
-        return replace(moment, trigger="failure" if failed else "output", text=ran["output"].strip() if ran else "")
+        return replace(moment, trigger="failure" if failed else "output", text=output)
     if result.error:
         return moment
     if tool in _FILE_TOOLS and arguments.get("file_path"):

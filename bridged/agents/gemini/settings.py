@@ -1,4 +1,4 @@
-"""The settings with which Gemini CLI leaves out our hooks, MCP server or skills."""
+"""The settings with which Gemini CLI leaves out our hooks, MCP server or skills, or deletes its transcripts."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bridged.agents.agent import Ban, Part
+from bridged.agents.agent import Ban, Part, Retention
 from bridged.agents.settings import Layers, blanked
 from bridged.host.charsets import decode
 from bridged.host.paths import head_of
@@ -49,6 +49,13 @@ def server_bans(home: Path, name: str) -> Iterator[Ban]:
     yield from (ban for names, ban in settings.lists("mcp", "allowed") if names and name not in names)
     yield from (ban for names, ban in settings.lists("mcp", "excluded") if name in names)
     yield from Layers(read_json, [home / "mcp-server-enablement.json"]).switched_off(name.lower(), "enabled")
+
+
+def retention(home: Path) -> Retention | None:
+    settings, keys = _layers(home), ("general", "sessionRetention", "maxAge")
+    if settings.switched_off(*keys[:2], "enabled"):
+        return None
+    return Retention(keys, next((age for age, _ in settings.values(*keys)), None), "3650d")
 
 
 def untrusted(home: Path, folder: Path) -> Iterator[Check]:

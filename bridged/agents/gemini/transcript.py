@@ -1,31 +1,134 @@
-"""The prompts and answers in a Gemini CLI transcript: enough to tell what a short prompt refers to."""
+"""Gemini CLI's transcripts, and their rows.
 
-from datetime import datetime
-from typing import Literal
+A reply is written again as each of its calls moves on. A `$patch` only mirrors what the model is still sent, which
+loses detail, so the rows that it changes or removes stand as they were.
+"""
+
+import os
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from bridged.agents.gemini.events import typed_in
-from bridged.agents.moment import decoded
-from bridged.agents.step import Row, Step, StepKind
+from bridged.agents.gemini.events import REFERENCED, SHELL, ran, typed_in
+from bridged.agents.moment import without_halves
+from bridged.agents.step import Row, Setting, Step, Transcript, entered_by, seconds
+from bridged.host.paths import head_of
+
+_THE_CLIENTS = ("<session_context>", "<state_snapshot>", "System: ", "I ran the following shell command:")
+_AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
 
 
-class _Part(msgspec.Struct):
+class _Part(msgspec.Struct, rename="camel"):
     text: str = ""
+    thought: Any = False
+
+
+class _Response(msgspec.Struct):
+    response: dict[str, Any] = {}
+
+
+class _Result(msgspec.Struct, rename="camel"):
+    function_response: _Response | None = None
+
+
+class _Call(msgspec.Struct):
+    id: str
+    name: str
+    status: str = ""
+    timestamp: str = ""
+    args: dict[str, Any] = {}
+    result: list[_Result] | None = None
+
+
+class _Set(msgspec.Struct):
+    summary: str = ""
 
 
 class _Line(msgspec.Struct, rename="camel"):
-    timestamp: datetime
-    type: Literal["user", "gemini"]
-    content: str | list[_Part]
-    tool_calls: list[object] = []
+    id: str = ""
+    type: str = ""
+    timestamp: str = ""
+    content: str | list[_Part] | None = None
+    display_content: str | list[_Part] | None = None
+    tool_calls: list[_Call] = []
+    session_id: str = ""
+    sets: _Set | None = msgspec.field(default=None, name="$set")
+    patch: msgspec.Raw = msgspec.field(default=msgspec.Raw(), name="$patch")
+    rewind_to: str = msgspec.field(default="", name="$rewindTo")
+
+
+_LINE = msgspec.json.Decoder(_Line)
+
+
+def launched_in(project: Path) -> str:
+    folder = os.fsdecode(head_of(project / ".project_root", 4096)).strip()
+    return folder if os.path.isabs(folder) and "\0" not in folder else ""
+
+
+def transcripts_in(home: Path) -> Iterator[Transcript]:
+    for chats in home.glob("tmp/*/chats"):
+        cwd = launched_in(chats.parent)
+        for folder, _, files in os.walk(chats):
+            parent = folder[len(str(chats)) + 1 :].partition("/")[0]  # a subagent's file is under its parent's id
+            for name in files:
+                # Earlier clients wrote one JSON object, and copy it into lines when it is resumed.
+                if name.endswith((".jsonl", ".json")) and f"{name}l" not in files:
+                    path = os.path.join(folder, name)
+                    yield Transcript(path, f"{chats.parent.name}/{parent}/{name}", "", parent, bool(parent), cwd)
 
 
 def row_in(line: bytes) -> Row | None:
-    if not (row := decoded(line, _Line)) or row.tool_calls:  # a reply is written again as each of its calls moves on
+    return _decoded(line) or _decoded(without_halves(line))
+
+
+def _decoded(line: bytes) -> Row | None:
+    try:
+        row = _LINE.decode(line)
+    except (ValueError, RecursionError, msgspec.DecodeError):
         return None
-    parts = [row.content] if isinstance(row.content, str) else [typed_in(part.text) for part in row.content]
-    if not (text := "\n".join(parts).strip()) or text.startswith("<session_context>"):
-        return None
-    kind: StepKind = "prompt" if row.type == "user" else "answer"
-    return Row((Step(kind, text, time=row.timestamp.timestamp()),), is_message=True)
+    if row.type in ("user", "gemini"):
+        return _message(row)
+    if row.sets:
+        return Row((Step("title", row.sets.summary),) if row.sets.summary else ())
+    if row.session_id and not row.type:
+        return Row(session=row.session_id, setting=Setting())
+    return Row(undoes=row.rewind_to) if row.patch or row.rewind_to or row.type in ("info", "warning", "error") else None
+
+
+def _message(row: _Line) -> Row:
+    content, time = row.display_content or row.content or "", seconds(row.timestamp)
+    parts = [content] if isinstance(content, str) else [part.text for part in content if not part.thought]
+    if row.type == "user":
+        text = "\n".join(map(typed_in, takewhile(lambda part: part.strip() != REFERENCED, parts))).strip()
+        is_typed = text and not text.startswith(_THE_CLIENTS)
+        return Row((Step("prompt", text, time=time),) if is_typed else (), is_message=True, id=row.id)
+    if (text := "".join(parts).strip()) == _AFTER_A_SUMMARY:
+        return Row((Step("compaction", time=time),), is_message=True, follows_summary=True)
+    steps = [Step("answer", text, row.id, time)] if text else []
+    ended = [call for call in row.tool_calls if call.status in ("success", "error", "cancelled")]
+    steps += (step for call in ended for step in _steps_of(call, seconds(call.timestamp) or time))
+    entered = tuple(each for call in ended for each in entered_by(call.args))
+    return Row(tuple(steps), is_message=True, id=row.id, entered=entered)
+
+
+def _steps_of(call: _Call, time: float) -> Iterator[Step]:
+    response = next((each.function_response.response for each in call.result or () if each.function_response), {})
+    given, text = call.args, str(response.get("output") or response.get("error") or "")
+    if call.name == SHELL:
+        yield Step("command", str(given.get("command") or ""), call.id, time, str(given.get("dir_path") or ""))
+        if ended := ran(text):  # its status is "success" however it exited
+            yield Step("error" if ended[1] else "result", ended[0], call.id, time)
+        elif call.status != "success":  # otherwise it went to the background
+            yield Step("refusal", "", call.id, time)
+    elif call.name == "complete_task":
+        result = given.get("result")
+        yield Step("answer", str(result.get("response", result) if isinstance(result, dict) else result), call.id, time)
+    elif call.status == "success":
+        if call.name in ("replace", "write_file"):
+            yield Step("edit", str(given.get("file_path") or ""), call.id, time)
+        elif call.name == "read_file" and not (given.get("start_line") or given.get("end_line")):
+            yield Step("read", str(given.get("file_path") or ""), call.id, time)
+        yield Step("result", text, call.id, time)

@@ -1,5 +1,8 @@
 """Checks on an agent's side: our hooks, MCP server and skills, and then the agent's own."""
 
+from bridged.agents.known import DEFAULT_AGENT
+from bridged.conversations.consent import Consent, expiry
+from bridged.host import config
 import contextlib
 import os
 import shutil
@@ -29,7 +32,20 @@ def examine(agent: Agent, paths: Paths, nameable: Callable[[str], bool]) -> Iter
             yield error.as_check(name, _install(agent))
     with contextlib.suppress(SetupError):  # reported above
         yield from agent.hook_checks(hooks.placed(SettingsFile.read(agent.footprint().hooks, agent.footprint())))
+    yield from _history(agent, paths)
     yield from agent.checks(nameable)
+
+
+def _history(agent: Agent, paths: Paths) -> Iterator[Check]:
+    settings, name = config.in_force(paths).config, agent.footprint().agent
+    state, install = Consent(paths).state(settings, name or DEFAULT_AGENT), install_command(agent.footprint())
+    if name and state == "unasked":  # the daemon's checks speak for the default agent
+        fix = f"Run `{install} --conversations` to agree, or `{install} --no-conversations` to decline"
+        yield Check("transcripts", "warning", f"{agent.title}'s are not read until you agree", fix)
+    if state == "on" and (warning := expiry(agent)):
+        yield Check("retention", "ok", warning)
+    if settings.groups and any(root.is_mixed for root in agent.roots(lambda _: None, {})):
+        yield Check("memories", "ok", f"{agent.title}'s are not indexed: they mix projects that [groups] walls apart")
 
 
 def _wrong_program(check: str, agent: Agent, words: list[str], home: str | None, paths: Paths) -> Check | None:

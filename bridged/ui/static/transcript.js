@@ -83,8 +83,9 @@ const heading = (talk) => h("header.whereabouts",
   h("h1", { title: talk.title }, talk.title),
   h("div.origin",
     whereTag(talk),
+    h("span.tag", { title: "The agent" }, talk.agent),
     talk.branch && h("span.tag", { title: `The git branch ${talk.branch}` }, talk.branch),
-    talk.folder_gone && h("span.tag.warn", { title: "The command makes an empty one, since Claude Code looks for the conversation there." }, "its folder has gone"),
+    talk.folder_gone && h("span.tag.warn", { title: "The command makes an empty one, since the agent looks for the conversation there." }, "its folder has gone"),
     when(talk.modified)),
   h("div.resume", h("code", { title: talk.resume }, talk.resume), copyButton("Copy to resume", talk.resume)));
 
