@@ -562,3 +562,27 @@ def test_a_terminal_is_asked_once_about_transcripts_after_an_upgrade(home, run, 
         assert "read your transcripts? [y/N]" in run("install", typed=typed)
         assert "[y/N]" not in run("install")
     assert json.loads(run("install", "--json"))["conversations"] == state
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "kept"),
+    [
+        ("claude", "claude/settings.json", {"cleanupPeriodDays": 3650}),
+        ("gemini", ".gemini/settings.json", {"general": {"sessionRetention": {"maxAge": "3650d"}}}),
+    ],
+)
+def test_a_terminal_is_offered_sharing_and_longer_keeping_which_outlasts_uninstall(home, run, agent, file, kept):
+    run("install", "--agent", "codex")
+    install = ("install", "--agent", agent, "--no-allow-tools")
+    for said in (run(*install, "--conversations", "--recall", "all"), run("doctor", code=1)):
+        assert "deletes transcripts after 30 days" in said
+        assert next(iter(kept)) in said
+    with mock.patch("bridged.cli.install._can_ask", return_value=True):
+        assert "each other's conversations? [y/N]" in run(*install, typed="y\ny\n")
+        assert "[y/N]" not in run(*install)
+        assert "read your transcripts?" in run("install", "--agent", "codex", typed="n\n")
+    result = json.loads(run(*install, "--json"))
+    assert (result["share_conversations"], result["conversations"]) == (True, "on")
+    assert "30 days" not in run("doctor", code=1)
+    run("uninstall")
+    assert load(home.folder / file) == kept

@@ -1,6 +1,5 @@
 """install, uninstall, doctor and config."""
 
-from bridged.host.environment import SHELL_MARKS
 import os
 import re
 import signal
@@ -15,6 +14,7 @@ from bridged import __version__
 from bridged.cli.command import EXIT_FAILED, SET_UP, all_groups, command, wants_json
 from bridged.cli.output import count, dim, paint, plain, print_json, say, short_path, tell
 from bridged.host import login_service
+from bridged.host.environment import SHELL_MARKS
 from bridged.host.paths import Paths
 from bridged.wire.errors import BridgedError
 from bridged.wire.protocol import Message

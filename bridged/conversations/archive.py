@@ -1,6 +1,5 @@
 """All that one caller can ask of past conversations. Each way in looks first at whether they may be read."""
 
-from bridged.text.prompts import takes_over_from
 import contextlib
 import os
 from collections import Counter
@@ -29,6 +28,7 @@ from bridged.search.operations import Hit, Hits, List, Listing, Search, Show
 from bridged.search.query import Query, read_query
 from bridged.search.scope import Scope, scope_of
 from bridged.search.view import View, summary_fields
+from bridged.text.prompts import takes_over_from
 from bridged.wire.errors import BridgedError, NotFound
 from bridged.wire.records import Filters, Summary
 
@@ -231,7 +231,9 @@ class Archive:
         collection, scope = self.pages, self._scope(args)
         return [*matches.search(collection, self._view.standings, self._agents, query, scope, args)]
 
-    def _endings(self, scope: Scope, limit: int, *, only: str | None = None, but: str = "", of: str = "") -> list[ops.Ending]:
+    def _endings(
+        self, scope: Scope, limit: int, *, only: str | None = None, but: str = "", of: str = ""
+    ) -> list[ops.Ending]:
         with self.pages.read() as snapshot:
             sessions = snapshot.catalog.sessions
             within = pages_in(scope, snapshot.catalog) & (

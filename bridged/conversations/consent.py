@@ -3,10 +3,10 @@
 Nothing is agreed until the user has been told and has gone on. The answers are words in a file of the state folder.
 """
 
-from bridged.agents.agent import Agent
 from pathlib import Path
 from typing import Literal
 
+from bridged.agents.agent import Agent
 from bridged.host.atomic_file import save
 from bridged.host.config import Config
 from bridged.host.paths import Paths, head_of

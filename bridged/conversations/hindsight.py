@@ -3,7 +3,6 @@
 It is kept in memory only, and only for the files that were read last. A page records no more than its signature.
 """
 
-from bridged.index.document import digest
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from bridged.agents.step import TYPED, Row, Step
 from bridged.conversations.lines import checksum, lines_of, starts_with
 from bridged.conversations.pages import searched_text
 from bridged.cues.failures import hidden_error
+from bridged.index.document import digest
 from bridged.secrets import answers, secrets_entered, secrets_in, secrets_in_output
 
 _ASKED_CHARACTERS, _TALK_CHARACTERS = 1000, 300

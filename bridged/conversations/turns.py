@@ -1,7 +1,5 @@
 """A past conversation as a person would read it: the turns around one, and where it stopped."""
 
-from bridged.host.repositories import Refused, branch_of
-from bridged.conversations.pages import masked_name
 import contextlib
 import os
 import re
@@ -13,9 +11,10 @@ from bridged.agents.known import Agents
 from bridged.agents.step import TYPED, Step
 from bridged.conversations import operations as ops
 from bridged.conversations.matches import is_on_disk, is_subagents, turn_id, whereabouts
-from bridged.conversations.pages import steps_of
+from bridged.conversations.pages import masked_name, steps_of
 from bridged.conversations.transcripts import file_id, page_number
 from bridged.embedding.arrays import Mask
+from bridged.host.repositories import Refused, branch_of
 from bridged.index.catalog import Entry
 from bridged.index.document import printable_time
 from bridged.index.snapshot import Snapshot

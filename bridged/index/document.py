@@ -1,6 +1,5 @@
 """The one shape in which every source hands a memory to the index."""
 
-from bridged.agents.step import Setting
 import hashlib
 import re
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from bridged.agents.step import Setting
 from bridged.cues.cues import NO_CUES, Cues, cues_of_fields
 from bridged.cues.mistakes import Mistake
 from bridged.markdown.frontmatter import MAX_DESCRIPTION, MAX_NAME, read_frontmatter

@@ -1,15 +1,14 @@
 """`install`: reads and checks everything, and only then changes anything."""
 
-from typing import Any
-from bridged.conversations.consent import expiry
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from bridged.agents.agent import Agent
 from bridged.agents.known import DEFAULT_AGENT, in_every_home
 from bridged.client import Client
-from bridged.conversations.consent import HOW_TO_AGREE, HOW_TO_STOP, IS_READ, SHARING, Consent, State
+from bridged.conversations.consent import IS_READ, SHARING, Consent, State, expiry
 from bridged.host import config, login_service, service
 from bridged.host.login_service import LoginService
 from bridged.host.paths import Paths
@@ -31,7 +30,7 @@ _ABOUT_TRANSCRIPTS = {
         "bridged reads no transcripts of your conversations with {}, and erases its index of them; "
         "`{install} --conversations` turns reading on."
     ),
-    "unasked": "bridged can search your conversations with {}, but reads none until you agree: `{install} --conversations`.",
+    "unasked": "bridged can search conversations with {}, but reads none until you agree: `{install} --conversations`.",
 }
 _ABOUT_SHARING = {
     True: "Each agent may be given what was said to the others. `bridgectl install --no-share-conversations` ends it.",

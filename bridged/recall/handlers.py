@@ -88,7 +88,11 @@ class RecallHandlers:
         if moment.notes_folder and moment.notes_folder not in (root.path for root in projects.roots()):
             projects.adopt(Claim(moment.notes_folder, moment.launched_in))
             self.hints.anything()
-        if moment.transcript and moment.trigger in ("start", "prompt") and self.conversations.reads(args.agent or DEFAULT_AGENT):
+        if (
+            moment.transcript
+            and moment.trigger in ("start", "prompt")
+            and self.conversations.reads(args.agent or DEFAULT_AGENT)
+        ):
             self.conversations.heard_of(moment.transcript)
         remark = agent.due(moment, self.handover.answer(agent, moment, view, lambda: not caller_has_left()))
         is_heard = starting and not (args.agent or moment.is_headless or moment.is_resumed)

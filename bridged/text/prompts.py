@@ -1,7 +1,7 @@
 """What to look for, given a prompt or a failed command's output."""
 
-from collections.abc import Iterable
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bridged.text.terms import is_unspaced, query_terms

@@ -8,7 +8,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bridged.agents.agent import INDEX_FILE, Agent, AllowList, Ban, Expect, Footprint, Loaded, Part, Role, Root
+from bridged.agents.agent import (
+    INDEX_FILE,
+    Agent,
+    AllowList,
+    Ban,
+    Expect,
+    Footprint,
+    Loaded,
+    Part,
+    Retention,
+    Role,
+    Root,
+)
 from bridged.agents.claude_code.events import EVENTS, moment_of
 from bridged.agents.claude_code.index_file import LOADED_CHARACTERS, LOADED_LINES, counted_size, loaded_head
 from bridged.agents.claude_code.prompts import typed_and_pasted

@@ -172,8 +172,6 @@ def is_partial(arguments: dict[str, Any]) -> bool:
     return bool(arguments.get("offset") or arguments.get("limit"))
 
 
-
-
 def _in_message(row: _Row) -> list[_Told]:
     if not isinstance(message := row.message, _Message) or (content := message.content) is None:
         raise ValueError("no message")
@@ -255,8 +253,6 @@ def _call(block: _Block) -> Iterator[_Told]:
         yield "read", path, block.id
     elif block.name == "ExitPlanMode":
         yield "answer", str(given.plan or ""), ""
-
-
 
 
 def _outcome(block: _Block, row: _Row) -> Iterator[_Told]:

@@ -1,20 +1,17 @@
 """Codex's files: those that `install` edits, and those that can silence bridged."""
 
-from bridged.agents.agent import Expect, Root
-from bridged.agents.codex.transcript import FOLDERS, transcripts_in
-from bridged.agents.settings import installed_homes
-from bridged.agents.step import Transcript
 import os
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from bridged.agents.agent import Agent, Ban, Footprint, Part, PlacedHook
+from bridged.agents.agent import Agent, Ban, Expect, Footprint, Part, PlacedHook, Root
 from bridged.agents.codex.approvals import unapproved, without_approvals
 from bridged.agents.codex.events import EVENTS, moment_of
-from bridged.agents.codex.transcript import row_in
-from bridged.agents.settings import Layers, prefix_for
+from bridged.agents.codex.transcript import FOLDERS, row_in, transcripts_in
+from bridged.agents.settings import Layers, installed_homes, prefix_for
+from bridged.agents.step import Transcript
 from bridged.host.charsets import decode
 from bridged.host.paths import Paths, head_of
 from bridged.wire.records import Check

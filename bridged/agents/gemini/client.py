@@ -1,9 +1,5 @@
 """Gemini CLI's files and folders: those that `install` edits, and those where it keeps notes."""
 
-from bridged.agents.agent import Retention
-from bridged.agents.gemini.transcript import launched_in, transcripts_in
-from bridged.agents.gemini.settings import retention
-from bridged.agents.step import Transcript
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -22,13 +18,15 @@ from bridged.agents.agent import (
     Part,
     PlacedHook,
     PolicyFile,
+    Retention,
 )
 from bridged.agents.gemini.events import EVENTS, Subagents, gemini_reply, moment_of
-from bridged.agents.gemini.settings import HOOK_NAME, bans, read_json, server_bans, untrusted
-from bridged.agents.gemini.transcript import row_in
+from bridged.agents.gemini.settings import HOOK_NAME, bans, read_json, retention, server_bans, untrusted
+from bridged.agents.gemini.transcript import launched_in, row_in, transcripts_in
 from bridged.agents.moment import HookCall, Moment, Remark
 from bridged.agents.settings import installed_homes, prefix_for
-from bridged.host.paths import Paths, head_of
+from bridged.agents.step import Transcript
+from bridged.host.paths import Paths
 from bridged.wire.records import Check
 
 _RULE = '[[rule]]\nmcpName = "{server}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 100\n'

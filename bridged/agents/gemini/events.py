@@ -1,6 +1,5 @@
 """The events that Gemini CLI sends to a hook, and the reply that it takes."""
 
-from bridged.host.paths import head_of
 import json
 import os
 import re
@@ -24,6 +23,7 @@ from bridged.agents.moment import (
     reply_to,
     starting,
 )
+from bridged.host.paths import head_of
 
 SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
 _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"

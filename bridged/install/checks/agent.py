@@ -1,14 +1,14 @@
 """Checks on an agent's side: our hooks, MCP server and skills, and then the agent's own."""
 
-from bridged.agents.known import DEFAULT_AGENT
-from bridged.conversations.consent import Consent, expiry
-from bridged.host import config
 import contextlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
 
 from bridged.agents.agent import Agent, Part
+from bridged.agents.known import DEFAULT_AGENT
+from bridged.conversations.consent import Consent, expiry
+from bridged.host import config
 from bridged.host.paths import Paths
 from bridged.install import hooks, plugin, servers
 from bridged.install.files import SetupError

@@ -1,0 +1,272 @@
+"""Codex's and Gemini's conversations, from transcripts that the real clients wrote."""
+
+import json
+import re
+import time
+import uuid
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+from scratch import DATA, wait_until
+from test_conversations_privacy import WORD, holding
+from transcripts import Transcript, read_all, sessions
+
+from bridged.conversations.consent import SHARING, Consent
+from bridged.text.prompts import takes_over_from
+
+AGENTS = ("codex", "gemini")
+ASKED = "Raise the VAT in prices.py to 21 percent, and run the checks."
+SESSIONS = {"codex": "01a2ceb0-[ab]...-....-....-(?:1fdc|e40b)[0-9a-f]+", "gemini": "(?:02538801|8fc08b91)[0-9a-f-]+"}
+WORK = [
+    ("answer", "I will run the checks first."),
+    ("command", "sh check.sh"),
+    ("error", "error: SHOP_ENV is not set"),
+    ("command", "SHOP_ENV=test sh check.sh"),
+    ("edit", "prices.py"),
+    ("answer", "VAT is now 0.21. The checks need SHOP_ENV=test, and all 4 pass."),
+]
+
+
+@pytest.fixture
+def home(home):
+    home.without_model()
+    return home
+
+
+def agree(home, *subjects):
+    home.paths.create()
+    for subject in subjects:
+        Consent(home.paths).record(subject, agreed=True)
+
+
+def lay(home, sample, *changes, project="shop", parent=None, until=None, ago=3600):
+    """The sample where its client keeps it, as a new conversation that a person held, up to the row with `until`."""
+    agent, session = sample.partition("-")[0], parent.session if parent else str(uuid.uuid4())
+    text = re.sub(SESSIONS[agent], session, (DATA / "other-agents" / f"{sample}.jsonl").read_text())
+    text = re.sub(r"exec-(?=\w{8}-)|(?<=_)1798", uuid.uuid4().hex[:8], text)  # the ids of its calls
+    for old, new in (("/home/sample/shop", str(home.workdir(project))), *changes, (':"exec"', ':"cli"')):
+        text = text.replace(old, new)
+    began = time.time() - ago
+    stamps = (datetime.fromtimestamp(began + at / 1000, UTC).isoformat() for at in range(1000))
+    text = re.sub(r"2027-01-01T[\d:.]+Z", lambda _: next(stamps), text)
+    if agent == "codex":
+        path = home.folder / f".codex/sessions/2027/01/01/rollout-{uuid.uuid4()}.jsonl"
+    else:
+        top = home.folder / ".gemini/tmp" / project
+        path = top / "chats" / (f"{session}/child.jsonl" if parent else f"session-{session[:8]}.jsonl")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if agent == "gemini":
+        (top / ".project_root").write_text(str(home.workdir(project)))
+    end = text.rfind("\n", 0, text.index(until)) + 1 if until else len(text)
+    path.write_text(text[:end])
+    return SimpleNamespace(session=session, path=path, rest=text[end:])
+
+
+def append(made, *rows):
+    with made.path.open("a") as file:
+        file.writelines(row if isinstance(row, str) else json.dumps(row) + "\n" for row in rows)
+
+
+def turns(home, id):
+    shown = home.call("show", id=id)["turns"]
+    return [(each["kind"], each["text"].removeprefix(f"{home.workdir('shop')}/")) for each in shown]
+
+
+def event(kind, of="event_msg", **fields):
+    return {"timestamp": datetime.now(UTC).isoformat(), "type": of, "payload": {"type": kind, **fields}}
+
+
+def message(id, kind, content):
+    return {"id": id, "timestamp": datetime.now(UTC).isoformat(), "type": kind, "content": content}
+
+
+def context(home, agent, event, **fields):
+    name = {"prompt": "BeforeAgent" if agent == "gemini" else "UserPromptSubmit", "start": "SessionStart"}[event]
+    env = {"BRIDGED_AGENT": agent} if agent in AGENTS else {}
+    output = home.hook(env=env, hook_event_name=name, source="startup", **fields)
+    return output["hookSpecificOutput"]["additionalContext"] if output else ""
+
+
+def test_each_step_comes_once_however_the_file_grew_and_a_hit_says_how_to_resume(home):
+    agree(home, *AGENTS)
+    codex = lay(home, "codex-main", until='"FileChange"')
+    gemini = lay(home, "gemini-main", until='"status":"success"')
+    read_all(home)
+    for made in (codex, gemini):
+        append(made, made.rest, {"type": "hologram", "payload": {}})
+    read_all(home)
+    again = ("prompt", "Have a helper look for other uses of VAT.")
+    assert turns(home, codex.session) == [("prompt", ASKED), *WORK, ("compaction", ""), again, ("answer", "mock reply")]
+    assert turns(home, gemini.session) == [
+        ("prompt", ASKED),
+        *WORK,
+        again,
+        ("answer", "The helper found only prices.py."),
+    ]
+    hits = {hit["agent"]: hit for hit in home.hits("percent", kind="conversation", mode="keyword")}
+    assert hits["codex"]["resume"] == f"cd {home.workdir('shop')} && codex resume {codex.session}"
+    assert hits["gemini"]["resume"] == f"cd {home.workdir('shop')} && gemini --resume {gemini.session}"
+    assert (hits["codex"]["branch"], {hit["project"] for hit in hits.values()}) == ("fix-vat", {home.slug("shop")})
+    assert home.status()["conversations"]["skipped_rows"] == 2
+    assert ASKED in home.run("reflect", cwd=home.workdir("shop")).stdout
+
+
+def test_a_subagents_work_is_its_parents_and_a_script_is_no_person(home):
+    agree(home, *AGENTS)
+    parents = {"codex": lay(home, "codex-parent"), "gemini": lay(home, "gemini-main")}
+    for agent, parent in parents.items():
+        lay(home, f"{agent}-subagent", ("Only prices.py", f"Only {agent}ish"), parent=parent)
+    scripted = lay(home, "codex-main", (':"exec"', ': "exec"'))
+    packed = scripted.path.with_name("rollout-old.jsonl.zst")
+    packed.write_bytes(b"\x28\xb5\x2f\xfd" + bytes(range(256)))
+    read_all(home)
+    for agent, task in {"codex": "find vat", "gemini": "List the files that use VAT."}.items():
+        [hit] = home.hits(f"{agent}ish", kind="conversation", mode="keyword")
+        assert (hit["session"], hit["subagent"], hit["prompt"]) == (parents[agent].session, True, task)
+    endings = home.call("recap", "shop", limit=9)["conversations"]
+    assert [each["session"] for each in endings if each["scripted"]] == [scripted.session]
+    assert len(endings) == 3
+    assert str(packed) in str(home.status()["problems"])
+
+
+def test_what_gemini_retells_rewords_or_takes_back_comes_out_as_the_user_saw_it(home):
+    agree(home, "gemini")
+    made = lay(home, "gemini-compressed", ("state_snapshot", "scratchpad"), until="removeIds")
+    append(made, message("kept", "user", [{"text": "Explain how VAT is applied in the shop."}]), made.rest)
+    asked = [{"text": "See @a.py"}, {"text": "\n--- Content from referenced files ---"}, {"text": WORD}]
+    append(made, message("a", "user", asked), message("b", "gemini", "A draft"), message("c", "user", WORD))
+    read_all(home)
+    append(made, {"$rewindTo": "c"}, message("b", "gemini", "It is fine."))
+    read_all(home)
+    kinds, texts = zip(*turns(home, made.session), strict=True)
+    assert kinds == ("prompt", "answer", "compaction", "prompt", "answer", "prompt", "answer")
+    assert texts[3:] == ("And for refunds?", "The same way.", "See @a.py", "It is fine.")
+    assert holding(home, WORD) == []
+
+
+def test_an_earlier_codexs_events_and_plain_calls_are_read(home):
+    agree(home, "codex")
+    made = lay(home, "codex-main", until="task_started")
+    outputs = {
+        "shell": (
+            {"command": ["bash", "-lc", "make"]},
+            json.dumps({"output": "no rule", "metadata": {"exit_code": 2}}),
+        ),
+        "exec_command": ({"cmd": "npm t"}, "Wall time: 1 seconds\nProcess exited with code 1\nOutput:\nno script"),
+        "shell_command": ({"command": "ls"}, "Exit code: 0\nWall time: 0 seconds\nOutput:\na.py"),
+    }
+    append(made, event("user_message", message="Build it"))
+    for name, (arguments, output) in outputs.items():
+        append(made, event("function_call", "response_item", name=name, call_id=name, arguments=json.dumps(arguments)))
+        append(made, event("function_call_output", "response_item", call_id=name, output=output))
+    append(made, event("agent_message", message="Built."), event("user_message", message=WORD))
+    append(made, event("agent_message", message=WORD), event("thread_rolled_back", num_turns=1))
+    read_all(home)
+    assert [text for _, text in turns(home, made.session)] == [
+        "Build it",
+        "make",
+        "no rule",
+        "npm t",
+        "no script",
+        "ls",
+        "Built.",
+    ]
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_secrets_walls_exclusions_pauses_and_deletion_hold(home, agent):
+    secret, sample = "ghp" + "_q7Lm2xVt0KpR4wZbaB3dE5gH7jN8cF6sY1uT0i", f"{agent}-main"
+    home.configure(f'[groups]\nacme = ["{home.workdir("acme")}"]\n[sources]\nexclude = ["{home.workdir("vault")}"]\n')
+    home.run("install", "--agent", agent, "--no-service", "--conversations", code=None)
+    home.call("pause", "paused")
+    lay(home, sample, ("percent", WORD), project="paused", ago=0)
+    lay(home, sample, ("percent", WORD), project="vault")
+    walled = lay(home, sample, ("percent", "merger"), project="acme")
+    elsewhere = {  # the command that fails runs in the excluded folder
+        "codex": (
+            'shop","parsed_cmd":[{"type":"unknown","cmd":"sh',
+            'vault","parsed_cmd":[{"type":"unknown","cmd":"sh',
+        ),
+        "gemini": ('"command":"sh check.sh"', '"command":"sh check.sh","dir_path":"../vault"'),
+    }
+    made = lay(home, sample, ("21 percent", f"{secret} lantern"), ("is not set", WORD), elsewhere[agent])
+    read_all(home)
+    assert (sessions(home, "merger"), sessions(home, "merger", inside="acme")) == ([], [walled.session])
+    assert (sessions(home, "lantern"), holding(home, WORD, secret)) == ([made.session], [])
+    made.path.unlink()
+    wait_until(lambda: not holding(home, "lantern"))
+
+
+def test_each_agent_needs_its_own_yes_and_a_no_erases_only_its_conversations(home):
+    made = {agent: lay(home, f"{agent}-main", ("percent", f"percent {agent}ish")) for agent in AGENTS}
+    own = Transcript(home).prompt("One percent")
+    for agent in ("claude", *AGENTS):
+        home.run("install", "--agent", agent, "--no-service", code=None)
+    read_all(home)
+    assert (sessions(home, "percent"), holding(home, "codexish", "geminiish")) == ([own.session], [])
+    assert "--agent gemini --conversations" in home.run("doctor", code=None).stdout
+    home.run("install", "--agent", "codex", "--no-service", "--conversations", code=None)
+    wait_until(lambda: set(sessions(home, "percent")) == {own.session, made["codex"].session})
+    home.run("install", "--agent", "codex", "--no-service", "--no-conversations", code=None)
+    wait_until(lambda: not holding(home, "codexish", "geminiish"))
+    assert sessions(home, "percent") == [own.session]
+
+
+def test_work_is_taken_over_between_any_two_only_once_sharing_is_agreed(home):
+    agree(home, "claude", *AGENTS)
+    shop = home.workdir("shop")
+    for command in ("init -b vat-gemini", "commit --allow-empty -m one", "checkout -b later"):
+        home.git(shop, *command.split())
+    Transcript(home, branch="vat-claude").prompt("Raise claudeish VAT").edit("prices.py").answer("VAT is now 0.21.")
+    for agent, last in {"codex": "ContextCompaction", "gemini": '{"$patch"'}.items():
+        lay(home, f"{agent}-main", ("percent", f"{agent}ish"), ("fix-vat", "vat-codex"), until=last)
+    read_all(home)
+    titles = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini"}
+    pairs = [(asker, other) for asker in titles for other in titles if asker != other]
+
+    def handed(asker, other):
+        return context(home, asker, "prompt", prompt=f"continue what I was doing in {titles[other]}")
+
+    assert {handed(*pair) for pair in pairs} == {""}
+    agree(home, SHARING)
+    for asker, other in pairs:
+        text = handed(asker, other)
+        assert [
+            part for part in (f"{other}ish", "VAT is now", f"vat-{other}", " prices.py\n") if part not in text
+        ] == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_meant"),
+    [
+        ("Pick up where Gemini left off", True),
+        ("what was I doing in gemini cli yesterday?", True),
+        ("Resume my last Gemini session, and add tests", True),
+        ("continue with the Gemini client", False),
+        ("continue with Gemini embeddings", False),
+        ("where are hooks set up in Gemini?", False),
+        ('The button should say "continue in Gemini"', False),
+    ],
+)
+def test_an_agent_that_is_only_the_subject_is_not_taken_over_from(prompt, is_meant):
+    assert takes_over_from(prompt, ["Gemini CLI", "gemini"]) == is_meant
+
+
+def test_codexs_memories_are_notes_while_they_are_on_and_no_wall_stands(home):
+    top = home.folder / ".codex"
+    for name in ("MEMORY.md", "extensions/ad_hoc/notes/ports.md", "raw_memories.md", "rollout_summaries/one.md"):
+        (top / "memories" / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / "memories" / name).write_text(f"The okapi stub is described in {name}.\n")
+    home.run("install", "--agent", "codex", "--no-service", code=None)
+    home.settle()
+    assert home.words("okapi") == []
+    with (top / "config.toml").open("a") as config:
+        config.write("\n[features]\nmemories = true\n")
+    wait_until(lambda: sorted(home.words("okapi")) == ["MEMORY.md", "ports.md"])
+    for name in ("raw_memories.md", "MEMORY.md"):
+        (top / "memories" / name).write_text(f"The heron pool is in {name}.\n")
+    assert wait_until(lambda: home.words("heron")) == ["MEMORY.md"]
+    home.configure(f'[groups]\nacme = ["{home.workdir("acme")}"]\n')
+    wait_until(lambda: not home.words("okapi"))
+    assert "memories" in [each["check"] for each in home.json("doctor", code=None)["checks"]]
