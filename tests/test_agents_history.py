@@ -127,7 +127,7 @@ def test_a_subagents_work_is_its_parents_and_a_script_is_no_person(home):
     endings = home.call("recap", "shop", limit=9)["conversations"]
     assert [each["session"] for each in endings if each["scripted"]] == [scripted.session]
     assert len(endings) == 3
-    assert str(packed) in str(home.status()["problems"])
+    assert str(packed) in str(home.status()["warnings"])
 
 
 def test_what_gemini_retells_rewords_or_takes_back_comes_out_as_the_user_saw_it(home):

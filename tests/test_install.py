@@ -221,7 +221,7 @@ def test_a_terminal_is_offered_wider_recall_and_a_pipe_is_not(home, run):
     run("install")
     assert not Path(home.paths.config).exists()
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"y\nn\n")
+    os.write(keyboard, b"y\nn\nn\n")
     subprocess.run([BIN / "bridgectl", "install"], env=home.env, stdin=terminal, stdout=terminal, stderr=terminal)
     for end in (keyboard, terminal):
         os.close(end)
