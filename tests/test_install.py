@@ -221,7 +221,7 @@ def test_a_terminal_is_offered_wider_recall_and_a_pipe_is_not(home, run):
     run("install")
     assert not Path(home.paths.config).exists()
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"y\nn\nn\n")
+    os.write(keyboard, b"y\nn\n")
     subprocess.run([BIN / "bridgectl", "install"], env=home.env, stdin=terminal, stdout=terminal, stderr=terminal)
     for end in (keyboard, terminal):
         os.close(end)
@@ -575,10 +575,11 @@ def test_a_terminal_is_offered_sharing_and_longer_keeping_which_outlasts_uninsta
     run("install", "--agent", "codex")
     install = ("install", "--agent", agent, "--no-allow-tools")
     for said in (run(*install, "--conversations", "--recall", "all"), run("doctor", code=1)):
-        assert "deletes transcripts after 30 days" in said
-        assert next(iter(kept)) in said
+        assert [text for text in ("after 30 days", next(iter(kept)), "--keep-transcripts") if text not in said] == []
+    assert "3650" in run(*install, "--keep-transcripts", "--dry-run")
+    Path(home.paths.consent).unlink()
     with mock.patch("bridged.cli.install._can_ask", return_value=True):
-        assert "each other's conversations? [y/N]" in run(*install, typed="y\ny\n")
+        assert "each other's conversations? [y/N]" in run(*install, typed="y\ny\ny\n")
         assert "[y/N]" not in run(*install)
         assert "read your transcripts?" in run("install", "--agent", "codex", typed="n\n")
     result = json.loads(run(*install, "--json"))

@@ -112,6 +112,9 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
     default=None,
     help="Let each agent be given what was said to the others, or not.",
 )
+@click.option(
+    "--keep-transcripts", is_flag=True, help="Have the agent keep its transcripts for ten years, not 30 days."
+)
 @_DRY_RUN
 def install(
     agent_name: str,
@@ -122,6 +125,7 @@ def install(
     allow_tools: bool | None,
     conversations: bool | None,
     share_conversations: bool | None,
+    keep_transcripts: bool,
     dry_run: bool,
 ) -> Message:
     """Add bridged to an agent, and start it at login.
@@ -158,18 +162,18 @@ def install(
     if may_ask and conversations is None and setup.conversations == "unasked":
         tell(f"If you agree, {IS_READ.format(agent.title)}.")
         conversations = click.confirm("Let bridged read your transcripts?", default=setup.is_first, err=True)
+        if conversations and not keep_transcripts and (warning := expiry(agent)):
+            tell(f"{warning}.")
+            keep_transcripts = _accepts(f"Have {agent.title} keep them for ten years?")
         setup = plan()
     elif conversations is None and setup.conversations == "unasked" and setup.is_first and agent_name == "claude":
         conversations = True  # the README and the output say so
-    is_read = setup.conversations == "on" if conversations is None else conversations
     if may_ask and share_conversations is None and setup.may_offer_sharing:
         tell("What you said to one agent can be given to the others, and so is sent to their models too.")
         share_conversations = _accepts("Let the agents be given each other's conversations?")
         setup = plan()
-    if may_ask and is_read and setup.may_offer_keeping:
-        tell(f"{expiry(agent)}.")
-        keep = _accepts(f"Have {agent.title} keep them for ten years?")
-        (setup := plan()).choose_keeping(keep=keep)
+    if keep_transcripts:
+        setup.keep_transcripts()
     if share_conversations is not None:
         setup.choose_sharing(share=share_conversations)
     setup.choose_tools(read_only, allow=allow_tools)

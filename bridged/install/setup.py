@@ -87,14 +87,9 @@ class Setup:
         self._plan.check()
         self._answers[self._name], self.conversations = read, "on" if read else "off"
 
-    @property
-    def may_offer_keeping(self) -> bool:
-        return bool(expiry(self._agent)) and not self._consent.is_answered(f"keep-{self._name}")
-
-    def choose_keeping(self, *, keep: bool) -> None:
+    def keep_transcripts(self) -> None:
         """The setting is then the user's own: `uninstall` leaves it, or the client would delete what it had kept."""
-        self._answers[f"keep-{self._name}"] = keep
-        if keep and (retention := self._agent.retention()):
+        if retention := self._agent.retention():
             footprint = self._agent.footprint()
             file = self._plan.read(footprint.hooks, footprint)
             after = file.rewritten(_with(file.content, retention.keys, retention.ten_years))
@@ -146,7 +141,7 @@ class Setup:
         install = install_command(self._agent.footprint())
         self._plan.notes.append(_ABOUT_TRANSCRIPTS[self.conversations].format(self._agent.title, install=install))
         if self.conversations == "on" and (warning := expiry(self._agent)):
-            self._plan.notes.append(f"{warning}.")
+            self._plan.notes.append(f"{warning}. `{install} --keep-transcripts` makes it ten years.")
         if is_shared or SHARING in self._answers or self._name != DEFAULT_AGENT:
             self._plan.notes.append(_ABOUT_SHARING[is_shared])
         return self._plan.report(dry_run=dry_run) | {

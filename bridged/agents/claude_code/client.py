@@ -1,7 +1,6 @@
 """Claude Code's files and folders: those that `install` edits, those where it keeps notes, and `doctor`'s checks."""
 
 import glob
-from bridged.agents.agent import Retention
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -59,6 +59,7 @@ class Codex(Agent):
 
     def instruction_files(self, top: str) -> list[str]:
         return [str(Path(top, "AGENTS.md")), str(self._home / "AGENTS.md")]
+
     def roots(self, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
         """None until bridged is installed in it: its memories would otherwise reach other agents unasked."""
         for home in installed_homes("codex", self._paths):

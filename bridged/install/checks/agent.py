@@ -43,7 +43,7 @@ def _history(agent: Agent, paths: Paths) -> Iterator[Check]:
         fix = f"Run `{install} --conversations` to agree, or `{install} --no-conversations` to decline"
         yield Check("transcripts", "warning", f"{agent.title}'s are not read until you agree", fix)
     if state == "on" and (warning := expiry(agent)):
-        yield Check("retention", "ok", warning)
+        yield Check("retention", "ok", f"{warning}; `{install} --keep-transcripts` does that")
     if settings.groups and any(root.is_mixed for root in agent.roots(lambda _: None, {})):
         yield Check("memories", "ok", f"{agent.title}'s are not indexed: they mix projects that [groups] walls apart")
 
