@@ -40,4 +40,6 @@ class Marked(Record):
 FEEDBACK = Operation("feedback", Feedback, Tallied, "Say whether a memory helped.", in_viewer=True)
 MUTE = Operation("mute", Mute, Marked, "Never recall a memory; search still finds it.", in_viewer=True)
 UNMUTE = Operation("unmute", ById, Marked, "Let a muted memory be recalled again.", in_viewer=True)
-SCOPE = Operation("scope", SetScope, Marked, "Recall a memory in every project of its group, or only its own.")
+SCOPE = Operation(
+    "scope", SetScope, Marked, "Recall a memory in every project of its group, or only its own.", in_viewer=True
+)

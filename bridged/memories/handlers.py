@@ -1,4 +1,4 @@
-"""remember, lessons and forget."""
+"""remember, reword, lessons and forget."""
 
 import os
 import sqlite3
@@ -10,9 +10,11 @@ from typing import cast
 
 import numpy as np
 import structlog
+from msgspec import structs
 
 from bridged.brain.link import Brain
 from bridged.conversations.archive import Archives
+from bridged.cues.cues import KEYS, cue_key
 from bridged.embedding.arrays import Mask
 from bridged.embedding.profile import RELATED_TASK
 from bridged.host.config import Config
@@ -21,7 +23,7 @@ from bridged.index.embedding_queue import Backlog
 from bridged.index.reconcile import Reconciler
 from bridged.memories import operations as ops
 from bridged.memories.erasure import Erasure
-from bridged.memories.intake import checked_fields, masked_fields, on_a_line
+from bridged.memories.intake import checked_fields, checked_foreign, masked_fields, on_a_line
 from bridged.memories.table import Memories, Stored, new_memory
 from bridged.memories.texts import cues_of, is_learned, title_of
 from bridged.notes.hints import Hints
@@ -81,6 +83,35 @@ class MemoryHandlers:
         stored = [self._store(*each, view) for each in checked]
         return ops.AllRemembered(self.upkeep.record_storing(before, view.caller), stored)
 
+    @ops.REWORD.handler
+    def reword(self, args: ops.Reword, view: View) -> ops.Remembered:
+        if view.caller.is_headless:
+            raise BridgedError("only the user can reword a rule, and this is a headless run; ask them to")
+        entry = view.entry(args.id, may_guess=False)
+        if not (old := self.memories.get(entry.id)):
+            how = "ask its author" if entry.source == "brain" else f"edit {printable(entry.path or '')}"
+            raise BadRequest(f"bridged changes only the memories that it stores; to change {entry.id}, {how}")
+        if args.content is not None and old.kind != "pattern":
+            raise BadRequest(f"{old.id} is no pattern, so only its cues can be changed here")
+        cues = {key: given for key in KEYS if (given := getattr(args, key, None)) is not None}
+        # A cue's key may be spelled in several ways. One that is emptied stays, or the old value would be kept.
+        emptied = {key: list[str]() for key in old.fields.get("metadata", {}) if cue_key(key) in cues}
+        metadata = old.fields.get("metadata", {}) | emptied | {key: its for key, its in cues.items() if its}
+        words = {} if args.content is None else {"content": args.content}
+        personal = self.config().redaction.personal
+        fields, masked = checked_foreign(old.kind, old.fields | words | {"metadata": metadata}, personal)
+        if not cues_of(fields):
+            raise BadRequest("a rule needs at least one moment; to stop it from coming, mute it")
+        new = new_memory(old.kind, old.project, old.home, fields, time.time())
+        if new.id != old.id:
+            if self.memories.get(new.id):
+                raise BadRequest(f"{new.id} says just that already; forget one of the two, or use other words")
+            self.memories.succeed(old, new)
+            view.standings.follow_renames([(old.id, new.id)])
+            self.stored.run([old.id, new.id])
+        stored = self._store(new, masked, view, is_edit=True)
+        return structs.replace(stored, outcome="unchanged" if fields == old.fields else "updated")
+
     def _checked(self, args: ops.Remember, view: View) -> tuple[Stored, Counter[str]]:
         kind = cast(StoredKind, args.__struct_config__.tag)
         fields, masked = checked_fields(args, self.config().redaction.personal)
@@ -96,14 +127,14 @@ class MemoryHandlers:
         earlier = (each for old in olds if self.memories.get((each := new_memory(kind, old, old, fields, now)).id))
         return next(earlier, None) or new_memory(kind, project, home, fields, now), masked
 
-    def _store(self, given: Stored, masked: Counter[str], view: View) -> ops.Remembered:
+    def _store(self, given: Stored, masked: Counter[str], view: View, *, is_edit: bool = False) -> ops.Remembered:
         kind, now, standings, before = given.kind, given.modified, view.standings, self.memories.get(given.id)
         is_headless, is_same = view.caller.is_headless, before and cues_of(before.fields) == cues_of(given.fields)
         if is_headless != (given.id in standings.unattended) and not (is_headless and is_same):
             standings.mark(given.id, "unattended", is_headless)  # first, so that it is never briefed as the user's
         memory, outcome = self.memories.save(given)
         # Two texts that are equal only once they are masked may have said different things.
-        is_repeat = not masked and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
+        is_repeat = not (masked or is_edit) and (outcome == "unchanged" or (outcome == "updated" and kind != "skill"))
         cues = cues_of(masked_fields(memory.fields))
         # Adding cues is no sign that it is true.
         has_same_cues = before and cues_of(before.fields) == cues_of(memory.fields)

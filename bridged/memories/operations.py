@@ -1,11 +1,11 @@
-"""remember, lessons and forget."""
+"""remember, reword, lessons and forget."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, DryRun, Kind, Name, Record, offered
+from bridged.wire.records import Args, ById, DryRun, Kind, Name, Record, offered
 
 Reward = Annotated[float, Meta(ge=0, le=1, description="a number between 0 (useless) and 1 (ideal)")]
 MAX_MEMORY_CHARACTERS = 32_000
@@ -84,6 +84,17 @@ class AllRemembered(Record):
     memories: list[Remembered]
 
 
+class Reword(ById, kw_only=True):
+    """What is left out stays as it is."""
+
+    content: str | None = None  # of a pattern
+    at: list[str] | None = None
+    avoid_commands: list[str] | None = None
+    avoid_code: list[str] | None = None
+    paths: list[str] | None = None
+    when: list[str] | None = None
+
+
 class Lessons(Args, kw_only=True):
     task: Annotated[str, offered("What is about to be attempted.", "TASK...")]
     limit: Annotated[int, Meta(ge=1, le=50), offered("How many failures, and how many successes.")] = 5
@@ -139,6 +150,13 @@ REMEMBER_ALL = Operation(
     "Store several memories, as one run that `undo` reverses.",
     awaits="model",
     pace="long",
+)
+REWORD = Operation(
+    "reword",
+    Reword,
+    Remembered,
+    "Change a stored rule's words or cues. New words have a new id, which takes over its evidence and counts.",
+    in_viewer=True,
 )
 LESSONS = Operation(
     "lessons", Lessons, Learned, "Say what failed and what worked on tasks like this one.", awaits="model", pace="quick"

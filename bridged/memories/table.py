@@ -102,11 +102,22 @@ class Memories:
             insert(sql, memory := msgspec.structs.replace(old, fields=fields, modified=modified, archived=None))
             return memory, "unchanged" if fields == old.fields else "updated"
 
+    def succeed(self, old: Stored, new: Stored) -> None:
+        """The same memory in other words, which have another id. The old ones become a version of it."""
+        with self._memory.writing() as sql:
+            keep_version(sql, old)
+            sql.execute("UPDATE OR REPLACE versions SET id = ? WHERE id = ?", (new.id, old.id))
+            sql.execute("DELETE FROM memories WHERE id = ?", (old.id,))
+            sql.execute("DELETE FROM tombstones WHERE id = ?", (new.id,))
+            insert(sql, msgspec.structs.replace(new, created=old.created))
+
     def take_back(self, sql: Connection, id: str, to: float) -> None:
         """To its version of that time. If it had none, it is archived."""
         if now := self.get(id):
             if fields := dict(self.versions(id)).get(to):
                 keep_version(sql, now)
+                if now.kind == "pattern":  # it may have been reworded since, and its id goes by its words
+                    fields["content"] = now.fields["content"]
                 insert(
                     sql, msgspec.structs.replace(now, fields=fields, modified=max(time.time(), now.modified + 0.001))
                 )
@@ -130,8 +141,14 @@ class Memories:
         return list({memory.id: memory for memory in (*memories, *made)}.values())
 
     def forget(self, memories: Collection[Stored]) -> None:
-        """Leaves tombstones, marked as not yet scrubbed from the other files."""
+        """Leaves tombstones, marked as not yet scrubbed from the other files. Backups have earlier wordings too."""
         with self._memory.writing() as sql:
+            earlier = [
+                new_memory(each.kind, each.project, each.home, fields, modified)
+                for each in memories
+                for modified, fields in self.versions(each.id)
+            ]
+            memories = [*memories, *(each for each in earlier if not self.get(each.id))]
             erase(sql, [memory.id for memory in memories])
             rows = [(memory.id, identity(memory.kind, memory.fields), time.time(), memory.home) for memory in memories]
             sql.executemany("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?, 0, ?)", rows)

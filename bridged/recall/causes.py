@@ -43,6 +43,8 @@ def _cause(past: PastRecall, steps: _Steps) -> tuple[Entry, Step] | None:
     if past.call and (called := next((each for each in steps if each[1].call == past.call), None)):
         return called
     own = [each for each in steps if not each[1].is_subagent and each[1].time]
+    if past.trigger == "start":
+        return next((each for each in own if each[1].time >= past.time - _SAME_MOMENT_SECONDS), None)
     if past.trigger == "prompt":
         typed = (each for each in own if each[1].kind in (*TYPED, "script", "paste"))
         near = (each for each in typed if abs(each[1].time - past.time) <= _SAME_MOMENT_SECONDS)

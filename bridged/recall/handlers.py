@@ -149,7 +149,7 @@ class RecallHandlers:
         agent, caller = self.agents[DEFAULT_AGENT], (view := view.inside(args.project)).caller
         moment = _tried(args, agent, caller.cwd or "")
         turn = partial(LastTurn, answer=args.after)
-        session = Session(told=set() if args.start else {BRIEFED})
+        session = Session(has_edited=args.edited, told=set() if args.start else {BRIEFED})
         occasion = Occasion(
             moment,
             agent,
@@ -184,7 +184,8 @@ class RecallHandlers:
         notices += ["This project is paused, so nothing is recalled in it; `bridgectl resume` ends that."] * is_paused
         if caller.project and caller.project not in view.names.with_memories():
             notices.append(f"The project {caller.project} has no memories of its own.")
-        return ops.Previewed(quoted, said.context, pointers, said.holds, caller.project, near, notices)
+        past = [*said.traps], said.nudge or None, [*said.earlier]
+        return ops.Previewed(quoted, said.context, pointers, said.holds, caller.project, near, notices, *past)
 
     @ops.STATS.handler
     def stats(self, args: ops.Stats, view: View) -> ops.Statistics:
@@ -251,7 +252,7 @@ def _tried(args: ops.Preview, agent: Agent, cwd: str) -> Moment:
     if args.command is not None:
         return Moment("command", cwd, command=args.command)
     if args.file is not None:
-        return Moment("file", cwd, path=absolute(args.file, cwd))
+        return Moment("file", cwd, path=absolute(args.file, cwd), is_edited=args.edited)
     if args.error is not None:
         return Moment("failure", cwd, args.error)
     return Moment("prompt", cwd, *agent.typed_and_pasted(args.prompt or ""))

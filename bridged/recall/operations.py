@@ -63,6 +63,7 @@ class Preview(Args, kw_only=True):
     adds: Annotated[str | None, offered("With --file: show what would be said before an edit adds this.", "TEXT")] = (
         None
     )
+    edited: Annotated[bool, offered("With --command: after an edit. With --file: after its edit, the first.")] = False
     start: Annotated[bool, offered("Show the briefing that a new conversation would get.")] = False
     error: Annotated[str | None, offered("Show what would come after a command failed with this.", "TEXT")] = None
     project: OtherProject = None
@@ -89,6 +90,9 @@ class Previewed(Record):
     project: str | None
     near: list[Missed]  # the nearest memories that were not quoted
     notices: list[str]
+    traps: list[str]  # these three are as in a past recall
+    nudge: str | None
+    earlier: list[str]
 
 
 class Stats(Args, kw_only=True):
@@ -109,6 +113,9 @@ class HookTime(Record):
 class Activity(Record):
     moments: dict[str, int]  # by kind
     recalls: int  # the moments at which something was said
+    # By kind: briefing, finishing (the list), rule (a line of either), trap, nudge, earlier; and of `held`,
+    # held_edit and held_finishing.
+    said: dict[str, int]
     quoted: int
     pointed: int
     followed: int

@@ -18,6 +18,8 @@ from bridged.search.view import View
 from bridged.wire.records import Response
 
 TURNS_WATCHED = 2
+SAID = "said:"  # before the name of a count
+_AT_START, _AT_FINISHING = "at: start", "at: finishing"
 
 
 class Outcomes:
@@ -29,11 +31,12 @@ class Outcomes:
     def count(self, past: PastRecall) -> None:
         project, ways = past.project or "", ["pointed" if each.is_pointer else "quoted" for each in past.given]
         totals = {"recalls": 1, "characters": past.characters, "held": int(past.held), **Counter(ways)}
-        self._usage.add(past.time, project, totals)
+        self._usage.add(past.time, project, totals | _said(past))
         for trap in past.traps:
             self._usage.add(past.time, project, {"quoted": 1}, trap)
         for given, way in zip(past.given, ways, strict=True):
-            self._usage.add(past.time, project, {way: 1, "held": int(given.holds)}, given.id)
+            holds = given.holds or (past.held and given.cue == _AT_FINISHING)
+            self._usage.add(past.time, project, {way: 1, "held": int(holds)}, given.id)
 
     def read(self, moment: Moment, paths: Sequence[str], memory: Entry | None) -> None:
         """The agent has read these files, or this memory. Of two pointers to one note, the later is followed."""
@@ -101,6 +104,21 @@ class Outcomes:
             elif was:
                 usage.retract(past.session, id, was)
             self._sessions.save()
+
+
+def _said(past: PastRecall) -> dict[str, int]:
+    cues = Counter(each.cue for each in past.given)
+    kinds = {
+        "briefing": bool(cues[_AT_START] or past.traps),
+        "finishing": bool(cues[_AT_FINISHING]),
+        "rule": cues[_AT_START] + cues[_AT_FINISHING],
+        "trap": len(past.traps),
+        "nudge": bool(past.nudge),
+        "earlier": len(past.earlier),
+        "held_edit": past.held and past.trigger == "edit",
+        "held_finishing": past.held and not any(each.holds for each in past.given),
+    }
+    return {SAID + kind: int(times) for kind, times in kinds.items()}
 
 
 def _moved(old: Response | None, new: Response | None) -> dict[str, int]:

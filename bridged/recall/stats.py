@@ -10,6 +10,7 @@ from typing import Any
 from bridged.feedback.usage import day_of, first_day_kept
 from bridged.index.catalog import Entry
 from bridged.recall import operations as ops
+from bridged.recall.outcomes import SAID
 from bridged.search.scope import Scope
 from bridged.search.view import View, summary_fields
 from bridged.wire.records import Summary
@@ -80,7 +81,10 @@ def _days(first: str, last: str) -> Iterator[str]:
 
 
 def _activity(sums: Counter[str]) -> dict[str, Any]:
-    moments = {name.removeprefix(_MOMENT): n for name, n in sums.most_common() if name.startswith(_MOMENT)}
+    moments, said = (
+        {name.removeprefix(kind): n for name, n in sums.most_common() if name.startswith(kind)}
+        for kind in (_MOMENT, SAID)
+    )
     seen, prompts = sum(moments.values()), moments.get("prompt", 0)
     within = zip(_BOUNDS_MS, accumulate(sums[f"under:{bound}"] for bound in _BOUNDS_MS), strict=True)
     hook_ms = ops.HookTime(
@@ -89,6 +93,6 @@ def _activity(sums: Counter[str]) -> dict[str, Any]:
         prompt_mean=round(sums["prompt_micros"] / 1000 / prompts, 1) if prompts else None,
         p95_under=next((bound for bound, n in within if seen and n >= 0.95 * seen), None),
     )
-    return {"moments": moments, "hook_ms": hook_ms} | {
+    return {"moments": moments, "said": said, "hook_ms": hook_ms} | {
         name: sums[name] for name in ("recalls", "characters", *_OF_A_MEMORY)
     }

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import get_args
 
 from bridged.agents.known import DEFAULT_AGENT, Agents
 from bridged.agents.moment import Moment
 from bridged.conversations.archive import Archives
 from bridged.conversations.matches import turn_id
 from bridged.conversations.reader import Conversations
+from bridged.cues.cues import Stage
 from bridged.host.config import Config
 from bridged.index.catalog import Entry
 from bridged.projects.pauses import Pauses
@@ -56,7 +58,8 @@ class RuleHandlers:
         left_out = {each.entry: each.reason for one in lists for each in one.rejections if each.cause != "unadopted"}
         with view.index.read() as snapshot:
             catalog, reach = snapshot.catalog, occasion.reach(snapshot)
-            here = catalog.homes.among([caller.project, None, ""]) & catalog.states.among(["live"])
+            here = catalog.homes.among([caller.project, None, ""]) | catalog.mask_of(view.standings.everywhere)
+            here &= catalog.states.among(["live"])
             entries = catalog.entries((reach.own | (here & (reach.muted | reach.lapsed))) & catalog.is_cued)
             lines = {entry: line_of(snapshot, entry) for entry in entries}
         traps = traps_in(archive, caller.project) if caller.project and archive.is_open else []
@@ -147,6 +150,7 @@ def _rule(
         **summary_fields(entry, muted=is_muted),
         text=line,
         cues=entry.cues.written(),
+        stages=[stage for stage in get_args(Stage) if entry.cues.is_for(stage)],
         cue_faults=entry.cues.faults(),
         origin=origin_of(entry, view),
         is_global=entry.home is None or entry.id in view.standings.everywhere,
@@ -163,7 +167,8 @@ def _rule(
 
 def _trap(trap: Trap, totals: Counter[str], view: View, *, is_given: bool) -> ops.KnownTrap:
     about = trap.id, trap.command, trap.error, trap.line, len(trap.turns), timestamp(trap.last), [*trap.turns]
-    return ops.KnownTrap(*about, totals["quoted"], trap.id in view.standings.muted, not is_given)
+    is_muted = trap.id in view.standings.muted
+    return ops.KnownTrap(*about, totals["quoted"], is_muted, not is_given, trap.folder, trap.is_lint)
 
 
 def _prompt(ranked: Ranked) -> ops.PastPrompt:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from bridged.cues.cues import Stage
 from bridged.wire.operation import Operation
 from bridged.wire.records import Args, ById, Name, OtherProject, Record, Summary, offered
 
@@ -18,6 +19,7 @@ class InProject(Args, kw_only=True):
 class Rule(Summary):
     text: str  # as a list has it
     cues: dict[str, list[str]]
+    stages: list[Stage]  # what its `at` is taken to mean
     cue_faults: list[str]
     origin: Origin
     is_global: bool
@@ -42,6 +44,8 @@ class KnownTrap(Record):
     given: int
     muted: bool
     left_out: bool  # of the briefing
+    folder: str  # where it ran, if that may be the cause
+    is_lint: bool  # then `error` has the names of a linter's rules
 
 
 class Rules(Record):

@@ -8,6 +8,7 @@ import { connection, pulse } from "./connection.js";
 const ALSO = {
   recalls: ["recalls", "conversations"],
   recall: ["recalls", "conversations"],
+  rules: ["recalls", "conversations"],
   stats: ["recalls"],
   tidy: ["recalls"],
   memory: ["recalls"],

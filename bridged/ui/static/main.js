@@ -9,6 +9,7 @@ import { memoryPane, welcome } from "./memory.js";
 import { keepingFocus, restorePlace } from "./place.js";
 import { recallsView } from "./recalls.js";
 import { addressOfTab, go, place, route, tabOf, visit } from "./route.js";
+import { rulesView } from "./rules.js";
 import { searchView } from "./search.js";
 import { statsView } from "./stats.js";
 import { tidyView } from "./tidy.js";
@@ -19,6 +20,7 @@ const VIEWS = {
   search: { title: "Search", draw: () => searchView(welcome()) },
   memory: { draw: () => searchView(memoryPane(route.id)) },
   conversation: { draw: () => searchView(route.id ? conversationPane(route.id) : welcome()) },
+  rules: { title: "Rules", draw: rulesView },
   recalls: { title: "Recalls", draw: recallsView },
   tidy: { title: "Tidy", draw: tidyView },
   stats: { title: "Stats", draw: statsView },

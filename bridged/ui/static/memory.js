@@ -12,28 +12,35 @@ import { address, go, parse, route } from "./route.js";
 
 const LINKS_SHOWN = 8;
 const GROUPS = { conflict: "Conflicts", duplicate: "Duplicates", link: "Links", similar: "Similar" };
-const CUES = { when: "Comes when you say", avoid_commands: "Holds the commands", commands: "Comes with the commands", paths: "Comes with the files" };
+export const CUES = {
+  when: "Comes when you say", avoid_commands: "Holds the commands", commands: "Comes with the commands", paths: "Comes with the files",
+  at: "Comes at", avoid_code: "Holds edits that add", written_in: "Restates a sentence of", wording: "That sentence",
+};
 const USES = { quoted: "quoted", pointed: "pointed to", followed: "read after a pointer", changed: "changed a command", overridden: "overridden" };
 
-function actions({ id, title, feedback, vote, muted }) {
+export const muting = ({ id, muted }) => action(muted ? "Unmute" : "Mute", async () => {
+  const now = await change(muted ? "unmute" : "mute", { id });
+  toast(now.muted ? "Muted. The hook no longer hands it over." : "The hook can hand it over again.");
+}, { key: "mute" });
+
+export const forgetting = ({ id, title }, then) => action("Forget", async () => {
+  // The dry run is where the daemon refuses a note, and says what to do instead.
+  const others = (await ask("forget", { id, dry_run: true })).forgotten - 1;
+  const along = others ? `, along with ${count(others, "memory", "memories")} tied to it by promotion` : "";
+  if (!(await dialog("Forget this memory?", `“${title}” will be deleted${along}. This can't be undone.`, "Forget"))) return;
+  await change("forget", { id });
+  toast("Forgotten.");
+  then?.();
+}, { key: "forget", class: "risky", failure: "It was not forgotten" });
+
+function actions(memory) {
+  const { id, feedback, vote } = memory;
   const ballot = (label, name) => action([label, h("span.tally", feedback[name])], async () => {
     const now = await change("feedback", { id, helpful: name === "helpful", toggle: true });
     toast(now.vote ? `Noted. It will rank a little ${name === "helpful" ? "higher" : "lower"}.` : "Your vote is taken back.");
   }, { key: name, "aria-label": label, "aria-pressed": String(vote === name) });
-  const mute = action(muted ? "Unmute" : "Mute", async () => {
-    const now = await change(muted ? "unmute" : "mute", { id });
-    toast(now.muted ? "Muted. Search still finds it, and no prompt gets it." : "Prompts can get it again.");
-  }, { key: "mute" });
-  const forget = action("Forget", async () => {
-    // The dry run is where the daemon refuses a note, and says what to do instead.
-    const others = (await ask("forget", { id, dry_run: true })).forgotten - 1;
-    const along = others ? `, along with ${count(others, "memory", "memories")} tied to it by promotion` : "";
-    if (!(await dialog("Forget this memory?", `“${title}” will be deleted${along}. This can't be undone.`, "Forget"))) return;
-    await change("forget", { id });
-    toast("Forgotten.");
-    go({ view: "search" }, { replace: true, arrive: "#box" });
-  }, { key: "forget", class: "risky", failure: "It was not forgotten" });
-  return h("div.actions", ballot("Helpful", "helpful"), ballot("Unhelpful", "unhelpful"), mute, forget);
+  const leave = () => go({ view: "search" }, { replace: true, arrive: "#box" });
+  return h("div.actions", ballot("Helpful", "helpful"), ballot("Unhelpful", "unhelpful"), muting(memory), forgetting(memory, leave));
 }
 
 function ties(memory) {
@@ -46,13 +53,15 @@ function ties(memory) {
   });
 }
 
+export const cueFaults = ({ cue_faults: faults }) => faults.length && h("div.notice", { key: "cue faults" },
+  h("strong", "Its cues need mending"), h("ul", faults.map((fault) => h("li", withCode(fault)))));
+
 function cues(memory) {
   const rows = Object.entries(memory.cues).filter(([, values]) => values.length);
   return [
     rows.length && h("dl.cues", { "aria-label": "Cues" },
       rows.map(([name, values]) => [h("dt", { title: name }, CUES[name] ?? name), h("dd", values.map((value) => h("code", value)))])),
-    memory.cue_faults.length && h("div.notice", { key: "cue faults" },
-      h("strong", "Its cues need mending"), h("ul", memory.cue_faults.map((fault) => h("li", withCode(fault))))),
+    cueFaults(memory),
   ];
 }
 
