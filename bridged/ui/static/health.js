@@ -10,7 +10,7 @@ import { action, bar, dialog, empty, folded, page, paged, panel, toast, withCode
 const PAGE = 10;
 const MAX_RUNS = 200;
 const RUNS_SHOWN = 5;
-const VERBS = { fold: "folded", archive: "archived", promote: "promoted", learn: "learned" };
+const VERBS = { fold: "folded", archive: "archived", promote: "promoted", learn: "learned", store: "stored" };
 
 const tile = (label, value, ...detail) => h("div.card.tile", { key: label }, h("span.hint", label), h("strong", value), detail);
 const hint = (text) => h("span.hint", withCode(text));
@@ -76,12 +76,13 @@ const jobs = (status) => h("div.card", h("table", h("tbody",
     [h("strong", name), job.last_run ? when(job.last_run) : "not yet", job.result ?? "–", when(job.next_run)].map((cell) => h("td", cell)))))));
 
 function run(past) {
-  const tally = Object.values(VERBS).filter((verb) => past[verb]).map((verb) => `${number(past[verb])} ${verb}`).join(", ");
+  const tally = [...Map.groupBy(past.changes, ({ action }) => VERBS[action])].map(([verb, those]) => `${number(those.length)} ${verb}`).join(", ");
+  const then = past.job === "remember" ? "what was new is archived, and what was changed goes back" : "later runs leave those memories alone";
   const step = ({ action, id, title, other, reason }) => h("div.tie",
     h("span", `${VERBS[action]} `, id ? linkTo(id, title) : title, other && [action === "fold" ? " into " : " to ", linkTo(other, other)]),
     h("span.hint", reason));
   const undo = action("Undo", async () => {
-    if (!(await dialog(`Undo this run of ${past.job}?`, `This reverses it (${tally}), and later runs leave those memories alone.`, "Undo"))) return;
+    if (!(await dialog(`Undo this run of ${past.job}?`, `This reverses it (${tally}), and ${then}.`, "Undo"))) return;
     await change("undo", { run: past.run });
     toast("Undone.");
   });

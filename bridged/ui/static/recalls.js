@@ -4,22 +4,41 @@ import { whyUnread } from "./conversations.js";
 import { h } from "./dom.js";
 import { count, projectName, projectOptions, when } from "./labels.js";
 import { choice, empty, page, paged, panel } from "./parts.js";
-import { given } from "./recalled.js";
+import { given, isForFinishing } from "./recalled.js";
 import { address, go, route } from "./route.js";
 import { trial } from "./trial.js";
 
 const MAX_RECALLS = 500;
 const PAGE = 30;
 const MOMENTS = {
-  prompt: "A prompt", held: "A held command", command: "A command", file: "A file", subagent: "A subagent's task",
+  start: "A start", prompt: "A prompt", held: "A held command", command: "A command", "held-edit": "A held edit", edit: "An edit",
+  "first-edit": "The first edit", finishing: "Before a commit", file: "A file", subagent: "A subagent's task",
   failure: "A failed command", output: "An error in a command's output",
 };
+// These come at several kinds of moment.
+const WITH = { traps: "With a trap", nudge: "With a nudge", earlier: "With an earlier conversation" };
 const AFTER_A_HOLD = {
   changed: "Claude went on to other commands, and tried none that the note warns against.",
   overridden: "Claude tried it again, or another that the note warns against, and bridged let that through.",
 };
 
-const momentOf = (recall) => (recall.held ? "held" : recall.moment);
+const AFTER_AN_EDIT = {
+  changed: "Claude went on, and added nothing that the rule forbids.",
+  overridden: "Claude made the edit again, or another that the rule forbids, and bridged let that through.",
+};
+
+// A commit that is held for the list is meant to be run again, so that has no outcome.
+function momentOf(recall) {
+  const isWarned = recall.memories.some(({ cue }) => cue !== "at: finishing");
+  if (isForFinishing(recall) && !(recall.held && isWarned)) return recall.moment === "command" ? "finishing" : "first-edit";
+  return !recall.held ? recall.moment : recall.moment === "edit" ? "held-edit" : "held";
+}
+
+function followed(recall) {
+  if (momentOf(recall) === "finishing") return "It was held once, so that Claude could check the work against these.";
+  const after = recall.moment === "edit" ? AFTER_AN_EDIT[recall.outcome] ?? "No other edit has been seen." : AFTER_A_HOLD[recall.outcome];
+  return [h("strong", "What followed: "), after ?? "No other command has been seen."];
+}
 
 function cause({ turn }) {
   if (turn) return h("a", { href: address({ view: "conversation", id: turn }) }, "Open the turn");
@@ -34,14 +53,14 @@ const past = (recall) => h("section.card.recall", { key: `${recall.time} ${recal
     cause(recall),
     when(recall.time)),
   given(recall),
-  recall.held && h("p.followed", h("strong", "What followed: "), AFTER_A_HOLD[recall.outcome] ?? "No other command has been seen."),
+  recall.held && h("p.followed", followed(recall)),
   recall.elsewhere && h("p.followed", "Claude was told that another project has a memory on this."),
   recall.recap && h("p.followed", "Claude was given a recap of where the last conversation stopped."),
-  !recall.recap && !recall.elsewhere && !recall.memories.length && !recall.pointers.length &&
+  !recall.recap && !recall.elsewhere && !["memories", "pointers", ...Object.keys(WITH)].some((part) => recall[part]?.length) &&
     h("p.followed", "Its memories have since been forgotten or hidden."));
 
 function handedOver({ recalls }) {
-  const chosen = recalls.filter((recall) => !route.moment || momentOf(recall) === route.moment);
+  const chosen = recalls.filter((recall) => !route.moment || (Object.hasOwn(WITH, route.moment) ? recall[route.moment]?.length : momentOf(recall) === route.moment));
   if (chosen.length) return paged("recalls", chosen, past, PAGE);
   if (route.moment || route.project) return empty("No recent recall matches", "Choose another project or kind of moment.");
   return empty("Nothing has been recalled yet", "`bridgectl install` adds the hook to Claude Code, and `bridgectl doctor` checks it.");
@@ -53,5 +72,5 @@ export const recallsView = () => page("recalls", "Recalls", "What the hook hande
     h("h2", "Handed over"),
     h("div.controls",
       choice("Project", route.project, projectOptions("All projects"), (project) => go({ project })),
-      choice("Moment", route.moment, [["", "All moments"], ...Object.entries(MOMENTS)], (moment) => go({ moment })))),
+      choice("Moment", route.moment, [["", "All moments"], ...Object.entries({ ...MOMENTS, ...WITH })], (moment) => go({ moment })))),
   h("div", { id: "past" }, panel("recalls", { limit: MAX_RECALLS, project: route.project }, handedOver, { slot: "recalls" })));

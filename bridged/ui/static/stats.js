@@ -13,14 +13,18 @@ const USES = { quoted: "Quoted", pointed: "Pointed to", followed: "Read", held: 
 
 const seen = ({ moments }) => Object.values(moments).reduce((all, each) => all + each, 0);
 const of = (...kinds) => ({ moments }) => kinds.reduce((all, kind) => all + (moments[kind] ?? 0), 0);
+const said = (kind) => (activity) => activity.said[kind] ?? 0;
+const quoted = (activity) => activity.quoted - said("rule")(activity); // a rule's line in a list is counted apart
+const stopped = (activity) => activity.held - said("held_finishing")(activity); // by a cue, so that it has an outcome
 const CHARTS = {
-  "": ["Notes given", [["Quoted", (day) => day.quoted], ["Pointed to", (day) => day.pointed]]],
+  "": ["Notes given", [["Quoted", quoted], ["Pointed to", (day) => day.pointed]]],
+  lessons: ["Lessons", [["Briefings", said("briefing")], ["Lists for finishing", said("finishing")], ["Nudges", said("nudge")], ["Earlier conversations", said("earlier")]]],
   moments: ["Moments", [
-    ["Prompts", of("prompt")], ["Commands", of("command")], ["Files", of("file")],
-    ["Results and others", (day) => seen(day) - of("prompt", "command", "file")(day)],
+    ["Prompts", of("prompt")], ["Commands", of("command")], ["Files and edits", of("file", "edit")],
+    ["Starts, results and others", (day) => seen(day) - of("prompt", "command", "file", "edit")(day)],
   ]],
-  held: ["Held commands", [["Changed", (day) => day.changed], ["Run anyway", (day) => day.overridden],
-    ["No command after", (day) => Math.max(day.held - day.changed - day.overridden, 0)]]],
+  held: ["Holds", [["Changed", (day) => day.changed], ["Run anyway", (day) => day.overridden],
+    ["For finishing", said("held_finishing")], ["Nothing after", (day) => Math.max(stopped(day) - day.changed - day.overridden, 0)]]],
   characters: ["Characters added", [["Characters", (day) => day.characters]]],
   time: ["Hook's time", [["Milliseconds in the daemon", (day) => Math.round(day.hook_ms.total)]]],
 };
@@ -29,10 +33,15 @@ const tile = (name, figure, detail) => h("div.card.tile", { key: name }, h("span
 
 const tiles = (all) => h("div.tiles",
   tile("Spoke at", number(all.recalls), `of ${count(seen(all), "moment")}`),
-  tile("Notes quoted", number(all.quoted), `${count(all.characters, "character")} added in all`),
+  tile("Notes quoted", number(quoted(all)), `${count(all.characters, "character")} added in all`),
   tile("Notes pointed to", number(all.pointed), `Claude read ${number(all.followed)}`),
-  tile("Commands held", number(all.held), `${number(all.changed)} changed, ${number(all.overridden)} run anyway`),
-  tile("Hook's mean time", `${all.hook_ms.mean} ms`, `in the daemon${all.hook_ms.p95_under ? `; 95% under ${all.hook_ms.p95_under} ms` : ""}`));
+  tile("Calls held", number(stopped(all)), `${number(all.changed)} changed, ${number(all.overridden)} run anyway; ${count(said("held_edit")(all), "edit")} among them`),
+  tile("Hook's mean time", `${all.hook_ms.mean} ms`, `in the daemon${all.hook_ms.p95_under ? `; 95% under ${all.hook_ms.p95_under} ms` : ""}`),
+  tile("Briefings", number(said("briefing")(all)), `with ${count(said("trap")(all), "trap")} in all`),
+  tile("Lists for finishing", number(said("finishing")(all)), `${number(said("held_finishing")(all))} held a commit`),
+  tile("Rules listed", number(said("rule")(all)), "in briefings and in those lists"),
+  tile("Nudges", number(said("nudge")(all)), "when you repeated yourself"),
+  tile("Earlier conversations", number(said("earlier")(all)), "named at a prompt or an error"));
 
 function overTime({ days, since }) {
   const chosen = Object.hasOwn(CHARTS, route.chart) ? route.chart : "";
@@ -57,7 +66,7 @@ const more = (list, hasMore) => hasMore && shown(list) < MAX_LISTED &&
 
 const byProject = ({ projects }) => projects.length > 1 && section("by-project", "By project",
   table("By project", ["Project", "Moments", "Spoke at", "Quoted", "Pointed to", "Held", "Characters"], projects.map((each) => ({
-    key: each.project, name: projectName(each.project), values: [seen(each), each.recalls, each.quoted, each.pointed, each.held, each.characters],
+    key: each.project, name: projectName(each.project), values: [seen(each), each.recalls, quoted(each), each.pointed, each.held, each.characters],
   }))));
 
 const most = ({ most: memories }) => memories.length && section("most", "Came most",
