@@ -214,3 +214,32 @@ def test_lines_are_stored_as_one_run_that_undo_reverses(project):
         assert (WISH in project.briefing(), TESTS in project.briefing()) == (True, False)
         project.run("undo", run)
         assert (WISH in project.briefing(), TESTS in project.briefing()) == (False, True)
+
+
+def test_a_reworded_rule_keeps_its_standing_and_is_forgotten_with_its_earlier_words(project):
+    home, line = project.home, {"content": "Feed the wombat.", "avoid-command": ["make x"], "evidence": ["c" + "0" * 12]}
+    run = home.call("remember_all", project.name, lines=json.dumps(line))
+    home.call("mute", id=(old := run["memories"][0]["id"]))
+    home.run("backup")
+    new = home.call("reword", project.name, id=old, content="Feed the cat.", at=["start"], avoid_commands=[])["id"]
+    [rule] = project.rules()["inactive"]
+    assert (rule["id"], rule["cues"], rule["turns"], project.rules()["rules"]) == (new, {"at": ["start"]}, line["evidence"], [])
+    assert home.call("show", id=old)["content"] == "Feed the cat."
+    assert project.store("Feed the cat.") == new != old
+    home.call("forget", id=new)
+    assert [path for path in home.state.rglob("*.db*") if b"wombat" in path.read_bytes()] == []
+
+
+def test_rewording_leaves_notes_and_other_rules_alone(project):
+    path = project.home.write("a.md", note(WISH, at="start"), project.name)
+    first, _ = project.store(TESTS, at="start"), project.store("Be kind.", at="start")
+    project.home.settle()
+    for args, why in (
+        ({"id": str(path), "content": "Other words."}, f"edit {path}"),
+        ({"id": first, "content": "Be kind."}, "says just that already"),
+        ({"id": first, "content": " "}, "content is empty"),
+        ({"id": first, "at": []}, "at least one moment"),
+    ):
+        with pytest.raises(BadRequest, match=why):
+            project.home.call("reword", project.name, **args)
+    assert {rule["text"] for rule in project.rules()["rules"]} == {WISH, TESTS, "Be kind."}

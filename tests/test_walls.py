@@ -128,6 +128,7 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
         "path": [str(home.folder / "mine.jsonl")],
         "exclude": [["*.md"], []],
         "scope": ["all"],
+        "at": [["start"]],
         "reward": [0.1],
         **dict.fromkeys(("helpful", "success", "all_projects", "remove", "dedupe", "force", "archived"), (True, False)),
         "url": ["postgresql:///nowhere?host=/nowhere"],

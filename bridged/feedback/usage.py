@@ -10,7 +10,7 @@ import os
 import sqlite3
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, NamedTuple
@@ -110,12 +110,15 @@ class Usage:
             overrides={cue: times for cue in cues.avoid_commands if by_key and (times := by_key[_cue_key(cue, cues)])},
         )
 
-    def totals(self, ids: Iterable[str]) -> dict[str, Counter[str]]:
-        """Of each name that is counted, over all the days that are kept."""
+    def totals(self, ids: Iterable[str], sees: Callable[[str], bool] = lambda _: True) -> dict[str, Counter[str]]:
+        """Of each name that is counted, over all the days that are kept and the projects that the caller sees."""
         found = {id: Counter[str]() for id in ids}
-        each = "SELECT id, name, sum(amount) FROM counts WHERE id IN (SELECT value FROM json_each(?)) GROUP BY id, name"
-        for id, name, amount in self._read(each, json.dumps(list(found))) if found else ():
-            found[id][name] = amount
+        each = (
+            "SELECT id, project, name, sum(amount) FROM counts WHERE id IN (SELECT value FROM json_each(?))"
+            " GROUP BY id, project, name"
+        )
+        for id, project, name, amount in self._read(each, json.dumps(list(found))) if found else ():
+            found[id][name] += amount * sees(project)
         return found
 
     def outcomes(self, id: str) -> Counter[Response]:

@@ -63,7 +63,8 @@ class RuleHandlers:
             entries = catalog.entries((reach.own | (here & (reach.muted | reach.lapsed))) & catalog.is_cued)
             lines = {entry: line_of(snapshot, entry) for entry in entries}
         traps = traps_in(archive, caller.project) if caller.project and archive.is_open else []
-        totals = view.standings.usage.totals([each.id for each in entries] + [each.id for each in traps])
+        ids = [each.id for each in entries] + [each.id for each in traps]
+        totals = view.standings.usage.totals(ids, lambda project: caller.sees(view.projects.current_name(project)))
         rules = [
             _rule(each, lines[each], totals[each.id], left_out.get(each), view, is_lapsed=reach.lapsed[each.slot])
             for each in by_evidence(entries, view)

@@ -3,12 +3,13 @@
 import { whyUnread } from "./conversations.js";
 import { live } from "./data.js";
 import { h } from "./dom.js";
-import { when } from "./labels.js";
 import { folded, paged } from "./parts.js";
 import { address } from "./route.js";
 
 const PAGE = 5;
 const EXCERPT = 600; // characters, which is more than a row shows
+
+const day = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 export function turnRow(id) {
   const { value: talk, error } = live("show", { id });
@@ -17,8 +18,10 @@ export function turnRow(id) {
     return h("p.cited.hint", { key: id, class: !error && "waiting" }, error ? (error.code === "not_found" ? why : error.message) : "Loading…");
   }
   const turn = talk.turns.find(({ line }) => line === talk.line);
-  return h("a.cited", { key: id, href: address({ view: "conversation", id }), title: talk.title },
-    h("span", { class: turn?.kind }, (turn?.text ?? talk.title).slice(0, EXCERPT)), when(turn?.time ?? talk.modified));
+  const [words, time] = [turn?.text ?? talk.title, turn?.time ?? talk.modified];
+  return h("a.cited", { key: id, href: address({ view: "conversation", id }) },
+    h("span", h("span.words", { class: turn?.kind }, words.slice(0, EXCERPT)), talk.line > 1 && talk.title !== words && h("small", `In “${talk.title}”`)),
+    h("time", { datetime: time }, day.format(new Date(time))));
 }
 
 export const evidence = (key, summary, turns) =>

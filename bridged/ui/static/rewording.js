@@ -25,7 +25,7 @@ export async function startEditing({ id, kind, stages, cues }) {
   go({}, { replace: true, arrive: `.rule[data-key="${id}"] :is(textarea, input)` });
 }
 
-export function editor({ id, text }, draft) {
+export function editor({ id, text, state }, draft) {
   const set = (name, value) => remember("open", `draft:${id}`, { ...draftOf(id), [name]: value });
   const field = (name, label, attributes) => h("label", { key: name }, h("span.hint", label),
     h("textarea", { ...attributes, value: draft[name], oninput: ({ target }) => set(name, target.value) }));
@@ -46,6 +46,6 @@ export function editor({ id, text }, draft) {
     h("div.patterns", Object.entries(EXAMPLES).map(([name, example]) =>
       field(name, CUES[name], { rows: Math.max(2, draft[name].split("\n").length), spellcheck: "false", placeholder: `One to a line, as in\n${example}` }))),
     h("footer",
-      h("span.hint", "It keeps its evidence and its counts."),
+      h("span.hint", state === "not adopted" ? "Saving it also adopts it." : "It keeps its evidence and its counts."),
       h("div.actions", h("button", { onclick: () => leave(id, id) }, "Cancel"), action("Save", save, { class: "main", failure: "It was not saved" }))));
 }

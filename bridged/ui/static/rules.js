@@ -17,19 +17,21 @@ const ORIGINS = {
 };
 
 const isStored = (rule) => rule.source === "agentdb";
-const times = (words, value) => `${words} ${count(value, "time")}`;
+const times = (words, value) => `${words} ${value === 1 ? "once" : count(value, "time")}`;
 
-function moments({ stages, cues }) {
+function moments({ stages, cues, repeated }) {
   const patterns = Object.entries(cues).filter(([name]) => !["at", "wording"].includes(name));
   return h("div.moments",
     stages.map((stage) => h("span.tag.good", STAGES[stage])),
-    patterns.map(([name, values]) => h("span", { key: name }, CUES[name], values.map((value) => [" ", h("code", value)]))));
+    patterns.map(([name, values]) => h("span", { key: name }, CUES[name], values.map((value) => [" ", h("code", value)]))),
+    repeated && h("span.tag.warn", { title: "Its moments may come too late" }, times("You had to say it again", repeated)));
 }
 
-function use({ given, held, overridden, repeated }) {
-  const parts = [given ? times("Given", given) : "Not given yet", held && times("held", held), held && times("overridden", overridden)];
-  return h("span.use", parts.filter(Boolean).join(" · "),
-    repeated && h("span.tag.warn", { title: "Its moments may come too late" }, times("you said it again", repeated)));
+// A commit that is held for the list is meant to be run again, so only a pattern's hold can be overridden.
+function use({ given, held, overridden, cues = {} }) {
+  const hasOutcomes = overridden || (held && (cues.avoid_commands || cues.avoid_code));
+  const parts = [given ? times("Given", given) : "Not given yet", held && times("held", held), hasOutcomes && times("overridden", overridden)];
+  return h("span.use", parts.filter(Boolean).join(" · "));
 }
 
 // One that was stored with no project is global for good. One that restates a file holds only where the file is.
@@ -60,13 +62,13 @@ function ruleCard(rule) {
     rule.state === "lapsed" && h("p.notice.quiet", `It has lapsed: ${rule.cues.written_in[0]} no longer says “${rule.cues.wording.join(" ")}”`),
     rule.left_out && h("p.notice.quiet", sentence(`Left out of its list: ${rule.left_out}`)),
     cueFaults(rule),
-    rule.turns.length ? evidence(rule.id, `Said in ${count(rule.turns.length, "turn")}`, rule.turns) : h("p.hint", "No turn was stored with it."),
+    rule.turns.length ? evidence(rule.id, `Drawn from ${count(rule.turns.length, "turn")}`, rule.turns) : h("p.hint", "No turn was stored with it."),
     !isStored(rule) && home(rule),
     h("footer",
       h("div.origin", rule.is_global && h("span.tag.project", "global"), rule.muted && h("span.tag.muted", "muted"), use(rule)),
       h("div.actions",
         isStored(rule) ? action("Edit", () => startEditing(rule), { key: "edit" }) : rule.source !== "brain" && copyButton("Copy its path", rule.path),
-        reach(rule), muting(rule), isStored(rule) && forgetting(rule))));
+        rule.state !== "not adopted" && reach(rule), muting(rule), isStored(rule) && forgetting(rule))));
 }
 
 const trapCard = (trap) => h("article.card.rule.trap", { key: trap.id },
@@ -87,7 +89,7 @@ function report(result) {
   const { rules, traps, briefing, finishing } = result;
   const idle = [...result.inactive, ...result.muted_traps];
   if (!rules.length && !traps.length && !idle.length && !briefing) {
-    return [notices(result), empty("No rule or trap here yet", "Type `/bridged-reflect` in your agent, to turn what you repeat into rules. A command that fails in two conversations becomes a trap by itself.")];
+    return [notices(result), empty(`No rule or trap in ${route.project ? projectName(route.project) : "this folder"} yet`, "Type `/bridged-reflect` in your agent, to turn what you repeat into rules. A command that fails in two conversations becomes a trap by itself.")];
   }
   return [notices(result), h("div.briefed",
     h("div",

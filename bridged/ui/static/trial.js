@@ -21,15 +21,16 @@ const TRIALS = {
 function verdict(kind, result) {
   const { memories, pointers, traps, nudge, earlier, context, held, moment } = result;
   const notes = memories.filter((memory) => !listOf(memory, moment));
-  if (!context) return `This ${kind} would get nothing.`;
+  const subject = kind === "edited" ? "Once it is made, a conversation's first edit" : `This ${kind}`;
+  if (!context) return `${subject} would get nothing.`;
   if (held && !notes.length) return "After an edit, this command would be held once, with the rules for finishing.";
-  if (held) return `This ${kind} would be held once, with the note that says why.`;
+  if (held) return `${subject} would be held once, with the note that says why.`;
   const parts = [
     (traps.length || notes.length < memories.length) && (isForFinishing(result) ? "the rules for finishing" : "the briefing"),
     notes.length && count(notes.length, "quoted note"), pointers.length && count(pointers.length, "pointer"),
     nudge && "a nudge", earlier.length && count(earlier.length, "earlier conversation"),
   ].filter(Boolean);
-  return parts.length ? `This ${kind} would get ${parts.join(" and ")}.` : `This ${kind} would get no note, and only the text below.`;
+  return parts.length ? `${subject} would get ${parts.join(" and ")}.` : `${subject} would get no note, and only the text below.`;
 }
 
 const preview = (kind, result) => [
@@ -37,14 +38,14 @@ const preview = (kind, result) => [
   h("div.given", given(result)),
   result.context && folded(`context:${kind}`, "details", "The text that Claude would get", () => h("pre", result.context), !result.memories.length && !result.pointers.length),
   missed(result),
-  notices(result),
+  kind !== "edited" && notices(result),
 ];
 
 // What is asked of `recall`, by what the verdict calls it. An edit has a moment before it and one after it.
 function attempts(kind) {
   const [text, file] = [route[kind]?.trim(), route.file?.trim()];
   if (kind === "start") return { start: { start: true } };
-  if (kind === "adds") return { edit: text && file && { file, adds: text }, "file's edit, as a conversation's first,": file && { file, edited: true } };
+  if (kind === "adds") return { edit: text && file && { file, adds: text }, edited: text && file && { file, edited: true } };
   return { [kind]: text && { [kind]: text, edited: kind === "command" } };
 }
 
