@@ -1,6 +1,8 @@
 """Rules come when they matter, and the user stays in charge of them."""
 
+import contextlib
 import json
+import sqlite3
 import uuid
 
 import pytest
@@ -217,13 +219,23 @@ def test_lines_are_stored_as_one_run_that_undo_reverses(project):
 
 
 def test_a_reworded_rule_keeps_its_standing_and_is_forgotten_with_its_earlier_words(project):
-    home, line = project.home, {"content": "Feed the wombat.", "avoid-command": ["make x"], "evidence": ["c" + "0" * 12]}
+    home, line = (
+        project.home,
+        {"content": "Feed the wombat.", "avoid-command": ["make x"], "evidence": ["c" + "0" * 12]},
+    )
     run = home.call("remember_all", project.name, lines=json.dumps(line))
     home.call("mute", id=(old := run["memories"][0]["id"]))
-    home.run("backup")
+    (home.state / "backups").mkdir(exist_ok=True)
+    with contextlib.closing(sqlite3.connect(home.state / "memory.db")) as store:
+        store.execute("VACUUM INTO ?", [str(home.state / "backups/memory-20260101-000000-000001.db")])
     new = home.call("reword", project.name, id=old, content="Feed the cat.", at=["start"], avoid_commands=[])["id"]
     [rule] = project.rules()["inactive"]
-    assert (rule["id"], rule["cues"], rule["turns"], project.rules()["rules"]) == (new, {"at": ["start"]}, line["evidence"], [])
+    assert (rule["id"], rule["cues"], rule["turns"], project.rules()["rules"]) == (
+        new,
+        {"at": ["start"]},
+        line["evidence"],
+        [],
+    )
     assert home.call("show", id=old)["content"] == "Feed the cat."
     assert project.store("Feed the cat.") == new != old
     home.call("forget", id=new)

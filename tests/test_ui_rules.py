@@ -190,7 +190,7 @@ def test_recalls_trials_stats_and_history_know_the_moments_of_rules(page, home, 
     expect(page.locator(".turn[aria-current] .bubble")).to_have_text(SAID)
 
     tab(page, "Stats")
-    page.get_by_label("Project").select_option(home.slug(project))
+    page.get_by_label("Project", exact=True).select_option(home.slug(project))
     tiles = {"Calls held": "0 commands, 1 edit; 1 changed", "Briefings": "with 1 trap", "Nudges": "Nudges1"}
     for name, figures in (tiles | {"Lists for finishing": "21 held a commit", "Rules listed": "listed3"}).items():
         expect(page.locator(f".tile[data-key='{name}']")).to_contain_text(figures)
