@@ -7,6 +7,7 @@ from browser import opened, viewing
 from conversation import Conversation
 from playwright.sync_api import expect
 from scratch import note
+from test_agents_history import agree, lay
 from transcripts import Transcript, read_all
 
 FLAKY = "test_upload_resumes fails at random in CI, why?"
@@ -58,7 +59,7 @@ def test_a_conversation_opens_at_its_turn_and_keeps_the_place_as_it_grows(page, 
     expect(page.locator(".turn .prose", has=page.locator("strong"))).to_have_text(
         f"It lost jobs in cli/__init__.py. {TAG}"
     )
-    expect(page.locator(".whereabouts .tag")).to_have_text(["shop", "queue"])
+    expect(page.locator(".whereabouts .tag")).to_have_text(["shop", "Claude", "queue"])
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_role("button", name="Copy to resume").click()
     expect(page.locator("#toast")).to_have_text("Copied.")
@@ -95,6 +96,17 @@ def test_a_conversation_opens_at_its_turn_and_keeps_the_place_as_it_grows(page, 
     talk.path.unlink()
     expect(page.locator("#memory")).to_contain_text("Its transcript was deleted")
     expect(page.locator("#hits")).to_contain_text("Nothing matches")
+
+
+def test_a_conversation_says_which_agent_it_was_with(page, home):
+    agree(home, "codex")
+    lay(home, "codex-main", project="till")
+    read_all(home)
+    page.get_by_label("Kind", exact=True).select_option("conversation")
+    expect(page.locator(".conversation", has_text="Raise the VAT").locator(".tag")).to_have_text(["till", "Codex"])
+    page.get_by_role("searchbox").fill("all 4 pass")
+    page.locator(".conversation", has=page.locator(".who", has_text="Codex")).first.locator("a").click()
+    expect(page.locator(".turn.answer strong").first).to_have_text("Codex")
 
 
 def test_conversations_that_are_not_read_say_why(page, home):

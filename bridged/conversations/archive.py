@@ -30,7 +30,7 @@ from bridged.search.scope import Scope, scope_of
 from bridged.search.view import View, summary_fields
 from bridged.text.prompts import takes_over_from
 from bridged.wire.errors import BridgedError, NotFound
-from bridged.wire.records import Filters, Summary
+from bridged.wire.records import Filters
 
 _PATIENCE_SECONDS = 3  # for the latest turns, or for a first reading
 _HOOKS_PATIENCE_SECONDS = 0.15
@@ -145,7 +145,7 @@ class Archive:
         pages.sort(key=lambda page: (not is_subagents(page), page.modified))
         latest = sorted({page.session: page for page in pages}.values(), key=lambda page: -page.modified)
         listed = (msgspec.structs.replace(page, id=file_id(page.id)) for page in latest[args.offset :][: args.limit])
-        return Listing([Summary(**summary_fields(page)) for page in listed], len(latest), [])
+        return Listing([ops.Listed(**summary_fields(page), agent=page.agent) for page in listed], len(latest), [])
 
     def recap(self, args: ops.Recap) -> ops.Recapped:
         if refusal := self.refusal:

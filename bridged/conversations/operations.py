@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from bridged.search.operations import Hit, Memory
 from bridged.wire.operation import Operation
-from bridged.wire.records import Args, OtherProject, Record, offered
+from bridged.wire.records import Args, OtherProject, Record, Summary, offered
 
 
 class ConversationHit(Hit, kw_only=True):
@@ -19,6 +19,10 @@ class ConversationHit(Hit, kw_only=True):
     subagent: bool  # then `prompt` is its task
     prompt: str  # this and `answer` are the exchange that matched, shortened
     answer: str
+
+
+class Listed(Summary):
+    agent: str
 
 
 class Turn(Record):

@@ -12,7 +12,8 @@ const UNREAD = {
   off: ["Conversations are turned off", "To search them, set `enabled = true` under `[conversations]` in config.toml."],
   unasked: ["Conversations are not read until you agree", "Run `bridgectl import --conversations`. Their index has secrets masked, and stays on this machine."],
 };
-const MATCHED = { answer: "Claude", command: "Command", edit: "Edit", error: "Error", paste: "Pasted", task: "Task" };
+export const AGENTS = { claude: "Claude", codex: "Codex", gemini: "Gemini" };
+const MATCHED = { command: "Command", edit: "Edit", error: "Error", paste: "Pasted", task: "Task" };
 
 // Why no conversation can be shown, if none can.
 export function whyUnread() {
@@ -26,19 +27,22 @@ export function whereTag({ project, cwd }) {
   return h("span.tag.project", { title: cwd ?? project }, projectNames().get(project) ?? (cwd?.split("/").pop() || slug));
 }
 
+export const agentTag = ({ agent }) => agent && h("span.tag", { title: "The agent that it was with" }, AGENTS[agent]);
+
 const said = (who, text) => h("p.said", h("span.who", who), " ", text);
 
-function exchange({ type, prompt, answer, snippet, highlights, subagent }) {
-  const match = said(MATCHED[type] ?? "You", highlighted(snippet, highlights));
-  if (type in MATCHED && type !== "task") return [prompt && h("div.beside", said(subagent ? "Task" : "You", prompt)), match];
-  return [match, answer && h("div.beside", said("Claude", answer))];
+function exchange({ type, prompt, answer, snippet, highlights, subagent, agent }) {
+  const who = type === "answer" ? AGENTS[agent] : MATCHED[type];
+  const match = said(who ?? "You", highlighted(snippet, highlights));
+  if (who && type !== "task") return [prompt && h("div.beside", said(subagent ? "Task" : "You", prompt)), match];
+  return [match, answer && h("div.beside", said(AGENTS[agent], answer))];
 }
 
 export const conversationRow = (hit) => h("article.hit.conversation", { key: hit.id },
   h("a.open", { href: address({ view: "conversation", id: hit.id }), "aria-current": hit.id === route.id && "true" },
     h("h3", hit.title || "A conversation"),
     hit.snippet ? exchange(hit) : h("p"),
-    h("div.origin", whereTag(hit), hit.subagent && h("span.tag", "subagent"), when(hit.modified))));
+    h("div.origin", whereTag(hit), agentTag(hit), hit.subagent && h("span.tag", "subagent"), when(hit.modified))));
 
 // Those that answer a plain search better than its hits do.
 export const offered = ({ conversations, hits }) => conversations?.length && h("section.offered", { key: "offered" },

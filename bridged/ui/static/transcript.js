@@ -1,6 +1,6 @@
 // The open conversation: its turns around one, where it took place, and how to resume it.
 
-import { whereTag, whyUnread } from "./conversations.js";
+import { AGENTS, agentTag, whereTag, whyUnread } from "./conversations.js";
 import { live } from "./data.js";
 import { h } from "./dom.js";
 import { count, shortPath, when } from "./labels.js";
@@ -14,7 +14,7 @@ const LONG = 1200; // characters of an answer, which is about a screen
 const BRIEF = 110; // characters of a deed that show while it is folded
 const SPEAKERS = {
   prompt: "You", slash: "You", script: "A script", aside: "You, meanwhile", queued: "You, meanwhile",
-  task: "Task for a subagent", answer: "Claude",
+  task: "Task for a subagent", answer: "Subagent",
 };
 const DEEDS = { command: "Command", edit: "Edit", read: "Read", error: "Error", paste: "Pasted" };
 const EVENTS = { compaction: "The conversation was compacted here", refusal: "That call was refused or interrupted" };
@@ -32,11 +32,11 @@ function answer(html, isMatch) {
   return prose;
 }
 
-function speech({ kind, text, html, time, subagent }, previous, isMatch) {
+function speech({ kind, text, html, time, subagent, agent }, previous, isMatch) {
   const isGoingOn = kind === "answer" && previous?.subagent === subagent && !["prompt", "aside", "queued", "task", "paste"].includes(previous.kind);
   return [
     !isGoingOn && h("header",
-      h("strong", kind === "answer" && subagent ? "Subagent" : SPEAKERS[kind]),
+      h("strong", kind === "answer" && !subagent ? AGENTS[agent] : SPEAKERS[kind]),
       time && h("time", { datetime: time }, clock.format(new Date(time)))),
     kind === "answer" ? answer(html, isMatch) : h("div.bubble", text),
   ];
@@ -51,12 +51,12 @@ function deed({ kind, text }, key, isMatch, cwd) {
   return folded(`deed:${key}`, "details", summary, () => h("pre", whole), isMatch);
 }
 
-function turnsOf({ id, turns, line, cwd }) {
+function turnsOf({ id, turns, line, cwd, agent }) {
   const isTurnNamed = route.id === id;
   return turns.map((turn, at) => {
     const nth = at - turns.findIndex((each) => each.line === turn.line);
     const isMatch = isTurnNamed && turn.line === line;
-    const [form, content] = turn.kind in SPEAKERS ? ["speech", speech(turn, turns[at - 1], isMatch)]
+    const [form, content] = turn.kind in SPEAKERS ? ["speech", speech({ ...turn, agent }, turns[at - 1], isMatch)]
       : turn.kind in EVENTS ? ["event", EVENTS[turn.kind]]
         : ["deed", deed(turn, `${id}:${turn.line}:${nth}`, isMatch, cwd)];
     const item = h("li.turn", {
@@ -83,7 +83,7 @@ const heading = (talk) => h("header.whereabouts",
   h("h1", { title: talk.title }, talk.title),
   h("div.origin",
     whereTag(talk),
-    h("span.tag", { title: "The agent" }, talk.agent),
+    agentTag(talk),
     talk.branch && h("span.tag", { title: `The git branch ${talk.branch}` }, talk.branch),
     talk.folder_gone && h("span.tag.warn", { title: "The command makes an empty one, since the agent looks for the conversation there." }, "its folder has gone"),
     when(talk.modified)),
