@@ -42,7 +42,7 @@ class Client:
         return self.call("status")
 
     def search(self, query: str, limit: int = 10, **options: Any) -> Message:
-        """Options: project, kind, source, mode, since, hops, explain."""
+        """Options: project, kind, source, mode, since, until, hops, explain."""
         return self.call("search", query=query, limit=limit, **options)
 
     def show(self, id: str) -> Message:
@@ -52,7 +52,7 @@ class Client:
         return self.call("related", id=id, **options)
 
     def list(self, **options: Any) -> Message:
-        """Options: project, kind, source, since, limit, offset."""
+        """Options: project, kind, source, since, until, limit, offset."""
         return self.call("list", **options)
 
     def import_(self, **options: Any) -> Message:

@@ -1,7 +1,11 @@
 """Past conversations are found, read and recapped. Each test has a project of its own."""
 
+import json
+import re
 import shlex
+import time
 import uuid
+from datetime import date
 
 import pytest
 from conversation import Conversation
@@ -68,9 +72,12 @@ def test_commands_paths_and_errors_are_not_embedded(home, project):
 def test_show_and_memory_read_give_the_turns_as_a_person_would_read_them(home, redis):
     with mcp(home) as session:
         hit = session.call("memory_search_unified", query="Why did we drop Redis?", kind="conversation")["results"][0]
-        read = session.call("memory_read", id=hit["key"])["content"]
+        exchange = session.call("memory_read", id=hit["key"])
+        assert "error: KeyError" in session.call("memory_read", id=exchange["later"])["content"]
+        assert session.call("memory_read", id=exchange["earlier"])["content"].startswith("User: Hello there")
     assert (hit["session"], hit["branch"]) == (redis.session, "queue-rewrite")
-    assert f"User: {QUESTION}\n    ran: redis-cli info persistence\n\nAssistant: {DECISION}" in read
+    assert exchange["content"] == f"User: {QUESTION}\n    ran: redis-cli info persistence\n\nAssistant: {DECISION}"
+    assert exchange["content"] in (read := home.call("show", id=hit["key"])["content"])
     assert "error: KeyError: 'revision_9f3'" in read
     assert [raw for raw in ("aof_enabled", "toolu_", "{") if raw in read] == []
     assert read in home.run("show", hit["key"]).stdout
@@ -91,13 +98,73 @@ def test_a_long_conversation_is_one_hit_and_is_read_around_the_turn_that_matched
     assert home.call("show", id=shown["earlier"])["line"] == shown["turns"][0]["line"] - 1
 
 
+def test_the_agent_gets_a_few_short_hits_and_reads_a_long_exchange_from_where_it_matched(home, project):
+    for number in range(8):
+        made = Transcript(home, project).prompt(f"Calibrate scale{number}x. " + "It drifts by the hour. " * 60)
+        for step in range(60):
+            made.answer(f"Trying weight{number}x{step}y. " + "The scales are steady. " * 10)
+        made.answer("The spring was rusty.").prompt("Now paint it")
+    read_all(home)
+    with mcp(home, project) as session:
+        found = session.call("memory_search_unified", query="calibrate the scales", kind="conversation")
+        assert (found["total"] >= 3, len(json.dumps(found, ensure_ascii=False)) < 3500) == (True, True)
+        assert session.call("memory_search_unified", query="scales", kind="conversation", limit=8)["total"] == 8
+        hit = session.call("memory_search_unified", query="weight7x30y", kind="conversation")["results"][0]
+        pages = [session.call("memory_read", id=hit["key"])]
+        while pages[-1]["later"]:
+            pages.append(session.call("memory_read", id=pages[-1]["later"]))
+    first, rest = pages[0]["content"], "".join(page["content"] for page in pages)
+    assert re.fullmatch(r"User: Calibrate scale7x.*\[…\].*weight7x30y.*\[…\].*The spring was rusty.", first, re.DOTALL)
+    assert len(first) < 5000
+    assert [step for step in range(30, 60) if f"weight7x{step}y" not in rest] == []
+    assert pages[-1]["content"] == "User: Now paint it"
+
+
+def test_a_date_range_holds_for_the_turn_that_matched(home, project):
+    def day(ago):
+        return str(date.fromtimestamp(time.time() - ago * 86400))
+
+    old, middle, new = (Transcript(home, project, ago=ago * 86400).prompt("Oil the hinge") for ago in (20, 10, 2))
+    middle.time += 7 * 86400
+    middle.prompt("Wax the floor")
+    read_all(home)
+
+    def found(query, *options):
+        asked = ("search", "--kind", "conversation", "--project", old.cwd, "--mode", "keyword", *options, query)
+        return {hit["session"] for hit in home.json(*asked, code=None)["hits"]}
+
+    assert found("hinge", "--until", day(10)) == {old.session, middle.session}
+    assert found("hinge", "--since", day(11), "--until", "5d") == {middle.session}
+    assert found("floor", "--until", day(10)) == set()
+    with mcp(home, project) as session:
+        [hit] = session.call("memory_search_unified", query="oil hinge", kind="conversation", since="60h")["results"]
+        assert hit["session"] == new.session
+        assert "until must be" in session.call("memory_search_unified", failing=True, query="x", until="soon")["error"]
+
+
+def test_a_pull_request_is_found_by_its_number_where_it_was_made(home, project):
+    address = "https://github.com/acme/shop/pull/"
+    printed = Transcript(home, project).prompt("Ship it").ran("gh pr create --fill", f"{address}412\n").answer("Done.")
+    linked = Transcript(home, project).prompt("Send that off").answer("Sent.")
+    linked.append({"type": "pr-link", "prNumber": 413, "prUrl": f"{address}413", "timestamp": linked.stamp})
+    named = Transcript(home, project).prompt("Is pull request 412 still open, and PR #41 too?").answer("It is.")
+    Transcript(home, project).prompt("Review the pull request: 412 tests fail?").ran(
+        "gh pr list", f"{address}413\n" * 2
+    )
+    read_all(home)
+    for query in ("PR 412", "#412", "what was pull request #412 about?", f"{address}412"):
+        assert sessions(home, query, "hybrid")[:2] == [printed.session, named.session], query
+    assert sessions(home, "pr 413", "hybrid")[0] == linked.session
+    assert f"pull request: {address}413" in home.call("show", id=linked.session)["content"]
+
+
 def test_a_plain_search_that_finds_little_says_that_conversations_have_more(home, redis):
     found = home.call("search", query="Why did we drop Redis?")
     assert found["hits"] == []
     assert any("--kind conversation" in notice for notice in found["notices"])
     assert QUESTION in home.run("search", "Why did we drop Redis?", code=None).stdout
     with mcp(home) as session:
-        assert 'kind "conversation"' in str(session.call("memory_search_unified", query="drop Redis")["notices"])
+        assert DECISION in session.call("memory_search_unified", query="drop Redis")["conversations"][0]["content"]
     assert "conversations" not in str(home.call("search", query="xylophone", mode="keyword")["notices"])
 
 

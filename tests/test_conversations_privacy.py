@@ -181,7 +181,7 @@ def test_the_agent_finds_only_this_projects_conversations_unless_the_scope_is_al
             return {hit["session"] for hit in reply["results"]}
 
         assert (found(), found(project="."), found(project=str(theirs.cwd))) == ({own.session}, {own.session}, set())
-        assert "conversations have more" not in str(session.call("memory_search_unified", query="merger"))
+        assert "conversations" not in session.call("memory_search_unified", query="merger")
         for each in (id, theirs.session):
             assert WORD not in str(session.call("memory_read", failing=True, id=each))
         home.configure('[recall]\nscope = "all"\n')

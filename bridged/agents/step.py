@@ -23,6 +23,7 @@ StepKind = Literal[
     "command",
     "read",  # all of a file, by the agent or by the client for it
     "edit",
+    "pull",  # the address of a pull request that the conversation made or worked on
     "result",  # of a call that ended well, as far as the client can tell
     "error",
     "refusal",  # the call never ran, or was interrupted

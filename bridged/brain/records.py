@@ -127,6 +127,7 @@ class Lookup:
     limit: int
     kinds: list[str] | None = None
     since: float | None = None
+    until: float | None = None
 
 
 def is_learned_fix(memory: Shared | Passage) -> bool:

@@ -226,9 +226,15 @@ class Server:
         """The server's half of a search: passages near the query's vector, and passages with its words."""
 
         model = self.model_key(question.model) if question.model and question.vector is not None else None
-        values: dict[str, object] = {"shelves": shelves, "kinds": question.kinds, "since": question.since}
+        values: dict[str, object] = {
+            "shelves": shelves,
+            "kinds": question.kinds,
+            "since": question.since,
+            "until": question.until,
+        }
         conditions = ["kind = ANY(%(kinds)s)"] * (question.kinds is not None)
         conditions += ["modified >= %(since)s"] * (question.since is not None)
+        conditions += ["modified < %(until)s"] * (question.until is not None)
         scope = "shelf = ANY(%(shelves)s::bigint[])"
         if conditions:
             scope += f" AND memory IN (SELECT key FROM bridged.memories WHERE {' AND '.join(conditions)})"

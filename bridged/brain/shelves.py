@@ -88,6 +88,7 @@ def begin(brain: Brain, args: ops.Search, scope: Scope) -> Callable[[list[ops.Hi
         args.limit,
         _kinds(scope),
         scope.since,
+        scope.until,
     )
 
     def ask(server: "Server") -> tuple[dict[int, Shelf], list[Passage]]:

@@ -18,6 +18,7 @@ _SPEAKERS = {
     "edit": "Edited",
     "error": "Error",
     "paste": "Pasted",
+    "pull": "Pull request",
 }
 _MAX_FILES = 12
 _GONE = "Its folder has gone, so this makes an empty one at that path."

@@ -29,13 +29,14 @@ from bridged.search.query import Query, read_query
 from bridged.search.scope import Scope, scope_of
 from bridged.search.view import View, summary_fields
 from bridged.text.prompts import takes_over_from
+from bridged.text.pull_requests import numbers_in
 from bridged.wire.errors import BridgedError, NotFound
 from bridged.wire.records import Filters
 
 _PATIENCE_SECONDS = 3  # for the latest turns, or for a first reading
 _HOOKS_PATIENCE_SECONDS = 0.15
 _OFFERED = 3
-_HOW_TO_SEARCH = {True: 'search again with kind "conversation"', False: "`--kind conversation` searches only those"}
+_HOW_TO_SEARCH = "Past conversations have more on this: `--kind conversation` searches only those."
 _OWN_PROJECT_ONLY = "Only this project's conversations are searched, unless the user sets recall.scope to all."
 
 
@@ -88,6 +89,7 @@ class Archive:
     def offered(self, args: Search, query: Query, hits: list[Hit]) -> Hits:
         """Those that answer a plain search well, if no memory does."""
         has_enough = hits and (args.mode != "hybrid" or hits[0].score >= profile.GOOD_HIT)
+        has_enough = has_enough and not numbers_in(args.query)  # a note on another pull request scores well too
         if args.kind or args.source or args.namespaces or args.type or args.muted or has_enough or self.refusal:
             return Hits([], args.mode, [])
         found, notices = list[Hit](), list[str]()
@@ -96,8 +98,8 @@ class Archive:
             if self._past.is_open:
                 found = self._hits(msgspec.structs.replace(args, limit=_OFFERED), query)
         found = [hit for hit in found if not hits or hit.score >= profile.GOOD_HIT]
-        if found and args.hints:
-            notices.insert(0, f"Past conversations have more on this: {_HOW_TO_SEARCH[args.for_agent]}.")
+        if found and args.hints and not args.for_agent:
+            notices.insert(0, _HOW_TO_SEARCH)
         return Hits(found, args.mode, notices if hits or found else notices + self._waiting())
 
     def unknown(self, name: str | None) -> str | None:
@@ -131,7 +133,8 @@ class Archive:
         with self.pages.read() as snapshot:
             within = pages_in(scope, snapshot.catalog)
             pages, line = turns.named(snapshot, within, args.id.strip())
-            return turns.around(snapshot, self._agents, pages, line, parent_of(snapshot.catalog, within, pages[0]))
+            parent = parent_of(snapshot.catalog, within, pages[0])
+            return turns.around(snapshot, self._agents, pages, line, parent, is_brief=args.for_agent)
 
     def listing(self, args: List) -> Listing:
         if refusal := self.refusal:

@@ -5,12 +5,13 @@ import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from bridged.agents.known import Agents
 from bridged.agents.step import ASKED, Step
 from bridged.conversations import operations as ops
-from bridged.conversations.pages import placed_in
+from bridged.conversations.pages import PROSE, placed_in, steps_of
 from bridged.conversations.transcripts import file_id, page_number
 from bridged.embedding import profile
 from bridged.embedding.arrays import Mask
@@ -28,19 +29,24 @@ from bridged.search.query import Query
 from bridged.search.ranking import Signals
 from bridged.search.scope import Scope
 from bridged.search.view import summary_fields
+from bridged.text import pull_requests
 from bridged.text.excerpts import clipped
 from bridged.text.snippets import found_in, needles, snippet
+from bridged.text.terms import phrase_of
 from bridged.wire.records import timestamp
 
 _ROUNDS = 3  # a few long conversations may hold all the best pages, and then we look again without them
 _EXCHANGE_CHARACTERS = 400
+_MAX_NAMING = 200  # pages that are read for a pull request's number
 _SHORT_WORDS = 2  # so few are a little like any short turn, even in a small index
 
 
 def pages_in(scope: Scope, catalog: Catalog) -> Mask:
     """A worktree's conversations are its repository's, and are found under its own name too."""
     caller = scope.caller
-    mask = replace(scope, project=None, namespaces=None).mask(catalog) & (catalog.words > 0)
+    mask = replace(scope, project=None, namespaces=None, until=None).mask(catalog) & (catalog.words > 0)
+    if until := scope.until:  # a page may run over several days
+        mask[[page.slot for page in catalog.entries(mask) if page.bookmark and page.bookmark.opened >= until]] = False
     if not (project := scope.project):
         return mask
     root, is_named_after = (
@@ -121,18 +127,22 @@ class _Found:
 def search(
     collection: Window, standings: Standings, agents: Agents, query: Query, scope: Scope, args: Search
 ) -> list[ops.ConversationHit]:
-    wanted = needles(query.terms)
+    wanted, number = needles(query.terms), next(iter(pull_requests.numbers_in(args.query)), "")
     with collection.read() as snapshot:
-        matches = _best_pages(snapshot, standings, replace(query, words=query.words_in(snapshot)), scope, args)
+        query = replace(query, words=query.words_in(snapshot))
+        matches = _best_pages(snapshot, standings, query, scope, args, number)
         catalog = snapshot.catalog
         visible = catalog.alive
-        found = [_located(match, wanted) for match in matches if is_on_disk(catalog, visible, match.entry)]
+        found = [_located(match, wanted, number) for match in matches if is_on_disk(catalog, visible, match.entry)]
+        found = [each for each in found if scope.spans(each.step.time or each.match.entry.modified)]
         distinct = _without_repeats(catalog, found)[: args.limit]
         parents = [parent_of(catalog, visible, each.match.entry) for each in distinct]
     return [_hit(agents, *each, wanted, explain=args.explain) for each in zip(distinct, parents, strict=True)]
 
 
-def _best_pages(snapshot: Snapshot, standings: Standings, query: Query, scope: Scope, args: Search) -> list[Match]:
+def _best_pages(
+    snapshot: Snapshot, standings: Standings, query: Query, scope: Scope, args: Search, number: str
+) -> list[Match]:
     by_chance = profile.MIN_MEANING + profile.MEANING_PER_TENFOLD * math.log10(max(snapshot.embedded, 1))
     is_short = len(args.query.split()) <= _SHORT_WORDS
     least = profile.MIN_CONVERSATION_MEANING if is_short else min(by_chance, profile.MIN_CONVERSATION_MEANING)
@@ -143,13 +153,31 @@ def _best_pages(snapshot: Snapshot, standings: Standings, query: Query, scope: S
 
     catalog, room = snapshot.catalog, args.limit + 3  # some may be repeats
     mask, matches = pages_in(scope, catalog), list[Match]()
+    adjustments = (partial(_lift_pull_request, number), _keep_one_page_of_each)
     for _ in range(_ROUNDS):
-        policy = Policy(snapshot.folds.view(mask), score, room, room, scope.caller.project, [_keep_one_page_of_each])
+        policy = Policy(snapshot.folds.view(mask), score, room, room, scope.caller.project, adjustments)
         matches += (more := recall(snapshot, standings, query, policy))
         if not more or len(matches) >= args.limit:
             break
         mask = mask & ~catalog.sessions.among(match.entry.session for match in more)
     return sorted(matches, key=lambda match: -match.score)
+
+
+def _lift_pull_request(number: str, pool: Pool) -> None:
+    """To the model, one number is much like another. Of the pages that name this one, those that worked on it lead."""
+    if not number:
+        return
+    snapshot, postings = pool.snapshot, pool.snapshot.postings([*map(phrase_of, pull_requests.spellings(number))])
+    slots = {slot for each in postings for slot in each.slots.tolist() if pool.policy.view.mask[slot]}
+    pages = sorted((snapshot.catalog.by_slot[slot] for slot in slots), key=lambda page: page.modified)[:_MAX_NAMING]
+    pool.include({page.slot for page in pages})
+    lifts, worked = {}, set[str]()
+    for page, text in zip(pages, snapshot.texts(pages), strict=True):
+        if kinds := {step.kind for step in steps_of(text) if number in pull_requests.numbers_in(step.text)}:
+            is_first = "pull" in kinds and page.session not in worked  # the client repeats the address
+            lifts[page.slot] = profile.GOOD_HIT * (4 if is_first else 1)
+            worked |= {page.session} if is_first else set()
+    pool.adjust("pull_request", lifts)
 
 
 def _keep_one_page_of_each(pool: Pool) -> None:
@@ -158,7 +186,7 @@ def _keep_one_page_of_each(pool: Pool) -> None:
     pool.scores = {slot: pool.scores[slot] for slot in best.values()}
 
 
-def _located(match: Match, wanted: Sequence[str]) -> _Found:
+def _located(match: Match, wanted: Sequence[str], number: str) -> _Found:
     """A passage may run over several short steps. The one with the most of the query's words matched."""
     placed, span = placed_in(match.text), match.span
     parts = {
@@ -166,8 +194,13 @@ def _located(match: Match, wanted: Sequence[str]) -> _Found:
         for at, each in enumerate(placed)
         if each.step.text and each.start < span.end and span.start < each.start + len(each.step.text)
     }
+    steps = [each.step for each in placed]
+    naming = {
+        at: step.text for at, step in enumerate(steps) if number and number in pull_requests.numbers_in(step.text)
+    }
+    parts = {at: text for at, text in naming.items() if steps[at].kind in PROSE} or naming or parts
     at = max(parts, key=lambda at: (len(found_in(parts[at], wanted)), len(parts[at])), default=0)
-    return _Found(match, [each.step for each in placed], at, parts.get(at, ""))
+    return _Found(match, steps, at, parts.get(at, ""))
 
 
 def _without_repeats(catalog: Catalog, found: list[_Found]) -> list[_Found]:

@@ -21,6 +21,7 @@ from bridged.index.document import Bookmark, Chunk, Content, Document, Stumble
 from bridged.secrets import Secrets, redact
 from bridged.text.chunks import Span, cut
 from bridged.text.excerpts import GAP, clipped
+from bridged.text.pull_requests import address_in
 from bridged.text.sentences import sentence_key, sentences_of
 from bridged.text.wording import Wording
 from bridged.text.words import without_colours
@@ -30,7 +31,7 @@ _FULL, _OVERFULL = 6_000, 24_000  # characters: a page ends before the next prom
 _STEP_CHARACTERS = 40  # what a step counts for beside its text
 _MAX_PROSE = 4 << 20  # of one step, or one paste; of a longer one, both ends are kept
 TITLE_CHARACTERS = 80
-_MAX_CHARACTERS = {"command": 1000, "error": 600, "edit": 500, "title": TITLE_CHARACTERS}
+_MAX_CHARACTERS = {"command": 1000, "error": 600, "edit": 500, "pull": 300, "title": TITLE_CHARACTERS}
 _MASKED_BEYOND = 8000  # characters past a cut, so that a secret which straddles it is still known for one
 _KEYWORD_CHUNK = 600
 _MAX_EMBEDDED = 400  # chunks of one page, from both of its ends
@@ -132,6 +133,9 @@ class Draft:
             self._settle(step)
         elif step.kind == "local":
             self._drop(next((old for old in self.steps[-1:] if old.kind in ASKED and old.text.startswith("/")), None))
+        elif step.kind == "pull":
+            if (step := self._masked(step)).text not in (old.text for old in self.steps if old.kind == "pull"):
+                self._append(step)
         elif step.kind != "read" and ((step := self._masked(step)).text or step.kind == "compaction"):
             if step.kind in (*TYPED, "script", "unqueued"):
                 self._drop(next((old for old in self.steps if old.kind == "queued" and old.text == step.text), None))
@@ -174,6 +178,8 @@ class Draft:
             self._append(self._masked(replace(outcome, text=error_head(self._secrets.redact(searched_text(outcome))))))
         elif is_command:
             self._append(self._masked(replace(outcome, text="")))
+            if address := address_in(outcome.text):
+                self.add(replace(outcome, kind="pull", text=address, call=""))
 
     def _note_mistakes(self, command: Step, outcome: Step) -> None:
         """Most output has none, and so is not worth masking."""

@@ -320,7 +320,8 @@ class Transcripts(Source):
             )
         modified = printable_time(max((step.time for step in draft.steps), default=0) or start.file.found.st_mtime)
         place = self._sites.place(transcript, mark)
-        mark = changed(mark, mistakes=tuple(draft.stumbles), sentences=sentence_keys(content.text))
+        opened = min((step.time for step in draft.steps if step.time), default=modified)
+        mark = changed(mark, mistakes=tuple(draft.stumbles), sentences=sentence_keys(content.text), opened=opened)
         return Page(
             id=id,
             kind="conversation",
@@ -375,6 +376,8 @@ class Transcripts(Source):
                     if not mark.has_gaps and (step.kind == "name" or not mark.is_named):
                         title = draft.entitle(changed(step, line=number), title)
                         mark = changed(mark, is_named=step.kind == "name")
+                elif step.kind == "pull" and mark.has_gaps:  # it is written again later, so it too could tell of them
+                    continue
                 # Some clients left out the task of a warm-up, and wrote only the greeting that answers it.
                 elif not (mark.is_subagent and step.kind == "answer" and not mark.page and not draft.steps):
                     draft.add(changed(step, line=number))

@@ -5,7 +5,9 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
+
+from msgspec.structs import replace
 
 from bridged.agents.known import Agents
 from bridged.agents.step import TYPED, Step
@@ -19,7 +21,7 @@ from bridged.index.catalog import Entry
 from bridged.index.document import printable_time
 from bridged.index.snapshot import Snapshot
 from bridged.search.naming import CONVERSATION_ID
-from bridged.text.excerpts import clipped
+from bridged.text.excerpts import GAP, clipped
 from bridged.text.prompts import gist_of, only_asks_for_recap
 from bridged.wire.errors import BadRequest, NotFound
 from bridged.wire.records import timestamp
@@ -27,6 +29,8 @@ from bridged.wire.records import timestamp
 ID = CONVERSATION_ID
 SESSIONS_START = re.compile(r"[0-9a-f]{6,8}|[0-9a-f]{8}-[0-9a-f-]{0,27}")
 _BEFORE, _AFTER = 4000, 9000  # characters
+_BRIEF_BEFORE, _BRIEF_AFTER, _BRIEF_ANSWER = 600, 2500, 1200
+_OPENING = ("prompt", "script", "slash", "task")
 _MAX_TURN = 12_000
 _MAX_REQUEST, _MAX_ANSWER = 1000, 3000
 _MAX_RECAP_PAGES = 200
@@ -42,8 +46,13 @@ _LABELS = {
     "command": "    ran:",
     "edit": "    edited:",
     "error": "    error:",
+    "pull": "    pull request:",
 }
-_NOTES = {"compaction": "(The conversation was compacted here.)", "refusal": "    (That command was not run.)"}
+_NOTES = {
+    "compaction": "(The conversation was compacted here.)",
+    "refusal": "    (That command was not run.)",
+    "result": f"    {GAP}",
+}
 
 
 def named(snapshot: Snapshot, within: Mask, id: str) -> tuple[list[Entry], int]:
@@ -64,22 +73,66 @@ def named(snapshot: Snapshot, within: Mask, id: str) -> tuple[list[Entry], int]:
     return sorted(pages, key=page_number), int(found[2] or 1) if found else 1
 
 
-def around(snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int, parent: Entry) -> ops.Conversation:
+def around(
+    snapshot: Snapshot, agents: Agents, pages: Sequence[Entry], line: int, parent: Entry, *, is_brief: bool
+) -> ops.Conversation:
     here = max((at for at, page in enumerate(pages) if page.bookmark and page.bookmark.first_line <= line), default=0)
     earlier = (step for step in _steps(snapshot, pages[: here + 1], backwards=True) if step.line < line)
-    before, previous = _filling(earlier, _BEFORE)
-    after, following = _filling((step for step in _steps(snapshot, pages[here:]) if step.line >= line), _AFTER)
-    steps = [*reversed(before), *after]
+    later = (step for step in _steps(snapshot, pages[here:]) if step.line >= line)
+    steps, previous, following = (_exchange if is_brief else _surroundings)(earlier, later)
+    start = next((step for step in steps if step.line >= line), steps[-1] if steps else Step("prompt", line=line))
     turns = [
         ops.Turn(step.kind, clipped(step.text, _MAX_TURN), _when(step), step.line, step.is_subagent) for step in steps
     ]
     return ops.Conversation(
-        **whereabouts(agents, pages[here], (after or before or [Step("prompt", line=line)])[0], parent),
+        **whereabouts(agents, pages[here], start, parent),
         content="\n".join(text for text, _ in groupby(map(_as_text, turns))).strip(),
         turns=turns,
         earlier=turn_id(pages[0], previous.line) if previous else None,
         later=turn_id(pages[0], following.line) if following else None,
     )
+
+
+def _surroundings(earlier: Iterator[Step], later: Iterator[Step]) -> tuple[list[Step], Step | None, Step | None]:
+    """The steps to show, and those to read on from: backwards and forwards."""
+    (before, previous), (after, following) = _filling(earlier, _BEFORE), _filling(later, _AFTER)
+    return [*reversed(before), *after], previous, following
+
+
+def _exchange(earlier: Iterator[Step], later: Iterator[Step]) -> tuple[list[Step], Step | None, Step | None]:
+    """Likewise, of one exchange. Of a long one: its request, the steps from the named one, and its last answer."""
+    rest, following = list(islice(later, 1)), None
+    for step in later:
+        if step.kind in _OPENING and step.line != rest[0].line:
+            following = step
+            break
+        rest.append(step)
+    past: list[Step] = []
+    for step in () if rest and rest[0].kind in _OPENING else earlier:
+        past.append(step)
+        if step.kind in _OPENING:
+            break
+    before = _fitting(past, _BRIEF_BEFORE, 0)
+    named = sum(step.line == rest[0].line for step in rest)
+    after = _fitting(rest, _BRIEF_AFTER, named)
+    steps = [*reversed(before), *after]
+    if unseen := rest[len(after) :]:
+        last = [step for step in unseen if step.kind == "answer"][-1:]
+        steps, following = steps + _shortened(last, unseen[0], _BRIEF_ANSWER), unseen[0]
+    if unseen := past[len(before) :]:
+        return _shortened(unseen[-1:], unseen[0], _BRIEF_BEFORE)[::-1] + steps, unseen[-1], following
+    return steps, next((step for step in earlier if step.kind in _OPENING), None), following
+
+
+def _fitting(steps: list[Step], room: int, least: int) -> list[Step]:
+    sizes = accumulate(len(step.text) + 20 for step in steps)
+    return steps[: max(least, sum(size <= room for size in sizes))]
+
+
+def _shortened(far: list[Step], nearest: Step, room: int) -> list[Step]:
+    """A step from beyond what fits, behind a gap unless it is the nearest."""
+    gap = [] if far == [nearest] else [replace(nearest, kind="result", text="")]
+    return gap + [replace(step, text=clipped(step.text, room)) for step in far]
 
 
 def endings(snapshot: Snapshot, agents: Agents, within: Mask) -> Iterator[ops.Ending]:

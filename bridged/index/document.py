@@ -21,7 +21,7 @@ from bridged.text.yaml_fields import Fact
 from bridged.wire.records import AnyKind, AnySource
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 12
+VERSION = 13
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]
@@ -57,6 +57,7 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
     checksum: int = 0  # of the file up to the offset, which tells one that has grown from one that was rewritten
     mistakes: tuple[Stumble, ...] = ()  # on the page
     sentences: tuple[int, ...] = ()  # a checksum of each that the user typed on the page; they are its last chunks
+    opened: float = 0  # the time of the page's first step
     # Of the rows so far.
     messages: int = 0
     skipped: int = 0

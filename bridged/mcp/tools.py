@@ -12,6 +12,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from bridged.agents.step import ASKED
 from bridged.mcp.toolbox import TOOLS as TOOLS
 from bridged.mcp.toolbox import ask, fields, tool
 from bridged.memories.operations import Episode, Lessons, Pattern, Skill
@@ -25,6 +26,7 @@ NAMESPACES: tuple[str, ...] = typing.get_args(Namespace)
 MAX_HITS = 50
 _PAGE_CHARACTERS = 20_000
 _IMPORT_SECONDS = 15
+_FEW, _CHEAP = 5, 3500  # unless a limit is given: the most conversations, and the most characters for them
 _DISAGREES = (
     "It is stored, but disagrees with the memories in disagrees_with. Tell the user, and ask which holds: "
     "a note is corrected in its file, and a stored memory is removed with `bridgectl forget ID`."
@@ -106,7 +108,11 @@ def memory_import_claude(args: Message) -> Message:
     }
 
 
-class _Namespaces(Record):
+class _Among(Record):
+    limit: (
+        Annotated[int, Meta(ge=1, le=1000, description="How many hits, if not 10 memories or a few conversations")]
+        | None
+    ) = None
     namespace: Annotated[str, Meta(description="Only one of: " + ", ".join(NAMESPACES))] = ""
     namespaces: tuple[str, ...] = ()
 
@@ -118,7 +124,10 @@ def _namespace_of(memory: Message) -> str:
 
 
 @tool(
-    fields(Search, "query", "limit", "project", "hops", "kind"), fields(_Namespaces), read_only=True, always_loaded=True
+    fields(Search, "query", "project", "hops", "kind", "since", "until"),
+    fields(_Among),
+    read_only=True,
+    always_loaded=True,
 )
 def memory_search_unified(args: Message) -> Message:
     """Search saved memory across the user's projects, by meaning and by keyword: notes, patterns, episodes and skills.
@@ -126,7 +135,8 @@ def memory_search_unified(args: Message) -> Message:
     decisions. Each result, of 50 at most, gives its best passage and its source; memory_read gives the whole of one.
     One with an author was shared from another machine. One that is muted was set aside by the user.
     With kind "conversation" it searches past conversations instead: what was said and
-    decided, and the commands, errors and edited files."""
+    decided, commands, errors, edited files, and a pull request by its number ("PR 61"). Without it, conversations that
+    answer better than any memory come in `conversations`."""
     started = time.perf_counter()
     asked = [args["namespace"]] if args["namespace"] else list(args["namespaces"])
     searched = [name for name in asked if name in NAMESPACES] if asked and "all" not in asked else list(NAMESPACES)
@@ -135,17 +145,17 @@ def memory_search_unified(args: Message) -> Message:
     found = ask(
         "search",
         query=args["query"],
-        limit=min(args["limit"], MAX_HITS),
+        limit=min(args["limit"] or (_FEW if args["kind"] == "conversation" else 10), MAX_HITS),
         project=args["project"] or None,
-        kind=args["kind"],
-        hops=args["hops"],
+        **{name: args[name] for name in ("kind", "hops", "since", "until")},
         for_agent=True,
         brain="if_connected",
         namespaces=searched if len(searched) < len(NAMESPACES) else None,
     )
-    return {
+    reply = {
         "success": True,
-        "query": args["query"][:500],
+        "query": args["query"][:200],
+        **({"conversations": [*map(_result, found["conversations"])]} if found["conversations"] else {}),
         "results": [_result(hit) for hit in found["hits"]],
         "total": len(found["hits"]),
         "searchedNamespaces": searched,
@@ -153,9 +163,37 @@ def memory_search_unified(args: Message) -> Message:
         "searchTime": round(1000 * (time.perf_counter() - started)),
         **({"notices": found["notices"]} if found["notices"] else {}),
     }
+    while args["kind"] == "conversation" and not args["limit"] and reply["total"] > 1 and _size(reply) >= _CHEAP:
+        reply |= {"results": reply["results"][:-1], "total": reply["total"] - 1}
+    return reply
+
+
+def _size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False))
+
+
+def _exchange(hit: Message) -> Message:
+    """Enough to choose by. memory_read has the rest, such as how to resume it."""
+    request, answer = (
+        hit[name][:most] + "…" * bool(hit[name][most:]) for name, most in (("prompt", 100), ("answer", 160))
+    )
+    if hit["type"] in ASKED:
+        parts = {"User": hit["snippet"], "Assistant": answer}
+    else:
+        is_title = hit["prompt"].startswith(hit["title"].removesuffix("…"))
+        parts = {
+            "User": request * (not is_title),
+            "Assistant" if hit["type"] == "answer" else hit["type"]: hit["snippet"],
+        }
+    content = "\n".join(f"{speaker}: {text}" for speaker, text in parts.items() if text)
+    kept = ("source", "title", "modified", "agent", "session", "branch", "subagent")
+    shown = {"key": hit["id"], "content": content, "namespace": "conversations", "score": round(hit["score"], 2)}
+    return shown | {name: hit[name] for name in kept if hit.get(name)}
 
 
 def _result(hit: Message) -> Message:
+    if hit["kind"] == "conversation":
+        return _exchange(hit)
     own = {
         name: value
         for name, value in hit.items()
@@ -170,13 +208,13 @@ class _Page(Record):
 
 @tool(fields(ById), fields(_Page), read_only=True, always_loaded=True)
 def memory_read(args: Message) -> Message:
-    """Read one memory whole, by its id, or the turns around a conversation's. Use it when a search result or a recalled
-    excerpt looks relevant."""
+    """Read one memory whole, by its id or key. Of a conversation it gives the exchange that matched, and in earlier and
+    later the ids to read on from. Use it when a search result or a recalled excerpt looks relevant."""
     memory = ask("show", id=args["id"], for_agent=True)
     memory.pop("turns", None)  # the content has them
     end = args["offset"] + _PAGE_CHARACTERS
     more: Message = {"nextOffset": end} if end < len(memory["content"]) else {}
-    if len(json.dumps([memory["fields"], memory["versions"]], ensure_ascii=False)) > _PAGE_CHARACTERS:
+    if _size([memory["fields"], memory["versions"]]) > _PAGE_CHARACTERS:
         memory |= {"fields": None, "versions": []}
         more |= {"omitted": "fields and versions, which are too long; `bridgectl show --json` has them"}
     return {"success": True, **memory, "content": memory["content"][args["offset"] : end], **more}

@@ -55,7 +55,7 @@ class Hits(Record):
 
 
 class Show(ById, kw_only=True):
-    for_agent: bool = False
+    for_agent: bool = False  # then a conversation gives only the one exchange, with gaps if it is long
 
 
 class StalePath(Record):

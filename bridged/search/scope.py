@@ -1,10 +1,11 @@
 """Which memories a request is about, of those that its caller may see."""
 
+import math
 import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -35,6 +36,10 @@ class Scope:
     type: str | None = None  # in lower case
     muted: bool | None = None
     root: str | None = None  # of the project, if it is known: several folders can have one slug
+    until: float | None = None
+
+    def spans(self, time: float) -> bool:
+        return (self.since or -math.inf) <= time < (self.until or math.inf)
 
     def mask(self, catalog: Catalog, muted_slots: Collection[int] = ()) -> Mask:
         mask = catalog.states.among(["lesson", "archived"] if self.archived else ["live"])
@@ -56,6 +61,7 @@ class Scope:
             if "claude-memories" in self.namespaces:
                 notes |= catalog.sources.among(["brain"]) & catalog.kinds.among(["note"])
             mask = mask & (notes | catalog.kinds.among(name.removesuffix("s") for name in self.namespaces))
+        mask = mask if self.until is None else mask & (catalog.modified < self.until)
         return mask if self.since is None else mask & (catalog.modified >= self.since)
 
 
@@ -65,7 +71,8 @@ def scope_of(filters: Filters, names: ProjectNames) -> Scope:
         project=names.loose(filters.project) if filters.project else None,
         kind=filters.kind,
         source=filters.source,
-        since=_parse_since(filters.since) if filters.since else None,
+        since=_parse_time("since", filters.since) if filters.since else None,
+        until=_parse_time("until", filters.until) if filters.until else None,
         namespaces=filters.namespaces,
         archived=getattr(filters, "archived", False),
         type=filters.type and filters.type.strip().lower(),
@@ -74,15 +81,16 @@ def scope_of(filters: Filters, names: ProjectNames) -> Scope:
     )
 
 
-def _parse_since(text: str) -> float:
+def _parse_time(name: str, text: str) -> float:
     text = text.strip()
     if ago := _AGO.fullmatch(text.lower()):
         return time.time() - int(ago[1]) * _SECONDS[ago[2][0]]
     try:
-        return datetime.fromisoformat(text).timestamp()
+        is_days_end = name == "until" and len(text) <= len("2026-03-31")
+        return (datetime.fromisoformat(text) + timedelta(days=is_days_end)).timestamp()
     except (ValueError, OverflowError):
         raise BadRequest(
-            f"since must be a date such as 2026-03-31, or an age such as 12h, 7d or 2w, not {text!r}"
+            f"{name} must be a date such as 2026-03-31, or an age such as 12h, 7d or 2w, not {text!r}"
         ) from None
 
 

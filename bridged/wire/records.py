@@ -72,6 +72,7 @@ class Filters(Args, kw_only=True):
     since: Annotated[
         Name | None, offered("Only what changed since a date (2026-03-31) or an age (12h, 7d).", "DATE")
     ] = None
+    until: Annotated[Name | None, offered("Only what changed up to the end of a date, or up to an age.", "DATE")] = None
     type: Annotated[Name | None, offered("Only notes of this type, such as user or feedback, in any case.", "TYPE")] = (
         None
     )

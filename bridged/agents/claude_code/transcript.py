@@ -123,6 +123,7 @@ class _Row(_Sent):
     leaf_uuid: Any = ""
     custom_title: Any = ""
     ai_title: Any = ""
+    pr_url: Any = ""
     tool_denial_kind: Any = None
     user_feedback: Any = None
     tool_use_result: _Result | str | list[msgspec.Raw] | float | bool | None = None
@@ -212,6 +213,8 @@ def _in_bookkeeping(row: _Row) -> Iterator[_Told]:
         yield "local", "", ""
     elif row.subtype == "compact_boundary":
         yield "compaction", "", ""
+    elif row.type == "pr-link":
+        yield "pull", str(row.pr_url or ""), ""
     elif row.type in ("custom-title", "ai-title"):
         yield "name" if row.custom_title else "title", str(row.custom_title or row.ai_title or ""), ""
 

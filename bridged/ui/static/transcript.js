@@ -16,7 +16,7 @@ const SPEAKERS = {
   prompt: "You", slash: "You", script: "A script", aside: "You, meanwhile", queued: "You, meanwhile",
   task: "Task for a subagent", answer: "Subagent",
 };
-const DEEDS = { command: "Command", edit: "Edit", read: "Read", error: "Error", paste: "Pasted" };
+const DEEDS = { command: "Command", edit: "Edit", read: "Read", error: "Error", paste: "Pasted", pull: "Pull request" };
 const EVENTS = { compaction: "The conversation was compacted here", refusal: "That call was refused or interrupted" };
 
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
