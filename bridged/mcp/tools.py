@@ -27,6 +27,7 @@ MAX_HITS = 50
 _PAGE_CHARACTERS = 20_000
 _IMPORT_SECONDS = 15
 _FEW, _CHEAP = 5, 3500  # unless a limit is given: the most conversations, and the most characters for them
+_BESIDE_CONVERSATIONS = 3  # likewise, the most memories if conversations answer better
 _DISAGREES = (
     "It is stored, but disagrees with the memories in disagrees_with. Tell the user, and ask which holds: "
     "a note is corrected in its file, and a stored memory is removed with `bridgectl forget ID`."
@@ -152,12 +153,13 @@ def memory_search_unified(args: Message) -> Message:
         brain="if_connected",
         namespaces=searched if len(searched) < len(NAMESPACES) else None,
     )
+    hits = found["hits"][: _BESIDE_CONVERSATIONS if found["conversations"] and not args["limit"] else None]
     reply = {
         "success": True,
         "query": args["query"][:200],
         **({"conversations": [*map(_result, found["conversations"])]} if found["conversations"] else {}),
-        "results": [_result(hit) for hit in found["hits"]],
-        "total": len(found["hits"]),
+        "results": [*map(_result, hits)],
+        "total": len(hits),
         "searchedNamespaces": searched,
         "namespaceSource": "param-single" if args["namespace"] else "param-list" if args["namespaces"] else "dynamic",
         "searchTime": round(1000 * (time.perf_counter() - started)),
