@@ -129,9 +129,8 @@ def test_a_mangled_export_line_is_restored_or_named(tmp_path_factory, data):
     line = {"record": shape.__struct_config__.tag} | {name: data.draw(plausible) for name in shape.__struct_fields__}
     path = tmp_path_factory.getbasetemp() / "mangled.jsonl"
     path.write_text('{"record": "bridged-export", "format": 1}\n' + json.dumps(line))
-    result, _ = restore(
-        memory := MemoryDb(":memory:"), Projects(str(path.parent), memory, lambda: None, lambda: None), path, ()
-    )
+    projects = Projects(str(path.parent), memory := MemoryDb(":memory:"), lambda: None, lambda: None)
+    result, _ = restore(memory, projects, path, (), connected=False)
     assert result.memories + result.records + len(result.skipped) == 1
 
 

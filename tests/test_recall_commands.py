@@ -43,7 +43,7 @@ def test_a_command_is_held_once_with_the_note_and_the_user_sees_why(home):
     heard = (talk := Conversation(home)).before(INSTALL)
     assert (heard.held, heard.quoted) == (True, ["use-pnpm"])
     assert all(part in heard.context for part in (f"> {RULE}", "has not run", "run it again"))
-    assert heard.notice == "bridged held this command once: use-pnpm warns against `npm install *`"
+    assert heard.notice.splitlines()[0] == "bridged held this command once: use-pnpm warns against `npm install *`"
     [recall] = home.call("recalls", limit=1)["recalls"]
     assert (recall["moment"], recall["held"], recall["memories"][0]["cue"]) == ("command", True, "npm install *")
     talk.end_reply()

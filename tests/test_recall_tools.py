@@ -35,7 +35,7 @@ def home(module_home):
 @pytest.mark.parametrize(("path", "name"), [("src/billing/tax/vat.py", "rounding"), ("api/rate_limit.py", "limits")])
 def test_a_note_comes_the_first_time_that_its_file_is_read_or_edited(home, tool, path, name):
     heard = (talk := Conversation(home)).file(path, tool)
-    assert (heard.quoted, heard.notice) == ([name], f"bridged recalled: {name}")
+    assert (heard.quoted, heard.notice.splitlines()[0]) == ([name], f"bridged recalled: {name}")
     assert not talk.file(path)
 
 

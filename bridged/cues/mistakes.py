@@ -51,20 +51,19 @@ class Mistake(msgspec.Struct, frozen=True, array_like=True, gc=False):
     head: tuple[str, ...] = ()  # such a command starts with these words,
     word: str = ""  # and has this one, which the error names
     folder: str | None = None  # where it ran, if that may be the cause
-    flags: tuple[str, ...] = ()  # then another flag may be the cure, too
+    flags: tuple[str, ...] | None = None  # its own, if another may be the cure
 
     def is_undone_by(self, line: str, folder: str) -> bool:
         """Whether a line that ended well shows that such a command works."""
         if not self.way or "||" in line or self.head[0] not in line or self.word not in line:
             return False
-        if _SHELL.match(self.error) and not re.search(
-            rf"(?<!\S)=?{re.escape(self.word)}", line
-        ):  # quoted, it is another
-            return False
+        if _SHELL.match(self.error) and not re.search(rf"(?<!\S)=?{re.escape(self.word)}", line):
+            return False  # in quotes, it is another word to the shell
         return any(
             _head(each)[: len(self.head)] == self.head
             and (not self.word or any(_is_named(word, self.word) for word in each.written))
-            and (self.folder is None or (self.folder == _within(folder, each) and {*_flags(each)} <= {*self.flags}))
+            and self.folder in (None, _within(folder, each))
+            and (self.flags is None or {*_flags(each)} <= {*self.flags})
             and ("2>", "/dev/null") not in each.redirections
             for each in simple_commands(line)
         )
@@ -130,7 +129,8 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
     mistake = Mistake(shown, clipped(error, ERROR_CHARACTERS))
     if word in head:  # the program, or a subcommand, is the cause
         head = head[: head.index(word) + 1]
-        return replace(mistake, way=" ".join((*head, "" if is_shells else said)), head=head)
+        way = " ".join((*head, "" if is_shells else said))
+        return replace(mistake, way=way, head=head, folder=None if is_shells else place)
     if word.startswith("-") and not is_shells:
         return replace(mistake, way=f"{command.program} {word}", head=head, word=word)
     way = said if is_shells else f"{command.program} {said}"  # what the shell refuses, it refuses of any program

@@ -8,7 +8,7 @@ from bridged.agents.agent import Agent
 from bridged.agents.moment import Moment
 from bridged.cues.operands import files_changed
 from bridged.index.catalog import Entry
-from bridged.index.document import cues_in
+from bridged.index.document import cues_in, digest
 from bridged.recall.coaching import is_a_note
 from bridged.rules.rule import file_key, text_of, wording_of
 from bridged.search.view import View
@@ -17,8 +17,8 @@ _JUST_NOW_SECONDS = 60
 
 
 def shown(rule: Entry) -> str:
-    """What it counts as, once the user has seen a line of it."""
-    return f"shown {rule.id} {wording_of(rule)}"
+    """What it counts as, once the user has seen a line of it. This outlives the rule, and so doesn't name it."""
+    return digest(f"{rule.id} {wording_of(rule)}").hex()
 
 
 def note_authorship(agent: Agent, moment: Moment, view: View, ever_told: Container[str]) -> None:

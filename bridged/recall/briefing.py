@@ -8,6 +8,7 @@ from itertools import takewhile
 from bridged.cues.cues import Stage
 from bridged.cues.programs import Command
 from bridged.index.catalog import Entry, newest_first
+from bridged.index.document import digest
 from bridged.recall.choice import Choice, distinct
 from bridged.recall.decision import Decision, line_for, on_a_line
 from bridged.recall.occasion import Occasion, Rejection
@@ -46,7 +47,7 @@ def briefing(occasion: Occasion) -> Decision:
     rejections += [
         Rejection(each.entry, "loaded", "the client loads it by itself") for each in rules if each not in new
     ]
-    new = [each for each in new if f"{BRIEFED} {each.entry.id}" not in session.told]
+    new = [each for each in new if each.entry.fingerprint.hex() not in session.told]
     found = traps_in(archive, project) if project and archive.is_open else []
     traps = [trap for trap in found if trap.id not in occasion.view.standings.muted][:_MAX_TRAPS]
     lines = [f"- {trap.line}" for trap in traps]
@@ -60,7 +61,7 @@ def briefing(occasion: Occasion) -> Decision:
     third = _section(_NOTES, [*map(line_for, notes)], room - _size(first + second))
     listed = [*new[: len(first[1:])], *notes[: len(third[1:])]]
     rejections += [_left_out(each.entry) for each in new if each not in listed]
-    done = [BRIEFED + " notes", *(f"{BRIEFED} {each.entry.id}" for each in listed)] if archive.is_opening else [BRIEFED]
+    done = [BRIEFED + " notes", *(each.entry.fingerprint.hex() for each in listed)] if archive.is_opening else [BRIEFED]
     context = "\n".join((OPENING, *first, *second, *third, CLOSING)) if first or second or third else ""
     return Decision(
         context, listed=listed, traps=[trap.id for trap in traps[: len(second[1:])]], rejections=rejections, once=done
@@ -101,7 +102,7 @@ def before_handing_in(occasion: Occasion) -> Decision:
 def offer_to_reflect(occasion: Occasion) -> Decision:
     """For the user, once in a project, and not if it has rules already."""
     moment, archive, project = occasion.moment, occasion.archive, occasion.caller.project
-    key = f"reflect {project}"
+    key = digest(f"reflect {project}").hex()
     if key in occasion.ever_told or moment.is_headless or moment.is_resumed or not (project and archive.is_open):
         return Decision()
     with occasion.view.index.read() as snapshot:

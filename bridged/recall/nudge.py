@@ -50,7 +50,7 @@ def nudge(occasion: Occasion, quoted: Sequence[Entry]) -> Decision:
         return Decision()
     repeats = _repeats(occasion, project, sentences_of(redact(moment.text[:2000])[0]))
     covered = [(each, _covering(occasion, each.vector, quoted)) for each in repeats]
-    rules = (rule for _, rule in covered if rule and f"late {rule.id}" not in occasion.session.told)
+    rules = (rule for _, rule in covered if rule and _lateness(rule) not in occasion.session.told)
     said = next((_late(occasion, rule, quoted) for rule in rules if not occasion.view.is_muted(rule.id)), Decision())
     if new := [each for each, rule in covered if each.is_new and not rule]:
         when, turn = date.fromtimestamp(new[0].page.modified).isoformat(), turn_id(new[0].page, new[0].line)
@@ -63,6 +63,10 @@ def nudge(occasion: Occasion, quoted: Sequence[Entry]) -> Decision:
 
 def _subject(project: str, key: int) -> str:
     return f"nudge {sentence_key(project):x} {key:x}"
+
+
+def _lateness(rule: Entry) -> str:
+    return f"late {rule.fingerprint.hex()}"
 
 
 def _repeats(occasion: Occasion, project: str, sentences: Sequence[str]) -> list[_Repeat]:
@@ -107,7 +111,7 @@ def _covering(occasion: Occasion, vector: Floats, quoted: Sequence[Entry]) -> En
 
 
 def _late(occasion: Occasion, rule: Entry, quoted: Sequence[Entry]) -> Decision:
-    counted = Decision(late=[rule.id], once=[f"late {rule.id}"])
+    counted = Decision(late=[rule.id], once=[_lateness(rule)])
     with occasion.view.index.read() as snapshot:
         if rule in quoted or rule.id not in snapshot.catalog.by_id or not is_the_users(rule, occasion.view):
             return counted

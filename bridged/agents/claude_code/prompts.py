@@ -6,7 +6,8 @@ import re
 _MACHINE_MADE = re.compile(
     r"\s*(?:<(?:task-notification|system-reminder|local-command-[a-z]+|bash-(?:input|stdout|stderr)"
     r"|teammate-message|agent-message|user-prompt-submit-hook|tick)\b"
-    r"|\[Request interrupted|This session is being continued from|Stop hook feedback:|Caveat: The messages below)"
+    r"|\[Request interrupted|This session is being continued from|Stop hook feedback:|Caveat: The messages below"
+    r'|\{"task_id":)'
 )
 _BLOCK = re.compile(
     r"<(pasted_content|ide_\w+|system-reminder|[a-z-]{1,30}-hook|recalled-notes|command-(?:name|message))(?:\s[^<>]{0,400})?>"
