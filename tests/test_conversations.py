@@ -8,7 +8,6 @@ import uuid
 from datetime import date
 
 import pytest
-from conversation import Conversation
 from mcp_session import mcp
 from scratch import note
 from transcripts import Transcript, read_all, sessions
@@ -270,13 +269,6 @@ def test_recap_gives_the_last_request_answer_and_changed_files(home, project):
         assert [each for each in (*said, "Feed the cat", "untouched") if each in text] == list(said)
     assert "Write the changelog" in home.context("what did we do last time?", inside=project, session=last.session)
     assert home.context("where did we leave off?", inside=f"{project}-new") == ""
-
-
-def test_a_conversation_never_joins_a_prompt_unasked(home, redis):
-    talk = Conversation(home)
-    heard = [talk.send("SessionStart", source="startup"), talk.prompt(QUESTION), talk.prompt("Why did we drop Redis?")]
-    heard += [talk.before("alembic upgrade head"), talk.failed("alembic", "KeyError: 'revision_9f3'")]
-    assert [each for each in (*heard, talk.file("billing/tax.py")) if each] == []
 
 
 def test_a_recap_quotes_the_conversation_and_keeps_to_the_budget(home, project):

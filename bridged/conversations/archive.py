@@ -182,9 +182,12 @@ class Archive:
         names = (name for name, agent in self._agents.items() if takes_over_from(prompt, [agent.title, name]))
         return self.latest_endings(session, 1, is_own_wanted=False, of=name) if (name := next(names, "")) else None
 
+    def within(self, snapshot: Snapshot, project: str) -> Mask:
+        return pages_in(Scope(self._caller, project), snapshot.catalog)
+
     def own_pages(self, snapshot: Snapshot, project: str) -> list[Entry]:
         """The latest first, and without those of turns that were held in another project."""
-        pages = snapshot.catalog.entries(pages_in(Scope(self._caller, project), snapshot.catalog))
+        pages = snapshot.catalog.entries(self.within(snapshot, project))
         return sorted(
             (page for page in pages if page.bookmark and not page.bookmark.folder), key=lambda page: -page.modified
         )

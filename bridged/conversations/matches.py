@@ -107,7 +107,7 @@ def whereabouts(agents: Agents, entry: Entry, step: Step, parent: Entry) -> dict
 
 
 @dataclass(frozen=True)
-class _Found:
+class Located:
     match: Match
     steps: Sequence[Step]
     at: int
@@ -133,7 +133,7 @@ def search(
         matches = _best_pages(snapshot, standings, query, scope, args, number)
         catalog = snapshot.catalog
         visible = catalog.alive
-        found = [_located(match, wanted, number) for match in matches if is_on_disk(catalog, visible, match.entry)]
+        found = [located(match, wanted, number) for match in matches if is_on_disk(catalog, visible, match.entry)]
         found = [each for each in found if scope.spans(each.step.time or each.match.entry.modified)]
         distinct = _without_repeats(catalog, found)[: args.limit]
         parents = [parent_of(catalog, visible, each.match.entry) for each in distinct]
@@ -163,6 +163,16 @@ def _best_pages(
     return sorted(matches, key=lambda match: -match.score)
 
 
+def best_of_each(snapshot: Snapshot, standings: Standings, query: Query, within: Mask, limit: int) -> list[Match]:
+    """The best page of each of the best conversations, however poor."""
+
+    def score(found: Candidates) -> tuple[Signals, Mask]:
+        return ranking.contributions(found.signals, weights=profile.CONVERSATIONS), found.slots >= 0
+
+    policy = Policy(snapshot.folds.view(within), score, limit, limit, adjustments=[_keep_one_page_of_each])
+    return recall(snapshot, standings, query, policy)
+
+
 def _lift_pull_request(number: str, pool: Pool) -> None:
     """To the model, one number is much like another. Of the pages that name this one, those that worked on it lead."""
     if not number:
@@ -186,7 +196,7 @@ def _keep_one_page_of_each(pool: Pool) -> None:
     pool.scores = {slot: pool.scores[slot] for slot in best.values()}
 
 
-def _located(match: Match, wanted: Sequence[str], number: str) -> _Found:
+def located(match: Match, wanted: Sequence[str], number: str = "") -> Located:
     """A passage may run over several short steps. The one with the most of the query's words matched."""
     placed, span = placed_in(match.text), match.span
     parts = {
@@ -200,16 +210,16 @@ def _located(match: Match, wanted: Sequence[str], number: str) -> _Found:
     }
     parts = {at: text for at, text in naming.items() if steps[at].kind in PROSE} or naming or parts
     at = max(parts, key=lambda at: (len(found_in(parts[at], wanted)), len(parts[at])), default=0)
-    return _Found(match, steps, at, parts.get(at, ""))
+    return Located(match, steps, at, parts.get(at, ""))
 
 
-def _without_repeats(catalog: Catalog, found: list[_Found]) -> list[_Found]:
+def _without_repeats(catalog: Catalog, found: list[Located]) -> list[Located]:
     """What a resumed conversation only repeats is credited to the one in which it was said, which ended first."""
 
-    def ended(each: _Found) -> float:
+    def ended(each: Located) -> float:
         return float(catalog.modified[catalog.sessions.among([each.match.entry.session])].max())
 
-    kept: list[_Found] = []
+    kept: list[Located] = []
     for each in found:
         if (twin := next((at for at, other in enumerate(kept) if other.marks & each.marks), None)) is None:
             kept.append(each)
@@ -219,7 +229,7 @@ def _without_repeats(catalog: Catalog, found: list[_Found]) -> list[_Found]:
     return kept
 
 
-def _hit(agents: Agents, found: _Found, parent: Entry, wanted: Sequence[str], *, explain: bool) -> ops.ConversationHit:
+def _hit(agents: Agents, found: Located, parent: Entry, wanted: Sequence[str], *, explain: bool) -> ops.ConversationHit:
     before, after = (
         [step for step in steps if step.is_subagent == found.step.is_subagent]  # old clients write subagents inline
         for steps in (found.steps[: found.at + 1], found.steps[found.at :])

@@ -56,6 +56,7 @@ class RecallSettings(Section):
     # How sure bridged must be to quote a memory. The other thresholds follow it, so higher is quieter.
     min_confidence: Annotated[float, Meta(ge=0.01, le=1)] = 0.35
     pointers: bool = True  # whether a weaker match gets one line that points to it
+    earlier: bool = True  # whether an earlier conversation that dealt with a prompt or an error gets a line
     # If a note warns against a command: stop it once, give the note with its result, or do nothing.
     commands: Literal["hold", "tell", "off"] = "hold"
     headless: bool = True  # whether to recall in `claude -p` and SDK runs

@@ -52,6 +52,7 @@ class Handover:
         instead = kind.instead()
         chosen = Chosen() if instead else marked(kind.at, kind.choose())
         besides, seen = kind.besides(chosen), list[str]()
+        besides = [each for each in besides if not (instead and each.earlier)]
         if chosen.choices or chosen.elsewhere:
             seen, session.read_to = past.notes_seen(agent, moment.transcript, session.read_to)
         with sessions.lock:

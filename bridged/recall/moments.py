@@ -11,7 +11,7 @@ from bridged.cues.operands import files_changed, files_read
 from bridged.cues.programs import Command
 from bridged.cues.shell import simple_commands
 from bridged.index.catalog import Entry
-from bridged.recall import briefing, files, holds, prompts
+from bridged.recall import briefing, earlier, files, holds, prompts
 from bridged.recall.choice import Chosen, distinct
 from bridged.recall.coaching import coach
 from bridged.recall.decision import Decision, handing_over
@@ -87,7 +87,9 @@ class Prompt(MomentKind):
         return prompts.for_prompt(self.at, moment.text, moment.pasted) if is_wanted else Chosen()
 
     def besides(self, chosen: Chosen) -> list[Decision]:
-        return [briefing.briefing(self.at), nudge(self.at, [each.entry for each in chosen.choices if each.is_sure])]
+        sure = [each.entry for each in chosen.choices if each.is_sure]
+        again = nudge(self.at, sure)
+        return [briefing.briefing(self.at), again, *([] if sure or again.late else [earlier.at_prompt(self.at)])]
 
     def cue_of(self, entry: Entry) -> str | None:
         return entry.cues.named_by(self.at.moment.text)
@@ -197,11 +199,16 @@ class _AfterCall(MomentKind):
 
 class Failure(_AfterCall):
     def choose(self) -> Chosen:
-        moment, error = self.at.moment, self._error()
+        moment, error = self.at.moment, self._error
         chosen = prompts.for_error(self.at, error, error_details(moment.text)) if error else Chosen()
         touched = _for_files(self.at, [*self._changed(), *_located(self.at, files_read(moment.command))])
         return replace(chosen, choices=distinct((*chosen.choices, *touched.choices)))
 
+    def besides(self, chosen: Chosen) -> list[Decision]:
+        is_open = self._error and not any(each.is_sure for each in chosen.choices)
+        return [*super().besides(chosen), *([earlier.at_error(self.at, self._error)] if is_open else [])]
+
+    @cached_property
     def _error(self) -> str:
         return self.at.moment.text
 
@@ -218,6 +225,7 @@ class AfterCommand(Failure):
             outcomes.read(self.at.moment, read := _located(self.at, files_read(line, wholly=True)), None)
             self.at.session.has_read(read)
 
+    @cached_property
     def _error(self) -> str:
         moment = self.at.moment
         return hidden_error(moment.command, moment.text, has_status=not self.at.agent.works_through_shell)

@@ -57,6 +57,11 @@ def first_folder(agent: Agent, transcript: str) -> str:
     return next((row.cwd for row in rows if row and os.path.isabs(row.cwd) and "\0" not in row.cwd), "")
 
 
+def began(agent: Agent, transcript: str) -> float:
+    steps = (step for line in head_of(transcript, _TURN_BYTES).split(b"\n") for step in _steps_in(agent, line))
+    return next((step.time for step in steps if step.time), 0)
+
+
 def _steps_in(agent: Agent, line: bytes) -> list[Step]:
     row = agent.row_in(line)
     return [step for step in row.steps if not step.is_subagent] if row else []

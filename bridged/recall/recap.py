@@ -1,10 +1,11 @@
-"""The one case in which a past conversation joins a prompt: the user asks where it stopped, or to go on with it."""
+"""Where a past conversation stopped, for a prompt that asks that, or to go on with it."""
 
 from datetime import datetime
 
 from bridged.conversations import operations as ops
 from bridged.host.repositories import branch_of
 from bridged.recall.decision import Decision
+from bridged.recall.earlier import once_for
 from bridged.recall.occasion import Occasion
 from bridged.text.excerpts import clipped
 from bridged.text.prompts import asks_for_recap, names_an_earlier_conversation, subject_of, to_go_on_with
@@ -30,7 +31,8 @@ def recap(occasion: Occasion) -> Decision | None:
     for ending in endings[:1]:
         for room in range(budget, 0, -100):
             if size(text := enclosed(lead, _lines(ending, room))) <= budget:
-                return Decision(text, "bridged recalled where the last conversation stopped", is_recap=True)
+                notice = "bridged recalled where the last conversation stopped"
+                return Decision(text, notice, is_recap=True, once=[once_for(ending.session)])
     return None
 
 

@@ -30,7 +30,7 @@ _REFUSED = re.compile(
 _REASON = re.compile(r"(?:the user said|the following reason for the rejection):\s*(.*)", re.DOTALL)
 _ANSWERS = re.compile(r"User has answered your questions: (.*?)(?:\. You can now continue[^\n]*)?\Z", re.DOTALL)
 _INJECTED = re.compile(r"<system-reminder>|<[\w-]+-hook>|<recalled-notes>|PostToolUse\w*:")
-_WRAPPING = re.compile(r"\AExit code \d+\n|</?tool_use_error>")
+_WRAPPING = re.compile(r"\AExit code \d+\n?|</?tool_use_error>")
 _ENDED = re.compile(
     r"<task-notification>.{0,200}?<tool-use-id>([\w-]+)</.{0,800}?<status>(\w+)</status>\s*(?:<summary>([^<]*))?",
     re.DOTALL,
