@@ -270,3 +270,20 @@ def test_codexs_memories_are_notes_while_they_are_on_and_no_wall_stands(home):
     home.configure(f'[groups]\nacme = ["{home.workdir("acme")}"]\n')
     wait_until(lambda: not home.words("okapi"))
     assert "memories" in [each["check"] for each in home.json("doctor", code=None)["checks"]]
+
+
+def test_the_briefing_that_rules_shows_has_another_agents_traps_only_once_sharing_is_agreed(home):
+    agree(home, "codex")
+    for ago in (9000, 3600):
+        lay(
+            home,
+            "codex-main",
+            ("error: SHOP_ENV is not set", "sh: bc: command not found"),
+            until="SHOP_ENV=test",
+            ago=ago,
+        )
+    read_all(home)
+    rules = home.call("rules", "shop")
+    assert ([trap["left_out"] for trap in rules["traps"]], rules["briefing"]) == ([True], "")
+    agree(home, SHARING)
+    assert "command not found" in home.call("rules", "shop")["briefing"]

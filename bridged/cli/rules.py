@@ -51,7 +51,7 @@ def _show_rules(result: Message) -> None:
         say(paint("\nTraps" if result["rules"] else "Traps", bold=True))
     for trap in result["traps"]:
         say(f"{paint(trap['id'], 'cyan')}  {plain(trap['line'])}")
-        use = "left out of the briefing, for lack of room" if trap["left_out"] else "at the start"
+        use = "left out of the briefing" if trap["left_out"] else "at the start"
         rows([("evidence", ", ".join(trap["turns"][:3])), ("use", f"{use}; given {count(trap['given'], 'time')}")])
     if not (result["rules"] or result["traps"]):
         tell(

@@ -13,7 +13,7 @@ import numpy as np
 from bridged.agents.known import Agents
 from bridged.conversations import matches, turns
 from bridged.conversations import operations as ops
-from bridged.conversations.consent import HOW_TO_AGREE, HOW_TO_SHARE, IS_OFF
+from bridged.conversations.consent import HOW_TO_AGREE, HOW_TO_SHARE, IS_OFF, SHARING
 from bridged.conversations.matches import is_subagents, pages_in, parent_of
 from bridged.conversations.reader import Conversations
 from bridged.conversations.transcripts import UNFINISHED, file_id
@@ -70,6 +70,11 @@ class Archive:
     @property
     def refusal(self) -> str:
         return {"on": "", "off": IS_OFF, "unasked": HOW_TO_AGREE}[self._past.state]
+
+    def as_heard_by(self, agent: str) -> "Archive":
+        """For showing a person, who may read every agent's conversations, what one agent would be told of them."""
+        readers = () if self._past.consent.has(SHARING) else self._caller.readers or (agent,)
+        return replace(self, _view=self._view.for_caller(replace(self._caller, readers=readers)))
 
     def search(self, args: Search) -> Hits:
         if refusal := self.refusal:

@@ -154,7 +154,7 @@ class RecallHandlers:
             moment,
             agent,
             view,
-            self.archive(view),
+            self.archive(view).as_heard_by(DEFAULT_AGENT),
             self.config().recall,
             session,
             turn,

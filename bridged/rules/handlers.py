@@ -53,7 +53,9 @@ class RuleHandlers:
         caller, archive = view.caller, self.archive(view)
         notices = [f"{archive.refusal}."] if archive.refusal else archive.read_now()
         moment, agent = Moment("start", caller.cwd or ""), self.agents[DEFAULT_AGENT]
-        occasion = Occasion(moment, agent, view, archive, self.config().recall, Session(), LastTurn)
+        occasion = Occasion(
+            moment, agent, view, archive.as_heard_by(DEFAULT_AGENT), self.config().recall, Session(), LastTurn
+        )
         lists = briefing(occasion), finishing(occasion)
         left_out = {each.entry: each.reason for one in lists for each in one.rejections if each.cause != "unadopted"}
         with view.index.read() as snapshot:

@@ -24,7 +24,7 @@ function moments({ stages, cues, repeated }) {
   return h("div.moments",
     stages.map((stage) => h("span.tag.good", STAGES[stage])),
     patterns.map(([name, values]) => h("span", { key: name }, CUES[name], values.map((value) => [" ", h("code", value)]))),
-    repeated && h("span.tag.warn", { title: "Its moments may come too late" }, times("You had to say it again", repeated)));
+    repeated && h("span.tag.warn", { title: "Its moments may come too late" }, times("You repeated it", repeated)));
 }
 
 // A commit that is held for the list is meant to be run again, so only a pattern's hold can be overridden.
@@ -76,7 +76,7 @@ const trapCard = (trap) => h("article.card.rule.trap", { key: trap.id },
   h("p.output", h("span.who", trap.is_lint ? "Refused by" : "Printed"), " ", h("samp", trap.error)),
   evidence(trap.id, [`Failed in ${count(trap.conversations, "conversation")}, last `, when(trap.last)], trap.turns),
   h("footer",
-    h("div.origin", trap.muted ? h("span.tag.muted", "muted") : trap.left_out && h("span.tag.muted", "no room in the briefing"), use(trap)),
+    h("div.origin", trap.muted ? h("span.tag.muted", "muted") : trap.left_out && h("span.tag.muted", "left out of the briefing"), use(trap)),
     h("div.actions", muting(trap))));
 
 const list = (id, title, items, card) => items.length && h("section", { id }, h("h2", title, " ", h("span.tag", number(items.length))), paged(id, items, card, PAGE));
