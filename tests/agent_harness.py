@@ -7,12 +7,16 @@ model was sent.
 
 import json
 import os
+import pty
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import termios
 import threading
+import time
 import uuid
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -56,7 +60,7 @@ _MOCK_VARIABLES = {
 }
 
 
-def converse(home, agent, *args, turns=(), inside="shop", stdin=None):
+def converse(home, agent, *args, turns=(), inside="shop", stdin=None, at_terminal=False):
     """Each turn is the tool calls of one reply, as (name, arguments). Gives the requests, and what was printed."""
     path = f"{Path(shutil.which('node')).parent}:{claude_harness.SYSTEM_PATH}"
     env = {"PATH": path, "LANG": "C.UTF-8", "HOME": str(home.folder), **_MOCK_VARIABLES}
@@ -64,7 +68,7 @@ def converse(home, agent, *args, turns=(), inside="shop", stdin=None):
     orders = {"command": [CLIENTS[agent], *args], "cwd": str(home.workdir(inside)), "env": env, "turns": turns}
     done = subprocess.run(
         [*claude_harness.isolation(home.folder), sys.executable, __file__],
-        input=json.dumps(orders | {"stdin": stdin}),
+        input=json.dumps(orders | {"stdin": stdin, "at_terminal": at_terminal}),
         env={"PATH": claude_harness.SYSTEM_PATH},
         capture_output=True,
         text=True,
@@ -142,10 +146,26 @@ def _run_client(orders):
         return {"exit_code": client.returncode, "printed": answer or out.read()}
 
 
+def _run_at_terminal(orders):
+    """As a person would, who closes it once the model's last reply is on the screen."""
+    keyboard, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (50, 200))
+    streams, env = dict.fromkeys(("stdin", "stdout", "stderr"), terminal), orders["env"] | {"TERM": "xterm"}
+    client = subprocess.Popen(orders["command"], cwd=orders["cwd"], env=env, start_new_session=True, **streams)
+    screen, deadline = b"", time.monotonic() + 60
+    while b"mock reply" not in screen and client.poll() is None and time.monotonic() < deadline:
+        if select.select([keyboard], [], [], 0.1)[0]:
+            screen += (shown := os.read(keyboard, 1 << 16))
+            os.write(keyboard, b"\x1b[1;1R" * shown.count(b"\x1b[6n"))  # it asks where the cursor is
+    os.killpg(client.pid, signal.SIGKILL)
+    return {"printed": screen.decode(errors="replace")}
+
+
 if __name__ == "__main__":
     given = json.load(sys.stdin)
     assert claude_harness.bring_up_loopback(), "could not set up a fresh network namespace"
     with ThreadingHTTPServer(("127.0.0.1", PORT), _Handler) as api:
         api.requests, api.turns = [], given["turns"]
         threading.Thread(target=api.serve_forever, daemon=True).start()
-        print(json.dumps(_run_client(given) | {"requests": api.requests}))
+        run = _run_at_terminal if given["at_terminal"] else _run_client
+        print(json.dumps(run(given) | {"requests": api.requests}))

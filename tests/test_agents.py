@@ -7,6 +7,7 @@ import pytest
 from agent_harness import CLIENTS, CODEX_CONFIG, GEMINI_SETTINGS, codex_hooks, converse
 from scratch import note
 from test_claude_code import CLAUDE, claude
+from transcripts import read_all
 
 from bridged.agents.known import known_agents
 from bridged.recall.past import LastTurn, last_turn
@@ -207,6 +208,74 @@ def test_the_last_turn_is_read_from_the_real_transcript(home, requests, agent):
     files = home.folder.glob("my codex/sessions/**/*.jsonl" if agent == "codex" else "my gemini/**/chats/*.jsonl")
     turns = [last_turn(known_agents(home.paths)[agent], str(file), lambda _: False) for file in files]
     assert LastTurn((QUESTION,), "mock reply") in turns
+
+
+def at_terminal(home, agent, prompt, turns, inside):
+    trusted = f'projects={{"{home.workdir(inside)}"={{trust_level="trusted"}}}}'
+    options = ("-s", "danger-full-access", "-a", "never", "-c", trusted) if agent == "codex" else ("--yolo", "-i")
+    done = converse(home, agent, *options, prompt, turns=turns, inside=inside, at_terminal=True)
+    assert "mock reply" in done["printed"], done["printed"][-2000:]
+    return done["requests"]
+
+
+def runs(agent, line):
+    return script("exec_command", {"cmd": line}) if agent == "codex" else ("run_shell_command", {"command": line})
+
+
+def writes(agent, name, text):
+    patch = f"*** Begin Patch\n*** Add File: {name}\n+{text}\n*** End Patch"
+    return script("apply_patch", patch) if agent == "codex" else ("write_file", {"file_path": name, "content": text})
+
+
+@pytest.mark.parametrize("agent", CLIENTS)
+@pytest.mark.parametrize("is_attended", [True, False])
+def test_rules_come_at_their_moments_and_only_a_person_is_held_for_finishing(home, unapproved, agent, is_attended):
+    project = f"rules-{agent}-{is_attended}"
+    rules = {
+        "Answer in short sentences.": {"at": ["start"]},
+        "Wait on a condition.": {"avoid_code": ["time.sleep("]},
+        "Add a test for each fix.": {"at": ["finishing"]},
+    }
+    for content, cues in rules.items():
+        home.call("remember", project, kind="pattern", content=content, metadata=cues)
+    edit, commit = writes(agent, "wait.py", "time.sleep(1)"), runs(agent, "git commit -m x; echo once >> tried")
+    turns = [[edit], [edit], [commit], [commit]]
+    if is_attended:
+        asked = at_terminal(home, agent, "go on", turns, project)
+    else:
+        options = CODEX_OPTIONS if agent == "codex" else ("--yolo", "-p")
+        asked = converse(home, agent, *options, "go on", turns=turns, inside=project)["requests"]
+    counts = [[sent(request).count(rule) for request in asked[:5]] for rule in rules]
+    assert counts == [[1] * 5, [0, 1, 1, 1, 1], [0, 0, 1, 1 + is_attended, 1 + is_attended]]
+    assert (home.workdir(project) / "wait.py").exists()
+    assert (home.workdir(project) / "tried").read_text().count("once") == 2 - is_attended
+
+
+@pytest.mark.skipif(not CLAUDE.exists(), reason="needs Claude Code")
+def test_decisions_and_traps_cross_between_the_real_clients_only_once_that_is_agreed(home, unapproved):
+    for agent in CLIENTS:
+        home.run("install", "--agent", agent, "--no-service", "--conversations")
+    decided = {"claude": "zeppelin", "codex": "gondola", "gemini": "funicular"}
+    claude(home, f"We decided on the {decided['claude']}", inside="trip")
+    converse(home, "gemini", "-p", f"We decided on the {decided['gemini']}", inside="trip")
+    for _ in range(2):
+        turns = [[runs("codex", "ls --zebra")]]
+        converse(home, "codex", *CODEX_OPTIONS, f"We decided on the {decided['codex']}", turns=turns, inside="trip")
+    search = {"query": "decided", "kind": "conversation", "limit": 20}
+
+    def known_to(agent):
+        read_all(home)
+        if agent == "claude":
+            last = claude(home, "look", ("mcp__bridged__memory_search_unified", search), inside="trip")[1][-1]
+        else:
+            name = "mcp__bridged.memory_search_unified" if agent == "codex" else "mcp_bridged_memory_search_unified"
+            options, call = (CODEX_OPTIONS, script(name, search)) if agent == "codex" else (["-p"], (name, search))
+            last = sent(converse(home, agent, *options, "look", turns=[[call]], inside="trip")["requests"][-1])
+        return {word for word in (*decided.values(), "(2 conversations") if word in last}
+
+    assert list(map(known_to, decided)) == [{"zeppelin"}, {"gondola", "(2 conversations"}, {"funicular"}]
+    home.run("install", "--no-service", "--share-conversations")
+    assert list(map(known_to, decided)) == [{*decided.values(), "(2 conversations"}] * 3
 
 
 def test_uninstall_gives_their_settings_back_without_being_told_where_they_are(home, requests):

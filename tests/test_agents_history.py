@@ -287,3 +287,23 @@ def test_the_briefing_that_rules_shows_has_another_agents_traps_only_once_sharin
     assert ([trap["left_out"] for trap in rules["traps"]], rules["briefing"]) == ([True], "")
     agree(home, SHARING)
     assert "command not found" in home.call("rules", "shop")["briefing"]
+def test_no_trap_nudge_or_excerpt_crosses_until_sharing_is_agreed(module_home):
+    home, wish = module_home, "Please add a test for this fix."
+    agree(home, "claude", *AGENTS)
+    failure = ("sh check.sh", "gh pr diff --stat"), ("error: SHOP_ENV is not set", "unknown flag: --stat")
+    for agent in AGENTS * 2:
+        lay(home, f"{agent}-main", *failure, (ASKED, wish), project=agent, until="SHOP_ENV=test")
+    read_all(home)
+
+    def given(agent, project):
+        said = [context(home, agent, "start", inside=project)]
+        said.append(context(home, agent, "prompt", inside=project, prompt="Can you add a test for that fix?"))
+        for op, args in (("rules", {}), ("reflect", {}), ("search", {"query": "test fix", "kind": "conversation"})):
+            said.append(str(home.call(op, project, readers=[agent], **args)))
+        return ["unknown flag" in each or wish in each for each in said]
+
+    strangers = [("gemini", "codex"), ("claude", "gemini")]
+    assert [given(*each) for each in (*strangers, ("claude", "codex"), ("codex", "gemini"))] == [[False] * 5] * 4
+    assert context(home, "codex", "start", inside="codex").count("unknown flag") == 1
+    agree(home, SHARING)
+    assert [given(*each) for each in strangers] == [[True] * 5] * 2

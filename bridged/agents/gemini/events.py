@@ -24,6 +24,7 @@ from bridged.agents.moment import (
     starting,
 )
 from bridged.host.paths import head_of
+from bridged.host.repositories import real_path
 
 SHELL, _DELEGATES, _FILE_TOOLS = "run_shell_command", "invoke_agent", ("read_file", "write_file", "replace")
 _OUR_TOOL = f"mcp_.+_(?:{READS_MEMORY}|{STORES_MEMORY})"
@@ -93,12 +94,21 @@ def ran(result: str) -> tuple[str, bool] | None:
     return result[: ending.start()].removeprefix("Output:").strip(), ending[1] not in (None, "0")
 
 
+def _is_headless(pid: str) -> bool:
+    """It was given a prompt to answer, as an option or through a pipe. Only Linux shows how a process was started."""
+    words = [word.partition(b"=")[0] for word in head_of(f"/proc/{pid}/cmdline").split(b"\0")]
+    if not any(word.endswith((b"/gemini", b"/gemini.js")) for word in words) or {b"--acp", b"--experimental-acp"} & {
+        *words
+    }:
+        return False
+    is_at_a_terminal = real_path(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
+    return b"-p" in words or b"--prompt" in words or not is_at_a_terminal
+
+
 def moment_of(call: HookCall, subagents: Subagents) -> Moment | None:
     if not (event := decoded(call.event.encode(), GeminiEvent)) or not event.cwd:
         return None
-    words = head_of(f"/proc/{call.pid}/cmdline").split(b"\0") if call.pid.isdecimal() else []  # only Linux shows them
-    is_headless = any(word.partition(b"=")[0] in (b"-p", b"--prompt") for word in words)
-    moment = replace(event.moment(event.cwd, SHELL), is_headless=is_headless)
+    moment = replace(event.moment(event.cwd, SHELL), is_headless=call.pid.isdecimal() and _is_headless(call.pid))
     if subagent := subagents.acting_in(event):
         moment = replace(moment, subagent=subagent, transcript="")  # it is sent its parent's transcript
     match event.hook_event_name:
