@@ -8,6 +8,7 @@ model was sent.
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import signal
@@ -153,12 +154,12 @@ def _run_at_terminal(orders):
     streams, env = dict.fromkeys(("stdin", "stdout", "stderr"), terminal), orders["env"] | {"TERM": "xterm"}
     client = subprocess.Popen(orders["command"], cwd=orders["cwd"], env=env, start_new_session=True, **streams)
     screen, deadline = b"", time.monotonic() + 60
-    while b"mock reply" not in screen and client.poll() is None and time.monotonic() < deadline:
+    while not re.search(rb"mock( |\x1b\S+H)reply", screen) and client.poll() is None and time.monotonic() < deadline:
         if select.select([keyboard], [], [], 0.1)[0]:
             screen += (shown := os.read(keyboard, 1 << 16))
             os.write(keyboard, b"\x1b[1;1R" * shown.count(b"\x1b[6n"))  # it asks where the cursor is
     os.killpg(client.pid, signal.SIGKILL)
-    return {"printed": screen.decode(errors="replace")}
+    return {"printed": re.sub(r"\x1b\[[\d;]*H", " ", screen.decode(errors="replace"))}
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ class HookCall(Args, kw_only=True):
     project_name: str = ""
     project_dir: str = ""
     entrypoint: str = ""
-    pid: str = ""  # the client's
+    pid: str = ""  # Claude Code's; for the others, that of the shell which runs the hook
     agent: str = ""  # codex or gemini; Claude Code's hooks give none
 
 

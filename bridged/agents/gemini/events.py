@@ -94,8 +94,9 @@ def ran(result: str) -> tuple[str, bool] | None:
     return result[: ending.start()].removeprefix("Output:").strip(), ending[1] not in (None, "0")
 
 
-def _is_headless(pid: str) -> bool:
+def _is_headless(shell: str) -> bool:
     """It was given a prompt to answer, as an option or through a pipe. Only Linux shows how a process was started."""
+    pid = b"".join(re.findall(rb"\nPPid:\s*(\d+)", head_of(f"/proc/{shell}/status"))).decode() or "0"
     words = [word.partition(b"=")[0] for word in head_of(f"/proc/{pid}/cmdline").split(b"\0")]
     if not any(word.endswith((b"/gemini", b"/gemini.js")) for word in words) or {b"--acp", b"--experimental-acp"} & {
         *words
