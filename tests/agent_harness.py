@@ -113,7 +113,7 @@ class _Handler(claude_harness.Handler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply = _codex_reply if "/responses" in self.path else _gemini_reply if ":streamGen" in self.path else None
-        if not reply:
+        if not reply or body.get("text", {}).get("format"):  # at a terminal, Codex also asks for a title
             self._send(404, "text/plain", "")
             return
         self.server.requests.append(body)

@@ -298,7 +298,11 @@ def test_no_trap_nudge_or_excerpt_crosses_until_sharing_is_agreed(module_home):
     def given(agent, project):
         said = [context(home, agent, "start", inside=project)]
         said.append(context(home, agent, "prompt", inside=project, prompt="Can you add a test for that fix?"))
-        for op, args in (("rules", {}), ("reflect", {}), ("search", {"query": "test fix", "kind": "conversation", "project": home.slug(project)})):
+        for op, args in (
+            ("rules", {}),
+            ("reflect", {}),
+            ("search", {"query": "test fix", "kind": "conversation", "project": home.slug(project)}),
+        ):
             said.append(str(home.call(op, project, readers=[agent], **args)))
         return ["unknown flag" in each or wish in each for each in said]
 
