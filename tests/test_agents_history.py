@@ -287,6 +287,8 @@ def test_the_briefing_that_rules_shows_has_another_agents_traps_only_once_sharin
     assert ([trap["left_out"] for trap in rules["traps"]], rules["briefing"]) == ([True], "")
     agree(home, SHARING)
     assert "command not found" in home.call("rules", "shop")["briefing"]
+
+
 def test_no_trap_nudge_or_excerpt_crosses_until_sharing_is_agreed(module_home):
     home, wish = module_home, "Please add a test for this fix."
     agree(home, "claude", *AGENTS)
