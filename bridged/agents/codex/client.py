@@ -69,7 +69,11 @@ class Codex(Agent):
                     expect(os.path.join(folder, "*"))
             expect(str(config := home / "config.toml"))
             if any(is_on is True for is_on, _ in Layers(read_toml, [config]).values("features", "memories")):
-                yield Root(folder := str(home / "memories"), folder, "auto-memory", None, False, _NOT_NOTES, True)
+                folder = str(home / "memories")
+                yield Root(folder, folder, "auto-memory", None, left_out=_NOT_NOTES, is_mixed=True)
+
+    def may_keep_notes_at(self, path: Path) -> bool:
+        return any(path.is_relative_to(home / "memories") for home in installed_homes("codex", self._paths))
 
     def transcripts(self) -> Iterator[Transcript]:
         homes = installed_homes("codex", self._paths) or [self._home]
