@@ -36,6 +36,7 @@ from bridged.text.terms import phrase_of
 from bridged.wire.records import timestamp
 
 _ROUNDS = 3  # a few long conversations may hold all the best pages, and then we look again without them
+_MANY_VECTORS = 1000  # then the bar for a hit is at its highest, however they are counted
 _EXCHANGE_CHARACTERS = 400
 _MAX_NAMING = 200  # pages that are read for a pull request's number
 _SHORT_WORDS = 2  # so few are a little like any short turn, even in a small index
@@ -143,7 +144,7 @@ def search(
 def _best_pages(
     snapshot: Snapshot, standings: Standings, query: Query, scope: Scope, args: Search, number: str
 ) -> list[Match]:
-    by_chance = profile.MIN_MEANING + profile.MEANING_PER_TENFOLD * math.log10(max(snapshot.embedded, 1))
+    by_chance = profile.MIN_MEANING + profile.MEANING_PER_TENFOLD * math.log10(max(_passages(snapshot), 1))
     is_short = len(args.query.split()) <= _SHORT_WORDS
     least = profile.MIN_CONVERSATION_MEANING if is_short else min(by_chance, profile.MIN_CONVERSATION_MEANING)
 
@@ -161,6 +162,12 @@ def _best_pages(
             break
         mask = mask & ~catalog.sessions.among(match.entry.session for match in more)
     return sorted(matches, key=lambda match: -match.score)
+
+
+def _passages(snapshot: Snapshot) -> int:
+    """That are embedded. A typed sentence's own vector is of words that a passage has already."""
+    pages = snapshot.catalog.entries(snapshot.catalog.alive) if snapshot.embedded < _MANY_VECTORS else []
+    return snapshot.embedded - len({key for page in pages if page.bookmark for key in page.bookmark.sentences})
 
 
 def best_of_each(snapshot: Snapshot, standings: Standings, query: Query, within: Mask, limit: int) -> list[Match]:
