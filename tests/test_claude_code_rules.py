@@ -3,7 +3,7 @@
 import pytest
 from test_claude_code import bash, claude, first_with
 from test_claude_code import pytestmark as pytestmark
-from transcripts import read_all
+from transcripts import Transcript, read_all
 
 ATTENDED = {"variables": ["CLAUDE_CODE_ENTRYPOINT=interactive"]}  # the hook then takes it that a person is there
 WISH, TESTS, SLEEP = "Answer in short sentences.", "Add a test for each fix.", "Wait for an event, and never sleep."
@@ -45,7 +45,8 @@ def test_the_loop_closes_with_nobody_running_a_command(home):
         return requests
 
     rule = {"content": "Update the changelog with each change.", "metadata": {"at": ["start"]}}
-    first = talk("Please update the changelog as well.", bash("pytset -q"))
+    Transcript(home, "api").prompt("Please update the changelog as well.").answer("Done.")  # -p writes no typed row
+    first = talk("run the tests", bash("pytset -q"))
     second = talk("Can you also update the changelog?", bash("pytset"), ("mcp__bridged__agentdb_pattern_store", rule))
     third = talk("go ahead")
     assert ["typed much the same" in each[0] for each in (first, second, third)] == [False, True, False]

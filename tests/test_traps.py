@@ -57,7 +57,7 @@ def test_an_error_is_one_masked_line_that_cannot_leave_its_frame_and_goes_with_i
 
 
 def test_a_linters_rule_that_keeps_refusing_the_code_is_a_trap_although_the_linter_passes(home, project):
-    for name in "abc":
+    for name in "ab":
         assert briefing(home, project) == ""
         made = Transcript(home, project).prompt("Go").failed("make lint", f"{name}.go:1:2: not checked (errcheck)")
         made.ran("make lint")

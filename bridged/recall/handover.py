@@ -74,7 +74,8 @@ class Handover:
             view.standings.usage.add(time.time(), view.caller.project or "", {"late": 1}, id)
         if not (decision.named or decision.listed or decision.elsewhere or decision.is_of_the_past):
             return self._sessions.save() if decision.once_ever else None
-        session.given |= {each.entry.fingerprint for each in decision.quoted}
+        whole = (each for each in decision.listed if not (each.entry.path or each.item.text.endswith("…")))
+        session.given |= {each.entry.fingerprint for each in (*decision.quoted, *whole)}
         session.pointed_to |= {each.entry.fingerprint for each in (*decision.pointers, *decision.listed)}
         session.pointed_to |= {decision.elsewhere.fingerprint} if decision.elsewhere else set()
         session.characters += size(decision.context)

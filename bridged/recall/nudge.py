@@ -113,7 +113,8 @@ def _covering(occasion: Occasion, vector: Floats, quoted: Sequence[Entry]) -> En
 def _late(occasion: Occasion, rule: Entry, quoted: Sequence[Entry]) -> Decision:
     counted = Decision(late=[rule.id], once=[_lateness(rule)])
     with occasion.view.index.read() as snapshot:
-        if rule in quoted or rule.id not in snapshot.catalog.by_id or not is_the_users(rule, occasion.view):
+        is_coming = rule in quoted and not occasion.session.knows(rule)
+        if is_coming or rule.id not in snapshot.catalog.by_id or not is_the_users(rule, occasion.view):
             return counted
         listed = on_a_line(snapshot, rule, "said again")
     return counted.then(Decision(enclosed(_AGAIN, [line_for(listed)]), listed=[listed]))

@@ -22,7 +22,7 @@ from bridged.text.excerpts import clipped
 from bridged.text.quotes import in_quotes
 
 _CONVERSATIONS = 100  # the latest of a project, which bounds the work however many there are
-_LINT_TIMES, _LINT_LATELY = 3, 20  # a linter passes once the code is mended, so its rule lapses only by not coming up
+_LINT_LATELY = 20  # a linter passes once the code is mended, so its rule lapses only by not coming up
 _PAGES_KEPT = 2000
 
 _Seen = tuple[Entry, Stumble]
@@ -52,7 +52,7 @@ class Trap:
 
 
 def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
-    """Those of the most conversations first, the muted ones too."""
+    """Those of the most conversations first, the muted ones too. With `times` of 1, all that a digest may use."""
     with archive.pages.read() as snapshot:
         pages = archive.own_pages(snapshot, project)
         latest = dict.fromkeys(islice(dict.fromkeys(page.session for page in pages), _CONVERSATIONS))
@@ -67,9 +67,8 @@ def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
         }
         for page, each in sorted(made.values(), key=lambda seen: -seen[1].time):
             by_way[each.mistake.way].append((page, each))
-        traps = list(
-            _of_linters(project, by_way.pop("", []), [*latest][:_LINT_LATELY], _LINT_TIMES if times > 1 else 1)
-        )
+        lately = [*latest][: _LINT_LATELY if times > 1 else None]
+        traps = list(_of_linters(project, by_way.pop("", []), lately, times))
         last_worked = cache(partial(_last_worked, snapshot, pages))
         for way, seen in by_way.items():
             if len(_turns(seen)) >= times:
@@ -109,7 +108,7 @@ def _of_linters(project: str, seen: Sequence[_Seen], lately: Sequence[str], time
     if rules := sorted((rule for rule in counts if counts[rule] >= times), key=lambda rule: (-counts[rule], rule)):
         own = [each for each in seen if each[1].mistake.error in rules]
         command = Counter(each.mistake.command for _, each in own).most_common(1)[0][0]
-        error = clipped(", ".join(rules), ERROR_CHARACTERS)
+        error = clipped(", ".join(rules), ERROR_CHARACTERS * (1 if times > 1 else 2))
         yield replace(_trap(project, "", own), command=command, error=error, is_lint=True)
 
 
