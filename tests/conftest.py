@@ -28,7 +28,7 @@ settings.load_profile("soak" if os.environ.get("SOAK") else "quick")
 # These drive an agent's client, a browser or PostgreSQL, or a stand-in for a service manager or for macOS.
 WITH_OTHER_PROGRAMS = {
     *("claude_code", "claude_code_permissions", "claude_code_rules", "plugin", "agents", "managed_settings"),
-    *("ui", "ui_live", "ui_views", "ui_rules", "brain"),
+    *("ui", "ui_live", "ui_views", "ui_rules", "ui_truth", "brain"),
     *("service", "doctor_live", "fsevents", "macos"),
 }
 # These restart the daemon many times: after crashes and damage, and with other builds, models and groups.

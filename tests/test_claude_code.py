@@ -12,7 +12,7 @@ import pytest
 from browser import opened, viewing
 from playwright.sync_api import expect
 from scratch import REPOSITORY, note, wait_until
-from transcripts import read_all, sessions
+from transcripts import Transcript, read_all, sessions
 
 from bridged.agents.claude_code.index_file import loaded_head
 
@@ -227,3 +227,66 @@ def test_a_session_that_is_given_another_memory_folder_gets_that_folders_notes(h
     home.settle()
     _, [request, *_] = claude(home, "what is the staging port?", inside="moved", options=options)
     assert ("port 6543" in request, "at 5432" in request) == (True, False)
+
+
+def test_each_kind_of_moment_leads_to_its_own_turn(home, chromium):
+    top, wish = home.workdir(project := "brewery"), "Please add a test for this fix."
+    for name in ("mash.py", "hops.py"):
+        (top / name).write_text("a = 1\nb = 2\n")
+    cues = {
+        "greet": {"at": ["start"]},
+        "finish": {"at": ["finishing"]},
+        "yeast": {"when": ["pitch the yeast"]},
+        "casks": {"when": ["count the casks"]},
+        "mash": {"paths": ["mash.py"]},
+        "hops": {"paths": ["hops.py"]},
+        "sugar": {"avoid_code": ["import sugar"]},
+        "drain": {"avoid_commands": ["echo drain*"]},
+        "stuck": {"when": ["sparge arm is stuck"]},
+        "foam": {"when": ["kettle boiled over"]},
+    }
+    for name, its in cues.items():
+        home.call("remember", project, kind="pattern", content=f"Mind the {name}.", metadata=its)
+    Transcript(home, project).prompt("The gauge shows a wrong total").answer("Mended.").prompt(wish).answer("Added.")
+    read_all(home)
+    stuck, foam = "echo 'Error: the sparge arm is stuck'; exit 1", "sh boil.sh 2>&1 | tail"
+    (top / "boil.sh").write_text("echo 'Error: the kettle boiled over'; exit 1")
+    calls = (
+        bash("echo unrelated"),
+        ("Read", {"file_path": str(top / "mash.py")}),
+        ("Read", {"file_path": str(top / "hops.py"), "limit": 1}),
+        ("Write", {"file_path": str(top / "sweet.py"), "content": "import sugar\n"}),
+        ("Write", {"file_path": str(top / "dry.py"), "content": "import barley\n"}),
+        bash("echo drain"),
+        bash(stuck),
+        bash(foam),
+        bash("git commit -m brew"),
+        ("Agent", {"description": "count", "prompt": "count the casks", "subagent_type": "explore"}),
+    )
+    typed = ["CLAUDE_CODE_ENTRYPOINT=claude-vscode"]  # a script gets no nudge, and its commit is not held
+    claude(home, "pitch the yeast", *calls, inside=project, variables=typed)
+    claude(home, "Can you add a test for that fix?", inside=project, variables=typed)
+    read_all(home)
+    recalls = home.call("recalls", project=project, limit=100)["recalls"][::-1]
+    expected = [
+        ("start", "pitch the yeast"),
+        ("prompt", "pitch the yeast"),
+        ("file", "mash.py"),
+        ("file", "hops.py"),
+        ("edit", "sweet.py"),
+        ("file", "dry.py"),
+        ("command", "echo drain"),
+        ("failure", stuck),
+        ("output", foam),
+        ("command", "git commit -m brew"),
+        ("subagent", "count the casks"),
+        ("start", "Can you add a test for that fix?"),
+        ("prompt", "Can you add a test for that fix?"),
+    ]
+    assert ([each["moment"] for each in recalls], bool(recalls[-1]["nudge"])) == ([each for each, _ in expected], True)
+    address = f"#recalls?project={home.slug(project)}"
+    with viewing(home, "--no-open") as viewer, opened(chromium, viewer, address) as page:
+        for card, (_, text) in enumerate(reversed(expected)):
+            page.locator(".recall").nth(card).get_by_role("link", name="Open the turn", exact=True).click()
+            expect(page.locator(".turn[aria-current] :is(code, .bubble)")).to_have_text(text)
+            page.go_back()

@@ -135,7 +135,7 @@ def test_a_hold_appears_with_what_followed_and_outlives_its_note_and_the_daemon(
     talk, card = Conversation(home), page.locator(".recall.held")
     assert talk.before("helm delete web").held
     expect(card).to_contain_text("Its cue: helm delete *")
-    expect(card).to_contain_text("No other command has been seen")
+    expect(card).to_contain_text("has not tried the same again")
     talk.end_reply()
     assert not talk.before("helm delete web").held
     expect(card).to_contain_text("Claude tried it again")
@@ -172,8 +172,6 @@ def test_a_trial_in_any_project_says_what_stopped_each_note(page, home):
     expect(verdict).to_contain_text("would be held")
     page.get_by_role("button", name="File").click()
     box.fill("billing/vat.py")
-    expect(page.locator("#preview .notice")).to_contain_text("not in a known folder")
-    Conversation(home, "books").prompt("hello")
     expect(page.locator(".given")).to_contain_text("Its cue: billing/**")
     page.get_by_role("button", name="Error").click()
     page.get_by_label("Project to try it in").select_option(home.slug("infra"))
@@ -231,12 +229,13 @@ def test_a_mistyped_address_is_not_blamed_on_the_set_up(page, viewer, home):
     read_all(home)
     id = home.call("recap", "kiln")["conversations"][0]["id"]
     for address, said in (
-        ("#health?project=nowhere", "There are no notes in this project"),
-        ("#stats?project=nowhere", "Choose another project or period"),
+        (f"#health?project={home.slug('kiln')}", "There are no notes in this project"),
+        (f"#stats?project={home.slug('kiln')}", "Choose another project or period"),
+        ("#stats?project=nowhere", "That project is not here"),
         (f"#memory/{id}", f"{id} has the form"),
     ):
         page.goto(viewer.url + address)
-        expect(page.locator("main")).to_contain_text(said)
+        expect(page.locator("body")).to_contain_text(said)
 
 
 def test_the_chart_and_its_table_follow_what_stats_counts(page, home):
@@ -256,7 +255,8 @@ def test_the_chart_and_its_table_follow_what_stats_counts(page, home):
     page.get_by_text("The same numbers as a table").click()
     page.get_by_role("button", name="Characters added").click()
     page.reload()
-    days = home.call("stats", project="harbour", since="7d")["days"]
+    days = home.call("stats", project="harbour", since="6d")["days"]
+    assert len(days) == 7
     table = page.get_by_role("table", name="Characters added, by day")
     expect(table.locator("td")).to_have_text([f"{day['characters']:,}" for day in reversed(days)])
     top = int(page.locator(".tick").last.text_content().replace("K", "000"))

@@ -22,8 +22,10 @@ StepKind = Literal[
     "answer",  # the assistant's prose
     "command",
     "read",  # all of a file, by the agent or by the client for it
+    "skim",  # a part of a file
     "edit",
     "pull",  # the address of a pull request that the conversation made or worked on
+    "unmade",  # what a page keeps of an edit that failed, or was held
     "result",  # of a call that ended well, as far as the client can tell
     "error",
     "refusal",  # the call never ran, or was interrupted
@@ -31,6 +33,7 @@ StepKind = Literal[
 ]
 TYPED = ("prompt", "aside", "queued")
 ASKED = (*TYPED, "slash", "script", "task")  # by anyone
+READS = ("read", "skim")
 WORDLESS = ("compaction", "local")
 
 

@@ -139,7 +139,8 @@ class Archive:
             within = pages_in(scope, snapshot.catalog)
             pages, line = turns.named(snapshot, within, args.id.strip())
             parent = parent_of(snapshot.catalog, within, pages[0])
-            return turns.around(snapshot, self._agents, pages, line, parent, is_brief=args.for_agent)
+            talk = turns.around(snapshot, self._agents, pages, line, parent, is_brief=args.for_agent)
+            return turns.whole(snapshot, within, pages, talk) if args.whole else talk
 
     def listing(self, args: List) -> Listing:
         if refusal := self.refusal:

@@ -33,6 +33,12 @@ class Turn(Record):
     subagent: bool
 
 
+class Subagent(Record):
+    id: str  # of the subagent's first turn
+    task: str  # shortened
+    time: str | None
+
+
 class Conversation(Memory, kw_only=True):
     agent: str
     session: str
@@ -44,6 +50,8 @@ class Conversation(Memory, kw_only=True):
     turns: list[Turn]  # `content` has the same as text
     earlier: str | None  # the ids of the turns before and after these
     later: str | None
+    parent: str | None = None  # with `whole`: for a subagent's work, the turn that its parent was at
+    subagents: tuple[Subagent, ...] = ()  # with `whole`: those that the conversation started
 
 
 class Recap(Args, kw_only=True):

@@ -1,7 +1,8 @@
 """A page of a conversation: a run of its steps, masked, as one document.
 
 A transcript is cut into pages so that a growing one is indexed only at its end, and no size of one costs more memory.
-A page's text is one line of JSON that lists the steps, then their prose, and then what is found only by keyword.
+A page's text is one line of JSON that lists the steps, then their prose, then what is found only by keyword,
+and last what no search finds.
 Each sentence that the user typed also has a vector of its own, which tells when they say it again.
 """
 
@@ -14,7 +15,7 @@ from itertools import accumulate
 import msgspec
 from msgspec.structs import replace
 
-from bridged.agents.step import ASKED, TYPED, Row, Step
+from bridged.agents.step import ASKED, READS, TYPED, Row, Step
 from bridged.cues.failures import error_head, hidden_error
 from bridged.cues.mistakes import mistakes_in
 from bridged.index.document import Bookmark, Chunk, Content, Document, Stumble
@@ -27,11 +28,13 @@ from bridged.text.wording import Wording
 from bridged.text.words import without_colours
 
 PROSE = (*TYPED, "script", "task", "title", "answer")
+UNSEARCHED = (*READS, "unmade")  # these are kept so that a recall can lead to its call, and fill no page
 _FULL, _OVERFULL = 6_000, 24_000  # characters: a page ends before the next prompt; or between two calls
 _STEP_CHARACTERS = 40  # what a step counts for beside its text
 _MAX_PROSE = 4 << 20  # of one step, or one paste; of a longer one, both ends are kept
 TITLE_CHARACTERS = 80
-_MAX_CHARACTERS = {"command": 1000, "error": 600, "edit": 500, "pull": 300, "title": TITLE_CHARACTERS}
+_MAX_CHARACTERS = {"command": 1000, "error": 600, "pull": 300, "title": TITLE_CHARACTERS}
+_MAX_CHARACTERS |= dict.fromkeys(("edit", *READS), 500)
 _MASKED_BEYOND = 8000  # characters past a cut, so that a secret which straddles it is still known for one
 _KEYWORD_CHUNK = 600
 _MAX_EMBEDDED = 400  # chunks of one page, from both of its ends
@@ -48,15 +51,15 @@ class Placed:
     start: int
 
 
-def placed_in(text: str) -> list[Placed]:
+def placed_in(text: str, *, unsearched: bool = False) -> list[Placed]:
     """In the order in which they happened."""
     body = text.index("\n") + 1
-    listed = _LISTED.decode(text[:body])
+    listed = (each for each in _LISTED.decode(text[:body]) if unsearched or each[0].kind not in UNSEARCHED)
     return [Placed(replace(step, text=text[body + at : body + at + size]), body + at) for step, at, size in listed]
 
 
-def steps_of(text: str) -> list[Step]:
-    return [each.step for each in placed_in(text)]
+def steps_of(text: str, *, unsearched: bool = False) -> list[Step]:
+    return [each.step for each in placed_in(text, unsearched=unsearched)]
 
 
 class Page(Document):
@@ -69,7 +72,9 @@ class Page(Document):
 
     def chunks(self) -> list[Chunk]:
         text, body = self.content.text, self.content.body_start
-        placed = sorted((each for each in placed_in(text) if each.step.text), key=lambda each: each.start)
+        placed = sorted(
+            (each for each in placed_in(text, unsearched=True) if each.step.text), key=lambda each: each.start
+        )
         branches = " ".join(dict.fromkeys(each.step.branch for each in placed))
         chunks = [Chunk(Span(0, body, 1), branches, "")]
         others = [each for each in placed if each.step.kind not in PROSE]
@@ -78,7 +83,8 @@ class Page(Document):
             passage = text[span.start : span.end]
             is_embedded = min(number, len(spans) - number) <= _MAX_EMBEDDED // 2
             chunks.append(Chunk(span, passage, " ".join(passage.split()) * is_embedded))
-        start, ends = others[0].start if others else 0, [end for each in others for end in _part_ends(each)]
+        start = others[0].start if others else 0
+        ends = [end for each in others if each.step.kind not in UNSEARCHED for end in _part_ends(each)]
         for end in ends:
             if end - start >= _KEYWORD_CHUNK or end == ends[-1]:
                 chunks.append(Chunk(Span(start, end, 1), text[start:end], ""))
@@ -136,7 +142,7 @@ class Draft:
         elif step.kind == "pull":
             if (step := self._masked(step)).text not in (old.text for old in self.steps if old.kind == "pull"):
                 self._append(step)
-        elif step.kind != "read" and ((step := self._masked(step)).text or step.kind == "compaction"):
+        elif (step.call or step.kind != "read") and ((step := self._masked(step)).text or step.kind == "compaction"):
             if step.kind in (*TYPED, "script", "unqueued"):
                 self._drop(next((old for old in self.steps if old.kind == "queued" and old.text == step.text), None))
             if step.kind != "unqueued":
@@ -156,7 +162,8 @@ class Draft:
             self._drop(old)
 
     def content(self) -> Content:
-        order = sorted(range(len(self.steps)), key=lambda at: self.steps[at].kind not in PROSE)
+        kinds = [step.kind for step in self.steps]
+        order = sorted(range(len(kinds)), key=lambda at: (kinds[at] not in PROSE, kinds[at] in UNSEARCHED))
         texts = [self.steps[at].text for at in order]
         starts = dict(zip(order, accumulate((len(text + _JOINT) for text in texts), initial=0), strict=False))
         listed = [(replace(step, text=""), starts[at], len(step.text)) for at, step in enumerate(self.steps)]
@@ -167,7 +174,8 @@ class Draft:
         """Of a call's output, only the head of an error is kept. An edit that failed changed nothing."""
         call = next((old for old in reversed(self.steps) if old.call == outcome.call and old.kind != "answer"), None)
         if call and call.kind == "edit" and outcome.kind != "result":
-            self._drop(call)
+            self.steps[self.steps.index(call)] = replace(call, kind="unmade")
+            self._size -= _size(call)
             outcome = replace(outcome, text=outcome.text.partition("\n")[0])  # the rest quotes the file
         is_command = call and call.kind == "command"
         if call and is_command and call.call and outcome.kind != "refusal":  # with no id, it is the user's own
@@ -213,7 +221,7 @@ class Draft:
 
 
 def _size(step: Step) -> int:
-    return len(step.text) + _STEP_CHARACTERS
+    return 0 if step.kind in UNSEARCHED else len(step.text) + _STEP_CHARACTERS
 
 
 def searched_text(step: Step) -> str:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from bridged.agents.claude_code.slugs import chosen_slug
-from bridged.agents.step import Step, Transcript
+from bridged.agents.step import READS, Step, Transcript
 from bridged.index.document import Bookmark, Place
 from bridged.notes.exclusions import Exclusions
 from bridged.projects.registry import Projects
@@ -78,7 +78,7 @@ class Sites:
         """The top of an excluded folder, or of another group's, that a call names."""
         projects = self._projects
         if not (
-            step.call and step.kind in ("command", "edit", "read") and (projects.walled or projects.has_exclusions)
+            step.call and step.kind in ("command", "edit", *READS) and (projects.walled or projects.has_exclusions)
         ):
             return ""
         words = _paths_in(step.text) if step.kind == "command" else [step.text]

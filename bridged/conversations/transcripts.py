@@ -302,7 +302,7 @@ class Transcripts(Source):
         if start.bookmark.offset and start.bookmark.hindsight != outlook.signature:  # it has changed since the survey
             outlook = replace(outlook, end=start.bookmark.offset, signature=b"")
         with self._collection.read() as snapshot:
-            steps = steps_of(snapshot.text(snapshot.catalog.by_id[id])) if start.is_begun else []
+            steps = steps_of(snapshot.text(snapshot.catalog.by_id[id]), unsearched=True) if start.is_begun else []
         draft, screen = Draft(steps, outlook.secrets, start.bookmark), self._screen(start.bookmark, start.place)
         with open(transcript.path, "rb") as file:
             mark, title, next_folder = self._fill(draft, file, start, screen, outlook)

@@ -10,10 +10,10 @@ from itertools import accumulate, chain, groupby, islice, pairwise
 from msgspec.structs import replace
 
 from bridged.agents.known import Agents
-from bridged.agents.step import TYPED, Step
+from bridged.agents.step import READS, TYPED, Step
 from bridged.conversations import operations as ops
 from bridged.conversations.matches import is_on_disk, is_subagents, turn_id, whereabouts
-from bridged.conversations.pages import masked_name, steps_of
+from bridged.conversations.pages import UNSEARCHED, masked_name, steps_of
 from bridged.conversations.transcripts import file_id, page_number
 from bridged.embedding.arrays import Mask
 from bridged.host.repositories import Refused, branch_of
@@ -44,7 +44,9 @@ _LABELS = {
     "task": "To a subagent:",
     "answer": "Assistant:",
     "command": "    ran:",
+    **dict.fromkeys(READS, "    read:"),
     "edit": "    edited:",
+    "unmade": "    not edited:",
     "error": "    error:",
     "pull": "    pull request:",
 }
@@ -78,7 +80,7 @@ def around(
 ) -> ops.Conversation:
     here = max((at for at, page in enumerate(pages) if page.bookmark and page.bookmark.first_line <= line), default=0)
     earlier = (step for step in _steps(snapshot, pages[: here + 1], backwards=True) if step.line < line)
-    later = (step for step in _steps(snapshot, pages[here:]) if step.line >= line)
+    later = (step for step in _steps(snapshot, pages[here:], named=line) if step.line >= line)
     steps, previous, following = (_exchange if is_brief else _surroundings)(earlier, later)
     start = next((step for step in steps if step.line >= line), steps[-1] if steps else Step("prompt", line=line))
     turns = [
@@ -133,6 +135,30 @@ def _shortened(far: list[Step], nearest: Step, room: int) -> list[Step]:
     """A step from beyond what fits, behind a gap unless it is the nearest."""
     gap = [] if far == [nearest] else [replace(nearest, kind="result", text="")]
     return gap + [replace(step, text=clipped(step.text, room)) for step in far]
+
+
+def whole(snapshot: Snapshot, within: Mask, pages: Sequence[Entry], talk: ops.Conversation) -> ops.Conversation:
+    """With all of the turn that was asked for, and the ways to its parent or its subagents."""
+    catalog = snapshot.catalog
+    here = [page for page in pages if page.bookmark and page.bookmark.first_line <= talk.line][-1:]
+    texts = (step.text for step in _steps(snapshot, here, named=talk.line) if step.line == talk.line)
+    talk = replace(
+        talk,
+        turns=[replace(turn, text=next(texts, turn.text)) if turn.line == talk.line else turn for turn in talk.turns],
+    )
+    family = sorted(catalog.entries(within & catalog.sessions.among([pages[0].session])), key=page_number)
+    if is_subagents(pages[0]):
+        began = next((step.time for step in _steps(snapshot, pages)), 0)
+        own = [page for page in family if not is_subagents(page)]
+        until = next((at for at, page in enumerate(own) if page.modified >= began), len(own))
+        line = next((step.line for step in _steps(snapshot, own[: until + 1], backwards=True) if step.time <= began), 1)
+        return replace(talk, parent=turn_id(own[0], line) if own else None)
+    firsts = {file_id(page.id): page for page in reversed(family) if is_subagents(page)}
+    tasks = [(page, step) for page in firsts.values() for step in islice(_steps(snapshot, [page]), 1)]
+    tasks.sort(key=lambda each: each[1].time)
+    return replace(
+        talk, subagents=tuple(ops.Subagent(turn_id(page, step.line), page.title, _when(step)) for page, step in tasks)
+    )
 
 
 def endings(snapshot: Snapshot, agents: Agents, within: Mask) -> Iterator[ops.Ending]:
@@ -223,10 +249,15 @@ def _ending(
     )
 
 
-def _steps(snapshot: Snapshot, pages: Sequence[Entry], *, backwards: bool = False) -> Iterator[Step]:
+def _steps(snapshot: Snapshot, pages: Sequence[Entry], *, backwards: bool = False, named: int = 0) -> Iterator[Step]:
+    """A read, or an edit that was not made, is among them only if its line is named."""
     order = -1 if backwards else 1
-    steps = chain.from_iterable(steps_of(snapshot.text(page))[::order] for page in pages[::order])
-    return (step for step in steps if step.kind not in ("result", "title"))
+    steps = chain.from_iterable(steps_of(snapshot.text(page), unsearched=True)[::order] for page in pages[::order])
+    return (
+        step
+        for step in steps
+        if step.kind not in ("result", "title") and (step.kind not in UNSEARCHED or step.line == named)
+    )
 
 
 def _filling(steps: Iterable[Step], room: int) -> tuple[list[Step], Step | None]:

@@ -77,4 +77,5 @@ class Census:
                 index=snapshot.vector_index,
                 model_state=self.view.model.state,
                 download=self.view.model.download,
+                by_meaning=self.view.model.embedder is not None,
             )

@@ -139,7 +139,8 @@ class Core:
         mutes, sessions = Mutes(index, standings, projects), Sessions(paths.recalls)
 
         def view_for(caller: Caller) -> View:
-            return View(Window(index, caller), standings, mutes, model, foreground, staleness)
+            pages = conversations.collection if conversations.is_open else None
+            return View(Window(index, caller), standings, mutes, model, foreground, staleness, pages)
 
         def archive(view: View) -> Archive:
             return Archive(conversations, view, agents, current)

@@ -80,7 +80,7 @@ class DaemonHandlers:
             files=census.files(None),
             entries=census.entries(),
             vectors=census.vectors(),
-            jobs=self.schedule.status(),
+            jobs=self.schedule.status(with_counts=caller.all_groups or not caller.projects.walled),
             learning=census.learning(),
             started=timestamp(self.readiness.started),
             paths={"claude": self.paths.claude, "state": self.paths.state, "config": self.paths.config},
@@ -118,6 +118,7 @@ class DaemonHandlers:
                 self.conversations.is_open and _contents(self.archive(view).pages),
             ),
             recalls=_digest(settings, hashlib.blake2b(recalls).digest(), view.standings.usage.changes),
+            walls=_digest(view.caller.group, view.projects.walls.folders),
         )
 
     @ops.IMPORT.handler

@@ -31,6 +31,7 @@ class VectorCounts(Record):
     index: str  # exact or hnsw
     model_state: Literal["loading", "downloading", "ready", "failed"]
     download: Download | None
+    by_meaning: bool  # whether `model` is at work: an earlier one stays so until another is ready
 
 
 class Job(Record):
@@ -75,6 +76,7 @@ class Revisions(Record):
     memories: str
     conversations: str
     recalls: str
+    walls: str  # when this differs, an earlier answer may hold what is now hidden
 
 
 class Pid(Record):

@@ -83,9 +83,14 @@ class Schedule:
             elif jump > _JUMP:
                 self._scheduler.wakeup()
 
-    def status(self) -> dict[str, Job]:
+    def status(self, *, with_counts: bool = True) -> dict[str, Job]:
+        """A result counts the changes of every group."""
+
+        def told(result: str | None) -> str | None:
+            return result if with_counts or not result or result.startswith("failed") else "done"
+
         return {
-            name: Job(timestamp(last) if last else None, timestamp(self._next_run(name)), result)
+            name: Job(timestamp(last) if last else None, timestamp(self._next_run(name)), told(result))
             for name, (_, last, result) in self._runs.copy().items()
             if name in self._intervals
         }

@@ -1,5 +1,6 @@
 """What a memory points to, and the names that it can be pointed to by."""
 
+import posixpath
 import re
 import zlib
 from collections.abc import Iterator
@@ -47,6 +48,14 @@ def spellings(name: str) -> list[str]:
     """A name or a file as links spell it, the most exact first: case, punctuation and a leading type all vary."""
     plain = "-".join(re.findall(r"[^\W_]+", name.rpartition("/")[2].lower().removesuffix(".md")))
     return list(dict.fromkeys(filter(None, (plain, _TYPE_PREFIX.sub("", plain)))))
+
+
+def may_lead(name: str, source: str | None, target: str | None) -> bool:
+    """Takes the paths of two memories. A link that names a folder leads to that very file, and to no namesake."""
+    if "/" not in name.removeprefix("./") or not name.lower().endswith(".md"):
+        return True
+    exact = posixpath.normpath(posixpath.join(posixpath.dirname(source or ""), name))
+    return target == exact or (target or "").endswith("/" + name.removeprefix("~/"))
 
 
 def identifiers_in(text: str) -> list[str]:

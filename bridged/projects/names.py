@@ -32,6 +32,7 @@ def as_notices(message: str | None) -> list[str]:
 @dataclass(frozen=True)
 class ProjectNames:
     collection: Window
+    conversations: Window | None = None
 
     @property
     def caller(self) -> Caller:
@@ -44,7 +45,10 @@ class ProjectNames:
             return {home: counts[home] for home in homes if home and home[0] != "/" and self.caller.sees(home)}
 
     def called(self, name: str) -> list[str]:
-        """Those that a slug, or a bare name such as `shop`, may mean."""
+        """Those that a slug, or a bare name such as `shop`, may mean. One that has only conversations comes last."""
+        return self._called(name) or (ProjectNames(self.conversations).called(name) if self.conversations else [])
+
+    def _called(self, name: str) -> list[str]:
         paths = self.caller.projects.paths()
         if name in (known := {*self.with_memories(), *filter(self.caller.sees, paths)}):
             return [name]

@@ -219,7 +219,7 @@ class Screen:
 
     def withholds(self, step: Step, position: tuple[str, int] | None = None) -> bool:
         """The position is its transcript's name, and its row's offset."""
-        if not self._pauses.periods or step.kind in ("read", *WORDLESS):
+        if not self._pauses.periods or step.kind in WORDLESS or (step.kind == "read" and not step.call):
             return False
         if self._known is not self._pauses.periods:
             self._look()

@@ -70,6 +70,11 @@ class Walls:
         for wall in [wall for wall in sorted(linked, key=_deepest_first) if not self.group_at(wall.folder)]:
             self._add(wall)
 
+    @property
+    def folders(self) -> list[tuple[str, str]]:
+        """Each with its group."""
+        return sorted((wall.folder, wall.group) for wall in self._walls)
+
     def _add(self, wall: Wall) -> None:
         self._walls.append(wall)
         self._by_folder.setdefault(folded(wall.folder) if wall.exists else "*", []).append(wall)

@@ -1,8 +1,9 @@
 """Which turn of an indexed conversation a past recall was made for."""
 
+import math
 from collections.abc import Sequence
 
-from bridged.agents.step import TYPED, Step
+from bridged.agents.step import ASKED, READS, Step
 from bridged.conversations.archive import Archive
 from bridged.conversations.matches import is_subagents, turn_id
 from bridged.conversations.pages import steps_of
@@ -12,6 +13,19 @@ from bridged.index.snapshot import Snapshot
 from bridged.recall.sessions import PastRecall
 
 _SAME_MOMENT_SECONDS = 10  # a prompt's row is dated by the client, just before or after its hook runs
+_LONGEST_CALL_SECONDS = 3600  # a call's row is written when it begins, and a recall may come at its end
+
+# The steps that a moment may be at, for one that has no call's id.
+_KINDS = {
+    "start": (*ASKED, "paste", "compaction"),
+    "prompt": (*ASKED, "paste"),
+    "subagent": ("task",),
+    "command": ("command",),
+    "edit": ("edit", "unmade"),
+    "file": (*READS, "edit"),
+    "failure": ("error", "result"),
+    "output": ("error", "result"),
+}
 
 _Steps = list[tuple[Entry, Step]]
 
@@ -31,25 +45,32 @@ def _causes(snapshot: Snapshot, recalls: Sequence[PastRecall]) -> list[str | Non
             pages = sorted(
                 catalog.entries((catalog.words > 0) & catalog.sessions.among([past.session])), key=page_number
             )
-            earlier = [page for page in pages if page.modified < past.time - _SAME_MOMENT_SECONDS]
-            wanted = [page for page in earlier if not is_subagents(page)][-1:]
-            wanted += [page for page in pages if page.modified >= past.time - _SAME_MOMENT_SECONDS]
-            steps[past.session] = [(page, step) for page in wanted for step in steps_of(snapshot.text(page))]
+            wanted = [page for page in pages if page.modified >= past.time - _LONGEST_CALL_SECONDS]
+            steps[past.session] = [
+                (page, step) for page in wanted for step in steps_of(snapshot.text(page), unsearched=True)
+            ]
     found = (_cause(past, steps[past.session]) for past in recalls)
     return [turn_id(each[0], each[1].line) if each else None for each in found]
 
 
 def _cause(past: PastRecall, steps: _Steps) -> tuple[Entry, Step] | None:
-    if past.call and (called := next((each for each in steps if each[1].call == past.call), None)):
-        return called
-    own = [each for each in steps if not each[1].is_subagent and each[1].time]
-    if past.trigger == "start":
-        return next((each for each in own if each[1].time >= past.time - _SAME_MOMENT_SECONDS), None)
-    if past.trigger == "prompt":
-        typed = (each for each in own if each[1].kind in (*TYPED, "script", "paste"))
-        near = (each for each in typed if abs(each[1].time - past.time) <= _SAME_MOMENT_SECONDS)
-        return min(near, key=lambda each: abs(each[1].time - past.time), default=None)
-    # A file that was read leaves no step, so the turn before it stands in.
-    if not any(step.time >= past.time - _SAME_MOMENT_SECONDS for _, step in steps):
-        return None
-    return next((each for each in reversed(own) if each[1].time <= past.time and each[1].kind != "result"), None)
+    if past.call:
+        return _call(past.call, steps)
+    # A conversation may stand open for long before its first prompt.
+    latest = math.inf if past.trigger == "start" else past.time + _SAME_MOMENT_SECONDS
+    near = [
+        (page, step)
+        for page, step in steps
+        if step.kind in _KINDS.get(past.trigger, ())
+        and past.time - _SAME_MOMENT_SECONDS <= step.time <= latest
+        and (step.is_subagent or is_subagents(page)) == bool(past.subagent)
+    ]
+    # Subagents start together, and each one's file is named after it.
+    found = min(
+        near, key=lambda each: (past.subagent not in (each[0].path or ""), abs(each[1].time - past.time)), default=None
+    )
+    return _call(found[1].call, steps) if found and found[1].call else found
+
+
+def _call(id: str, steps: _Steps) -> tuple[Entry, Step] | None:
+    return next((each for each in steps if each[1].call == id), None)

@@ -115,6 +115,11 @@ class RecallHandlers:
         with self.sessions.lock:
             seen = (past for past in reversed(self.sessions.recalls) if caller.sees(past.project))
             recent = [past for past in seen if project in (None, past.project)][: args.limit]
+            most = self.sessions.recalls.maxlen
+            is_cut = len(self.sessions.recalls) == most and len(recent) < args.limit
+        notices = [] if recent else view.names.notices(args.project)
+        if is_cut:
+            notices.append(f"This list is cut: only the latest {most} recalls, of all projects together, are kept.")
 
         def shown(those: Iterable[Given]) -> list[ops.Recalled]:
             return [each for given in those if (each := _as_it_was(given, caller, view, self.notes))]
@@ -133,6 +138,7 @@ class RecallHandlers:
                     moment=past.trigger,
                     held=past.held,
                     outcome=past.outcome,
+                    ran=past.ran,
                     turn=turn,
                     recap=past.is_recap,
                     traps=past.traps,
@@ -141,13 +147,17 @@ class RecallHandlers:
                 )
                 for past, turn in zip(recent, causes(self.archive(view), recent), strict=True)
             ],
-            [] if recent else view.names.notices(args.project),
+            notices,
         )
 
     @ops.RECALL.handler
     def preview(self, args: ops.Preview, view: View) -> ops.Previewed:
         agent, caller = self.agents[DEFAULT_AGENT], (view := view.inside(args.project)).caller
         moment = _tried(args, agent, caller.cwd or "")
+        if moment.path and not caller.root:
+            raise BadRequest(
+                "a file can't be tried in this project yet: its folder is not known until a session starts there"
+            )
         turn = partial(LastTurn, answer=args.after)
         session = Session(has_edited=args.edited, told=set() if args.start else {BRIEFED})
         occasion = Occasion(

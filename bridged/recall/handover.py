@@ -113,7 +113,9 @@ class Handover:
         )
         if holders:
             session.held(moment.attempt, moment.call, {each.entry.fingerprint for each in holders})
-            recall.command, recall.turns_left = command_key(moment.attempt), TURNS_WATCHED
+            recall.turns_left = TURNS_WATCHED
+        if decision.holds:
+            recall.command = command_key(moment.attempt)
         outcomes.count(recall)
         self._sessions.recalls.append(recall)
         return self._sessions.save()

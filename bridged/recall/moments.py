@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from msgspec import structs
+
 from bridged.agents.moment import Trigger
 from bridged.cues.failures import error_details, hidden_error
 from bridged.cues.operands import files_changed, files_read
@@ -57,6 +59,24 @@ class MomentKind:
 
     def cue_of(self, entry: Entry) -> str | None:
         return None
+
+    def exception_of(self, entry: Entry) -> str | None:
+        """The cue without which another of its cues would match."""
+        for key in ("avoid_commands", "avoid_code", "paths"):
+            for cue in (cue for cue in getattr(entry.cues, key) if cue.startswith("!")):
+                entry = _with_cues(entry, key, [each for each in getattr(entry.cues, key) if each != cue])
+                if self.cue_of(entry):
+                    return str(cue)
+        return None
+
+    def _unmatched(self, entry: Entry, key: str, otherwise: str) -> Rejection:
+        if exception := self.exception_of(entry):
+            return Rejection(entry, "cue", f"its exception {in_quotes(exception)} lets this through")
+        if fault := next(entry.cues.faults_of(key), None):
+            return Rejection(entry, "cue", f"no cue matches, and one does nothing. Its {fault}")
+        if cues := entry.cues.written().get(key):
+            return Rejection(entry, "cue", f"its {key} don't match: {clipped(', '.join(map(in_quotes, cues)), 200)}")
+        return Rejection(entry, "cue", otherwise)
 
     def why_not(self, entry: Entry) -> Rejection:
         """For a memory that was within reach, and that was not even weighed."""
@@ -132,7 +152,9 @@ class _BeforeCall(MomentKind):
             return Rejection(entry, "off", "recall.commands is off")
         what = self.at.moment.trigger
         key = "avoid_code" if what == "edit" else "avoid_commands"
-        return _unmatched(
+        if self.cue_of(_with_cues(entry, "paths", [])):  # its code is there, but in another file
+            key = "paths"
+        return self._unmatched(
             entry, key, f"it has no {key} cue, and only a cue stops {'an' if what == 'edit' else 'a'} {what}"
         )
 
@@ -252,7 +274,7 @@ class AtFile(_AfterCall):
         return files.cue_for(entry, path, self.at.caller) if path else None
 
     def why_not(self, entry: Entry) -> Rejection:
-        return _unmatched(entry, "paths", "it has no paths cue, and doesn't name this file plainly enough")
+        return self._unmatched(entry, "paths", "it has no paths cue, and doesn't name this file plainly enough")
 
     def _changed(self) -> list[str]:
         moment = self.at.moment
@@ -316,7 +338,5 @@ def _for_files(occasion: Occasion, paths: Sequence[str]) -> Chosen:
     return Chosen(distinct(choice for path in inside for choice in files.about(occasion, path)))
 
 
-def _unmatched(entry: Entry, key: str, otherwise: str) -> Rejection:
-    if cues := entry.cues.written().get(key):
-        return Rejection(entry, "cue", f"its {key} don't match: {clipped(', '.join(map(in_quotes, cues)), 200)}")
-    return Rejection(entry, "cue", otherwise)
+def _with_cues(entry: Entry, key: str, cues: Sequence[str]) -> Entry:
+    return structs.replace(entry, cues=structs.replace(entry.cues, **{key: tuple(cues)}))

@@ -36,6 +36,7 @@ class Recall(Record):
     moment: str  # start, prompt, subagent, command, edit, file, failure, or output: of a command that ended well
     held: bool
     outcome: Response | None
+    ran: bool  # what it held was tried again and let through, however much later
     turn: str | None  # for `show`; null until that part of the conversation is indexed
     recap: bool  # it said where the last conversation stopped
     traps: list[str]  # the ids of those in a briefing

@@ -60,10 +60,15 @@ class Outcomes:
         unread = session.hold.calls if session.marks_replies else {}  # it has not been shown why yet
         holds = [
             past
-            for past in self._holds(moment)
-            if past.command not in unread and not (moment.call and past.call == moment.call[:100])
+            for past in self._sessions.recalls_of(moment)
+            if past.held and past.command not in unread and not (moment.call and past.call == moment.call[:100])
         ]
-        for past in holds:
+        for past in (past for past in holds if not (past.ran or is_held)):
+            holders = filter(None, (self._view.current(given.id) for given in past.given if given.holds))
+            if past.command == command_key(moment.attempt) or any(map(cue_of, holders)):
+                past.ran = True
+                self._sessions.save()
+        for past in (past for past in holds if past.turns_left > 0):
             for given in past.given:
                 if given.holds and given.outcome != "overridden":
                     entry = self._view.current(given.id)

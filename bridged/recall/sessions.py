@@ -162,6 +162,7 @@ class PastRecall(msgspec.Struct, omit_defaults=True):
     call: str = ""
     command: bytes = b""  # the key of one that was held
     turns_left: int = 0  # in which a command still counts as the answer to the hold
+    ran: bool = False  # it, or its like, has been let through since
     is_recap: bool = False
     traps: list[str] = []  # their ids
     nudge: str = ""  # the turn that it quoted

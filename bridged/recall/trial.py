@@ -48,7 +48,9 @@ def _misses(kind: MomentKind, taken: set[bytes]) -> list[Rejection]:
     # Of several questions, the one by which a memory came nearest tells its fate.
     weighed = {each.entry: each for each in sorted(occasion.rejections, key=_nearness)}
     with view.index.read() as snapshot:
-        cued = list(filter(kind.cue_of, snapshot.catalog.entries(snapshot.catalog.is_cued)))[: _OWN + _OTHERS]
+        with_cues = snapshot.catalog.entries(snapshot.catalog.is_cued)
+        cued = list(filter(kind.cue_of, with_cues))[: _OWN + _OTHERS]
+        excused = [each for each in with_cues if not kind.cue_of(each) and kind.exception_of(each)][:_OWN]
         own, anywhere = (
             best_matches(snapshot, view.standings, query, Scope(view.caller, project), limit)
             for project, limit in ((view.caller.project, _OWN), (None, _OTHERS))
@@ -66,7 +68,7 @@ def _misses(kind: MomentKind, taken: set[bytes]) -> list[Rejection]:
         own = kind.why_not(entry)
         return crowded(entry) if entry in cued and own.cause != "off" else weighed.get(entry, own)
 
-    entries = dict.fromkeys((*cued, *(each.entry for each in near)))
+    entries = dict.fromkeys((*cued, *excused, *(each.entry for each in near)))
     return [fate(entry) for entry in entries if entry.fingerprint not in taken]
 
 

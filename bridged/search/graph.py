@@ -14,7 +14,7 @@ from bridged.embedding.arrays import Mask
 from bridged.embedding.profile import SIMILAR
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
-from bridged.markdown.links import graph_term, identifiers_in, links_in, spellings
+from bridged.markdown.links import graph_term, identifiers_in, links_in, may_lead, spellings
 from bridged.search.operations import Relation
 
 _MAX_LINKS = 200
@@ -45,7 +45,8 @@ def named(snapshot: Snapshot, source: Entry, name: str) -> Entry | None:
     """The memory that a link means: within the same project, and in the same folder if there are several."""
     for spelling in spellings(name):
         slots = snapshot.postings([graph_term("is", source.home, spelling)])[0].slots.tolist()
-        if found := [snapshot.catalog.by_slot[slot] for slot in slots if slot != source.slot]:
+        others = (snapshot.catalog.by_slot[slot] for slot in slots if slot != source.slot)
+        if found := [other for other in others if may_lead(name, source.path, other.path)]:
             folder = os.path.dirname(os.path.normpath(os.path.join(os.path.dirname(source.path or ""), name)))
             return max(found, key=lambda entry: (os.path.dirname(entry.path or "") == folder, entry.id))
     return None
@@ -84,12 +85,14 @@ def _linked(snapshot: Snapshot, entry: Entry, text: str) -> Iterator[Entry]:
 
 
 def _backlinks(snapshot: Snapshot, entry: Entry) -> Iterator[Edge]:
-    has_namesakes = bool(_by_name(snapshot, "is", entry) - {entry.slot})
+    names = {spelling for name in (entry.path or entry.id, entry.title) for spelling in spellings(name)}
     linkers = (snapshot.catalog.by_slot[slot] for slot in _by_name(snapshot, "to", entry))
     for linker in sorted(linkers, key=lambda linker: linker.id)[:_MAX_LINKS]:
         if entry.id in linker.evidence:
             yield Edge(linker, "evidence for")
-        elif not has_namesakes or entry in _linked(snapshot, linker, snapshot.text(linker)):
+            continue
+        targets = {link.target for link in links_in(snapshot.text(linker))}
+        if any(named(snapshot, linker, each) == entry for each in targets if not names.isdisjoint(spellings(each))):
             yield Edge(linker, "linked from")
 
 

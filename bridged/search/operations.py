@@ -56,6 +56,7 @@ class Hits(Record):
 
 class Show(ById, kw_only=True):
     for_agent: bool = False  # then a conversation gives only the one exchange, with gaps if it is long
+    whole: bool = False  # the viewer's own: the turn that is named is not shortened
 
 
 class StalePath(Record):

@@ -9,9 +9,11 @@ from bridged.feedback.mutes import Muted, Mutes
 from bridged.feedback.standings import Standings
 from bridged.host.foreground import Foreground
 from bridged.index.catalog import Entry, newest_first
+from bridged.index.collection import Collection
 from bridged.index.snapshot import Snapshot
 from bridged.notes.stale.staleness import Staleness
 from bridged.projects.callers import Caller, Window, caller_at
+from bridged.projects.labels import folders_named
 from bridged.projects.names import ProjectNames, absolute, is_path, no_such_project
 from bridged.projects.registry import Projects
 from bridged.search import naming
@@ -30,6 +32,7 @@ class View:
     model: ModelLoader
     foreground: Foreground
     staleness: Staleness
+    _conversations: Collection | None  # for the names of their projects
 
     @property
     def caller(self) -> Caller:
@@ -41,7 +44,7 @@ class View:
 
     @property
     def names(self) -> ProjectNames:
-        return ProjectNames(self.index)
+        return ProjectNames(self.index, Window(self._conversations, self.caller) if self._conversations else None)
 
     def for_caller(self, caller: Caller) -> "View":
         """For a hook's event and for a trial, which say themselves whose they are."""
@@ -123,11 +126,13 @@ def _inside(name: str | None, names: ProjectNames) -> Caller:
     if not name or (slug := names.loose(name)) == caller.project:
         return caller
     folders = [absolute(name, caller.cwd)] if is_path(name) else sorted(projects.paths().get(slug, ()))
+    if not folders and len(guessed := folders_named(slug)) == 1:  # no session has told us yet
+        folders = guessed
     if caller.sees(slug) and (folder := next(filter(os.path.isdir, folders), None)):
         inside = caller_at(folder, projects, slug=slug)
         if caller.is_among(frozenset([inside.group])):
             return inside
-    if slug not in names.with_memories():
+    if not names.called(slug):
         raise NotFound(no_such_project(name))
     group = min(projects.groups_of(slug) or [None], key=str) if caller.all_groups else caller.group
     return Caller(projects, project=slug, group=group)

@@ -3,9 +3,10 @@
 import contextlib
 import itertools
 import math
+import operator
 import os
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 
@@ -20,7 +21,8 @@ _FIRST_PAGE = 25  # each later one doubles the list
 _MAX_HITS = 1000
 _MAX_STEPS = 1000
 _WORD = re.compile(r"\w+\s*|\W\s*")
-_MAX_WORDS = 4000  # matching is quadratic at worst
+_SENTENCE = re.compile(r".+?(?:[.!?]\s+|\n\s*|\Z)", re.DOTALL)
+_MAX_PARTS = 4000  # matching is quadratic at worst
 _HIDDEN = (
     "its file is still there, but it can't be read, is excluded or is in another group. Health lists what is skipped"
 )
@@ -53,7 +55,7 @@ def in_pages(ask: Callable[..., Message], args: Message) -> Message:
 
 def around(ask: Callable[..., Message], args: Message) -> Message:
     """A stretch of a conversation: `show`, having followed `earlier` and `later` as often as those arguments say."""
-    first = ask("show", id=args.get("id"))
+    first = ask("show", id=args.get("id"), whole=True)
     if first["kind"] != "conversation":
         raise NotFound("that is the id of a memory, and not of a conversation; search for it")
     lines, ends = _by_line(first), {}
@@ -63,7 +65,7 @@ def around(ask: Callable[..., Message], args: Message) -> Message:
         end = first[way]
         for _ in range(min(steps, _MAX_STEPS)):
             if end:
-                lines |= _by_line(part := ask("show", id=end))
+                lines = _by_line(part := ask("show", id=end)) | lines
                 end = part[way]
         ends[way] = end
     turns = [_rendered(turn) for line in sorted(lines) for turn in lines[line]]
@@ -82,20 +84,39 @@ def _rendered(turn: Message) -> Message:
 def side_by_side(ask: Callable[..., Message], *ids: object) -> Message:
     """Two memories, the older first. Each side's `pieces` are pairs of a text and whether the other side lacks it."""
     memories = sorted((ask("show", id=id) for id in ids), key=lambda memory: memory["modified"])
-    older, newer = (_WORD.findall(_said(memory)) for memory in memories)
-    before, after = ([word.strip() for word in words[:_MAX_WORDS]] for words in (older, newer))
-    matcher = SequenceMatcher(None, before, after)
-    pieces: tuple[list[tuple[str, bool]], ...] = ([], [])
-    for change, start, end, other_start, other_end in matcher.get_opcodes():
-        pieces[0].append(("".join(older[start:end]), change != "equal"))
-        pieces[1].append(("".join(newer[other_start:other_end]), change != "equal"))
-    rests = ["".join(words[_MAX_WORDS:]) for words in (older, newer)]
+    pairs = filter(any, _paired(*map(_said, memories), cuts=(_SENTENCE, _WORD)))
+    runs = [(differs, list(run)) for differs, run in groupby(pairs, _differ)]
     return {
         "sides": [
-            {**memory, "pieces": [*side, (rest, rests[0] != rests[1])]}
-            for memory, side, rest in zip(memories, pieces, rests, strict=True)
+            {**memory, "pieces": [("".join(pair[side] for pair in run), differs) for differs, run in runs]}
+            for side, memory in enumerate(memories)
         ]
     }
+
+
+def _paired(*texts: str, cuts: Sequence[re.Pattern[str]]) -> Iterator[tuple[str, str]]:
+    """Two texts as pairs of stretches. Where they differ, they are cut finer and paired again."""
+    older, newer = (cuts[0].findall(text) for text in texts)
+    before, after = ([part.strip() for part in parts] for parts in (older, newer))
+    head = _in_common(before, after)
+    tail = _in_common(before[head:][::-1], after[head:][::-1])
+    before, after = before[head : len(before) - tail], after[head : len(after) - tail]
+    middle = [(0, len(before), 0, len(after))]
+    if max(len(before), len(after)) <= _MAX_PARTS:
+        middle = [opcode[1:] for opcode in SequenceMatcher(None, before, after).get_opcodes()]
+    yield "".join(older[:head]), "".join(newer[:head])
+    for start, end, other_start, other_end in middle:
+        pair = "".join(older[head + start : head + end]), "".join(newer[head + other_start : head + other_end])
+        yield from _paired(*pair, cuts=cuts[1:]) if cuts[1:] else [pair]
+    yield "".join(older[len(older) - tail :]), "".join(newer[len(newer) - tail :])
+
+
+def _differ(pair: tuple[str, str]) -> bool:
+    return "".join(pair[0].split()) != "".join(pair[1].split())
+
+
+def _in_common(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(1 for _ in itertools.takewhile(bool, map(operator.eq, one, other)))
 
 
 def _said(memory: Message) -> str:
@@ -135,8 +156,8 @@ def pulse(folder: str, *, all_groups: bool) -> Message:
     """What an open page asks every second: whether the daemon is there, and whether anything has changed."""
     try:
         with Client(timeout=_PATIENCE_SECONDS, autostart=False) as client:
-            revisions = client.call("revisions")
             status = client.call("status", all_groups=all_groups)
+            revisions = client.call("revisions")  # second, so that no wall is named before it holds
     except BridgedError as error:
         if error.code == "not_running":
             return {"state": "stopped", "advice": _why_it_would_not_start()}

@@ -9,7 +9,7 @@ from html import escape
 from markdown_it.token import Token
 
 from bridged.markdown.frontmatter import Frontmatter, read_frontmatter
-from bridged.markdown.links import spellings
+from bridged.markdown.links import may_lead, spellings
 from bridged.ui import dialect
 from bridged.wire.protocol import Message
 
@@ -33,7 +33,8 @@ def memory_html(memory: Message, related: Sequence[Message] = ()) -> str:
     content: str = memory["content"]
     frontmatter = read_frontmatter(content) if memory["path"] else Frontmatter()
     head, body = content[: frontmatter.end], content[frontmatter.end :]
-    return _head_html(head, frontmatter) + to_html(body, related, first_line=head.count("\n") + 1)
+    own = [other for other in related if other["relation"] == "links to" or other["project"] == memory["project"]]
+    return _head_html(head, frontmatter) + to_html(body, own, path=memory["path"], first_line=head.count("\n") + 1)
 
 
 def _head_html(head: str, frontmatter: Frontmatter) -> str:
@@ -61,12 +62,14 @@ def body_of(memory: Message) -> str:
     return "\n".join((facts, content[frontmatter.end :].lstrip("\r\n"))).strip("\r\n")
 
 
-def to_html(text: str, related: Sequence[Message] = (), *, first_line: int | None = None) -> str:
+def to_html(
+    text: str, related: Sequence[Message] = (), *, path: str | None = None, first_line: int | None = None
+) -> str:
     """Any markdown, such as a turn of a conversation. Blocks say which lines they are if `first_line` is given."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     cut = len(text) if len(text) <= _MAX_FORMATTED else text.rfind("\n", 0, _MAX_FORMATTED) + 1
     try:
-        tokens = dialect.parse(text[:cut], partial(_id_of, _ids_by_spelling(related)))
+        tokens = dialect.parse(text[:cut], partial(_id_of, _by_spelling(related), path))
     except dialect.TooSlow:
         tokens, cut = [], 0
     if first_line:
@@ -95,15 +98,16 @@ def _plain_html(text: str, first_line: int | None) -> str:
     return f'<p class="hint">{_UNFORMATTED}</p><pre><code>{code}</code></pre>'
 
 
-def _id_of(ids: dict[str, str], name: str) -> str | None:
-    return next((ids[spelling] for spelling in spellings(name) if spelling in ids), None)
+def _id_of(memories: dict[str, list[Message]], source: str | None, name: str) -> str | None:
+    namesakes = (memory for spelling in spellings(name) for memory in memories.get(spelling, ()))
+    return next((memory["id"] for memory in namesakes if may_lead(name, source, memory["path"])), None)
 
 
-def _ids_by_spelling(related: Sequence[Message]) -> dict[str, str]:
+def _by_spelling(related: Sequence[Message]) -> dict[str, list[Message]]:
     """The daemon has followed the links already; this only pairs each with its end."""
-    ids: dict[str, str] = {}
+    memories: dict[str, list[Message]] = {}
     for memory in sorted(related, key=lambda memory: memory["relation"] != "links to"):
         for name in (os.path.basename(memory["path"] or memory["id"]), memory["title"]):
             for spelling in spellings(name):
-                ids.setdefault(spelling, memory["id"])
-    return ids
+                memories.setdefault(spelling, []).append(memory)
+    return memories

@@ -98,7 +98,7 @@ class UpkeepHandlers:
             memories = _memories(view.index, caller, None)
         if not memories and (unknown := view.names.unknown(named)):
             raise NotFound(unknown)
-        return tidy.chores_in(view, memories, self.auditor.dismissals())
+        return tidy.chores_in(view, memories, self.auditor.dismissals(), are_settled=args.settled)
 
     @ops.SETTLE.handler
     def settle(self, args: ops.Settle, view: View) -> ops.Settled:
@@ -133,10 +133,11 @@ class UpkeepHandlers:
 
 def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: bool = False) -> ops.Run:
     with index.read() as snapshot:
-        by_id, run = {change.id: snapshot.catalog.by_id.get(change.id) for change in outcome.changes}, outcome.run
-    changes = []
+        by_id = {id: snapshot.catalog.by_id.get(id) for change in outcome.changes for id in (change.id, change.other)}
+    run, changes = outcome.run, []
     for change in outcome.changes:
-        entry, project, fix = by_id.get(change.id), None, None
+        entry, other = by_id[change.id], by_id[change.other]
+        project, fix = entry.project if entry else None, None
         title, path = (entry.title, entry.shown_path) if entry else ("(since removed)", None)
         if change.action == "learn" and (episode := memories.get(change.id)):
             fields = masked_fields(episode.fields)
@@ -152,6 +153,8 @@ def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: 
                 change.reason,
                 project,
                 fix,
+                other.title if other else None,
+                other.project if other else None,
             )
         )
     counts = Counter(change.action for change in changes)

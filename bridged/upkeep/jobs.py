@@ -111,7 +111,9 @@ class Upkeep:
 
     def _is_theirs(self, change: JournalChange, caller: Caller) -> bool:
         with self._index.read() as snapshot:
-            entry = snapshot.catalog.by_id.get(change.id)
+            entry, other = (snapshot.catalog.by_id.get(id) for id in (change.id, change.other))
+        if other and not caller.sees(*other.place):  # a wall has come between them
+            return False
         if entry:
             return caller.sees(*entry.place)
         if not change.place:

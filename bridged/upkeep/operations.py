@@ -19,8 +19,10 @@ class Change(Record):
     path: str | None
     other: str | None
     reason: str
-    project: str | None = None  # these two are of what was learned
-    fix: str | None = None
+    project: str | None = None
+    fix: str | None = None  # that was learned
+    other_title: str | None = None  # null if that memory has gone
+    other_project: str | None = None
 
 
 class Run(Record):
@@ -108,6 +110,7 @@ class Audited(Record):
 
 class Tidy(Args, kw_only=True):
     project: Annotated[Name | None, offered("By default this one or, if it has no notes, all.", "PROJECT")] = None
+    settled: bool = False  # list instead what was settled, which `dismiss` brings back
 
 
 class Chore(Record):
@@ -133,6 +136,7 @@ class Chores(Record):
     settled: int
     notices: list[str]
     muted: list[str]  # ids
+    projects: list[str | None]  # those that `notes` counts
 
 
 class Settle(Args, kw_only=True):

@@ -27,18 +27,19 @@ _INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md
 _Group = tuple[float, Sequence[Entry], str]  # its worth, its notes and the reason
 
 
-def chores_in(view: View, memories: Sequence[Entry], dismissals: Dismissals) -> Chores:
+def chores_in(view: View, memories: Sequence[Entry], dismissals: Dismissals, *, are_settled: bool = False) -> Chores:
     notes = [memory for memory in memories if memory.kind == "note"]
     with view.index.read() as snapshot:
         copies = copies_among(snapshot, notes)
     faults = [*stale_faults(notes, view.staleness), *duplicate_faults(copies), *past_their_use(view, memories)]
     standing, dismissed = sifted(faults, dismissals.has)
     listed = defaultdict(list)
-    for finding in standing:
+    for finding in dismissed if are_settled else standing:
         about = {note.id: note for fault in finding for note in fault.notes}
         listed[finding[0].kind].append(_chore(finding[0].key, list(about.values()), finding_of(finding).what))
-    groups, unembedded = [], 0
-    for home in dict.fromkeys(note.home for note in notes):
+    away = [each for each in dismissals.groups_among(notes) if not each.changed]
+    groups, unembedded = [(0.0, _chore(each.key, each.notes, "settled")) for each in away if are_settled], 0
+    for home in () if are_settled else dict.fromkeys(note.home for note in notes):
         its_notes, traits, size = _read(view, [note for note in notes if note.home == home])
         beside = _instructions(view, home)
         settled = dismissals.groups_among(its_notes)
@@ -62,9 +63,10 @@ def chores_in(view: View, memories: Sequence[Entry], dismissals: Dismissals) -> 
         repeated=listed["duplicate"],
         unhelpful=listed["unhelpful"],
         overridden=listed["overridden"],
-        settled=len(dismissed) + sum(not each.changed for each in dismissals.groups_among(notes)),
+        settled=len(dismissed) + len(away),
         notices=[notice] if unembedded and groups else [],
         muted=[each.id for each in memories if view.is_muted(each.id)],
+        projects=list(dict.fromkeys(note.project for note in notes)),
     )
 
 

@@ -252,8 +252,8 @@ def _call(block: _Block) -> Iterator[_Told]:
         yield "command", str(given.command), block.id
     elif block.name in EDITING_TOOLS and path:
         yield "edit", path, block.id
-    elif block.name == "Read" and path and not (given.offset or given.limit):
-        yield "read", path, block.id
+    elif block.name == "Read" and path:
+        yield "skim" if given.offset or given.limit else "read", path, block.id
     elif block.name == "ExitPlanMode":
         yield "answer", str(given.plan or ""), ""
 

@@ -3,9 +3,9 @@
 import { comparison } from "./compare.js";
 import { change, live } from "./data.js";
 import { h } from "./dom.js";
-import { addressOf, count, groupShown, number, projectNames, shortPath } from "./labels.js";
+import { addressOf, count, groupShown, notePath, number, projectOptions, withNames } from "./labels.js";
 import { action, choice, empty, folded, paged, panel, sentence, toast, withCode } from "./parts.js";
-import { go, route } from "./route.js";
+import { go, place, route } from "./route.js";
 
 const PAGE = 10;
 const PAIRS_SHOWN = 3;
@@ -13,8 +13,10 @@ const PAIRS_SHOWN = 3;
 const leaving = new WeakSet(); // findings that the next audit, which takes a while, will not have
 
 function spot({ path, line, what, id }) {
-  const place = path ? `${shortPath(path)}${line ? `:${line}` : ""}` : "stored";
-  return h("div.spot", h("span.path", id ? h("a", { href: addressOf(id, path && line) }, place) : place), h("span", withCode(what)));
+  const name = path ? `${notePath(path)}${line ? `:${line}` : ""}` : "stored";
+  return h("div.spot",
+    h("span.path", { title: path }, id ? h("a", { href: addressOf(id, path && line) }, name) : name),
+    h("span", withCode(withNames(what))));
 }
 
 function evidence({ kind, key, path, line, what, ids, places, minor }) {
@@ -50,8 +52,16 @@ function nothing({ files, dismissed }) {
   return empty(group?.isOne ? "Nothing is wrong in this group" : "Nothing is wrong", read);
 }
 
+// The kinds keep the order in which they were first shown, so that a new one moves nothing that is being read.
+function inOrder({ summary }) {
+  const key = `audit:${route.project}:${route.dismissed}`;
+  return place.shown[key] = [...new Set([...place.shown[key] ?? [], ...summary.map(({ kind }) => kind)])];
+}
+
 function sections(audit) {
-  const summary = audit.summary.filter(({ kind }) => !route.kind || kind === route.kind);
+  const order = inOrder(audit);
+  const summary = audit.summary.filter(({ kind }) => !route.kind || kind === route.kind)
+    .sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
   if (!summary.length) return nothing(audit);
   const shown = summary.reduce((sum, advice) => sum + advice.count, 0);
   return [
@@ -60,7 +70,7 @@ function sections(audit) {
       const key = `audit:${advice.kind}`;
       const own = audit.findings.filter((each) => each.kind === advice.kind);
       const content = () => [h("p.hint", withCode(sentence(advice.fix))), paged(key, own, finding, advice.kind === "conflict" ? PAIRS_SHOWN : PAGE)];
-      const isOpen = advice.kind === "conflict" || advice === summary[0];
+      const isOpen = ["conflict", order[0], route.kind].includes(advice.kind);
       return folded(key, "details.card.advice", [h("strong", advice.title), h("span.tag.warn", number(advice.count))], content, isOpen);
     }),
   ];
@@ -69,12 +79,11 @@ function sections(audit) {
 export function auditSection() {
   const args = { project: route.project, dismissed: Boolean(route.dismissed) };
   const audit = live("audit", args, { slot: "audit" }).value;
-  const projects = [...projectNames()].sort(([, a], [, b]) => a.localeCompare(b));
   const kinds = audit?.summary.map(({ kind, title }) => [kind, title]) ?? [];
   const onclick = () => go({ dismissed: route.dismissed ? "" : "yes", kind: "" });
   return h("div", { id: "audit" },
     h("div.controls",
-      choice("Project", route.project, [["", "All projects"], ...projects], (project) => go({ project })),
+      choice("Project", route.project, projectOptions("All projects"), (project) => go({ project })),
       choice("Kind of finding", route.kind, [["", "All kinds"], ...kinds], (kind) => go({ kind })),
       h("button", { key: "dismissed", onclick, "aria-pressed": String(args.dismissed) }, "Dismissed", h("span.tally", audit?.dismissed))),
     panel("audit", args, sections, { waiting: "Reading your notes…" }));

@@ -1,7 +1,7 @@
 // Two memories that disagree, side by side.
 
 import { h } from "./dom.js";
-import { linkTo, shortPath, when } from "./labels.js";
+import { linkTo, notePath, when } from "./labels.js";
 import { panel } from "./parts.js";
 
 const CONTEXT = 160; // characters kept on either side of a difference
@@ -16,7 +16,7 @@ function side(memory, at) {
   const pieces = memory.pieces.filter(([text, differs]) => text || differs);
   return h("div.side",
     h("header", h("span.tag", at ? "newer" : "older"), linkTo(memory.id, memory.title), when(memory.modified)),
-    h("div.path", memory.path ? shortPath(memory.path) : memory.id),
+    h("div.path", { title: memory.path }, memory.path ? notePath(memory.path) : memory.id),
     h("p", pieces.map(([text, differs], n) =>
       (differs ? text && h(at ? "ins" : "del", text) : shortened(text, n === 0, n === pieces.length - 1)))));
 }

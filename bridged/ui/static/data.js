@@ -29,6 +29,7 @@ const slots = new Map();
 let wanted = new Set();
 let epoch = 0;
 let timer;
+let walls;
 
 const revisionOf = (name) => [epoch, ...["memories", ...(ALSO[name] ?? [])].map((topic) => connection.revisions[topic])].join();
 const isFresh = (answer) => answer.revision === revisionOf(answer.name);
@@ -75,8 +76,19 @@ function fetchWhatIsDue() {
   if (later.length) timer = setTimeout(fetchWhatIsDue, Math.min(...later));
 }
 
+// An old answer stands in for a new one, but not across a change of groups: it may hold what is now hidden.
+function forgetIfWallsMoved() {
+  const hasMoved = walls && walls !== connection.revisions.walls;
+  walls = connection.revisions.walls;
+  if (!hasMoved) return;
+  answers.clear();
+  slots.clear();
+  for (const type of ["walled", "moved"]) dispatchEvent(new Event(type));
+}
+
 // Runs `draw`, and fetches what it asked for. Returns whether it had everything.
 export function withData(draw) {
+  forgetIfWallsMoved();
   wanted = new Set();
   draw();
   for (const slot of slots.keys()) if (!wanted.has(slot)) slots.delete(slot);

@@ -2,14 +2,15 @@
 
 import { auditSection } from "./audit.js";
 import { connection } from "./connection.js";
-import { change } from "./data.js";
+import { change, live } from "./data.js";
 import { h } from "./dom.js";
-import { count, groupShown, linkTo, number, projectName, shortPath, total, when } from "./labels.js";
-import { action, bar, dialog, empty, folded, page, paged, panel, toast, withCode } from "./parts.js";
+import { count, groupShown, linkTo, notePath, number, projectName, total, when } from "./labels.js";
+import { action, bar, dialog, empty, folded, page, paged, panel, sentence, toast, withCode } from "./parts.js";
 
 const PAGE = 10;
 const MAX_RUNS = 200;
 const RUNS_SHOWN = 5;
+const SAME_RUN_MS = 30_000; // a run is journalled a little before the schedule notes its end
 const VERBS = { fold: "folded", archive: "archived", promote: "promoted", learn: "learned", store: "stored" };
 
 const tile = (label, value, ...detail) => h("div.card.tile", { key: label }, h("span.hint", label), h("strong", value), detail);
@@ -17,15 +18,16 @@ const hint = (text) => h("span.hint", withCode(text));
 const facts = (...each) => hint(each.map((text) => text.replaceAll(" ", "\u00a0")).join("\u00a0· "));
 const megabytes = (bytes) => number(Math.round(bytes / 1e6));
 
-function embedding({ done, pending, model, model_state: state, download }) {
+function embedding({ done, pending, model, model_state: state, download, by_meaning: isAtWork }) {
+  const meanwhile = isAtWork ? `search goes on with ${model}` : "search goes by keywords";
   if (download || state === "downloading") {
     const { done: got = 0, total: size = 0 } = download ?? {};
     return tile("Downloading the model", size ? `${Math.floor((100 * got) / size)}%` : `${megabytes(got)} MB`, size && bar(got / size),
-      hint(`${size ? `${megabytes(got)} of ${megabytes(size)} MB. ` : ""}Until it is here, search goes by keywords.`));
+      hint(`${size ? `${megabytes(got)} of ${megabytes(size)} MB. ` : ""}Until it is here, ${meanwhile}.`));
   }
-  if (state === "failed") return tile("The model", "Missing", hint("Search goes by keywords."));
+  if (state === "failed") return tile("The model", "Missing", hint(sentence(meanwhile)));
   const share = pending ? done / (done + pending) : 1;
-  const detail = state === "ready" ? `${number(done)} of ${count(done + pending, "passage")}` : "The model is loading";
+  const detail = isAtWork ? `${number(done)} of ${count(done + pending, "passage")}` : "The model is loading";
   return tile("Embedded", `${Math.floor(share * 100)}%`, bar(share), h("span.hint", { title: model }, detail));
 }
 
@@ -53,7 +55,7 @@ const pause = ({ project, since }) => h("div.card.run", { key: project },
 function overview(status) {
   const { files, entries, learning } = status;
   const group = groupShown();
-  const skipped = ({ path, reason }) => h("div.finding", { key: path }, h("div.spot", h("span.path", shortPath(path)), h("span", withCode(reason))));
+  const skipped = ({ path, reason }) => h("div.finding", { key: path }, h("div.spot", h("span.path", { title: path }, notePath(path)), h("span", withCode(reason))));
   return [
     group && h("p.notice", { key: "group", class: !group.isOutside && "quiet" }, withCode(group.detail)),
     status.problems.map(problem("div.notice.bad")),
@@ -70,17 +72,30 @@ function overview(status) {
   ];
 }
 
+const tallyOf = (past) => [...Map.groupBy(past.changes, ({ action }) => VERBS[action])].map(([verb, those]) => `${number(those.length)} ${verb}`).join(", ");
+
+// The schedule knows only of its own runs. The history has those that were asked for too, as this group sees them.
+function jobRow([name, job]) {
+  const past = live("history", { limit: MAX_RUNS }).value?.runs.find((each) => each.job === name);
+  const isLatest = past && new Date(job.last_run) - new Date(past.time) < SAME_RUN_MS;
+  const [time, result] = isLatest ? [past.time, tallyOf(past) || "nothing to do"] : [job.last_run, job.result];
+  return h("tr", { key: name }, [h("strong", name), time ? when(time) : "not yet", result ?? "–", when(job.next_run)].map((cell) => h("td", cell)));
+}
+
 const jobs = (status) => h("div.card", h("table", h("tbody",
   h("tr", ["Job", "Last run", "Result", "Next run"].map((title) => h("th", title))),
-  Object.entries(status.jobs).sort(([a], [b]) => a.localeCompare(b)).map(([name, job]) => h("tr", { key: name },
-    [h("strong", name), job.last_run ? when(job.last_run) : "not yet", job.result ?? "–", when(job.next_run)].map((cell) => h("td", cell)))))));
+  Object.entries(status.jobs).sort(([a], [b]) => a.localeCompare(b)).map(jobRow))));
+
+const named = (id, title, project) => [id ? linkTo(id, title) : title, project && [" ", h("span.tag.project", projectName(project))]];
+
+const step = ({ action, id, title, project, other, other_title: otherTitle, other_project: otherProject, reason }) => h("div.tie",
+  h("span", `${VERBS[action]} `, named(id, title, project),
+    other && [action === "fold" ? " into " : " to ", otherTitle ? named(other, otherTitle, otherProject) : "one that has since gone"]),
+  h("span.hint", reason));
 
 function run(past) {
-  const tally = [...Map.groupBy(past.changes, ({ action }) => VERBS[action])].map(([verb, those]) => `${number(those.length)} ${verb}`).join(", ");
+  const tally = tallyOf(past);
   const then = past.job === "remember" ? "what was new is archived, and what was changed goes back" : "later runs leave those memories alone";
-  const step = ({ action, id, title, other, reason }) => h("div.tie",
-    h("span", `${VERBS[action]} `, id ? linkTo(id, title) : title, other && [action === "fold" ? " into " : " to ", linkTo(other, other)]),
-    h("span.hint", reason));
   const undo = action("Undo", async () => {
     if (!(await dialog(`Undo this run of ${past.job}?`, `This reverses it (${tally}), and ${then}.`, "Undo"))) return;
     await change("undo", { run: past.run });

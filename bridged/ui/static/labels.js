@@ -3,31 +3,43 @@
 import { connection } from "./connection.js";
 import { live } from "./data.js";
 import { h } from "./dom.js";
-import { address } from "./route.js";
+import { address, route } from "./route.js";
 
 const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en");
 
 const namesOf = new WeakMap();
 
-// By slug, of the projects that have memories or conversations.
+const projects = () => live("projects").value?.projects ?? [];
+export const projectOf = (slug) => projects().find((project) => project.slug === slug);
+
+// By slug.
 export function projectNames() {
-  const { value } = live("projects");
-  if (value && !namesOf.has(value)) {
-    const used = value.projects.filter((project) => project.memories || project.conversations);
-    namesOf.set(value, new Map(used.map(({ slug, name }) => [slug, name])));
-  }
-  return namesOf.get(value) ?? new Map();
+  const all = projects();
+  if (!namesOf.has(all)) namesOf.set(all, new Map(all.map(({ slug, name }) => [slug, name])));
+  return namesOf.get(all);
 }
 
 export const projectName = (slug) => (slug ? projectNames().get(slug) ?? slug : "global");
 
+// The daemon's sentences call a project by its slug. One that is part of a path or of an option stays.
+export const withNames = (text) => text.replace(/(?<![^ ("'])-[\w-]+(?![\w/-])/g, projectName);
+
 // For a `choice`, after the option that is no project.
-export const projectOptions = (none) => [["", none], ...[...projectNames()].sort(([, a], [, b]) => a.localeCompare(b))];
+export const projectOptions = (none) => [["", none], ...projects()
+  .filter(({ slug, memories, conversations }) => memories || conversations || Object.values(route).includes(slug))
+  .map(({ slug, name }) => [slug, name])
+  .sort(([, a], [, b]) => a.localeCompare(b))];
 
 export function shortPath(path) {
   const home = connection.viewer?.home;
   return `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
+
+// A note's path, as its project and the rest.
+export function notePath(path) {
+  const [, slug, rest] = /\/projects\/([^/]+)\/memory\/(.+)/.exec(path) ?? [];
+  return projectNames().has(slug) ? `${projectName(slug)} › ${rest}` : shortPath(path);
 }
 
 // Null unless there are groups.

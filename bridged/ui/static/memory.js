@@ -7,8 +7,10 @@ import { $, h } from "./dom.js";
 import { addressOf, count, linkTo, origin, projectName, shortPath } from "./labels.js";
 import { drawMap, relationOf } from "./map.js";
 import { action, dialog, empty, failed, folded, paged, panel, sentence, toast, withCode } from "./parts.js";
+import { isFar, markPassage } from "./passage.js";
 import { proseFrom } from "./prose.js";
 import { address, go, parse, route } from "./route.js";
+import { openHit } from "./search.js";
 
 const LINKS_SHOWN = 8;
 const GROUPS = { conflict: "Conflicts", duplicate: "Duplicates", link: "Links", similar: "Similar" };
@@ -98,12 +100,15 @@ function article(memory) {
   const line = lines[route.line - 1] == null ? 0 : Number(route.line);
   const prose = proseOf(memory, line);
   const isInSource = line > 0 && !prose.querySelector(".marked");
+  const hit = !line && openHit();
+  const block = hit?.line && isFar(lines.slice(0, hit.line).join("")) && blockAt(prose, hit.line);
+  const passage = block && markPassage(block, hit);
   const titleOf = (id) => memory.related.find((other) => other.id === id)?.title ?? id;
   const uses = Object.entries(USES).filter(([name]) => memory.usage[name]).map(([name, words]) => `${words} ${count(memory.usage[name], "time")}`);
   return h("article",
     back(),
     origin(memory, memory.scope === "all" && h("span.tag", "recalled in every project"), memory.stale.length && h("span.tag.warn", "stale")),
-    h("h1", { tabindex: -1, "data-arrive": !line && "end" }, memory.title),
+    h("h1", { tabindex: -1, "data-arrive": !line && !passage && "end" }, memory.title),
     memory.description && h("p.lead", withCode(memory.description)),
     actions(memory),
     memory.muted && h("p.notice.quiet", { key: "muted" },

@@ -2,6 +2,7 @@
 
 import { live } from "./data.js";
 import { $, h, patch } from "./dom.js";
+import { withNames } from "./labels.js";
 import { place, remember } from "./route.js";
 
 const TOAST_MS = 4000;
@@ -12,8 +13,8 @@ export const withCode = (text) => text.split(/(?<![`\\])`([^`]+)`(?!`)/).map((pa
 // Only a plain word gets a capital: an id or a path would become another.
 export const sentence = (text) => `${text.replace(/^(?!bridged )[a-z](?=[a-z']*[ ,])/, (first) => first.toUpperCase())}${/[.?!]$/.test(text) ? "" : "."}`;
 export const empty = (title, advice) => h("div.empty", h("strong", title), h("p", withCode(advice)));
-export const failed = (error) => h("p.notice.bad", { role: "alert" }, withCode(error.message));
-export const notices = (result) => result.notices.map((notice) => h("p.notice", withCode(notice)));
+export const failed = (error) => h("p.notice.bad", { role: "alert" }, withCode(withNames(error.message)));
+export const notices = (result) => result.notices.map((notice) => h("p.notice", withCode(withNames(notice))));
 export const bar = (share) =>
   h("span.meter", { "aria-hidden": "true" }, h("span", { style: { width: `${Math.max(0, Math.min(1, share)) * 100}%` } }));
 

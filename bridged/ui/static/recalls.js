@@ -3,7 +3,7 @@
 import { whyUnread } from "./conversations.js";
 import { h } from "./dom.js";
 import { count, projectName, projectOptions, when } from "./labels.js";
-import { choice, empty, page, paged, panel } from "./parts.js";
+import { choice, empty, notices, page, paged, panel } from "./parts.js";
 import { given, isForFinishing } from "./recalled.js";
 import { address, go, route } from "./route.js";
 import { trial } from "./trial.js";
@@ -36,8 +36,9 @@ function momentOf(recall) {
 
 function followed(recall) {
   if (momentOf(recall) === "finishing") return "It was held once, so that Claude could check the work against these.";
-  const after = recall.moment === "edit" ? AFTER_AN_EDIT[recall.outcome] ?? "No other edit has been seen." : AFTER_A_HOLD[recall.outcome];
-  return [h("strong", "What followed: "), after ?? "No other command has been seen."];
+  const after = (recall.moment === "edit" ? AFTER_AN_EDIT : AFTER_A_HOLD)[recall.outcome] ?? "Claude has not tried the same again.";
+  const ranLater = recall.ran && recall.outcome !== "overridden";
+  return [h("strong", "What followed: "), ranLater ? "Claude tried it again later, and bridged let that through." : after];
 }
 
 function cause({ turn }) {
@@ -73,4 +74,5 @@ export const recallsView = () => page("recalls", "Recalls", "What the hook hande
     h("div.controls",
       choice("Project", route.project, projectOptions("All projects"), (project) => go({ project })),
       choice("Moment", route.moment, [["", "All moments"], ...Object.entries({ ...MOMENTS, ...WITH })], (moment) => go({ moment })))),
-  h("div", { id: "past" }, panel("recalls", { limit: MAX_RECALLS, project: route.project }, handedOver, { slot: "recalls" })));
+  h("div", { id: "past" }, panel("recalls", { limit: MAX_RECALLS, project: route.project },
+    (result) => [notices(result), handedOver(result)], { slot: "recalls" })));

@@ -4,8 +4,8 @@ import { conversationRow, offered, whyUnread } from "./conversations.js";
 import { live } from "./data.js";
 import { $, h } from "./dom.js";
 import { hitRow } from "./hit.js";
-import { count, groupShown, number, projectNames } from "./labels.js";
-import { choice, empty, failed, withCode } from "./parts.js";
+import { count, groupShown, number, projectOf, projectOptions } from "./labels.js";
+import { choice, empty, failed, notices } from "./parts.js";
 import { go, route, type } from "./route.js";
 
 const TYPING_MS = 90;
@@ -28,20 +28,33 @@ let awaited = null; // the query whose best hit Enter has asked for
 const links = () => [...document.querySelectorAll("#hits a.open")];
 const isFiltered = () => Object.keys(FILTERS).some((name) => route[name]);
 
-// The operation and its arguments, but for the limit.
-function question() {
-  const { q, project, kind, type, muted, source, since, mode, hops } = route;
-  const filters = { project, kind, type, source, since, muted: muted ? muted === "yes" : undefined };
-  return q?.trim() ? ["hits", { query: q, mode, hops: Number(hops ?? 0), explain: true, hints: false, ...filters }] : ["list", filters];
+// A project that has nothing else is searched for its conversations.
+function kindShown() {
+  const { memories, conversations } = projectOf(route.project) ?? {};
+  return route.kind ?? (conversations && !memories ? "conversation" : undefined);
 }
 
-function filters() {
-  const projects = [...projectNames()].sort(([, a], [, b]) => a.localeCompare(b));
-  return h("div.filters", Object.entries(FILTERS).map(([name, [label, options]]) => {
-    const all = [...Object.entries(options).sort(([a], [b]) => Boolean(a) - Boolean(b)), ...(name === "project" ? projects : [])];
-    return choice(label, route[name], all, (value) => go({ [name]: value, shown: "" }));
-  }));
+function answer() {
+  const { q, project, type, muted, source, since, mode, hops } = route;
+  const limit = Math.min(Number(route.shown) || PAGE, MAX_LISTED);
+  const filters = { project, kind: kindShown(), type, source, since, muted: muted ? muted === "yes" : undefined, limit };
+  const [name, args] = q?.trim() ? ["hits", { query: q, mode, hops: Number(hops ?? 0), explain: true, hints: false, ...filters }] : ["list", filters];
+  return live(name, args, { slot: "hits", delay: TYPING_MS });
 }
+
+// The hit that is open beside the list, if it is one.
+export function openHit() {
+  const { hits = [], conversations = [] } = answer().value ?? {};
+  return [...hits, ...conversations].find((hit) => hit.id === route.id);
+}
+
+// In a narrow window, the open memory hides the list.
+export const backToHit = () => ($("#finder").offsetParent ? ($("#hits a[aria-current]") ?? $("#box")).focus() : $("#memory .back")?.click());
+
+const filters = () => h("div.filters", Object.entries(FILTERS).map(([name, [label, options]]) => {
+  const all = name === "project" ? projectOptions(options[""]) : Object.entries(options).sort(([a], [b]) => Boolean(a) - Boolean(b));
+  return choice(label, route[name], all, (value) => go({ [name]: value, shown: "" }));
+}));
 
 function clearFilters() {
   go({ ...Object.fromEntries(Object.keys(FILTERS).map((name) => [name, ""])), shown: "" }, { arrive: "#box" });
@@ -57,7 +70,7 @@ function nothing(isSearch) {
 
 function heading({ hits, more, total }) {
   if (hits) return more ? `The best ${number(hits.length)} hits` : count(hits.length, "hit");
-  return `${route.kind === "conversation" ? count(total, "conversation") : count(total, "memory", "memories")}, newest first`;
+  return `${kindShown() === "conversation" ? count(total, "conversation") : count(total, "memory", "memories")}, newest first`;
 }
 
 function rows(result) {
@@ -65,7 +78,7 @@ function rows(result) {
   const more = result.hits ? result.more : hits.length < Math.min(result.total, MAX_LISTED) && 2 * hits.length;
   const onclick = () => go({ shown: String(more) }, { replace: true, arrive: `#hits > .hit:nth-of-type(${hits.length + 1}) a.open` });
   return [
-    result.notices?.map((notice) => h("p.notice", withCode(notice))),
+    notices(result),
     offered(result),
     hits.map((hit) => (hit.kind === "conversation" ? conversationRow(hit) : hitRow(hit))),
     more && h("button.more", { key: "more", onclick }, "Show more"),
@@ -100,9 +113,7 @@ function openBestIfAwaited(waiting) {
 
 // `pane` is what stands beside the list.
 export function searchView(pane) {
-  const [name, args] = question();
-  const limit = Math.min(Number(route.shown) || PAGE, MAX_LISTED);
-  const { value, error, waiting, args: answered } = live(name, { ...args, limit }, { slot: "hits", delay: TYPING_MS });
+  const { value, error, waiting, args: answered } = answer();
   openBestIfAwaited(waiting);
   const oninput = ({ target }) => type("q", target.value, { shown: "" });
   return h("main", { id: "search", class: route.id && "reading" },
@@ -119,6 +130,6 @@ export function searchView(pane) {
         h("p", { id: "count", role: "status" }, value && heading(value)),
         isFiltered() && h("button.plain", { onclick: clearFilters }, "Clear filters")),
       h("div", { id: "hits", "aria-busy": waiting && "true", "data-scroll": JSON.stringify({ ...answered, limit: undefined }) },
-        (route.kind === "conversation" && whyUnread()) || (error ? failed(error) : value ? rows(value) : h("p.hint.waiting", "Searching…")))),
+        (kindShown() === "conversation" && whyUnread()) || (error ? failed(error) : value ? rows(value) : h("p.hint.waiting", "Searching…")))),
     h("section", { id: "memory", "aria-label": "Open memory", "data-scroll": `open:${route.id}` }, pane));
 }

@@ -86,7 +86,7 @@ function report(stats) {
 }
 
 export function statsView() {
-  const since = route.since === "all" ? undefined : route.since ?? "30d";
+  const since = route.since === "all" ? undefined : `${(parseInt(route.since) || 30) - 1}d`; // today is one of the days
   const limit = Math.min(Math.max(shown("most"), shown("never")) + 1, MAX_LISTED); // one more tells whether there are more
   return page("stats", "Stats", "What the hook saw and said, what that cost, and what Claude did next.",
     h("div.controls",

@@ -2,7 +2,7 @@
 
 import { change, live } from "./data.js";
 import { h } from "./dom.js";
-import { count, linkTo, number, projectName, projectOptions, shortPath, when } from "./labels.js";
+import { count, linkTo, projectName, projectOptions, shortPath, when } from "./labels.js";
 import { action, choice, dialog, empty, failed, folded, notices, page, paged, panel, toast, withCode } from "./parts.js";
 import { proseFrom } from "./prose.js";
 import { go, place, route } from "./route.js";
@@ -17,6 +17,10 @@ const LISTS = {
   unhelpful: "Come up and don't help",
   overridden: "Hold commands that are run anyway",
 };
+
+const kept = new Map(); // by key, the groups as they were last drawn, each with its place and its list's project
+
+addEventListener("walled", () => kept.clear());
 
 function column(chore, at, group) {
   const id = chore.ids[at];
@@ -33,17 +37,43 @@ function column(chore, at, group) {
         : error ? failed(error) : h("p.hint.waiting", "Loading…")));
 }
 
-const settling = (chore) => action("Settle", async () => {
+const bringingBack = (chore) => action("Bring back", async () => {
+  await change("dismiss", { keys: [chore.key], dismissed: false });
+  toast("It is back on the list.");
+});
+
+const settling = (chore) => (route.settled ? bringingBack(chore) : action("Settle", async () => {
   if (!(await dialog("Settle this?", "It leaves the list until it changes. No note is touched.", "Settle"))) return;
   await change("settle", { keys: [chore.key] });
-  toast("Settled.");
-});
+  kept.delete(groupKey(chore));
+  toast("Settled. It is listed under Settled.");
+}));
 
 // By its notes, since an edit changes a chore's own key.
 const keyOf = (chore) => chore.ids.toSorted().join();
 
+const groupKey = (chore) => `group:${keyOf(chore)}`;
+const isWithin = (chore, other) => chore.ids.every((id) => other.ids.includes(id));
+
+// An edit can break a group up. One that is open keeps its place until it is settled or closed.
+function withKept(groups) {
+  const open = [...kept].filter(([key, { project }]) => place.open[key] && project === route.project).map(([, each]) => each);
+  const lost = open.filter(({ chore }) => !groups.some((other) => isWithin(chore, other)));
+  const settled = (lost.length && live("tidy", { project: route.project, settled: true }).value?.groups) || [];
+  const staying = open.filter((each) => !lost.includes(each) || !settled.some((other) => other.key === each.chore.key || isWithin(each.chore, other)));
+  const all = groups.filter((group) => !staying.some(({ chore }) => isWithin(group, chore) || isWithin(chore, group)));
+  for (const { chore, at } of staying.sort((a, b) => a.at - b.at)) {
+    const now = groups.find((other) => isWithin(chore, other)) ?? chore;
+    place.open[groupKey(now)] = true;
+    if (!all.includes(now)) all.splice(at, 0, now);
+  }
+  for (const [key, { project }] of kept) if (project === route.project) kept.delete(key);
+  all.forEach((chore, at) => kept.set(groupKey(chore), { chore, at, project: route.project }));
+  return all;
+}
+
 function group(chore, at, hasManyProjects) {
-  const key = `group:${keyOf(chore)}`;
+  const key = groupKey(chore);
   if (at === 0) place.open[key] ??= true; // and it stays open when another becomes the best
   const summary = [
     h("strong", count(chore.ids.length, "note")), " ",
@@ -62,17 +92,18 @@ const listed = (chore) => h("div.finding", { key: keyOf(chore) },
   settling(chore));
 
 function chores(result) {
+  const groups = route.settled ? result.groups : withKept(result.groups);
   const lists = Object.entries(LISTS).filter(([name]) => result[name].length);
-  const projects = new Set([result.groups, ...lists.map(([name]) => result[name])].flat().map((chore) => chore.project));
-  const where = projects.size > 1 ? ` in ${count(projects.size, "project")}` : projects.size ? ` in ${projectName([...projects][0])}` : "";
-  const read = `${count(result.notes, "note")}${where}.${result.settled ? ` ${number(result.settled)} settled.` : ""}`;
-  if (!projects.size) return [notices(result), empty("Nothing to tidy", result.notes ? read : "There are no notes here yet.")];
+  const { projects } = result;
+  const where = projects.length === 1 ? projectName(projects[0]) : count(projects.length, "project");
+  const read = result.notes ? `${count(result.notes, "note")} in ${where}.` : "There are no notes here yet.";
+  if (!groups.length && !lists.length) return [notices(result), empty(route.settled ? "Nothing is settled" : "Nothing to tidy", read)];
   return [
     notices(result),
     h("p.hint", read),
-    result.groups.length && h("section", { id: "groups" },
-      h("h2", `${count(result.groups.length, "group")} to read together, the best first`),
-      paged("groups", result.groups, (chore, at) => group(chore, at, projects.size > 1), GROUPS_SHOWN)),
+    groups.length && h("section", { id: "groups" },
+      h("h2", route.settled ? count(groups.length, "settled group") : `${count(groups.length, "group")} to read together, the best first`),
+      paged("groups", groups, (chore, at) => group(chore, at, projects.length > 1), GROUPS_SHOWN)),
     lists.length && h("section", { id: "lists" },
       h("h2", "Notes that…"),
       lists.map(([name, title]) => folded(`list:${name}`, "details.card.advice",
@@ -80,7 +111,13 @@ function chores(result) {
   ];
 }
 
-export const tidyView = () => page("tidy", "Tidy",
-  withCode("Notes that may repeat or contradict each other. bridged changes none: edit the files, or type `/bridged-tidy` in Claude Code."),
-  h("div.controls", choice("Project", route.project, projectOptions("This project, or else all"), (project) => go({ project }))),
-  panel("tidy", { project: route.project }, chores, { waiting: "Comparing your notes…" }));
+export function tidyView() {
+  const args = { project: route.project, settled: Boolean(route.settled) };
+  const onclick = () => go({ settled: route.settled ? "" : "yes" });
+  return page("tidy", "Tidy",
+    withCode("Notes that may repeat or contradict each other. bridged changes none: edit the files, or type `/bridged-tidy` in Claude Code."),
+    h("div.controls",
+      choice("Project", route.project, projectOptions("This project, or else all"), (project) => go({ project })),
+      h("button", { key: "settled", onclick, "aria-pressed": String(args.settled) }, "Settled", h("span.tally", live("tidy", args).value?.settled))),
+    panel("tidy", args, chores, { waiting: "Comparing your notes…" }));
+}

@@ -6,65 +6,67 @@ import { h } from "./dom.js";
 import { count, shortPath, when } from "./labels.js";
 import { back } from "./memory.js";
 import { copyButton, empty, failed, folded } from "./parts.js";
+import { isFar, markPassage } from "./passage.js";
 import { proseFrom } from "./prose.js";
-import { go, place, remember, route } from "./route.js";
+import { address, go, place, remember, route } from "./route.js";
+import { openHit } from "./search.js";
 
 const STEPS = { earlier: 3, later: 2 }; // of the daemon's, for one click: it gives less before a turn than after
-const LONG = 1200; // characters of an answer, which is about a screen
 const BRIEF = 110; // characters of a deed that show while it is folded
 const SPEAKERS = {
   prompt: "You", slash: "You", script: "A script", aside: "You, meanwhile", queued: "You, meanwhile",
   task: "Task for a subagent", answer: "Subagent",
 };
-const DEEDS = { command: "Command", edit: "Edit", read: "Read", error: "Error", paste: "Pasted", pull: "Pull request" };
+const DEEDS = { command: "Command", edit: "Edit", unmade: "Not edited", read: "Read", skim: "Read", error: "Error", paste: "Pasted", pull: "Pull request" };
 const EVENTS = { compaction: "The conversation was compacted here", refusal: "That call was refused or interrupted" };
 
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-// In a long answer, the block with the most of the search's words is where to begin.
-function answer(html, isMatch) {
-  const prose = proseFrom(html);
-  if (!isMatch || prose.textContent.length < LONG) return prose;
-  const stems = (route.q?.toLowerCase().match(/[\p{L}\p{N}]{4,}/gu) ?? []).map((word) => word.slice(0, Math.max(4, word.length - 3)));
-  const found = (block) => stems.filter((stem) => block.textContent.toLowerCase().includes(stem)).length;
-  const best = [...prose.children].reduce((first, block) => (found(block) > found(first) ? block : first));
-  if (found(best)) Object.assign(best, { tabIndex: -1 }).dataset.arrive = "start";
-  return prose;
-}
-
-function speech({ kind, text, html, time, subagent, agent }, previous, isMatch) {
+function speech({ kind, text, html, time, subagent, agent }, previous) {
   const isGoingOn = kind === "answer" && previous?.subagent === subagent && !["prompt", "aside", "queued", "task", "paste"].includes(previous.kind);
   return [
     !isGoingOn && h("header",
       h("strong", kind === "answer" && !subagent ? AGENTS[agent] : SPEAKERS[kind]),
       time && h("time", { datetime: time }, clock.format(new Date(time)))),
-    kind === "answer" ? answer(html, isMatch) : h("div.bubble", text),
+    kind === "answer" ? proseFrom(html) : h("div.bubble", text),
   ];
 }
 
 function deed({ kind, text }, key, isMatch, cwd) {
   const label = h("span.who", DEEDS[kind] ?? kind);
-  const whole = ["edit", "read"].includes(kind) && text.startsWith(`${cwd}/`) ? text.slice(cwd.length + 1) : text;
+  const whole = ["edit", "unmade", "read", "skim"].includes(kind) && text.startsWith(`${cwd}/`) ? text.slice(cwd.length + 1) : text;
   const lines = whole.split("\n");
   if (lines.length === 1 && whole.length <= BRIEF) return h("div.line", label, h("code", { title: text }, whole));
   const summary = [label, h("code", lines[0]), h("span.rest", lines.length > 1 ? count(lines.length, "line") : "more")];
   return folded(`deed:${key}`, "details", summary, () => h("pre", whole), isMatch);
 }
 
-function turnsOf({ id, turns, line, cwd, agent }) {
+const linkToTurn = (id, text) => h("a", { href: address({ view: "conversation", id }) }, text);
+
+// Each subagent comes after the last turn before it began. Times are of one form, so they compare as text.
+function subagentsAfter({ turns, subagents, later }, at) {
+  const [since, until] = [turns[at].time, turns[at + 1]?.time];
+  return subagents.filter(({ time }) => since <= time && (until ? time < until : !later))
+    .map(({ id, task }) => h("li.turn.deed", { key: id }, h("div.line", h("span.who", "Subagent"), linkToTurn(id, task))));
+}
+
+function turnsOf(talk) {
+  const { id, turns, line, cwd, agent } = talk;
+  const hit = openHit();
   const isTurnNamed = route.id === id;
   return turns.map((turn, at) => {
     const nth = at - turns.findIndex((each) => each.line === turn.line);
     const isMatch = isTurnNamed && turn.line === line;
-    const [form, content] = turn.kind in SPEAKERS ? ["speech", speech({ ...turn, agent }, turns[at - 1], isMatch)]
+    const [form, content] = turn.kind in SPEAKERS ? ["speech", speech({ ...turn, agent }, turns[at - 1])]
       : turn.kind in EVENTS ? ["event", EVENTS[turn.kind]]
         : ["deed", deed(turn, `${id}:${turn.line}:${nth}`, isMatch, cwd)];
     const item = h("li.turn", {
       key: `${turn.line}:${nth}`, class: [form, turn.kind, turn.subagent && "subagent"], tabindex: -1,
       "aria-current": isMatch && "true",
     }, content);
-    if (turn.line === line && !item.querySelector("[data-arrive]")) item.dataset.arrive = "start";
-    return item;
+    const passage = isMatch && hit && isFar(turn.text) && markPassage(item.querySelector(".prose, .bubble, pre") ?? item, hit);
+    if (turn.line === line && !passage) item.dataset.arrive = "start";
+    return [item, subagentsAfter(talk, at)];
   });
 }
 
@@ -86,7 +88,8 @@ const heading = (talk) => h("header.whereabouts",
     agentTag(talk),
     talk.branch && h("span.tag", { title: `The git branch ${talk.branch}` }, talk.branch),
     talk.folder_gone && h("span.tag.warn", { title: "The command makes an empty one, since the agent looks for the conversation there." }, "its folder has gone"),
-    when(talk.modified)),
+    when(talk.modified),
+    talk.parent && linkToTurn(talk.parent, "A subagent's work: go to its parent")),
   h("div.resume", h("code", { title: talk.resume }, talk.resume), copyButton("Copy to resume", talk.resume)));
 
 function absent(error) {
@@ -104,5 +107,5 @@ export function conversationPane(id) {
     talk.earlier ? further("earlier", "Show earlier turns", talk.turns[0]) : h("p.end", { key: "start" }, "The conversation starts here"),
     h("ol.turns", turnsOf(talk)),
     talk.later ? further("later", "Show later turns", talk.turns.at(-1)) : h("p.end", { key: "end" }, "This is the last turn that has been read"),
-    h("footer.path", `${shortPath(talk.path)}:${talk.line}`, h("p.hint", "Secrets are masked, very long turns are shortened, and the output of calls that worked is left out.")));
+    h("footer.path", `${shortPath(talk.path)}:${talk.line}`, h("p.hint", "Secrets are masked, other very long turns are shortened, and the output of calls that worked is left out.")));
 }
