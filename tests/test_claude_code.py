@@ -263,7 +263,7 @@ def test_each_kind_of_moment_leads_to_its_own_turn(home, chromium):
         bash("git commit -m brew"),
         ("Agent", {"description": "count", "prompt": "count the casks", "subagent_type": "explore"}),
     )
-    typed = ["CLAUDE_CODE_ENTRYPOINT=claude-vscode"]  # a script gets no nudge, and its commit is not held
+    typed = ["CLAUDE_CODE_ENTRYPOINT=local-agent"]  # a script gets no nudge, and its commit is not held
     claude(home, "pitch the yeast", *calls, inside=project, variables=typed)
     claude(home, "Can you add a test for that fix?", inside=project, variables=typed)
     read_all(home)

@@ -1,6 +1,7 @@
 """In a real browser: a wall holds at once, what the page says is true, and it leads to the place and keeps it."""
 
 import re
+from pathlib import Path
 
 import pytest
 from browser import open_best, opened, viewing
@@ -74,7 +75,7 @@ def test_history_names_both_notes_and_it_and_the_jobs_keep_to_the_group(page, vi
     expect(job).to_contain_text(["just now", "2 folded"])
     page.locator("#history summary").click()
     expect(folds.filter(has_text="oil")).to_have_text("folded oil mill into oil forge")
-    page.get_by_text("Lessons repeated in several projects").click()
+    page.get_by_label("Kind of finding").select_option("repeated")
     expect(page.locator("#audit")).to_contain_text(re.compile("also learned in (mill|forge)"))
     expect(page.locator("#audit")).not_to_contain_text("-code-")
     try:
@@ -105,7 +106,8 @@ def test_a_trial_gives_the_real_cause(page, viewer, home):
 def test_a_held_command_that_is_run_much_later_is_said_to_have_run(page, viewer, home):
     home.write("helm.md", note("Roll back instead.", "keep", avoid_commands='["helm delete *"]'), "ops")
     home.settle()
-    assert (talk := Conversation(home, "ops")).before("helm delete web").held
+    talk = Conversation(home, "ops")
+    assert talk.before("helm delete web").held
     talk.prompt("thanks"), talk.prompt("now do it")
     assert not talk.before("helm delete web").held
     page.goto(viewer.url + "#recalls")
@@ -127,7 +129,7 @@ def test_a_link_to_a_file_of_the_repository_leads_to_no_namesake(page, home):
 
 
 def test_a_project_that_has_only_conversations_can_be_chosen(page, viewer, home):
-    Transcript(home, cwd=home.folder / "gone" / "kiln").prompt("Fire the kiln to cone six").answer("It is hot.")
+    Transcript(home, cwd=Path("/Users/ann/kiln")).prompt("Fire the kiln to cone six").answer("It is hot.")
     read_all(home)
     page.get_by_label("Project").select_option(label="kiln")
     expect(page.locator("#hits > *")).to_contain_text(["Fire the kiln"])

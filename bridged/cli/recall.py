@@ -37,6 +37,7 @@ def _show_recalls(result: Message) -> None:
     for recall in result["recalls"]:
         occasion = _OCCASIONS.get(recall["moment"], recall["event"])
         held = f", which was held{_AFTER_A_HOLD.get(recall['outcome'], '')}" if recall["held"] else ""
+        held += "; it was run later" * (recall["ran"] and recall["outcome"] != "overridden")
         say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {project_name(recall['project'])}{held}")
         for memory in (*recall["memories"], *recall["pointers"]):
             why = "; ".join(memory["reasons"][bool(memory["cue"]) :])

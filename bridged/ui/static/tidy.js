@@ -2,7 +2,7 @@
 
 import { change, live } from "./data.js";
 import { h } from "./dom.js";
-import { count, linkTo, projectName, projectOptions, shortPath, when } from "./labels.js";
+import { count, linkTo, number, projectName, projectOptions, shortPath, when } from "./labels.js";
 import { action, choice, dialog, empty, failed, folded, notices, page, paged, panel, toast, withCode } from "./parts.js";
 import { proseFrom } from "./prose.js";
 import { go, place, route } from "./route.js";
