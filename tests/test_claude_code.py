@@ -242,15 +242,18 @@ def test_each_kind_of_moment_leads_to_its_own_turn(home, chromium):
         "hops": {"paths": ["hops.py"]},
         "sugar": {"avoid_code": ["import sugar"]},
         "drain": {"avoid_commands": ["echo drain*"]},
-        "stuck": {"when": ["sparge arm is stuck"]},
-        "foam": {"when": ["kettle boiled over"]},
     }
     for name, its in cues.items():
         home.call("remember", project, kind="pattern", content=f"Mind the {name}.", metadata=its)
+    errors = ("SpargeError: the sparge arm is stuck", "KettleError: the kettle boiled over")
+    for name, error in zip(("sparge", "kettle"), errors, strict=True):
+        home.write(f"{name}.md", note(f"`{error}` means that the {name} needs a rinse.", name, error), project)
+        (top / f"{name}.sh").write_text(f"echo '{error}'; exit 1")
+    decision = "We decided against caching exchange rates in Redis: it evicted them at midnight."
+    Transcript(home, project).prompt("Would Redis be a good cache for the exchange rates?").answer(decision)
     Transcript(home, project).prompt("The gauge shows a wrong total").answer("Mended.").prompt(wish).answer("Added.")
     read_all(home)
-    stuck, foam = "echo 'Error: the sparge arm is stuck'; exit 1", "sh boil.sh 2>&1 | tail"
-    (top / "boil.sh").write_text("echo 'Error: the kettle boiled over'; exit 1")
+    stuck, foam = "sh sparge.sh", "sh kettle.sh 2>&1 | tail"
     calls = (
         bash("echo unrelated"),
         ("Read", {"file_path": str(top / "mash.py")}),
@@ -265,7 +268,9 @@ def test_each_kind_of_moment_leads_to_its_own_turn(home, chromium):
     )
     typed = ["CLAUDE_CODE_ENTRYPOINT=local-agent"]  # a script gets no nudge, and its commit is not held
     claude(home, "pitch the yeast", *calls, inside=project, variables=typed)
-    claude(home, "Can you add a test for that fix?", inside=project, variables=typed)
+    again, cache = "Can you add a test for that fix?", "let's cache the exchange rates in Redis"
+    claude(home, again, inside=project, variables=typed)
+    claude(home, cache, inside=project, variables=typed)
     read_all(home)
     recalls = home.call("recalls", project=project, limit=100)["recalls"][::-1]
     expected = [
@@ -280,10 +285,10 @@ def test_each_kind_of_moment_leads_to_its_own_turn(home, chromium):
         ("output", foam),
         ("command", "git commit -m brew"),
         ("subagent", "count the casks"),
-        ("start", "Can you add a test for that fix?"),
-        ("prompt", "Can you add a test for that fix?"),
+        *((moment, text) for text in (again, cache) for moment in ("start", "prompt")),
     ]
-    assert ([each["moment"] for each in recalls], bool(recalls[-1]["nudge"])) == ([each for each, _ in expected], True)
+    assert [each["moment"] for each in recalls] == [moment for moment, _ in expected]
+    assert all((recalls[-3]["nudge"], recalls[-1]["earlier"], recalls[4]["held"], recalls[9]["held"]))
     address = f"#recalls?project={home.slug(project)}"
     with viewing(home, "--no-open") as viewer, opened(chromium, viewer, address) as page:
         for card, (_, text) in enumerate(reversed(expected)):
