@@ -276,6 +276,10 @@ def test_decisions_and_traps_cross_between_the_real_clients_only_once_that_is_ag
     assert list(map(known_to, decided)) == [{"zeppelin"}, {"gondola", "(2 conversations"}, {"funicular"}]
     home.run("install", "--no-service", "--share-conversations")
     assert list(map(known_to, decided)) == [{*decided.values(), "(2 conversations"}] * 3
+    [request] = converse(home, "codex", *CODEX_OPTIONS, "continue what I was doing in Claude Code", inside="trip")[
+        "requests"
+    ]
+    assert "with claude" in sent(request)
 
 
 def test_uninstall_gives_their_settings_back_without_being_told_where_they_are(home, requests):

@@ -32,7 +32,8 @@ def examine(agent: Agent, paths: Paths, nameable: Callable[[str], bool]) -> Iter
             yield error.as_check(name, _install(agent))
     with contextlib.suppress(SetupError):  # reported above
         yield from agent.hook_checks(hooks.placed(SettingsFile.read(agent.footprint().hooks, agent.footprint())))
-    yield from _history(agent, paths)
+    with contextlib.suppress(config.ConfigError):  # the daemon's checks report it
+        yield from _history(agent, paths)
     yield from agent.checks(nameable)
 
 
