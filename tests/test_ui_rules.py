@@ -8,6 +8,7 @@ from browser import opened, viewing
 from conversation import Conversation
 from playwright.sync_api import expect
 from scratch import note
+from test_earlier import DECISION, TASK, decided
 from transcripts import Transcript, read_all
 
 TAG = "<img src=x onerror=pwned=1>"
@@ -204,3 +205,25 @@ def test_recalls_trials_stats_and_history_know_the_moments_of_rules(page, home, 
     press(page.get_by_role("dialog"), "Undo")
     expect(run).to_contain_text("undone")
     assert home.call("rules", project)["rules"] == []
+
+
+def test_an_earlier_conversation_opens_from_its_recall_and_a_start_from_its_first_turn(page, home, project):
+    decided(home, project)
+    store(home, project, WISH, at="start")
+    read_all(home)
+    tab(page, "Recalls")
+    page.locator("#prompt").fill(TASK)
+    expect(page.locator(".verdict")).to_contain_text("1 earlier conversation")
+    talk = Conversation(home, project)
+    talk.start(), talk.prompt(TASK)
+    page.get_by_label("Moment").select_option("earlier")
+    page.locator(".recall", has_text=project).locator("a.cited").click()
+    expect(page.locator(".turns")).to_contain_text(DECISION)
+
+    Transcript(home, project, ago=0, session=talk.id).prompt(TASK).answer("No.")
+    read_all(home)
+    tab(page, "Recalls")
+    page.get_by_label("Moment").select_option("start")
+    page.locator(".recall", has_text=project).get_by_role("link", name="Open the turn").click()
+    expect(page.locator(".turn[aria-current] .bubble")).to_have_text(TASK)
+    assert home.call("stats", project=home.slug(project))["said"]["earlier"] == 1
