@@ -8,7 +8,8 @@ import time
 from typing import Any, Self
 
 from bridged.host import environment, service
-from bridged.host.paths import Paths, project_name, this_build
+from bridged.host.origin import project_name, this_build
+from bridged.host.paths import Paths
 from bridged.wire import errors, protocol
 from bridged.wire.errors import BadRequest, BridgedError, Unavailable
 from bridged.wire.protocol import Message

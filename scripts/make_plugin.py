@@ -31,9 +31,9 @@ MISSING = (
 )
 
 
-def _handler(script: str, timeout: int) -> dict[str, object]:
+def _handler(script: str, timeout: int, *args: str) -> dict[str, object]:
     """`|| true`, because status 2 erases the user's prompt, and any other failure puts up a banner."""
-    return {"type": "command", "command": f'sh "{SCRIPTS}/{script}" || true', "timeout": timeout}
+    return {"type": "command", "command": " ".join([f'sh "{SCRIPTS}/{script}"', *args, "|| true"]), "timeout": timeout}
 
 
 def generated() -> dict[str, bytes]:
@@ -46,6 +46,7 @@ def generated() -> dict[str, bytes]:
         event: [({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}]
         for event, matcher in footprint.events.items()
     }
+    events[footprint.end_of_reply] = [{"hooks": [_handler("hook", hooks.TIMEOUT_SECONDS, "end-of-reply")]}]
     events["SessionStart"].append({"hooks": [_handler("notices", NOTICES_TIMEOUT_SECONDS)]})
     server = {**footprint.server_options, "command": "/bin/sh", "args": [f"{SCRIPTS}/mcp"]}
     documents = {

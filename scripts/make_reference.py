@@ -11,7 +11,7 @@ import click
 import msgspec
 from msgspec import inspect as shapes
 
-from bridged.cli.main import sections
+from bridged.cli.group import sections
 from bridged.conversations.operations import Conversation, ConversationHit
 from bridged.host.config import Config
 from bridged.mcp.tools import TOOLS

@@ -6,7 +6,7 @@ import click
 from msgspec import inspect as shapes
 
 import bridged
-from bridged.cli.main import bridgectl
+from bridged.cli.group import bridgectl
 from bridged.host.config import Config
 from bridged.mcp.tools import TOOLS
 from bridged.wire.operation import declared

@@ -26,9 +26,11 @@ class Session:
 
 
 @contextmanager
-def mcp(home, inside="shop"):
+def mcp(home, inside="shop", **variables):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([BIN / "bridgectl", "mcp"], env=home.env, cwd=home.workdir(inside), **pipes) as process:
+    with subprocess.Popen(
+        [BIN / "bridgectl", "mcp"], env=home.env | variables, cwd=home.workdir(inside), **pipes
+    ) as process:
         session = Session(process)
         client = {"name": "test", "version": "1"}
         session.hello = session.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)

@@ -9,7 +9,7 @@ import pytest
 from scratch import BIN, REPOSITORY, wait_until
 
 from bridged import __version__
-from bridged.cli.main import sections
+from bridged.cli.group import sections
 from bridged.host import config
 
 NAMES = [each.name for section in sections().values() for each in section]

@@ -183,7 +183,7 @@ def test_brackets_may_be_escaped_in_any_kind_of_quotes():
 
 
 def test_the_command_line_and_the_hook_start_without_the_matcher():
-    check = "import sys, bridged.cli.main, bridged.hook; sys.exit('wcmatch' in sys.modules)"
+    check = "import sys, bridged.cli.group, bridged.hook; sys.exit('wcmatch' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

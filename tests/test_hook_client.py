@@ -8,11 +8,14 @@ import socket
 import subprocess
 import sys
 import threading
+import uuid
 
 import pytest
-from scratch import BIN, DATA, note, wait_until
+from scratch import BIN, DATA, REPOSITORY, note, wait_until
 
 from bridged import hook
+from bridged.host.origin import usual_socket
+from bridged.host.paths import Paths
 from bridged.wire import protocol
 
 EVENT = (DATA / "hook-input" / "UserPromptSubmit.json").read_bytes()
@@ -80,14 +83,14 @@ def test_it_is_silent_on_bad_input_and_with_a_frozen_daemon(home):
 def test_its_own_deadline_ends_it_when_the_daemon_is_frozen(home):
     """The timer that it sets, and what makes it exit, are watched. So the machine's speed does not matter."""
     spy = """
-import _signal, os, runpy, sys
+import _signal, os, posix, runpy, sys
 def setitimer(which, seconds, real=_signal.setitimer):
     print(seconds, file=sys.stderr)
     real(which, seconds)
 def exit(status, real=os._exit):
     print(sys._getframe(1).f_code is _signal.getsignal(_signal.SIGALRM).__code__, file=sys.stderr, flush=True)
     real(status)
-_signal.setitimer, os._exit = setitimer, exit
+_signal.setitimer, posix._exit = setitimer, exit
 _signal.signal(_signal.SIGALRM, _signal.SIG_IGN)  # a parent may leave it so
 _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGALRM])
 runpy.run_path(sys.argv[1])
@@ -117,11 +120,11 @@ def test_it_imports_nothing_heavy(samples):
         )
         return {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
 
-    assert imported(BIN / "bridge-hook") - imported("-c", "pass") <= {
+    assert imported("-S", BIN / "bridge-hook") - imported("-S", "-c", "pass") == {
         "bridged",
         "bridged.hook",
         "bridged.host",
-        "bridged.host.paths",
+        "bridged.host.origin",
         "_socket",
     }
 
@@ -149,3 +152,41 @@ def test_it_returns_when_a_frozen_daemons_backlog_is_full(home):
                 connection.setblocking(False)
                 connection.connect(home.paths.socket)
         assert run_hook(home) == b""
+
+
+@pytest.mark.parametrize("unset", [(), ("BRIDGED_HOME",), ("BRIDGED_HOME", "CLAUDE_CONFIG_DIR")])
+def test_its_short_cut_to_the_socket_is_never_another_daemons(monkeypatch, unset):
+    for name, value in {"HOME": "/h", "BRIDGED_HOME": "/s", "CLAUDE_CONFIG_DIR": "/c"}.items():
+        monkeypatch.delenv(name, raising=False) if name in unset else monkeypatch.setenv(name, value)
+    assert usual_socket().decode() == ("" if unset == ("BRIDGED_HOME",) else Paths().socket)
+
+
+@pytest.mark.parametrize("through", ["install", "plugin"])
+@pytest.mark.parametrize("pid", ["4242", ""])
+def test_the_end_of_a_reply_starts_no_python_unless_a_call_was_held(home, through, pid):
+    home.without_model()
+    home.write("a.md", '---\nname: pnpm\navoid_commands: ["npm install*"]\n---\nUse pnpm.\n')
+    home.settle()
+    if through == "install":
+        home.run("install", "--no-service")
+    file = home.claude / "settings.json" if through == "install" else REPOSITORY / "plugin/hooks/hooks.json"
+    [ending] = json.loads(file.read_text())["hooks"]["PostToolBatch"][0]["hooks"]
+    env = home.env | {"CLAUDE_PID": pid, "CLAUDE_PLUGIN_ROOT": str(REPOSITORY / "plugin"), "PIPX_BIN_DIR": str(BIN)}
+
+    def event(name, **fields):
+        return home.hook("PostToolUse.Bash", session="s", env=env, hook_event_name=name, **fields)
+
+    def is_held(command):
+        return bool(event("PreToolUse", tool_input={"command": command}, tool_use_id=str(uuid.uuid4())))
+
+    def reply_ends():
+        """Whether the event is sent. The command is given none, so that its deadline plays no part."""
+        line = ending["command"].replace('sh "', 'sh -x "')
+        done = subprocess.run(["sh", "-xc", line], input="", env=env, capture_output=True, text=True)
+        if is_sent := "exec cat" not in done.stderr:
+            event("PostToolBatch")
+        return is_sent
+
+    assert [is_held("ls"), reply_ends(), is_held("ls"), reply_ends()] == [False, True, False, False]
+    assert [is_held("npm install"), is_held("npm install"), reply_ends()] == [True, True, True]
+    assert [is_held("npm install"), reply_ends()] == [False, False]

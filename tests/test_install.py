@@ -22,7 +22,7 @@ from transcripts import Transcript, sessions
 from bridged.agents.agent import Agent, Footprint
 from bridged.agents.claude_code.events import EVENTS
 from bridged.agents.known import known_agents
-from bridged.cli.main import bridgectl
+from bridged.cli.group import bridgectl
 from bridged.host.paths import Paths
 from bridged.install import checks
 from bridged.install.settings_file import SettingsFile, config_change

@@ -1,7 +1,11 @@
 import json
+import os
+import signal
+import subprocess
+from pathlib import Path
 
 from mcp_session import mcp
-from scratch import note
+from scratch import note, wait_until
 
 
 def test_the_tools_search_read_and_report_with_ruflos_fields(samples):
@@ -68,3 +72,45 @@ def test_an_imports_exclusions_stay_in_its_project_and_a_read_fits_in_a_result(h
         read = session.call("memory_read", id=id)
         assert "cobalt" in read["content"]
         assert len(json.dumps(read)) < 45_000
+
+
+def servers(home):
+    """The pids of the processes that hold the SDK for this home."""
+    listed = subprocess.run(["ps", "axeww", "-o", "pid=,command="], capture_output=True, text=True).stdout
+    return [
+        int(line.split()[0]) for line in listed.splitlines() if "-m bridged.mcp " in line and str(home.state) in line
+    ]
+
+
+def test_windows_share_one_server_that_comes_when_needed_and_each_keeps_its_own_place(home):
+    home.without_model()
+    home.configure(f'{Path(home.paths.config).read_text()}[groups]\nacme = ["{home.workdir("acme")}"]\n')
+    for project in ("shop", "acme"):
+        home.write("a.md", note(f"The zeppelin of {project}."), project=project)
+    home.settle()
+
+    def seen(session):
+        return [hit["project"] for hit in session.call("memory_search_unified", query="zeppelin")["results"]]
+
+    with mcp(home) as first:
+        tools = first.request("tools/list")
+    wait_until(lambda: not servers(home))
+    with mcp(home) as shop, mcp(home, CLAUDE_PROJECT_DIR=str(home.workdir("acme"))) as acme:
+        assert (shop.hello, shop.request("tools/list"), servers(home)) == (first.hello, tools, [])
+        assert (seen(shop), seen(acme)) == ([home.slug("shop")], [home.slug("acme")])
+        [server] = servers(home)
+
+        os.kill(server, signal.SIGSTOP)
+        shop.send(id="lost", method="ping")
+        acme.send(id="lost", method="ping")
+        os.kill(server, signal.SIGKILL)
+        assert [json.loads(each.process.stdout.readline())["id"] for each in (shop, acme)] == ["lost"] * 2
+        assert (seen(acme), seen(shop)) == ([home.slug("acme")], [home.slug("shop")])
+        assert len(servers(home)) == 1
+    wait_until(lambda: not servers(home))
+
+
+def test_the_tools_say_so_when_the_state_folder_cannot_be_used(home):
+    (file := home.folder / "file").touch()
+    with mcp(home, BRIDGED_HOME=str(file / "state")) as session:
+        assert "state folder can't be used" in session.call("memory_read", failing=True, id="n0")["error"]

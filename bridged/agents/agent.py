@@ -119,6 +119,7 @@ class Footprint:
     policy: PolicyFile | None = None
     agent: str = ""  # the name that its hooks and MCP server give; none for Claude Code
     hook_options: Mapping[str, Any] = field(default_factory=dict)  # what a hook needs beside its command and timeout
+    end_of_reply: str = ""  # the event that comes when a reply's calls are over, if the client has one
     has_comments: bool = False  # in its JSON
     # The file of MCP servers without the records that the user approved these hooks, for a client that keeps such.
     without_approvals: Callable[[dict[str, Any], Sequence[PlacedHook]], dict[str, Any]] | None = None
@@ -126,7 +127,6 @@ class Footprint:
 
 class Agent(ABC):
     title: str
-    folder_variable = ""  # tells an MCP server where the session was launched, if its own directory may not
     works_through_shell = False  # it reads files with commands, and does not say how a command exited
     index_limit = ""  # how much of an index file it loads, in words
 

@@ -1,4 +1,4 @@
-"""bridgectl. `main.py` finds the commands in the other modules, each of which is a subject's."""
+"""bridgectl. `group.py` finds the commands in the other modules, each of which is a subject's."""
 
 import gc
 

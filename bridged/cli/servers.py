@@ -7,6 +7,7 @@ import click
 from bridged.cli.command import SET_UP, all_groups, ask, command, wants_json
 from bridged.cli.output import print_json, say, tell
 from bridged.daemon.operations import STATUS
+from bridged.mcp import relay
 
 SECTION = SET_UP
 
@@ -51,12 +52,4 @@ def ui(no_open: bool, port: int, all_groups: bool) -> None:
 @command("mcp")
 def mcp() -> None:
     """Serve the MCP tools on stdin and stdout, for an agent."""
-    gc.disable()
-    # Every session starts one of these. The SDK defines hundreds of models as it loads, and we use a dozen.
-    import pydantic
-
-    pydantic.BaseModel.model_config["defer_build"] = True
-    from bridged.mcp.server import serve
-
-    _collect_as_usual()
-    serve()
+    relay.run()

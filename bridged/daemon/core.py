@@ -53,6 +53,7 @@ from bridged.projects.pauses import Pauses
 from bridged.projects.registry import Projects
 from bridged.recall.handlers import RecallHandlers
 from bridged.recall.handover import Handover
+from bridged.recall.reply_ends import ReplyEnds
 from bridged.recall.sessions import Sessions
 from bridged.rules.handlers import RuleHandlers
 from bridged.search.handlers import SearchHandlers
@@ -214,7 +215,18 @@ class Core:
             ),
             SearchHandlers(readiness, brain, archive, memories),
             RuleHandlers(archive, conversations, memory, agents, pauses, current),
-            RecallHandlers(agents, handover, sessions, hints, conversations, pauses, current, notes, archive),
+            RecallHandlers(
+                agents,
+                handover,
+                sessions,
+                hints,
+                conversations,
+                pauses,
+                current,
+                notes,
+                archive,
+                ReplyEnds(paths.reply_ends),
+            ),
             FeedbackHandlers(succession, archive),
             ProjectHandlers(hints, pauses, archive, conversations),
             MemoryHandlers(memories, stored, backlog, hints, current, erasure, brain, archive, sessions, upkeep),

@@ -14,7 +14,7 @@ import time
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from bridged import __version__
-from bridged.host.paths import this_build
+from bridged.host.origin import this_build
 
 if TYPE_CHECKING:
     from bridged.host.health import Health

@@ -7,7 +7,8 @@ design: not that shell's credentials, nor settings for Python and its libraries 
 import os
 import sys
 
-from bridged.host.paths import Paths, this_build
+from bridged.host.origin import this_build
+from bridged.host.paths import Paths
 
 # These decide where the config and the model are.
 _FOLDERS = (

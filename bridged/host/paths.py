@@ -2,15 +2,12 @@
 
 The hook, a login service and a shell have different environments and must find the same daemon. So the state folder
 is always reached through one path under the home folder, and only `BRIDGED_HOME` and `CLAUDE_CONFIG_DIR` change it.
-This module is on the hook's path: it imports nothing that Python has not already loaded.
+The hook may need this module, so it imports little.
 """
 
 import os
 import sys
 
-from bridged import __version__
-
-AGENT_VARIABLE = "BRIDGED_AGENT"  # in the command of a hook or an MCP server that is not Claude Code's
 _MAX_SOCKET_PATH_BYTES = 103  # macOS; Linux allows 107
 
 
@@ -22,16 +19,6 @@ def fingerprint(path: str) -> str:
     import zlib
 
     return f"{zlib.crc32(os.fsencode(os.path.realpath(path))):08x}"
-
-
-def this_build() -> list[str]:
-    """What a client says of itself, so that an older daemon can restart as it: version, interpreter, and code."""
-    return [__version__, sys.executable, os.path.dirname(os.path.dirname(__file__))]
-
-
-def project_name() -> str:
-    """What this environment tells Claude Code to call its project. That counts only with a config folder chosen."""
-    return os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "") if os.environ.get("CLAUDE_CONFIG_DIR") else ""
 
 
 class Paths:
@@ -69,6 +56,8 @@ class Paths:
         self.pause_growth = os.path.join(self.state, "pause-growth.json")
         self.usage_db = os.path.join(self.state, "usage.db")
         self.missed_events = os.path.join(self.state, "missed-events")
+        self.reply_ends = os.path.join(self.state, "reply-ends")
+        self.mcp_lock, self.mcp_log, self.mcp_replies = (f"{self.state}/mcp.{end}" for end in ("lock", "log", "json"))
         self.backups = os.path.join(self.state, "backups")
         self.brain_db = os.path.join(self.state, "brain.db")
         self.brain_credentials = os.path.join(self.state, "brain.credentials")

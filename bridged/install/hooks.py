@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bridged.agents.agent import Footprint, PlacedHook
-from bridged.host.paths import AGENT_VARIABLE, Paths
+from bridged.host.origin import AGENT_VARIABLE
+from bridged.host.paths import Paths
 from bridged.install.files import SetupError
 from bridged.install.programs import command_for, runs
 from bridged.install.settings_file import Json, SettingsFile
@@ -15,6 +16,7 @@ SCRIPT = "bridge-hook"
 TIMEOUT_SECONDS = 2  # the hook ends itself within half a second; this is for a Python that never gets that far
 _HOME = "BRIDGED_HOME="
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_GUARD = re.compile(r"\A\[ -f .*/unwanted-\$CLAUDE_PID \] && exec cat >/dev/null; ")
 _SILENCERS = re.compile(r"(?:\s+(?:\|\|\s*true|[12&]?>\s*(?:/dev/null|&1)))*\s*")
 
 
@@ -32,10 +34,23 @@ def command(paths: Paths, footprint: Footprint) -> str:
     return f"{variables}{shlex.join(command_for(SCRIPT))} || true"
 
 
+def _command_at(event: str, paths: Paths, footprint: Footprint) -> str:
+    """The end of a reply seldom matters, and the daemon leaves a mark while it doesn't: see recall/reply_ends.py.
+
+    The event is read even so, or the client may report a broken pipe.
+    """
+    guard = f"[ -f {shlex.quote(paths.reply_ends)}/unwanted-$CLAUDE_PID ] && exec cat >/dev/null; "
+    return guard * (event == footprint.end_of_reply) + command(paths, footprint)
+
+
+def _unguarded(command: str) -> str:
+    return _GUARD.sub("", command)
+
+
 def words_of(handler: Any) -> list[str]:
     """The command up to our script, if the handler runs that and does nothing else. Otherwise nothing."""
     try:
-        words = shlex.split(handler["command"]) if isinstance(handler["command"], str) else []
+        words = shlex.split(_unguarded(handler["command"])) if isinstance(handler["command"], str) else []
     except (TypeError, KeyError, ValueError):
         return []
     start = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), 0)
@@ -91,7 +106,7 @@ def shortcomings(settings: SettingsFile, footprint: Footprint) -> list[str]:
 
 def commands_in(settings: SettingsFile) -> list[str]:
     """What our handlers run."""
-    return sorted({handler["command"] for _, handler in ours(settings)})
+    return sorted({_unguarded(handler["command"]) for _, handler in ours(settings)})
 
 
 def homes_in(settings: SettingsFile, paths: Paths) -> set[str | None]:
@@ -130,7 +145,6 @@ def removed(settings: SettingsFile) -> Json:
 
 def added(settings: SettingsFile, footprint: Footprint, paths: Paths) -> Json:
     timeout = TIMEOUT_SECONDS * footprint.ticks_per_second
-    handler = {**footprint.hook_options, "type": "command", "command": command(paths, footprint), "timeout": timeout}
     present = settings.section("hooks")
     others = removed(settings).get("hooks") or {}
     hooks = {event: others.get(event) for event in present if event in others or event in footprint.events}
@@ -138,6 +152,8 @@ def added(settings: SettingsFile, footprint: Footprint, paths: Paths) -> Json:
         groups = present.get(event)
         if not isinstance(groups, list | None):
             raise SetupError(f'"hooks.{event}" in {settings.path} must be a list, [...]', "correct it")
+        line = _command_at(event, paths, footprint)
+        handler = {**footprint.hook_options, "type": "command", "command": line, "timeout": timeout}
         group = ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
         wanted = [*(hooks.get(event) or []), group]
         in_place = groups and len(groups) == len(wanted) and all(each in groups for each in wanted)

@@ -25,7 +25,7 @@ _SQLITE_ENDS = ("", "-wal", "-shm", "-journal")
 _VARYING_NAMES = re.compile(
     rf"{re.escape(DRAFT_PREFIX)}\w+|bridged\.log\.\d|thesaurus-\d+-.+-[0-9a-f]{{16}}\.npz"
     r"|memory\.db\.damaged-\d{8}-\d{6}(-wal|-shm|\.json)?"
-    rf"|{plugin.MARKS}"
+    rf"|{plugin.MARKS}|[0-9a-f]{{8}}\.mcp"
     r"|[a-z]+-[0-9a-f]{8}-(install-receipt\.json|\w+\.(json|toml)\.before-bridged)"  # of any folder of an agent
 )
 
@@ -72,7 +72,8 @@ def own_files(paths: Paths) -> list[Path]:
     names += [f"{paths.recalls}.new", paths.log, paths.stderr, paths.index_seal, paths.last_config]
     names += [f"{paths.conversations}.closed", paths.consent, paths.pause_growth]
     names += [] if paths.chosen_home else [state / "pauses.json"]  # where version 0.2.0 had its copy
-    names += [paths.earlier_stderr, paths.launchd_log]
+    names += [paths.earlier_stderr, paths.launchd_log, paths.mcp_lock, paths.mcp_log, paths.mcp_replies]
+    names += sorted(Path(paths.reply_ends).glob("unwanted-*"))
     names += sorted(path for path in state.glob("*") if _VARYING_NAMES.fullmatch(path.name))
     names += sorted(path for path in Path(paths.missed_events).glob("*") if path.name.isdecimal())
     names += [*_kept_for_uninstall(paths), service.start_mark(paths), paths.socket, paths.lock]
@@ -97,7 +98,7 @@ def delete(paths: Paths) -> None:
             path.unlink(missing_ok=True)
         except OSError as error:
             raise SetupError(f"{path} can't be deleted ({error.strerror})", "delete it yourself") from None
-    for folder in (paths.backups, paths.missed_events):
+    for folder in (paths.backups, paths.missed_events, paths.reply_ends):
         with contextlib.suppress(OSError):  # something else is in it
             os.rmdir(folder)
     with contextlib.suppress(OSError):

@@ -15,6 +15,7 @@ from bridged.host.login_service import LoginService
 from bridged.host.paths import Paths, head_of
 from bridged.install.files import SetupError
 
+_WITHOUT_SITE = b"# It can run under -S."  # plugin/scripts/find.sh looks for this too
 _IMPORTS = {"bridge-hook": b"from bridged.hook import", "bridgectl": b"from bridged.cli.main import"}
 
 
@@ -34,7 +35,8 @@ def command_for(script: str) -> list[str]:
     user = sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
     for folder in filter(os.path.isabs, (*folders, user)):
         if os.path.isfile(path := os.path.join(folder, script)):
-            return [sys.executable, *python_flags(), path]
+            is_quick = _WITHOUT_SITE in head_of(path, 4096)  # a clone's script may be older than its code
+            return [sys.executable, *python_flags(), *["-S"] * is_quick, path]
     raise SetupError(f"{script} is missing from {folders[0]}", "install the bridged package again")
 
 

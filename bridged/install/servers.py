@@ -5,7 +5,8 @@ from typing import Any
 
 from bridged.agents.agent import Footprint
 from bridged.host import environment
-from bridged.host.paths import AGENT_VARIABLE, Paths
+from bridged.host.origin import AGENT_VARIABLE
+from bridged.host.paths import Paths
 from bridged.install.programs import command_for, runs
 from bridged.install.settings_file import Json, SettingsFile
 

@@ -1,1 +1,1 @@
-"""The MCP server: a thin client of the daemon."""
+"""The MCP tools. Each window runs a relay, and all share one server, which is a thin client of the daemon."""

@@ -1,6 +1,7 @@
-"""The MCP server, on the official SDK's stdio transport. It holds no state."""
+"""One window's MCP session, on the official SDK's stdio transport. It holds no state."""
 
 import json
+import socket
 from typing import Any
 
 import anyio
@@ -10,7 +11,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from bridged import __version__
-from bridged.mcp.toolbox import Tool
+from bridged.mcp.toolbox import WINDOW, Tool
 from bridged.mcp.tools import TOOLS
 from bridged.wire.errors import BridgedError, Unavailable
 from bridged.wire.validation import explain_invalid
@@ -62,14 +63,16 @@ async def _call_tool(_: object, params: types.CallToolRequestParams) -> types.Ca
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
 
-def serve() -> None:
-    """Returns when stdin closes."""
+async def serve(connection: socket.socket) -> None:
+    """Returns when the window has gone. Its first line says who it is."""
     server: Server[Any] = Server(
         "bridged", version=__version__, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=_call_tool
     )
-
-    async def run() -> None:
-        async with stdio_server() as (reading, writing):
+    with (
+        connection,
+        connection.makefile("r", encoding="utf-8", errors="replace") as heard,
+        connection.makefile("w", encoding="utf-8") as said,
+    ):
+        WINDOW.set(json.loads(await anyio.wrap_file(heard).readline()))
+        async with stdio_server(anyio.wrap_file(heard), anyio.wrap_file(said)) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
-
-    anyio.run(run)

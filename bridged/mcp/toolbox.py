@@ -1,21 +1,20 @@
 """How a function becomes an MCP tool: its docstring is the description, and the fields that it takes the schema."""
 
 import inspect
-import os
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import msgspec
 
-from bridged.agents.known import DEFAULT_AGENT, known_agents
 from bridged.client import Client
-from bridged.host.paths import AGENT_VARIABLE, Paths
 from bridged.wire.protocol import Message
 from bridged.wire.records import Record
 
 _TIMEOUT_SECONDS = 30
+WINDOW: ContextVar[Message] = ContextVar("window")  # who is calling, as its relay has said: the fields of `Context`
 
 
 Field = tuple[str, Any, Any]
@@ -60,7 +59,5 @@ def tool(*taken: list[Field], read_only: bool = False, always_loaded: bool = Fal
 
 def ask(op: str, /, **args: Any) -> Message:
     """On a connection of its own, so that a restart of the daemon goes unnoticed."""
-    agent = known_agents(Paths()).get(name := os.environ.get(AGENT_VARIABLE) or DEFAULT_AGENT)
-    folder = os.environ.get(agent.folder_variable) if agent else None
-    with Client(cwd=folder or None, timeout=_TIMEOUT_SECONDS) as client:
-        return client.call(op, **args, readers=[name])
+    with Client(timeout=_TIMEOUT_SECONDS) as client:
+        return client.call(op, **args, **WINDOW.get())

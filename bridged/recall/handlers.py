@@ -36,6 +36,7 @@ from bridged.recall.decision import Decision
 from bridged.recall.handover import Handover
 from bridged.recall.occasion import Occasion, Rejection
 from bridged.recall.past import LastTurn, first_folder
+from bridged.recall.reply_ends import ReplyEnds
 from bridged.recall.sessions import Given, Session, Sessions
 from bridged.recall.stats import one_moment, statistics
 from bridged.recall.trial import try_moment
@@ -61,6 +62,7 @@ class RecallHandlers:
     config: Callable[[], Config]
     notes: Notes
     archive: Archives
+    reply_ends: ReplyEnds
 
     @ops.HOOK.handler
     def hook(self, args: HookCall, view: View) -> ops.HookOutput:
@@ -95,6 +97,7 @@ class RecallHandlers:
         ):
             self.conversations.heard_of(moment.transcript)
         remark = agent.due(moment, self.handover.answer(agent, moment, view, lambda: not caller_has_left()))
+        self.reply_ends.follow(args.pid, moment, self.sessions.get(moment.session, moment.subagent))
         is_heard = starting and not (args.agent or moment.is_headless or moment.is_resumed)
         is_heard = is_heard and not (caller_has_left() or self.pauses.is_paused(caller.project, moment.launched_in))
         if is_heard and self.conversations.state == "unasked" and self.conversations.consent.is_due_a_notice():

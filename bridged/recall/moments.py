@@ -27,6 +27,7 @@ from bridged.text.quotes import in_quotes
 from bridged.wire.errors import NotFound
 
 _FILES_AT_A_CALL = 8
+_CALLS_AT_ONCE = 50
 
 
 @dataclass
@@ -170,7 +171,8 @@ class BeforeCommand(_BeforeCall):
 
     def follow(self, sessions: Sessions, outcomes: Outcomes) -> None:
         if call := self.at.moment.call:
-            self.at.session.folders[call[:100]] = self.at.moment.cwd
+            latest = [*self.at.session.folders.items()][-_CALLS_AT_ONCE:]
+            self.at.session.folders = dict([*latest, (call[:100], self.at.moment.cwd)])
 
     def besides(self, chosen: Chosen) -> list[Decision]:
         line = self.at.moment.command

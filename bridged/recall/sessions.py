@@ -55,7 +55,7 @@ class Session(msgspec.Struct):
     files: dict[bytes, int] = field(default_factory=dict)  # when each note was last written, as the agent saw it
     read_to: int = 0  # in its transcript
     coached: set[bytes] = field(default_factory=set)  # each remark on cues, with its file
-    folders: dict[str, str] = field(default_factory=dict)  # in which this reply's commands started, by call
+    folders: dict[str, str] = field(default_factory=dict)  # in which the latest commands started, by call
     calls: int = 0
     guesses: int = 0  # remarks at a tool call that no cue asked for
 

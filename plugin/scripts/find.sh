@@ -29,7 +29,7 @@ own_hooks_run() {
     has_own_hooks && ! is_for_plugins_only hooks && ! is_managed '"allowManagedHooksOnly":true'
 }
 
-# Sets $bin to the folder of bridged's commands, and $python to the Python that they name, if they name one.
+# Sets $bin to the folder of bridged's commands, $python to the Python that they name, if any, and $no_site to its flag.
 # A client that was not started from a shell has a short PATH, so the folders of pipx and uv follow it.
 find_bridged() {
     rest=$PATH:$PIPX_BIN_DIR:$UV_TOOL_BIN_DIR:$XDG_BIN_HOME:$HOME/.local/bin:/opt/homebrew/bin:/usr/local/bin:
@@ -37,7 +37,8 @@ find_bridged() {
         bin=${rest%%:*} rest=${rest#*:}
         case $bin in /*) ;; *) continue ;; esac # a relative one would run a file of the project
         [ -f "$bin/bridge-hook" ] && [ -x "$bin/bridgectl" ] || continue
-        read -r python <"$bin/bridge-hook"
+        { read -r python; read -r comment; } <"$bin/bridge-hook"
+        case $comment in '# It can run under -S.'*) no_site=-S ;; *) no_site= ;; esac
         python=${python#??}
         case ${python##*/} in
         *\ *) python= ;;

@@ -47,7 +47,6 @@ _AGENT_FOLDERS = (".claude/agent-memory", ".claude/agent-memory-local")
 
 class ClaudeCode(Agent):
     title = "Claude Code"
-    folder_variable = "CLAUDE_PROJECT_DIR"
     index_limit = f"{LOADED_LINES} lines and {LOADED_CHARACTERS:,} characters"
     loaded_head = staticmethod(loaded_head)
     typed_and_pasted = staticmethod(typed_and_pasted)
@@ -64,6 +63,7 @@ class ClaudeCode(Agent):
         return Footprint(
             prefix="",
             hooks=Path(self._settings),
+            end_of_reply="PostToolBatch",
             events=EVENTS,
             ticks_per_second=1,
             servers=[legacy, usual] if legacy.exists() else [usual, legacy],
