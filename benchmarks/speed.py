@@ -67,18 +67,6 @@ def processes(bench: Rig, queries: list[str]) -> None:
     report("the hook with the daemon frozen, the slowest of 5", f"{1000 * max(map(hook, range(5))):.0f} ms")
     os.kill(pid, signal.SIGCONT)
 
-    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [BIN / "bridgectl", "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-    ) as server:
-        server.stdin.write(
-            json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}).encode() + b"\n"
-        )
-        server.stdout.readline()
-        seconds, pages = time.perf_counter() - started, int(Path(f"/proc/{server.pid}/statm").read_text().split()[1])
-    report("bridgectl mcp, to its first reply", f"{seconds:.2f} s, {pages * os.sysconf('SC_PAGE_SIZE') / 1e6:.0f} MB")
-
 
 def idling(bench: Rig, seconds: int = 20) -> None:
     time.sleep(3)  # the counts of the last hook events are written a second later

@@ -84,7 +84,7 @@ def servers(home):
 
 def test_windows_share_one_server_that_comes_when_needed_and_each_keeps_its_own_place(home):
     home.without_model()
-    home.configure(f'{Path(home.paths.config).read_text()}[groups]\nacme = ["{home.workdir("acme")}"]\n')
+    home.configure(f'[groups]\nacme = ["{home.workdir("acme")}"]\n')
     for project in ("shop", "acme"):
         home.write("a.md", note(f"The zeppelin of {project}."), project=project)
     home.settle()

@@ -60,4 +60,4 @@ def _is_still_wanted(listener: socket.socket) -> bool:
 
 
 if __name__ == "__main__":
-    anyio.run(_host, *(socket.socket(fileno=int(each)) for each in sys.argv[1:]))
+    anyio.run(lambda: _host(*(socket.socket(fileno=int(each)) for each in sys.argv[1:])))
