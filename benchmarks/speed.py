@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from floors import against_python, model_call, process, questions, search_against_model
 from labelled import for_the_hook, half, workdir

@@ -76,7 +76,9 @@ def servers(bench: Rig) -> None:
     entry = json.loads((bench.folder / "claude" / ".claude.json").read_text())["mcpServers"]["bridged"]
 
     def window() -> subprocess.Popen:
-        return subprocess.Popen([entry["command"], *entry["args"]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        return subprocess.Popen(
+            [entry["command"], *entry["args"]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        )
 
     def ask(server: subprocess.Popen, method: str, params: Row) -> None:
         server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n")
@@ -100,7 +102,10 @@ def servers(bench: Rig) -> None:
             server.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
         report("memory with five windows, before any tool is called", memory(bench, windows))
         first, *others = map(search, windows)
-        report("the first tool call; another window's first", f"{1000 * first:.0f} ms; {1000 * statistics.median(others):.0f} ms")
+        report(
+            "the first tool call; another window's first",
+            f"{1000 * first:.0f} ms; {1000 * statistics.median(others):.0f} ms",
+        )
         report("memory with five windows that have searched", memory(bench, windows))
 
 
@@ -111,7 +116,9 @@ def memory(bench: Rig, windows: list[subprocess.Popen]) -> str:
     lists = (file for each in windows for file in Path(f"/proc/{each.pid}/task").glob("*/children"))
     shared = sum(resident(pid) for file in lists for pid in file.read_text().split())
     daemon, relays = bench.resident_mb(), sum(resident(each.pid) for each in windows)
-    return f"{daemon + shared + relays:.0f} MB: the daemon {daemon:.0f}, the server {shared:.0f}, the relays {relays:.0f}"
+    return (
+        f"{daemon + shared + relays:.0f} MB: the daemon {daemon:.0f}, the server {shared:.0f}, the relays {relays:.0f}"
+    )
 
 
 def main() -> None:

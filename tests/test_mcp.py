@@ -2,7 +2,6 @@ import json
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 from mcp_session import mcp
 from scratch import note, wait_until
