@@ -120,7 +120,7 @@ def test_it_imports_nothing_heavy(samples):
         )
         return {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
 
-    assert imported("-S", BIN / "bridge-hook") - imported("-S", "-c", "pass") == {
+    assert imported("-S", REPOSITORY / "bin" / "bridge-hook") - imported("-S", "-c", "pass") == {
         "bridged",
         "bridged.hook",
         "bridged.host",
