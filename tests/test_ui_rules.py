@@ -1,6 +1,7 @@
 """The Rules view in a real browser, and the moments of rules in Recalls, trials, Stats and History."""
 
 import json
+import re
 import uuid
 
 import pytest
@@ -145,11 +146,13 @@ def test_a_wall_hides_the_other_groups_rules_turns_and_counts(page, home, projec
     page.get_by_text("Drawn from 1 turn").click()
     expect(page.locator("a.cited")).to_contain_text("okapi")
     expect(page.locator(".use")).to_have_text(["Given once"] * 2)
+    page.get_by_label("Project").select_option(home.slug(theirs))
+    expect(page.locator(".trap")).to_have_count(1)
     try:
         home.configure('[groups]\nacme = ["~/code/acme"]\n')
         expect(page.locator(".cited")).to_contain_text("in another group")
         expect(page.locator(".use")).to_have_text(["Not given yet"])
-        expect(page.locator("#rules")).not_to_contain_text("okapi")
+        expect(page.locator("#rules")).not_to_contain_text(re.compile("okapi|acme|gh pr diff"))
     finally:
         home.call("forget", id=shared)
         home.call("forget", theirs, project=".")
@@ -217,7 +220,7 @@ def test_an_earlier_conversation_opens_from_its_recall_and_a_start_from_its_firs
     talk = Conversation(home, project)
     talk.start(), talk.prompt(TASK)
     page.get_by_label("Moment").select_option("earlier")
-    page.locator(".recall", has_text=project).locator("a.cited").click()
+    page.locator(".recall", has_text=project).locator(".cites", has_text="dealt with this").get_by_role("link").click()
     expect(page.locator(".turns")).to_contain_text(DECISION)
 
     Transcript(home, project, ago=0, session=talk.id).prompt(TASK).answer("No.")
