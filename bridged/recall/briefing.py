@@ -129,7 +129,7 @@ def _rules_for(occasion: Occasion, stage: Stage) -> tuple[list[Choice], list[Rej
             each for each in catalog.entries(occasion.reach(snapshot).own & catalog.is_cued) if each.cues.is_for(stage)
         ]
         lines = {each: on_a_line(snapshot, each, f"at: {stage}") for each in cued if is_the_users(each, view)}
-    how = "it is not the user's own until they run `bridgectl rules --adopt {}`"
+    how = "it is not yours until you run `bridgectl rules --adopt {}`"
     foreign = [Rejection(each, "unadopted", how.format(each.id)) for each in cued if each not in lines]
     return distinct(lines[each] for each in by_evidence([*lines], view)), foreign
 
