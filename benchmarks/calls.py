@@ -8,17 +8,15 @@ import json
 import random
 import re
 import statistics
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 
-from floors import process
 from labelled import workdir
 from moments import OURS, said_in, write_cues
-from rig import BIN, Rig, Row, parser, read_queries, report, rig
+from rig import Rig, Row, parser, read_queries, report, rig
 
 from bridged.agents.claude_code.events import EVENTS, moment_of
 from bridged.agents.moment import Hook
@@ -184,31 +182,10 @@ def summarise(played: list[Played]) -> None:
         report(measure, f"{len(worst.remarks)} in {worst.calls} calls")
 
 
-def time_processes(played: list[Played], calls: int) -> None:
-    """Whole conversations again, under new ids, with a bare Python after each event."""
-    sample, times = [], []
-    for each in random.Random(0).sample(played, len(played)):
-        if sum(one.calls for one in sample) < calls:
-            sample.append(each)
-    for sent in (sent for each in sample for sent in each.sent):
-        event = json.dumps(sent.event | {"session_id": f"timed-{sent.event['session_id']}"}).encode()
-        times.append((sent, process([BIN / "bridge-hook"], event), process([sys.executable, "-c", "pass"])))
-    count = sum(each.calls for each in sample)
-    total, bare = (100 * sum(row[column] for row in times) / count for column in (1, 2))
-    report(f"100 calls as whole processes, from {count}", f"{total:.1f} s; as many of python -c pass, {bare:.1f} s")
-    silent = [row for row in times if not row[0].text]
-    names = sorted({row[0].event["hook_event_name"] for row in silent})
-    groups = {f"  {name}": [row for row in silent if row[0].event["hook_event_name"] == name] for name in names}
-    for measure, rows in ({"an event that gets nothing, median": silent} | groups).items():
-        hook, python = (statistics.median(row[column] for row in rows) for column in (1, 2))
-        report(measure, f"{1000 * hook:.0f} ms, {hook / python:.2f} x Python's {1000 * python:.0f} ms ({len(rows)})")
-
-
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("transcripts", type=Path, help="a folder with Claude Code's *.jsonl, at any depth")
     options.add_argument("--named-files", action="store_true", help="swap each file for one that a note names")
-    options.add_argument("--timed", type=int, default=200, metavar="CALLS", help="how many to time, with cues")
     options.add_argument("--remarks", type=Path, metavar="FILE", help="write what was said there, to be read")
     args = options.parse_args()
     conversations = list(filter(any, map(replies_in, sorted(args.transcripts.rglob("*.jsonl")))))
@@ -225,8 +202,6 @@ def main() -> None:
             said += [{"cues": cues, "kind": one.kind, **vars(one)} for each in played for one in each.remarks]
             if args.remarks:
                 args.remarks.write_text("".join(json.dumps(row) + "\n" for row in said))
-            if cues and args.timed:
-                time_processes(played, args.timed)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,6 @@ def processes(bench: Rig, queries: list[str]) -> None:
         event = {"hook_event_name": "UserPromptSubmit", "session_id": str(number), "prompt": prompts[number]["query"]}
         return process([BIN / "bridge-hook"], json.dumps(event | {"cwd": workdir(prompts[number]["project"])}).encode())
 
-    report("the hook, whole process", against_python(hook, len(prompts)))
     report("bridgectl status", against_python(lambda _: process([BIN / "bridgectl", "status"]), 20))
     report("bridgectl search", against_python(lambda n: process([BIN / "bridgectl", "search", "--", queries[-n]]), 20))
     os.kill(pid := service.running_pid(bench.paths), signal.SIGSTOP)

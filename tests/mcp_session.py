@@ -17,7 +17,9 @@ class Session:
 
     def request(self, method, **params):
         self.send(id=1, method=method, params=params)
-        return json.loads(self.process.stdout.readline())["result"]
+        reply = json.loads(self.process.stdout.readline())
+        assert "result" in reply, reply
+        return reply["result"]
 
     def call(self, tool, /, failing=False, **arguments):
         result = self.request("tools/call", name=tool, arguments=arguments)

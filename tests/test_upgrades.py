@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from interface import interface
+from mcp_session import mcp
 from replies import replies
 from scratch import DATA, REPOSITORY, wait_until
 
@@ -146,3 +147,11 @@ def test_an_upgrade_brings_one_handover_and_an_old_client_never_undoes_it(home):
     } == {"99.0.0"}
     assert (home.pid, home.call("show", id=id)["content"]) == (pid, "amber")
     assert wait_until(lambda: Path(home.paths.log).read_text().count('"started"')) == 2
+
+
+def test_an_open_windows_tools_go_on_working_when_a_newer_window_upgrades_the_daemon(home):
+    home.without_model()
+    with mcp(home) as old:
+        assert old.call("memory_bridge_status")["version"] == __version__
+        with mcp(home, PYTHONPATH=str(installation(home, "99.0.0"))) as new:
+            assert [each.call("memory_bridge_status")["version"] for each in (new, old)] == ["99.0.0"] * 2

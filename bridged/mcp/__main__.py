@@ -8,16 +8,12 @@ import contextlib
 import gc
 import math
 import os
-import select
 import socket
 import sys
 import traceback
 
 import anyio
 import pydantic
-
-from bridged.host.paths import Paths
-from bridged.mcp.rendezvous import locked
 
 
 async def _host(first: socket.socket, listener: socket.socket | None = None) -> None:
@@ -39,7 +35,10 @@ async def _host(first: socket.socket, listener: socket.socket | None = None) -> 
         except* Exception:
             traceback.print_exc()
         windows.remove(window)
-        if not (windows or (listener and _is_still_wanted(listener))):
+        if not windows:
+            if listener:
+                with contextlib.suppress(OSError):
+                    os.unlink(listener.getsockname())
             os._exit(0)
 
     async with anyio.create_task_group() as tasks:
@@ -47,16 +46,9 @@ async def _host(first: socket.socket, listener: socket.socket | None = None) -> 
         while listener:
             await anyio.wait_readable(listener)
             windows.add(window := listener.accept()[0])
+            with contextlib.suppress(OSError):
+                window.send(b"\n")
             tasks.start_soon(attend, window)
-
-
-def _is_still_wanted(listener: socket.socket) -> bool:
-    """If not, the socket is taken away under the lock, so that no window connects to a server that is leaving."""
-    with contextlib.suppress(OSError), locked(Paths()):
-        if select.select([listener], [], [], 0)[0]:
-            return True
-        os.unlink(listener.getsockname())
-    return False
 
 
 if __name__ == "__main__":

@@ -5,17 +5,11 @@ import fcntl
 import os
 import socket
 import sys
-from collections.abc import Iterator
 
 from bridged.host import environment
 from bridged.host.paths import Paths, fingerprint, head_of
 
-
-@contextlib.contextmanager
-def locked(paths: Paths) -> Iterator[None]:
-    with open(paths.mcp_lock, "ab", opener=_private) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+_LOADING_SECONDS = 20
 
 
 def connect(paths: Paths, build: str) -> socket.socket:
@@ -27,11 +21,10 @@ def connect(paths: Paths, build: str) -> socket.socket:
     address = os.path.join(os.path.dirname(paths.socket), f"{name}.mcp")
     with contextlib.suppress(OSError):
         paths.create()
-        with locked(paths):
-            connection = socket.socket(socket.AF_UNIX)
-            if connection.connect_ex(address) == 0:
+        with open(paths.mcp_lock, "ab", opener=_private) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if connection := _welcomed(address):
                 return connection
-            connection.close()
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(address)  # a dead server's
             with socket.socket(socket.AF_UNIX) as listener, open(paths.mcp_log, "wb", opener=_private) as log:
@@ -44,6 +37,17 @@ def connect(paths: Paths, build: str) -> socket.socket:
 
 def last_words(paths: Paths) -> str:
     return head_of(paths.mcp_log).decode(errors="replace").strip().rpartition("\n")[2]
+
+
+def _welcomed(address: str) -> socket.socket | None:
+    """A server that is on its way out can still be connected to, so one that stays says so with a byte."""
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_LOADING_SECONDS)
+        connection.connect(address)
+        if connection.recv(1):
+            connection.settimeout(None)
+            return connection.dup()
+    return None
 
 
 def _start(paths: Paths, log: int | None, *listener: int) -> socket.socket:
