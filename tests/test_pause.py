@@ -33,6 +33,7 @@ def keywords(home):
 
 def private(made):
     made.prompt(f"No, never say {WORD} again").failed(f"pytest {WORD}/", NO_PYTEST, 127)
+    made.tool("Read", file_path=f"/{WORD}.md").tool("Read", file_path=f"/{WORD}.txt", limit=1)
     return made.ran(f"uv run pytest {WORD}/", "3 passed").edit(f"{WORD}.py").answer(f"Noted, {WORD}.")
 
 

@@ -114,6 +114,13 @@ def test_a_held_command_that_is_run_much_later_is_said_to_have_run(page, viewer,
     expect(page.locator(".recall.held")).to_contain_text("tried it again later, and bridged let that through")
 
 
+def test_stats_names_a_project_that_has_no_notes(page, viewer, home):
+    for project in ("shop", "orchard"):
+        Conversation(home, project).prompt("hello")
+    page.goto(viewer.url + "#stats")
+    expect(page.locator("#by-project th", has_text="orchard")).to_have_text("orchard")
+
+
 def test_a_link_to_a_file_of_the_repository_leads_to_no_namesake(page, home):
     for project in ("depot", "wharf"):
         home.write("feedback_worktrees.md", note(f"Use a worktree for each task in the {project}.", "trees"), project)
