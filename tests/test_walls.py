@@ -20,6 +20,7 @@ from transcripts import Transcript, read_all, sessions
 
 from bridged import BadRequest, BridgedError, NotFound
 from bridged.agents.claude_code.slugs import slug_of
+from bridged.mcp.toolbox import WINDOW
 from bridged.mcp.tools import TOOLS
 from bridged.ui.app import COMPOSED, FORWARDED
 from bridged.wire.operation import declared
@@ -199,7 +200,8 @@ def test_nothing_done_in_one_group_changes_or_reveals_the_other(home, seed):
             reveals_nothing(json.dumps(home.call("recall", mine, all_groups=True, **args)))
 
     def through_the_front_ends():
-        with mock.patch.dict(os.environ, home.env | {"CLAUDE_PROJECT_DIR": str(home.workdir(mine))}, clear=True):
+        with mock.patch.dict(os.environ, home.env, clear=True):
+            WINDOW.set({"cwd": str(home.workdir(mine))})
             for tool in TOOLS.values():
                 args = {name: value for name, value in arguments(tool.arguments).items() if name != "project"}
                 attempt(lambda args, tool=tool: tool.run(tool.arguments(**args)), args)
