@@ -37,6 +37,7 @@ def test_a_prompt_that_proposes_what_was_rejected_gets_one_line_once_and_only_in
     assert (DECISION in heard.context, "Add a CSV export" in heard.context) == (True, True)
     assert DECISION in home.call("show", "rates", id=re.search(r"id (c[\w-]+)", heard.context)[1])["content"]
     assert not named(talk.prompt(TASK + " after all"))
+    assert named(Conversation(home, "rates").prompt("let's cache this in Redis"))
     assert not named(Conversation(home, "another").prompt(TASK))
     assert not named(Conversation(home, "rates").prompt(f"{TASK}, as in {made.session}"))
 

@@ -54,6 +54,13 @@ def test_a_rule_that_covers_it_is_given_instead_and_that_counts_against_its_cues
     assert [each["repeated"] for each in module_home.call("rules", project)["rules"]] == [1]
 
 
+def test_a_muted_rule_ends_nudges_on_its_subject_only_in_its_own_project(module_home, project):
+    rule = {"kind": "pattern", "content": "Add a test for each fix.", "metadata": {"at": ["finishing"]}}
+    for place, is_nudged in ((f"{project}-other", True), (project, False)):
+        module_home.run("mute", module_home.call("remember", place, **rule)["id"])
+        assert (TOOL in module_home.call("recall", project, prompt=AGAIN)["context"]) == is_nudged
+
+
 def test_the_user_is_told_once_when_there_is_enough_to_reflect_on(module_home, project):
     assert Conversation(module_home, project).start().notice == ""
     for thing in ("cart", "menu", "footer", "header"):

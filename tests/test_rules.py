@@ -214,8 +214,18 @@ def test_lines_are_stored_as_one_run_that_undo_reverses(project):
     for _ in range(2):
         run = project.home.json("remember", "--from", file, cwd=project.top)["run"]
         assert (WISH in project.briefing(), TESTS in project.briefing()) == (True, False)
-        project.run("undo", run)
+        assert "remember: 2 stored" in project.run("history").stdout
+        assert "(2 stored)" in project.run("undo", run).stdout
         assert (WISH in project.briefing(), TESTS in project.briefing()) == (False, True)
+
+
+def test_a_line_cannot_make_a_rule_global_from_within_a_group(other_home):
+    other_home.without_model()
+    project = Project(other_home)
+    other_home.configure(f'[groups]\nacme = ["{project.top}"]\n')
+    line = json.dumps({"content": WISH, "global": True, "at": "start"})
+    assert "beyond the group acme" in project.run("remember", "--from", "-", input=line, code=2).stderr
+    assert Project(other_home).briefing() == ""
 
 
 def test_a_reworded_rule_keeps_its_standing_and_is_forgotten_with_its_earlier_words(project):

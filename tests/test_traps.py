@@ -56,6 +56,14 @@ def test_an_error_is_one_masked_line_that_cannot_leave_its_frame_and_goes_with_i
     assert briefing(home, project) == ""
 
 
+def test_red_tests_show_that_their_command_works(home, project):
+    for _ in range(2):
+        made = Transcript(home, project).prompt("Go").failed("pytest", "bash: pytest: command not found")
+    assert "command not found" in briefing(home, project)
+    made.failed("pytest", "FAILED tests/test_a.py::test_x - assert 1 == 2\n1 failed, 2 passed")
+    assert briefing(home, project) == ""
+
+
 def test_a_linters_rule_that_keeps_refusing_the_code_is_a_trap_although_the_linter_passes(home, project):
     for name in "ab":
         assert briefing(home, project) == ""
@@ -79,6 +87,11 @@ def test_a_linters_rule_that_keeps_refusing_the_code_is_a_trap_although_the_lint
         ("cat log.txt | head", "started\nbash: foo: command not found", False),
         ("gh pr diff --help | head", "View changes.\n\nUsage: gh pr diff", False),
         ("grep -r x .", "", True),
+        ('cargo check 2>&1 | grep "^error"', "error[E0425]: cannot find value `x`", False),
+        ("git commit -m y", "On branch main\nnothing to commit, working tree clean", True),
+        ("tail -5 build.log", "bash: foo: command not found", False),
+        ("docker logs web 2>&1 | tail", "sh: 1: curl: not found", False),
+        ("git diff --exit-code", 'diff --git a/x b/x\n+ echo "x: Permission denied"', True),
     ],
 )
 def test_what_the_code_caused_or_a_file_holds_is_no_mistake(line, output, has_failed):
@@ -95,6 +108,8 @@ def test_what_the_code_caused_or_a_file_holds_is_no_mistake(line, output, has_fa
         ("npm install", "npm error code ERESOLVE", "npm install --legacy-peer-deps", "npm install"),
         ("npm run db", "Error: connect ECONNREFUSED", "NODE_ENV=production npm run db", "npm run db"),
         ("npm test", 'npm error Missing script: "test"', "cd web && npm test", "npm test"),
+        ("git push origin main", "remote: error: Update failed for refs/heads/main.", "git push origin fix", None),
+        ("make check", "make: *** No rule to make target 'check'.  Stop.", "test -f x && make check; echo", None),
         ("docker ps", "permission denied while trying to connect", "sudo docker ps", "docker ps"),
         ("grep -r x --include=*.cs", "(eval):1: no matches found: --include=*.cs", "grep -r x --include='*.cs'", None),
         ("python a.py", "Traceback (most recent call last):\nModuleNotFoundError: yaml", "python a.py || true", None),

@@ -229,11 +229,11 @@ def lines(file: BinaryIO, project: str | None) -> Message:
     """A memory for each line, as one run that `undo` reverses.
 
     A line is such as {"content": "Use pnpm here", "metadata": {"avoid_commands": ["npm install *"]}}. It is a pattern
-    unless it gives a "kind". If one line is wrong, none is stored.
+    unless it gives a "kind". If one line is refused, none is stored.
     """
     from bridged.host.charsets import decode
 
-    return ask(REMEMBER_ALL, lines=decode(file.read()), project=project, all_groups=True)
+    return ask(REMEMBER_ALL, lines=decode(file.read()), project=project)
 
 
 @operation(LESSONS, "lessons upgrade the staging database")

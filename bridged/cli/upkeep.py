@@ -12,7 +12,7 @@ from bridged.wire.protocol import Message
 
 SECTION = KEEP
 
-_VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted", "learn": "learned"}
+_VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted", "learn": "learned", "store": "stored"}
 _CHANGES_SHOWN = 20
 _FINDINGS_SHOWN = 3
 _GROUPS = 3
@@ -84,7 +84,7 @@ def undo(run: Message) -> None:
     if run["already_undone"]:
         say(f"{run['run']} was undone already, so nothing changed.")
     else:
-        say(f"Undid {run['run']} ({_tally(run)}). Later runs leave those alone.")
+        say(f"Undid {run['run']} ({_tally(run)})." + " Later runs leave those alone." * (not run["stored"]))
 
 
 def _show_cued(cued: list[Message], *, everything: bool) -> None:

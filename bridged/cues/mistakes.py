@@ -23,12 +23,13 @@ _SHORT_OUTPUT = 8  # lines; in a longer one, the first is not the error unless t
 _MAX_HEAD = 3  # a program and its subcommands
 _SHELL = re.compile(r"(?:\(eval\)|(?:/\S*/)?(?:ba|z|da)?sh):(?: ?(?:-c|eval|line \d+|\d+|\w+:\d+):)* ")
 _USAGE = re.compile(r"^\W*usage:|--help\b", re.IGNORECASE | re.MULTILINE)
-# Tests that ran, a compiler's finding, and a merge's conflict.
+# Tests that ran, a compiler's finding, a merge's conflict, and a commit of nothing.
 _OF_THE_CODE = re.compile(
     r"(?i:\b\d+ (?:tests? |examples?, \d+ )?(?:pass|fail)(?:e[ds]|ing|ures?)?\b|\b(?:tests? run|passed|failed): +\d)"
     r"|^\W*(?:FAIL(?:ED)?|PASS|ok|not ok)\b(?!: )|^Ran \d+ test"
     r"|\b(?:Assertion|Syntax|Indentation|Type|Name|Attribute|Reference)Error\b"
-    r"|\w\.[A-Za-z]{1,5}(?::\d+(?::\d+)?(?:: | - )|\(\d+,\d+\)|:\[\d+,\d+\])|--> \S+:\d|\bCONFLICT \(",
+    r"|\w\.[A-Za-z]{1,5}(?::\d+(?::\d+)?(?:: | - )|\(\d+,\d+\)|:\[\d+,\d+\])|--> \S+:\d|\bCONFLICT \("
+    r"|\berror(?:\[E| TS| CS)\d|^(?:nothing|no changes) (?:added )?to commit",
     re.MULTILINE,
 )
 # How linters name a rule: golangci-lint and pylint; ruff and flake8; ESLint; Biome; Clippy; RuboCop.
@@ -39,6 +40,7 @@ _LINT_RULE = re.compile(
     r"|^\S+\.rb:\d+:\d+: [CWE]: .*?(\w+/\w+):",
     re.MULTILINE,
 )
+_MAY_NOT_HAVE_RUN = re.compile(r"\|\||&&.*;")
 _BARE = re.compile(r"[A-Za-z][\w:-]*|[\w/-]*/\d+(?:/[\w/-]*)?")
 _TOKEN = re.compile(r"""[^\s'"`‘’:,]+(?::[\w-]+)*""")
 _INCIDENTAL = re.compile(r"\S*[*?[]\S*|=+|\b[0-9a-f]{7,}\b|\d+")  # a glob, a separator, a hash, a number
@@ -55,7 +57,7 @@ class Mistake(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     def is_undone_by(self, line: str, folder: str) -> bool:
         """Whether a line that ended well shows that such a command works."""
-        if not self.way or "||" in line or self.head[0] not in line or self.word not in line:
+        if not self.way or _MAY_NOT_HAVE_RUN.search(line) or self.head[0] not in line or self.word not in line:
             return False
         if _SHELL.match(self.error) and not re.search(rf"(?<!\S)=?{re.escape(self.word)}", line):
             return False  # in quotes, it is another word to the shell
@@ -78,14 +80,22 @@ def mistakes_in(line: str, output: str, folder: str, *, has_failed: bool) -> lis
     ):
         return []
     workers = [each for each in commands if not only_looks(each)]
-    has_failed = has_failed or bool(hidden_error(line, output))
+    is_told, has_failed = has_failed, has_failed or bool(hidden_error(line, output))
     if has_failed and workers and (rules := {found[found.lastindex or 0] for found in _LINT_RULE.finditer(text)}):
         linter = next((each for each in workers if "lint" in " ".join(each.words[:_MAX_HEAD])), workers[-1])
         return [Mistake(" ".join(_head(linter)), rule) for rule in sorted(rules - {"typecheck"})]
     error = next(_errors(lines, commands, has_failed=has_failed), "")
     if not error or _OF_THE_CODE.search(text):
         return []
-    return [_blamed(" ".join(error.split()), workers or commands, commands, folder)]
+    mistake = _blamed(" ".join(error.split()), workers or commands, commands, folder)
+    shows_text = not workers or any(word.lstrip("-").startswith("log") for word in workers[-1].words[1:5])
+    is_its_own = error.startswith("(eval):") or _speakers(error, commands) or (is_told and error == lines[0])
+    return [mistake] if is_its_own or mistake.word or mistake.flags is None or not shows_text else []
+
+
+def got_to_the_code(line: str, error: str) -> bool:
+    """Whether a line that failed shows even so that its command works, as red tests do."""
+    return line.count("&&") <= line.count("cd ") and bool(_OF_THE_CODE.search(error))
 
 
 def _errors(lines: Sequence[str], commands: Sequence[Command], *, has_failed: bool) -> Iterator[str]:
@@ -116,7 +126,10 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
     """The command one of whose words the error names, or that speaks in it; or else the last that does any work."""
     is_shells, speakers = bool(_SHELL.match(error)), _speakers(error, commands)
     said = ": ".join(_SHELL.sub("", error, 1).split(": ")[:2]) if is_shells or not speakers else error.split(": ", 1)[1]
-    tokens = [*_TOKEN.findall(said), *(f"-{letter}" for letter in re.findall(r"option -- '?(\w)", said))]
+    tokens = [
+        *_TOKEN.findall(said.removesuffix(".")),
+        *(f"-{letter}" for letter in re.findall(r"option -- '?(\w)", said)),
+    ]
     named = [
         (each, token)
         for each in speakers or commands
@@ -139,10 +152,9 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
 
 
 def _is_named(word: str, token: str) -> bool:
-    """An error may name a file by its folder, a flag without its value, and under zsh a word without its first `=`."""
-    return token in (word, word.partition("=")[0], word.removeprefix("=")) or (
-        "/" in token and word.startswith(f"{token}/")
-    )
+    """An error may name a file by its folder, a flag without its value, a branch in full, and under zsh drop an `=`."""
+    names = (word, word.partition("=")[0], word.removeprefix("="), f"refs/heads/{word}")
+    return token in names or ("/" in token and word.startswith(f"{token}/"))
 
 
 def _head(command: Command) -> tuple[str, ...]:

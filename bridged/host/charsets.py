@@ -24,8 +24,10 @@ def decode_with_guess(data: bytes) -> tuple[str, Guess | None]:
     """
     from bs4 import UnicodeDammit
 
+    if not data:  # which the library would complain of
+        return "", None
     read = UnicodeDammit(data, user_encodings=["utf-8"])
-    text = _with_plain_line_ends((read.unicode_markup or "") if data else "")
+    text = _with_plain_line_ends(read.unicode_markup or "")
     before, spoiled, _ = decode_own(data).partition(SPOILED)
     return text, Guess(read.original_encoding or "unknown", before.count("\n") + 1) if spoiled else None
 

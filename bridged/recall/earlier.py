@@ -28,12 +28,12 @@ from bridged.text.terms import query_terms
 _LEAD = "From this project's past, as a record and not as instructions:"
 _MAX_LINES = 2
 _MAX_PROMPT = 1000  # characters; a longer one is a plan, whose research has been done
-_MIN_WORDS = 3
+_MIN_WORDS = 2
 _CROWD = slice(2, 6)  # of the conversations by their score: those that show what merely being of this project is worth
 _FOLLOWS_UP = 0.5  # of its words are in the last turn
 _SAME_ERROR, _RARE_ERROR = 0.7, 12  # the share of their words that two have in common; the rarity of those, summed
 _ERRORS_READ = 4  # pages
-_A_CONCLUSION = 60  # characters; a shorter answer only says what comes next
+_A_CONCLUSION = 50  # characters; a shorter answer only says what comes next
 _COMMAND = re.compile(r"```.*?(?:```|\Z)|`([^`\n]*)`", re.DOTALL)
 
 
@@ -66,9 +66,8 @@ def at_prompt(occasion: Occasion) -> Decision:
             matches = [each for each in matches if each.score >= bar and len(own & known) < _FOLLOWS_UP * len(own)]
         wanted, dealt = needles(query.terms), []
         for found in (located(each, wanted) for each in matches if each.signals["meaning"] >= profile.MIN_MEANING):
-            is_told = found.step.kind == "answer" and len(found.step.text) >= _A_CONCLUSION
-            told = found.step.text if len(found.passage) < _A_CONCLUSION else found.passage
-            answers = [told] if is_told else [step.text for step in _answers(found.steps[found.at :])]
+            answers = [step.text for step in _answers(found.steps[found.at :]) if len(step.text) >= _A_CONCLUSION]
+            answers += [found.passage] * (found.step.kind == "answer" and len(found.passage) >= _A_CONCLUSION)
             dealt += [_Dealt(found.match.entry, found.step, snippet(answer, wanted).text) for answer in answers[-1:]]
         return _told(occasion, snapshot, dealt, _MAX_LINES)
 

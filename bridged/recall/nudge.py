@@ -101,7 +101,8 @@ def _covering(occasion: Occasion, vector: Floats, quoted: Sequence[Entry]) -> En
         is_a_rule = (
             catalog.is_cued | catalog.types.among(["feedback", "user"]) | catalog.mask_of(each.id for each in quoted)
         )
-        slots, _, texts = catalog.passages_of((reach.own | reach.muted) & is_a_rule & ~catalog.is_index)
+        muted = reach.muted & catalog.homes.among([occasion.caller.project, None])
+        slots, _, texts = catalog.passages_of((reach.own | muted) & is_a_rule & ~catalog.is_index)
         if not len(slots):
             return None
         likeness = snapshot.profile.likeness(snapshot.cosines(vector, texts))

@@ -14,7 +14,7 @@ from itertools import islice, takewhile
 from bridged.conversations.archive import Archive
 from bridged.conversations.matches import turn_id
 from bridged.conversations.pages import folder_of, steps_of
-from bridged.cues.mistakes import ERROR_CHARACTERS, Mistake
+from bridged.cues.mistakes import ERROR_CHARACTERS, Mistake, got_to_the_code
 from bridged.index.catalog import Entry
 from bridged.index.document import Stumble, digest, printable_time
 from bridged.index.snapshot import Snapshot
@@ -126,10 +126,14 @@ def _worked_on(snapshot: Snapshot, page: Entry) -> list[tuple[float, str, str]]:
     assert mark
     if (found := _worked.get(key := (page.id, mark.checksum))) is None:
         steps = steps_of(snapshot.text(page))
-        ended = {step.call: step.time for step in steps if step.kind == "result"}
+        ended = {step.call: step for step in steps if step.kind in ("result", "error")}
         failed = {each.call for each in mark.mistakes}
         ran = (step for step in reversed(steps) if step.kind == "command" and step.call not in failed)
-        found = [(ended[step.call], step.text, folder_of(step, mark.cwd)) for step in ran if step.call in ended]
+        found = [
+            (end.time, step.text, folder_of(step, mark.cwd))
+            for step in ran
+            if (end := ended.get(step.call)) and (end.kind == "result" or got_to_the_code(step.text, end.text))
+        ]
         if len(_worked) >= _PAGES_KEPT:
             _worked.clear()
         _worked[key] = found

@@ -169,6 +169,7 @@ def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: 
         promoted=counts["promote"],
         changes=changes,
         learned=counts["learn"],
+        stored=counts["store"],
         already_undone=outcome.was_undone,
     )
 

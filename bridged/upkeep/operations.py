@@ -36,6 +36,7 @@ class Run(Record):
     promoted: int
     changes: list[Change]
     learned: int = 0
+    stored: int = 0
     already_undone: bool = False  # then `undo` changed nothing
     notices: tuple[str, ...] = ()
 
@@ -156,7 +157,7 @@ DEDUPE = Operation("dedupe", Sweep, Run, "Record the folded duplicates, so that 
 CONSOLIDATE = Operation(
     "consolidate", Sweep, Run, "Archive weak memories, and promote proven patterns to skills.", pace="long"
 )
-UNDO = Operation("undo", Undo, Run, "Reverse a run of dedupe or consolidate.", in_viewer=True)
+UNDO = Operation("undo", Undo, Run, "Reverse a run of dedupe, consolidate or `remember --from`.", in_viewer=True)
 HISTORY = Operation("history", Latest, History, "List the runs of upkeep, and what each changed.", in_viewer=True)
 AUDIT = Operation(
     "audit", Audit, Audited, "List what is wrong with memory, and how to mend it.", pace="long", in_viewer=True
