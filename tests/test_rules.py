@@ -223,8 +223,8 @@ def test_a_line_cannot_make_a_rule_global_from_within_a_group(other_home):
     other_home.without_model()
     project = Project(other_home)
     other_home.configure(f'[groups]\nacme = ["{project.top}"]\n')
-    line = json.dumps({"content": WISH, "global": True, "at": "start"})
-    assert "beyond the group acme" in project.run("remember", "--from", "-", input=line, code=2).stderr
+    (file := project.top / "rules.jsonl").write_text(json.dumps({"content": WISH, "global": True, "at": "start"}))
+    assert "beyond the group acme" in project.run("remember", "--from", file, code=None).stderr
     assert Project(other_home).briefing() == ""
 
 

@@ -83,7 +83,8 @@ def mistakes_in(line: str, output: str, folder: str, *, has_failed: bool) -> lis
     is_told, has_failed = has_failed, has_failed or bool(hidden_error(line, output))
     if has_failed and workers and (rules := {found[found.lastindex or 0] for found in _LINT_RULE.finditer(text)}):
         linter = next((each for each in workers if "lint" in " ".join(each.words[:_MAX_HEAD])), workers[-1])
-        return [Mistake(" ".join(_head(linter)), rule) for rule in sorted(rules - {"typecheck"})]
+        names = ("biome format" if rule == "format" else rule for rule in sorted(rules - {"typecheck"}))
+        return [Mistake(" ".join(_head(linter)), name) for name in names]
     error = next(_errors(lines, commands, has_failed=has_failed), "")
     if not error or _OF_THE_CODE.search(text):
         return []
