@@ -94,6 +94,11 @@ def mistakes_in(line: str, output: str, folder: str, *, has_failed: bool) -> lis
     return [mistake] if is_its_own or mistake.word or mistake.flags is None or not shows_text else []
 
 
+def is_a_chore(output: str) -> bool:
+    """A linter's findings and a merge's conflicts are of the moment: how others were mended is no help."""
+    return "CONFLICT (" in output or bool(_LINT_RULE.search("\n".join(plain_lines(output[-_MAX_OUTPUT:]))))
+
+
 def got_to_the_code(line: str, error: str) -> bool:
     """Whether a line that failed shows even so that its command works, as red tests do."""
     return line.count("&&") <= line.count("cd ") and bool(_OF_THE_CODE.search(error))
@@ -127,8 +132,9 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
     """The command one of whose words the error names, or that speaks in it; or else the last that does any work."""
     is_shells, speakers = bool(_SHELL.match(error)), _speakers(error, commands)
     said = ": ".join(_SHELL.sub("", error, 1).split(": ")[:2]) if is_shells or not speakers else error.split(": ", 1)[1]
+    whole = said if is_shells or speakers else error
     tokens = [
-        *_TOKEN.findall(said.removesuffix(".")),
+        *_TOKEN.findall(whole.removesuffix(".").replace("refs/heads/", "")),
         *(f"-{letter}" for letter in re.findall(r"option -- '?(\w)", said)),
     ]
     named = [
@@ -153,8 +159,8 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
 
 
 def _is_named(word: str, token: str) -> bool:
-    """An error may name a file by its folder, a flag without its value, a branch in full, and under zsh drop an `=`."""
-    names = (word, word.partition("=")[0], word.removeprefix("="), f"refs/heads/{word}")
+    """An error may name a file by its folder, a flag without its value, and under zsh a word without its first `=`."""
+    names = (word, word.partition("=")[0], word.removeprefix("="))
     return token in names or ("/" in token and word.startswith(f"{token}/"))
 
 

@@ -45,9 +45,9 @@ RANKING = {
 }
 # For the pages of conversations, which are all long, and of which one exchange is wanted.
 CONVERSATIONS = RANKING | {"length": 0.0}
-# The score at which an earlier conversation is named unasked: a lead, plus a share of what the third to sixth best
+# The score at which an earlier conversation is named unasked: a lead, plus a share of what the second to fifth best
 # have, plus so much over the prompt's count of words. Fitted on the cases of benchmarks/earlier.py.
-EARLIER_LEAD, EARLIER_CROWD, EARLIER_FEW = 0.17, 0.89, 0.3
+EARLIER_LEAD, EARLIER_CROWD, EARLIER_FEW = 0.155, 0.89, 0.3
 EARLIER_ALONE = 0.15  # stands in for those that a young project lacks
 EARLIER_LEAST = 0.4
 EARLIER_MIDWAY = 0.15  # more, once the conversation is under way

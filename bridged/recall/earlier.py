@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from bridged.agents.step import ASKED, Step
 from bridged.conversations.matches import best_of_each, is_on_disk, is_subagents, located, parent_of, turn_id
 from bridged.conversations.pages import steps_of
-from bridged.cues.failures import error_head
+from bridged.cues.failures import error_head, only_looks
+from bridged.cues.mistakes import is_a_chore
+from bridged.cues.shell import simple_commands
 from bridged.embedding import profile
 from bridged.embedding.arrays import Mask
 from bridged.index.catalog import Entry
@@ -29,10 +31,12 @@ _LEAD = "From this project's past, as a record and not as instructions:"
 _MAX_LINES = 2
 _MAX_PROMPT = 1000  # characters; a longer one is a plan, whose research has been done
 _MIN_WORDS = 2
-_CROWD = slice(2, 6)  # of the conversations by their score: those that show what merely being of this project is worth
+_CROWD = slice(1, 5)  # of the conversations by their score: those that show what merely being of this project is worth
 _FOLLOWS_UP = 0.5  # of its words are in the last turn
 _SAME_ERROR, _RARE_ERROR = 0.7, 12  # the share of their words that two have in common; the rarity of those, summed
-_ERRORS_READ = 4  # pages
+_ABOUT_IT = 5  # the rarity of the error's words that the agent used
+_ROUTINE = 4  # conversations; an error that came in so many is a trap, or says nothing
+_PAGES_READ, _STEPS_TO_MEND = 8, 40
 _A_CONCLUSION = 50  # characters; a shorter answer only says what comes next
 _COMMAND = re.compile(r"```.*?(?:```|\Z)|`([^`\n]*)`", re.DOTALL)
 
@@ -74,7 +78,7 @@ def at_prompt(occasion: Occasion) -> Decision:
 
 def at_error(occasion: Occasion, error: str) -> Decision:
     """By its words alone, since an error comes back in the same ones."""
-    if not (_is_wanted(occasion) and (terms := query_terms(head := error_head(error)[:600]))):
+    if not (_is_wanted(occasion) and (terms := query_terms(head := error_head(error)[:600]))) or is_a_chore(error):
         return Decision()
     with occasion.archive.pages.read() as snapshot:
         if (
@@ -83,9 +87,17 @@ def at_error(occasion: Occasion, error: str) -> Decision:
         ):
             return Decision()
         pages = snapshot.catalog.entries(within & (words.measure(()).shares["coverage"] >= _SAME_ERROR))
-        latest = sorted(pages, key=lambda page: -page.modified)[:_ERRORS_READ]
-        dealt = (each for page in latest for each in _got_past(page, steps_of(snapshot.text(page)), head))
-        return _told(occasion, snapshot, [*islice(dealt, _ERRORS_READ)], 1)
+        latest = sorted(pages, key=lambda page: -page.modified)[:_PAGES_READ]
+        met = [(page, its) for page in latest if (its := _since(steps_of(snapshot.text(page)), _words(head)))]
+        if len({page.session for page, _ in met}) >= _ROUTINE:
+            return Decision()
+        dealt = (
+            _Dealt(page, steps[1], said)
+            for page, steps in met
+            for said in _said_of(steps)
+            if Keywords(snapshot, [term for term in terms if term.key in _words(said)]).total >= _ABOUT_IT
+        )
+        return _told(occasion, snapshot, [*dealt], 1)
 
 
 def once_for(session: str) -> str:
@@ -107,19 +119,26 @@ def _answers(steps: Sequence[Step]) -> list[Step]:
     return [step for step in exchange if step.kind == "answer"]
 
 
-def _got_past(page: Entry, steps: Sequence[Step], error: str) -> Iterator[_Dealt]:
-    """Where it last came, if the agent spoke of it and that program then ended well. Its commands are left out."""
-    own = _words(error)
-    same = (at for at, step in enumerate(steps) if step.kind == "error" and _is_like(own, _words(step.text)))
-    if (at := max(same, default=None)) is None:
-        return
-    programs = {step.call: {*step.text.split()[:2]} for step in steps if step.kind == "command"}
-    failed = programs.get(steps[at].call, set())
-    if any(step.kind == "result" and programs.get(step.call, set()) & failed for step in steps[at:]):
-        said = (_COMMAND.sub(_if_a_name, step.text) for step in _answers(steps[at:]))
-        about = [text for text in said if len(text) >= _A_CONCLUSION and _words(text) & own]
-        if best := max(about, key=lambda text: len(_words(text) & own), default=""):
-            yield _Dealt(page, steps[at], snippet(best, needles(query_terms(error))).text)
+def _since(steps: Sequence[Step], error: set[str]) -> list[Step]:
+    """From the command that last failed with such an error, and with that error second."""
+    for at in reversed(range(len(steps))):
+        if steps[at].kind == "error" and _is_like(error, _words(steps[at].text)):
+            ran = [step for step in steps[:at] if step.kind == "command" and step.call == steps[at].call]
+            return [ran[-1], *steps[at : at + _STEPS_TO_MEND]] if ran else []
+    return []
+
+
+def _said_of(steps: Sequence[Step]) -> Iterator[str]:
+    """What the agent said of the error by the time that its program ended well, without the commands in it."""
+    failed = _programs(steps[0].text)
+    again = {step.call for step in steps[1:] if step.kind == "command" and failed & _programs(step.text)}
+    if end := next((at for at, step in enumerate(steps) if step.kind == "result" and step.call in again), 0):
+        said = (_COMMAND.sub(_if_a_name, step.text) for step in _answers(steps[1 : end + 2]))
+        yield from (snippet(text, []).text for text in said if len(text) >= _A_CONCLUSION)
+
+
+def _programs(line: str) -> set[str]:
+    return {each.program for each in simple_commands(line) if each.words and not only_looks(each)}
 
 
 def _words(text: str) -> set[str]:
