@@ -237,10 +237,11 @@ def _remember(kind: str, args: Message) -> Message:
 @tool(fields(Pattern, "project", "metadata", "content", "reward"))
 def agentdb_pattern_store(args: Message) -> Message:
     """Store a rule, convention or trap, so that bridged brings it back when it matters. Use it for a standing wish of
-    the user's: how they want every task of some kind done, which would still hold next month. Never for an order that
-    they give when they choose ("commit and push", "open a PR", "run the review"), nor for a remark on one task; if in
-    doubt, store nothing. Write one sentence that claims no more than they said, give it cues in metadata, and tell
-    them. If they say "in all my projects", set project to "global". Secrets are masked."""
+    the user's. People seldom word one as a rule: they ask again, in another task, for a step that was left out ("does
+    it need a test?") or for how a thing is done ("sign it off"). Never store an order whose moment they choose
+    ("commit and push", "open a PR", "merge it"), nor a remark on one task; but how they want such an order carried
+    out is a wish. Write one sentence, give it cues in metadata, and tell them. If they say "in all my projects", set
+    project to "global". Secrets are masked."""
     return _remember("pattern", args)
 
 

@@ -23,8 +23,8 @@ from bridged.text.sentences import sentence_key, sentences_of
 _READ = 0.9  # of a sentence's words, for the model's word to be taken on it
 _QUOTED_CHARACTERS = 160
 _NUDGE = (
-    "bridged: the user typed much the same on {when} (turn {turn}): {words} If it is a standing wish about how to "
-    "work, and not an order or a remark on one task, store it with agentdb_pattern_store and cues."
+    "bridged: the user typed much the same on {when} (turn {turn}): {words} If they had to ask for a step or a way of "
+    "working that they want by default, store that standing wish with agentdb_pattern_store and cues."
 )
 _AGAIN = "The user has had to say this again. It is already a standing wish of theirs, as it was saved:"
 
