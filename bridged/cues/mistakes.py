@@ -22,6 +22,7 @@ _MAX_OUTPUT = 40_000
 _SHORT_OUTPUT = 8  # lines; in a longer one, the first is not the error unless the usage follows
 _MAX_HEAD = 3  # a program and its subcommands
 _SHELL = re.compile(r"(?:\(eval\)|(?:/\S*/)?(?:ba|z|da)?sh):(?: ?(?:-c|eval|line \d+|\d+|\w+:\d+):)* ")
+_SPEAKER = re.compile(r"^([^\s:]+):", re.MULTILINE)
 _USAGE = re.compile(r"^\W*usage:|--help\b", re.IGNORECASE | re.MULTILINE)
 # Tests that ran, a compiler's finding, a merge's conflict, and a commit of nothing.
 _OF_THE_CODE = re.compile(
@@ -75,12 +76,11 @@ def mistakes_in(line: str, output: str, folder: str, *, has_failed: bool) -> lis
     """`folder` is where the line started, from the project's top. A pipe may have hidden that it failed."""
     lines = [each.rstrip()[:400] for each in plain_lines(output[-_MAX_OUTPUT:]) if each.strip()]
     text = "\n".join(lines)
-    if not (
-        lines and (has_failed or ":" in text) and (commands := [each for each in simple_commands(line) if each.words])
-    ):
+    is_told, has_failed = has_failed, has_failed or (":" in text and bool(hidden_error(line, output)))
+    is_suspect = has_failed or _may_complain(line, text) or (":" in text and any(map(_USAGE.search, lines[1:3])))
+    if not (lines and is_suspect and (commands := [each for each in simple_commands(line) if each.words])):
         return []
     workers = [each for each in commands if not only_looks(each)]
-    is_told, has_failed = has_failed, has_failed or bool(hidden_error(line, output))
     if has_failed and workers and (rules := {found[found.lastindex or 0] for found in _LINT_RULE.finditer(text)}):
         linter = next((each for each in workers if "lint" in " ".join(each.words[:_MAX_HEAD])), workers[-1])
         names = ("biome format" if rule == "format" else rule for rule in sorted(rules - {"typecheck"}))
@@ -102,6 +102,11 @@ def is_a_chore(output: str) -> bool:
 def got_to_the_code(line: str, error: str) -> bool:
     """Whether a line that failed shows even so that its command works, as red tests do."""
     return line.count("&&") <= line.count("cd ") and bool(_OF_THE_CODE.search(error))
+
+
+def _may_complain(line: str, output: str) -> bool:
+    """Most output has no line that starts with a program's name, and its command need not be parsed."""
+    return any(found[1] in line or _SHELL.match(output, found.start()) for found in _SPEAKER.finditer(output))
 
 
 def _errors(lines: Sequence[str], commands: Sequence[Command], *, has_failed: bool) -> Iterator[str]:
