@@ -7,7 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from chatter import QUICKLY_QUIET, Chatter
+from chatter import AGENTS, QUICKLY_QUIET, Chatter
 from scratch import wait_until
 from turmoil import WORDS, Turmoil, assert_equals_a_fresh_index
 
@@ -23,7 +23,7 @@ def test_kills_at_random_moments_lose_nothing(home):
     chatter = Chatter(home, 1)
     home.configure(QUICKLY_QUIET)
     home.start()
-    chatter.add_rule()
+    chatter.add_rules()
     for _ in range(KILLS):
         home.start()
         killer = threading.Timer(rng.uniform(0, 0.9), home.kill)
@@ -33,21 +33,24 @@ def test_kills_at_random_moments_lose_nothing(home):
                 turmoil.change_files()
                 chatter.change_transcripts() if rng.random() < 0.3 else chatter.send_event(client, rng)
                 with contextlib.suppress(NotFound):  # the index may still be catching up
-                    turmoil.use_daemon(client)
+                    turmoil.use_daemon(client) if rng.random() < 0.6 else chatter.change_rules(client)
         killer.join()
     turmoil.assert_nothing_is_lost()
+    chatter.assert_rules_are_kept()
+    chatter.assert_nothing_crosses_until_it_is_agreed()
     chatter.assert_all_is_indexed()
     assert [line for line in home.logged().splitlines() if "rebuilding" in line] == []
     assert_equals_a_fresh_index(home)
-    print(f"\n{KILLS} kills; {len(turmoil.stored)} acknowledged memories and {len(turmoil.expected)} files intact")
+    kept = f"{len(turmoil.stored)} acknowledged memories, {len(chatter.rules)} rules and {len(turmoil.expected)} files"
+    print(f"\n{KILLS} kills; {kept} intact")
 
 
 def test_mixed_operations_leave_everything_level(home):
     jobs = "".join(f"{job}_seconds = 20\n" for job in ("rescan", "dedupe", "consolidate", "housekeeping"))
     home.configure(f"{QUICKLY_QUIET}[schedule]\n{jobs}")
-    turmoil, chatter, one_writer, holds = Turmoil(home, 2), Chatter(home, 2), threading.Lock(), []
+    turmoil, chatter, one_writer = Turmoil(home, 2), Chatter(home, 2), threading.Lock()
     home.settle()
-    chatter.add_rule()
+    chatter.add_rules()
 
     def work(seed):
         rng = random.Random(seed)
@@ -61,13 +64,13 @@ def test_mixed_operations_leave_everything_level(home):
                     client.search(query, hops=rng.choice([0, 1])) if draw < 0.15 else client.call(
                         "recall", prompt=query
                     )
-                elif draw < 0.21:
-                    with one_writer:
-                        chatter.change_transcripts()
                 elif draw < 0.23:
-                    client.search(query, kind="conversation", for_agent=True)
-                elif draw < 0.43:
-                    holds.append(chatter.send_event(client, rng))
+                    with one_writer:
+                        chatter.change_transcripts() if draw < 0.22 else chatter.change_rules(client)
+                elif draw < 0.25:
+                    chatter.search(client, rng)
+                elif draw < 0.5:
+                    chatter.send_event(client, rng)
                 elif draw < 0.6:
                     client.search(query, 3, mode="keyword")
                 else:
@@ -88,8 +91,9 @@ def test_mixed_operations_leave_everything_level(home):
     assert last["descriptors"] <= first["descriptors"] + 2
     assert (last["WAL MB"] < 12, last["logs MB"] < 3.3) == (True, True)
     assert '"level": "error"' not in home.logged()
-    print(f"{len(holds):,} events, of which {sum(holds):,} held a command")
-    assert any(holds)
+    assert chatter.held == {(agent, kind) for agent in AGENTS for kind in ("command", "commit", "edit")}
     turmoil.assert_nothing_is_lost()
+    chatter.assert_rules_are_kept()
+    chatter.assert_nothing_crosses_until_it_is_agreed()
     chatter.assert_all_is_indexed()
     assert_equals_a_fresh_index(home)

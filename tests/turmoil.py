@@ -18,16 +18,24 @@ def contents(home):
     with home.client() as client:
         memories = {memory["id"]: client.show(memory["id"]) for memory in client.list(limit=100_000)["memories"]}
         searches = {
-            word: sorted(
-                (hit["id"], round(hit["score"], 3)) for hit in client.search(word, 1000, mode="keyword")["hits"]
+            (word, kind): sorted(
+                (hit["id"], round(hit["score"], 3))
+                for hit in client.search(word, 1000, mode="keyword", kind=kind)["hits"]
             )
             for word in WORDS
+            for kind in (None, "conversation")
         }
-        for listed in client.list(kind="conversation", limit=1000)["memories"]:
+        conversations = client.list(kind="conversation", limit=1000)["memories"]
+        traps = {
+            trap["id"]: (trap["line"], trap["turns"])
+            for project in {listed["project"] for listed in conversations}
+            for trap in client.call("rules", project=project)["traps"]
+        }
+        for listed in conversations:
             turn = {"later": listed["id"]}
             while turn["later"]:
                 memories[turn["later"]] = turn = client.show(turn["later"])
-        return memories, searches, vectors["done"], vectors["pending"], client.status()["files"]
+        return memories, searches, traps, vectors["done"], vectors["pending"], client.status()["files"]
 
 
 def assert_equals_a_fresh_index(home):
