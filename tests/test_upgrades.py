@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from conversation import Conversation
 from interface import interface
 from mcp_session import mcp
 from replies import replies
@@ -34,7 +35,7 @@ def test_all_that_the_manual_has_shown_is_still_there_and_nothing_new_is_require
     assert {(owner, name) for owner, name in today - shown if name.endswith("!") and owner in known} == set()
 
 
-@pytest.mark.parametrize(("format", "stored"), [(1, (2, 0, 2)), (2, (3, 0, 2))])
+@pytest.mark.parametrize(("format", "stored"), [(1, (2, 0, 2)), (2, (3, 0, 2)), (3, (9, 0, 2))])
 @pytest.mark.quick
 def test_a_released_store_opens_whole_and_its_export_restores(home, other_home, format, stored):
     home.state.mkdir()
@@ -56,6 +57,26 @@ def test_a_released_store_opens_whole_and_its_export_restores(home, other_home, 
             assert record["record"] == "job" or any(record.items() <= other.items() for other in now), record
         assert each.words("steep") == ["brew-tea"]
         assert each.status()["entries"] == dict(zip(("note", "pattern", "episode", "skill"), (0, *stored), strict=True))
+
+
+def test_released_rules_keep_their_standing_on_another_machine_and_each_is_shown_when_first_given(home):
+    home.without_model()
+    (shop := home.workdir("shop")).joinpath("CLAUDE.md").write_text("Do NOT create tags manually.")
+    home.run("restore", RELEASED / "export-format-3.jsonl")
+    home.run("link", "/tmp/sample-home/shop", cwd=shop)
+    rules = {rule["text"]: rule for rule in home.call("rules", "shop")["rules"]}
+    assert [text for text, rule in rules.items() if rule["state"] != "in force"] == ["Build with make."]
+    assert (len(rules), len(rules["Add a test for each fix."]["turns"])) == (7, 2)
+    assert home.call("show", id="p65e314f350f0")["content"] == "Answer in short sentences."  # by its id before
+    talk = Conversation(home)
+    start, tagging = talk.start(), talk.before("git tag v1")
+    for text in ("Answer in short sentences.", "Write dates as year, month, day."):  # the last was adopted
+        assert (text in start.context, text in start.notice) == (True, True)
+    assert (tagging.held, "a new rule, p86246ce2840c" in tagging.notice) == (True, True)
+    assert talk.before_edit("tests/a.py", new_string="time.sleep(1)").held
+    building = talk.before("cargo build")
+    assert ("with make" in start.context, "with make" in building.context, building.held) == (False, True, False)
+    assert "a new rule" not in Conversation(home).start().notice
 
 
 def test_a_notes_id_is_the_one_that_released_feedback_is_kept_under(home):
