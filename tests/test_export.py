@@ -5,7 +5,9 @@ import sqlite3
 import stat
 
 import pytest
+from conversation import Conversation
 from scratch import note
+from transcripts import Transcript, read_all
 
 from bridged.transfer.records import SHAPES
 
@@ -98,3 +100,23 @@ def test_a_copy_of_a_running_store_restores_with_what_its_wal_holds(home, other_
     for suffix in ("", "-wal"):
         shutil.copy(other_home.paths.memory_db + suffix, home.folder / f"copy.db{suffix}")
     assert home.json("restore", "copy.db")["memories"] == 1
+
+
+def test_a_projects_export_keeps_its_rules_unadopted_and_its_traps_muted(home):
+    home.without_model()
+    for project in ("shop", "shop", "other", "other"):
+        Transcript(home, project).prompt("Test").failed("pytest", "bash: pytest: command not found", 127)
+    read_all(home)
+    for project in ("shop", "other"):
+        written = {"file_path": str(home.write("a.md", text := note("Label it.", at="start"), project))}
+        Conversation(home, project).tool("PostToolUse", "Write", written | {"content": text}, agent_id="a1")
+        home.call("remember", project, kind="pattern", content="Use make.", metadata={"at": "start"}, headless=True)
+        home.call("mute", id=home.call("rules", project)["traps"][0]["id"])
+    home.run("export", "shop.jsonl", "--project", "shop")
+    home.stop()
+    shutil.rmtree(home.state)
+    home.run("restore", "shop.jsonl")
+    read_all(home)
+    rules = home.call("rules", "shop")
+    assert ([rule["state"] for rule in rules["rules"]], len(rules["muted_traps"])) == (["not adopted"] * 2, 1)
+    assert len(tables(home)["marks"]) == 3  # and none of the other project's

@@ -230,7 +230,7 @@ class Core:
             FeedbackHandlers(succession, archive),
             ProjectHandlers(hints, pauses, archive, conversations),
             MemoryHandlers(memories, stored, backlog, hints, current, erasure, brain, archive, sessions, upkeep),
-            TransferHandlers(memory, notes, hints, readiness, brain, current, pauses, conversations, paths),
+            TransferHandlers(memory, notes, hints, readiness, brain, current, pauses, conversations, archive, paths),
             UpkeepHandlers(upkeep, memories, readiness, agents, auditor),
             BrainHandlers(brain, hints),
             ConversationHandlers(archive),

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from bridged.brain.link import Brain
+from bridged.conversations.archive import Archive, Archives
 from bridged.conversations.reader import Conversations
 from bridged.host.config import Config
 from bridged.host.paths import Paths
@@ -20,6 +21,8 @@ from bridged.notes.notes import Notes
 from bridged.notes.readiness import Readiness
 from bridged.projects.names import absolute
 from bridged.projects.pauses import Pauses
+from bridged.rules.rule import file_key
+from bridged.rules.traps import traps_in
 from bridged.search.scope import stored_in
 from bridged.search.view import View
 from bridged.store.memory_db import MemoryDb
@@ -44,6 +47,7 @@ class TransferHandlers:
     config: Callable[[], Config]
     pauses: Pauses
     conversations: Conversations
+    archive: Archives
     paths: Paths
 
     @ops.EXPORT.handler
@@ -59,11 +63,6 @@ class TransferHandlers:
             project = project and projects.current_name(project)
             return caller.sees(project) and (not slug or project == slug)
 
-        def wants_id(id: str) -> bool:
-            with view.index.read() as snapshot:
-                note = snapshot.catalog.by_id.get(id)
-            return id in ids or bool(note and note.source != "agentdb" and wants_project(note.home))
-
         with _using(args, view) as path:
             if self.notes.would_read(path) or self.notes.would_read(Path(absolute(args.path, view.caller.cwd))):
                 raise BridgedError(
@@ -74,7 +73,8 @@ class TransferHandlers:
                 write_markdown(path, chosen, lambda id: [fields for _, fields in memories.versions(id)])
                 records = len(chosen)
             else:
-                lines = lines_of(self.memory, projects, wants_id, wants_project, whole=whole)
+                wanted = ids if whole else {*ids, *_derived_ids(view, self.archive(view), wants_project)}
+                lines = lines_of(self.memory, projects, wanted.__contains__, wants_project, whole=whole)
                 write_lines(path, lines)
                 records = len(lines)
         return ops.Exported(str(path), len(chosen), records, 0 if slug else len(memories.revisions()) - len(ids))
@@ -114,6 +114,17 @@ class TransferHandlers:
         )
         self.readiness.catch_up()
         return result
+
+
+def _derived_ids(view: View, archive: Archive, wants_project: Callable[[str | None], bool]) -> Iterator[str]:
+    """What memory.db keeps marks under, beside stored memories: the ids of notes, of their files, and of traps."""
+    with view.index.read() as snapshot:
+        notes = [each for each in snapshot.catalog.by_id.values() if each.source != "agentdb"]
+    for note in notes:
+        if wants_project(note.home):
+            yield from (note.id, file_key(note.path)) if note.path else (note.id,)
+    for project in filter(wants_project, archive.per_project()):
+        yield from (trap.id for trap in traps_in(archive, project, times=1))
 
 
 @contextlib.contextmanager
