@@ -71,9 +71,9 @@ class ProjectNames:
             return caller.project if is_own and caller.project else projects.current_name(slug)
         if name.lower() == GLOBAL:
             return GLOBAL
-        if len(called := self.called(name)) > 1:
+        if len(called := sorted({*map(projects.current_name, self.called(name))})) > 1:
             raise BadRequest(f"several projects are called {name!r}; give a path, or one of: {', '.join(called[:8])}")
-        return projects.current_name(called[0] if called else name)
+        return called[0] if called else projects.current_name(name)
 
     def root_of(self, name: str) -> str | None:
         """The one folder that is meant, if the name says."""
