@@ -88,7 +88,7 @@ def test_mixed_operations_leave_everything_level(home):
     )
     first, last = readings[0], readings[-1]
     assert last["resident MB"] <= first["resident MB"] + 10
-    assert last["descriptors"] <= first["descriptors"] + 2
+    assert last["descriptors"] <= 40  # 22 at rest, and two for each of the eight readers that may be kept
     assert (last["WAL MB"] < 12, last["logs MB"] < 3.3) == (True, True)
     assert '"level": "error"' not in home.logged()
     assert chatter.held == {(agent, kind) for agent in AGENTS for kind in ("command", "commit", "edit")}

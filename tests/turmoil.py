@@ -35,7 +35,8 @@ def contents(home):
             turn = {"later": listed["id"]}
             while turn["later"]:
                 memories[turn["later"]] = turn = client.show(turn["later"])
-        return memories, searches, traps, vectors["done"], vectors["pending"], client.status()["files"]
+        counts = {"vectors": (vectors["done"], vectors["pending"]), "files": client.status()["files"]}
+        return memories, searches, traps, counts
 
 
 def assert_equals_a_fresh_index(home):
@@ -46,7 +47,8 @@ def assert_equals_a_fresh_index(home):
     shutil.rmtree(home.folder / "fresh", ignore_errors=True)
     shutil.copytree(home.state, home.folder / "fresh", ignore=shutil.ignore_patterns(*_DERIVED))
     try:
-        assert contents(fresh) == followed
+        for old, new in zip(followed, contents(fresh), strict=True):
+            assert old == new, {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}
     finally:
         fresh.kill()
 
