@@ -21,7 +21,7 @@ def fields(owner, kind, *, taken):
             yield owner, field.encode_name + "!" * (taken and field.required)
             yield from fields(f"{owner}.{field.encode_name}", field.type, taken=taken)
     elif isinstance(kind, shapes.LiteralType):
-        yield from ((owner, f"={value}") for value in kind.values)
+        yield from ((owner, f"={value}".replace(" ", "_")) for value in kind.values)
     else:
         inner = (getattr(kind, name) for name in ("type", "item_type", "value_type") if hasattr(kind, name))
         for each in (*inner, *getattr(kind, "types", ())):

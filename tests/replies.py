@@ -26,7 +26,9 @@ def hook_replies(home):
     home.hook(
         "PostToolUse.Bash", session="s", hook_event_name="PreToolUse", tool_name="Agent", tool_input=task, prompt_id="p"
     )
+    home.call("remember", "mobile", kind="pattern", content="Answer in short sentences.", metadata={"at": ["start"]})
     replies = {
+        "SessionStart": home.hook("SessionStart.startup", inside="mobile"),
         "SubagentStart": home.hook("SubagentStart", session="s", agent_type="general-purpose", prompt_id="p"),
         "UserPromptSubmit": home.hook(prompt=FLAKY),
         "PostToolUseFailure": home.hook("PostToolUseFailure.Bash", error=error),
