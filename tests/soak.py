@@ -92,6 +92,8 @@ def test_mixed_operations_leave_everything_level(home):
     assert (last["WAL MB"] < 12, last["logs MB"] < 3.3) == (True, True)
     assert '"level": "error"' not in home.logged()
     assert chatter.held == {(agent, kind) for agent in AGENTS for kind in ("command", "commit", "edit")}
+    home.stop()
+    home.configure(QUICKLY_QUIET)  # or a job would archive a memory between the two indexes that are compared
     turmoil.assert_nothing_is_lost()
     chatter.assert_rules_are_kept()
     chatter.assert_nothing_crosses_until_it_is_agreed()

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from chatter import AGENTS
 from mcp_session import mcp
 from scratch import note, wait_until
 from turmoil import WORDS, assert_equals_a_fresh_index
@@ -33,6 +34,19 @@ def test_sessions_that_never_end_leave_one_daemon(home):
         pid = session.call("memory_bridge_status")["pid"]
     wait_until(lambda: home.daemons() == [pid])
     wait_until(lambda: home.gauges()["threads"] <= 16)
+
+
+def test_a_crowd_of_conversations_all_get_a_new_rule_and_the_user_is_shown_it_once(home):
+    home.settle()
+
+    def start(number):
+        return str(home.hook("SessionStart.startup", env={"BRIDGED_AGENT": AGENTS[number % 3]}))
+
+    for word in WORDS[:3]:
+        home.call("remember", "shop", kind="pattern", content=f"Mind the {word}.", metadata={"at": ["start"]})
+        with ThreadPoolExecutor(8) as pool:
+            replies = list(pool.map(start, range(24)))
+        assert [sum(text in reply for reply in replies) for text in (word, "a new rule")] == [24, 1]
 
 
 def test_a_background_import_keeps_to_its_threads_and_gives_its_memory_back(home):

@@ -64,7 +64,7 @@ def test_released_rules_keep_their_standing_on_another_machine_and_each_is_shown
     (shop := home.workdir("shop")).joinpath("CLAUDE.md").write_text("Do NOT create tags manually.")
     home.run("restore", RELEASED / "export-format-3.jsonl")
     home.run("link", "/tmp/sample-home/shop", cwd=shop)
-    rules = {rule["text"]: rule for rule in home.call("rules", "shop")["rules"]}
+    rules = {rule["text"]: rule for rule in home.call("rules", project="shop")["rules"]}
     assert [text for text, rule in rules.items() if rule["state"] != "in force"] == ["Build with make."]
     assert (len(rules), len(rules["Add a test for each fix."]["turns"])) == (7, 2)
     assert home.call("show", id="p65e314f350f0")["content"] == "Answer in short sentences."  # by its id before
