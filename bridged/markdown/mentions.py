@@ -49,6 +49,8 @@ def mentions(text: str, path: str) -> Counter[Way]:
             start = match.start()
             if re.match(r"[\w.-]", text[start - 1 : start] if start else ""):
                 continue
+            if way == "name" and _is_only_a_word(match):
+                continue
             before = _FOLDERS.search(text[max(start - _REACH, 0) : start]) if text[start - 1 : start] == "/" else None
             said = f"/{before[0].rpartition('../')[2].removeprefix('./').lstrip('/') if before else ''}{name}"
             whole = f"/{path[: path.rfind(name) + len(name)]}"
@@ -59,6 +61,12 @@ def mentions(text: str, path: str) -> Counter[Way]:
             elif way != "name" or not _is_common(name):
                 found[way] += 1
     return found
+
+
+def _is_only_a_word(match: re.Match[str]) -> bool:
+    """A file may be called `plan` or `build`. That names it only after a slash, or when it stands alone as code."""
+    name, before, after = match[0], match.string[match.start() - 1 : match.start()], match.string[match.end() :][:1]
+    return name.isalpha() and name == name.lower() and before != "/" and not before == after == "`"
 
 
 def _is_common(name: str) -> bool:
