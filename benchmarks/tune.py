@@ -1,4 +1,4 @@
-"""Fits the ranker's and the gate's weights on the tuning half of the queries, and prints them.
+"""Fits the ranker's weights on the tuning half of the queries, and prints them.
 
 Then it scores the other half with each of the ranker's signals left out in turn and the rest fitted again.
 """
@@ -24,9 +24,6 @@ from bridged.search.query import Query, read_query
 from bridged.text.prompts import gist_of
 
 FITTED = ("meaning", "gist", "keywords", "passage", "coverage", "near_words", "length")
-_SHARED = ("bias", "share", "lead", "coverage", "in_scope", "piece")
-GATE = (*_SHARED, "keywords")
-GATE_WITH_MEANING = (*_SHARED, "score", "gist", "crowd")
 Example = tuple[dict[str, np.ndarray], np.ndarray]  # each candidate's signals, and whether it is relevant
 
 
@@ -56,25 +53,20 @@ class Bench:
             catalog = snapshot.catalog
             return snapshot.folds.view(catalog.homes.among([project]) & ~catalog.is_index if project else catalog.alive)
 
-    def questions(self, text: str, view: Folded) -> list[str]:
-        with self.core.index.read() as snapshot:
-            return prompts.questions(snapshot, text, view.mask)
-
     def candidates(self, text: str, view: Folded, limit: int, *, model: bool = True) -> Candidates | None:
         if (text, model) not in self._read:
             self._read[text, model] = read_query(text, self.core.model.embedder if model else None, self.core.index)
         with self.core.index.read() as snapshot:
             return gather(snapshot, self.core.standings, self._read[text, model], view, None, limit, set())
 
-    def labels(self, found: Candidates, query: Row) -> np.ndarray:
+    def paths(self, found: Candidates) -> list[str | None]:
         with self.core.index.read() as snapshot:
-            entries = [snapshot.catalog.by_slot[slot] for slot in found.slots.tolist()]
-        return np.array([self.relative(entry.path) in query["relevant"] for entry in entries])
+            return [self.relative(snapshot.catalog.by_slot[slot].path) for slot in found.slots.tolist()]
 
 
 def ranking_examples(bench: Bench, queries: list[Row]) -> list[Example]:
     found = ((bench.candidates(query["query"], bench.view(None), 10), query) for query in queries if query["relevant"])
-    return [(each.signals, bench.labels(each, query)) for each, query in found if each]
+    return [(each.signals, np.isin(bench.paths(each), query["relevant"])) for each, query in found if each]
 
 
 def scores(signals: dict[str, np.ndarray], weights: dict[str, float]) -> np.ndarray:
@@ -102,62 +94,8 @@ def hit_at_5(examples: list[Example], weights: dict[str, float]) -> float:
     return float(np.mean([relevant[np.argsort(-scores(signals, weights))[:5]].any() for signals, relevant in examples]))
 
 
-def homes(bench: Bench, queries: list[Row], sources: Path) -> Iterator[list[tuple[Row, str | None]]]:
-    """Fills the index with one home after another, and gives the prompts for each with the project they come from."""
-    asked: defaultdict[str, list[Row]] = defaultdict(list)
-    wanted = for_the_hook(queries) + [query for query in queries if query["kind"] == "multilingual"]
-    for query in wanted + [query for query in queries if query["kind"] == "none"]:
-        asked[query["project"]].append(query)
-    for query, project in zip(wanted, elsewhere(wanted, sources), strict=True):
-        asked[project].append(query)
-    yield [(query, project) for project, those in asked.items() for query in those]
-    yield [(query, None) for query in queries[::2] if query["kind"] not in ("multihop", "identifier")]
-    rng = random.Random(1)
-    for project, those in asked.items():
-        paths = [path for path in bench.notes if path.startswith(f"{project}/")]
-        bench.hold_only(paths)
-        yield [(query, project) for query in those]
-        answered = [query for query in those if set(query["relevant"]) & set(paths)]
-        if len(paths) > 8 and answered:
-            needed = {min(set(query["relevant"]) & set(paths)) for query in rng.sample(answered, min(4, len(answered)))}
-            bench.hold_only(sorted(needed) + rng.sample(sorted(set(paths) - needed), 5 - len(needed)))
-            held = [query for query in those if needed & set(query["relevant"])]
-            yield [(query, project) for query in held + rng.sample(those, min(8, len(those)))]
-
-
-def gate_rows(bench: Bench, queries: list[Row], sources: Path) -> dict[bool, list[tuple[list[float], bool]]]:
-    rows: dict[bool, list[tuple[list[float], bool]]] = {True: [], False: []}
-    for asked in homes(bench, queries, sources):
-        for query, project in asked:
-            view = bench.view(project)
-            if not (gist_of(query["query"]).says_something and view.mask.any()):
-                continue
-            for number, text in enumerate(bench.questions(query["query"], view)):
-                for model, names in ((True, GATE_WITH_MEANING), (False, GATE)):
-                    found = bench.candidates(text, view, choice.MAX_MEMORIES, model=model)
-                    if found and not (model and found.trust.max() < 0.8):
-                        values, labels = (
-                            gate.features(found, int(view.mask.sum()), piece=number > 0),
-                            bench.labels(found, query),
-                        )
-                        for at in np.argsort(-values["share"])[:3]:
-                            rows[model].append(([values[name][at] for name in names], labels[at]))
-    return rows
-
-
-def fit_logistic(rows: list[tuple[list[float], bool]], names: tuple[str, ...]) -> dict[str, float]:
-    x, y = np.array([row for row, _ in rows]), np.array([label for _, label in rows])
-    weights = np.zeros(len(names))
-    for _ in range(30):
-        p = 1 / (1 + np.exp(-x @ weights))
-        weights -= np.linalg.solve(x.T * (p * (1 - p)) @ x + 0.02 * np.eye(len(names)), (p - y) @ x + 0.02 * weights)
-    return dict(zip(names, weights.round(2).tolist(), strict=True))
-
-
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("sources", type=Path, help="the corpus's SOURCES.tsv, which names each folder's repository")
-    args = options.parse_args()
+    args = parser(__doc__).parse_args()
     with rig(args.corpus, args.cache) as made:
         bench = Bench(made)
         tuning, reporting = (ranking_examples(bench, half(name)) for name in ("tune", "report"))
@@ -167,10 +105,6 @@ def main() -> None:
         for left_out in FITTED:
             others = fit_ranking(tuning, tuple(name for name in FITTED if name != left_out))
             report(f"  without {left_out}", f"{hit_at_5(reporting, others):.3f}")
-        profile.RANKING.update(weights)
-        rows = gate_rows(bench, half("tune"), args.sources)
-        print("WITH_MEANING", fit_logistic(rows[True], GATE_WITH_MEANING))
-        print("KEYWORDS_ALONE", fit_logistic(rows[False], GATE))
         bench.core.stop()
 
 

@@ -55,27 +55,12 @@ GOOD_HIT = 0.6  # a search whose best score is lower has found little
 SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
 
 # The gate has one set of weights for a prompt that the model can read, and one for keywords alone. A prompt that
-# it half reads gets half of each.
-GATE_WITH_MEANING = {
-    "bias": -5.21,
-    "share": 0.4,
-    "lead": 0.27,
-    "coverage": 0.41,
-    "in_scope": -0.09,
-    "piece": -0.82,
-    "score": 0.43,
-    "gist": 4.04,
-    "crowd": -4.43,
-}
-GATE_KEYWORDS_ALONE = {
-    "bias": -5.61,
-    "share": 0.48,
-    "lead": 0.33,
-    "coverage": 0.61,
-    "in_scope": -0.19,
-    "piece": -1.11,
-    "keywords": 5.15,
-}
+# it half reads gets half of each. `score` counts every word that matches; `keywords` and `coverage` take that back, and
+# `uncommon` gives it again for the words that not everybody types.
+GATE_WITH_MEANING = {'bias': -5.4, 'score': 0.49, 'gist': 3.18, 'crowd': -7.7, 'share': 0.12, 'lead': 0.26, 'uncommon': 3.26, 'piece': -1.36, 'keywords': -2.19, 'coverage': -1.1}
+# A whole turn is close in meaning to many notes. It is about the one that has its uncommon words, and stands out.
+GATE_FOR_A_TURN = {'bias': -7.08, 'score': 0.2, 'share': 0.55, 'lead': 0.03, 'uncommon': 5.81, 'long': -1.8}
+GATE_KEYWORDS_ALONE = {"bias": -7.0, "uncommon": 5.0}
 
 # What makes a typed prompt likely to hold a lasting rule. Set by hand: the labels hold too few cases to fit these on.
 LASTING = {

@@ -1,8 +1,8 @@
 """How likely it is that a memory bears on a prompt: a logistic model over the ranker's signals.
 
 Ranking says which memory is the best there is. The gate also has to say whether that is any good, so it looks at
-absolute evidence, at how far the memory stands out, and at how many others had the chance to match by accident.
-Fitted by benchmarks/tune.py on homes of five notes, of one project and of the whole corpus at once.
+absolute evidence, at how far the memory stands out, and at whether the words that match are ones that everybody types.
+Fitted by benchmarks/tune_gate.py, on real prompts and written ones, in homes from five notes to the whole corpus.
 """
 
 import math
@@ -16,17 +16,27 @@ from bridged.feedback.weights import OUTCOMES_SHARE, VOTED_DOWN_ODDS
 from bridged.search import ranking
 from bridged.search.candidates import Candidates
 from bridged.search.ranking import Signals
+from bridged.text.prompts import WHOLE_CHARACTERS
 
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4
 _CROWD = 7
 _LEARNING = 1.0  # in log odds, for all the feedback there can be
-# These multiply the odds that are needed. They were set on the tuning projects of benchmarks/moments.py.
-_POINTER_ODDS = 0.15
-_CONTEXT_QUOTE_ODDS, _CONTEXT_POINTER_ODDS = 3, 1.3
+# These multiply the odds that are needed. They were set on the tuning histories of benchmarks/quiet.py.
+_POINTER_ODDS = 0.25
+_LISTED_ODDS = 1.3  # a pointer to a note whose line the agent has already only says that now is the time for it
 
 
-def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
+@dataclass(frozen=True)
+class Wording:
+    """What the text that is asked is."""
+
+    characters: int
+    is_piece: bool = False  # one line of a long prompt
+    is_turn: bool = False  # a follow-up, with the turn before it
+
+
+def features(found: Candidates, in_scope: int, wording: Wording) -> Signals:
     signals = found.signals | {"outcomes": np.zeros(len(found.slots), np.float32)}  # see `score`
     odds = profile.SHARPNESS * ranking.total(ranking.contributions(signals))
     trust = np.maximum(found.trust, 1e-6)
@@ -36,7 +46,8 @@ def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
         "bias": 1,
         "crowd": others.mean() if len(others) else 0,  # a prompt that is close to many memories is about none of them
         "in_scope": math.log(in_scope),
-        "piece": piece,  # one line of a long prompt
+        "piece": wording.is_piece,
+        "long": math.log(max(wording.characters / WHOLE_CHARACTERS, 1)),  # it has many chances to match
     }
     return {
         "score": np.minimum(odds, _CONVINCING),
@@ -44,16 +55,17 @@ def features(found: Candidates, in_scope: int, *, piece: bool) -> Signals:
         "lead": (odds - runner_up).clip(-_MAX_LEAD, _MAX_LEAD),
         "gist": signals["gist"] / trust,
         "keywords": np.sqrt(signals["keywords"]),
+        "uncommon": np.sqrt(signals["uncommon"]),
         "coverage": signals["coverage"],
         **{name: np.full(len(odds), float(value)) for name, value in constants.items()},
     }
 
 
-def score(found: Candidates, in_scope: int, bar: float, *, piece: bool = False) -> tuple[Signals, Mask]:
-    values = features(found, in_scope, piece=piece)
+def score(found: Candidates, in_scope: int, bar: float, wording: Wording) -> tuple[Signals, Mask]:
+    values = features(found, in_scope, wording)
     read, unread = (
         ranking.total({name: weight * values[name] for name, weight in weights.items()})
-        for weights in (profile.GATE_WITH_MEANING, profile.GATE_KEYWORDS_ALONE)
+        for weights in (profile.GATE_FOR_A_TURN if wording.is_turn else profile.GATE_WITH_MEANING, profile.GATE_KEYWORDS_ALONE)
     )
     odds = found.trust * read + (1 - found.trust) * unread + _LEARNING * found.signals["learned"]
     # Outcomes must hide no note. So they only add, and stay out of the features, where one's gain is another's loss.
@@ -69,21 +81,19 @@ class Bars:
 
     quote: float
     pointer: float
+    listed: float  # a pointer to a note that the loaded index lists
 
 
 def bars(min_confidence: float) -> Bars:
-    return Bars(min_confidence, _scaled(min_confidence, _POINTER_ODDS))
-
-
-def with_context(alone: Bars) -> Bars:
-    """A whole turn touches many subjects, and the user asked about none of them in so many words."""
-    return Bars(_scaled(alone.quote, _CONTEXT_QUOTE_ODDS), _scaled(alone.pointer, _CONTEXT_POINTER_ODDS))
+    pointer = _scaled(min_confidence, _POINTER_ODDS)
+    return Bars(min_confidence, pointer, _scaled(pointer, _LISTED_ODDS))
 
 
 def _scaled(confidence: float, odds: float) -> float:
     return confidence * odds / (1 - confidence + confidence * odds)
 
 
-def stricter(threshold: float) -> float:
-    """For another project's memory, and for a failed command, where nobody asked anything."""
-    return 1 - (1 - threshold) * 0.5
+def stricter(min_confidence: float) -> Bars:
+    """For another project's memory, and for a failed command, where nobody asked anything. There are no pointers."""
+    halfway = 1 - (1 - min_confidence) * 0.5
+    return Bars(halfway, halfway, halfway)

@@ -40,6 +40,7 @@ class Question:
     bars: Bars
     in_pieces: bool = True
     min_coverage: float = 0
+    is_turn: bool = False
 
 
 def for_prompt(occasion: Occasion, typed: str, pasted: str) -> Chosen:
@@ -65,8 +66,7 @@ def for_prompt(occasion: Occasion, typed: str, pasted: str) -> Chosen:
         if pasted and (gist.refers or gist.leans):
             beside = _ask(occasion, Question(f"{typed}\n{_encodable(pasted)}", bars))
         elif gist.leans and (last := occasion.turn()).answer:
-            question = Question(_joined(last, typed), gate.with_context(bars), in_pieces=False)
-            beside = _ask(occasion, question)
+            beside = _ask(occasion, Question(with_turn(last, typed), bars, in_pieces=False, is_turn=True))
     ranked = sorted((*chosen.choices, *beside.choices), key=lambda choice: (not choice.is_sure, -choice.confidence))
     order = {choice.entry.id: at for at, choice in reversed(list(enumerate(ranked)))}
     named.sort(key=lambda choice: order.get(choice.entry.id, len(order)))
@@ -80,8 +80,7 @@ def for_error(occasion: Occasion, error: str, details: str) -> Chosen:
 
     A line of the details that a note names comes first, since the error itself may only say that a build failed.
     """
-    strict, details = gate.stricter(occasion.settings.min_confidence), _encodable(details)
-    bars, error = Bars(strict, strict), _encodable(error)
+    bars, error, details = gate.stricter(occasion.settings.min_confidence), _encodable(error), _encodable(details)
     lines = _named_lines(occasion, details)
     asked = [Question(line, bars, in_pieces=False, min_coverage=_NAMED) for line in lines]
     if gist_of(error).words:
@@ -111,7 +110,7 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _joined(turn: LastTurn, typed: str) -> str:
+def with_turn(turn: LastTurn, typed: str) -> str:
     """A long answer keeps more of its end, which is where it proposes something."""
     requests = " ".join(request[:_REQUEST_CHARACTERS] for request in reversed(turn.requests))[-_REQUEST_CHARACTERS:]
     answer, third = turn.answer, _ANSWER_CHARACTERS // 3
@@ -131,7 +130,7 @@ def _ask(occasion: Occasion, question: Question) -> Chosen:
         within, strict = occasion.reach(snapshot, but_loaded=True), gate.stricter(settings.min_confidence)
         matches = _passing(occasion, snapshot, queries, within.own, question)
         elsewhere = partial(
-            _passing, occasion, snapshot, queries, within.others, replace(question, bars=Bars(strict, strict))
+            _passing, occasion, snapshot, queries, within.others, replace(question, bars=strict)
         )
         if settings.scope == "all":
             matches += [match for match in elsewhere() if travels(match.entry)]
@@ -150,7 +149,8 @@ def _passing(
     for number, query in enumerate(queries if folded.mask.any() else ()):
         standing = without_superseded(snapshot, query, folded)
         bar = 0 if occasion.explains else bars.pointer
-        score = partial(gate.score, in_scope=int(standing.mask.sum()), bar=bar, piece=number > 0)
+        wording = gate.Wording(len(question.text), number > 0, question.is_turn)
+        score = partial(gate.score, in_scope=int(standing.mask.sum()), bar=bar, wording=wording)
         matches += recall(snapshot, occasion.view.standings, query, Policy(standing, score, MAX_MEMORIES))
         beaten = slice(len(folded.hidden), None)
         for slots in zip(standing.hidden[beaten], standing.shown[beaten], strict=True):
@@ -161,12 +161,24 @@ def _passing(
         if match.score < bars.pointer:
             what = "a pointer" if bars.pointer < bars.quote else "this"
             occasion.rejections.append(too_unsure(match.entry, round(match.score, 3), bars.pointer, what))
+        elif match.score < bars.listed and _is_listed(occasion, snapshot, match.entry):
+            what = "a pointer to a note that the agent's index lists"
+            occasion.rejections.append(too_unsure(match.entry, round(match.score, 3), bars.listed, what))
         elif match.signals["coverage"] < question.min_coverage:
             reason = "the prompt is short, and the memory has fewer than half of its words"
             occasion.rejections.append(Rejection(match.entry, "vague", reason))
         else:
             passing.append(match)
     return passing
+
+
+def _is_listed(occasion: Occasion, snapshot: Snapshot, note: Entry) -> bool:
+    """Whether the part of the index file that the conversation has links to it."""
+    if not (loaded := occasion.loaded):
+        return False
+    indexes = (each for each in snapshot.catalog.entries(snapshot.catalog.is_index) if each.path == loaded.path)
+    links = (link for text in map(snapshot.text, indexes) for link in links_in(text[: loaded.head(text)]))
+    return any(os.path.normpath(os.path.join(loaded.path, "..", link.target)) == note.path for link in links)
 
 
 def _superseded(entry: Entry, winner: Entry) -> Rejection:

@@ -1,7 +1,9 @@
 """How well each memory matches a query's words."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +23,10 @@ _SHORT_WORDS = 60  # a shorter memory gains nothing more for it
 _PRIOR_NOTES = 40
 _PRIOR_BY_LENGTH = (0.1, 0.1, 0.1, 0.1, 0.08, 0.06, 0.04, 0.03, 0.02)
 _PRIOR_FOR_EXACT = 0.005
+# A word may be rare among one project's notes and yet be one that every developer types, such as "push" or "review".
+# This has the percentage of prompts that each is in, whatever the software. benchmarks/tune_gate.py writes it.
+COMMON_FILE = Path(__file__).with_name("common_words.json")
+COMMON_WORDS: dict[str, int] = json.loads(COMMON_FILE.read_bytes())
 
 
 def _rarity(catalog: Catalog, postings: Sequence[Posting], priors: Sequence[float]) -> Floats:
@@ -53,7 +59,7 @@ class WordMatches:
     moment: tuple[Catalog, int]
     total: float  # the rarity of all the query's words
     bm25: Floats  # by slot
-    shares: dict[str, Floats]  # the signals that are a share of the total, by slot
+    shares: dict[str, Floats]  # the signals that are measured against the total, by slot
     in_chunk: Floats  # by chunk row: the rarity of the query's words that it has
 
 
@@ -81,7 +87,9 @@ class Keywords:
         rarities = np.repeat(self._rarity, [len(posting.chunks) for posting in self._postings])
         share = self._rarity / self.total
         exact = np.array([term.exact for term in self._terms], bool)
+        telling = np.array([1 / (1 + COMMON_WORDS.get(term.key, 0)) for term in self._terms], np.float32)
         shares = {
+            "uncommon": _sums(self._slots, self._scores * telling.take(self._which), self._size) / self.total**0.5,
             "coverage": _sums(self._slots, share.take(self._which), self._size),
             "identifiers": _sums(self._slots, (share * exact).take(self._which), self._size),
             "near_words": self._near_words(near) / self.total,
