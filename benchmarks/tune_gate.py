@@ -32,14 +32,14 @@ from bridged.search import keywords
 from bridged.text.prompts import gist_of
 from bridged.text.terms import query_terms
 
-_SHARED = ("bias", "share", "lead", "uncommon")
+_SHARED = ("bias", "share", "uncommon")
 FEATURES = {
-    "GATE_WITH_MEANING": (*_SHARED, "score", "gist", "crowd", "keywords", "coverage", "piece"),
+    "GATE_WITH_MEANING": (*_SHARED, "lead", "score", "gist", "crowd", "keywords", "coverage", "piece"),
     "GATE_FOR_A_TURN": (*_SHARED, "score", "long"),
-    "GATE_KEYWORDS_ALONE": (*_SHARED, "coverage", "in_scope", "piece", "long"),
+    "GATE_KEYWORDS_ALONE": (*_SHARED, "lead", "coverage", "in_scope", "piece", "long"),
 }
 _UNRELATED = 3  # how much a real prompt beside other software's notes counts
-_CAUTION = 0.5  # in log odds; without it too many real prompts get a note at the default recall.min_confidence
+_CAUTION = 0.3  # in log odds; without it too many real prompts get a note at the default recall.min_confidence
 _COUNTED_CHARACTERS = 1500  # of a prompt, or pasted plans would make every word common
 _ROLES = ("user", "assistant")
 Example = tuple[dict[str, float], bool, float]  # a candidate's features, whether it is relevant, and its weight

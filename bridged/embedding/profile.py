@@ -57,10 +57,10 @@ SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one 
 # The gate has one set of weights for a prompt that the model can read, and one for keywords alone. A prompt that
 # it half reads gets half of each. `score` counts every word that matches; `keywords` and `coverage` take that back, and
 # `uncommon` gives it again for the words that not everybody types.
-GATE_WITH_MEANING = {'bias': -5.4, 'score': 0.49, 'gist': 3.18, 'crowd': -7.7, 'share': 0.12, 'lead': 0.26, 'uncommon': 3.26, 'piece': -1.36, 'keywords': -2.19, 'coverage': -1.1}
+GATE_WITH_MEANING = {'bias': -6.41, 'share': 0.12, 'lead': 0.36, 'uncommon': 4.97, 'score': 0.44, 'gist': 2.93, 'crowd': -5.43, 'keywords': -3.04, 'coverage': -1.08, 'piece': -2.03}
 # A whole turn is close in meaning to many notes. It is about the one that has its uncommon words, and stands out.
-GATE_FOR_A_TURN = {'bias': -7.08, 'score': 0.2, 'share': 0.55, 'lead': 0.03, 'uncommon': 5.81, 'long': -1.8}
-GATE_KEYWORDS_ALONE = {"bias": -7.0, "uncommon": 5.0}
+GATE_FOR_A_TURN = {'bias': -8.45, 'share': 0.65, 'uncommon': 8.08, 'score': 0.16, 'long': -2.09}
+GATE_KEYWORDS_ALONE = {'bias': -5.75, 'share': 0.36, 'lead': 0.44, 'uncommon': 6.2, 'coverage': -0.55, 'in_scope': -0.22, 'piece': -1.06, 'long': -0.68}
 
 # What makes a typed prompt likely to hold a lasting rule. Set by hand: the labels hold too few cases to fit these on.
 LASTING = {
