@@ -1,14 +1,13 @@
 """Plays real conversations through the hook beside notes on the facts of other software, where any note is noise.
 
 HISTORIES holds NAME/NNN-SESSION.jsonl. Each conversation is dealt one of the corpus's projects, whose notes are then
-the only ones. Each prompt is the first of a new conversation to the hook, so a note counts however often it came.
+the only ones. As in real use, a note comes once in a conversation.
 """
 
 import json
 import random
 import re
 import shutil
-import uuid
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -43,7 +42,6 @@ def listen(bench: Rig, file: Path, notes: list[Path], counts: Counter[str], said
     def send(event: Row) -> str:
         if event["hook_event_name"] not in ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure"):
             return ""
-        event |= {"session_id": str(uuid.uuid4())} if "prompt" in event else {}
         return bench.client.call("hook", event=json.dumps(event), project_dir=str(top))["output"]
 
     heard = play(bench, file, top, 0, send)

@@ -161,7 +161,6 @@ def test_another_projects_note_is_only_pointed_to_until_the_user_widens_recall(s
     assert stocked.recalled(rule, inside="mobile") == ["migrate-before-deploy.md"]
 
 
-@pytest.mark.xfail(strict=True, reason="the one word that they share makes the gate sure")
 def test_a_note_that_only_shares_a_word_with_the_prompt_is_not_quoted(stocked):
     assert stocked.recalled("should I run the database migrations before or after rolling out the new code?") == []
 

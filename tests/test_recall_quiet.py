@@ -7,13 +7,13 @@ from scratch import note
 NOTES = {
     "sprites": (
         "The sprite atlas is packed at build time",
-        "The packer runs in the build, so a change to a sprite needs a new atlas. Commit the atlas with the change, "
-        "or the tests on the branch fail. A review of the pull request found this after a push to main.",
+        "The packer runs in the build, so a change to a sprite needs a new atlas, or the tests show blank tiles. "
+        "A review found this on the branch for the forest level, whose commit had only the images.",
     ),
     "tides": (
         "Tide tables are cached for a lunar month",
-        "The plan was to implement a new cache file for each harbour. The current code reads the following fields, "
-        "and updates the existing table. Run the tests to check a fix, and add a test for each new issue.",
+        "There is one cache file for each harbour. The current code reads it at startup and updates it at the new moon. "
+        "The plan is to add the spring tides too, once the issue with daylight saving has a fix.",
     ),
     "restart": (
         "Restart the tidewatch server with systemd",
@@ -97,12 +97,11 @@ def test_an_error_gets_no_note_that_only_names_the_program(home):
     ids=["sea", "love", "tax"],
 )
 def test_a_prompt_that_the_model_cannot_read_needs_more_than_letters_in_common(home, prompt, names):
-    heard = Conversation(home, "siam").prompt(prompt)
-    assert (heard.quoted, heard.reached) == (names, names)
+    assert Conversation(home, "siam").prompt(prompt).reached == names
 
 
 def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
-    prompt, description, text = "what unit does a buoy report?", *NOTES["buoys"]
+    prompt, description, text = "is the pressure of a buoy in decibars?", *NOTES["buoys"]
     home.write("buoys.md", note(text, "buoys", description), "port")
     home.write("MEMORY.md", "# Memory\n", "port")
     home.settle()

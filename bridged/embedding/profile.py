@@ -17,6 +17,7 @@ MIN_MEANING = 0.15  # below this, a memory that shares no word with the query is
 # made-up words reach 0.33, and the right conversation has at least 0.41.
 MIN_CONVERSATION_MEANING = 0.35
 MEANING_PER_TENFOLD = 0.08  # for a sentence, the bar rises from MIN_MEANING to that with each tenfold of passages
+SAME_TOPIC = 0.33  # below this the hook is never sure of a memory, whatever words it shares
 GIST_REACH = 0.12  # a long note on many subjects has no gist, and is not held further than this below its best passage
 RELATED_TASK = 0.5  # for an episode's lesson to apply, with its share of the query's words added in
 COSINE_PER_COVERAGE = 0.5  # stands in for the cosine of a passage in the brain that has no vector of this model
@@ -57,10 +58,10 @@ SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one 
 # The gate has one set of weights for a prompt that the model can read, and one for keywords alone. A prompt that
 # it half reads gets half of each. `score` counts every word that matches; `keywords` and `coverage` take that back, and
 # `uncommon` gives it again for the words that not everybody types.
-GATE_WITH_MEANING = {'bias': -6.41, 'share': 0.12, 'lead': 0.36, 'uncommon': 4.97, 'score': 0.44, 'gist': 2.93, 'crowd': -5.43, 'keywords': -3.04, 'coverage': -1.08, 'piece': -2.03}
+GATE_WITH_MEANING = {'bias': -6.41, 'share': 0.12, 'uncommon': 4.97, 'lead': 0.36, 'score': 0.44, 'gist': 2.93, 'crowd': -5.43, 'keywords': -3.04, 'coverage': -1.08, 'piece': -2.03}
 # A whole turn is close in meaning to many notes. It is about the one that has its uncommon words, and stands out.
-GATE_FOR_A_TURN = {'bias': -8.45, 'share': 0.65, 'uncommon': 8.08, 'score': 0.16, 'long': -2.09}
-GATE_KEYWORDS_ALONE = {'bias': -5.75, 'share': 0.36, 'lead': 0.44, 'uncommon': 6.2, 'coverage': -0.55, 'in_scope': -0.22, 'piece': -1.06, 'long': -0.68}
+GATE_FOR_A_TURN = {'bias': -8.44, 'share': 0.65, 'uncommon': 8.05, 'score': 0.16, 'long': -2.09}
+GATE_KEYWORDS_ALONE = {'bias': -5.76, 'share': 0.36, 'uncommon': 6.26, 'lead': 0.43, 'coverage': -0.6, 'in_scope': -0.22, 'piece': -1.07, 'long': -0.7}
 
 # What makes a typed prompt likely to hold a lasting rule. Set by hand: the labels hold too few cases to fit these on.
 LASTING = {

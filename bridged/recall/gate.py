@@ -21,9 +21,11 @@ from bridged.text.prompts import WHOLE_CHARACTERS
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4
 _CROWD = 7
+# If the model can read the text and finds a memory unlike it, the words in common may be used in another sense.
+_READ, _WORDS_ALONE = 0.8, 0.3
 _LEARNING = 1.0  # in log odds, for all the feedback there can be
 # These multiply the odds that are needed. They were set on the tuning histories of benchmarks/quiet.py.
-_POINTER_ODDS = 0.25
+_POINTER_ODDS, _TURN_POINTER_ODDS = 0.2, 0.08
 _LISTED_ODDS = 1.3  # a pointer to a note whose line the agent has already only says that now is the time for it
 
 
@@ -72,6 +74,8 @@ def score(found: Candidates, in_scope: int, bar: float, wording: Wording) -> tup
     odds += OUTCOMES_SHARE * _LEARNING * np.maximum(found.signals["outcomes"], 0)
     odds -= VOTED_DOWN_ODDS * found.signals["voted_down"]
     confidence = 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    is_unlike = (found.trust > _READ) & (found.signals["meaning"] < profile.SAME_TOPIC * found.trust)
+    confidence[is_unlike] = confidence[is_unlike].clip(max=_WORDS_ALONE)
     return {"confidence": confidence}, confidence >= bar
 
 
@@ -84,8 +88,8 @@ class Bars:
     listed: float  # a pointer to a note that the loaded index lists
 
 
-def bars(min_confidence: float) -> Bars:
-    pointer = _scaled(min_confidence, _POINTER_ODDS)
+def bars(min_confidence: float, *, is_turn: bool = False) -> Bars:
+    pointer = _scaled(min_confidence, _TURN_POINTER_ODDS if is_turn else _POINTER_ODDS)
     return Bars(min_confidence, pointer, _scaled(pointer, _LISTED_ODDS))
 
 

@@ -31,6 +31,7 @@ _MAX_WHOLE_CHARACTERS = 900  # of a longer prompt, both ends stand for the whole
 _REQUEST_CHARACTERS, _ANSWER_CHARACTERS = 400, 1600  # together, about two of the model's windows
 _FEW_WORDS = 3  # so few are close to something by chance, so a note must have most of them
 _MOST = 0.5
+_BARE_ERROR_WORDS = 5  # the program's name is most of so short an error, and a note may well name it for other reasons
 _NAMED = 0.7  # of a line's words, by rarity. In real output, lines that matched a note by chance had up to 0.67
 
 
@@ -66,6 +67,7 @@ def for_prompt(occasion: Occasion, typed: str, pasted: str) -> Chosen:
         if pasted and (gist.refers or gist.leans):
             beside = _ask(occasion, Question(f"{typed}\n{_encodable(pasted)}", bars))
         elif gist.leans and (last := occasion.turn()).answer:
+            bars = gate.bars(occasion.settings.min_confidence, is_turn=True)
             beside = _ask(occasion, Question(with_turn(last, typed), bars, in_pieces=False, is_turn=True))
     ranked = sorted((*chosen.choices, *beside.choices), key=lambda choice: (not choice.is_sure, -choice.confidence))
     order = {choice.entry.id: at for at, choice in reversed(list(enumerate(ranked)))}
@@ -83,8 +85,8 @@ def for_error(occasion: Occasion, error: str, details: str) -> Chosen:
     bars, error, details = gate.stricter(occasion.settings.min_confidence), _encodable(error), _encodable(details)
     lines = _named_lines(occasion, details)
     asked = [Question(line, bars, in_pieces=False, min_coverage=_NAMED) for line in lines]
-    if gist_of(error).words:
-        asked.append(Question(error, bars))
+    if words := gist_of(error).words:
+        asked.append(Question(error, bars, min_coverage=_NAMED if words <= _BARE_ERROR_WORDS else 0))
     answers = [_ask(occasion, question) for question in asked]
     says_more = gist_of(details).words and details.rpartition("\n")[2] not in error
     if says_more and not any(answer.choices for answer in answers):
@@ -165,7 +167,7 @@ def _passing(
             what = "a pointer to a note that the agent's index lists"
             occasion.rejections.append(too_unsure(match.entry, round(match.score, 3), bars.listed, what))
         elif match.signals["coverage"] < question.min_coverage:
-            reason = "the prompt is short, and the memory has fewer than half of its words"
+            reason = "the words are few, and the memory has too few of them"
             occasion.rejections.append(Rejection(match.entry, "vague", reason))
         else:
             passing.append(match)

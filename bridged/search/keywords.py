@@ -12,7 +12,7 @@ from bridged.embedding.thesaurus import Neighbours
 from bridged.index.catalog import Catalog
 from bridged.index.postings import ABSENT, Posting, chunk_rows
 from bridged.index.snapshot import Snapshot
-from bridged.text.terms import Term
+from bridged.text.terms import Term, is_unspaced
 
 # BM25F, with name and description as a field of their own. Tuned with benchmarks/tune.py's queries.
 _K1, _B, _HEAD_WEIGHT = 2.0, 0.75, 2.0
@@ -27,6 +27,9 @@ _PRIOR_FOR_EXACT = 0.005
 # This has the percentage of prompts that each is in, whatever the software. benchmarks/tune_gate.py writes it.
 COMMON_FILE = Path(__file__).with_name("common_words.json")
 COMMON_WORDS: dict[str, int] = json.loads(COMMON_FILE.read_bytes())
+_TYPICAL_WORD = 0.5
+# Thai, Lao, Myanmar and Khmer are matched by pairs of letters, of which a word has several, and any two texts share many.
+_TWO_LETTERS, _FIRST_SYLLABARY = 0.1, "\u3000"
 
 
 def _rarity(catalog: Catalog, postings: Sequence[Posting], priors: Sequence[float]) -> Floats:
@@ -41,6 +44,13 @@ def _sums(places: Ints, values: Floats, size: int) -> Floats:
 
 def _prior(word: str) -> float:
     return _PRIOR_BY_LENGTH[min(len(word) * (1 if word.isascii() else 4), len(_PRIOR_BY_LENGTH) - 1)]
+
+
+def _telling(key: str) -> float:
+    """How much a match of this term says about the subject. The table knows only English."""
+    if key.isascii():
+        return 1 / (1 + COMMON_WORDS.get(key, 0))
+    return _TWO_LETTERS if is_unspaced(key[0]) and key < _FIRST_SYLLABARY else _TYPICAL_WORD
 
 
 def _saturated(catalog: Catalog, postings: Sequence[Posting]) -> tuple[Ints, Ints, Floats]:
@@ -87,7 +97,7 @@ class Keywords:
         rarities = np.repeat(self._rarity, [len(posting.chunks) for posting in self._postings])
         share = self._rarity / self.total
         exact = np.array([term.exact for term in self._terms], bool)
-        telling = np.array([1 / (1 + COMMON_WORDS.get(term.key, 0)) for term in self._terms], np.float32)
+        telling = np.array([_telling(term.key) for term in self._terms], np.float32)
         shares = {
             "uncommon": _sums(self._slots, self._scores * telling.take(self._which), self._size) / self.total**0.5,
             "coverage": _sums(self._slots, share.take(self._which), self._size),
