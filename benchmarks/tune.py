@@ -3,13 +3,8 @@
 Then it scores the other half with each of the ranker's signals left out in turn and the rest fitted again.
 """
 
-import random
-from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path
-
 import numpy as np
-from labelled import elsewhere, for_the_hook, half
+from labelled import half
 from rig import Rig, Row, parser, report, rig
 
 from bridged.daemon.core import Core
@@ -18,10 +13,8 @@ from bridged.index.folds import Folded
 from bridged.index.prepared import prepare
 from bridged.notes.exclusions import Exclusions
 from bridged.notes.note_files import Walk
-from bridged.recall import choice, gate, prompts
 from bridged.search.candidates import Candidates, gather
 from bridged.search.query import Query, read_query
-from bridged.text.prompts import gist_of
 
 FITTED = ("meaning", "gist", "keywords", "passage", "coverage", "near_words", "length")
 Example = tuple[dict[str, np.ndarray], np.ndarray]  # each candidate's signals, and whether it is relevant

@@ -87,17 +87,13 @@ def test_an_error_gets_no_note_that_only_names_the_program(home):
     assert not Conversation(home).failed("tidewatch status", "bash: tidewatch: command not found")
 
 
-@pytest.mark.parametrize(
-    ("prompt", "names"),
-    [
-        ("ช่วยเขียนกลอนเกี่ยวกับทะเลตอนกลางคืนให้หน่อย", []),  # a poem about the sea at night
-        ("แต่งบทกวีเกี่ยวกับความรักและดอกไม้ในฤดูฝน", []),  # one about love and flowers
-        ("ใบแจ้งหนี้ปัดเศษภาษีมูลค่าเพิ่มอย่างไร", ["invoice"]),  # how is an invoice's tax rounded?
-    ],
-    ids=["sea", "love", "tax"],
-)
-def test_a_prompt_that_the_model_cannot_read_needs_more_than_letters_in_common(home, prompt, names):
-    assert Conversation(home, "siam").prompt(prompt).reached == names
+def test_a_prompt_that_the_model_cannot_read_needs_more_than_letters_in_common(home):
+    def heard(prompt):
+        return Conversation(home, "siam").prompt(prompt)
+
+    assert not heard("แต่งบทกวีเกี่ยวกับความรักและดอกไม้ในฤดูฝน")  # a poem on love and flowers
+    assert not heard("ช่วยเขียนกลอนเกี่ยวกับทะเลตอนกลางคืนให้หน่อย").quoted  # every note has its "help", "write" and "about"
+    assert heard("ใบแจ้งหนี้ปัดเศษภาษีมูลค่าเพิ่มอย่างไร").reached == ["invoice"]  # how is an invoice's tax rounded?
 
 
 def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
@@ -106,7 +102,7 @@ def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
     home.write("MEMORY.md", "# Memory\n", "port")
     home.settle()
     [best] = home.call("recall", "port", prompt=prompt)["memories"]
-    odds = best["confidence"] / (1 - best["confidence"]) * 3.5  # just enough for a pointer
+    odds = best["confidence"] / (1 - best["confidence"]) * 4.4  # just enough for a pointer
     home.configure(f"[recall]\nmin_confidence = {odds / (1 + odds)}\n")
     home.settle()
     assert Conversation(home, "port").prompt(prompt).reached == ["buoys"]

@@ -273,7 +273,9 @@ def test_a_note_that_alludes_to_a_file_gets_a_pointer(home):
 
 
 def test_a_file_whose_name_is_a_word_is_not_named_by_that_word(home):
-    home.write("trip.md", note("The plan is to build the shed in May, and test it in June.", "trip", "The plan"), "yard")
+    home.write(
+        "trip.md", note("The plan is to build the shed in May, and test it in June.", "trip", "The plan"), "yard"
+    )
     home.write("tools.md", note("Run `./build` from the root only. Never edit `test`.", "tools"), "yard")
     home.settle()
     heard = [Conversation(home, "yard").file(path).quoted for path in ("plan", "bin/plan", "build", "test")]

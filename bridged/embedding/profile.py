@@ -58,10 +58,30 @@ SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one 
 # The gate has one set of weights for a prompt that the model can read, and one for keywords alone. A prompt that
 # it half reads gets half of each. `score` counts every word that matches; `keywords` and `coverage` take that back, and
 # `uncommon` gives it again for the words that not everybody types.
-GATE_WITH_MEANING = {'bias': -6.41, 'share': 0.12, 'uncommon': 4.97, 'lead': 0.36, 'score': 0.44, 'gist': 2.93, 'crowd': -5.43, 'keywords': -3.04, 'coverage': -1.08, 'piece': -2.03}
+GATE_WITH_MEANING = {
+    "bias": -6.41,
+    "share": 0.12,
+    "uncommon": 4.97,
+    "lead": 0.36,
+    "score": 0.44,
+    "gist": 2.93,
+    "crowd": -5.43,
+    "keywords": -3.04,
+    "coverage": -1.08,
+    "piece": -2.03,
+}
 # A whole turn is close in meaning to many notes. It is about the one that has its uncommon words, and stands out.
-GATE_FOR_A_TURN = {'bias': -8.44, 'share': 0.65, 'uncommon': 8.05, 'score': 0.16, 'long': -2.09}
-GATE_KEYWORDS_ALONE = {'bias': -5.76, 'share': 0.36, 'uncommon': 6.26, 'lead': 0.43, 'coverage': -0.6, 'in_scope': -0.22, 'piece': -1.07, 'long': -0.7}
+GATE_FOR_A_TURN = {"bias": -8.44, "share": 0.65, "uncommon": 8.05, "score": 0.16, "long": -2.09}
+GATE_KEYWORDS_ALONE = {
+    "bias": -5.76,
+    "share": 0.36,
+    "uncommon": 6.26,
+    "lead": 0.43,
+    "coverage": -0.6,
+    "in_scope": -0.22,
+    "piece": -1.07,
+    "long": -0.7,
+}
 
 # What makes a typed prompt likely to hold a lasting rule. Set by hand: the labels hold too few cases to fit these on.
 LASTING = {

@@ -67,7 +67,10 @@ def score(found: Candidates, in_scope: int, bar: float, wording: Wording) -> tup
     values = features(found, in_scope, wording)
     read, unread = (
         ranking.total({name: weight * values[name] for name, weight in weights.items()})
-        for weights in (profile.GATE_FOR_A_TURN if wording.is_turn else profile.GATE_WITH_MEANING, profile.GATE_KEYWORDS_ALONE)
+        for weights in (
+            profile.GATE_FOR_A_TURN if wording.is_turn else profile.GATE_WITH_MEANING,
+            profile.GATE_KEYWORDS_ALONE,
+        )
     )
     odds = found.trust * read + (1 - found.trust) * unread + _LEARNING * found.signals["learned"]
     # Outcomes must hide no note. So they only add, and stay out of the features, where one's gain is another's loss.

@@ -131,9 +131,7 @@ def _ask(occasion: Occasion, question: Question) -> Chosen:
     with view.index.read() as snapshot:
         within, strict = occasion.reach(snapshot, but_loaded=True), gate.stricter(settings.min_confidence)
         matches = _passing(occasion, snapshot, queries, within.own, question)
-        elsewhere = partial(
-            _passing, occasion, snapshot, queries, within.others, replace(question, bars=strict)
-        )
+        elsewhere = partial(_passing, occasion, snapshot, queries, within.others, replace(question, bars=strict))
         if settings.scope == "all":
             matches += [match for match in elsewhere() if travels(match.entry)]
             matches.sort(key=lambda match: -match.score)
