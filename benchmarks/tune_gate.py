@@ -39,7 +39,7 @@ FEATURES = {
     "GATE_KEYWORDS_ALONE": (*_SHARED, "lead", "coverage", "in_scope", "piece", "long"),
 }
 _UNRELATED = 3  # how much a real prompt beside other software's notes counts
-_CAUTION = 0.3  # in log odds; without it too many real prompts get a note at the default recall.min_confidence
+_CAUTION = 0.1  # in log odds; without it too many real prompts get a note at the default recall.min_confidence
 _COUNTED_CHARACTERS = 1500  # of a prompt, or pasted plans would make every word common
 _ROLES = ("user", "assistant")
 Example = tuple[dict[str, float], bool, float]  # a candidate's features, whether it is relevant, and its weight

@@ -12,7 +12,7 @@ NOTES = {
     ),
     "tides": (
         "Tide tables are cached for a lunar month",
-        "There is one cache file for each harbour. The current code reads it at startup and updates it at the new moon. "
+        "There is one cache file for each harbour. The current code reads it at startup and updates it at new moon. "
         "The plan is to add the spring tides too, once the issue with daylight saving has a fix.",
     ),
     "restart": (
@@ -84,7 +84,7 @@ def test_a_follow_up_gets_no_note_that_its_turn_is_not_about(home):
 
 
 def test_an_error_gets_no_note_that_only_names_the_program(home):
-    assert not Conversation(home).failed("tidewatch status", "bash: tidewatch: command not found")
+    assert not Conversation(home).failed("tidewatch status", "/bin/bash: line 1: tidewatch: command not found")
 
 
 def test_a_prompt_that_the_model_cannot_read_needs_more_than_letters_in_common(home):
@@ -102,7 +102,7 @@ def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
     home.write("MEMORY.md", "# Memory\n", "port")
     home.settle()
     [best] = home.call("recall", "port", prompt=prompt)["memories"]
-    odds = best["confidence"] / (1 - best["confidence"]) * 4.4  # just enough for a pointer
+    odds = best["confidence"] / (1 - best["confidence"]) * 3.5  # just enough for a pointer
     home.configure(f"[recall]\nmin_confidence = {odds / (1 + odds)}\n")
     home.settle()
     assert Conversation(home, "port").prompt(prompt).reached == ["buoys"]

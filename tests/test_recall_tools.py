@@ -280,3 +280,9 @@ def test_a_file_whose_name_is_a_word_is_not_named_by_that_word(home):
     home.settle()
     heard = [Conversation(home, "yard").file(path).quoted for path in ("plan", "bin/plan", "build", "test")]
     assert heard == [[], [], ["tools"], ["tools"]]
+
+
+def test_a_manifest_or_a_test_is_not_the_subject_of_a_note_that_passes_by_it(home):
+    home.write("ci.md", note("CI runs the scripts in package.json, and shows the status of each test.", "ci"), "mill")
+    home.settle()
+    assert not any(Conversation(home, "mill").file(path) for path in ("web/package.json", "cli/status_test.go"))

@@ -55,11 +55,12 @@ EARLIER_MIDWAY = 0.15  # more, once the conversation is under way
 GOOD_HIT = 0.6  # a search whose best score is lower has found little
 SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
 
+# Fitted by benchmarks/tune_gate.py.
 # The gate has one set of weights for a prompt that the model can read, and one for keywords alone. A prompt that
 # it half reads gets half of each. `score` counts every word that matches; `keywords` and `coverage` take that back, and
 # `uncommon` gives it again for the words that not everybody types.
 GATE_WITH_MEANING = {
-    "bias": -6.41,
+    "bias": -6.21,
     "share": 0.12,
     "uncommon": 4.97,
     "lead": 0.36,
@@ -71,9 +72,9 @@ GATE_WITH_MEANING = {
     "piece": -2.03,
 }
 # A whole turn is close in meaning to many notes. It is about the one that has its uncommon words, and stands out.
-GATE_FOR_A_TURN = {"bias": -8.44, "share": 0.65, "uncommon": 8.05, "score": 0.16, "long": -2.09}
+GATE_FOR_A_TURN = {"bias": -8.24, "share": 0.65, "uncommon": 8.05, "score": 0.16, "long": -2.09}
 GATE_KEYWORDS_ALONE = {
-    "bias": -5.76,
+    "bias": -5.56,
     "share": 0.36,
     "uncommon": 6.26,
     "lead": 0.43,

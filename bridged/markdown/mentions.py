@@ -17,7 +17,11 @@ _FOLDERS = re.compile(r"[\w.@+~/-]*\Z")
 # Many folders have one of these, so the name alone says little about which.
 _COMMON = frozenset("index main mod lib __init__ utils types test tests readme config app page route".split())  # noqa: SIM905
 # Nearly every repository has these, and notes cite them as a source or an example.
-_CITED = re.compile(r"(?:readme|claude|agents|gemini|changelog|contributing|licen[cs]e)(?:\.\w+)*|\.\w+ignore", re.I)
+_CITED = re.compile(
+    r"(?:readme|claude|agents|gemini|changelog|contributing|licen[cs]e)(?:\.\w+)*|\.\w+ignore"
+    r"|package\.json|pyproject\.toml|cargo\.toml|go\.mod",
+    re.I,
+)
 _COMPOUND = re.compile(r"[a-z0-9][A-Z_-]\w|[A-Z]_[A-Z]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _PATH_LIKE = re.compile(r"/|\w\.\w")
@@ -91,7 +95,7 @@ def alludes(description: str, text: str, path: str) -> bool:
         return False
     if is_often_cited(path):  # "CHANGELOG" is the file, but "Claude" is not
         return path.rpartition("/")[2].partition(".")[0] in _WORD.findall(description) and "/" not in path
-    if len(subject) < 2:  # on the tuning moments, one word only ever brought the wrong note
+    if len(subject - _COMMON) < 2:  # on the tuning moments, one word only ever brought the wrong note
         return False
     if subject <= set(_prose(description)):
         return True

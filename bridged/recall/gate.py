@@ -25,7 +25,8 @@ _CROWD = 7
 _READ, _WORDS_ALONE = 0.8, 0.3
 _LEARNING = 1.0  # in log odds, for all the feedback there can be
 # These multiply the odds that are needed. They were set on the tuning histories of benchmarks/quiet.py.
-_POINTER_ODDS, _TURN_POINTER_ODDS = 0.2, 0.08
+_POINTER_ODDS = 0.25
+_TURN_QUOTE_ODDS, _TURN_POINTER_ODDS = 3, 0.11
 _LISTED_ODDS = 1.3  # a pointer to a note whose line the agent has already only says that now is the time for it
 
 
@@ -92,8 +93,10 @@ class Bars:
 
 
 def bars(min_confidence: float, *, is_turn: bool = False) -> Bars:
+    """A turn touches many subjects, and the user asked about none in so many words. So a note is sooner pointed to."""
     pointer = _scaled(min_confidence, _TURN_POINTER_ODDS if is_turn else _POINTER_ODDS)
-    return Bars(min_confidence, pointer, _scaled(pointer, _LISTED_ODDS))
+    quote = _scaled(min_confidence, _TURN_QUOTE_ODDS) if is_turn else min_confidence
+    return Bars(quote, pointer, _scaled(pointer, _LISTED_ODDS))
 
 
 def _scaled(confidence: float, odds: float) -> float:

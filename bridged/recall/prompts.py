@@ -31,7 +31,7 @@ _MAX_WHOLE_CHARACTERS = 900  # of a longer prompt, both ends stand for the whole
 _REQUEST_CHARACTERS, _ANSWER_CHARACTERS = 400, 1600  # together, about two of the model's windows
 _FEW_WORDS = 3  # so few are close to something by chance, so a note must have most of them
 _MOST = 0.5
-_BARE_ERROR_WORDS = 5  # the program's name is most of so short an error, and a note may well name it for other reasons
+_BARE_ERROR_WORDS = 8  # the program's name is most of so short an error, and a note may well name it for other reasons
 _NAMED = 0.7  # of a line's words, by rarity. In real output, lines that matched a note by chance had up to 0.67
 
 

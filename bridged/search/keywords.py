@@ -28,7 +28,7 @@ _PRIOR_FOR_EXACT = 0.005
 COMMON_FILE = Path(__file__).with_name("common_words.json")
 COMMON_WORDS: dict[str, int] = json.loads(COMMON_FILE.read_bytes())
 _TYPICAL_WORD = 0.5
-# Thai, Lao, Myanmar and Khmer are matched by pairs of letters, of which a word has several, and any two texts share many.
+# Thai, Lao, Myanmar and Khmer are matched by pairs of letters, and any two texts share many of those.
 _TWO_LETTERS, _FIRST_SYLLABARY = 0.1, "\u3000"
 
 
