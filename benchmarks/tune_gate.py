@@ -39,7 +39,7 @@ FEATURES = {
     "GATE_KEYWORDS_ALONE": (*_SHARED, "lead", "coverage", "in_scope", "piece", "long"),
 }
 _UNRELATED = 3  # how much a real prompt beside other software's notes counts
-_CAUTION = 0.1  # in log odds; without it too many real prompts get a note at the default recall.min_confidence
+_SHIFT = 0.2  # in log odds; the most that keeps quotes rare in benchmarks/quiet.py at the default recall.min_confidence
 _COUNTED_CHARACTERS = 1500  # of a prompt, or pasted plans would make every word common
 _ROLES = ("user", "assistant")
 Example = tuple[dict[str, float], bool, float]  # a candidate's features, whether it is relevant, and its weight
@@ -147,7 +147,7 @@ def fit_logistic(rows: list[Example], names: tuple[str, ...]) -> dict[str, float
         p = 1 / (1 + np.exp(-x @ weights))
         curvature = x.T * (worth * p * (1 - p)) @ x + 0.05 * np.eye(len(names))
         weights -= np.linalg.solve(curvature, (worth * (p - y)) @ x + 0.05 * weights)
-    weights[names.index("bias")] -= _CAUTION
+    weights[names.index("bias")] += _SHIFT
     return dict(zip(names, weights.round(2).tolist(), strict=True))
 
 

@@ -97,12 +97,12 @@ def test_a_prompt_that_the_model_cannot_read_needs_more_than_letters_in_common(h
 
 
 def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
-    prompt, description, text = "is the pressure of a buoy in decibars?", *NOTES["buoys"]
+    prompt, description, text = "draw a chart of the pressure at each buoy this week", *NOTES["buoys"]
     home.write("buoys.md", note(text, "buoys", description), "port")
-    home.write("MEMORY.md", "# Memory\n", "port")
+    home.write("MEMORY.md", "# Memory\n- Buoys: buoys.md\n", "port")
     home.settle()
     [best] = home.call("recall", "port", prompt=prompt)["memories"]
-    odds = best["confidence"] / (1 - best["confidence"]) * 3.5  # just enough for a pointer
+    odds = best["confidence"] / (1 - best["confidence"]) * 2.65  # just enough for a pointer
     home.configure(f"[recall]\nmin_confidence = {odds / (1 + odds)}\n")
     home.settle()
     assert Conversation(home, "port").prompt(prompt).reached == ["buoys"]

@@ -60,7 +60,7 @@ SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one 
 # it half reads gets half of each. `score` counts every word that matches; `keywords` and `coverage` take that back, and
 # `uncommon` gives it again for the words that not everybody types.
 GATE_WITH_MEANING = {
-    "bias": -6.21,
+    "bias": -5.91,
     "share": 0.12,
     "uncommon": 4.97,
     "lead": 0.36,
@@ -72,9 +72,9 @@ GATE_WITH_MEANING = {
     "piece": -2.03,
 }
 # A whole turn is close in meaning to many notes. It is about the one that has its uncommon words, and stands out.
-GATE_FOR_A_TURN = {"bias": -8.24, "share": 0.65, "uncommon": 8.05, "score": 0.16, "long": -2.09}
+GATE_FOR_A_TURN = {"bias": -7.94, "share": 0.65, "uncommon": 8.05, "score": 0.16, "long": -2.09}
 GATE_KEYWORDS_ALONE = {
-    "bias": -5.56,
+    "bias": -5.26,
     "share": 0.36,
     "uncommon": 6.26,
     "lead": 0.43,

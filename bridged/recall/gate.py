@@ -24,9 +24,9 @@ _CROWD = 7
 # If the model can read the text and finds a memory unlike it, the words in common may be used in another sense.
 _READ, _WORDS_ALONE = 0.8, 0.3
 _LEARNING = 1.0  # in log odds, for all the feedback there can be
-# These multiply the odds that are needed. They were set on the tuning histories of benchmarks/quiet.py.
-_POINTER_ODDS = 0.25
-_TURN_QUOTE_ODDS, _TURN_POINTER_ODDS = 3, 0.11
+# These multiply the odds that are needed. They were set with benchmarks/quiet.py and moments.py.
+_POINTER_ODDS = 0.33
+_TURN_QUOTE_ODDS, _TURN_POINTER_ODDS = 4, 0.15
 _LISTED_ODDS = 1.3  # a pointer to a note whose line the agent has already only says that now is the time for it
 
 
@@ -105,5 +105,5 @@ def _scaled(confidence: float, odds: float) -> float:
 
 def stricter(min_confidence: float) -> Bars:
     """For another project's memory, and for a failed command, where nobody asked anything. There are no pointers."""
-    halfway = 1 - (1 - min_confidence) * 0.5
-    return Bars(halfway, halfway, halfway)
+    bar = 1 - (1 - min_confidence) * 0.4
+    return Bars(bar, bar, bar)
