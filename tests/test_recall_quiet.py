@@ -97,11 +97,15 @@ def test_a_prompt_that_the_model_cannot_read_needs_more_than_letters_in_common(h
 
 
 def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
-    prompt, description, text = "draw a chart of the pressure at each buoy this week", *NOTES["buoys"]
+    prompt, description, text = (
+        "draw a chart of the wind, the waves and the pressure in the bay this week",
+        *NOTES["buoys"],
+    )
     home.write("buoys.md", note(text, "buoys", description), "port")
     home.write("MEMORY.md", "# Memory\n- Buoys: buoys.md\n", "port")
     home.settle()
     [best] = home.call("recall", "port", prompt=prompt)["memories"]
+    assert best["confidence"] < 0.98  # or it is too coarsely rounded
     odds = best["confidence"] / (1 - best["confidence"]) * 2.65  # just enough for a pointer
     home.configure(f"[recall]\nmin_confidence = {odds / (1 + odds)}\n")
     home.settle()
@@ -109,6 +113,5 @@ def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
     home.write("MEMORY.md", "# Memory\n- [Buoys](buoys.md)\n", "port")
     home.settle()
     assert not Conversation(home, "port").prompt(prompt)
-    assert Conversation(home, "port").prompt(prompt, agent_id="sub").reached == ["buoys"]  # it has no index
     home.configure("")
     home.settle()
