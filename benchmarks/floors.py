@@ -5,7 +5,9 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 
+import numpy as np
 from labelled import half
 from rig import Rig, timed
 
@@ -13,6 +15,7 @@ from bridged.daemon import allocator
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
 from bridged.host.config import Model
+from bridged.store.sqlite import read_only
 
 EIGHTEEN_TOKENS = "why does the test fail when it is run on the build server late at night"
 
@@ -48,3 +51,12 @@ def search_against_model(bench: Rig, queries: Sequence[str]) -> tuple[float, flo
     pairs = [(timed(lambda query=query: bench.client.search(query)), model_call()) for query in queries]
     search, floor = map(statistics.median, zip(*pairs, strict=True))
     return search, floor
+
+
+def blends(index_db: str | Path, count: int) -> np.ndarray:
+    """Made-up vectors that cluster as real ones do: each is one of the index's, drawn towards another."""
+    with read_only(index_db) as sql:
+        real = np.array([np.frombuffer(blob, np.float32) for (blob,) in sql.execute("SELECT vector FROM vectors")])
+    near, far = np.random.default_rng(0).integers(len(real), size=(2, count))
+    made = real[near] + real[far] / 2
+    return made / np.linalg.norm(made, axis=1, keepdims=True)

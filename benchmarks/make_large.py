@@ -1,16 +1,22 @@
-"""Builds a large home out of real prose, and embeds it once. Random vectors would mislead about HNSW.
+"""Builds a large home out of real prose, and indexes it once.
 
-It takes the paragraphs of the documentation and Python docstrings under the given folders, in order and each once,
+It takes the paragraphs of the documentation and Python docstrings under the given folders, in order,
 and deals them into notes of seven, across 500 projects. Keep the result outside the repository.
+Embedding it takes twelve CPU minutes. Made-up vectors cost the exact scan the same, but would mislead about HNSW's recall.
 """
 
 import argparse
+import random
 import re
 import shutil
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
-from rig import report, rig
+import numpy as np
+from floors import blends
+from rig import Rig, report, rig
 
 PROJECTS = 500
 PARAGRAPHS_PER_NOTE = 7
@@ -36,23 +42,50 @@ def paragraphs(folders: list[Path]) -> Iterator[str]:
                 yield paragraph
 
 
+def endlessly(source: Iterator[str]) -> Iterator[str]:
+    """If the paragraphs run out, they are dealt again in another order, numbered so that each has its own vector."""
+    seen = []
+    for paragraph in source:
+        seen.append(paragraph)
+        yield paragraph
+    for number in range(2, 100):
+        random.Random(number).shuffle(seen)
+        yield from (f"{paragraph} ({number})" for paragraph in seen)
+
+
+def make_up_vectors(bench: Rig) -> None:
+    bench.configure('[model]\nname = "/none"\n')
+    bench.client.import_(all_projects=True)
+    bench.stop()
+    bench.configure("")
+    with closing(sqlite3.connect(bench.paths.index_db)) as sql, sql:
+        ids = [id for (id,) in sql.execute("SELECT id FROM texts EXCEPT SELECT text_id FROM vectors")]
+        vectors = map(np.ndarray.tobytes, blends(bench.paths.index_db, len(ids)))
+        sql.executemany("INSERT INTO vectors VALUES (?, ?)", zip(ids, vectors, strict=True))
+
+
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("corpus", type=Path, help="real notes, which are part of the result")
     options.add_argument("result", type=Path)
     options.add_argument("folders", type=Path, nargs="+")
     options.add_argument("--notes", type=int, default=11_705, help="how many to add (default: to 13,000 in all)")
+    options.add_argument("--blend", type=Path, metavar="CACHE", help="make vectors up from the corpus's cached ones")
     args = options.parse_args()
     shutil.copytree(args.corpus / "projects", args.result / "projects", dirs_exist_ok=True)
     room = PROJECTS - len(list((args.corpus / "projects").iterdir()))
-    source = paragraphs(args.folders)
+    source = endlessly(paragraphs(args.folders))
     for number, body in zip(range(args.notes), zip(*[source] * PARAGRAPHS_PER_NOTE, strict=False), strict=False):
         folder = args.result / "projects" / f"-home-dev-large{number * room // args.notes}" / "memory"
         folder.mkdir(parents=True, exist_ok=True)
         description = re.sub(r"[^\w ]", "", body[0])[:70]
         (folder / f"note{number}.md").write_text(f"---\ndescription: {description}\n---\n\n" + "\n\n".join(body) + "\n")
     report("notes", f"{len(list(args.result.rglob('*.md'))):,}")
+    if args.blend:
+        shutil.copytree(args.blend, args.result / "cache")
     with rig(args.result, args.result / "cache") as bench:
+        if args.blend:
+            make_up_vectors(bench)
         report("vectors", f"{bench.settle()['vectors']['done']:,}")
 
 
