@@ -2,7 +2,7 @@
 
 It takes the paragraphs of the documentation and Python docstrings under the given folders, in order,
 and deals them into notes of seven, across 500 projects. Keep the result outside the repository.
-Embedding it takes twelve CPU minutes. Made-up vectors cost the exact scan the same, but would mislead about HNSW's recall.
+Embedding it takes twelve CPU minutes. Made-up vectors cost a search the same, but mislead about HNSW's recall.
 """
 
 import argparse

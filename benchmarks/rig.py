@@ -1,6 +1,7 @@
 """What the benchmarks share: a real daemon on a copy of the corpus, in a scratch home."""
 
 import argparse
+import compileall
 import hashlib
 import json
 import os
@@ -62,6 +63,8 @@ class Rig:
             BRIDGED_HOME=str(folder / "state"),
             ORT_DISABLE_TELEMETRY="1",
         )
+        # An installed package is compiled, and a checkout under PYTHONDONTWRITEBYTECODE never is.
+        compileall.compile_dir(Path(service.__file__).parents[1], quiet=1)
         self.paths = Paths()
         self.paths.create()
         self.client = Client(cwd=folder, timeout=600)

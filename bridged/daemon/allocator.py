@@ -1,8 +1,10 @@
 """Keeps glibc from holding on to memory that an import needed for a minute. Elsewhere this does nothing."""
 
 import ctypes
+import time
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_BUSY_SECONDS = 0.01  # of CPU time between two looks
 _libc = ctypes.CDLL(None)
 
 
@@ -14,6 +16,14 @@ def configure() -> None:
         _libc.mallopt(_M_TRIM_THRESHOLD, 16 << 20)
 
 
-def trim() -> None:
-    if hasattr(_libc, "malloc_trim"):
-        _libc.malloc_trim(0)
+class Trimmer:
+    """Gives back the memory that any spell of work needed, at the first look after it has ended."""
+
+    def __init__(self) -> None:
+        self._used, self._was_busy = 0.0, False
+
+    def look(self) -> None:
+        is_busy = time.process_time() - self._used > _BUSY_SECONDS
+        if self._was_busy and not is_busy and hasattr(_libc, "malloc_trim"):
+            _libc.malloc_trim(0)
+        self._used, self._was_busy = time.process_time(), is_busy

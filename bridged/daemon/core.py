@@ -15,7 +15,6 @@ from bridged.conversations.archive import Archive
 from bridged.conversations.consent import Consent
 from bridged.conversations.handlers import ConversationHandlers
 from bridged.conversations.reader import SETTLE_SECONDS, Conversations
-from bridged.daemon import allocator
 from bridged.daemon.handlers import DaemonHandlers
 from bridged.daemon.schedule import Schedule, scheduled_jobs
 from bridged.daemon.settings import Settings
@@ -100,7 +99,7 @@ class Core:
         self.standings = standings = Standings(memory, usage)
         self.projects = projects = Projects(paths.claude, memory, hints.anything, checking.wake)
         self.pauses = pauses = Pauses(memory, projects, paths, agents)
-        queue = EmbeddingQueue(health, foreground, allocator.trim, hints.suspect_damage)
+        queue = EmbeddingQueue(health, foreground, hints.suspect_damage)
         backlog = queue.open(index)
         self.model = model = ModelLoader(current().model, Path(paths.state), health, queue.use)
         self.readiness = readiness = Readiness(hints, model, backlog, background.stopping)
@@ -248,7 +247,6 @@ class Core:
         }
         self._stops = [part.stop for part in (checking, schedule, brain, hints, reading, queue, model, usage.worker)]
         self._closes = (watcher.close, sessions.save, usage.close, index.close, conversations.close, memory.close)
-        self._served_at_last_look = self._served_at_last_trim = 0
         apply(current())
 
     def start(self) -> None:
@@ -260,10 +258,3 @@ class Core:
         self.background.stopping.set()
         for step in (*self._stops, self.background.join, *self._closes):
             step()
-
-    def tidy_up_if_idle(self) -> None:
-        """Gives back the memory that the last requests needed."""
-        if self.foreground.served == self._served_at_last_look != self._served_at_last_trim:
-            self._served_at_last_trim = self.foreground.served
-            allocator.trim()
-        self._served_at_last_look = self.foreground.served

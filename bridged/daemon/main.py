@@ -173,6 +173,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
     endings = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, RESTART}
     signal.pthread_sigmask(signal.SIG_BLOCK, endings)
     os.environ.update(places(paths), OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"  # or an array's spare room is resident too
     os.chdir("/")
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.set_threshold(20_000)
@@ -204,7 +205,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
             paths.socket,
             lambda body: dispatch.answer(core, body),
             lambda: _is_still_ours(lock, paths),
-            core.tidy_up_if_idle,
+            allocator.Trimmer().look,
         )
         dispatch.answer_missed_events(core)
         core.start()

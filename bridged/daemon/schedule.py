@@ -15,7 +15,6 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
-from bridged.daemon import allocator
 from bridged.daemon.operations import Job
 from bridged.host.health import Health
 from bridged.notes.hints import Hints
@@ -129,7 +128,6 @@ def scheduled_jobs(hints: Hints, upkeep: Upkeep, everyone: Caller) -> dict[str, 
 
     def rescan() -> str:
         changes = hints.rescan().result()
-        allocator.trim()
         return f"{changes.changed} changed, {changes.removed} removed"
 
     def tidy(job: Callable[..., Outcome]) -> str:

@@ -4,7 +4,9 @@ import math
 import os
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from bridged.embedding.arrays import Floats
 from bridged.embedding.model_files import ModelError, ModelFiles, assets_folder
 from bridged.embedding.profile import PROBES, Profile
 from bridged.host.config import Model
+from bridged.host.foreground import Foreground
 
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z\u00c0-\u024f]")
@@ -42,6 +45,7 @@ class Embedder:
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 4
         self.settings = settings
+        self._run_options = onnxruntime.RunOptions
         recipe = (
             settings.name,
             files.checksum[:16],
@@ -73,9 +77,22 @@ class Embedder:
         if settings.name != Model().name:
             self.profile = self._measure()
 
-    def embed(self, text: str) -> Floats:
+    def embed(self, text: str, options: Any = None) -> Floats:
         """A passage's vector."""
-        return self._pooled(self.tokens(self.settings.passage_prefix), self.tokens(text), None)
+        return self._pooled(self.tokens(self.settings.passage_prefix), self.tokens(text), None, options)
+
+    def embed_behind(self, foreground: Foreground, text: str) -> Floats:
+        """A passage holds a core for as long as a search takes, so it is dropped for a request, but only once."""
+        options = self._run_options()
+        options.log_severity_level = 4
+        try:
+            with foreground.interrupting(partial(setattr, options, "terminate", True)):
+                return self.embed(text, options)
+        except Exception:
+            if not options.terminate:
+                raise
+        foreground.give_way()
+        return self.embed(text)
 
     def embed_query(self, text: str, max_windows: int = 1, tokens: list[int] | None = None) -> Embedding:
         ids = self.tokens(text) if tokens is None else tokens
@@ -95,7 +112,7 @@ class Embedder:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
         return ids
 
-    def _pooled(self, prefix: list[int], ids: list[int], max_windows: int | None) -> Floats:
+    def _pooled(self, prefix: list[int], ids: list[int], max_windows: int | None, options: Any = None) -> Floats:
         """A text that overflows the model's window is split evenly, and its windows are averaged.
 
         Texts go through one at a time: an int8 vector would change with its neighbours in a batch.
@@ -106,16 +123,16 @@ class Embedder:
         windows = [ids[i * size : (i + 1) * size] for i in range(count)]
         if max_windows and count > max_windows:
             windows = windows[: max_windows - 1] + windows[-1:]
-        vector = self._run(prefix + windows[0])
+        vector = self._run(prefix + windows[0], options)
         for window in windows[1:]:
-            vector += self._run(prefix + window)
+            vector += self._run(prefix + window, options)
         unit: Floats = vector / np.sqrt(vector @ vector)
         return unit
 
-    def _run(self, window: list[int]) -> Floats:
+    def _run(self, window: list[int], options: Any) -> Floats:
         ids = np.array([[self._opening, *window, *self._closing]], np.int64)
         fed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        [[output]] = self._session.run(self._output, {name: fed[name] for name in self._inputs})
+        [[output]] = self._session.run(self._output, {name: fed[name] for name in self._inputs}, options)
         tokens = np.atleast_2d(output).astype(np.float32, copy=False)  # a model may have pooled them itself
         pooled: Floats = tokens[0].copy() if self.settings.pooling == "cls" else tokens.sum(axis=0)
         return pooled

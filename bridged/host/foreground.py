@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _MAX_WAIT_SECONDS = 0.05  # so that a stream of requests slows background work without stopping it
 
@@ -11,18 +11,19 @@ class Foreground:
     """`with foreground:` around a request; `give_way()` between slices of background work."""
 
     def __init__(self) -> None:
-        self.served = 0
         self._requests: set[int] = set()  # their threads
+        self._interruptions: set[Callable[[], None]] = set()
         self._changed = threading.Condition()
 
     def __enter__(self) -> None:
         with self._changed:
             self._requests.add(threading.get_ident())
+            for interrupt in self._interruptions:
+                interrupt()
 
     def __exit__(self, *_: object) -> None:
         with self._changed:
             self._requests.discard(threading.get_ident())
-            self.served += 1
             if not self._requests:
                 self._changed.notify_all()
 
@@ -36,6 +37,17 @@ class Foreground:
         finally:
             if is_request:
                 self.__enter__()
+
+    @contextlib.contextmanager
+    def interrupting(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Around background work that can't be sliced. A request that arrives meanwhile calls `interrupt`."""
+        with self._changed:
+            self._interruptions.add(interrupt)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._interruptions.remove(interrupt)
 
     @property
     def is_crowded(self) -> bool:

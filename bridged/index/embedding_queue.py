@@ -13,6 +13,7 @@ import numpy as np
 import structlog
 
 from bridged import TYPE_CHECKING
+from bridged.embedding.arrays import Floats
 from bridged.embedding.model import Embedder
 from bridged.host.foreground import Foreground
 from bridged.host.health import Health
@@ -105,7 +106,7 @@ class Backlog:
         with self.collection.read() as snapshot:
             texts = np.unique(snapshot.catalog.passages_of(snapshot.catalog.mask_of([id]))[2])
             missing = texts[(texts > 0) & ~snapshot.has_vectors(texts)]
-        self._embed(missing[:_BATCH].tolist(), lambda: None)
+        self._embed(missing[:_BATCH].tolist(), Embedder.embed)
         self.add([id], Urgency.JUST_SAVED)
 
     def add(self, ids: Iterable[str] | None, urgency: Urgency | None = None, *, again: bool = False) -> None:
@@ -134,7 +135,7 @@ class Backlog:
         self.waiting.add(text)
         heapq.heappush(self._tickets, place << _ID_BITS | text)
 
-    def embed_next(self, give_way: Callable[[], object]) -> None:
+    def embed_next(self, embed: Callable[[Embedder, str], Floats]) -> None:
         """A batch that fails waits again."""
         batch: list[int] = []
         with self._changed:
@@ -147,7 +148,7 @@ class Backlog:
                 self._tickets, self.waiting = [], set()  # a drained set keeps its table
         failed = batch
         try:
-            self._embed(batch, give_way)
+            self._embed(batch, embed)
             failed = []
         finally:
             with self._changed:
@@ -156,16 +157,12 @@ class Backlog:
                     self._put(text, 0)
                 self._changed.notify_all()
 
-    def _embed(self, batch: list[int], give_way: Callable[[], object]) -> None:
+    def _embed(self, batch: list[int], embed: Callable[[Embedder, str], Floats]) -> None:
         if not (batch and (embedder := self.embedder)):
             return
         with self.collection.read() as snapshot:
             texts, catalog = snapshot.passages(batch), snapshot.catalog
-        vectors = []
-        for text in texts.values():
-            give_way()
-            vectors.append(embedder.embed(text))
-        if vectors:
+        if vectors := [embed(embedder, text) for text in texts.values()]:
             self.collection.put_vectors(catalog, embedder.key, np.array(list(texts)), np.array(vectors))
             with self._changed:
                 self.embedded += len(vectors)
@@ -190,14 +187,13 @@ class EmbeddingQueue:
 
     _health: Health
     _foreground: Foreground
-    _on_idle: Callable[[], None]
     _on_damage: Callable[[], None]
 
     def __post_init__(self) -> None:
         self._changed = threading.Condition()
         self._backlogs: list[Backlog] = []
         self._threads: int | None = None
-        self._users_waiting = self._embedded_when_idle = 0
+        self._users_waiting = 0
         self._stopping = False
         self._embedder: Embedder | None = None
         self._opening = threading.Lock()
@@ -265,15 +261,20 @@ class EmbeddingQueue:
 
     def _serve(self, backlog: Backlog, *, tending: bool) -> None:
         if backlog.waiting or not tending:
-            backlog.embed_next(self._foreground.give_way if backlog is self._backlogs[0] else self._between_slices)
-            return
-        backlog.tend(self._between_slices)
-        if (embedded := sum(each.embedded for each in self._backlogs)) - self._embedded_when_idle > _BATCH:
-            self._embedded_when_idle = embedded
-            self._on_idle()
+            backlog.embed_next(self._embed if backlog is self._backlogs[0] else self._embed_after_notes)
+        else:
+            backlog.tend(self._between_slices)
+
+    def _embed(self, embedder: Embedder, text: str) -> Floats:
+        self._foreground.give_way()
+        return embedder.embed_behind(self._foreground, text)
+
+    def _embed_after_notes(self, embedder: Embedder, text: str) -> Floats:
+        self._between_slices()
+        return embedder.embed_behind(self._foreground, text)
 
     def _between_slices(self) -> bool:
         """A note that is saved does not wait for a large graph to be built, nor for another collection's batch."""
         self._foreground.give_way()
-        self._backlogs[0].embed_next(self._foreground.give_way)
+        self._backlogs[0].embed_next(self._embed)
         return not self._stopping

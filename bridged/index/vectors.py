@@ -23,16 +23,18 @@ _EF_SEARCH = 200
 _EXACT_SCOPE = 4_000  # a scope this narrow is read from disk and scanned, which is as quick and misses nothing
 _FINE = 32_767  # a unit vector's parts as 16-bit numbers, which leaves a cosine right to four places
 _MEASURED_AGAIN = 3  # times as many as are wanted; a rough cosine is within about 0.002 of the true one
-HNSW_FROM = 45_000  # vectors; the exact scan's time grows with them, and the graph's hardly: docs/measurements.md
+HNSW_FROM = 200_000  # vectors; the exact scan's time grows with them, and the graph's hardly: docs/measurements.md
 _HNSW_DOWN_TO = 0.75  # of that, so that a collection near the line does not go back and forth
 _MAX_TOMBSTONES = 0.5  # of a graph's live vectors
 _MAX_CATCH_UP = 1_000  # vectors added to a graph at start; more than that is built in the background
 
 
-def _rough(matrix: Floats) -> tuple[Ints, Floats]:
-    """Each row as bytes, and what one step of them is worth."""
-    steps = np.maximum(np.abs(matrix).max(axis=1), 1e-9) / 127
-    return np.rint(matrix / steps[:, None]).astype(np.int8), steps
+def _split(matrix: Floats) -> tuple[Ints, Ints, Ints]:
+    """Each row's 16-bit numbers as two rows of bytes and a step, which give them back as rough * step + rest."""
+    fine = np.rint(matrix * _FINE).clip(-127 * 255, 127 * 255)
+    steps = np.ceil(np.abs(fine).max(axis=1, keepdims=True, initial=1) / 127)
+    rough = np.rint(fine / steps)
+    return rough.astype(np.int8), steps[:, 0].astype(np.int16), (fine - rough * steps).astype(np.int8)
 
 
 class Vectors(ABC):
@@ -106,15 +108,15 @@ class Vectors(ABC):
 
 
 class Exact(Vectors):
-    """A scan takes as long as memory takes to read, so it reads a copy in bytes, and measures the best again."""
+    """A scan takes as long as memory takes to read, so it reads half of each number, and measures the best again."""
 
     name = "exact"
 
     def __init__(self, dimension: int, expected: int = 0) -> None:
         super().__init__(dimension)
-        self._fine = np.zeros((expected + 1024, dimension), np.int16)  # row 0 stays zero, for absent ids
-        self._rough = np.zeros(self._fine.shape, np.int8)
-        self._steps = np.zeros(1, np.float32)
+        self._rough = np.zeros((expected + 1024, dimension), np.int8)  # row 0 stays zero, for absent ids
+        self._rest = np.zeros(self._rough.shape, np.int8)
+        self._steps = np.zeros(1, np.int16)
         self._id_at = np.zeros(1, np.int32)
         self._row_of = np.zeros(1, np.int32)
 
@@ -123,7 +125,7 @@ class Exact(Vectors):
         ids = self._id_at[1:rows] if among is None else among[self.holds(among)]
         if len(ids) > max(_MEASURED_AGAIN * count, rows // 8):
             rough = np.empty((1, rows), np.float32)
-            simsimd.cdist(_rough(query[None])[0], self._rough[:rows], "dot", out=rough)
+            simsimd.cdist(_split(query[None])[0], self._rough[:rows], "dot", out=rough)
             scaled = rough[0] * self._steps[:rows]
             ids = ids[best(scaled[1:] if among is None else scaled[self._row_of[ids]], _MEASURED_AGAIN * count)]
         cosines = self.cosines(query, ids, reader)
@@ -137,26 +139,28 @@ class Exact(Vectors):
         return self._unscaled(ids) @ (query / _FINE)
 
     def _unscaled(self, ids: Ints) -> Floats:
-        return self._fine.take(self._row_of.take(ids, mode="clip"), axis=0).astype(np.float32)
+        rows = self._row_of.take(ids, mode="clip")
+        fine = self._rough.take(rows, axis=0).astype(np.int16)
+        fine *= self._steps.take(rows)[:, None]
+        fine += self._rest.take(rows, axis=0)
+        return fine.astype(np.float32)
 
     def _add(self, ids: Ints, matrix: Floats, new: Mask) -> None:
         first = self._count + 1
         needed = first + int(new.sum())
-        if needed > len(self._fine):
-            shape = (2 * needed, self.dimension)  # untouched pages cost nothing
-            fine, rough = np.zeros(shape, np.int16), np.zeros(shape, np.int8)
-            fine[:first], rough[:first] = self._fine[:first], self._rough[:first]
-            self._fine, self._rough = fine, rough
+        if needed > len(self._rough):
+            rough, rest = np.zeros((2, 2 * needed, self.dimension), np.int8)  # untouched pages cost nothing
+            rough[:first], rest[:first] = self._rough[:first], self._rest[:first]
+            self._rough, self._rest = rough, rest
         self._id_at, self._steps = grown(self._id_at, needed), grown(self._steps, needed)
         self._row_of = grown(self._row_of, int(ids.max()) + 2)  # its last item stays 0, for ids beyond it
         self._id_at[first:needed], self._row_of[ids[new]] = ids[new], np.arange(first, needed)
         rows = self._row_of[ids]
-        self._fine[rows] = np.rint(matrix * _FINE)
-        self._rough[rows], self._steps[rows] = _rough(matrix)
+        self._rough[rows], self._steps[rows], self._rest[rows] = _split(matrix)
 
     def _remove(self, text_id: int) -> None:
         row, last = self._row_of[text_id], self._count
-        for column in (self._fine, self._rough, self._steps, self._id_at):
+        for column in (self._rough, self._rest, self._steps, self._id_at):
             column[row] = column[last]
         self._row_of[self._id_at[row]] = row
         self._row_of[text_id] = 0
