@@ -17,8 +17,6 @@ from bridged.embedding.model import Embedder
 from bridged.host.config import Model
 from bridged.store.sqlite import read_only
 
-EIGHTEEN_TOKENS = "why does the test fail when it is run on the build server late at night"
-
 
 @cache
 def embedder() -> Embedder:
@@ -26,7 +24,7 @@ def embedder() -> Embedder:
     return Embedder(Model(), model_files.find(Model()))
 
 
-def model_call(text: str = EIGHTEEN_TOKENS) -> float:
+def model_call(text: str) -> float:
     model = embedder()
     return timed(lambda: model.embed(text))
 
@@ -47,8 +45,8 @@ def questions() -> list[str]:
 
 
 def search_against_model(bench: Rig, queries: Sequence[str]) -> tuple[float, float]:
-    """The medians of a search and of an 18-token model call, taken in turn."""
-    pairs = [(timed(lambda query=query: bench.client.search(query)), model_call()) for query in queries]
+    """The medians of a search and of a model call on its query, taken in turn."""
+    pairs = [(timed(lambda query=query: bench.client.search(query)), model_call(query)) for query in queries]
     search, floor = map(statistics.median, zip(*pairs, strict=True))
     return search, floor
 

@@ -1,4 +1,4 @@
-"""Homes of 130, 1,300 and 13,000 notes, cut from make_large.py's; and HNSW against the exact scan on the largest."""
+"""Homes of 130, 1,300 and 13,000 notes, cut from make_large.py's."""
 
 import argparse
 import shutil
@@ -8,13 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from first_run import save_to_searchable
-from floors import embedder, model_call, questions, search_against_model
+from floors import questions, search_against_model
 from rig import Rig, report, rig, timed, wait_until
 
 from bridged.host import service
-from bridged.index.collection import Collection
-from bridged.index.tables import Reader
-from bridged.index.vectors import Exact, Graph, Vectors
 
 
 def cpu_of_an_edit(bench: Rig) -> float:
@@ -35,8 +32,8 @@ def measure(bench: Rig, queries: list[str]) -> tuple[int, float]:
     print(
         f"{status['files']['found']:,} notes in {status['projects']} projects, {vectors['done']:,} vectors, {vectors['index']}"
     )
+    time.sleep(3)  # until the daemon has given memory back, and the copied files' stamps can be trusted
     report("  resident memory, settled after the import", f"{bench.resident_mb():.0f} MB")
-    time.sleep(2)  # until the copied files' stamps can be trusted, as on any later day
     bench.settle()
     bench.stop()
     seconds = timed(lambda: wait_until(lambda: bench.client.search("flaky test")["mode"] == "hybrid"))
@@ -54,54 +51,6 @@ def measure(bench: Rig, queries: list[str]) -> tuple[int, float]:
     report("  a dedupe sweep with nothing new", f"{1000 * timed(lambda: bench.client.call('dedupe')):.0f} ms")
     bench.stop()
     return vectors["done"], search
-
-
-def recall_at_10(
-    graph: Vectors, exact: Vectors, reader: Reader, probes: list[np.ndarray], among: np.ndarray | None = None
-) -> str:
-    def ten(index: Vectors, probe: np.ndarray) -> set[int]:
-        ids, cosines = index.nearest(probe, 45, among, reader)  # as many as a search asks for
-        return set(ids[np.argsort(-cosines)[:10]].tolist())
-
-    return f"{statistics.mean(len(ten(graph, probe) & ten(exact, probe)) / 10 for probe in probes):.3f}"
-
-
-def inside(bench: Rig, queries: list[str], *, compare: bool) -> None:
-    index = Collection(bench.paths.index, "auto")
-    resident, reader = index._resident, index._writer  # the vector indexes are measured bare
-    resident.look_alikes.uncompared.update(resident.catalog.by_slot)
-    report("  a full sweep, comparing every memory afresh", f"{timed(lambda: index.compare_new(lambda: True)):.1f} s")
-    if not compare:
-        return
-    probes = [embedder().embed(query) for query in queries]
-    graph, exact = resident.vectors, Exact(resident.vectors.dimension)
-    ids, matrix = reader.vectors(graph.ids().tolist(), graph.dimension)
-    exact.add(ids, matrix)
-    report("  HNSW's recall@10", recall_at_10(graph, exact, reader, probes))
-    homes = [home for home, _ in resident.catalog.homes.counts.most_common()]
-    for count in (1, 40):
-        among = resident.catalog.texts_of(resident.catalog.homes.among(homes[:count]))
-        report(
-            f"  within the {count} largest projects ({len(among):,} vectors)",
-            recall_at_10(graph, exact, reader, probes[:60], among),
-        )
-    # A third of the vectors go, and come back under new ids, as they would if their paragraphs were edited.
-    for each in (graph, exact):
-        each.remove(ids[::3])
-        each.add(ids[::3] + ids.max(), matrix[::3])
-    report("  after a third are replaced", recall_at_10(graph, exact, reader, probes))
-    for size in (10_000, 20_000, 40_000, 80_000):
-        pair = Exact(graph.dimension), Graph(graph.dimension)
-        for each in pair:
-            each.add(ids[:size], matrix[:size])
-
-        def search(each: Vectors, probe: np.ndarray) -> float:
-            model_call()  # which empties the processor's caches, as it does in a search
-            candidates = ids[:: size // 450][:450]  # noqa: B023
-            return timed(lambda: (each.nearest(probe, 45, None, reader), each.cosines(probe, candidates, reader)))
-
-        times = [1000 * statistics.median(search(each, probe) for probe in probes) for each in pair]
-        report(f"  a search's vector work at {size:,}: exact, HNSW", f"{times[0]:.1f} ms, {times[1]:.1f} ms")
 
 
 def plot(points: list[tuple[int, float]], path: Path) -> None:
@@ -144,7 +93,6 @@ def main() -> None:
             for project in [project for project in bench.projects.iterdir() if not any(project.rglob("*.md"))]:
                 shutil.rmtree(project)
             points.append(measure(bench, queries))
-            inside(bench, queries, compare=source == args.large)
     if args.plot:
         plot(points, args.plot)
 

@@ -99,6 +99,7 @@ def main() -> None:
     queries = questions()
     with rig(args.corpus, args.cache) as bench:
         bench.settle()
+        time.sleep(3)  # an idle daemon gives back what the import needed
         report("resident memory, settled after an import", f"{bench.resident_mb():.0f} MB")
         restarts = []
         for _ in range(5):
@@ -106,6 +107,8 @@ def main() -> None:
             restarts.append(timed(lambda: wait_until(lambda: bench.client.search("flaky test")["mode"] == "hybrid")))
         report("restart, to the first hybrid answer, median of 5", f"{statistics.median(restarts):.2f} s")
         bench.settle()
+        time.sleep(3)
+        report("resident memory, settled after a restart", f"{bench.resident_mb():.0f} MB")
         searching(bench, queries)
         processes(bench, queries)
         idling(bench)

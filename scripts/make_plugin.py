@@ -27,7 +27,7 @@ AUTHOR = {"name": "The bridged authors"}  # as in LICENSE
 
 MISSING = (
     "The bridged plugin does nothing until bridged itself is installed. In a clone of the repository that the plugin "
-    "came from, run `pipx install .` or `uv tool install .` (its README says what that needs), then start a session."
+    "came from, run `uv tool install .` or `pipx install .` (its README says what that needs), then start a session."
 )
 
 

@@ -23,8 +23,8 @@ def wrong_python():
     first, last, this = (".".join(map(str, each)) for each in (OLDEST, newest, sys.version_info[:2]))
     where = " on an Intel Mac or macOS 13" if is_older_mac else ""
     return (
-        f"bridged needs Python {first} to {last}{where}, and this is {this}. Install one, for example with "
-        f"`brew install python@{last}` or `uv python install {last}`, and give pipx `--python python{last}`"
+        f"bridged needs Python {first} to {last}{where}, and this is {this}. "
+        f"Give `uv tool install` or pipx `--python python{last}`"
     )
 
 

@@ -527,6 +527,21 @@ def test_a_new_installation_says_that_it_reads_transcripts_and_purge_deletes_the
     assert past.path.exists()
 
 
+def test_install_ends_on_what_the_user_has_and_one_thing_to_try(home, run):
+    home.without_model()
+    assert home.run("install").stdout.splitlines()[-1].startswith("Try: bridgectl remember")
+    home.stop()
+    home.write("port.md", "Staging listens on 5433.")
+    for day in range(5):
+        Transcript(home).prompt(f"Look at pull request {day} please.").failed(
+            "gh pr diff --stat", "unknown flag: --stat"
+        )
+    said = home.run("install").stdout
+    assert "You have 1 note and 5 conversations." in said
+    assert '"gh pr diff --stat" printed "unknown flag: --stat"' in said
+    assert "/bridged-reflect" in said.splitlines()[-1]
+
+
 def test_an_earlier_set_up_reads_nothing_until_the_user_agrees_and_can_stop_again(home, run):
     home.without_model()
     as_released(home, run)

@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import http.server
 import json
@@ -14,6 +15,7 @@ from scratch import DATA, note, wait_until
 from bridged.embedding import model_files
 from bridged.embedding.model import Embedder
 from bridged.host.config import Model
+from bridged.host.foreground import Foreground
 
 
 @pytest.fixture(scope="module")
@@ -164,3 +166,15 @@ def test_a_download_is_found_where_the_user_keeps_models_and_only_their_model_ge
         assert home.json("import")["problems"] == []
         hub.shutdown()
     assert (tokens, len(list(home.folder.glob("models/models--*")))) == ({token}, 1)
+
+
+def test_a_passage_that_a_request_interrupts_gets_the_same_vector(embedder):
+    class Interrupted(Foreground):
+        @contextlib.contextmanager
+        def interrupting(self, interrupt):
+            with super().interrupting(interrupt), self:
+                yield
+            pytest.fail("the model ran on")
+
+    text = "The zeppelin leaves at noon."
+    assert (embedder.embed_behind(Interrupted(), text) == embedder.embed(text)).all()

@@ -1,10 +1,7 @@
-"""The choice of a Python, and what a user without the means to build hnswlib is told."""
+"""What a user without the right Python or the means to build hnswlib is told."""
 
 import os
 import runpy
-import shutil
-import subprocess
-import sys
 import tomllib
 from unittest import mock
 
@@ -36,24 +33,6 @@ def test_the_scripts_and_the_package_allow_the_same_pythons():
 def test_an_older_mac_needs_an_older_python(macos, machine):
     assert "--python python3.13" in fault(14, macos, machine)
     assert fault(13, macos, machine) is fault(14, "14.0", "arm64") is None
-
-
-def test_a_python_that_is_too_new_is_passed_over_or_explained(tmp_path):
-    def find(**variables):
-        env = {"PATH": str(tmp_path), **variables}
-        return subprocess.run([SCRIPTS / "find-python"], env=env, capture_output=True, text=True)
-
-    (tmp_path / "dirname").symlink_to(shutil.which("dirname"))
-    (tmp_path / "python3").write_text(
-        f"#!{sys.executable}\nimport runpy, subprocess, sys\n"
-        "sys.version_info, sys.argv = (3, 15, 0), sys.argv[1:]\nrunpy.run_path(sys.argv[0], run_name='__main__')"
-    )
-    (tmp_path / "python3").chmod(0o755)
-    assert ((done := find()).returncode, done.stdout) == (1, "")
-    assert "this is 3.15" in done.stderr
-    (tmp_path / "python3.12").symlink_to(os.path.realpath(sys.executable))
-    assert os.path.samefile(find().stdout.strip(), sys.executable)
-    assert "this is 3.15" in find(PYTHON="python3").stderr
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])

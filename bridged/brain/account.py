@@ -15,8 +15,8 @@ from bridged.wire.errors import BridgedError
 def require_extra() -> None:
     if not find_spec("psycopg"):
         raise BridgedError(
-            "the brain needs psycopg; run `pipx inject bridged 'psycopg[binary]'` (without pipx, "
-            "`pip install '.[brain]'` in bridged's checkout), then `bridgectl restart`",
+            "the brain needs psycopg; run `uv tool install --with 'psycopg[binary]' .` in bridged's checkout, "
+            "or `pipx inject bridged 'psycopg[binary]'`, then `bridgectl restart`",
             "missing_extra",
         )
 

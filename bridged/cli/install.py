@@ -23,9 +23,10 @@ from bridged.wire.records import Check
 SECTION = SET_UP
 
 _DRY_RUN = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+_TRAPS_SHOWN = 3
 _RECALL = {
-    "project": "Only a project's own notes are recalled for its prompts; `bridgectl install --recall all` widens that.",
-    "all": "Other projects' notes are recalled too; `bridgectl install --recall project` ends that.",
+    "project": "recalls only a project's own (`bridgectl install --recall all` widens that)",
+    "all": "recalls other projects' too (`bridgectl install --recall project` ends that)",
 }
 
 
@@ -61,17 +62,34 @@ def _show_installed(result: Message) -> None:
     _show_changes(result, "Would set up" if result["dry_run"] else "Set up")
     for backup in result["backups"]:
         say(dim(f"{'Would save' if result['dry_run'] else 'Saved':12} the earlier file as {short_path(backup)}"))
-    _show_notes(result)
-    say(f"\n{_RECALL[result['recall']]}")
-    say("By default, any project can search any other's notes. To wall some off, name their folders in")
-    say('the settings, which `bridgectl config --edit` opens:\n\n    [groups]\n    acme = ["~/clients/acme"]\n')
+    say(f"\nbridged reads your agents' notes, never changes them, and {_RECALL[result['recall']]}.")
+    say("Any project can search another's, unless you wall it off under [groups] in `bridgectl config --edit`.")
+    for note in result["notes"]:
+        say(plain(note))
     if result["dry_run"]:
-        say("Nothing was changed.")
-    elif result["importing"]:
-        when = (
-            f"with your next {result['agent']} session" if result["hooks_run"] else "once the hooks may run: see above"
-        )
-        say(f"Indexing has begun (`bridgectl status` shows how far). Recall starts {when}.")
+        say("\nNothing was changed.")
+    elif result["has"]:
+        _show_holdings(result["has"], result)
+
+
+def _show_holdings(has: Message, result: Message) -> None:
+    agent, where = result["agent"], short_path(has["folder"]) if has["folder"] else "this project"
+    when = f"with your next {agent} session" if result["hooks_run"] else "once the hooks may run: see above"
+    more = " so far (`bridgectl status` follows the rest)" if has["is_reading"] else ""
+    say(f"\nYou have {count(has['notes'], 'note')} and {count(has['conversations'], 'conversation')}{more}.")
+    if traps := has["traps"]:
+        say(f"In {where}, bridged already knows {count(len(traps), 'trap')} to warn the agent of:")
+        for line in traps[:_TRAPS_SHOWN]:
+            say(f"  {plain(line)}")
+    say(f"Recall starts {when}.")
+    if has["to_reflect_on"]:
+        say(f"There is enough to reflect on: {count(has['to_reflect_on'], 'conversation')} in {where}.")
+        step = f"open {agent} there and run /bridged-reflect, to turn what you repeat into rules"
+    elif has["notes"] or has["conversations"]:
+        step = "bridgectl search what should I know before running the tests"
+    else:
+        step = 'bridgectl remember --global "I prefer small commits"'
+    say(f"\n{paint('Try:', 'green')} {step}")
 
 
 def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:

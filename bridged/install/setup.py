@@ -14,6 +14,7 @@ from bridged.host.login_service import LoginService
 from bridged.host.paths import Paths
 from bridged.install import files, programs
 from bridged.install.files import FileChange, SetupError
+from bridged.install.holdings import holdings
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
 from bridged.install.presence import banned
@@ -128,13 +129,14 @@ class Setup:
         self._plan.check()
 
     def run(self, *, dry_run: bool) -> Message:
-        failure = None
+        failure = has = None
         if not dry_run:
             self._write()
             try:
                 self._enable_service()
                 with Client() as client:
                     client.import_(all_projects=True, wait=0)
+                    has = holdings(client)
             except BridgedError as error:
                 failure = error.message
         is_shared = self._answers.get(SHARING, self._consent.has(SHARING))
@@ -155,6 +157,7 @@ class Setup:
             "share_conversations": is_shared,
             "config": self._paths.config,
             "importing": not dry_run and not failure,
+            "has": has,
             "failure": failure,
         }
 

@@ -100,24 +100,29 @@ def before_handing_in(occasion: Occasion) -> Decision:
 
 
 def offer_to_reflect(occasion: Occasion) -> Decision:
-    """For the user, once in a project, and not if it has rules already."""
-    moment, archive, project = occasion.moment, occasion.archive, occasion.caller.project
+    """For the user, once in a project."""
+    moment, project = occasion.moment, occasion.caller.project
     key = digest(f"reflect {project}").hex()
-    if key in occasion.ever_told or moment.is_headless or moment.is_resumed or not (project and archive.is_open):
+    if key in occasion.ever_told or moment.is_headless or moment.is_resumed:
         return Decision()
+    count = worth_reflecting_on(occasion)
+    return Decision(notice=_OFFER.format(count), once_ever=[key]) if count else Decision()
+
+
+def worth_reflecting_on(occasion: Occasion) -> int:
+    """How many conversations the project has; 0 if they are too few, or it has rules already."""
+    archive, project = occasion.archive, occasion.caller.project
+    if not (project and archive.is_open):
+        return 0
     with occasion.view.index.read() as snapshot:
         own = occasion.cued(snapshot, occasion.reach(snapshot))
         if any(entry.cues.at and entry.home == project for entry in own):
-            return Decision()
+            return 0
     with archive.pages.read() as snapshot:
         typed_in = {
             page.session for page in archive.own_pages(snapshot, project) if page.bookmark and page.bookmark.sentences
         }
-    return (
-        Decision(notice=_OFFER.format(len(typed_in)), once_ever=[key])
-        if len(typed_in) >= _ENOUGH_TO_REFLECT_ON
-        else Decision()
-    )
+    return len(typed_in) if len(typed_in) >= _ENOUGH_TO_REFLECT_ON else 0
 
 
 def _rules_for(occasion: Occasion, stage: Stage) -> tuple[list[Choice], list[Rejection]]:

@@ -14,7 +14,7 @@ from bridged.cues.cues import Stage
 from bridged.host.config import Config
 from bridged.index.catalog import Entry
 from bridged.projects.pauses import Pauses
-from bridged.recall.briefing import briefing, finishing
+from bridged.recall.briefing import briefing, finishing, worth_reflecting_on
 from bridged.recall.occasion import Occasion
 from bridged.recall.past import LastTurn
 from bridged.recall.sessions import Session
@@ -82,6 +82,7 @@ class RuleHandlers:
             muted_traps=[each for each in known if each.muted],
             briefing=lists[0].context,
             finishing=lists[1].context,
+            to_reflect_on=worth_reflecting_on(occasion),
             notices=notices,
         )
 

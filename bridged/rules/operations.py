@@ -56,6 +56,7 @@ class Rules(Record):
     muted_traps: list[KnownTrap]
     briefing: str
     finishing: str
+    to_reflect_on: int  # conversations; 0 if they are too few, or the project has rules
     notices: list[str]
 
 
