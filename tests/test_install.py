@@ -40,7 +40,11 @@ def run(home):
     home.claude.mkdir()
 
     def run(*args, code=0, typed=None):
-        with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):
+        with (
+            mock.patch.dict(os.environ, home.env, clear=True),
+            mock.patch("bridged.install.setup.Client"),
+            mock.patch("bridged.install.setup.holdings", return_value=None),
+        ):
             done = CliRunner().invoke(bridgectl, args, input=typed, catch_exceptions=False)
         assert done.exit_code == code, done.output
         return done.output
@@ -393,7 +397,11 @@ def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, k
         monkeypatch.setattr(f"bridged.{module}.known_agents", lambda it: known_agents(it) | {"other": Other()})
     before = tree(folder), tree(home.claude)
     run("install")
-    with mock.patch.dict(os.environ, home.env, clear=True), mock.patch("bridged.install.setup.Client"):
+    with (
+        mock.patch.dict(os.environ, home.env, clear=True),
+        mock.patch("bridged.install.setup.Client"),
+        mock.patch("bridged.install.setup.holdings", return_value=None),
+    ):
         for with_mcp in (False, True, True):
             Setup(Other(), Paths(), with_service=False, with_mcp=with_mcp, name=None).run(dry_run=False)
         assert [each.state for each in checks.examine(Paths()) if each.check in ("hooks", "mcp")] == ["ok"] * 4
