@@ -41,6 +41,7 @@ _MAX_CHUNKS_TRACED = 1000  # of one change; after a larger one every cached post
 _LAYOUT = 11  # of the tables that hold parsed text, and of Entry
 _COMPARING_SECONDS = 0.02  # at a stretch
 _COMPARED_IN_A_REQUEST = 4
+_SWEEP = 500  # memories compared at one go
 
 
 class Access:
@@ -300,11 +301,14 @@ class Collection:
 
     def compare_new(self, keep_going: Callable[[], bool]) -> None:
         """A memory whose vectors are still to come stays for a later call."""
-        compared = True
+        compared, is_sweep = True, len(self._resident.look_alikes.uncompared) > _SWEEP
         while compared:
             compared, waiting = False, sorted(self._resident.look_alikes.uncompared.copy(), reverse=True)
             while waiting and keep_going():
                 compared |= self._compare_some(waiting)
+        if is_sweep:  # it has filled the cache with every memory's rarest words, which few searches will want
+            with self._writing, self._access.alone():
+                self._resident.postings.invalidate(None)
 
     def compare_latest(self) -> None:
         """A memory that arrived a moment ago is checked for conflicts before a search can show it."""
