@@ -23,6 +23,7 @@ _MAX_LEAD = 4
 _CROWD = 7
 # If the model can read the text and finds a memory unlike it, the words in common may be used in another sense.
 _READ, _WORDS_ALONE = 0.8, 0.3
+_NAMES_IT = 0.2  # unless this share of them is identifiers, which have only one
 _LEARNING = 1.0  # in log odds, for all the feedback there can be
 # These multiply the odds that are needed. They were set with benchmarks/quiet.py and moments.py.
 _POINTER_ODDS = 0.33
@@ -79,6 +80,7 @@ def score(found: Candidates, in_scope: int, bar: float, wording: Wording) -> tup
     odds -= VOTED_DOWN_ODDS * found.signals["voted_down"]
     confidence = 1 / (1 + np.exp(-odds.clip(-30, 30)))
     is_unlike = (found.trust > _READ) & (found.signals["meaning"] < profile.SAME_TOPIC * found.trust)
+    is_unlike &= found.signals["identifiers"] < _NAMES_IT
     confidence[is_unlike] = confidence[is_unlike].clip(max=_WORDS_ALONE)
     return {"confidence": confidence}, confidence >= bar
 
