@@ -55,9 +55,11 @@ def pages_in(scope: Scope, catalog: Catalog) -> Mask:
         caller.projects.is_named_after,
     )
 
+    slug = caller.projects.slug_of(root) if root else ""
+
     def is_its(place: Place) -> bool:
         own = place.root or place.folder
-        is_namesake = root and root not in (own, place.folder) and is_named_after(caller.projects.slug_of(root), own)
+        is_namesake = root and root not in (own, place.folder) and is_named_after(slug, own)
         return not is_namesake and (
             place.home == project or (is_named_after(project, place.folder) and root in (None, place.folder))
         )

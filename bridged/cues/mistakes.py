@@ -56,9 +56,19 @@ class Mistake(msgspec.Struct, frozen=True, array_like=True, gc=False):
     folder: str | None = None  # where it ran, if that may be the cause
     flags: tuple[str, ...] | None = None  # its own, if another may be the cure
 
+    @property
+    def kind(self) -> "Mistake":
+        """Only what decides whether a command undoes it, which many share."""
+        return replace(self, command="", error="sh: " if _SHELL.match(self.error) else "", way=self.way[:1])
+
+    def may_be_in(self, text: str) -> bool:
+        return (
+            bool(self.way) and self.word in text and all(part in text for each in self.head for part in each.split("_"))
+        )
+
     def is_undone_by(self, line: str, folder: str) -> bool:
         """Whether a line that ended well shows that such a command works."""
-        if not self.way or _MAY_NOT_HAVE_RUN.search(line) or self.head[0] not in line or self.word not in line:
+        if not self.may_be_in(line) or _MAY_NOT_HAVE_RUN.search(line):
             return False
         if _SHELL.match(self.error) and not re.search(rf"(?<!\S)=?{re.escape(self.word)}", line):
             return False  # in quotes, it is another word to the shell

@@ -81,7 +81,7 @@ def _repeats(occasion: Occasion, project: str, sentences: Sequence[str]) -> list
         if not (typed.keys and read and all(each.model == snapshot.model for each in read.values())):
             return []
         likeness = typed.likeness(np.array([each.vector for each in read.values()]))
-        is_elsewhere, keys = np.array([page.session != session for page in typed.pages]), np.array(typed.keys)
+        is_elsewhere, keys = ~typed.are_of(session), np.array(typed.keys)
         found = []
         for (sentence, embedding), alike in zip(read.items(), likeness.T, strict=True):
             if embedding.trust < _READ:  # all that the model can't read is alike to it

@@ -6,9 +6,8 @@ They are derived from the index of conversations, and go when those do. Nothing 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache, partial
 from itertools import islice, takewhile
 
 from bridged.conversations.archive import Archive
@@ -26,7 +25,24 @@ _LINT_LATELY = 20  # a linter passes once the code is mended, so its rule lapses
 _PAGES_KEPT = 2000
 
 _Seen = tuple[Entry, Stumble]
-_worked: dict[tuple[str, int], list[tuple[float, str, str]]] = {}  # by a page's id and checksum: when, what and where
+
+
+@dataclass(frozen=True)
+class _Worked:
+    """The commands of a page that ended well. A briefing has a deadline, so this is kept until the page changes."""
+
+    calls: Sequence[tuple[float, str, str]]  # when, what and where; the latest first
+    text: str
+    undid: dict[Mistake, float] = field(default_factory=dict)  # when, or 0
+
+    def last_undoing(self, kind: Mistake) -> float:
+        if kind not in self.undid:
+            calls = self.calls if kind.may_be_in(self.text) else ()
+            self.undid[kind] = next((time for time, line, folder in calls if kind.is_undone_by(line, folder)), 0)
+        return self.undid[kind]
+
+
+_worked: dict[tuple[str, int], _Worked] = {}  # by a page's id and checksum
 
 
 @dataclass(frozen=True)
@@ -69,12 +85,9 @@ def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
             by_way[each.mistake.way].append((page, each))
         lately = [*latest][: _LINT_LATELY if times > 1 else None]
         traps = list(_of_linters(project, by_way.pop("", []), lately, times))
-        last_worked = cache(partial(_last_worked, snapshot, pages))
         for way, seen in by_way.items():
             if len(_turns(seen)) >= times:
-                standing = [
-                    (page, each) for page, each in seen if each.time >= last_worked(each.mistake, seen[-1][1].time)
-                ]
+                standing = [(page, each) for page, each in seen if not _has_worked_since(snapshot, pages, each)]
                 if len(_turns(standing)) >= times:
                     traps.append(_trap(project, way, standing))
     return sorted(traps, key=lambda trap: (-len(trap.turns), -trap.last))
@@ -112,16 +125,12 @@ def _of_linters(project: str, seen: Sequence[_Seen], lately: Sequence[str], time
         yield replace(_trap(project, "", own), command=command, error=error, is_lint=True)
 
 
-def _last_worked(snapshot: Snapshot, pages: Sequence[Entry], mistake: Mistake, since: float) -> float:
-    for page in takewhile(lambda page: page.modified >= since, pages):
-        for time, line, folder in _worked_on(snapshot, page):
-            if mistake.is_undone_by(line, folder):
-                return time
-    return 0
+def _has_worked_since(snapshot: Snapshot, pages: Sequence[Entry], stumble: Stumble) -> bool:
+    later, kind = takewhile(lambda page: page.modified >= stumble.time, pages), stumble.mistake.kind
+    return any(_worked_on(snapshot, page).last_undoing(kind) > stumble.time for page in later)
 
 
-def _worked_on(snapshot: Snapshot, page: Entry) -> list[tuple[float, str, str]]:
-    """The commands that ended well, the latest first."""
+def _worked_on(snapshot: Snapshot, page: Entry) -> _Worked:
     mark = page.bookmark
     assert mark
     if (found := _worked.get(key := (page.id, mark.checksum))) is None:
@@ -129,12 +138,12 @@ def _worked_on(snapshot: Snapshot, page: Entry) -> list[tuple[float, str, str]]:
         ended = {step.call: step for step in steps if step.kind in ("result", "error")}
         failed = {each.call for each in mark.mistakes}
         ran = (step for step in reversed(steps) if step.kind == "command" and step.call not in failed)
-        found = [
+        calls = [
             (end.time, step.text, folder_of(step, mark.cwd))
             for step in ran
             if (end := ended.get(step.call)) and (end.kind == "result" or got_to_the_code(step.text, end.text))
         ]
         if len(_worked) >= _PAGES_KEPT:
             _worked.clear()
-        _worked[key] = found
+        _worked[key] = found = _Worked(calls, "\n".join(line for _, line, _ in calls))
     return found

@@ -8,8 +8,8 @@ import numpy as np
 from bridged.conversations.archive import Archive
 from bridged.conversations.matches import is_subagents
 from bridged.conversations.pages import placed_in
-from bridged.embedding.arrays import Floats, Ints
-from bridged.index.catalog import END, START, TEXT, Entry
+from bridged.embedding.arrays import Floats, Ints, Mask
+from bridged.index.catalog import END, SLOT, START, TEXT, Entry
 from bridged.index.snapshot import Snapshot
 
 _MAX_SENTENCES = 4000  # the latest
@@ -41,6 +41,10 @@ class Typed:
         """Of each sentence to each of these; 0 for one that has no vector yet."""
         texts = self.snapshot.catalog.chunks[TEXT][self.rows]
         return self.snapshot.profile.likeness(self.snapshot.cosines(vectors.T, texts))
+
+    def are_of(self, session: str) -> Mask:
+        catalog = self.snapshot.catalog
+        return catalog.sessions.among([session])[catalog.chunks[SLOT][self.rows]]
 
     def vectors(self) -> Floats:
         return self.snapshot.at_hand(self.snapshot.catalog.chunks[TEXT][self.rows])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bridged.text.terms import is_unspaced, query_terms
 from bridged.text.words import stem
@@ -103,6 +104,7 @@ class Gist:
         return self.words <= (5 if self.refers else 2)
 
 
+@lru_cache(maxsize=16)  # several parts of the hook ask about one prompt
 def gist_of(prompt: str) -> Gist:
     text = _STEERING_UNSPACED.sub(" ", prompt[:2000])
     terms = [
