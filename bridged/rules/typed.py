@@ -44,7 +44,7 @@ class Typed:
 
     def are_of(self, session: str) -> Mask:
         catalog = self.snapshot.catalog
-        return catalog.sessions.among([session])[catalog.chunks[SLOT][self.rows]]
+        return catalog.sessions.among([session]).take(catalog.chunks[SLOT][self.rows])
 
     def vectors(self) -> Floats:
         return self.snapshot.at_hand(self.snapshot.catalog.chunks[TEXT][self.rows])
