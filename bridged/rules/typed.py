@@ -44,7 +44,8 @@ class Typed:
 
     def are_of(self, session: str) -> Mask:
         catalog = self.snapshot.catalog
-        return catalog.sessions.among([session]).take(catalog.chunks[SLOT][self.rows])
+        own: Mask = catalog.sessions.among([session])[catalog.chunks[SLOT][self.rows]]
+        return own
 
     def vectors(self) -> Floats:
         return self.snapshot.at_hand(self.snapshot.catalog.chunks[TEXT][self.rows])
