@@ -1,9 +1,7 @@
 """Frontmatter loses no word, keeps its lists, tells notes apart, and is shown where it is the answer."""
 
-import os
 import re
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -11,7 +9,6 @@ from hypothesis import strategies as st
 
 from bridged.index.document import Document, parse_note
 from bridged.markdown.frontmatter import read_frontmatter
-from bridged.mcp.tools import TOOLS
 from bridged.text.terms import index_terms
 from bridged.ui.markup import body_of
 
@@ -232,9 +229,8 @@ def test_a_fact_that_answers_is_in_the_snippet_and_the_prompt(stocked, question,
 
 
 def test_mcp_gives_the_facts(stocked):
-    tool = TOOLS["memory_search_unified"]
-    with mock.patch.dict(os.environ, stocked.env, clear=True):
-        [result] = tool.run(tool.arguments(query="bill in euros", limit=1))["results"]
+    with mcp(stocked) as session:
+        [result] = session.call("memory_search_unified", query="bill in euros", limit=1)["results"]
     assert result["content"] == "Decision: We bill in euros only"
 
 
