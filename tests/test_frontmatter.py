@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcp_session import mcp
 
 from bridged.index.document import Document, parse_note
 from bridged.markdown.frontmatter import read_frontmatter
