@@ -48,9 +48,9 @@ RANKING = {
 CONVERSATIONS = RANKING | {"length": 0.0}
 # The score at which an earlier conversation is named unasked: a lead, plus a share of what the second to fifth best
 # have, plus so much over the prompt's count of words. Fitted on the cases of benchmarks/earlier.py.
-EARLIER_LEAD, EARLIER_CROWD, EARLIER_FEW = 0.155, 0.89, 0.3
+EARLIER_LEAD, EARLIER_CROWD, EARLIER_FEW = 0.13, 0.89, 0.3
 EARLIER_ALONE = 0.15  # stands in for those that a young project lacks
-EARLIER_LEAST = 0.4
+EARLIER_LEAST = 0.36
 EARLIER_MIDWAY = 0.15  # more, once the conversation is under way
 GOOD_HIT = 0.6  # a search whose best score is lower has found little
 SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
