@@ -54,6 +54,16 @@ def test_neither_the_conversation_itself_nor_one_that_it_resumes_nor_a_scripts_r
     assert named(Conversation(home, "itself").prompt(TASK))
 
 
+def test_a_prompt_that_is_typed_for_task_after_task_names_none(home):
+    form = "Implement issue {} on a new branch from main, and open a pull request that closes it"
+    for number in (36, 40):
+        Transcript(home, "forms").prompt(form.format(number)).answer(
+            f"The pull request is open and reviewed, and merging it closes issue {number}."
+        )
+    read_all(home)
+    assert not named(Conversation(home, "forms").prompt(form.format(50)))
+
+
 def test_a_note_that_says_it_comes_instead(home):
     decided(home, "noted")
     home.write("rates.md", note(DECISION, "rates"), "noted")

@@ -52,6 +52,7 @@ EARLIER_LEAD, EARLIER_CROWD, EARLIER_FEW = 0.13, 0.89, 0.3
 EARLIER_ALONE = 0.15  # stands in for those that a young project lacks
 EARLIER_LEAST = 0.36
 EARLIER_MIDWAY = 0.15  # more, once the conversation is under way
+A_HABIT = 0.8  # a prompt that several conversations have so nearly is a form of words, and not a subject
 GOOD_HIT = 0.6  # a search whose best score is lower has found little
 SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted
 

@@ -61,6 +61,8 @@ def at_prompt(occasion: Occasion) -> Decision:
         if not (query.embedding_for(snapshot) and (within := _others(occasion, snapshot)).any()):
             return Decision()
         matches = best_of_each(snapshot, occasion.view.standings, query, within, _CROWD.stop)
+        if sum(each.signals["meaning"] >= profile.A_HABIT for each in matches) > 1:
+            return Decision()
         crowd = [*(each.score for each in matches), *[profile.EARLIER_ALONE] * _CROWD.stop][_CROWD]
         bar = profile.EARLIER_LEAD + profile.EARLIER_CROWD * sum(crowd) / len(crowd) + profile.EARLIER_FEW / words
         matches = [each for each in matches[:_MAX_LINES] if each.score >= max(bar, profile.EARLIER_LEAST)]
