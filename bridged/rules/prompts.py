@@ -15,6 +15,7 @@ from bridged.rules.demands import is_a_demand
 from bridged.rules.exchanges import Exchange
 from bridged.rules.typed import Typed
 from bridged.search.view import View
+from bridged.text.excerpts import GAP
 from bridged.text.prompts import gist_of
 from bridged.text.sentences import sentence_key, sentences_of
 
@@ -40,9 +41,8 @@ def sifted(exchanges: Sequence[Exchange], archive: Archive, view: View) -> tuple
     with archive.pages.read() as snapshot:
         typed, model, scale = Typed.of(snapshot, archive, view.caller.project or ""), snapshot.model, snapshot.profile
         stored = dict(zip(typed.keys, typed.vectors(), strict=True)) if typed.keys else {}
-    said = [
-        (one, at) for at, each in enumerate(exchanges) for one in sentences_of(each.text) if sentence_key(one) in stored
-    ]
+    whole = ((at, each.text) for at, each in enumerate(exchanges) if f"\n{GAP}\n" not in each.text)  # and not a plan
+    said = [(one, at) for at, text in whole for one in sentences_of(text) if sentence_key(one) in stored]
     owners, sessions = np.array([at for _, at in said], int), [each.page.session for each in exchanges]
     likeness, counts, notes = np.zeros(len(exchanges)), np.ones(len(exchanges), int), dict[int, Entry]()
     repeats: list[Repeat] = []
