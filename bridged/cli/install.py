@@ -83,9 +83,7 @@ def _show_holdings(has: Message, result: Message) -> None:
             say(f"  {plain(line)}")
     say(f"Recall starts {when}.")
     if has["to_reflect_on"]:
-        say(
-            f"There is enough to reflect on: {count(has['to_reflect_on'], 'conversation')} with your own words, in {where}."
-        )
+        say(f"There is enough to reflect on: you typed in {count(has['to_reflect_on'], 'conversation')} in {where}.")
         step = f"open {agent} there and run /bridged-reflect, to turn what you repeat into rules"
     elif has["notes"] or has["conversations"]:
         step = "bridgectl search what should I know before running the tests"
