@@ -285,7 +285,9 @@ def test_decisions_and_traps_cross_between_the_real_clients_only_once_that_is_ag
 def test_uninstall_gives_their_settings_back_without_being_told_where_they_are(home, requests):
     del home.env["CODEX_HOME"], home.env["GEMINI_CLI_HOME"]
     home.run("uninstall")
-    assert (home.folder / "my codex/config.toml").read_text() == CODEX_CONFIG
+    # At a terminal, Codex has added a table of its own.
+    assert (home.folder / "my codex/config.toml").read_text().partition("\n[tui]\n")[0] == CODEX_CONFIG
+    assert "bridged" not in (home.folder / "my codex/config.toml").read_text().partition("\n[tui]\n")[2]
     assert (home.folder / "my gemini/.gemini/settings.json").read_text() == GEMINI_SETTINGS
     assert not (home.folder / "my codex/hooks.json").exists()
     assert not list(home.folder.glob("my */**/bridged*"))

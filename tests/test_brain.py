@@ -6,16 +6,15 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from conftest import scratch_home
 from conversation import Conversation
+from mcp_session import mcp
 from postgres import PASSWORD, Postgres, why_unavailable
 from scratch import REPOSITORY, note, wait_until
 from transcripts import Transcript, read_all
 
-from bridged.mcp.tools import TOOLS
 from bridged.wire.errors import BridgedError, NotFound
 
 
@@ -195,7 +194,7 @@ def test_a_teammates_facts_are_shown_and_tell_notes_apart(team):
     assert sorted(hit["snippet"][:10] for hit in hits) == ["port: 5432", "port: 6543"]
 
 
-def test_search_merges_the_servers_hits_and_shows_a_memory_once(team, monkeypatch):
+def test_search_merges_the_servers_hits_and_shows_a_memory_once(team):
     both = "Mail dana@corp.io before rotating the zeppelin certificates."
     team.share("ops", both=both, uploads="The upload test is flaky because the bucket is eventually consistent.")
     team.bob.write("mine.md", both, "elsewhere")
@@ -208,10 +207,8 @@ def test_search_merges_the_servers_hits_and_shows_a_memory_once(team, monkeypatc
     assert (once["title"], once["also_held_by"]) == ("mine", ["alice@laptop"])
     assert team.bob.hits("flaky bucket", brain=True, project="elsewhere", mode="keyword") == []
     assert "shared by alice@laptop" in team.bob.run("search", "--brain", "--project", "ops", "flaky bucket").stdout
-    monkeypatch.chdir(team.bob.folder)
-    tool = TOOLS["memory_search_unified"]
-    with mock.patch.dict(os.environ, team.bob.env, clear=True):
-        results = tool.run(tool.arguments(query="flaky bucket"))["results"]
+    with mcp(team.bob) as session:
+        results = session.call("memory_search_unified", query="flaky bucket")["results"]
     assert results[0]["author"] == "alice"
 
 
@@ -453,7 +450,7 @@ def test_disconnect_takes_the_credentials_the_copies_and_if_asked_the_rows(team)
 def test_without_the_extra_the_daemon_works_and_says_how_to_get_it(home):
     home.without_model()
     home.start_patched("import sys; sys.modules['psycopg'] = None")
-    assert "[brain]" in home.run("brain", "connect", "postgresql://127.0.0.1:1/none", code=1).stderr
+    assert "psycopg[binary]" in home.run("brain", "connect", "postgresql://127.0.0.1:1/none", code=1).stderr
     assert home.call("search", query="anything", brain="if_connected")["hits"] == []
     assert list(Path(home.state).glob("brain.*")) == []
 
