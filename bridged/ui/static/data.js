@@ -35,12 +35,16 @@ const revisionOf = (name) => [epoch, ...["memories", ...(ALSO[name] ?? [])].map(
 const isFresh = (answer) => answer.revision === revisionOf(answer.name);
 
 // { value, error, waiting }. Under a `slot`, the last answer stands in while one to new arguments is on its way, and
-// `delay` is how long the arguments must stay the same before it is asked for.
-export function live(name, args = {}, { slot, delay = 0 } = {}) {
+// `delay` is how long the arguments must stay the same before it is asked for. With `since`, an older answer is none.
+export function live(name, args = {}, { slot, delay = 0, since = 0 } = {}) {
   const key = JSON.stringify([name, args]);
   if (!answers.has(key)) answers.set(key, { name, args, due: Date.now() + delay });
   const answer = answers.get(key);
   wanted.add(answer);
+  if (answer.started < since) {
+    if (!answer.isFetching) Object.assign(answer, { revision: null, due: 0 });
+    return { waiting: true };
+  }
   const waiting = !answer.value && !answer.error;
   const shown = (waiting && slots.get(slot)) || answer;
   if (slot) slots.set(slot, shown);
@@ -52,14 +56,14 @@ async function fetchAnswer(answer) {
   const [started, revision] = [Date.now(), revisionOf(answer.name)];
   answer.isFetching = true;
   try {
-    Object.assign(answer, { value: await ask(answer.name, answer.args), error: null, revision });
+    Object.assign(answer, { value: await ask(answer.name, answer.args), error: null, revision, started });
     const took = Date.now() - started;
     answer.due = Date.now() + Math.max(took, Math.min(REST * took, MAX_REST_MS));
   } catch (error) {
     const isPassing = PASSING.includes(error.code);
     if (isPassing) await pulse();
     // That the daemon is away is said once, above the page, and not in each panel.
-    if (connection.state === "up") Object.assign(answer, { value: null, error, revision: isPassing ? null : revision });
+    if (connection.state === "up") Object.assign(answer, { value: null, error, started, revision: isPassing ? null : revision });
     answer.due = isPassing && connection.state === "up" ? Date.now() + RETRY_MS : 0;
   }
   answer.isFetching = false;

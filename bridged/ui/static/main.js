@@ -32,6 +32,7 @@ const TABS = Object.entries(VIEWS).filter(([, { title }]) => title).map(([name, 
 const OF_A_PROJECT = ["project", "in"]; // names in the address
 
 let isDue = false;
+let movedAt = 0;
 
 // A project that the address names may be behind a wall by now. Then not even its slug is shown.
 function content(view) {
@@ -39,7 +40,7 @@ function content(view) {
   const { value, error } = chosen.length ? live("projects") : {};
   const unknown = chosen.filter((name) => !value?.projects.some(({ slug }) => slug === route[name]));
   if (!unknown.length || error) return view.draw();
-  if (value) {
+  if (live("projects", {}, { since: movedAt }).value) { // a list from before may only be out of date
     toast("That project is not here, so its filter was cleared.");
     go(Object.fromEntries(unknown.map((name) => [name, ""])), { replace: true });
   }
@@ -59,6 +60,7 @@ function drawSoon() {
   isDue = true;
 }
 
+addEventListener("moved", () => (movedAt = Date.now()));
 for (const type of ["moved", "changed", "resize"]) addEventListener(type, drawSoon);
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && $("#search.reading") && !event.target.closest("#finder, dialog")) backToHit();
