@@ -16,6 +16,7 @@ const ALSO = {
   recap: ["conversations"],
   hits: ["conversations"],
   list: ["conversations"],
+  projects: ["conversations"],
   conversation: ["conversations"],
 };
 const PASSING = ["closed", "not_running", "unavailable", "restarting", "damaged", "internal"];
