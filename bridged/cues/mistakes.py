@@ -147,9 +147,9 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
     """The command one of whose words the error names, or that speaks in it; or else the last that does any work."""
     is_shells, speakers = bool(_SHELL.match(error)), _speakers(error, commands)
     said = ": ".join(_SHELL.sub("", error, 1).split(": ")[:2]) if is_shells or not speakers else error.split(": ", 1)[1]
-    whole = said if is_shells or speakers else error
     tokens = [
-        *_TOKEN.findall(whole.removesuffix(".").replace("refs/heads/", "")),
+        *_TOKEN.findall(said.removesuffix(".")),
+        *re.findall(r"refs/heads/(\S*\w)", error),
         *(f"-{letter}" for letter in re.findall(r"option -- '?(\w)", said)),
     ]
     named = [
