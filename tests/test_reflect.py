@@ -166,3 +166,12 @@ def test_only_this_projects_prompts_are_given_and_only_while_they_may_be_read(ho
     assert (result["prompts"], "turned off" in result["notices"][0]) == ([], True)
     with pytest.raises(BridgedError, match="turned off"):
         home.call("reviewed", "acme/web", ids=[theirs["id"]])
+
+
+def test_what_was_just_added_to_an_old_conversation_is_there_though_no_event_told_of_it(shared):
+    past = Transcript(shared, "old", ago=86_400).prompt("paint the hangar").answer("Painted.")
+    read_all(shared)
+    assert texts(shared, "old") == ["paint the hangar"]
+    with past.path.open("a") as file:  # and not `prompt`, which dates the file and so causes an event
+        print(json.dumps(past.rows[0] | {"uuid": "later", "message": {"role": "user", "content": RULE}}), file=file)
+    assert RULE in texts(shared, "old")

@@ -35,6 +35,7 @@ from bridged.wire.records import Filters
 
 _PATIENCE_SECONDS = 3  # for the latest turns, or for a first reading
 _HOOKS_PATIENCE_SECONDS = 0.15
+_LONG_READING = 20  # transcripts
 _OFFERED = 3
 _HOW_TO_SEARCH = "Past conversations have more on this: `--kind conversation` searches only those."
 _OWN_PROJECT_ONLY = "Only this project's conversations are searched, unless the user sets recall.scope to all."
@@ -277,7 +278,8 @@ class Archive:
 
     def read_now(self, *, for_agent: bool = False) -> list[str]:
         """Not for the agent, whose own conversation is never quiet, nor behind a long reading. Returns the progress."""
-        if (progress := self._progress()) or for_agent or not self._past.has_news():
+        progress = self._progress()
+        if for_agent or not self._past.has_news() or len(self._past.survey.starts) > _LONG_READING:
             return progress
         with contextlib.suppress(TimeoutError, BridgedError), self._view.foreground.aside():
             self._past.catch_up().result(_PATIENCE_SECONDS)
@@ -291,7 +293,7 @@ class Archive:
         """A daemon that has only just started is given a moment, unless it has much to show already."""
         past = self._past
         if not past.first_pass.is_set() and not (
-            past.is_open and len(past.survey.seen) > 2 * len(past.survey.starts) + 20
+            past.is_open and len(past.survey.seen) > 2 * len(past.survey.starts) + _LONG_READING
         ):
             with self._view.foreground.aside():
                 past.first_pass.wait(_PATIENCE_SECONDS)

@@ -99,8 +99,10 @@ class Conversations:
 
     def has_news(self) -> bool:
         """Whether a transcript may hold turns that are waiting to be read."""
-        with self._changed:
-            return self.is_open and (self._worker.busy or bool(self.survey.restless) or self._has_gone_quiet(0))
+        if not self.is_open:
+            return False
+        # Busy is asked last, since a pass that begins meanwhile has listed the files before it has read them.
+        return self._parts.result().source.has_changed() or bool(self.survey.restless) or self._worker.busy
 
     def look(self, *, for_damage: bool = False) -> None:
         if for_damage:
@@ -127,7 +129,7 @@ class Conversations:
         self._worker.run(
             self._turn,
             poll=lambda: min(max(self._quiet(), 0.2), _LOOK_SECONDS) if self._live else None,
-            has_news=lambda: self._has_gone_quiet(self._quiet()),
+            has_news=self._has_gone_quiet,
             retry=_RETRY_SECONDS,
         )
 
@@ -146,8 +148,8 @@ class Conversations:
             self._is_suspect |= not is_out_of_room(error)
             raise failure from None
 
-    def _has_gone_quiet(self, quiet: float) -> bool:
-        now, survey = time.time(), self.survey
+    def _has_gone_quiet(self) -> bool:
+        now, survey, quiet = time.time(), self.survey, self._quiet()
         self._live = {path: heard for path, heard in self._live.items() if now - heard < _LATELY_SECONDS}
         for path in self._live if self.state == "on" else ():
             try:

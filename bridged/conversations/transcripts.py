@@ -89,6 +89,7 @@ class _Outlook:
 class Survey:
     """What the latest pass has found."""
 
+    listed: set[tuple[str, str]] = field(default_factory=set)  # every transcript's path and stamp, wanted or not
     seen: dict[str, os.stat_result] = field(default_factory=dict)  # by path
     restless: set[str] = field(default_factory=set)  # the paths that have changed, and are not quiet yet
     starts: dict[str, _Start] = field(default_factory=dict)  # by id, the pages that are still to be read
@@ -127,14 +128,25 @@ class Transcripts(Source):
 
     # What there is
 
+    def has_changed(self) -> bool:
+        """Since the latest pass began. This looks at the files, because the event of a change may be on its way."""
+        return self.survey.listed != self._listing()
+
+    def _listing(self) -> set[tuple[str, str]]:
+        listed = set()
+        for transcript in (each for agent in self._agents.values() for each in agent.transcripts()):
+            with contextlib.suppress(OSError):
+                listed.add((transcript.path, stamp_of(os.stat(transcript.path))))
+        return listed
+
     def stamps(self, ids: Sequence[str] | None) -> Mapping[str, str]:
         """The newest come first."""
         known: defaultdict[str, list[Entry]] = defaultdict(list)
         with self._collection.read() as snapshot:
             for entry in sorted(snapshot.catalog.by_id.values(), key=page_number):
                 known[file_id(entry.id)].append(entry)
-        survey, kept = Survey(), dict[str, str]()
         self._agents, self._outlooks = self._readable(), {}
+        survey, kept = Survey(self._listing()), dict[str, str]()
         self._sites = Sites(self._projects, exclusions := Exclusions(self._config().sources.exclude))
         survey.globs_used = exclusions.used
         self._pauses.refresh()
