@@ -7,6 +7,7 @@ import threading
 import time
 from typing import Any, Self
 
+from bridged.agents.roster import readers
 from bridged.host import environment, service
 from bridged.host.origin import project_name, this_build
 from bridged.host.paths import Paths
@@ -32,7 +33,7 @@ class Client:
     ) -> None:
         self._paths = Paths(home)
         self._cwd = os.path.abspath(cwd) if cwd else None
-        self._context: Message = {"project_name": project_name() or None, "readers": environment.readers() or None}
+        self._context: Message = {"project_name": project_name() or None, "readers": readers() or None}
         self._context["headless"] = environment.is_headless() or None
         self._timeout = timeout
         self._autostart = autostart

@@ -23,6 +23,7 @@ from bridged.agents.claude_code.slugs import slug_of
 from bridged.conversations.consent import Consent
 from bridged.host import environment, login_service, service
 from bridged.host.paths import Paths
+from bridged.install import holdings
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
@@ -68,6 +69,12 @@ class Home:
     def paths(self):
         with _ENVIRONMENT, mock.patch.dict(os.environ, self.env, clear=True):
             return Paths()
+
+    @contextlib.contextmanager
+    def without_daemon(self):
+        """For an `install` in this process, which then leaves out its last step."""
+        with mock.patch.dict(os.environ, self.env, clear=True), mock.patch.object(holdings, "first_import", dict):
+            yield
 
     # Files
 

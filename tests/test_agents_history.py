@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 import time
 import uuid
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
-from scratch import DATA, wait_until
+from scratch import DATA, REPOSITORY, wait_until
 from test_conversations_privacy import WORD, holding
 from transcripts import Transcript, read_all, sessions
 
@@ -86,6 +87,28 @@ def context(home, agent, event, **fields):
     env = {"BRIDGED_AGENT": agent} if agent in AGENTS else {}
     output = home.hook(env=env, hook_event_name=name, source="startup", **fields)
     return output["hookSpecificOutput"]["additionalContext"] if output else ""
+
+
+def test_a_fourth_agent_is_a_new_folder_and_no_change_outside_it(home):
+    shutil.copytree(REPOSITORY / "bridged", (code := home.folder / "copy") / "bridged")
+    (fourth := code / "bridged/agents/fourth").mkdir()
+    for source in (code / "bridged/agents/codex").glob("*.py"):
+        text = source.read_text().replace("codex", "fourth").replace("Codex", "Fourth").replace("CODEX", "FOURTH")
+        (fourth / source.name).write_text(text)
+    home.env |= {"PYTHONPATH": str(code), "PATH": str(home.folder / "nothing")}
+    held = lay(home, "codex-main")
+    (home.folder / ".codex").rename(home.folder / ".fourth")
+    home.run("install", "--agent", "fourth", "--conversations")
+    assert "BRIDGED_AGENT=fourth" in (home.folder / ".fourth/hooks.json").read_text()
+
+    def found():
+        done = home.run("search", "percent", "--kind", "conversation", "--json", cwd=home.workdir("shop"), code=None)
+        return [(hit["agent"], hit["session"]) for hit in json.loads(done.stdout)["hits"]]
+
+    home.env["FOURTH_THREAD_ID"] = "1"
+    assert wait_until(found) == [("fourth", held.session)]
+    home.env["CLAUDECODE"] = "1"
+    assert found() == []
 
 
 def test_each_step_comes_once_however_the_file_grew_and_a_hit_says_how_to_resume(home):

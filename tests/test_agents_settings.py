@@ -34,11 +34,7 @@ FORMS = {
 def inside(home, monkeypatch):
     home.env["PATH"] = str(home.folder / "nothing")
     monkeypatch.chdir(home.workdir("shop"))
-    with (
-        mock.patch.dict(os.environ, home.env, clear=True),
-        mock.patch("bridged.install.setup.Client"),
-        mock.patch("bridged.install.setup.holdings", return_value=None),
-    ):
+    with home.without_daemon():
         yield
 
 

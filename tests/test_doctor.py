@@ -19,11 +19,7 @@ from bridged.install.setup import Setup
 def installed(home):
     """With the daemon down, and no service manager."""
     home.env["PATH"] = str(home.folder / "nothing")
-    with (
-        mock.patch.dict(os.environ, home.env, clear=True),
-        mock.patch("bridged.install.setup.Client"),
-        mock.patch("bridged.install.setup.holdings", return_value=None),
-    ):
+    with home.without_daemon():
         Setup(ClaudeCode(Paths()), Paths(), with_service=False, with_mcp=True, name=None).run(dry_run=False)
     home.agree()
     return home

@@ -40,11 +40,7 @@ def run(home):
     home.claude.mkdir()
 
     def run(*args, code=0, typed=None):
-        with (
-            mock.patch.dict(os.environ, home.env, clear=True),
-            mock.patch("bridged.install.setup.Client"),
-            mock.patch("bridged.install.setup.holdings", return_value=None),
-        ):
+        with home.without_daemon():
             done = CliRunner().invoke(bridgectl, args, input=typed, catch_exceptions=False)
         assert done.exit_code == code, done.output
         return done.output
@@ -389,6 +385,9 @@ def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, k
     class Other(Agent):
         title, moment, reply = "Other", None, None
 
+        def __init__(self):
+            pass
+
         def footprint(self):
             hooks, events = folder / "settings.json", {"BeforeAgent": None}
             return Footprint("other-", hooks, events, 1000, [file], key, {"trust": True}, folder / "skills")
@@ -397,11 +396,7 @@ def test_a_second_agent_needs_only_its_footprint(home, run, monkeypatch, name, k
         monkeypatch.setattr(f"bridged.{module}.known_agents", lambda it: known_agents(it) | {"other": Other()})
     before = tree(folder), tree(home.claude)
     run("install")
-    with (
-        mock.patch.dict(os.environ, home.env, clear=True),
-        mock.patch("bridged.install.setup.Client"),
-        mock.patch("bridged.install.setup.holdings", return_value=None),
-    ):
+    with home.without_daemon():
         for with_mcp in (False, True, True):
             Setup(Other(), Paths(), with_service=False, with_mcp=with_mcp, name=None).run(dry_run=False)
         assert [each.state for each in checks.examine(Paths()) if each.check in ("hooks", "mcp")] == ["ok"] * 4

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from bridged.agents.moment import HookCall, Moment, Remark, reply_to
 from bridged.agents.step import Row, Transcript
+from bridged.host.paths import Paths
 from bridged.wire.records import Check, Source
 
 INDEX_FILE = "MEMORY.md"  # the note that lists the others of its folder
@@ -129,6 +130,10 @@ class Agent(ABC):
     title: str
     works_through_shell = False  # it reads files with commands, and does not say how a command exited
     index_limit = ""  # how much of an index file it loads, in words
+
+    @abstractmethod
+    def __init__(self, paths: Paths, home: Path | None = None) -> None:
+        """`home` is its folder of settings, if that is not the one that the environment gives."""
 
     @abstractmethod
     def footprint(self) -> Footprint: ...

@@ -11,10 +11,10 @@ import click
 import msgspec
 
 from bridged import __version__
+from bridged.agents.roster import PACKAGES
 from bridged.cli.command import EXIT_FAILED, SET_UP, all_groups, command, wants_json
 from bridged.cli.output import count, dim, paint, plain, print_json, say, short_path, tell
 from bridged.host import login_service
-from bridged.host.environment import SHELL_MARKS
 from bridged.host.paths import Paths
 from bridged.wire.errors import BridgedError
 from bridged.wire.protocol import Message
@@ -109,7 +109,7 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
 @click.option(
     "--agent",
     "agent_name",
-    type=click.Choice(list(SHELL_MARKS)),
+    type=click.Choice(list(PACKAGES)),
     default="claude",
     help="Claude Code (the default), Codex CLI or Gemini CLI.",
 )

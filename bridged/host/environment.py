@@ -35,15 +35,6 @@ _FAMILIES = ("XDG_", "HF_", "HUGGING", "PG", "KRB5")  # the last two are libpq's
 _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
 
 
-# Each agent sets one of these for the commands that it runs.
-SHELL_MARKS = {"claude": ("CLAUDECODE",), "codex": ("CODEX_THREAD_ID", "CODEX_SANDBOX"), "gemini": ("GEMINI_CLI",)}
-
-
-def readers() -> list[str]:
-    """The agents that will read what this process prints. One agent may have been started by another."""
-    return [agent for agent, names in SHELL_MARKS.items() if any(map(os.environ.get, names))]
-
-
 def is_headless() -> bool:
     return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
 

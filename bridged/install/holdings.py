@@ -10,7 +10,13 @@ from bridged.wire.protocol import Message
 _PATIENCE_SECONDS = 10  # a longer reading goes on in the background
 
 
-def holdings(client: Client) -> Message:
+def first_import() -> Message:
+    with Client() as client:
+        client.import_(all_projects=True, wait=0)
+        return _holdings(client)
+
+
+def _holdings(client: Client) -> Message:
     """Traps and the offer to reflect are this folder's or, if it has neither, those of the latest conversation's."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     client.list(limit=1)  # which gives the notes a moment to be read

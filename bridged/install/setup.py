@@ -7,14 +7,12 @@ from typing import Any
 
 from bridged.agents.agent import Agent
 from bridged.agents.known import DEFAULT_AGENT, in_every_home
-from bridged.client import Client
 from bridged.conversations.consent import IS_READ, SHARING, Consent, State, expiry
 from bridged.host import config, login_service, service
 from bridged.host.login_service import LoginService
 from bridged.host.paths import Paths
-from bridged.install import files, programs
+from bridged.install import files, holdings, programs
 from bridged.install.files import FileChange, SetupError
-from bridged.install.holdings import holdings
 from bridged.install.integration import Integration
 from bridged.install.plan import Plan
 from bridged.install.presence import banned
@@ -134,9 +132,7 @@ class Setup:
             self._write()
             try:
                 self._enable_service()
-                with Client() as client:
-                    client.import_(all_projects=True, wait=0)
-                    has = holdings(client)
+                has = holdings.first_import()
             except BridgedError as error:
                 failure = error.message
         is_shared = self._answers.get(SHARING, self._consent.has(SHARING))

@@ -1,1 +1,4 @@
 """Claude Code."""
+
+NAME = "claude"
+SHELL_MARKS = ("CLAUDECODE",)

@@ -53,9 +53,9 @@ class ClaudeCode(Agent):
     moment = staticmethod(moment_of)
     row_in = staticmethod(row_in)
 
-    def __init__(self, paths: Paths) -> None:
-        self._home = paths.claude
-        self._settings = os.path.join(paths.claude, "settings.json")
+    def __init__(self, paths: Paths, home: Path | None = None) -> None:
+        self._home = str(home or paths.claude)
+        self._settings = os.path.join(self._home, "settings.json")
 
     def footprint(self) -> Footprint:
         legacy = Path(self._home, ".config.json")  # its earliest versions', and still read if it exists
@@ -202,3 +202,6 @@ def _overflow(path: Path, name: str) -> Check | None:
         return None
     fix = "Ask Claude to move detail into topic files; meanwhile bridged still searches all of it"
     return Check("MEMORY.md", "warning", f"{name} has {size}", fix)
+
+
+AGENT: type[Agent] = ClaudeCode

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bridged.agents.agent import Agent, Ban, Expect, Footprint, Part, PlacedHook, Root
+from bridged.agents.codex import NAME
 from bridged.agents.codex.approvals import unapproved, without_approvals
 from bridged.agents.codex.events import EVENTS, moment_of
 from bridged.agents.codex.transcript import FOLDERS, row_in, transcripts_in
@@ -45,7 +46,7 @@ class Codex(Agent):
 
     def footprint(self) -> Footprint:
         return Footprint(
-            prefix=prefix_for("codex", self._home),
+            prefix=prefix_for(NAME, self._home),
             hooks=self._hooks,
             events=EVENTS,
             ticks_per_second=1,
@@ -53,7 +54,7 @@ class Codex(Agent):
             servers_key="mcp_servers",
             server_options={},  # with `required`, Codex would refuse to start once bridged's program is gone
             skills=self._home / "skills",
-            agent="codex",
+            agent=NAME,
             without_approvals=lambda config, hooks: without_approvals(config, self._hooks, hooks),
         )
 
@@ -62,7 +63,7 @@ class Codex(Agent):
 
     def roots(self, expect: Expect, unreadable: dict[str, str]) -> Iterator[Root]:
         """None until bridged is installed in it: its memories would otherwise reach other agents unasked."""
-        for home in installed_homes("codex", self._paths):
+        for home in installed_homes(NAME, self._paths):
             for top in FOLDERS:  # so that a transcript is seen to come or go
                 expect(str(home / top))
                 for folder, _, _ in os.walk(home / top):
@@ -73,10 +74,10 @@ class Codex(Agent):
                 yield Root(folder, folder, "auto-memory", None, left_out=_NOT_NOTES, is_mixed=True)
 
     def may_keep_notes_at(self, path: Path) -> bool:
-        return any(path.is_relative_to(home / "memories") for home in installed_homes("codex", self._paths))
+        return any(path.is_relative_to(home / "memories") for home in installed_homes(NAME, self._paths))
 
     def transcripts(self) -> Iterator[Transcript]:
-        homes = installed_homes("codex", self._paths) or [self._home]
+        homes = installed_homes(NAME, self._paths) or [self._home]
         return iter({each.name: each for home in homes for each in transcripts_in(home)}.values())
 
     def resuming(self, session: str) -> list[str]:
@@ -97,3 +98,6 @@ class Codex(Agent):
     def hook_checks(self, hooks: Sequence[PlacedHook]) -> Iterator[Check]:
         if (config := read_toml(self._config)) is not None:  # the check of the MCP server reports a broken one
             yield from unapproved(config, self._hooks, hooks)
+
+
+AGENT: type[Agent] = Codex

@@ -20,6 +20,7 @@ from bridged.agents.agent import (
     PolicyFile,
     Retention,
 )
+from bridged.agents.gemini import NAME
 from bridged.agents.gemini.events import EVENTS, Subagents, gemini_reply, moment_of
 from bridged.agents.gemini.settings import HOOK_NAME, bans, read_json, retention, server_bans, untrusted
 from bridged.agents.gemini.transcript import launched_in, row_in, transcripts_in
@@ -49,7 +50,7 @@ class Gemini(Agent):
 
     def footprint(self) -> Footprint:
         return Footprint(
-            prefix=prefix_for("gemini", self._home),
+            prefix=prefix_for(NAME, self._home),
             hooks=self._home / "settings.json",
             events=EVENTS,
             ticks_per_second=1000,
@@ -57,7 +58,7 @@ class Gemini(Agent):
             servers_key="mcpServers",
             server_options={},  # not `trust`, which would let every tool run unasked
             skills=self._home / "skills",
-            agent="gemini",
+            agent=NAME,
             hook_options={"name": HOOK_NAME},
             has_comments=True,
             policy=PolicyFile(self._home / "policies" / "bridged.toml", _RULE),
@@ -90,7 +91,7 @@ class Gemini(Agent):
 
     def claims(self, expect: Expect) -> Iterator[Claim]:
         """None until bridged is installed in it: its notes would otherwise reach other agents unasked."""
-        for home in installed_homes("gemini", self._paths):
+        for home in installed_homes(NAME, self._paths):
             expect(str(projects := home / "tmp"))
             expect(str(projects / "*"))
             for folder in sorted(projects.glob("*/")):
@@ -101,7 +102,7 @@ class Gemini(Agent):
                     yield Claim(str(notes), cwd, drafts=[str(notes / "skills")])
 
     def transcripts(self) -> Iterator[Transcript]:
-        homes = installed_homes("gemini", self._paths) or [self._home]
+        homes = installed_homes(NAME, self._paths) or [self._home]
         return iter({each.name: each for home in homes for each in transcripts_in(home)}.values())
 
     def resuming(self, session: str) -> list[str]:
@@ -117,8 +118,11 @@ class Gemini(Agent):
         return any(parent.match(f".gemini/tmp/*/{MEMORY_FOLDER}") for parent in path.parents)
 
     def loaded(self, slug: str, launched_in: str) -> Loaded | None:
-        for home in installed_homes("gemini", self._paths):
+        for home in installed_homes(NAME, self._paths):
             names = read_json(home / "projects.json").get("projects")
             if isinstance(names, dict) and launched_in in names:
                 return Loaded(str(home / "tmp" / str(names[launched_in]) / MEMORY_FOLDER / INDEX_FILE), len)
         return None
+
+
+AGENT: type[Agent] = Gemini

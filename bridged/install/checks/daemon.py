@@ -114,8 +114,6 @@ def _model_on_disk(model: config.Model) -> Check:
 
 
 def _conversations(paths: Paths, settings: config.Config, status: Message | None) -> Check:
-    if status and "conversations" not in status:
-        return Check("transcripts", "warning", "The running daemon is too old to read them", "Run `bridgectl restart`")
     state = status["conversations"]["state"] if status else Consent(paths).state(settings)
     if state == "unasked":
         fix = "Run `bridgectl install --conversations` to agree, or `bridgectl install --no-conversations` to decline"
