@@ -46,12 +46,13 @@ def test_neither_the_conversation_itself_nor_one_that_it_resumes_nor_a_scripts_r
     made, scripted = decided(home, "itself"), Transcript(home, "scripted")
     scripted.row({"type": "user", "entrypoint": "sdk-cli", "message": {"role": "user", "content": TASK}})
     scripted.answer(DECISION)
+    both = made, made.resumed()
     read_all(home)
-    for each in (made, made.resumed()):
+    for each in both:
         output = home.hook(inside="itself", session=each.session, transcript_path=str(each.path), prompt=TASK)
         assert "An earlier conversation" not in str(output)
     assert not named(Conversation(home, "scripted").prompt(TASK))
-    assert named(Conversation(home, "itself").prompt(TASK))
+    assert len(named(Conversation(home, "itself").prompt(TASK))) == 1
 
 
 def test_a_prompt_that_is_typed_for_task_after_task_names_none(home):

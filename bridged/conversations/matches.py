@@ -138,7 +138,7 @@ def search(
         visible = catalog.alive
         found = [located(match, wanted, number) for match in matches if is_on_disk(catalog, visible, match.entry)]
         found = [each for each in found if scope.spans(each.step.time or each.match.entry.modified)]
-        distinct = _without_repeats(catalog, found)[: args.limit]
+        distinct = without_repeats(catalog, found)[: args.limit]
         parents = [parent_of(catalog, visible, each.match.entry) for each in distinct]
     return [_hit(agents, *each, wanted, explain=args.explain) for each in zip(distinct, parents, strict=True)]
 
@@ -222,7 +222,7 @@ def located(match: Match, wanted: Sequence[str], number: str = "") -> Located:
     return Located(match, steps, at, parts.get(at, ""))
 
 
-def _without_repeats(catalog: Catalog, found: list[Located]) -> list[Located]:
+def without_repeats(catalog: Catalog, found: list[Located]) -> list[Located]:
     """What a resumed conversation only repeats is credited to the one in which it was said, which ended first."""
 
     def ended(each: Located) -> float:

@@ -7,7 +7,15 @@ from datetime import date
 from itertools import takewhile
 
 from bridged.agents.step import ASKED, Step
-from bridged.conversations.matches import best_of_each, is_on_disk, is_subagents, located, parent_of, turn_id
+from bridged.conversations.matches import (
+    best_of_each,
+    is_on_disk,
+    is_subagents,
+    located,
+    parent_of,
+    turn_id,
+    without_repeats,
+)
 from bridged.conversations.pages import steps_of
 from bridged.cues.failures import error_head, only_looks
 from bridged.cues.mistakes import is_a_chore
@@ -61,6 +69,12 @@ def at_prompt(occasion: Occasion) -> Decision:
         if not (query.embedding_for(snapshot) and (within := _others(occasion, snapshot)).any()):
             return Decision()
         matches = best_of_each(snapshot, occasion.view.standings, query, within, _CROWD.stop)
+        if not matches or matches[0].score < profile.EARLIER_LEAST:
+            return Decision()
+        wanted, dealt = needles(query.terms), []
+        # A resumed conversation repeats the one before, and must not crowd it out.
+        distinct = without_repeats(snapshot.catalog, [located(each, wanted) for each in matches])
+        matches = [each.match for each in distinct]
         if sum(each.signals["meaning"] >= profile.A_HABIT for each in matches) > 1:
             return Decision()
         crowd = [*(each.score for each in matches), *[profile.EARLIER_ALONE] * _CROWD.stop][_CROWD]
@@ -70,8 +84,9 @@ def at_prompt(occasion: Occasion) -> Decision:
             own, known = subject_of(text), subject_of(" ".join((*last.requests, last.answer))[-8000:])
             bar += profile.EARLIER_MIDWAY
             matches = [each for each in matches if each.score >= bar and len(own & known) < _FOLLOWS_UP * len(own)]
-        wanted, dealt = needles(query.terms), []
-        for found in (located(each, wanted) for each in matches if each.signals["meaning"] >= profile.MIN_MEANING):
+        for found in (
+            each for each in distinct[: len(matches)] if each.match.signals["meaning"] >= profile.MIN_MEANING
+        ):
             answers = [step.text for step in _answers(found.steps[found.at :]) if len(step.text) >= _A_CONCLUSION]
             answers += [found.passage] * (found.step.kind == "answer" and len(found.passage) >= _A_CONCLUSION)
             dealt += [_Dealt(found.match.entry, found.step, snippet(answer, wanted).text) for answer in answers[-1:]]
