@@ -1,7 +1,8 @@
-"""Keeps glibc from holding on to memory that an import needed for a minute. Elsewhere this does nothing."""
+"""Keeps the daemon, and glibc where that is the allocator, from holding on to memory that was needed for a minute."""
 
 import ctypes
 import time
+from collections.abc import Callable
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _BUSY_SECONDS = 0.01  # of CPU time between two looks
@@ -19,11 +20,14 @@ def configure() -> None:
 class Trimmer:
     """Gives back the memory that any spell of work needed, at the first look after it has ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, rest: Callable[[], None]) -> None:
+        self._rest = rest
         self._used, self._was_busy = 0.0, False
 
     def look(self) -> None:
         is_busy = time.process_time() - self._used > _BUSY_SECONDS
-        if self._was_busy and not is_busy and hasattr(_libc, "malloc_trim"):
-            _libc.malloc_trim(0)
+        if self._was_busy and not is_busy:
+            self._rest()
+            if hasattr(_libc, "malloc_trim"):
+                _libc.malloc_trim(0)
         self._used, self._was_busy = time.process_time(), is_busy

@@ -205,7 +205,7 @@ def _serve(paths: Paths, lock: int, notifier: Notifier, *, echo: bool) -> Succes
             paths.socket,
             lambda body: dispatch.answer(core, body),
             lambda: _is_still_ours(lock, paths),
-            allocator.Trimmer().look,
+            allocator.Trimmer(core.model.rest).look,
         )
         dispatch.answer_missed_events(core)
         core.start()

@@ -53,6 +53,10 @@ class ModelLoader:
             with self._changed:
                 self._changed.wait_for(lambda: self.state != "loading", seconds)
 
+    def rest(self) -> None:
+        if self.embedder:
+            self.embedder.rest()
+
     def stop(self) -> None:
         self._worker.stop()
         self._end_download()

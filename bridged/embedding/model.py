@@ -1,6 +1,7 @@
 """Text to vector, with an ONNX sentence model. One instance serves every thread."""
 
 import math
+import mmap
 import os
 import re
 from dataclasses import dataclass
@@ -10,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from bridged.embedding import thesaurus
+from bridged.embedding import thesaurus, token_table
 from bridged.embedding.arrays import Floats
-from bridged.embedding.model_files import ModelError, ModelFiles, assets_folder
+from bridged.embedding.model_files import ModelError, ModelFiles, assets_folder, is_folder
 from bridged.embedding.profile import PROBES, Profile
 from bridged.host.config import Model
 from bridged.host.foreground import Foreground
@@ -59,6 +60,12 @@ class Embedder:
             tokenizer.padding = tokenizer.truncation = None  # the file says 128, the model's own settings 256
             self._tokenizer = tokenizer.compile()
             self.thesaurus = thesaurus.load(files, self._tokenizer.get_vocab, [assets_folder(), *spare_folders])
+            # Half of the model is this table, and a text needs a few rows of it, so it is left in the file. The hub's
+            # files never change, but one in the user's folder may be overwritten while we run.
+            self._table = None if is_folder(settings) else token_table.find(files.model)
+            if self._table and self._table.rows.flags.aligned:
+                self._rows = onnxruntime.OrtValue.ortvalue_from_numpy(self._table.rows)  # the session only borrows it
+                options.add_initializer(self._table.name, self._rows)
             self._session = onnxruntime.InferenceSession(files.model, options, providers=["CPUExecutionProvider"])
             self._inputs = [declared.name for declared in self._session.get_inputs()]
             self._output = [self._session.get_outputs()[0].name]
@@ -76,6 +83,11 @@ class Embedder:
         self.profile = Profile()
         if settings.name != Model().name:
             self.profile = self._measure()
+
+    def rest(self) -> None:
+        """Leaves the rows that have been read to the system's page cache."""
+        if self._table:
+            self._table.mapping.madvise(mmap.MADV_DONTNEED)
 
     def embed(self, text: str, options: Any = None) -> Floats:
         """A passage's vector."""

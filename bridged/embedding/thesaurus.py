@@ -4,8 +4,7 @@ It lets "delete" in a query count "remove" in a note. It takes no model call, an
 """
 
 import contextlib
-import mmap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
+from bridged.embedding import token_table
 from bridged.embedding.arrays import Floats, Ints
 from bridged.embedding.model_files import ModelFiles
 from bridged.text.terms import STOP_WORDS
@@ -24,7 +24,6 @@ _NEIGHBOURS = 10
 _MIN_COSINE = 0.5
 _MAX_WORDS = 24_000
 _VERSION = 1
-_NUMBER_TYPES = {1: "<f4", 2: "u1", 3: "i1", 10: "<f2"}  # ONNX's codes
 
 Neighbours = list[tuple[str, float]]
 
@@ -87,10 +86,8 @@ def _work_out(model: Path, vocabulary: Mapping[str, int]) -> Thesaurus:
 
 def _project(model: Path, vocabulary_size: int, ids: list[int]) -> Floats:
     """These tokens' vectors, on their main axes. Empty if the model has no table that we can find."""
-    with open(model, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        table = _token_table(data, vocabulary_size)
-        rows = np.zeros((0, 0)) if table is None else table[ids]
-        del table  # it points into the mapping
+    table = token_table.find(model)
+    rows = table.rows[ids] if table and len(table.rows) >= vocabulary_size else np.zeros((0, 0))
     if len(rows) < _DIMENSIONS:
         return np.zeros((0, _DIMENSIONS), np.float32)
     sample = rows[::3].astype(np.float32)
@@ -101,37 +98,3 @@ def _project(model: Path, vocabulary_size: int, ids: list[int]) -> Floats:
     vectors: Floats = np.concatenate([(piece - centre) @ axes for piece in np.array_split(rows, 16)])
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors
-
-
-def _token_table(data: mmap.mmap, vocabulary_size: int) -> Floats | None:
-    """The weight with a row for each token. The `onnx` package would find it too, at 40 MB."""
-    graph = next((value for field, value in _fields(data, range(len(data))) if field == 7), range(0))
-    for field, tensor in _fields(data, graph):
-        if field == 5:
-            parts = list(_fields(data, tensor))
-            shape, found = [value.start for number, value in parts if number == 1], dict(parts)
-            if len(shape) == 2 and shape[0] >= vocabulary_size and 9 in found and found[2].start in _NUMBER_TYPES:
-                return np.frombuffer(data, _NUMBER_TYPES[found[2].start], shape[0] * shape[1], found[9].start).reshape(
-                    shape
-                )
-    return None
-
-
-def _fields(data: mmap.mmap, message: range) -> Iterator[tuple[int, range]]:
-    """A protobuf message's fields: where the bytes of each are, or for a number, an empty range that starts at it."""
-    at = message.start
-
-    def number() -> int:
-        nonlocal at
-        value = shift = 0
-        while data[(at := at + 1) - 1] & 0x80:
-            value, shift = value | (data[at - 1] & 0x7F) << shift, shift + 7
-        return value | data[at - 1] << shift
-
-    while at < message.stop:
-        field, wire_type = divmod(number(), 8)
-        if wire_type == 0:
-            yield field, range(value := number(), value)
-        else:
-            size = number() if wire_type == 2 else 8 if wire_type == 1 else 4
-            yield field, range(at, at := at + size)

@@ -22,21 +22,23 @@ def decode_with_guess(data: bytes) -> tuple[str, Guess | None]:
 
     There is a guess unless the bytes are UTF-8 or what their BOM says. One stray byte is enough for a wrong one.
     """
+    before, spoiled, _ = decode_own(data).partition(SPOILED)
+    if not spoiled:
+        return before, None
     from bs4 import UnicodeDammit
 
-    if not data:  # which the library would complain of
-        return "", None
     read = UnicodeDammit(data, user_encodings=["utf-8"])
-    text = _with_plain_line_ends(read.unicode_markup or "")
-    before, spoiled, _ = decode_own(data).partition(SPOILED)
-    return text, Guess(read.original_encoding or "unknown", before.count("\n") + 1) if spoiled else None
+    guess = Guess(read.original_encoding or "unknown", before.count("\n") + 1)
+    return _with_plain_line_ends(read.unicode_markup or ""), guess
 
 
 def decode_own(data: bytes) -> str:
     """For bridged's own files, which are UTF-8 or what their BOM says. Bytes that are neither become SPOILED."""
-    from bs4.dammit import EncodingDetector
+    encoding = None
+    if not data[:4].isascii():  # few files can have a BOM, and the library stays in memory
+        from bs4.dammit import EncodingDetector
 
-    data, encoding = EncodingDetector.strip_byte_order_mark(data)
+        data, encoding = EncodingDetector.strip_byte_order_mark(data)
     return _with_plain_line_ends(data.decode(encoding or "utf-8", "bridged-spoiled"))
 
 
