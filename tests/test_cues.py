@@ -90,6 +90,29 @@ def test_a_secret_is_masked_even_behind_an_escape():
         ("Bash(git push:*)", ["git push", "git push -f"], ["git pull"]),
         ("npm {i,install} *", ["npm i", "npm install x", "npm {i,install}"], ["npm init"]),
         ("find * -exec rm {} *", ["find . -exec rm {} +"], ["find ."]),
+        (
+            "rm -rf *",
+            [r"find . -exec echo {} \; -execdir sudo rm -rf {} +", "find . -ok sh -c 'rm -rf $0' {} ';'"],
+            ["find . -name rm -rf", r"find . -exec echo rm -rf {} \;", r"find . -exec rm {} \; -rf"],
+        ),
+        (
+            "make deploy",
+            ["flock -n /tmp/l -c 'cd a; make deploy'", "watch -n 5 'make deploy | tail'", "echo make deploy | sudo sh"],
+            ["echo make deploy | sh run.sh", "echo make deploy || sh", "echo make deploy > a | sh", "flock l -c make"],
+        ),
+        ("npm i", ["printf 'cd a\\nnpm i\\n' | bash", "echo -n 'npm i' |\n sh"], ["echo npm i | grep -v npm | sh"]),
+        (
+            "prisma migrate reset *",
+            [
+                "npx -y prisma@6 migrate reset",
+                "pnpm --filter db exec prisma migrate reset",
+                "bunx prisma migrate reset",
+            ],
+            ["npx -p prisma migrate reset", "npx prisma migrate reset --help", "pnpm run prisma migrate reset"],
+        ),
+        ("rails db:drop", ["RAILS_ENV=test bundle exec bin/rails db:drop 2>&1"], ["bundle exec echo rails db:drop"]),
+        ("pip install *", ["python3 -m pip install x", "uv run --with a pip install x"], ["uv pip install x"]),
+        ("pytest *", ["pytest"], ["uv run pytest", "python -m pytest -k a"]),
     ],
 )
 def test_a_pattern_matches_a_whole_command_and_an_exception_only_its_own(pattern, held, passed):
@@ -121,6 +144,10 @@ def test_an_exception_may_name_the_wrapper_or_the_folder():
     [
         ("*.tf", ["a.tf", "x/y/a.tf"], ["a.tfvars", "x/not.tf"]),
         ("src/billing/**", ["src/billing/a/b.py"], ["src/billing2/a.py", "x/src/billing/a.py", "src/billing"]),
+        (".rb", ["a.rb", "lib/a.rb", ".rb"], ["a.erb", "rb"]),
+        (".{test,spec}.ts", ["src/a.spec.ts"], ["src/a.ts"]),
+        (".env", ["api/.env"], ["prod.env"]),
+        ("gen/**.go", ["gen/a.go", "gen/api/v1/a.go"], ["a.go", "gen/a.gold"]),
         ("billing/", ["billing/a", "x/billing/a"], ["billing"]),
         ("./Makefile", ["Makefile", "./Makefile"], ["x/Makefile"]),
         ("/db", ["db/a.sql"], ["x/db/a.sql"]),

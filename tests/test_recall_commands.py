@@ -221,3 +221,11 @@ def test_a_compaction_is_remembered_after_a_crash(home):
     home.kill()
     home.settle()
     assert talk.before(INSTALL).held
+
+
+def test_a_runner_hides_no_command_unless_the_note_may_be_asking_for_it(home):
+    home.write("reset.md", rule("It wipes the shared database.", "reset", "alembic downgrade *"), "ledger")
+    home.write("ruff.md", rule("The system's is too old. Use `uv run ruff check`.", "ruff", "ruff check *"), "ledger")
+    home.settle()
+    lines = ("uv run alembic downgrade base", "ruff check .", "uv run ruff check .")
+    assert [Conversation(home, "ledger").before(line).held for line in lines] == [True, True, False]

@@ -75,6 +75,10 @@ def test_a_glob_may_start_with_the_repositorys_path_or_name(home):
     home.settle()
     heard = [Conversation(home, "rail").file(path).quoted for path in ("a/x.py", "b/x.py", "c/x.py")]
     assert heard == [["rooted"], ["rooted"], []]
+    home.write("whole.md", note("Mind the doors.", "whole", paths='["tram/**", "!docs/**", "!tram/gen/**"]'), "tram")
+    home.settle()
+    heard = [Conversation(home, "tram").file(path).quoted for path in ("x.py", "a/x.py", "docs/x.md", "gen/x.py")]
+    assert heard == [["whole"], ["whole"], [], []]
 
 
 def test_a_path_is_from_the_root_of_the_projects_own_checkout(home):

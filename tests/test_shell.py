@@ -40,7 +40,7 @@ LINES = {
     # Here-documents
     "cat <<'END' > f\nnpm i\n$(a)\nEND\nls": ["cat << END > f", "ls"],
     "cat <<END && git push\nnpm i $(a) `b`\nEND": ["cat << END", "git push", "a", "b"],
-    "cat <<END | sh -s\nnpm i\nEND": ["cat << END", "sh -s"],
+    "cat <<END | sh -s\nnpm i\nEND": ["cat << END", "sh -s", "npm i"],
     "python3 - <<'PY' 2>&1 | tail\nit's (\nPY\na": ["python3 - << PY 2>&1", "tail", "a"],
     "cat <<X > f; a\nb\nX": ["cat << X > f", "a"],
     "cat <<END\n  END\nb\nEND \nENDING\nc\nEND\na": ["cat << END", "a"],
@@ -113,6 +113,7 @@ def test_threads_do_not_disturb_each_other():
         ("cat > a <<END\ncat b > c\nEND", [], ["a"]),
         ("x | tee -a a; touch b; rm -rf c; mv d e; cp f g; git mv h i", [], [*"abcdeghi"]),
         ("(cd web && cat a); cat b; cd api; echo > ../c; cd /etc; cat d", ["web/a", "b", "/etc/d"], ["c"]),
+        ("find . -exec sed -i p {} + -exec cp {} a ';'", [], ["a"]),
         ('cat "$F"; grep ">" a; echo cat b; ls 2>&1; cd $DIR; cat c', [], []),
     ],
 )

@@ -103,16 +103,18 @@ class Cues(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
                 return found[0]
         return None
 
-    def forbids(self, commands: Iterable[Command]) -> str | None:
+    def forbids(self, commands: Iterable[Command], *, through_runners: bool = True) -> str | None:
         """The pattern that one of these commands matches, unless an exception matches that command too."""
         for command in commands if self.avoid_commands else ():
-            if found := self._commands.matching(command.spellings):
+            run = command.through_runner if through_runners else []
+            if found := self._commands.matching(command.spellings, behind_runner=run):
                 return found
         return None
 
-    def covers(self, relative_path: str) -> str | None:
-        """The glob that matches this path, which is from the repository's root."""
-        return self._paths.matching([_composed(relative_path.removeprefix("./"))]) if self.paths else None
+    def covers(self, relative_path: str, top: str = "") -> str | None:
+        """The glob that matches this path, which is from the repository's root. A glob may call that `top`."""
+        path = _composed(relative_path.removeprefix("./"))
+        return self._paths.matching([path], top=top) if self.paths else None
 
     def named_by(self, prompt: str) -> str | None:
         """A phrase that the prompt holds word for word. One that says little must be nearly all of the prompt."""
@@ -208,11 +210,18 @@ class _Patterns:
         self._key = key
         self._needles = [(cue, needles_of(_pattern(key, cue))) for cue in cues[:MAX_CUES]]
 
-    def matching(self, spellings: Sequence[str]) -> str | None:
+    def matching(self, spellings: Sequence[str], *, behind_runner: Sequence[str] = (), top: str = "") -> str | None:
         """The first spelling has all the words of the others."""
-        has, rule = spellings[0].__contains__, None
+        has, rule = (whole := top + spellings[0]).__contains__, None
         for cue, needles in self._needles:
-            if all(map(has, needles)) and (glob := _sound(self._key, cue)) and any(map(glob, spellings)):
+            if not (all(map(has, needles)) and (glob := _sound(self._key, cue))):
+                continue
+            pattern, texts = _pattern(self._key, cue), spellings
+            if top and pattern.startswith(top):
+                texts = [whole]
+            elif cue.startswith("!") or " " in pattern.rstrip(" *"):  # `pytest *` is likely against the bare program
+                texts = [*spellings, *behind_runner]
+            if any(map(glob, texts)):
                 if cue.startswith("!"):
                     return None
                 rule = rule or cue

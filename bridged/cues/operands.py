@@ -22,7 +22,7 @@ _EDITORS = ("sed", "gsed", "perl")
 _GIVES_SCRIPT = r"-[A-Za-hj-z0-9]*[ef]|-pie|--expression|--file"
 _IN_PLACE = re.compile(r"-[Enrsuzlpaw0-9]*[iI]|--in-place")
 _WRITES = re.compile(r"[\d&]?>[>|]?")
-_NOT_A_FILE = re.compile(r"/dev/|[$`]|[<>]\(|-(?:/|$)")  # or not one that can be known
+_NOT_A_FILE = re.compile(r"/dev/|[$`]|\{\}|[<>]\(|-(?:/|$)")  # or not one that can be known
 
 
 def files_read(line: str, *, wholly: bool = False) -> list[str]:

@@ -26,6 +26,11 @@ _WRAPPERS = {
 }
 _TAKE_A_WORD = ("timeout", "gtimeout", "flock", "chroot", "chrt", "taskset")  # before the command
 _RTK_WRAPPERS = ("proxy", "test", "err", "summary")  # its other subcommands are the programs' own names
+# These run a project's own copy of a program, which is often just what a note asks for. So they are no wrappers.
+RUNNER = re.compile(
+    r"\b(?:npx|pnpx|bunx|uvx|python[\d.]* -m|(?:uv|poetry|pipenv|pdm|pipx) run|(?:bundle|npm|pnpm|yarn) (?:exec|dlx))\b"
+)
+_RUNNER_OPTIONS = r"-[cpw]|--(?:package|python|with|from|project|directory|group|extra|env-file)"  # with a value
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _MAX_LAYERS = _MAX_GLOBAL_WORDS = 16
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
@@ -61,6 +66,16 @@ class Command:
         return list(dict.fromkeys(" ".join(form + end) for form in forms for end in endings if form or end))
 
     @cached_property
+    def through_runner(self) -> list[str]:
+        """The spellings of what a runner such as `npx` runs, without its version."""
+        for line in (self.words, *_without_global_options(self.words)):
+            if at := next((size for size in (1, 2) if RUNNER.fullmatch(" ".join(line[:size]))), 0):
+                words = _after_options(line[at:], _RUNNER_OPTIONS)
+                named = tuple(re.sub(r"(?<=.)@.*", "", word) for word in words[:1])
+                return Command(named + words[1:], self.redirections).spellings
+        return []
+
+    @cached_property
     def _layers(self) -> list[Words]:
         """The command from each of its wrappers on, and last from its program on."""
         layers: list[Words] = []
@@ -80,15 +95,22 @@ def _named(words: Words) -> Words:
 
 def _wrapped(words: Words) -> Words:
     """What a wrapper runs. Nothing for any other program."""
-    name, at = words[0], 1
-    if name not in _WRAPPERS:
+    if (name := words[0]) not in _WRAPPERS:
         return ()
+    rest = _after_options(words[1:], _WRAPPERS[name])
+    if name == "command" and "v" in "".join(words[1 : len(words) - len(rest)]).lower():  # it only looks the program up
+        return ()
+    rest = rest[name in _TAKE_A_WORD or (name == "rtk" and "".join(rest[:1]) in _RTK_WRAPPERS) :]
+    if (name == "flock" and rest[:1] in (("-c",), ("--command",))) or (name == "watch" and len(rest) == 1):
+        return "sh", "-c", rest[-1]
+    return rest
+
+
+def _after_options(words: Words, with_value: str) -> Words:
+    at = 0
     while at < len(words) and words[at].startswith("-"):
-        if name == "command" and "v" in words[at].lower():  # it only looks the program up
-            return ()
-        at += 2 if re.fullmatch(_WRAPPERS[name], words[at]) else 1
-    takes_a_word = name in _TAKE_A_WORD or (name == "rtk" and at < len(words) and words[at] in _RTK_WRAPPERS)
-    return words[at + takes_a_word :]
+        at += 2 if re.fullmatch(with_value, words[at]) else 1
+    return words[at:]
 
 
 def _without_global_options(words: Words) -> Iterator[Words]:

@@ -2,10 +2,11 @@
 
 import posixpath
 import re
+import shlex
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -21,6 +22,7 @@ _READ_BYTES = 256  # between two looks at the clock
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _SHELL_OPTION_WITH_VALUE = re.compile(r"[-+][A-Za-z]*[oO]|--(?:rcfile|init-file)")
+_RUN_BY_FIND = re.compile(r" -(?:exec|ok)(?:dir)? (.*?) (?:';'|\+)(?!\S)", re.DOTALL)  # among quoted words
 
 _BASH = Language(tree_sitter_bash.language())
 _SIMPLE = ("command", "declaration_command", "unset_command")
@@ -54,6 +56,7 @@ class _Line:
         self._source, self._depth = source + b"\n", depth
         self._outline = Outline(self._source)
         self._deadline = deadline or time.thread_time() + _MAX_SECONDS
+        self._printed = 0, b""  # where the last command ends, and what its words say that it prints
 
     def commands(self, shell: _Shell) -> Iterator[Command]:
         roots: Iterable[Node] = [root := self._parsed(0, len(self._source))]
@@ -100,7 +103,8 @@ class _Line:
     def _simple(self, parts: Sequence[Node], shell: _Shell) -> Iterator[Command]:
         for run in self._runs(parts):
             redirections: list[Words] = []
-            given = b""  # on its standard input
+            is_piped = run and self._source[self._printed[0] : run[0].start].strip() == b"|"
+            given = self._printed[1] if is_piped else b""  # on its standard input
             for word in run:
                 if word.is_target:
                     redirections[-1] += (word.text,)
@@ -112,6 +116,7 @@ class _Line:
             command = Command(written, tuple(redirections), shell.folder)
             if command.words or redirections:
                 yield command
+                self._printed = run[-1].end, _printed(command, given)
             if command.program in ("cd", "pushd"):
                 shell.folder = posixpath.join(shell.folder, command.words[-1] if command.words[1:] else "~")
             yield from self._nested(_script(command.words, given), shell)
@@ -171,8 +176,19 @@ class _Line:
         return text
 
 
+def _printed(command: Command, given: bytes) -> bytes:
+    if any(redirection[0] in (">", ">>") for redirection in command.redirections):
+        return b""
+    if command.program in ("echo", "printf"):
+        words = dropwhile(lambda word: word.startswith(("-", "%")), command.words[1:])
+        return " ".join(words).replace("\\n", "\n").encode()
+    return given if command.words == ("cat",) else b""
+
+
 def _script(words: Words, given: bytes) -> bytes:
-    """What `eval` or a shell runs, unless that is a file."""
+    """What `eval`, `find` or a shell runs, unless that is a file."""
+    if words[:1] == ("find",):
+        return "\n".join(_RUN_BY_FIND.findall(shlex.join(words))).encode()
     if words[:1] == ("eval",):
         return " ".join(words[1:]).encode()
     if not words or words[0] not in _SHELLS:

@@ -54,6 +54,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     masked_path: str = ""  # if its path holds a secret, or is not valid Unicode
     cues: Cues = NO_CUES
     bookmark: Bookmark | None = None
+    names_a_runner: bool = False  # such as `uv run`, which may then be its remedy for a command
 
     @property
     def session(self) -> str:

@@ -21,7 +21,7 @@ from bridged.text.yaml_fields import Fact
 from bridged.wire.records import AnyKind, AnySource
 
 # Raise this with any change to what this package makes of a text. The index is then derived again, reusing vectors.
-VERSION = 13
+VERSION = 14
 
 # An archived memory is out of search and the hook, except that a "lesson" still gives its critique.
 State = Literal["live", "lesson", "archived"]

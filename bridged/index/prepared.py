@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bridged.cues.programs import RUNNER
 from bridged.index.catalog import PROBES, Entry
 from bridged.index.document import Chunk, Document
 from bridged.markdown.frontmatter import MAX_DESCRIPTION
@@ -62,6 +63,7 @@ class Prepared:
             probes=" ".join(self._probes()),
             facts=content.facts,
             cues=content.cues,
+            names_a_runner=bool(content.cues.avoid_commands and RUNNER.search(content.text)),
             bookmark=source.bookmark,
             masked_path="" if (shown := printable(source.path or "")) == source.path else shown,
         )

@@ -46,11 +46,10 @@ def cue_for(entry: Entry, path: str, caller: Caller) -> str | None:
     """A glob may start with the repository's own path, or with its name if nothing in it is called the same."""
     root, cues = caller.root or "", entry.cues
     name = os.path.basename(root)
-    if any(f"{name}/" in cue for cue in cues.paths):
-        starts = [root] if os.path.lexists(os.path.join(root, name)) else [root, name]
-        start = re.compile(rf"^(!?)(?:{'|'.join(map(re.escape, starts))})(?=/)")
-        cues = Cues(paths=tuple(start.sub(r"\1", cue) for cue in cues.paths))
-    return cues.covers(path)
+    if not any(f"{name}/" in cue for cue in cues.paths):
+        return cues.covers(path)
+    cues = Cues(paths=tuple(re.sub(rf"^(!?){re.escape(root)}(?=/)", r"\1", cue) for cue in cues.paths))
+    return cues.covers(path, "" if os.path.lexists(os.path.join(root, name)) else f"{name}/")
 
 
 def about(occasion: Occasion, path: str) -> list[Choice]:

@@ -182,7 +182,8 @@ class BeforeCommand(_BeforeCall):
         return [briefing.before_handing_in(self.at)] if has_edited else []
 
     def cue_of(self, entry: Entry) -> str | None:
-        return entry.cues.forbids(self._commands) if entry.cues.avoid_commands else None
+        cues = entry.cues
+        return cues.forbids(self._commands, through_runners=not entry.names_a_runner) if cues.avoid_commands else None
 
     def _offences(self, entry: Entry) -> set[bytes]:
         """Wrappers and redirections don't make a command another."""
