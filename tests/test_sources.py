@@ -137,7 +137,8 @@ def test_a_guessed_encoding_is_named_with_its_file_and_line_until_it_is_mended(h
         home.stop()
         [warning] = home.settle()["warnings"]
         named = re.search(r": \S+/stray\.md \(line 3, read as (\S+)\)$", warning["what"])
-        assert home.call("show", id=str(path))["content"].startswith(path.read_bytes()[:12].decode(named[1]))
+        shown = home.call("show", id=str(path))["content"]
+        assert (named[1], shown) == ("utf-8", "Déploiement à Zürich\n\nIt\ufffds on Friday.\n")
         assert named[0] in home.run(command).stdout
     path.write_text("Déploiement à Zürich")
     wait_until(lambda: not home.status()["warnings"])

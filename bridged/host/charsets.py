@@ -4,6 +4,7 @@ import codecs
 from typing import NamedTuple
 
 SPOILED = "\udc80"  # half a surrogate pair, which no valid file decodes to
+_MARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")  # UTF-32's BOM starts as UTF-16's does
 
 codecs.register_error("bridged-spoiled", lambda error: (SPOILED, getattr(error, "end", 0)))
 
@@ -20,26 +21,25 @@ def decode(data: bytes) -> str:
 def decode_with_guess(data: bytes) -> tuple[str, Guess | None]:
     """For a note, which a person may have saved in any encoding. The text has `\\n` line ends.
 
-    There is a guess unless the bytes are UTF-8 or what their BOM says. One stray byte is enough for a wrong one.
+    There is a guess unless the bytes are UTF-8 or what their BOM says. A byte that does not fit the guess is replaced,
+    and does not overturn it: mostly the guess is UTF-8, and that byte a stray one.
     """
     before, spoiled, _ = decode_own(data).partition(SPOILED)
     if not spoiled:
         return before, None
-    from bs4 import UnicodeDammit
+    import cchardet
 
-    read = UnicodeDammit(data, user_encodings=["utf-8"])
-    guess = Guess(read.original_encoding or "unknown", before.count("\n") + 1)
-    return _with_plain_line_ends(read.unicode_markup or ""), guess
+    try:
+        encoding = codecs.lookup(cchardet.detect(data)["encoding"] or "utf-8").name
+    except LookupError:  # it knows a few that Python doesn't
+        encoding = "utf-8"
+    return _with_plain_line_ends(data.decode(encoding, "replace")), Guess(encoding, before.count("\n") + 1)
 
 
 def decode_own(data: bytes) -> str:
     """For bridged's own files, which are UTF-8 or what their BOM says. Bytes that are neither become SPOILED."""
-    encoding = None
-    if not data[:4].isascii():  # few files can have a BOM, and the library stays in memory
-        from bs4.dammit import EncodingDetector
-
-        data, encoding = EncodingDetector.strip_byte_order_mark(data)
-    return _with_plain_line_ends(data.decode(encoding or "utf-8", "bridged-spoiled"))
+    encoding = next((name for name in _MARKED if data.startswith("\ufeff".encode(name))), "utf-8")
+    return _with_plain_line_ends(data.decode(encoding, "bridged-spoiled").removeprefix("\ufeff"))
 
 
 def _with_plain_line_ends(text: str) -> str:
