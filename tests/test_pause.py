@@ -1,7 +1,9 @@
 """A paused project gets no recall, and what is said there meanwhile is never indexed."""
 
+import hashlib
 import json
 import time
+from pathlib import Path
 
 import pytest
 from conversation import Conversation
@@ -91,6 +93,23 @@ def test_a_resumed_transcript_brings_nothing_back_under_old_times_or_new(keyword
     rebuild(home)
     assert_left_out(home)
     assert sessions(home, "reservoir") == [later.session]
+
+
+def test_an_export_confirms_no_guess_at_what_was_said_and_the_marks_of_older_versions_hold(keywords):
+    def plain(text):
+        return hashlib.blake2b(f"words {text}".encode(), digest_size=16).hexdigest()[:16]
+
+    home, made = keywords, through_a_pause(keywords)
+    path = Path(home.call("export", path=str(home.folder / "all.jsonl"))["path"])
+    marks = [row for row in map(json.loads, path.read_text().splitlines()) if row["record"] == "pause-mark"]
+    assert plain(f"Noted, {WORD}.") not in [row["mark"] for row in marks]
+    with path.open("a") as file:
+        print(json.dumps(marks[0] | {"mark": plain(f"An old {WORD}")}), file=file)
+    home.call("restore", path=str(path))
+    made.path.unlink()
+    home.stop()
+    with_new_times(home, made).prompt(f"An old {WORD}")
+    assert_left_out(home)
 
 
 def test_a_copy_with_new_times_is_not_read_before_the_transcript_that_it_repeats(home):

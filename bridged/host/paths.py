@@ -54,6 +54,7 @@ class Paths:
         self.recalls = os.path.join(self.state, "recalls.msgpack")
         self.pauses = os.path.join(self.chosen_home or os.path.dirname(self.state), "pauses.json")
         self.pause_growth = os.path.join(self.state, "pause-growth.json")
+        self.pause_key = os.path.join(self.state, "pauses.key")
         self.usage_db = os.path.join(self.state, "usage.db")
         self.missed_events = os.path.join(self.state, "missed-events")
         self.reply_ends = os.path.join(self.state, "reply-ends")

@@ -70,7 +70,7 @@ def own_files(paths: Paths) -> list[Path]:
     names: list[str | Path] = [f"{database}{end}" for database in databases for end in _SQLITE_ENDS]
     names += [paths.graph, f"{paths.graph}.tmp", paths.recalls, paths.brain_credentials, paths.brain_machine]
     names += [f"{paths.recalls}.new", paths.log, paths.stderr, paths.index_seal, paths.last_config]
-    names += [f"{paths.conversations}.closed", paths.consent, paths.pause_growth]
+    names += [f"{paths.conversations}.closed", paths.consent, paths.pause_growth, paths.pause_key]
     names += [] if paths.chosen_home else [state / "pauses.json"]  # where version 0.2.0 had its copy
     names += [paths.earlier_stderr, paths.launchd_log, paths.mcp_lock, paths.mcp_log, paths.mcp_replies]
     names += sorted(Path(paths.reply_ends).glob("unwanted-*"))

@@ -1,7 +1,8 @@
 """When each project was paused, and which steps of a conversation fall in a pause.
 
 A step is withheld by its time. A resumed transcript may repeat it under a new time, so it also leaves a mark in
-memory.db: a hash of its call's id, or else of its words. Neither periods nor marks are ever dropped.
+memory.db: a hash of its call's id, or else of its words. Neither periods nor marks are ever dropped. Words can be
+guessed, so their hash takes a key, which is in no export or backup.
 
 A clock can be set back, so a step is also withheld if its transcript grew by it during the pause.
 
@@ -11,6 +12,7 @@ lost memory.db and a purge, after which what was said in a pause would otherwise
 
 import contextlib
 import fcntl
+import hmac
 import math
 import os
 import sqlite3
@@ -26,7 +28,7 @@ import msgspec
 from bridged.agents.known import Agents
 from bridged.agents.step import WORDLESS, Step
 from bridged.host.atomic_file import save
-from bridged.host.paths import Paths
+from bridged.host.paths import Paths, head_of
 from bridged.host.repositories import real_path
 from bridged.index.document import digest
 from bridged.projects.registry import Projects
@@ -64,6 +66,8 @@ class Pauses:
         self._agents = agents
         self._copy, self._growth_file = Path(paths.pauses), Path(paths.pause_growth)
         self._growth = _loaded(self._growth_file, dict[float, _Growth]) or {}
+        self.key = head_of(paths.pause_key) or os.urandom(32)
+        self._key_file = Path(paths.pause_key)
         self.reload()
 
     def reload(self) -> None:
@@ -163,6 +167,8 @@ class Pauses:
     def keep(self, periods: Iterable[Period], marks: Collection[tuple[str, str, float]] = ()) -> None:
         """A folder that joins a pause takes the end that is on record, since that may have just been set."""
         with self._memory.lock:
+            if marks and not head_of(str(self._key_file)):
+                save(self._key_file, self.key)
             with self._memory.writing() as sql:
                 sql.executemany(
                     "INSERT OR IGNORE INTO pauses SELECT ?1, ?2, ?3, max(ended) FROM pauses"
@@ -229,7 +235,7 @@ class Screen:
             return False
         if step.time <= 0:
             return True
-        marks = _marks_of(step)
+        marks = _marks_of(step, self._pauses.key)
         during = [
             period
             for period in periods
@@ -267,15 +273,12 @@ class Screen:
         return digest(repr(spans)) if spans else b""
 
 
-def _marks_of(step: Step) -> list[str]:
+def _marks_of(step: Step, key: bytes) -> list[str]:
     """Its own comes first. The outcome of a call goes with the call, even if it came after the pause."""
-    if step.kind in _OUTCOMES:
-        keys = [f"outcome {step.call or step.text}", f"call {step.call}"]
-    elif step.call and step.kind != "answer":
-        keys = [f"call {step.call}"]
-    else:
-        keys = [f"words {step.text}"]
-    return list(map(_key, keys))
+    if step.call and step.kind != "answer":
+        return [_key(f"{kind} {step.call}") for kind in ("outcome", "call")[step.kind not in _OUTCOMES :]]
+    plain = _key(f"{'outcome' if step.kind in _OUTCOMES else 'words'} {step.text}")  # as earlier versions marked it
+    return [hmac.digest(key, plain.encode(), "sha256").hex()[:16], plain]
 
 
 def _around(folder: str) -> set[str]:
