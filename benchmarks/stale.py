@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from bridged.notes.stale.git import Git
+from bridged.host.git import Git
 from bridged.notes.stale.gone import Note, gone_from
 from bridged.notes.stale.trunk import Trunk
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from scratch import note, wait_until
 
-from bridged.notes.stale import git as git_module
-from bridged.notes.stale.git import Git, Unfinished
+from bridged.host import git as git_module
+from bridged.host.git import Git, Unfinished
 from bridged.notes.stale.gone import Note, gone_from
 from bridged.notes.stale.trunk import Trunk
 

@@ -56,6 +56,8 @@ def pages_in(scope: Scope, catalog: Catalog) -> Mask:
     )
 
     slug = caller.projects.slug_of(root) if root else ""
+    for start, end in caller.projects.workplaces.times_of_others(root) if root else ():
+        mask &= (catalog.modified < start) | (catalog.modified >= end)
 
     def is_its(place: Place) -> bool:
         own = place.root or place.folder

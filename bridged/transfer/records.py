@@ -175,7 +175,7 @@ class WorkplaceLine(Line):
     table = "workplaces"
     folder: Path
     since: Time
-    root: Path
+    root: Text
 
 
 class AgeLine(Line):

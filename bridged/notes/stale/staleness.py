@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 import structlog
 
 from bridged.host.background import Worker
+from bridged.host.git import Git, Unfinished
 from bridged.host.repositories import worktrees_of
 from bridged.index.catalog import Entry
 from bridged.index.collection import Collection
-from bridged.notes.stale.git import Git, Unfinished
 from bridged.notes.stale.gone import Gone, Note, gone_from
 from bridged.notes.stale.trunk import Trunk, stamp_of
 from bridged.projects.labels import folders_named

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from bridged.host.git import Git, Output, Unfinished
 from bridged.host.repositories import git_folder
-from bridged.notes.stale.git import Git, Output, Unfinished
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 _MAX_COMMITS, _MAX_UNMERGED, _MAX_BRANCHES = 20_000, 2000, 20
