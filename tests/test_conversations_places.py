@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from conversation import Conversation, said_by_user
 from mcp_session import mcp
 from scratch import note
 from transcripts import Transcript, read_all, sessions
@@ -21,7 +22,7 @@ def home(home):
 
 def repository(home, name):
     home.git(top := home.workdir(name), "init")
-    home.git(top, "commit", "--allow-empty", "-m", "first")
+    home.git(top, "commit", "--allow-empty", "-m", name)
     return top
 
 
@@ -137,3 +138,80 @@ def test_a_call_that_reaches_into_a_walled_or_excluded_folder_goes_by_that_folde
     assert sessions(home, "lantern", inside="blog") == sessions(home, "wick", inside="blog") == [made.session]
     assert sessions(home, WORD, inside="blog") == []
     assert sessions(home, WORD, inside="acme") == [made.session] * (setting == GROUP)
+
+
+REACHES = {
+    "command": lambda made, acme: made.ran(f"cat {acme}/plan.md"),
+    "read": lambda made, acme: made.tool("Read", file_path=f"{acme}/plan.md"),
+    "search": lambda made, acme: made.tool("Grep", pattern="merger", path=str(acme)),
+    "subagent": lambda made, acme: made.tool("Agent", prompt=f"Sum up the plans in {acme}."),
+    "mention": lambda made, acme: made.attachment("file", filename=f"{acme}/plan.md"),
+    "by hand": lambda made, acme: made.row(said_by_user(f"<bash-input>cat {acme}/{WORD}.md</bash-input>")),
+}
+
+
+@pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
+def test_what_the_agent_says_after_such_a_call_goes_by_that_folder_until_it_turns_to_other_work(home, setting):
+    home.configure(setting)
+    made = [Transcript(home).prompt("Compare the plans").answer("Let me find the lantern.") for _ in REACHES]
+    for each, reach in zip(made, REACHES.values(), strict=True):
+        reach(each, home.workdir("acme")).ran("ls")
+    made[0].subagent("Sum up ../acme/plan.md").answer(f"It is {WORD}.")
+    read_all(home)
+    for each in made:
+        each.answer(f"They merge with {WORD}.").prompt("When?").answer(f"{WORD} signs in May.")
+        each.prompt("Trim it").edit("trim.py").answer("The wick is short.")
+    read_all(home)
+    found = [len(sessions(home, word, inside="shop", limit=20)) for word in ("lantern", "wick", WORD)]
+    assert found == [len(made), len(made), 0]
+    assert len(sessions(home, WORD, inside="acme", limit=20)) == len(made) * (setting == GROUP)
+
+
+def test_what_the_agent_says_of_two_groups_goes_to_neither(home):
+    home.configure(f'{GROUP}zenith = ["~/code/zenith"]\n')
+    Transcript(home).prompt("Compare").ran("cat ../acme/plan").ran("cat ../zenith/plan").answer(f"Both want {WORD}.")
+    read_all(home)
+    assert [sessions(home, WORD, inside=each) for each in ("shop", "acme", "zenith")] == [[], [], []]
+
+
+def test_another_repository_at_the_same_path_gets_nothing_of_the_earlier_one_and_a_new_clone_gets_all(home):
+    def clone(origin):
+        shutil.rmtree(shop)
+        home.git(home.folder, "clone", origin, shop)
+
+    def is_recalled():
+        said = [Conversation(home).start().context, home.context("where did we leave off?")]
+        said += [str(home.call("recap", "shop")), str(home.hits("merger", kind="conversation", project=str(shop)))]
+        [answer] = {WORD in each for each in said}
+        return answer
+
+    shop, first, other = home.workdir("shop"), repository(home, "first"), repository(home, "other")
+    clone(first)
+    for _ in range(2):
+        talk(home).failed(f"{WORD} plan", f"bash: {WORD}: command not found", 127)
+    read_all(home)
+    assert is_recalled()
+    home.stop()
+    clone(other)
+    read_all(home)
+    assert (is_recalled(), len(sessions(home, WORD))) == (False, 2)
+    home.call("restore", path=home.call("export", path=str(home.folder / "all.jsonl"))["path"])
+    lose_the_index(home)
+    assert not is_recalled()
+    clone(first.rename(first.with_name("renamed")))
+    assert is_recalled()
+    shutil.rmtree(shop)
+    repository(home, "other").rename(shop)
+    assert not is_recalled()
+
+
+def test_a_project_keeps_its_conversations_when_its_remote_changes_or_its_history_is_started_afresh(home):
+    (home.workdir("shop") / "README").write_text("A shop")
+    shop = repository(home, "shop")
+    talk(home)
+    read_all(home)
+    home.git(shop, "remote", "add", "origin", "git@example.com:ann/shop.git")
+    assert WORD in home.context("where did we leave off?")
+    shutil.rmtree(shop / ".git")
+    home.git(shop, "init")
+    assert WORD in home.context("where did we leave off?")

@@ -23,6 +23,7 @@ StepKind = Literal[
     "command",
     "read",  # all of a file, by the agent or by the client for it
     "skim",  # a part of a file
+    "errand",  # the path or the task of any other call. It is read for the folders that it names, and never kept
     "edit",
     "pull",  # the address of a pull request that the conversation made or worked on
     "unmade",  # what a page keeps of an edit that failed, or was held

@@ -16,6 +16,8 @@ from bridged.projects.workplaces import is_within, without_worktree
 
 _WORD = re.compile(r"(?:\\ |[^\s;&|<>()=:`'\"])+")
 _QUOTED = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
+_PUNCTUATION = re.compile(r"(?<=\w)[.,?!]+$")
+_WORDED = ("command", "errand", "task")  # the steps whose text is more than a path
 _HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/)")
 
 
@@ -77,11 +79,9 @@ class Sites:
     def fenced_folder(self, step: Step, cwd: str, mark: Bookmark) -> str:
         """The top of an excluded folder, or of another group's, that a call names."""
         projects = self._projects
-        if not (
-            step.call and step.kind in ("command", "edit", *READS) and (projects.walled or projects.has_exclusions)
-        ):
+        if step.kind not in (*_WORDED, "edit", *READS) or not (projects.walled or projects.has_exclusions):
             return ""
-        words = _paths_in(step.text) if step.kind == "command" else [step.text]
+        words = _paths_in(step.text) if step.kind in _WORDED else [step.text]
         if (start := step.cwd or cwd) != cwd:
             words.append(".")
         paths = (os.path.normpath(os.path.join(start or "/", word.replace("\0", "")[:1000])) for word in words)
@@ -108,4 +108,4 @@ def _paths_in(command: str) -> list[str]:
     quoted = [each[1:-1] for each in _QUOTED.findall(command)]
     entered = [word for before, word in pairwise(words) if before in ("cd", "pushd", "-C")]
     paths = [*entered, *(word for word in (*words, *quoted) if "/" in word)]
-    return [_HOME.sub(lambda _: os.path.expanduser("~"), path) for path in paths]
+    return [_HOME.sub(lambda _: os.path.expanduser("~"), _PUNCTUATION.sub("", path)) for path in paths]

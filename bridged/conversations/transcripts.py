@@ -401,16 +401,13 @@ class Transcripts(Source):
         """The row with only the steps that may be kept, and the folder of the page that they belong on."""
         if row.steps[0].kind in ("title", "name"):
             return mark, row, mark.folder
-        folder = _folder(row.cwd) or mark.folder or mark.cwd
-        for step in row.steps:  # a call that reaches into a fenced folder is held there, and so is its outcome
-            if fenced := self._sites.fenced_folder(step, folder, mark):
-                mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, _folder(fenced))))
-        folder = next((at for call, at in reversed(mark.reaching) for step in row.steps if step.call == call), folder)
+        mark, folder = self._held_in(mark, row)
         if folder != mark.cwd and folder not in mark.visited:
             mark = changed(mark, visited=(*mark.visited, folder))
         site, launch = self._sites.site(folder, mark), self._sites.site(mark.cwd, mark)
         steps: tuple[Step, ...] = ()
-        if not site.is_excluded:
+        is_mixed = folder in mark.drawn_on and len({self._sites.site(each, mark).group for each in mark.drawn_on}) > 1
+        if not (site.is_excluded or (is_mixed and any(step.kind == "answer" for step in row.steps))):
             steps = tuple(step for step in row.steps if not screen.withholds(step, (transcript.name, mark.offset)))
         if len(steps) < len(row.steps) or site.group != launch.group:
             mark = changed(mark, has_gaps=True)
@@ -418,7 +415,31 @@ class Transcripts(Source):
             steps = ()
         if mark.folder and site == self._sites.site(mark.folder, mark):
             folder = mark.folder
+        steps = tuple(step for step in steps if step.kind != "errand")
         return mark, replace(row, steps=steps), "" if site == launch else folder
+
+    def _held_in(self, mark: Bookmark, row: Row) -> tuple[Bookmark, str]:
+        """A call that reaches into a fenced folder is held there, and so is its outcome.
+
+        So is what the agent then says, also in later turns, until one of those makes a call elsewhere.
+        """
+        cwd = folder = _folder(row.cwd) or mark.folder or mark.cwd
+        for step in row.steps:
+            if fenced := _folder(self._sites.fenced_folder(step, cwd, mark)):
+                folder = fenced
+                if step.call:
+                    mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, fenced)))
+        folder = next((at for call, at in reversed(mark.reaching) for step in row.steps if step.call == call), folder)
+        site, kinds = self._sites.site(folder, mark), {step.kind for step in row.steps}
+        if site.is_excluded or site.group not in (None, self._sites.site(mark.cwd, mark).group):
+            mark = changed(mark, drawn_on=tuple(sorted({*mark.drawn_on, folder})), is_asked_again=False)
+        elif mark.drawn_on and kinds & {"prompt", "script", "slash"}:
+            mark = changed(mark, is_asked_again=True)
+        elif mark.is_asked_again and "result" in kinds:
+            mark = changed(mark, drawn_on=(), is_asked_again=False)
+        if mark.drawn_on and "answer" in kinds:
+            folder = max(mark.drawn_on, key=lambda each: (self._sites.site(each, mark).is_excluded, each == folder))
+        return mark, folder
 
 
 def _in_setting(mark: Bookmark, row: Row, repeats: Set[tuple[int, int]]) -> tuple[Bookmark, Row]:

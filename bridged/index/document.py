@@ -70,6 +70,8 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
     hindsight: bytes = b""  # stands for the conversation's secrets, and the turns that were taken back
     reaching: tuple[tuple[str, str], ...] = ()  # the last calls that named an excluded or walled folder, with it
     setting: Setting | None = None  # as of the rows so far
+    drawn_on: tuple[str, ...] = ()  # the excluded or walled folders that the agent may be speaking of
+    is_asked_again: bool = False  # since it was last in one of them
 
 
 def digest(data: str | bytes) -> bytes:

@@ -45,6 +45,8 @@ class _Input(msgspec.Struct):
     plan: Any = ""
     file_path: Any = ""
     notebook_path: Any = ""
+    path: Any = ""
+    prompt: Any = ""
     offset: Any = None
     limit: Any = None
     content: Any = None
@@ -256,6 +258,8 @@ def _call(block: _Block) -> Iterator[_Told]:
         yield "skim" if given.offset or given.limit else "read", path, block.id
     elif block.name == "ExitPlanMode":
         yield "answer", str(given.plan or ""), ""
+    elif given.path or given.prompt:
+        yield "errand", f'"{given.path}/"' if given.path else str(given.prompt), block.id
 
 
 def _outcome(block: _Block, row: _Row) -> Iterator[_Told]:

@@ -131,4 +131,6 @@ def _steps_of(call: _Call, time: float) -> Iterator[Step]:
             yield Step("edit", str(given.get("file_path") or ""), call.id, time)
         elif call.name == "read_file" and not (given.get("start_line") or given.get("end_line")):
             yield Step("read", str(given.get("file_path") or ""), call.id, time)
+        else:
+            yield Step("errand", " ".join(f'"{value}"' for value in given.values()), call.id, time)
         yield Step("result", text, call.id, time)
