@@ -153,14 +153,14 @@ REACHES = {
 @pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
 def test_what_the_agent_says_after_such_a_call_goes_by_that_folder_until_it_turns_to_other_work(home, setting):
     home.configure(setting)
-    made = [Transcript(home).prompt("Compare the plans").answer("Let me find the lantern.") for _ in REACHES]
+    made = [Transcript(home).prompt(f"Compare by {way}").answer(f"A lantern, by {way}.") for way in REACHES]
     for each, reach in zip(made, REACHES.values(), strict=True):
         reach(each, home.workdir("acme")).ran("ls")
     made[0].subagent("Sum up ../acme/plan.md").answer(f"It is {WORD}.")
     read_all(home)
-    for each in made:
-        each.answer(f"They merge with {WORD}.").prompt("When?").answer(f"{WORD} signs in May.")
-        each.prompt("Trim it").edit("trim.py").answer("The wick is short.")
+    for each, way in zip(made, REACHES, strict=True):
+        each.answer(f"By {way}, they buy {WORD}.").prompt("When?").answer(f"By {way}, {WORD} signs in May.")
+        each.prompt(f"Trim it by {way}").edit("trim.py").answer(f"By {way}, the wick is short.")
     read_all(home)
     found = [len(sessions(home, word, inside="shop", limit=20)) for word in ("lantern", "wick", WORD)]
     assert found == [len(made), len(made), 0]

@@ -54,6 +54,7 @@ WAYS = {
     "edited": (PASSWORD, lambda made, value: made.tool("Edit", new_string=f"DB_PASSWORD={value}").answer(value)),
     "field": (PASSWORD, lambda made, value: made.tool("type", element="Password field", text=value).answer(value)),
     "form": (PASSWORD, lambda made, value: made.tool("fill", fields=[{"name": "PIN", "value": value}]).answer(value)),
+    "code": ("48291377", lambda made, value: made.answer("What is the 2FA code?").prompt(value).ran(f"ship {value}")),
     "flag": (KEY, lambda made, value: made.ran(f"./bin/sync -k {value}")),
 }
 
@@ -76,6 +77,13 @@ def test_however_a_secret_is_given_it_is_not_kept(typed, way):
     home, (session, value) = typed[0], typed[1][way]
     shown = home.call("show", id=session)["content"]
     assert (holding(home, value), value in shown, "[REDACTED:" in shown) == ([], False, True)
+
+
+def test_a_password_of_only_letters_is_not_kept_either(home):
+    made = Transcript(home).prompt("Set it up").tool("Write", file_path=".env", content="DB_PASSWORD=quokkaberq\n")
+    made.answer("I put quokkaberq in the lantern's settings.")
+    read_all(home)
+    assert (holding(home, "quokkaberq"), sessions(home, "lantern")) == ([], [made.session])
 
 
 @pytest.mark.parametrize("shown_by", ["parent", "subagent"])

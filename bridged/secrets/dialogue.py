@@ -25,9 +25,10 @@ _BACKSLASH = re.compile(r"\\(?=\W)")
 _SHELL_SIGNS = [re.compile(f"(?={signs})") for signs in ("!", r'[$`"\\]', r'[$`"\\!]', r"[^\w@%+=:,./-]", r"\W")]
 _WORD_BEFORE = re.compile(r"[A-Za-z0-9](?<! -.)(?<!\\.)(?<!%..)(?<![\[\d]m)\Z")  # not a flag, nor an escape's end
 _WORD_AFTER = re.compile(r"[A-Za-z0-9]")
-_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{5,11}")
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{5,6}")  # a longer one is rare enough to be masked wherever it stands
 _AS_A_VALUE = re.compile(
-    r"""(?:\A|["'`=*(]|: ?|[,!] | -\w ?|\b(?:with|using|use|try|tried|is|was|it's) )\Z""", re.IGNORECASE
+    r"""(?:\A|["'`=*(]|: ?|[,!] | -\w ?|\b(?:with|using|use|try|tried|is|was|it's|to|as|has|password) )\Z""",
+    re.IGNORECASE,
 )
 _MASK = re.compile(r"\[REDACTED:\w*\Z")
 
@@ -64,7 +65,8 @@ def secrets_in_output(text: str, command: str) -> dict[str, str]:
     found = dict(printed(text, command))
     for setting, is_sure in islice(_settings(text), _MAX_SECRETS):
         for value, kind in secrets_in(setting).items():
-            if look_of(value) >= Look.NUMBERED and (is_sure or not _MADE_UP.search(value)):
+            least = Look.WORDS if is_sure and kind == "password" else Look.NUMBERED
+            if look_of(value) >= least and (is_sure or not _MADE_UP.search(value)):
                 found[value] = kind
     return found
 

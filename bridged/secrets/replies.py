@@ -42,6 +42,12 @@ _TOLD = re.compile(r"""(?::| is(?= ["“])) (["“][^\n]{4,120}|[\w -]{4,120}$)"
 _ONE_VALUE = re.compile(r"""[^\s"'{}]{6,400}""")
 _LEADS_UP = re.compile(r"(?:\A|[:,] ?|\n[-\d. ]*|\b(?:it's|it’s|its|is|try|use) )\Z", re.IGNORECASE)
 _CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,6}[A-Za-z]?|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
+_NAMES_A_CODE = re.compile(
+    r"\b(?:t?otp|[2m]fa|code from|(?:one.time|two.factor|verification|recovery|backup|authenticat\w+|login|sms|digit) "
+    r"(?:pass)?(?:codes?|word))\b",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"(?:(?![a-z-]+(?![\w-]))\w{4,6}(?:-\w{4,6})+|\d{3,4}[ -]?\d{3,6})(?![\w-]| ms)")
 
 
 def answers(text: str, asked: str, talk: str) -> Iterator[tuple[str, str]]:
@@ -51,6 +57,10 @@ def answers(text: str, asked: str, talk: str) -> Iterator[tuple[str, str]]:
     for question, reply in chosen or [(asked, text.strip())]:
         yield from _asked_for(PlainText(question), reply)
         if len(reply) <= _SHORT_REPLY:
+            if _NAMES_A_CODE.search(f"{question[-200:]}\n{reply}"):
+                yield from (
+                    (code[0], "password") for code in _CODE.finditer(reply) if _LEADS_UP.search(reply, 0, code.start())
+                )
             for _, end, name in names_in(plain := PlainText(reply)):
                 if (
                     name.kind == "password"
