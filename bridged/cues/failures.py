@@ -10,7 +10,8 @@ _MAX_CHARACTERS = 20_000  # from the end of the output
 _MAX_LINES = 8
 _FIRST_LINES, _FIRST_CHARACTERS = 2, 120  # short, so that they leave room for the errors
 _ERROR_LINE = re.compile(
-    r"^[ \t]*(?:Traceback \(most recent|(?:\S+ )?(?:ERROR|FATAL|FAIL(?:ED|URE)?|ERR!|ERR_\w+)\b|panic:|E {3}\S|[✖✗×] )"
+    r"^[ \t]*(?:Traceback \(most recent|(?:\S+ )?\[?(?:ERROR|FATAL|FAIL(?:ED|URE)?|ERR!|ERR_\w+)\b|panic:"
+    r"|E {3}\S|[✖✗×] )"
     r"|(?:^[ \t│]*|: |\] |- )(?:[\w.]*(?:Error|Exception)|error|fatal)(?: TS\d+|\[\w+\]| \[\w+\])?: "
     r"|^[ \t│]*[Ee]rror (?!count|handling|rate)[a-z]|^make(?:\[\d+\])?: \*\*\*|^npm error"
     r"|: (?:command not found|not found$|No such file or directory|Permission denied|[Cc]onnection refused)"
