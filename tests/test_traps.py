@@ -1,14 +1,18 @@
 """A kind of command that keeps failing in the same way is in the next briefing, until it works."""
 
+import re
 import uuid
+from pathlib import Path
 
 import pytest
 from conversation import Conversation
 from transcripts import Transcript, read_all
 
+from bridged import NotFound
 from bridged.cues.mistakes import mistakes_in
 
 UNKNOWN = "unknown flag: --stat\n\nUsage:  gh pr diff [<number>] [flags]"
+CASES = re.split(r"\n\n(?=@ )", (Path(__file__).parent / "data/failed-commands.txt").read_text())[1:]
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +58,65 @@ def test_an_error_is_one_masked_line_that_cannot_leave_its_frame_and_goes_with_i
     assert len(home.call("rules", project)["traps"][0]["error"]) <= 120
     made[0].path.unlink()
     assert briefing(home, project) == ""
+
+
+def test_a_trap_is_shown_by_its_id_and_gives_way_to_a_rule_against_its_command(home, project):
+    for _ in range(2):
+        Transcript(home, project).prompt("Look").failed("gh pr diff 7 --stat", UNKNOWN)
+    assert "unknown flag" in briefing(home, project)
+    [trap] = home.call("rules", project)["traps"]
+    assert trap["line"] in home.run("show", trap["id"]).stdout
+    assert "gh pr diff 7" in home.call("show", project, id=trap["id"], for_agent=True)["content"]
+    with pytest.raises(NotFound):
+        home.call("show", f"{project}-other", id=trap["id"], for_agent=True)
+    rule = {"kind": "pattern", "metadata": {"at": ["start"], "avoid_commands": ["gh pr diff * --stat"]}}
+    home.call("remember", project, content="A script's rule.", headless=True, **rule)
+    assert "unknown flag" in briefing(home, project)
+    id = home.call("remember", project, content="Use --name-only.", **rule)["id"]
+    assert ("--name-only" in (said := briefing(home, project)), "unknown flag" in said) == (True, False)
+    home.run("mute", id)
+    assert "unknown flag" in briefing(home, project)
+
+
+def test_globs_that_the_shell_refuses_are_one_trap_only_if_they_have_one_cure():
+    def way(line):
+        return mistakes_in(line, f"(eval):1: no matches found: {line.split()[-1]}", ".", has_failed=True)[0].way
+
+    kinds = ["ls docs/A*", "grep -r x --include=*.rb", "gh api repos/a/b?page=2", "pip install .[dev]"]
+    alike = ["rm build/*.o", "grep -r y --include=*.py", "gh api user?page=3", "pip install httpx[http2]"]
+    assert (len({*map(way, kinds)}), [*map(way, kinds)]) == (4, [*map(way, alike)])
+
+
+def test_the_failures_of_many_tools_are_told_apart():
+    wrong = []
+    for case in CASES:
+        (kind, line), *facts = re.findall(r"(?m)^@ (\w+) (.*)", case)
+        output = re.sub(r"(?m)^@ .*\n", "", case)
+        found = mistakes_in(line, output, ".", has_failed=not re.search(r"\| (tail|head -\d|grep)", line))
+        if kind == "moment":
+            checks = [each.is_undone_by(line, ".") for each in found]
+        elif kind == "none" or not found:
+            checks = [kind == "none" and not found]
+        else:
+            checks = [kind == "told" or mistakes_in(f"{line} 2>&1 | tail -20", output, ".", has_failed=False)]
+            checks += [
+                text in found[0].error if what == "says" else found[0].is_undone_by(text, ".") == (what == "ends")
+                for what, text in facts
+            ]
+        wrong += [] if all(checks) else [line]
+    assert (len(CASES) > 100, wrong) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "output"),
+    [
+        ("npm ci 2>&1 | tail", 'npm warn Unknown env config "x"\nadded 4 packages'),
+        ("npm test 2>&1 | tail -2", "does not crash\nDone"),
+        ("gh pr view --json body 2>&1 | head", '{"body":"It did not work"}'),
+    ],
+)
+def test_a_denial_in_what_a_command_that_worked_printed_is_no_mistake(line, output):
+    assert mistakes_in(line, output, ".", has_failed=False) == []
 
 
 def test_red_tests_show_that_their_command_works(home, project):

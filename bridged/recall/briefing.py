@@ -12,13 +12,13 @@ from bridged.index.document import digest
 from bridged.recall.choice import Choice, distinct
 from bridged.recall.decision import Decision, line_for, on_a_line
 from bridged.recall.occasion import Occasion, Rejection
-from bridged.recall.sessions import HELD_FOR_FINISHING, Session
-from bridged.rules.rule import bare, bare_text_of, by_evidence, is_the_users, source_of, text_of, top_of
-from bridged.rules.traps import traps_in
+from bridged.recall.sessions import BRIEFED, HELD_FOR_FINISHING, Session
+from bridged.rules.rule import STANDING_TYPES, bare, bare_text_of, by_evidence, is_the_users, source_of, text_of, top_of
+from bridged.rules.traps import Trap, traps_in
 from bridged.text.excerpts import clipped
 from bridged.text.quotes import CLOSING, OPENING, size
 
-BRIEFED, _LISTED = "briefing", "finishing"
+_LISTED = "finishing"
 _CHARACTERS = 2500
 _GIST = 160  # characters
 _MAX_TRAPS, _SURE_TRAPS = 6, 3  # the first few keep their room, however many rules there are
@@ -48,8 +48,7 @@ def briefing(occasion: Occasion) -> Decision:
         Rejection(each.entry, "loaded", "the client loads it by itself") for each in rules if each not in new
     ]
     new = [each for each in new if each.entry.fingerprint.hex() not in session.told]
-    found = traps_in(archive, project) if project and archive.is_open else []
-    traps = [trap for trap in found if trap.id not in occasion.view.standings.muted][:_MAX_TRAPS]
+    traps = _untold(occasion, traps_in(archive, project) if project and archive.is_open else [])[:_MAX_TRAPS]
     lines = [f"- {trap.line}" for trap in traps]
     room = (
         min(_CHARACTERS, occasion.settings.conversation_characters - session.characters) - size(OPENING + CLOSING) - 1
@@ -139,6 +138,20 @@ def _rules_for(occasion: Occasion, stage: Stage) -> tuple[list[Choice], list[Rej
     return distinct(lines[each] for each in by_evidence([*lines], view)), foreign
 
 
+def _untold(occasion: Occasion, traps: Sequence[Trap]) -> list[Trap]:
+    """A rule against a trap's command says more than the trap. What a linter refuses is not the command."""
+    view, warns = occasion.view, occasion.settings.commands != "off"
+    with view.index.read() as snapshot:
+        cued = occasion.cued(snapshot, occasion.reach(snapshot)) if traps else []
+    rules = [each.cues for each in cued if (warns or each.cues.is_for("start")) and is_the_users(each, view)]
+    return [
+        trap
+        for trap in traps
+        if trap.id not in view.standings.muted
+        and (trap.is_lint or not any(cues.forbids([Command(tuple(trap.command.split()))]) for cues in rules))
+    ]
+
+
 def _not_loaded(occasion: Occasion, rules: Sequence[Choice]) -> list[Choice]:
     if not (rules and (top := top_of(occasion.caller))):
         return list(rules)
@@ -162,7 +175,7 @@ def _standing_notes(occasion: Occasion) -> list[Choice]:
     view, own_folder = occasion.view, occasion.loaded and os.path.dirname(occasion.loaded.path)
     with view.index.read() as snapshot:
         catalog = snapshot.catalog
-        notes = catalog.entries(occasion.reach(snapshot).own & catalog.types.among(["feedback", "user"]))
+        notes = catalog.entries(occasion.reach(snapshot).own & catalog.types.among(STANDING_TYPES))
         notes = [each for each in notes if not each.cues.at and os.path.dirname(each.path or "") != own_folder]
         gists = (
             on_a_line(snapshot, each, "") for each in sorted(notes, key=newest_first)[:40] if is_the_users(each, view)

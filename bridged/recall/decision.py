@@ -12,7 +12,8 @@ from bridged.recall import frame
 from bridged.recall.choice import MAX_MEMORIES, Choice, Chosen
 from bridged.recall.disputes import with_rivals_named
 from bridged.recall.occasion import Occasion, Rejection, too_unsure
-from bridged.rules.rule import line_of
+from bridged.recall.sessions import BRIEFED
+from bridged.rules.rule import is_the_users, line_of
 from bridged.text.excerpts import clipped
 from bridged.text.quotes import as_name, in_quotes, one_line, size
 
@@ -108,6 +109,8 @@ def handing_over(occasion: Occasion, chosen: Chosen, *, at_a_call: bool) -> Deci
     for choice in chosen.choices:
         if session.knows(choice.entry) or (choice not in surest and choice.entry.fingerprint in session.pointed_to):
             rejections.append(Rejection(choice.entry, "given", "has already been given it"))
+        elif comes_in_a_list(occasion, choice):
+            rejections.append(Rejection(choice.entry, "cue", "its `at` cue puts it in a list, so it is not guessed at"))
         elif not (may_guess or choice.cue):
             rejections.append(Rejection(choice.entry, "budget", _USED_UP))
         else:
@@ -120,6 +123,13 @@ def handing_over(occasion: Occasion, chosen: Chosen, *, at_a_call: bool) -> Deci
         else:
             rejections.append(Rejection(choice.entry, "budget", no_room) if choice in sure else _not_quoted(choice))
     return replace(decision, rejections=rejections)
+
+
+def comes_in_a_list(occasion: Occasion, choice: Choice) -> bool:
+    """Then a guess would say it twice. One that the briefing has left out can come in no other way."""
+    rule, session = choice.entry, occasion.session
+    is_briefed = rule.cues.is_for("start") and (BRIEFED not in session.told or rule.fingerprint in session.pointed_to)
+    return not choice.cue and (is_briefed or rule.cues.is_for("finishing")) and is_the_users(rule, occasion.view)
 
 
 def crowded(entry: Entry) -> Rejection:

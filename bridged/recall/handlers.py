@@ -29,7 +29,6 @@ from bridged.projects.pauses import Pauses
 from bridged.recall import files
 from bridged.recall import operations as ops
 from bridged.recall.authorship import note_authorship
-from bridged.recall.briefing import BRIEFED
 from bridged.recall.causes import causes
 from bridged.recall.choice import Choice
 from bridged.recall.decision import Decision
@@ -37,7 +36,7 @@ from bridged.recall.handover import Handover
 from bridged.recall.occasion import Occasion, Rejection
 from bridged.recall.past import LastTurn, first_folder
 from bridged.recall.reply_ends import ReplyEnds
-from bridged.recall.sessions import Given, Session, Sessions
+from bridged.recall.sessions import BRIEFED, Given, Session, Sessions
 from bridged.recall.stats import one_moment, statistics
 from bridged.recall.trial import try_moment
 from bridged.search.hits import in_words

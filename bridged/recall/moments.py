@@ -16,7 +16,7 @@ from bridged.index.catalog import Entry
 from bridged.recall import briefing, earlier, files, holds, prompts
 from bridged.recall.choice import Chosen, distinct
 from bridged.recall.coaching import coach
-from bridged.recall.decision import Decision, handing_over
+from bridged.recall.decision import Decision, comes_in_a_list, handing_over
 from bridged.recall.nudge import nudge
 from bridged.recall.occasion import Occasion, Rejection
 from bridged.recall.outcomes import Outcomes
@@ -108,8 +108,8 @@ class Prompt(MomentKind):
         return prompts.for_prompt(self.at, moment.text, moment.pasted) if is_wanted else Chosen()
 
     def besides(self, chosen: Chosen) -> list[Decision]:
-        sure = [each.entry for each in chosen.choices if each.is_sure]
-        again = nudge(self.at, sure)
+        sure = [each for each in chosen.choices if each.is_sure]
+        again = nudge(self.at, [each.entry for each in sure if not comes_in_a_list(self.at, each)])
         return [briefing.briefing(self.at), again, *([] if sure or again.late else [earlier.at_prompt(self.at)])]
 
     def cue_of(self, entry: Entry) -> str | None:

@@ -13,7 +13,7 @@ from bridged.embedding.model import Embedding
 from bridged.index.catalog import Entry
 from bridged.recall.decision import Decision, line_for, on_a_line
 from bridged.recall.occasion import Occasion
-from bridged.rules.rule import is_the_users
+from bridged.rules.rule import STANDING_TYPES, is_the_users
 from bridged.rules.typed import Typed
 from bridged.secrets import redact
 from bridged.text.excerpts import clipped
@@ -98,9 +98,7 @@ def _covering(occasion: Occasion, vector: Floats, quoted: Sequence[Entry]) -> En
     """The nearest rule, or note on how to work, if one is near. One that is muted has been judged already."""
     with occasion.view.index.read() as snapshot:
         catalog, reach = snapshot.catalog, occasion.reach(snapshot)
-        is_a_rule = (
-            catalog.is_cued | catalog.types.among(["feedback", "user"]) | catalog.mask_of(each.id for each in quoted)
-        )
+        is_a_rule = catalog.is_cued | catalog.types.among(STANDING_TYPES) | catalog.mask_of(each.id for each in quoted)
         muted = reach.muted & catalog.homes.among([occasion.caller.project, None])
         slots, _, texts = catalog.passages_of((reach.own | muted) & is_a_rule & ~catalog.is_index)
         if not len(slots):

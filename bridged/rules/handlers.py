@@ -91,7 +91,7 @@ class RuleHandlers:
         if view.caller.is_headless:
             raise BridgedError("only the user can adopt a rule, and this is a headless run; ask them to")
         with view.index.read() as snapshot:
-            if not (entry := view.entry(args.id, may_guess=False)).cues:
+            if not (entry := view.entry(args.id, may_guess=False)).cues and is_the_users(entry, view):
                 raise BadRequest(f"{entry.id} has no cues, so it is no rule; `bridgectl rules` lists those")
             line = line_of(snapshot, entry)
         view.standings.adopt(entry.id, wording_of(entry))

@@ -10,18 +10,19 @@ from bridged.host.charsets import decode
 from bridged.host.paths import head_of
 from bridged.host.repositories import checkout_of
 from bridged.index.catalog import Entry, newest_first
-from bridged.index.document import digest
+from bridged.index.document import Content, digest
 from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Caller
 from bridged.rules.operations import Origin
 from bridged.search.view import View
 from bridged.text.excerpts import clipped
 
+STANDING_TYPES = ("feedback", "user")  # of the notes that say how to work, with cues or without
 _LINE_CHARACTERS = 300
 _MAX_FILE_BYTES = 1 << 20
 
 
-def wording_of(entry: Entry) -> str:
+def wording_of(entry: Entry | Content) -> str:
     """It changes with the rule's words and with its cues."""
     return digest(entry.fingerprint + repr(entry.cues.written()).encode()).hex()[:16]
 
@@ -31,13 +32,18 @@ def file_key(path: str) -> str:
     return "f" + digest(os.path.realpath(path)).hex()[:12]
 
 
+def keys_of(entry: Entry) -> list[str]:
+    """What it may be marked as unattended under. A note's file outlasts an edit, and its wording a move or a copy."""
+    return [file_key(entry.path), wording_of(entry)] if entry.path else [entry.id]
+
+
 def origin_of(entry: Entry, view: View) -> Origin:
     if entry.source == "brain":
         return "teammate"
     if entry.path and _came_with_a_repository(entry, entry.path, view.caller):
         return "repository"
     unattended = view.standings.unattended
-    return "unattended" if unattended and (file_key(entry.path) if entry.path else entry.id) in unattended else "own"
+    return "unattended" if unattended and not unattended.isdisjoint(keys_of(entry)) else "own"
 
 
 def is_the_users(entry: Entry, view: View) -> bool:

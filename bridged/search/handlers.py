@@ -16,6 +16,7 @@ from bridged.index.embedding_queue import cores
 from bridged.memories.intake import masked_fields
 from bridged.memories.table import Memories
 from bridged.notes.readiness import Readiness
+from bridged.rules.traps import trap_called
 from bridged.search import graph
 from bridged.search import operations as ops
 from bridged.search.hits import search as find_hits
@@ -67,6 +68,9 @@ class SearchHandlers:
     @ops.SHOW.handler
     def show(self, args: ops.Show, view: View) -> ops.Memory:
         caller = view.caller
+        if trap := trap_called(args.id.strip(), self.archive(view)):
+            latest = self.archive(view).show(msgspec.structs.replace(args, id=trap.turns[0]))
+            return msgspec.structs.replace(latest, content=f"A trap: {trap.line}\n\n{latest.content}")
         if self.archive(view).has_form(args.id):
             return self.archive(view).show(args)
         try:

@@ -21,7 +21,7 @@ from bridged.notes.notes import Notes
 from bridged.notes.readiness import Readiness
 from bridged.projects.names import absolute
 from bridged.projects.pauses import Pauses
-from bridged.rules.rule import file_key
+from bridged.rules.rule import keys_of
 from bridged.rules.traps import traps_in
 from bridged.search.scope import stored_in
 from bridged.search.view import View
@@ -117,12 +117,12 @@ class TransferHandlers:
 
 
 def _derived_ids(view: View, archive: Archive, wants_project: Callable[[str | None], bool]) -> Iterator[str]:
-    """What memory.db keeps marks under, beside stored memories: the ids of notes, of their files, and of traps."""
+    """What memory.db keeps marks under, beside stored memories: notes, their files and wordings, and traps."""
     with view.index.read() as snapshot:
         notes = [each for each in snapshot.catalog.by_id.values() if each.source != "agentdb"]
     for note in notes:
         if wants_project(note.home):
-            yield from (note.id, file_key(note.path)) if note.path else (note.id,)
+            yield from {note.id, *keys_of(note)}
     for project in filter(wants_project, archive.per_project()):
         yield from (trap.id for trap in traps_in(archive, project, times=1))
 
