@@ -76,6 +76,11 @@ class Mistake(msgspec.Struct, frozen=True, array_like=True, gc=False):
         """Whether a line that ended well shows that such a command works."""
         if not self.may_be_in(line) or _MAY_NOT_HAVE_RUN.search(line):
             return False
+        may_go_there = "cd " in line and posixpath.basename(self.folder or "") in f"{folder} {line}."
+        if not (self.folder in (None, folder) or may_go_there) or not re.search(
+            rf"(?<!\w){re.escape(self.head[0])}", line
+        ):
+            return False  # parsing is most of a briefing's work
         if (is_shells := _SHELL.match(self.error)) and not re.search(rf"(?<!\S)=?{re.escape(self.word)}", line):
             return False  # in quotes, it is another word to the shell
         return any(

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import islice, takewhile
+from itertools import islice
 
 from bridged.conversations.archive import Archive
 from bridged.conversations.matches import turn_id
@@ -20,7 +20,7 @@ from bridged.index.snapshot import Snapshot
 from bridged.text.excerpts import clipped
 from bridged.text.quotes import in_quotes
 
-_CONVERSATIONS = 100  # the latest of a project, which bounds the work however many there are
+_CONVERSATIONS, _PAGES = 100, 800  # the latest of a project, which bounds the work however many and long they are
 _LINT_LATELY = 20  # a linter passes once the code is mended, so its rule lapses only by not coming up
 _PAGES_KEPT = 2000
 
@@ -72,7 +72,7 @@ def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
     with archive.pages.read() as snapshot:
         pages = archive.own_pages(snapshot, project)
         latest = dict.fromkeys(islice(dict.fromkeys(page.session for page in pages), _CONVERSATIONS))
-        pages = [page for page in pages if page.session in latest]
+        pages = [page for page in pages if page.session in latest][:_PAGES]
         by_way: defaultdict[str, list[_Seen]] = defaultdict(list)
         # A resumed conversation repeats its calls, which then count for the earlier one.
         made = {
@@ -87,7 +87,7 @@ def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
         traps = list(_of_linters(project, by_way.pop("", []), lately, times))
         for way, seen in by_way.items():
             if len(_turns(seen)) >= times:
-                standing = [(page, each) for page, each in seen if not _has_worked_since(snapshot, pages, each)]
+                standing = list(_standing(snapshot, pages, seen))
                 if len(_turns(standing)) >= times:
                     traps.append(_trap(project, way, standing))
     return sorted(traps, key=lambda trap: (-len(trap.turns), -trap.last))
@@ -125,9 +125,17 @@ def _of_linters(project: str, seen: Sequence[_Seen], lately: Sequence[str], time
         yield replace(_trap(project, "", own), command=command, error=error, is_lint=True)
 
 
-def _has_worked_since(snapshot: Snapshot, pages: Sequence[Entry], stumble: Stumble) -> bool:
-    later, kind = takewhile(lambda page: page.modified >= stumble.time, pages), stumble.mistake.kind
-    return any(_worked_on(snapshot, page).last_undoing(kind) > stumble.time for page in later)
+def _standing(snapshot: Snapshot, pages: Sequence[Entry], seen: Sequence[_Seen]) -> Iterator[_Seen]:
+    """The latest in each conversation whose kind of command has not worked since."""
+    sessions, undone = set[str](), set[Mistake]()
+    for page, stumble in seen:
+        if page.session not in sessions and (kind := stumble.mistake.kind) not in undone:
+            later = (each for each in pages if each.modified >= stumble.time)
+            if any(_worked_on(snapshot, each).last_undoing(kind) > stumble.time for each in later):
+                undone.add(kind)  # and so are all before it
+            else:
+                sessions.add(page.session)
+                yield page, stumble
 
 
 def _worked_on(snapshot: Snapshot, page: Entry) -> _Worked:
@@ -136,10 +144,11 @@ def _worked_on(snapshot: Snapshot, page: Entry) -> _Worked:
     if (found := _worked.get(key := (page.id, mark.checksum))) is None:
         steps = steps_of(snapshot.text(page))
         ended = {step.call: step for step in steps if step.kind in ("result", "error")}
+        folders = {cwd: folder_of(step, mark.cwd) for cwd, step in {step.cwd: step for step in steps}.items()}
         failed = {each.call for each in mark.mistakes}
         ran = (step for step in reversed(steps) if step.kind == "command" and step.call not in failed)
         calls = [
-            (end.time, step.text, folder_of(step, mark.cwd))
+            (end.time, step.text, folders[step.cwd])
             for step in ran
             if (end := ended.get(step.call)) and (end.kind == "result" or got_to_the_code(step.text, end.text))
         ]
