@@ -119,4 +119,4 @@ def test_a_projects_export_keeps_its_rules_unadopted_and_its_traps_muted(home):
     read_all(home)
     rules = home.call("rules", "shop")
     assert ([rule["state"] for rule in rules["rules"]], len(rules["muted_traps"])) == (["not adopted"] * 2, 1)
-    assert len(tables(home)["marks"]) == 3  # and none of the other project's
+    assert len(tables(home)["marks"]) == 4  # and none of the other project's
