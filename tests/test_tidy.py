@@ -163,7 +163,8 @@ def test_a_key_outlives_deleting_and_renaming_its_notes(shop):
 def test_a_slip_in_one_key_settles_nothing(shop):
     shop.write({name: TOPICS[name] for name in ("pnpm", "yarn")})
     [group] = shop.tidy()["groups"]
-    for slip in (group["key"][:-7], "g" + group["key"][:0:-1], "1"):
+    start, last = group["key"][:-1], group["key"][-1]  # any other change passes the key's sum one time in 4,096
+    for slip in (start, start + ("1" if last == "0" else "0"), "1"):
         assert "copy it whole" in shop.run("--settle", group["key"], slip, code=2).stderr
     assert "give both" in shop.run("--settle", code=2).stderr
     assert "bridgectl projects" in shop.run("--project", "nowhere", code=1).stderr
