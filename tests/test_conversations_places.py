@@ -187,8 +187,9 @@ def test_another_repository_at_the_same_path_gets_nothing_of_the_earlier_one_and
 
     shop, first, other = home.workdir("shop"), repository(home, "first"), repository(home, "other")
     clone(first)
-    for _ in range(2):
-        talk(home).failed(f"{WORD} plan", f"bash: {WORD}: command not found", 127)
+    for ago in (7200, 3600):
+        made = Transcript(home, ago=ago).prompt(f"Plan the {WORD} merger for {ago} staff")
+        made.failed(f"{WORD} plan {ago}", f"bash: {WORD}: command not found", 127)
     read_all(home)
     assert is_recalled()
     home.stop()
