@@ -13,11 +13,13 @@ from floors import process, questions
 from labelled import for_the_hook, half, workdir
 from rig import BIN, Rig, parser, report, rig, timed, wait_until
 
+from bridged.agents.claude_code.slugs import slug_of
+
 _UUID = re.compile(rb"[0-9a-f]{8}-(?:[0-9a-f]{4}-){3}[0-9a-f]{12}")
 _OFF = "[conversations]\nenabled = false\n"
 
 
-def multiply(originals: Path, into: Path, size: int) -> int:
+def multiply(originals: Path, into: Path, size: int, *, is_one: bool = False) -> int:
     written, files = 0, sorted(originals.rglob("*.jsonl"))
     for copy in range(-(-size // sum(file.stat().st_size for file in files))):
 
@@ -26,8 +28,12 @@ def multiply(originals: Path, into: Path, size: int) -> int:
 
         for file in files:
             project, *rest = renamed(bytes(file.relative_to(originals))).decode().split("/")
-            (path := into.joinpath(f"{project}-{copy}", *rest)).parent.mkdir(parents=True, exist_ok=True)
-            written += path.write_bytes(renamed(file.read_bytes()).replace(b" the ", b" the k%d " % copy))
+            (path := into.joinpath(project if is_one else f"{project}-{copy}", *rest)).parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            written += path.write_bytes(
+                renamed(file.read_bytes()).replace(b" the ", b" the k%d " % copy).replace(b"toolu_", b"toolu_%d" % copy)
+            )
     return written
 
 
@@ -64,11 +70,40 @@ def reading(originals: Path, size: int) -> None:
         report("reading, with no model", f"{written / 1e6 / (bench.cpu_seconds() - before):.1f} MB a CPU second")
 
 
+def briefing(histories: Path, size: int) -> None:
+    """All of them as one project's, with no model."""
+
+    def cost() -> str:
+        event = {"hook_event_name": "SessionStart", "session_id": str(uuid.uuid4()), "cwd": str(top)}
+        before = bench.cpu_seconds()
+        assert "conversations, last on" in bench.client.call("hook", event=json.dumps(event))["output"]
+        return f"{1000 * (bench.cpu_seconds() - before):.0f} ms"
+
+    with rig(None) as bench:
+        bench.configure(f'[model]\nname = "{bench.folder}"\n')
+        (top := bench.folder / "code").mkdir()
+        (folder := bench.folder / "originals" / slug_of(str(top))).mkdir(parents=True)
+        for file in histories.glob("*/*.jsonl"):
+            text = file.read_bytes().replace(f"/home/dev/{file.parent.name}".encode(), bytes(top))
+            (folder / file.name.partition("-")[2]).write_bytes(text)
+        report("transcripts", f"{multiply(folder.parent, bench.projects, size, is_one=True) / 1e6:.0f} MB")
+        for _ in range(2):
+            bench.stop()
+            while not bench.client.import_(conversations=True, wait=60)["complete"]:
+                pass
+        report("conversations", f"{bench.client.status()['conversations']['conversations']:,}")
+        report("the daemon's CPU for its first briefings", ", ".join(cost() for _ in range(3)))
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("transcripts", type=Path, help="a folder laid out like ~/.claude")
     options.add_argument("--megabytes", type=int, default=1000)
+    options.add_argument("--briefing", action="store_true", help="only time that; TRANSCRIPTS are replay.py's")
     args = options.parse_args()
+    if args.briefing:
+        briefing(args.transcripts, args.megabytes * 10**6)
+        return
     originals = args.transcripts / "projects"
     reading(originals, args.megabytes * 10**5)
     with rig(args.corpus, args.cache) as bench:

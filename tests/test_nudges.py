@@ -1,5 +1,6 @@
 """When the user repeats themselves, the agent is asked once to store a rule, or is given the one that exists."""
 
+import re
 import uuid
 
 import pytest
@@ -52,6 +53,16 @@ def test_a_rule_that_covers_it_is_given_instead_and_that_counts_against_its_cues
     assert (said.count(rule["content"]), TOOL in said) == (1, False)
     module_home.stop(), module_home.start()
     assert [each["repeated"] for each in module_home.call("rules", project)["rules"]] == [1]
+
+
+def test_a_rule_that_was_drawn_from_the_earlier_words_covers_them_although_it_is_put_otherwise(module_home, project):
+    turn = re.search(r"turn (\S+)\)", module_home.call("recall", project, prompt=SAID)["context"])[1]
+    for content in ("Deploy only on weekdays.", "Add a test for each fix, without being asked."):
+        assert TOOL in module_home.call("recall", project, prompt=SAID)["context"]
+        cues = {"at": ["finishing"], "evidence": [turn]}
+        module_home.call("remember", project, kind="pattern", content=content, metadata=cues)
+    said = Conversation(module_home, project).prompt(SAID).context
+    assert (content in said, TOOL in said) == (True, False)
 
 
 def test_a_muted_rule_ends_nudges_on_its_subject_only_in_its_own_project(module_home, project):

@@ -119,6 +119,14 @@ def test_a_denial_in_what_a_command_that_worked_printed_is_no_mistake(line, outp
     assert mistakes_in(line, output, ".", has_failed=False) == []
 
 
+def test_a_call_that_never_ran_is_no_trap(home, project):
+    for _ in range(2):
+        made = Transcript(home, project).prompt("Ship")
+        made.tool("Bash", "bridged held this command, once. It has not run.", is_error=True, command="git tag v1")
+        made.tool("Bash", "A model is temporarily unavailable, so auto mode cannot tell.", is_error=True, command="mix")
+    assert briefing(home, project) == ""
+
+
 def test_red_tests_show_that_their_command_works(home, project):
     for _ in range(2):
         made = Transcript(home, project).prompt("Go").failed("pytest", "bash: pytest: command not found")

@@ -23,7 +23,7 @@ _SHORT_OUTPUT = 8  # lines; in a longer one, the first is not the error unless t
 _MAX_HEAD = 3  # a program and its subcommands
 _SHELL = re.compile(r"(?:\(eval\)|(?:/\S*/)?(?:ba|z|da)?sh):(?: ?(?:-c|eval|line \d+|\d+|\w+:\d+):)* ")
 _BANNER = re.compile(r"(?i:\bbuild fail(?:ed|ure))\b|aborted!$")  # it says nothing of the cause, which follows
-_DENIAL = re.compile(r"(?i:\bnot|n['’]t|\bcannot|\bno such|\bun(?:able|known)|\binvalid)\b|: No ")
+_DENIAL = re.compile(r"(?i:\bnot|n['’]t|\bcannot|\bno such|\bun(?:able|known)|\binvalid|\btimed out)\b|: No ")
 _CUT = re.compile(r"2>&1 *\| *(?:head|tail)\b[ n-]*(\d{0,6})\s*$")
 _SPEAKER = re.compile(r"^([^\s:]+):", re.MULTILINE)
 _USAGE = re.compile(r"^\W*usage:|--help\b", re.IGNORECASE | re.MULTILINE)
@@ -38,9 +38,9 @@ _OF_THE_CODE = re.compile(
     r"|\berror(?:\[E| TS| CS)\d|^(?:nothing|no changes) (?:added )?to commit",
     re.MULTILINE,
 )
-# How linters name a rule: golangci-lint and pylint; ruff and flake8; ESLint; Biome; Clippy; RuboCop.
+# How linters name a rule: golangci-lint, pylint, SwiftLint, ktlint; ruff, flake8; ESLint; Biome; Clippy; RuboCop.
 _LINT_RULE = re.compile(
-    r"^\S+\.(?:go|py):\d+:\d+: .* \(([a-z][a-z-]{3,})\)$|^\S+\.py:\d+:\d+: ([A-Z]{1,4}\d{3,4}) "
+    r"^\S+\.(?:go|py|swift|kt):\d+:\d+: .* \(([a-z][a-z_:-]{3,})\)$|^\S+\.py:\d+:\d+: ([A-Z]{1,4}\d{3,4}) "
     r"|^([A-Z]{1,4}\d{3,4}) .*\n +--> |^ +\d+:\d+ +error .*  ([a-z@][\w@/]*-[\w/-]+)$"
     r"|^[^\n━]* (?:(?:lint|assist)/\w+/(\w+)|(format)) [^\n━]*━|\bclippy::([a-z_-]+)"
     r"|^\S+\.rb:\d+:\d+: [CWE]: .*?(\w+/\w+):",

@@ -21,7 +21,7 @@ from bridged.text.quotes import enclosed, in_quotes
 from bridged.text.sentences import sentence_key, sentences_of
 
 _READ = 0.9  # of a sentence's words, for the model's word to be taken on it
-_QUOTED_CHARACTERS = 160
+_QUOTED_CHARACTERS, _TURNS = 160, 4
 _NUDGE = (
     "bridged: the user typed much the same on {when} (turn {turn}): {words} If they had to ask for a step or a way of "
     "working that they want by default, store that standing wish with agentdb_pattern_store and cues."
@@ -35,7 +35,7 @@ class _Repeat:
     vector: Floats
     earlier: str
     page: Entry
-    line: int
+    turns: Sequence[str]  # in which its like was typed, the nearest first
     is_new: bool  # no nudge has been given on its subject
 
 
@@ -49,11 +49,11 @@ def nudge(occasion: Occasion, quoted: Sequence[Entry]) -> Decision:
     ):
         return Decision()
     repeats = _repeats(occasion, project, sentences_of(redact(moment.text[:2000])[0]))
-    covered = [(each, _covering(occasion, each.vector, quoted)) for each in repeats]
+    covered = [(each, _covering(occasion, each, quoted)) for each in repeats]
     rules = (rule for _, rule in covered if rule and _lateness(rule) not in occasion.session.told)
     said = next((_late(occasion, rule, quoted) for rule in rules if not occasion.view.is_muted(rule.id)), Decision())
     if new := [each for each, rule in covered if each.is_new and not rule]:
-        when, turn = date.fromtimestamp(new[0].page.modified).isoformat(), turn_id(new[0].page, new[0].line)
+        when, turn = date.fromtimestamp(new[0].page.modified).isoformat(), new[0].turns[0]
         text = _NUDGE.format(when=when, turn=turn, words=in_quotes(clipped(new[0].earlier, _QUOTED_CHARACTERS)))
         # The agent judges the whole prompt, so none of its sentences is asked about again.
         keys = [_subject(project, sentence_key(words)) for each in new for words in (each.sentence, each.earlier)]
@@ -89,12 +89,15 @@ def _repeats(occasion: Occasion, project: str, sentences: Sequence[str]) -> list
             if (closeness := (alike * is_elsewhere)[at := int((alike * is_elsewhere).argmax())]) >= profile.SAID_BEFORE:
                 near = keys[alike >= profile.SAME_SUBJECT].tolist()
                 is_new = not any(_subject(project, key) in occasion.ever_told for key in near)
-                earlier, line = typed.said(at)
-                found.append((closeness, _Repeat(sentence, embedding.vector, earlier, typed.pages[at], line, is_new)))
+                others = (each for each in np.argsort(-alike)[:_TURNS].tolist() if alike[each] >= profile.SAID_BEFORE)
+                said = {each: typed.said(each) for each in (at, *others)}
+                turns = [turn_id(typed.pages[each], line) for each, (_, line) in said.items()]
+                repeat = _Repeat(sentence, embedding.vector, said[at][0], typed.pages[at], turns, is_new)
+                found.append((closeness, repeat))
     return [each for _, each in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _covering(occasion: Occasion, vector: Floats, quoted: Sequence[Entry]) -> Entry | None:
+def _covering(occasion: Occasion, repeat: _Repeat, quoted: Sequence[Entry]) -> Entry | None:
     """The nearest rule, or note on how to work, if one is near. One that is muted has been judged already."""
     with occasion.view.index.read() as snapshot:
         catalog, reach = snapshot.catalog, occasion.reach(snapshot)
@@ -103,7 +106,10 @@ def _covering(occasion: Occasion, vector: Floats, quoted: Sequence[Entry]) -> En
         slots, _, texts = catalog.passages_of((reach.own | muted) & is_a_rule & ~catalog.is_index)
         if not len(slots):
             return None
-        likeness = snapshot.profile.likeness(snapshot.cosines(vector, texts))
+        likeness = snapshot.profile.likeness(snapshot.cosines(repeat.vector, texts))
+        # One that was drawn from such a turn may be worded quite otherwise, but a turn may have several wishes.
+        drawn = [each.slot for each in catalog.entries(catalog.is_cued) if {*each.evidence} & {*repeat.turns}]
+        likeness = likeness * (1 + np.isin(slots, drawn))
         if likeness.max() >= profile.COVERED_BY_RULE:
             return catalog.by_slot[int(slots[likeness.argmax()])]
         return next((each for each in quoted if each.cues.named_by(occasion.moment.text)), None)

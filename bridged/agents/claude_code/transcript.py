@@ -25,7 +25,7 @@ _MAX_RESULT_BYTES = 1 << 20  # of a call that ended well; the client cuts a comm
 _REFUSED = re.compile(
     r"The user doesn't want to|\[Request interrupted|Interrupted by user|User rejected|Permission (?:to use|for this)"
     r"|PreToolUse:|Hook \w+:|Claude requested permissions|This (?:Bash )?command (?:requires|contains)"
-    r"|[^\n]{0,60}(?:blocked by hook|Sibling tool call errored|Cancelled: parallel)"
+    r"|[^\n]{0,60}(?:blocked by hook|Sibling tool call errored|Cancelled: parallel|bridged held|, so auto mode)"
 )
 _REASON = re.compile(r"(?:the user said|the following reason for the rejection):\s*(.*)", re.DOTALL)
 _ANSWERS = re.compile(r"User has answered your questions: (.*?)(?:\. You can now continue[^\n]*)?\Z", re.DOTALL)
