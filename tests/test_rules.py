@@ -299,6 +299,34 @@ def test_a_reworded_rule_keeps_its_standing_and_is_forgotten_with_its_earlier_wo
     assert [path for path in home.state.rglob("*.db*") if b"wombat" in path.read_bytes()] == []
 
 
+def test_each_rewording_can_be_undone_and_no_wording_is_lost(project):
+    def reword(**args):
+        return home.call("reword", project.name, id=first, **args), home.call("history")["runs"][0]["run"]
+
+    def rule():
+        [only] = project.rules()["inactive"]
+        return only["id"], only["text"], only["cues"]
+
+    home, first = project.home, project.store("Feed the emu.", at="start")
+    home.call("mute", id=first)
+    second, of_words = reword(content="Feed the yak.")
+    _, of_cues = reword(at=["finishing"])
+    assert reword(content="Feed the yak.", at=["finishing"])[1] == of_cues  # nothing changed, so there is no run
+    assert "it said: Feed the emu." in project.run("history", "-n", "2").stdout
+    project.run("undo", of_cues)
+    assert rule() == (second["id"], "Feed the yak.", {"at": ["start"]})
+    project.run("undo", of_words)
+    assert rule() == (first, "Feed the emu.", {"at": ["start"]})
+    assert "Feed the yak." in [each["fields"]["content"] for each in home.call("show", id=second["id"])["versions"]]
+
+    third, run = reword(content="Feed the gnu.")
+    project.store("Feed the emu.")
+    assert "says just that already" in project.run("undo", run, code=2).stderr
+    home.call("forget", id=third["id"])
+    project.run("undo", run)
+    assert home.call("show", id=first)["content"] == "Feed the emu."
+
+
 def test_rewording_leaves_notes_and_other_rules_alone(project):
     path = project.home.write("a.md", note(WISH, at="start"), project.name)
     first, _ = project.store(TESTS, at="start"), project.store("Be kind.", at="start")

@@ -89,6 +89,7 @@ def test_nothing_folds_across_groups_and_undo_keeps_a_pair_apart(home):
     assert len(home.hits("billing", all_groups=True)) == 2
     run = home.json("import", "--dedupe")["run"]
     assert "the same words" in home.run("history").stdout
+    assert [home.call("status", each)["jobs"]["dedupe"]["result"] for each in ("one", "acme")] == ["1 folded", None]
     assert home.json("dedupe")["changes"] == []
     home.run("undo", run)
     home.stop()

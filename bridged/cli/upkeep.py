@@ -7,12 +7,11 @@ import click
 
 from bridged.cli.command import KEEP, ask, command, operation, project_name
 from bridged.cli.output import age, count, cue_rows, dim, paint, plain, rows, say, short_path, tell
-from bridged.upkeep.operations import AUDIT, CONSOLIDATE, DEDUPE, DISMISS, HISTORY, SETTLE, TIDY, UNDO
+from bridged.upkeep.operations import AUDIT, CONSOLIDATE, DEDUPE, DISMISS, HISTORY, SETTLE, TIDY, UNDO, VERBS
 from bridged.wire.protocol import Message
 
 SECTION = KEEP
 
-_VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted", "learn": "learned", "store": "stored"}
 _CHANGES_SHOWN = 20
 _FINDINGS_SHOWN = 3
 _GROUPS = 3
@@ -27,15 +26,16 @@ _LISTS = {
 
 
 def _tally(run: Message) -> str:
-    words = {verb: f"to {action}" if run["dry_run"] else verb for action, verb in _VERBS.items()}
+    words = {verb: f"to {action}" if run["dry_run"] else verb for action, verb in VERBS.items()}
     return ", ".join(f"{run[verb]:,} {word}" for verb, word in words.items() if run[verb]) or "nothing to do"
 
 
 def _show_changes(run: Message) -> None:
     for change in run["changes"][:_CHANGES_SHOWN]:
         other = f" {'into' if change['action'] == 'fold' else 'to'} {change['other']}" if change["other"] else ""
+        other += f" ({plain(change['other_title'])})" if change["other_title"] else ""
         name = short_path(change["path"]) if change["path"] else plain(change["title"])
-        verb = change["action"] if run["dry_run"] else _VERBS[change["action"]]
+        verb = change["action"] if run["dry_run"] else VERBS[change["action"]]
         if not change["id"]:
             say(f"  {verb:<8} {dim('a memory that has since been forgotten')}")
         elif change["fix"]:
@@ -43,7 +43,7 @@ def _show_changes(run: Message) -> None:
             say(f"{'':11}{dim('fix')} {plain('; '.join(change['fix'].splitlines()))}")
             say(f"{'':11}{dim('in')}  {project_name(change['project'])}")
         else:
-            say(f"  {verb:<8} {dim(change['id'])}{other}  {name}  {dim(change['reason'])}")
+            say(f"  {verb:<8} {dim(change['id'])}{other}  {name}  {dim(plain(change['reason']))}")
     if more := run["changes"][_CHANGES_SHOWN:]:
         say(f"  and {len(more):,} more, which --json lists")
 

@@ -80,7 +80,9 @@ class DaemonHandlers:
             files=census.files(None),
             entries=census.entries(),
             vectors=census.vectors(),
-            jobs=self.schedule.status(with_counts=caller.all_groups or not caller.projects.walled),
+            jobs=self.schedule.status(
+                lambda job: self.upkeep.latest(job, caller), with_counts=caller.all_groups or not caller.projects.walled
+            ),
             learning=census.learning(),
             started=timestamp(self.readiness.started),
             paths={"claude": self.paths.claude, "state": self.paths.state, "config": self.paths.config},

@@ -82,17 +82,19 @@ class Schedule:
             elif jump > _JUMP:
                 self._scheduler.wakeup()
 
-    def status(self, *, with_counts: bool = True) -> dict[str, Job]:
-        """A result counts the changes of every group."""
-
-        def told(result: str | None) -> str | None:
-            return result if with_counts or not result or result.startswith("failed") else "done"
-
-        return {
-            name: Job(timestamp(last) if last else None, timestamp(self._next_run(name)), told(result))
-            for name, (_, last, result) in self._runs.copy().items()
-            if name in self._intervals
-        }
+    def status(
+        self, latest: Callable[[str], Outcome | None] = lambda _: None, *, with_counts: bool = True
+    ) -> dict[str, Job]:
+        """Our own results count the changes of every group. `latest` has the caller's, and the runs made by hand."""
+        jobs = {}
+        for name in self._intervals.copy():
+            _, last, result = self._runs[name]
+            if (journalled := latest(name)) and journalled.run.time >= (last or 0):
+                last, result = journalled.run.time, journalled.tally()
+            elif result and not (with_counts or result.startswith("failed")):
+                result = "done"
+            jobs[name] = Job(timestamp(last) if last else None, timestamp(self._next_run(name)), result)
+        return jobs
 
     def stop(self) -> None:
         self._scheduler.shutdown(wait=False)
@@ -108,6 +110,7 @@ class Schedule:
         return now if counted_from > now else max(now, counted_from + self._intervals[name])
 
     def _run(self, name: str) -> None:
+        began = self._clock()
         try:
             result = self._jobs[name]()
             self._health.clear(f"job {name}")
@@ -115,7 +118,7 @@ class Schedule:
             log.exception("job failed", job=name)
             result = f"failed: {error}"
             self._health.report(f"job {name}", f"The {name} job {result}", "See `bridgectl logs`; it will run again")
-        self._record(name, self._clock(), result)
+        self._record(name, began, result)
 
     def _record(self, name: str, last: float | None, result: str | None) -> None:
         self._runs[name] = run = (self._runs[name][0] if name in self._runs else self._clock(), last, result)
@@ -132,8 +135,7 @@ def scheduled_jobs(hints: Hints, upkeep: Upkeep, everyone: Caller) -> dict[str, 
 
     def tidy(job: Callable[..., Outcome]) -> str:
         hints.first_pass.wait()
-        outcome = job(everyone, record_empty=False)
-        return f"{len(outcome.changes)} changed in run {outcome.run.run}" if outcome.changes else "nothing to do"
+        return job(everyone, record_empty=False).tally()
 
     def housekeeping() -> str:
         hints.suspect_damage()

@@ -94,23 +94,18 @@ class MemoryHandlers:
         if args.content is not None and old.kind != "pattern":
             raise BadRequest(f"{old.id} is no pattern, so only its cues can be changed here")
         cues = {key: given for key in KEYS if (given := getattr(args, key, None)) is not None}
-        # A cue's key may be spelled in several ways. One that is emptied stays, or the old value would be kept.
-        emptied = {key: list[str]() for key in old.fields.get("metadata", {}) if cue_key(key) in cues}
-        metadata = old.fields.get("metadata", {}) | emptied | {key: its for key, its in cues.items() if its}
+        # A cue's key may be spelled in several ways.
+        metadata = {key: its for key, its in old.fields.get("metadata", {}).items() if cue_key(key) not in cues}
+        metadata |= {key: its for key, its in cues.items() if its}
         words = {} if args.content is None else {"content": args.content}
         personal = self.config().redaction.personal
         fields, masked = checked_foreign(old.kind, old.fields | words | {"metadata": metadata}, personal)
         if not cues_of(fields):
             raise BadRequest("a rule needs at least one moment; to stop it from coming, mute it")
-        new = new_memory(old.kind, old.project, old.home, fields, time.time())
-        if new.id != old.id:
-            if self.memories.get(new.id):
-                raise BadRequest(f"{new.id} says just that already; forget one of the two, or use other words")
-            self.memories.succeed(old, new)
-            view.standings.follow_renames([(old.id, new.id)])
-            self.stored.run([old.id, new.id])
+        is_same = cues_of(fields) == cues_of(old.fields) and fields.get("content") == old.fields.get("content")
+        new = old if is_same else self.upkeep.reword(old, fields, view.caller)
         stored = self._store(new, masked, view, is_edit=True)
-        return structs.replace(stored, outcome="unchanged" if fields == old.fields else "updated")
+        return structs.replace(stored, outcome="unchanged" if is_same else "updated")
 
     def _checked(self, args: ops.Remember, view: View) -> tuple[Stored, Counter[str]]:
         kind = cast(StoredKind, args.__struct_config__.tag)

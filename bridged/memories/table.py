@@ -12,6 +12,7 @@ from bridged.index.document import digest
 from bridged.memories.operations import Outcome
 from bridged.memories.texts import Fields, identity
 from bridged.store.memory_db import MemoryDb
+from bridged.wire.errors import BadRequest
 from bridged.wire.records import StoredKind
 
 FORGOTTEN = "forgotten since"  # the reason of a change whose memory was
@@ -102,27 +103,29 @@ class Memories:
             insert(sql, memory := msgspec.structs.replace(old, fields=fields, modified=modified, archived=None))
             return memory, "unchanged" if fields == old.fields else "updated"
 
-    def succeed(self, old: Stored, new: Stored) -> None:
-        """The same memory in other words, which have another id. The old ones become a version of it."""
-        with self._memory.writing() as sql:
-            keep_version(sql, old)
-            sql.execute("UPDATE OR REPLACE versions SET id = ? WHERE id = ?", (new.id, old.id))
-            sql.execute("DELETE FROM memories WHERE id = ?", (old.id,))
-            sql.execute("DELETE FROM tombstones WHERE id = ?", (new.id,))
-            insert(sql, msgspec.structs.replace(new, created=old.created))
+    def succeed(self, sql: Connection, old: Stored, fields: dict[str, Any]) -> Stored:
+        """The same memory with other fields. The old ones become a version of it, and other words have another id."""
+        id = old.id
+        if identity(old.kind, fields) != identity(old.kind, old.fields):
+            id = new_memory(old.kind, old.project, old.home, fields, 0).id
+            if self.get(id):
+                raise BadRequest(f"{id} says just that already, so {old.id} stays as it is; forget one of the two")
+        keep_version(sql, old)
+        sql.execute("UPDATE OR REPLACE versions SET id = ? WHERE id = ?", (id, old.id))
+        sql.execute("DELETE FROM memories WHERE id = ?", (old.id,))
+        sql.execute("DELETE FROM tombstones WHERE id = ?", (id,))
+        new = msgspec.structs.replace(old, id=id, fields=fields, modified=max(time.time(), old.modified + 0.001))
+        insert(sql, new)
+        return new
 
-    def take_back(self, sql: Connection, id: str, to: float) -> None:
-        """To its version of that time. If it had none, it is archived."""
-        if now := self.get(id):
-            if fields := dict(self.versions(id)).get(to):
-                keep_version(sql, now)
-                if now.kind == "pattern":  # it may have been reworded since, and its id goes by its words
-                    fields["content"] = now.fields["content"]
-                insert(
-                    sql, msgspec.structs.replace(now, fields=fields, modified=max(time.time(), now.modified + 0.001))
-                )
-            else:
-                sql.execute("UPDATE memories SET archived = 'its storing was undone' WHERE id = ?", (id,))
+    def take_back(self, sql: Connection, id: str, to: float, *, with_words: bool) -> str:
+        """To its version of that time. If it had none, it is archived. Returns the id that it has now."""
+        if (now := self.get(id)) and (fields := dict(self.versions(id)).get(to)):
+            if now.kind == "pattern" and not with_words:  # it may have been reworded since
+                fields["content"] = now.fields["content"]
+            return self.succeed(sql, now, fields).id
+        sql.execute("UPDATE memories SET archived = 'its storing was undone' WHERE id = ?", (id,))
+        return id
 
     def renew(self, id: str, now: float) -> None:
         self._memory.write("UPDATE memories SET modified = max(modified, ?) WHERE id = ?", now, id)

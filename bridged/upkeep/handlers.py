@@ -142,6 +142,10 @@ def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: 
         if change.action == "learn" and (episode := memories.get(change.id)):
             fields = masked_fields(episode.fields)
             title, project, fix = title_of(episode.kind, fields), episode.project, fields.get("output")
+        reason = change.reason
+        if entry and change.action == "store" and (fields := dict(memories.versions(entry.id)).get(change.version, {})):
+            was = title_of(entry.kind, masked_fields(fields))
+            reason = f"it said: {was}" if run.job == "reword" and was != title else reason
         id = "" if change.reason == FORGOTTEN else change.id
         changes.append(
             ops.Change(
@@ -150,7 +154,7 @@ def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: 
                 title,
                 path,
                 change.other if change.other and change.action != "store" else None,
-                change.reason,
+                reason,
                 project,
                 fix,
                 other.title if other else None,

@@ -1,11 +1,16 @@
 """The jobs, whether the schedule or the user starts them. They never overlap."""
 
+import contextlib
 import os
+import sqlite3
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
+from typing import Any
 
 from bridged.feedback.standings import Standings
 from bridged.host.paths import Paths
@@ -18,6 +23,7 @@ from bridged.projects.callers import Caller
 from bridged.store.memory_db import MemoryDb
 from bridged.upkeep import consolidate
 from bridged.upkeep.journal import Journal, JournalChange, JournalRun
+from bridged.upkeep.operations import VERBS
 from bridged.wire.errors import NotFound
 
 _UNDONE = "its promotion was undone"
@@ -30,6 +36,10 @@ class Outcome:
     run: JournalRun  # its id is "" if nothing was recorded
     changes: list[JournalChange]
     was_undone: bool = False  # before this `undo`
+
+    def tally(self) -> str:
+        counts = Counter(VERBS[change.action] for change in self.changes)
+        return ", ".join(f"{n:,} {verb}" for verb, n in counts.items()) or "nothing to do"
 
 
 @dataclass(eq=False)
@@ -94,6 +104,26 @@ class Upkeep:
         with self._memory.writing() as sql:
             return self.journal.record(sql, "remember", changes, now, _asked_by(caller)) if changes else None
 
+    def reword(self, old: Stored, fields: dict[str, Any], caller: Caller) -> Stored:
+        with self._memory.writing() as sql:
+            new = Memories(self._memory).succeed(sql, old, fields)
+            change = JournalChange("store", new.id, f"{old.modified!r} {new.modified!r}", "changed", Place(new.home))
+            self.journal.record(sql, "reword", [change], new.modified, _asked_by(caller))
+        self._follow({old.id: new.id})
+        return new
+
+    def _follow(self, ids: Mapping[str, str]) -> None:
+        """Takes the id that each changed memory has now, by the one that it had."""
+        self._standings.follow_renames([(old, new) for old, new in ids.items() if old != new])
+        self._stored.run()
+
+    def latest(self, job: str, caller: Caller) -> Outcome | None:
+        with contextlib.suppress(sqlite3.Error):  # status must answer, and say so, when memory.db can't be read
+            return next(
+                filter(None, (self._as_seen(run, caller) for run in self.journal.runs() if run.job == job)), None
+            )
+        return None
+
     def history(self, caller: Caller, limit: int) -> list[Outcome]:
         return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
 
@@ -133,11 +163,10 @@ class Upkeep:
                     sql.executemany(
                         _SET_ARCHIVED, [(_UNDONE, each.other) for each in changes if each.action == "promote"]
                     )
-                    for each in (each for each in changes if each.action == "store"):
-                        Memories(self._memory).take_back(sql, each.id, float(each.other.split()[0]))
+                    take_back = partial(Memories(self._memory).take_back, sql, with_words=seen.run.job == "reword")
+                    ids = {each.id: take_back(each.id, each.version) for each in changes if each.action == "store"}
                     self.journal.mark_undone(sql, id, changes, time.time())
-                self._standings.reload()
-                self._stored.run()
+                self._follow(ids)
             return replace(self._as_seen(self.journal.find(id), caller) or seen, was_undone=seen.run.undone is not None)
 
     def housekeeping(self) -> str:

@@ -22,6 +22,11 @@ class JournalChange:
     reason: str
     place: Place | None  # of the memory; None in a change from format 1
 
+    @property
+    def version(self) -> float:
+        """The one that storing replaced; 0 if the memory was new, or has been forgotten."""
+        return float(self.other.partition(" ")[0] or 0)
+
 
 @dataclass(frozen=True)
 class JournalRun:

@@ -7,6 +7,8 @@ from msgspec import Meta
 from bridged.wire.operation import Operation
 from bridged.wire.records import Action, Args, DryRun, Name, OnlyProject, Record, offered
 
+VERBS = {"fold": "folded", "archive": "archived", "promote": "promoted", "learn": "learned", "store": "stored"}
+
 
 class Sweep(Args, kw_only=True):
     dry_run: DryRun = False
@@ -157,7 +159,7 @@ DEDUPE = Operation("dedupe", Sweep, Run, "Record the folded duplicates, so that 
 CONSOLIDATE = Operation(
     "consolidate", Sweep, Run, "Archive weak memories, and promote proven patterns to skills.", pace="long"
 )
-UNDO = Operation("undo", Undo, Run, "Reverse a run of dedupe, consolidate or `remember --from`.", in_viewer=True)
+UNDO = Operation("undo", Undo, Run, "Reverse a run of upkeep, of `remember --from`, or a rewording.", in_viewer=True)
 HISTORY = Operation("history", Latest, History, "List the runs of upkeep, and what each changed.", in_viewer=True)
 AUDIT = Operation(
     "audit", Audit, Audited, "List what is wrong with memory, and how to mend it.", pace="long", in_viewer=True
