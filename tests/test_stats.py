@@ -69,7 +69,8 @@ def test_it_counts_by_project_and_day_and_keeps_no_text(home):
     week = home.json("stats", "--since", "7d")
     assert [each["project"] for each in week["projects"]] == [home.slug("shop"), home.slug("blog")]
     assert (week["moments"]["prompt"], week["days"][0]["held"], sum(each["held"] for each in week["days"])) == (2, 0, 1)
-    assert week["days"][-1]["day"] == date.today().isoformat()
+    assert (len(week["days"]), week["days"][-1]["day"]) == (7, date.today().isoformat())
+    assert [len(stats(home, since=age)["days"]) for age in ("0d", "1d", "2 weeks")] == [1, 1, 14]
     assert stats(home, since=(date.today() + timedelta(2)).isoformat())["moments"] == {}
     assert len(stats(home, since="0001-01-03")["days"]) == DAYS_KEPT
     assert stats(home, since="9999-12-30")["days"] == []

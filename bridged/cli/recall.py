@@ -38,7 +38,10 @@ def _show_recalls(result: Message) -> None:
         occasion = _OCCASIONS.get(recall["moment"], recall["event"])
         held = f", which was held{_AFTER_A_HOLD.get(recall['outcome'], '')}" if recall["held"] else ""
         held += "; it was run later" * (recall["ran"] and recall["outcome"] != "overridden")
-        say(f"{paint(age(recall['time']), bold=True)}, for {occasion} in {project_name(recall['project'])}{held}")
+        agent = dim(f"  {recall['agent']}") if recall["agent"] else ""
+        say(
+            f"{paint(age(recall['time']), bold=True)}, for {occasion} in {project_name(recall['project'])}{held}{agent}"
+        )
         for memory in (*recall["memories"], *recall["pointers"]):
             why = "; ".join(memory["reasons"][bool(memory["cue"]) :])
             sure = f'by its cue "{plain(memory["cue"])}"' if memory["cue"] else f"{memory['confidence']:.0%} sure"
@@ -95,6 +98,7 @@ _MOMENTS = {
     "subagent": "subagent",
     "start": "conversation start",
 }
+_BESIDES = {"rule": "listed rule", "trap": "trap", "nudge": "nudge", "earlier": "earlier conversation"}
 
 
 def _title(memory: Message) -> str:
@@ -108,9 +112,8 @@ def _moments(moments: dict[str, int]) -> str:
 
 
 def _holds(result: Message) -> str:
-    rest = result["held"] - result["changed"] - result["overridden"]
-    followed = f": {result['changed']:,} changed, {result['overridden']:,} run anyway, {rest:,} with no command after"
-    return count(result["held"], "command") + followed * bool(result["held"])
+    followed = f"; by the next turn {result['changed']:,} changed, {result['overridden']:,} run anyway"
+    return count(result["held"], "call") + followed * bool(result["held"])
 
 
 def _time(hook: Message) -> str:
@@ -139,6 +142,7 @@ def stats(result: Message) -> None:
         "spoke at": f"{result['recalls']:,} of them, adding {count(result['characters'], 'character')}",
         "quoted": count(result["quoted"], "note"),
         "pointed to": f"{count(result['pointed'], 'note')}, and the agent read {result['followed']:,}",
+        "besides": ", ".join(count(result["said"].get(kind, 0), noun) for kind, noun in _BESIDES.items()),
         "held": _holds(result),
         "hook's time": _time(result["hook_ms"]),
         "": dim("inside the daemon; starting the hook's process is not counted"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -48,6 +49,7 @@ from bridged.wire.errors import BadRequest
 from bridged.wire.records import Filters, timestamp
 
 _MAX_NAMED = 3
+_DAYS_AGO = re.compile(r"\s*0*[1-9]\d* ?[dw]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,7 @@ class RecallHandlers:
                     traps=past.traps,
                     nudge=past.nudge or None,
                     earlier=past.earlier,
+                    agent=past.agent or None,
                 )
                 for past, turn in zip(recent, causes(self.archive(view), recent), strict=True)
             ],
@@ -202,6 +205,8 @@ class RecallHandlers:
     @ops.STATS.handler
     def stats(self, args: ops.Stats, view: View) -> ops.Statistics:
         scope = scope_of(Filters(project=args.project, since=args.since), view.names)
+        if scope.since and _DAYS_AGO.match(args.since or ""):  # counts are by day, and today is one of those days
+            scope = replace(scope, since=scope.since + 86400)
         return statistics(view, scope, args.limit, view.names.notices(args.project))
 
 

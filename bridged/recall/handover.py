@@ -110,6 +110,7 @@ class Handover:
             traps=[*decision.traps],
             nudge=decision.nudge,
             earlier=[*decision.earlier],
+            agent=kind.at.agent.title,
         )
         if holders:
             session.held(moment.attempt, moment.call, {each.entry.fingerprint for each in holders})

@@ -42,6 +42,7 @@ class Recall(Record):
     traps: list[str]  # the ids of those in a briefing
     nudge: str | None  # the earlier turn that a nudge quoted
     earlier: list[str]  # the earlier turns that were named
+    agent: str | None  # that got it, such as Codex; null if version 0.2.0 made it
 
 
 class Recent(Args, kw_only=True):
@@ -98,7 +99,9 @@ class Previewed(Record):
 
 class Stats(Args, kw_only=True):
     project: OnlyProject = None
-    since: Annotated[Name | None, offered("From the day of a date (2026-03-31) or an age (7d).", "DATE")] = None
+    since: Annotated[
+        Name | None, offered("From a date (2026-03-31), or for days that end with today (7d).", "DATE")
+    ] = None
     limit: Annotated[int, Meta(ge=1, le=1000), offered("How many of the notes that come most, and never.")] = 10
 
 
@@ -117,7 +120,7 @@ class Activity(Record):
     # By kind: briefing, finishing (the list), rule (a line of either), trap, nudge, earlier; and of `held`,
     # held_edit and held_finishing.
     said: dict[str, int]
-    quoted: int
+    quoted: int  # not the rules in a list
     pointed: int
     followed: int
     held: int

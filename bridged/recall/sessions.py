@@ -167,6 +167,7 @@ class PastRecall(msgspec.Struct, omit_defaults=True):
     traps: list[str] = []  # their ids
     nudge: str = ""  # the turn that it quoted
     earlier: list[str] = []  # the turns that it named
+    agent: str = ""  # its title
 
     @property
     def outcome(self) -> Response | None:

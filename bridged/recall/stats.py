@@ -93,6 +93,6 @@ def _activity(sums: Counter[str]) -> dict[str, Any]:
         prompt_mean=round(sums["prompt_micros"] / 1000 / prompts, 1) if prompts else None,
         p95_under=next((bound for bound, n in within if seen and n >= 0.95 * seen), None),
     )
-    return {"moments": moments, "said": said, "hook_ms": hook_ms} | {
-        name: sums[name] for name in ("recalls", "characters", *_OF_A_MEMORY)
-    }
+    counts = {name: sums[name] for name in ("recalls", "characters", *_OF_A_MEMORY)}
+    counts["quoted"] -= said.get("rule", 0)
+    return {"moments": moments, "said": said, "hook_ms": hook_ms} | counts
