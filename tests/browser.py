@@ -1,23 +1,25 @@
-"""The viewer's process, and its page in a real browser. The `chromium` fixture is in conftest.py."""
+"""The viewer's process, and its page in a real browser. The fixtures are in conftest.py."""
 
 import contextlib
 import http.client
 import json
 import os
+import re
 import shutil
 import subprocess
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from scratch import BIN
+from scratch import BIN, wait_until
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-# Otherwise each change waits out the page's second between pulses. Firefox's test keeps the real pace.
-QUICK_PULSE = """{
-    const later = setTimeout;
-    window.setTimeout = (run, ms, ...rest) => later(run, run.name === "pulse" ? ms / 5 : ms, ...rest);
+# Otherwise each change waits out the page's second between pulses, and a toast may go before a slow test has seen it.
+# Firefox's test keeps the real pace.
+TEST_PACE = """{
+    const later = setTimeout, pace = { pulse: 0.2, clearToast: 1000 };
+    window.setTimeout = (run, ms, ...rest) => later(run, ms * (pace[run.name] ?? 1), ...rest);
 }"""
 
 
@@ -63,7 +65,7 @@ def launched():
 def opened(chromium, viewer, address=""):
     """A test fails if the page throws, breaks its content policy or asks anything of another address."""
     with chromium.new_page(viewport={"width": 1400, "height": 800}) as page:
-        page.add_init_script(QUICK_PULSE)
+        page.add_init_script(TEST_PACE)
         page.goto(viewer.url + address)
         try:
             yield page
@@ -81,3 +83,25 @@ def open_best(page, query):
 
 def open_id(page):
     return unquote(urlsplit(page.url).fragment.partition("/")[2].partition("?")[0])
+
+
+def tab(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+
+
+def button(within, name):
+    """Some have a count after their name."""
+    return within.get_by_role("button", name=re.compile(f"^{name}\\s*\\d*$"))
+
+
+def press(within, name):
+    button(within, name).click()
+
+
+def top_of(element):
+    return element.bounding_box()["y"]
+
+
+def stays_at(top, element):
+    """On a busy machine the daemon may miss a pulse, and the banner that says so moves the page until the next."""
+    wait_until(lambda: top_of(element) == top)

@@ -102,3 +102,20 @@ def chromium():
 
     with launched() as browser:
         yield browser
+
+
+@pytest.fixture(scope="module")
+def viewer(module_home):
+    from browser import viewing
+
+    with viewing(module_home, "--no-open") as started:
+        yield started
+
+
+@pytest.fixture
+def page(chromium, viewer):
+    from browser import expect, opened
+
+    with opened(chromium, viewer) as made:
+        expect(made.locator("#count")).to_contain_text("newest first")
+        yield made

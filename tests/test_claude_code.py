@@ -209,7 +209,7 @@ def test_a_recall_appears_in_the_viewer_and_leads_to_its_turn(home, chromium):
     with viewing(home, "--no-open") as viewer, opened(chromium, viewer, address) as page:
         expect(page.locator("#past")).to_contain_text("No recent recall matches")
         claude(home, "go ahead", bash("echo open-kiln"), bash("echo wait"), inside="pottery", answer="I **waited**.")
-        expect(page.locator(".recall.held")).to_contain_text("Claude went on to other commands")
+        expect(page.locator(".recall.held")).to_contain_text("The agent went on to other commands")
         read_all(home)
         page.locator(".recall.held").get_by_role("link", name="Open the turn").click()
         expect(page.locator(".turn[aria-current] code")).to_have_text("echo open-kiln")

@@ -7,7 +7,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from browser import open_best, open_id, opened, viewing
+from browser import open_best, open_id, viewing
 from conversation import Conversation
 from playwright.sync_api import expect
 from scratch import note, wait_until
@@ -37,7 +37,7 @@ def outside():
         yield listener
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def stocked(module_home, outside):
     home = module_home
     home.copy_samples()
@@ -52,19 +52,6 @@ def stocked(module_home, outside):
     home.configure(f'[groups]\nacme = ["{home.workdir("acme")}"]\n')
     home.settle()
     return home
-
-
-@pytest.fixture(scope="module")
-def viewer(stocked):
-    with viewing(stocked, "--no-open") as running:
-        yield running
-
-
-@pytest.fixture
-def page(chromium, viewer):
-    with opened(chromium, viewer) as page:
-        expect(page.locator("#count")).to_contain_text("newest first")
-        yield page
 
 
 def test_only_the_token_from_this_address_gets_in(viewer):

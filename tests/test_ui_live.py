@@ -7,7 +7,7 @@ import signal
 from urllib.parse import urlsplit
 
 import pytest
-from browser import open_best, open_id, opened, viewing
+from browser import button, open_best, open_id, opened, viewing
 from hub import mock_hub
 from marionette_driver import By, Keys
 from marionette_driver.marionette import Marionette
@@ -32,7 +32,7 @@ WHERE = f"""({{
 }})"""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def stocked(module_home):
     for n in range(60):
         body = f"Ferry {n} leaves pier {n * 7} for island {n * 13}.\n\n" + LONG.replace("narwhal", "boat") * (n == 0)
@@ -40,23 +40,6 @@ def stocked(module_home):
     module_home.write("launch.md", note("The quokka launch is in May.", "quokka-launch"), project="acme")
     module_home.settle()
     return module_home
-
-
-@pytest.fixture(scope="module")
-def viewer(stocked):
-    with viewing(stocked, "--no-open") as running:
-        yield running
-
-
-@pytest.fixture
-def page(chromium, viewer):
-    with opened(chromium, viewer) as page:
-        expect(page.locator(".hit").first).to_be_visible()
-        yield page
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def test_an_open_note_follows_its_file_and_keeps_selection_focus_and_scroll(page, stocked):
@@ -283,8 +266,8 @@ def test_health_follows_and_a_finding_leads_to_its_line_and_back(page, stocked):
 def test_a_page_at_rest_only_takes_the_pulse_and_a_hidden_one_not_even_that(page, stocked):
     def asked_during(pulses):
         start = len(asked)
-        while asked[start:].count("pulse") < pulses:
-            page.wait_for_timeout(50)
+        for _ in range(pulses):
+            page.wait_for_event("request", lambda request: request.url.endswith("/pulse"))
         return set(asked[start:])
 
     asked = []
@@ -305,8 +288,7 @@ def test_a_page_at_rest_only_takes_the_pulse_and_a_hidden_one_not_even_that(page
     page.clock.run_for(60_000)
     assert asked == []
     page.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
-    asked_during(2)
-    assert "audit" in asked
+    wait_until(lambda: asked_during(1) and "audit" in asked)
 
 
 def test_groups_that_are_saved_meanwhile_leave_the_page_and_its_counts(page, stocked):

@@ -5,7 +5,7 @@ import re
 import uuid
 
 import pytest
-from browser import opened, viewing
+from browser import opened, press, tab, viewing
 from conversation import Conversation
 from playwright.sync_api import expect
 from scratch import note
@@ -36,14 +36,6 @@ def page(chromium, home, project):
 
 def store(home, project, content, **metadata):
     return home.call("remember", project, kind="pattern", content=content, metadata=metadata)["id"]
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def tab(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
 def trap(home, project):
@@ -107,6 +99,7 @@ def test_a_stored_rule_is_reworded_moved_made_global_muted_and_forgotten(page, h
     for kept in ("Drawn from 1 turn", "held once · overridden once", "matches nearly every line"):
         expect(rule).to_contain_text(kept)
     assert not Conversation(home, project).before("npm install a")
+    expect(rule.locator(".moments s")).to_have_text("*")
 
     press(rule, "Make global")
     expect(rule.locator(".tag.project")).to_have_text("global")
@@ -117,6 +110,27 @@ def test_a_stored_rule_is_reworded_moved_made_global_muted_and_forgotten(page, h
     press(rule, "Forget")
     press(page.get_by_role("dialog"), "Forget")
     expect(rule).to_have_count(0)
+
+
+def test_a_rewording_is_undone_in_history(page, home, project):
+    store(home, project, "Use uv.", avoid_commands=["pip *", "!pip list"])
+    rule = page.locator(".rule")
+    expect(rule.locator(".moments")).to_have_text("Holds the commands pip * but not pip list")
+    press(rule, "Edit")
+    rule.locator("textarea").first.fill(f"Use poetry in {project}.")
+    page.get_by_label("Holds the commands").fill("uv *")
+    press(rule, "Save")
+    expect(page.locator("#toast")).to_contain_text("You can undo it")
+    tab(page, "Health")
+    run = page.locator("#history .run").first
+    run.get_by_text("1 reworded").click()
+    expect(run.locator(".tie")).to_contain_text(re.compile(f"Use poetry in {project}.*it said: Use uv."))
+    press(run, "Undo")
+    press(page.get_by_role("dialog"), "Undo")
+    expect(run).to_contain_text("undone")
+    tab(page, "Rules")
+    expect(rule.locator(".wording")).to_have_text("Use uv.")
+    expect(rule.locator(".moments")).to_contain_text("pip *")
 
 
 def test_a_note_says_where_to_edit_it_and_is_adopted_in_each_wording(page, home, project):
@@ -195,9 +209,16 @@ def test_recalls_trials_stats_and_history_know_the_moments_of_rules(page, home, 
 
     tab(page, "Stats")
     page.get_by_label("Project", exact=True).select_option(home.slug(project))
-    tiles = {"Calls held": "0 commands, 1 edit; 1 changed", "Briefings": "with 1 trap", "Nudges": "Nudges1"}
+    tiles = {
+        "Calls held": "held20 commands, 1 edit, 1 for finishing; by the next turn 1 changed",
+        "Briefings": "with 1 trap",
+        "Nudges": "Nudges1",
+    }
     for name, figures in (tiles | {"Lists for finishing": "21 held a commit", "Rules listed": "listed3"}).items():
         expect(page.locator(f".tile[data-key='{name}']")).to_contain_text(figures)
+    printed = home.run("stats", "--project", home.slug(project)).stdout
+    assert re.search(r"quoted +1 note\n.*\n +besides +3 listed rules, 1 trap, 1 nudge.*\n +held +2 calls", printed)
+    expect(page.locator(".tile[data-key='Notes quoted'] strong")).to_have_text("1")
     tab(page, "Rules")
     expect(page.locator(".rule", has_text="changelog").locator(".use")).to_have_text("Given 2 times · held once")
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from browser import open_best, opened, viewing
+from browser import open_best, opened, press, stays_at, top_of, viewing
 from conversation import Conversation
 from playwright.sync_api import expect
 from scratch import note
@@ -15,27 +15,11 @@ from bridged.recall.sessions import PastRecall, Sessions
 FILLER = [f"Step {n} of the drill is to check valve {n}." for n in range(700)]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def home(module_home):
     module_home.write("first.md", note("The shop opens at nine.", "hours"))
     module_home.settle()
     return module_home
-
-
-@pytest.fixture(scope="module")
-def viewer(home):
-    with viewing(home, "--no-open") as started:
-        yield started
-
-
-@pytest.fixture
-def page(chromium, viewer):
-    with opened(chromium, viewer) as made:
-        yield made
-
-
-def button(within, name):
-    return within.get_by_role("button", name=re.compile(f"^{name}\\s*\\d*$"))
 
 
 def write_abroad(home, project, name, text):
@@ -72,9 +56,11 @@ def test_history_names_both_notes_and_it_and_the_jobs_keep_to_the_group(page, vi
     home.call("dedupe")
     page.goto(viewer.url + "#health")
     job, folds = page.locator("#jobs [data-key=dedupe] td"), page.locator("#history .tie > :first-child")
-    expect(job).to_contain_text(["just now", "2 folded"])
+    expect(job).to_contain_text([re.compile("just now|ago"), "2 folded"])
     page.locator("#history summary").click()
     expect(folds.filter(has_text="oil")).to_have_text("folded oil mill into oil forge")
+    expect(page.locator("#history .tie", has_text="sweep")).to_contain_text(re.compile(r"sweep(-again)?\.md: the same"))
+    assert re.search(r"dedupe .*\(2 folded\)", home.run("status").stdout)
     page.get_by_label("Kind of finding").select_option("repeated")
     expect(page.locator("#audit")).to_contain_text(re.compile("also learned in (mill|forge)"))
     expect(page.locator("#audit")).not_to_contain_text("-code-")
@@ -199,6 +185,8 @@ def test_a_hit_far_into_a_turn_is_marked_and_a_subagent_leads_to_its_parent_and_
     open_best(page, "narwhal")
     expect(page.locator(".turn mark")).to_have_text("The narwhal is at pier four.")
     expect(page.locator(".turn mark")).to_be_in_viewport()
+    before = page.locator(".hit .said", has=page.locator("mark")).first.text_content().partition("narwhal")[0]
+    assert len(before) < 110  # or the row would cut the match off
     page.get_by_role("link", name="go to its parent").click()
     expect(page.locator(".turn[aria-current]")).to_contain_text("I will send someone.")
     page.locator("#memory").get_by_role("link", name="Count the bollards").click()
@@ -210,20 +198,29 @@ def test_an_open_group_stays_until_it_is_settled_and_can_be_brought_back(page, v
     home.settle()
     page.goto(viewer.url + f"#tidy?project={home.slug('trains')}")
     expect(page.locator(".column .prose")).to_have_count(2)
-    button(page, "Settle").click(), button(page.get_by_role("dialog"), "Settle").click()
+    press(page, "Settle"), press(page.get_by_role("dialog"), "Settle")
     expect(page.locator("#tidy")).to_contain_text("Nothing to tidy")
-    button(page, "Settled").click()
-    button(page, "Bring back").click()
+    press(page, "Settled")
+    press(page, "Bring back")
     expect(page.locator("#tidy")).to_contain_text("Nothing is settled")
-    button(page, "Settled").click()
+    press(page, "Settled")
     expect(page.locator(".column .prose")).to_have_count(2)
 
     paths[1].unlink()
     expect(page.locator("#tidy .panel > .hint")).to_have_text("1 note in trains.")
     assert home.call("tidy", project="trains")["groups"] == []
     expect(page.locator(".column .prose")).to_have_text(["Release on mondays."])
-    button(page, "Settle").click(), button(page.get_by_role("dialog"), "Settle").click()
+    page.reload()
+    expect(page.locator(".column .prose")).to_have_text(["Release on mondays."])
+    try:
+        home.configure(f'[groups]\nwork = ["{home.workdir("acme")}"]\n')  # it could as well have hidden these notes
+        expect(page.locator("#tidy")).to_contain_text("Nothing to tidy")
+    finally:
+        home.configure("[groups]\n")
+    press(page, "Settle"), press(page.get_by_role("dialog"), "Settle")
     expect(page.locator(".group")).to_have_count(0)
+    page.reload()
+    expect(page.locator("#tidy")).to_contain_text("Nothing to tidy")
 
 
 def test_a_graver_finding_moves_nothing_in_the_audit(page, viewer, home):
@@ -233,10 +230,10 @@ def test_a_graver_finding_moves_nothing_in_the_audit(page, viewer, home):
     page.goto(viewer.url + f"#health?project={home.slug('survey')}")
     spot = page.locator(".spot", has_text="map.md")
     spot.scroll_into_view_if_needed()
-    top = spot.bounding_box()["y"]
+    top = top_of(spot)
     home.write("MEMORY.md", "- [a](a.md)\n- [gone](gone.md)\n", "survey")
     expect(page.locator("#audit .advice")).to_have_count(2)
-    assert spot.bounding_box()["y"] == top
+    stays_at(top, spot)
 
 
 def test_a_model_that_is_missing_does_not_deny_the_one_at_work(page, viewer, home):

@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from browser import opened, viewing
+from browser import stays_at, tab, top_of
 from conversation import Conversation
 from playwright.sync_api import expect
-from scratch import note
+from scratch import note, wait_until
 from test_agents_history import agree, lay
 from transcripts import Transcript, read_all
 
@@ -14,27 +14,11 @@ FLAKY = "test_upload_resumes fails at random in CI, why?"
 TAG = "<img src=x onerror=pwned=1>"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def home(module_home):
     module_home.copy_samples()
     module_home.settle()
     return module_home
-
-
-@pytest.fixture(scope="module")
-def viewer(home):
-    with viewing(home, "--no-open") as started:
-        yield started
-
-
-@pytest.fixture
-def page(chromium, viewer):
-    with opened(chromium, viewer) as made:
-        yield made
-
-
-def tab(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
 def chat(transcript, numbers):
@@ -77,13 +61,13 @@ def test_a_conversation_opens_at_its_turn_and_keeps_the_place_as_it_grows(page, 
 
     questions.nth(5).scroll_into_view_if_needed()
     questions.nth(5).click()
-    top = questions.nth(5).bounding_box()["y"]
+    top = top_of(questions.nth(5))
     talk.prompt("Question 20")
     expect(questions).to_have_count(21)
-    assert questions.nth(5).bounding_box()["y"] == top
+    stays_at(top, questions.nth(5))
     page.reload()
     expect(page.locator(".deed pre")).to_have_text("make test\nmake lint")
-    assert questions.nth(5).bounding_box()["y"] == top
+    stays_at(top, questions.nth(5))
     page.get_by_role("link", name="Search only those").click()
     expect(page.locator("#hits > .conversation mark")).to_have_text("zeppelin")
 
@@ -107,6 +91,17 @@ def test_a_conversation_says_which_agent_it_was_with(page, home):
     page.get_by_role("searchbox").fill("all 4 pass")
     page.locator(".conversation", has=page.locator(".who", has_text="Codex")).first.locator("a").click()
     expect(page.locator(".turn.answer strong").first).to_have_text("Codex")
+
+
+def test_a_recall_says_which_agent_got_it(page, home):
+    home.write("float.md", note("Count the float.", "float", when='["close the till"]'), "kiosk")
+    home.settle()
+    for agent in ("", "codex"):
+        assert home.context("close the till", inside="kiosk", env={"BRIDGED_AGENT": agent})
+    tab(page, "Recalls")
+    tags = page.locator(".recall", has_text="kiosk").locator(".origin .tag")
+    expect(tags).to_have_text(["kiosk", "Codex", "kiosk", "Claude Code"])
+    assert "Codex" in home.run("recalls", "-n", "1").stdout
 
 
 def test_conversations_that_are_not_read_say_why(page, home):
@@ -138,7 +133,7 @@ def test_a_hold_appears_with_what_followed_and_outlives_its_note_and_the_daemon(
     expect(card).to_contain_text("has not tried the same again")
     talk.end_reply()
     assert not talk.before("helm delete web").held
-    expect(card).to_contain_text("Claude tried it again")
+    expect(card).to_contain_text("The agent tried it again")
     assert talk.prompt(FLAKY)
     expect(page.locator(".recall .because").first).to_contain_text("close in meaning")
     page.get_by_label("Moment").select_option("held")
@@ -194,7 +189,7 @@ def test_a_group_is_read_side_by_side_follows_its_files_and_is_settled(page, hom
     page.get_by_label("Project").select_option(home.slug("trains"))
     monday, friday = (page.locator(".column", has_text=f"{name}.md") for name in ("monday", "friday"))
     expect(monday).to_contain_text("Release on Mondays, from cli/__init__.py.")
-    assert monday.bounding_box()["y"] == friday.bounding_box()["y"]
+    wait_until(lambda: top_of(monday) == top_of(friday))
     home.write("friday.md", note("Never release on Fridays.", "friday"), "trains")
     expect(friday).to_contain_text("Never release on Fridays.")
 
@@ -220,7 +215,7 @@ def test_a_recap_is_called_one(page, home):
     assert "millstone" in home.context("where did we leave off?", inside="mill")
     assert "a recap of" in home.run("recalls", "--project", "mill").stdout
     tab(page, "Recalls")
-    expect(page.locator(".recall").first).to_contain_text("Claude was given a recap")
+    expect(page.locator(".recall").first).to_contain_text("The agent was given a recap")
     expect(page).to_have_title("Recalls · bridged")
 
 
@@ -255,7 +250,7 @@ def test_the_chart_and_its_table_follow_what_stats_counts(page, home):
     page.get_by_text("The same numbers as a table").click()
     page.get_by_role("button", name="Characters added").click()
     page.reload()
-    days = home.call("stats", project="harbour", since="6d")["days"]
+    days = home.call("stats", project="harbour", since="7d")["days"]
     assert len(days) == 7
     table = page.get_by_role("table", name="Characters added, by day")
     expect(table.locator("td")).to_have_text([f"{day['characters']:,}" for day in reversed(days)])

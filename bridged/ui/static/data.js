@@ -88,7 +88,7 @@ function forgetIfWallsMoved() {
   if (!hasMoved) return;
   answers.clear();
   slots.clear();
-  for (const type of ["walled", "moved"]) dispatchEvent(new Event(type));
+  dispatchEvent(new Event("moved"));
 }
 
 // Runs `draw`, and fetches what it asked for. Returns whether it had everything.

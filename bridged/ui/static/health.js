@@ -2,7 +2,7 @@
 
 import { auditSection } from "./audit.js";
 import { connection } from "./connection.js";
-import { change, live } from "./data.js";
+import { change } from "./data.js";
 import { h } from "./dom.js";
 import { count, groupShown, linkTo, notePath, number, projectName, total, when } from "./labels.js";
 import { action, bar, dialog, empty, folded, page, paged, panel, sentence, toast, withCode } from "./parts.js";
@@ -10,8 +10,11 @@ import { action, bar, dialog, empty, folded, page, paged, panel, sentence, toast
 const PAGE = 10;
 const MAX_RUNS = 200;
 const RUNS_SHOWN = 5;
-const SAME_RUN_MS = 30_000; // a run is journalled a little before the schedule notes its end
 const VERBS = { fold: "folded", archive: "archived", promote: "promoted", learn: "learned", store: "stored" };
+const UNDONE = {
+  remember: "what was new is archived, and what was changed goes back",
+  reword: "the rule gets back the words and moments that it had before",
+};
 
 const tile = (label, value, ...detail) => h("div.card.tile", { key: label }, h("span.hint", label), h("strong", value), detail);
 const hint = (text) => h("span.hint", withCode(text));
@@ -72,15 +75,8 @@ function overview(status) {
   ];
 }
 
-const tallyOf = (past) => [...Map.groupBy(past.changes, ({ action }) => VERBS[action])].map(([verb, those]) => `${number(those.length)} ${verb}`).join(", ");
-
-// The schedule knows only of its own runs. The history has those that were asked for too, as this group sees them.
-function jobRow([name, job]) {
-  const past = live("history", { limit: MAX_RUNS }).value?.runs.find((each) => each.job === name);
-  const isLatest = past && new Date(job.last_run) - new Date(past.time) < SAME_RUN_MS;
-  const [time, result] = isLatest ? [past.time, tallyOf(past) || "nothing to do"] : [job.last_run, job.result];
-  return h("tr", { key: name }, [h("strong", name), time ? when(time) : "not yet", result ?? "–", when(job.next_run)].map((cell) => h("td", cell)));
-}
+const jobRow = ([name, job]) => h("tr", { key: name },
+  [h("strong", name), job.last_run ? when(job.last_run) : "not yet", job.result ?? "–", when(job.next_run)].map((cell) => h("td", cell)));
 
 const jobs = (status) => h("div.card", h("table", h("tbody",
   h("tr", ["Job", "Last run", "Result", "Next run"].map((title) => h("th", title))),
@@ -88,28 +84,31 @@ const jobs = (status) => h("div.card", h("table", h("tbody",
 
 const named = (id, title, project) => [id ? linkTo(id, title) : title, project && [" ", h("span.tag.project", projectName(project))]];
 
-const step = ({ action, id, title, project, other, other_title: otherTitle, other_project: otherProject, reason }) => h("div.tie",
-  h("span", `${VERBS[action]} `, named(id, title, project),
+const verbOf = (job, action) => (job === "reword" ? "reworded" : VERBS[action]);
+
+// Two notes that were folded often have one name, so the file is given too.
+const step = (job) => ({ action, id, title, path, project, other, other_title: otherTitle, other_project: otherProject, reason }) => h("div.tie",
+  h("span", `${verbOf(job, action)} `, named(id, title, project),
     other && [action === "fold" ? " into " : " to ", otherTitle ? named(other, otherTitle, otherProject) : "one that has since gone"]),
-  h("span.hint", reason));
+  h("span.hint", path && `${path.split("/").pop()}: `, reason));
 
 function run(past) {
-  const tally = tallyOf(past);
-  const then = past.job === "remember" ? "what was new is archived, and what was changed goes back" : "later runs leave those memories alone";
+  const tally = [...Map.groupBy(past.changes, ({ action }) => verbOf(past.job, action))].map(([verb, those]) => `${number(those.length)} ${verb}`).join(", ");
+  const then = UNDONE[past.job] ?? "later runs leave those memories alone";
   const undo = action("Undo", async () => {
     if (!(await dialog(`Undo this run of ${past.job}?`, `This reverses it (${tally}), and ${then}.`, "Undo"))) return;
     await change("undo", { run: past.run });
     toast("Undone.");
   });
   return h("div.card.run", { key: past.run },
-    folded(`run:${past.run}`, "details", [h("strong", past.job), ` ${tally} · `, when(past.time)], () => paged(past.run, past.changes, step, PAGE)),
+    folded(`run:${past.run}`, "details", [h("strong", past.job), ` ${tally} · `, when(past.time)], () => paged(past.run, past.changes, step(past.job), PAGE)),
     past.undone ? h("span.tag", "undone") : undo);
 }
 
 function history({ runs }) {
   const useful = runs.filter((past) => past.changes.length);
   if (useful.length) return paged("runs", useful, run, RUNS_SHOWN);
-  return empty("Upkeep has changed nothing yet", "What it folds, archives or promotes is listed here, and can be undone.");
+  return empty("Upkeep has changed nothing yet", "What it folds, archives or promotes, and each rule that you edit, is listed here, and can be undone.");
 }
 
 export function healthView() {

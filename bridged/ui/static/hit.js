@@ -5,6 +5,7 @@ import { count, origin } from "./labels.js";
 import { bar, folded, sentence, withCode } from "./parts.js";
 import { address, route } from "./route.js";
 
+const MAX_LEAD = 100;
 const SIGNALS = {
   meaning: "Meaning of its best passage",
   gist: "Meaning as a whole",
@@ -27,8 +28,10 @@ const SIGNALS = {
 // The spans count code points, and a string's indices don't. No markup is taken out: a snippet may start inside code.
 export function highlighted(text, spans) {
   const points = [...text];
-  const pieces = [];
-  let at = 0;
+  // A row shows only a few lines, so a match that comes late is moved up.
+  const first = spans[0]?.[0];
+  let at = first > MAX_LEAD ? Math.max(points.lastIndexOf(" ", first - MAX_LEAD / 2) + 1, first - MAX_LEAD) : 0;
+  const pieces = [at && "…"];
   for (const [start, end] of spans) {
     pieces.push(points.slice(at, start).join(""), h("mark", points.slice(start, end).join("")));
     at = end;

@@ -18,6 +18,7 @@ export const CUES = {
   when: "Comes when you say", avoid_commands: "Holds the commands", commands: "Comes with the commands", paths: "Comes with the files",
   at: "Comes at", avoid_code: "Holds edits that add", written_in: "Restates a sentence of", wording: "That sentence",
 };
+const EXCEPTING = ["avoid_commands", "paths"];
 const USES = { quoted: "quoted", pointed: "pointed to", followed: "read after a pointer", changed: "changed a command", overridden: "overridden" };
 
 export const muting = ({ id, muted }) => action(muted ? "Unmute" : "Mute", async () => {
@@ -58,11 +59,18 @@ function ties(memory) {
 export const cueFaults = ({ cue_faults: faults }) => faults.length && h("div.notice", { key: "cue faults" },
   h("strong", "Its cues need mending"), h("ul", faults.map((fault) => h("li", withCode(fault)))));
 
+// A pattern that does nothing is struck out, and an exception is called one.
+export const patterns = (name, values, { cue_faults: faults }) => values.map((value) => {
+  const isDead = faults.some((fault) => fault.startsWith(`${name}: ${JSON.stringify(value)} `));
+  const isException = EXCEPTING.includes(name) && value.startsWith("!");
+  return [" ", isException && "but not ", h(isDead ? "s" : "span", h("code", isException ? value.slice(1) : value))];
+});
+
 function cues(memory) {
   const rows = Object.entries(memory.cues).filter(([, values]) => values.length);
   return [
     rows.length && h("dl.cues", { "aria-label": "Cues" },
-      rows.map(([name, values]) => [h("dt", { title: name }, CUES[name] ?? name), h("dd", values.map((value) => h("code", value)))])),
+      rows.map(([name, values]) => [h("dt", { title: name }, CUES[name] ?? name), h("dd", patterns(name, values, memory))])),
     cueFaults(memory),
   ];
 }

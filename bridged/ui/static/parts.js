@@ -59,11 +59,12 @@ export function choice(label, value = "", options, choose) {
 }
 
 let toastTimer;
+const clearToast = () => patch($("#toast"));
 
 export function toast(text) {
   patch($("#toast"), withCode(text));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => patch($("#toast")), TOAST_MS);
+  toastTimer = setTimeout(clearToast, TOAST_MS);
 }
 
 // Resolves to whether the user chose `verb`. Without one, it only informs.

@@ -6,7 +6,7 @@ import { count, linkTo } from "./labels.js";
 import { bar, folded, sentence, withCode } from "./parts.js";
 import { address } from "./route.js";
 
-const OUTCOMES = { followed: ["Claude read it", "good"], changed: ["changed the command", "good"], overridden: ["run anyway", "warn"] };
+const OUTCOMES = { followed: ["the agent read it", "good"], changed: ["changed the command", "good"], overridden: ["run anyway", "warn"] };
 const OF_AN_EDIT = { ...OUTCOMES, changed: ["changed the edit", "good"], overridden: ["made anyway", "warn"] };
 const LISTS = { "at: start": "The briefing", "at: finishing": "The list for finishing" }; // by the cue that a listed rule has
 const CAUSES = {

@@ -18,13 +18,13 @@ const MOMENTS = {
 // These come at several kinds of moment.
 const WITH = { traps: "With a trap", nudge: "With a nudge", earlier: "With an earlier conversation" };
 const AFTER_A_HOLD = {
-  changed: "Claude went on to other commands, and tried none that the note warns against.",
-  overridden: "Claude tried it again, or another that the note warns against, and bridged let that through.",
+  changed: "The agent went on to other commands, and tried none that the note warns against.",
+  overridden: "The agent tried it again, or another that the note warns against, and bridged let that through.",
 };
 
 const AFTER_AN_EDIT = {
-  changed: "Claude went on, and added nothing that the rule forbids.",
-  overridden: "Claude made the edit again, or another that the rule forbids, and bridged let that through.",
+  changed: "The agent went on, and added nothing that the rule forbids.",
+  overridden: "The agent made the edit again, or another that the rule forbids, and bridged let that through.",
 };
 
 // A commit that is held for the list is meant to be run again, so that has no outcome.
@@ -35,10 +35,10 @@ function momentOf(recall) {
 }
 
 function followed(recall) {
-  if (momentOf(recall) === "finishing") return "It was held once, so that Claude could check the work against these.";
-  const after = (recall.moment === "edit" ? AFTER_AN_EDIT : AFTER_A_HOLD)[recall.outcome] ?? "Claude has not tried the same again.";
+  if (momentOf(recall) === "finishing") return "It was held once, so that the agent could check the work against these.";
+  const after = (recall.moment === "edit" ? AFTER_AN_EDIT : AFTER_A_HOLD)[recall.outcome] ?? "The agent has not tried the same again.";
   const ranLater = recall.ran && recall.outcome !== "overridden";
-  return [h("strong", "What followed: "), ranLater ? "Claude tried it again later, and bridged let that through." : after];
+  return [h("strong", "What followed: "), ranLater ? "The agent tried it again later, and bridged let that through." : after];
 }
 
 function cause({ turn }) {
@@ -50,13 +50,14 @@ const past = (recall) => h("section.card.recall", { key: `${recall.time} ${recal
   h("div.origin",
     h("strong", MOMENTS[momentOf(recall)] ?? recall.event),
     h("span.tag.project", { title: recall.project }, projectName(recall.project)),
+    recall.agent && h("span.tag", { title: "The agent that got it" }, recall.agent),
     h("span", { title: `In the conversation ${recall.session}` }, `${count(recall.characters, "character")} ·`),
     cause(recall),
     when(recall.time)),
   given(recall),
   recall.held && h("p.followed", followed(recall)),
-  recall.elsewhere && h("p.followed", "Claude was told that another project has a memory on this."),
-  recall.recap && h("p.followed", "Claude was given a recap of where the last conversation stopped."),
+  recall.elsewhere && h("p.followed", "The agent was told that another project has a memory on this."),
+  recall.recap && h("p.followed", "The agent was given a recap of where the last conversation stopped."),
   !recall.recap && !recall.elsewhere && !["memories", "pointers", ...Object.keys(WITH)].some((part) => recall[part]?.length) &&
     h("p.followed", "Its memories have since been forgotten or hidden."));
 
@@ -67,7 +68,7 @@ function handedOver({ recalls }) {
   return empty("Nothing has been recalled yet", "`bridgectl install` adds the hook to Claude Code, and `bridgectl doctor` checks it.");
 }
 
-export const recallsView = () => page("recalls", "Recalls", "What the hook handed to Claude Code, why, and what followed.",
+export const recallsView = () => page("recalls", "Recalls", "What the hook handed to the agent, why, and what followed.",
   trial(),
   h("header.section",
     h("h2", "Handed over"),

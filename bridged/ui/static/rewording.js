@@ -37,7 +37,8 @@ export function editor({ id, text, state }, draft) {
   const save = async () => {
     const patterns = Object.keys(EXAMPLES).map((name) => [name, draft[name].split("\n").filter((line) => line.trim())]);
     const now = await change("reword", { id, ...draft, ...Object.fromEntries(patterns) });
-    toast(Object.keys(now.masked).length ? "Saved, with a secret masked." : "Saved.");
+    const saved = Object.keys(now.masked).length ? "Saved, with a secret masked." : "Saved.";
+    toast(now.outcome === "unchanged" ? "Nothing was changed." : `${saved} You can undo it under Health, in History.`);
     leave(id, now.id);
   };
   return h("div.editor", { role: "form", "aria-label": "Edit the rule" },

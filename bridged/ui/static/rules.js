@@ -4,7 +4,7 @@ import { change } from "./data.js";
 import { h } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { count, groupShown, linkTo, number, projectName, projectOptions, shortPath, when } from "./labels.js";
-import { CUES, cueFaults, forgetting, muting } from "./memory.js";
+import { CUES, cueFaults, forgetting, muting, patterns } from "./memory.js";
 import { action, choice, copyButton, empty, folded, notices, page, paged, panel, sentence, toast, withCode } from "./parts.js";
 import { STAGES, draftOf, editor, startEditing } from "./rewording.js";
 import { go, route } from "./route.js";
@@ -19,11 +19,12 @@ const ORIGINS = {
 const isStored = (rule) => rule.source === "agentdb";
 const times = (words, value) => `${words} ${value === 1 ? "once" : count(value, "time")}`;
 
-function moments({ stages, cues, repeated }) {
-  const patterns = Object.entries(cues).filter(([name]) => !["at", "wording"].includes(name));
+function moments(rule) {
+  const { stages, cues, repeated } = rule;
+  const others = Object.entries(cues).filter(([name]) => !["at", "wording"].includes(name));
   return h("div.moments",
     stages.map((stage) => h("span.tag.good", STAGES[stage])),
-    patterns.map(([name, values]) => h("span", { key: name }, CUES[name], values.map((value) => [" ", h("code", value)]))),
+    others.map(([name, values]) => h("span", { key: name }, CUES[name], patterns(name, values, rule))),
     repeated && h("span.tag.warn", { title: "Its moments may come too late" }, times("You repeated it", repeated)));
 }
 
@@ -31,7 +32,7 @@ function moments({ stages, cues, repeated }) {
 function use({ given, held, overridden, cues = {} }) {
   const hasOutcomes = overridden || (held && (cues.avoid_commands || cues.avoid_code));
   const parts = [given ? times("Given", given) : "Not given yet", held && times("held", held), hasOutcomes && times("overridden", overridden)];
-  return h("span.use", parts.filter(Boolean).join(" · "));
+  return h("span.use", { title: hasOutcomes ? "A hold is overridden if the agent goes ahead by the end of the next turn" : null }, parts.filter(Boolean).join(" · "));
 }
 
 // One that was stored with no project is global for good. One that restates a file holds only where the file is.

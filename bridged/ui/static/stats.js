@@ -9,22 +9,21 @@ import { go, place, remember, route } from "./route.js";
 const PAGE = 10;
 const MAX_LISTED = 1000;
 const PERIODS = [["", "Past month"], ["7d", "Past week"], ["90d", "Past 3 months"], ["all", "All that is kept"]];
-const USES = { quoted: "Quoted", pointed: "Pointed to", followed: "Read", held: "Held", changed: "Changed", overridden: "Run anyway" };
+const USES = { quoted: "Quoted or listed", pointed: "Pointed to", followed: "Read", held: "Held", changed: "Changed", overridden: "Run anyway" };
 
 const seen = ({ moments }) => Object.values(moments).reduce((all, each) => all + each, 0);
 const of = (...kinds) => ({ moments }) => kinds.reduce((all, kind) => all + (moments[kind] ?? 0), 0);
 const said = (kind) => (activity) => activity.said[kind] ?? 0;
-const quoted = (activity) => activity.quoted - said("rule")(activity); // a rule's line in a list is counted apart
 const stopped = (activity) => activity.held - said("held_finishing")(activity); // by a cue, so that it has an outcome
 const CHARTS = {
-  "": ["Notes given", [["Quoted", quoted], ["Pointed to", (day) => day.pointed]]],
+  "": ["Notes given", [["Quoted", (day) => day.quoted], ["Pointed to", (day) => day.pointed]]],
   lessons: ["Lessons", [["Briefings", said("briefing")], ["Lists for finishing", said("finishing")], ["Nudges", said("nudge")], ["Earlier conversations", said("earlier")]]],
   moments: ["Moments", [
     ["Prompts", of("prompt")], ["Commands", of("command")], ["Files and edits", of("file", "edit")],
     ["Starts, results and others", (day) => seen(day) - of("prompt", "command", "file", "edit")(day)],
   ]],
   held: ["Holds", [["Changed", (day) => day.changed], ["Run anyway", (day) => day.overridden],
-    ["For finishing", said("held_finishing")], ["Nothing after", (day) => Math.max(stopped(day) - day.changed - day.overridden, 0)]]],
+    ["For finishing", said("held_finishing")], ["Neither by the next turn", (day) => Math.max(stopped(day) - day.changed - day.overridden, 0)]]],
   characters: ["Characters added", [["Characters", (day) => day.characters]]],
   time: ["Hook's time", [["Milliseconds in the daemon", (day) => Math.round(day.hook_ms.total)]]],
 };
@@ -33,9 +32,9 @@ const tile = (name, figure, detail) => h("div.card.tile", { key: name }, h("span
 
 const tiles = (all) => h("div.tiles",
   tile("Spoke at", number(all.recalls), `of ${count(seen(all), "moment")}`),
-  tile("Notes quoted", number(quoted(all)), `${count(all.characters, "character")} added in all`),
-  tile("Notes pointed to", number(all.pointed), `Claude read ${number(all.followed)}`),
-  tile("Calls held", number(stopped(all)), `${count(stopped(all) - said("held_edit")(all), "command")}, ${count(said("held_edit")(all), "edit")}; ${number(all.changed)} changed, ${number(all.overridden)} run anyway`),
+  tile("Notes quoted", number(all.quoted), `${count(all.characters, "character")} added in all`),
+  tile("Notes pointed to", number(all.pointed), `the agent read ${number(all.followed)}`),
+  tile("Calls held", number(all.held), `${count(stopped(all) - said("held_edit")(all), "command")}, ${count(said("held_edit")(all), "edit")}, ${number(all.held - stopped(all))} for finishing; by the next turn ${number(all.changed)} changed, ${number(all.overridden)} run anyway`),
   tile("Hook's mean time", `${all.hook_ms.mean} ms`, `in the daemon${all.hook_ms.p95_under ? `; 95% under ${all.hook_ms.p95_under} ms` : ""}`),
   tile("Briefings", number(said("briefing")(all)), `with ${count(said("trap")(all), "trap")} in all`),
   tile("Lists for finishing", number(said("finishing")(all)), `${number(said("held_finishing")(all))} held a commit`),
@@ -66,7 +65,7 @@ const more = (list, hasMore) => hasMore && shown(list) < MAX_LISTED &&
 
 const byProject = ({ projects }) => projects.length > 1 && section("by-project", "By project",
   table("By project", ["Project", "Moments", "Spoke at", "Quoted", "Pointed to", "Held", "Characters"], projects.map((each) => ({
-    key: each.project, name: projectName(each.project), values: [seen(each), each.recalls, quoted(each), each.pointed, each.held, each.characters],
+    key: each.project, name: projectName(each.project), values: [seen(each), each.recalls, each.quoted, each.pointed, each.held, each.characters],
   }))));
 
 const most = ({ most: memories }) => memories.length && section("most", "Came most",
@@ -86,9 +85,9 @@ function report(stats) {
 }
 
 export function statsView() {
-  const since = route.since === "all" ? undefined : `${(parseInt(route.since) || 30) - 1}d`; // today is one of the days
+  const since = route.since === "all" ? undefined : `${parseInt(route.since) || 30}d`;
   const limit = Math.min(Math.max(shown("most"), shown("never")) + 1, MAX_LISTED); // one more tells whether there are more
-  return page("stats", "Stats", "What the hook saw and said, what that cost, and what Claude did next.",
+  return page("stats", "Stats", "What the hook saw and said, what that cost, and what the agent did next.",
     h("div.controls",
       choice("Project", route.project, projectOptions("All projects"), (project) => go({ project })),
       choice("Period", route.since, PERIODS, (period) => go({ since: period }))),

@@ -1,5 +1,6 @@
 // A project's notes that are worth reading together, and those that may have had their day.
 
+import { connection } from "./connection.js";
 import { change, live } from "./data.js";
 import { h } from "./dom.js";
 import { count, linkTo, number, projectName, projectOptions, shortPath, when } from "./labels.js";
@@ -18,9 +19,10 @@ const LISTS = {
   overridden: "Hold commands that are run anyway",
 };
 
-const kept = new Map(); // by key, the groups as they were last drawn, each with its place and its list's project
-
-addEventListener("walled", () => kept.clear());
+// The groups that were open at the last drawing, each with its place. They outlast a reload, but not a change of walls.
+const keptName = () => `tidy ${connection.revisions.walls} ${route.project}`;
+const kept = () => JSON.parse(sessionStorage.getItem(keptName())) ?? [];
+const keep = (groups) => sessionStorage.setItem(keptName(), JSON.stringify(groups));
 
 function column(chore, at, group) {
   const id = chore.ids[at];
@@ -45,7 +47,8 @@ const bringingBack = (chore) => action("Bring back", async () => {
 const settling = (chore) => (route.settled ? bringingBack(chore) : action("Settle", async () => {
   if (!(await dialog("Settle this?", "It leaves the list until it changes. No note is touched.", "Settle"))) return;
   await change("settle", { keys: [chore.key] });
-  kept.delete(groupKey(chore));
+  keep(kept().filter((each) => keyOf(each.chore) !== keyOf(chore)));
+  dispatchEvent(new Event("changed"));
   toast("Settled. It is listed under Settled.");
 }));
 
@@ -57,7 +60,7 @@ const isWithin = (chore, other) => chore.ids.every((id) => other.ids.includes(id
 
 // An edit can break a group up. One that is open keeps its place until it is settled or closed.
 function withKept(groups) {
-  const open = [...kept].filter(([key, { project }]) => place.open[key] && project === route.project).map(([, each]) => each);
+  const open = kept().filter(({ chore }) => place.open[groupKey(chore)] !== false);
   const lost = open.filter(({ chore }) => !groups.some((other) => isWithin(chore, other)));
   const settled = (lost.length && live("tidy", { project: route.project, settled: true }).value?.groups) || [];
   const staying = open.filter((each) => !lost.includes(each) || !settled.some((other) => other.key === each.chore.key || isWithin(each.chore, other)));
@@ -67,8 +70,7 @@ function withKept(groups) {
     place.open[groupKey(now)] = true;
     if (!all.includes(now)) all.splice(at, 0, now);
   }
-  for (const [key, { project }] of kept) if (project === route.project) kept.delete(key);
-  all.forEach((chore, at) => kept.set(groupKey(chore), { chore, at, project: route.project }));
+  keep(all.map((chore, at) => ({ chore, at })).filter(({ chore, at }) => place.open[groupKey(chore)] ?? at === 0));
   return all;
 }
 
