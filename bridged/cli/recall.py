@@ -131,12 +131,8 @@ def stats(result: Message) -> None:
         tell(f"bridged has seen nothing of your agent {when}. It counts as you send prompts.")
         tell("If you have sent some, `bridgectl doctor` checks that the hooks are in place.")
         return
-    say(
-        paint(
-            f"{project_name(result['project']) if result['project'] else 'All projects'}, since {result['since']}",
-            bold=True,
-        )
-    )
+    where = project_name(result["project"]) if result["project"] else "All projects"
+    say(paint(f"{where}, since {result['since']}", bold=True))
     facts = {
         "moments": _moments(result["moments"]),
         "spoke at": f"{result['recalls']:,} of them, adding {count(result['characters'], 'character')}",
@@ -153,11 +149,8 @@ def stats(result: Message) -> None:
         say(dim("   moments   quoted  pointed     held  characters"))
         for each in result["projects"]:
             numbers = (sum(each["moments"].values()), each["quoted"], each["pointed"], each["held"])
-            say(
-                " "
-                + "".join(f"{n:>9,}" for n in numbers)
-                + f"{each['characters']:>12,}  {project_name(each['project'])}"
-            )
+            columns = "".join(f"{n:>9,}" for n in numbers)
+            say(f" {columns}{each['characters']:>12,}  {project_name(each['project'])}")
     if result["most"]:
         say("\n" + paint("Came most", bold=True))
     for memory in result["most"]:

@@ -92,9 +92,8 @@ def _show_cued(cued: list[Message], *, everything: bool) -> None:
     about = f"{avoiding:,} with commands to avoid." + " --all shows the cues." * (not everything)
     say(f"{paint('Memories with cues', bold=True)} ({len(cued):,})  {dim(about)}")
     for memory in cued if everything else ():
-        say(
-            "  " + paint(short_path(memory["path"]) if memory["path"] else f"{memory['id']}  {memory['title']}", "cyan")
-        )
+        name = short_path(memory["path"]) if memory["path"] else f"{memory['id']}  {memory['title']}"
+        say("  " + paint(name, "cyan"))
         rows((f"  {label}", plain(cues)) for label, cues in cue_rows(memory["cues"]).items())
     say()
 

@@ -65,7 +65,7 @@ class DaemonHandlers:
     @ops.STATUS.handler
     def status(self, args: Args, view: View) -> ops.Status:
         caller = view.caller
-        working = self.readiness.busy
+        working, is_walled = self.readiness.busy, caller.projects.walled and not caller.all_groups
         problems = [*self.health.problems(caller.is_among), *filter(None, [damage.set_aside_problem(self.paths)])]
         census = Census(view, self.notes, self.backlog)
         return ops.Status(
@@ -80,9 +80,7 @@ class DaemonHandlers:
             files=census.files(None),
             entries=census.entries(),
             vectors=census.vectors(),
-            jobs=self.schedule.status(
-                lambda job: self.upkeep.latest(job, caller), with_counts=caller.all_groups or not caller.projects.walled
-            ),
+            jobs=self.schedule.status(lambda job: self.upkeep.history(caller, 1, job), walled=is_walled),
             learning=census.learning(),
             started=timestamp(self.readiness.started),
             paths={"claude": self.paths.claude, "state": self.paths.state, "config": self.paths.config},

@@ -82,17 +82,15 @@ class Schedule:
             elif jump > _JUMP:
                 self._scheduler.wakeup()
 
-    def status(
-        self, latest: Callable[[str], Outcome | None] = lambda _: None, *, with_counts: bool = True
-    ) -> dict[str, Job]:
+    def status(self, latest: Callable[[str], list[Outcome]] = lambda _: [], *, walled: bool = False) -> dict[str, Job]:
         """Our own results count the changes of every group. `latest` has the caller's, and the runs made by hand."""
         jobs = {}
         for name in self._intervals.copy():
             _, last, result = self._runs[name]
-            if (journalled := latest(name)) and journalled.run.time >= (last or 0):
-                last, result = journalled.run.time, journalled.tally()
-            elif result and not (with_counts or result.startswith("failed")):
-                result = "done"
+            result = "done" if walled and result and not result.startswith("failed") else result
+            with contextlib.suppress(sqlite3.Error):  # status must still answer when memory.db can't be read
+                if (runs := latest(name)) and runs[0].run.time >= (last or 0):
+                    last, result = runs[0].run.time, runs[0].tally()
             jobs[name] = Job(timestamp(last) if last else None, timestamp(self._next_run(name)), result)
         return jobs
 

@@ -102,11 +102,8 @@ class RecallHandlers:
         is_heard = starting and not (args.agent or moment.is_headless or moment.is_resumed)
         is_heard = is_heard and not (caller_has_left() or self.pauses.is_paused(caller.project, moment.launched_in))
         if is_heard and self.conversations.state == "unasked" and self.conversations.consent.is_due_a_notice():
-            remark = (
-                replace(remark, notice=f"{remark.notice}\n{HOW_TO_AGREE}".strip())
-                if remark
-                else Remark("", HOW_TO_AGREE)
-            )
+            remark = remark or Remark("", "")
+            remark = replace(remark, notice=f"{remark.notice}\n{HOW_TO_AGREE}".strip())
         if not self.pauses.is_paused(caller.project, moment.launched_in, moment.cwd):
             view.standings.usage.add(
                 time.time(), caller.project, one_moment(moment.trigger, time.perf_counter() - began)

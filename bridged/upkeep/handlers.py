@@ -43,25 +43,20 @@ class UpkeepHandlers:
     @ops.DEDUPE.handler
     def dedupe(self, args: ops.Sweep, view: View) -> ops.Run:
         self.readiness.catch_up()
-        return _described(
-            view.index, self.memories, self.upkeep.dedupe(view.caller, dry_run=args.dry_run), dry_run=args.dry_run
-        )
+        return _described(view, self.memories, self.upkeep.dedupe(view.caller, dry_run=args.dry_run))
 
     @ops.CONSOLIDATE.handler
     def consolidate(self, args: ops.Sweep, view: View) -> ops.Run:
-        return _described(
-            view.index, self.memories, self.upkeep.consolidate(view.caller, dry_run=args.dry_run), dry_run=args.dry_run
-        )
+        return _described(view, self.memories, self.upkeep.consolidate(view.caller, dry_run=args.dry_run))
 
     @ops.UNDO.handler
     def undo(self, args: ops.Undo, view: View) -> ops.Run:
-        return _described(view.index, self.memories, self.upkeep.undo(args.run.strip(), view.caller))
+        return _described(view, self.memories, self.upkeep.undo(args.run.strip(), view.caller))
 
     @ops.HISTORY.handler
     def history(self, args: ops.Latest, view: View) -> ops.History:
-        return ops.History(
-            [_described(view.index, self.memories, run) for run in self.upkeep.history(view.caller, args.limit)]
-        )
+        runs = self.upkeep.history(view.caller, args.limit)
+        return ops.History([_described(view, self.memories, run) for run in runs])
 
     @ops.AUDIT.handler
     def audit(self, args: ops.Audit, view: View) -> ops.Audited:
@@ -131,8 +126,8 @@ class UpkeepHandlers:
         view.staleness.refresh([faults[0].notes[0] for faults in found.values() if faults[0].kind == "stale"])
 
 
-def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: bool = False) -> ops.Run:
-    with index.read() as snapshot:
+def _described(view: View, memories: Memories, outcome: Outcome) -> ops.Run:
+    with view.index.read() as snapshot:
         by_id = {id: snapshot.catalog.by_id.get(id) for change in outcome.changes for id in (change.id, change.other)}
     run, changes = outcome.run, []
     for change in outcome.changes:
@@ -166,7 +161,7 @@ def _described(index: Window, memories: Memories, outcome: Outcome, *, dry_run: 
         run=run.run,
         job=run.job,
         time=timestamp(run.time),
-        dry_run=dry_run,
+        dry_run=not run.run,
         undone=run.undone is not None,
         folded=counts["fold"],
         archived=counts["archive"],

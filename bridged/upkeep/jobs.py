@@ -1,8 +1,6 @@
 """The jobs, whether the schedule or the user starts them. They never overlap."""
 
-import contextlib
 import os
-import sqlite3
 import threading
 import time
 from collections import Counter
@@ -117,15 +115,9 @@ class Upkeep:
         self._standings.follow_renames([(old, new) for old, new in ids.items() if old != new])
         self._stored.run()
 
-    def latest(self, job: str, caller: Caller) -> Outcome | None:
-        with contextlib.suppress(sqlite3.Error):  # status must answer, and say so, when memory.db can't be read
-            return next(
-                filter(None, (self._as_seen(run, caller) for run in self.journal.runs() if run.job == job)), None
-            )
-        return None
-
-    def history(self, caller: Caller, limit: int) -> list[Outcome]:
-        return list(islice(filter(None, (self._as_seen(run, caller) for run in self.journal.runs())), limit))
+    def history(self, caller: Caller, limit: int, job: str | None = None) -> list[Outcome]:
+        runs = (run for run in self.journal.runs() if job in (None, run.job))
+        return list(islice(filter(None, (self._as_seen(run, caller) for run in runs)), limit))
 
     def _as_seen(self, run: JournalRun | None, caller: Caller) -> Outcome | None:
         """With only the caller's group's changes. None if it has no part in the run."""
