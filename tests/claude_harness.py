@@ -244,6 +244,7 @@ def run_client(args: argparse.Namespace, port: int) -> Json:
         "PATH": SYSTEM_PATH,
         "LANG": "C.UTF-8",
         "TMPDIR": str(home / "tmp"),
+        "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000",  # or on a busy machine, the first turn starts without the tools
         **dict(args.env),
         "HOME": str(home),
         "ANTHROPIC_API_KEY": "dummy-key-for-the-mock",
