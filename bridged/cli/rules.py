@@ -11,6 +11,7 @@ from bridged.wire.protocol import Message
 SECTION = KEEP
 
 
+_NONE = "No rule or trap is in force here. In your agent, /bridged-reflect proposes rules from your conversations."
 _ORIGINS = {
     "teammate": "shared by {author}",
     "repository": "came with the repository",
@@ -54,9 +55,7 @@ def _show_rules(result: Message) -> None:
         use = "left out of the briefing" if trap["left_out"] else "at the start"
         rows([("evidence", ", ".join(trap["turns"][:3])), ("use", f"{use}; given {count(trap['given'], 'time')}")])
     if not (result["rules"] or result["traps"]):
-        tell(
-            "No rule or trap is in force here. In your agent, /bridged-reflect proposes rules from your conversations."
-        )
+        tell(_NONE)
     idle = [f"{each['id']} ({each.get('state', 'muted')})" for each in (*result["inactive"], *result["muted_traps"])]
     for notice in [*([f"Not in force: {', '.join(idle)}."] if idle else []), *result["notices"]]:
         tell(notice)

@@ -77,19 +77,14 @@ class Mistake(msgspec.Struct, frozen=True, array_like=True, gc=False):
         if not self.may_be_in(line) or _MAY_NOT_HAVE_RUN.search(line):
             return False
         may_go_there = "cd " in line and posixpath.basename(self.folder or "") in f"{folder} {line}."
-        if not (self.folder in (None, folder) or may_go_there) or not re.search(
-            rf"(?<!\w){re.escape(self.head[0])}", line
-        ):
+        may_run_it = re.search(rf"(?<!\w){re.escape(self.head[0])}", line)
+        if not (may_run_it and (self.folder in (None, folder) or may_go_there)):
             return False  # parsing is most of a briefing's work
         if (is_shells := _SHELL.match(self.error)) and not re.search(rf"(?<!\S)=?{re.escape(self.word)}", line):
             return False  # in quotes, it is another word to the shell
         return any(
             _head(each)[: None if self.flags == () else len(self.head)] == self.head
-            and (
-                not self.word
-                or any(_is_named(word, self.word) for word in each.written)
-                or (not is_shells and _holds(each, self.word, line))
-            )
+            and (not self.word or _has(each.written, self.word) or (not is_shells and _holds(each, self.word, line)))
             and self.folder in (None, _within(folder, each))
             and (self.flags is None or {*_flags(each)} <= {*self.flags})
             and ("2>", "/dev/null") not in each.redirections
@@ -186,12 +181,8 @@ def _blamed(error: str, workers: Sequence[Command], commands: Sequence[Command],
         *re.findall(r"refs/heads/(\S*\w)", error),
         *(f"-{letter}" for letter in re.findall(r"option -- '?(\w)", said)),
     ]
-    named = [
-        (each, token)
-        for each in speakers or commands
-        for token in tokens
-        if any(_is_named(word, token) for word in each.written[0 if is_shells else 1 :])
-    ]
+    first = 0 if is_shells else 1  # a program's own name in its error blames nothing
+    named = [(each, token) for each in speakers or commands for token in tokens if _has(each.written[first:], token)]
     command = (speakers or workers)[-1]
     named = named or [(command, token) for token in marked if _holds(command, token, line)] or _hinted(command, error)
     command, word = max(named, key=lambda pair: (pair[1] in marked, len(pair[1])), default=(command, ""))
@@ -220,12 +211,12 @@ def _hinted(command: Command, error: str) -> list[tuple[Command, str]]:
     ]
 
 
-def _is_named(word: str, token: str) -> bool:
+def _has(words: Sequence[str], token: str) -> bool:
     """An error may name a file by its folder, a flag without its value or those joined to it, and under zsh a word
     without its first `=`."""
-    joined = (f"-{letter}" for letter in word[1:]) if re.fullmatch(r"-[A-Za-z]{2,4}", word) else ()
-    names = (word[:40], word, word.partition("=")[0], word.removeprefix("="), *joined)
-    return token in names or ("/" in token and word.startswith(f"{token}/"))
+    joined = [f"-{letter}" for word in words if re.fullmatch(r"-[A-Za-z]{2,4}", word) for letter in word[1:]]
+    names = [name for word in words for name in (word[:40], word, word.partition("=")[0], word.removeprefix("="))]
+    return token in names + joined or ("/" in token and any(word.startswith(f"{token}/") for word in words))
 
 
 def _holds(command: Command, name: str, line: str) -> bool:

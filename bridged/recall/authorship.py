@@ -59,8 +59,5 @@ def _just_stored(moment: Moment, view: View) -> Iterator[Entry]:
             catalog.sources.among(["agentdb"]) & (catalog.modified > time.time() - _JUST_NOW_SECONDS)
         )
     is_by_command = moment.trigger in ("output", "failure") and "bridgectl" in moment.command
-    return (
-        each
-        for each in recent
-        if each.id == moment.memory or (is_by_command and each.home in (view.caller.project, None))
-    )
+    homes = (view.caller.project, None) if is_by_command else ()
+    return (each for each in recent if each.id == moment.memory or each.home in homes)

@@ -144,12 +144,9 @@ def _untold(occasion: Occasion, traps: Sequence[Trap]) -> list[Trap]:
     with view.index.read() as snapshot:
         cued = occasion.cued(snapshot, occasion.reach(snapshot)) if traps else []
     rules = [each.cues for each in cued if (warns or each.cues.is_for("start")) and is_the_users(each, view)]
-    return [
-        trap
-        for trap in traps
-        if trap.id not in view.standings.muted
-        and (trap.is_lint or not any(cues.forbids([Command(tuple(trap.command.split()))]) for cues in rules))
-    ]
+    commands = {trap.id: [Command(tuple(trap.command.split()))] for trap in traps if not trap.is_lint}
+    told = view.standings.muted | {id for id, its in commands.items() if any(cues.forbids(its) for cues in rules)}
+    return [trap for trap in traps if trap.id not in told]
 
 
 def _not_loaded(occasion: Occasion, rules: Sequence[Choice]) -> list[Choice]:

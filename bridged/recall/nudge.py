@@ -42,11 +42,8 @@ class _Repeat:
 def nudge(occasion: Occasion, quoted: Sequence[Entry]) -> Decision:
     """`quoted` are the memories that the prompt brings anyway."""
     moment, project = occasion.moment, occasion.caller.project
-    if (
-        moment.is_headless
-        or moment.subagent
-        or not (project and occasion.archive.is_open and occasion.view.model.embedder)
-    ):
+    is_typed = not (moment.is_headless or moment.subagent)
+    if not (is_typed and project and occasion.archive.is_open and occasion.view.model.embedder):
         return Decision()
     repeats = _repeats(occasion, project, sentences_of(redact(moment.text[:2000])[0]))
     covered = [(each, _covering(occasion, each, quoted)) for each in repeats]

@@ -52,13 +52,8 @@ def demands_in(view: View) -> Iterator[Demands]:
         found = []
         for sentence in split(_WRAPPED.sub(" ", _NOT_PROSE.sub("", text))):
             is_new = (words := bare(sentence)) not in seen and not any(each in words for each in restated)
-            if (
-                is_new
-                and len(sentence) <= _MAX_CHARACTERS
-                and sentence[0] != "#"
-                and " " in words
-                and is_a_demand(sentence)
-            ):
+            is_prose = len(sentence) <= _MAX_CHARACTERS and sentence[0] != "#" and " " in words
+            if is_new and is_prose and is_a_demand(sentence):
                 seen.add(words)
                 found.append(sentence)
         if found:

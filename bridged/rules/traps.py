@@ -60,11 +60,8 @@ class Trap:
         place = f", run in {in_quotes(self.folder)}," if self.folder else ""
         what = "refused the agent's code by the rules" if self.is_lint else "printed"
         times = f"{len(self.turns)} conversations" if self.turns[1:] else "1 conversation"
-        return f"{in_quotes(self.command)}{place} {what} {in_quotes(self.error)} ({times}, last on {self.day})"
-
-    @property
-    def day(self) -> str:
-        return date.fromtimestamp(self.last).isoformat()
+        day = date.fromtimestamp(self.last)
+        return f"{in_quotes(self.command)}{place} {what} {in_quotes(self.error)} ({times}, last on {day})"
 
 
 def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
@@ -75,21 +72,15 @@ def traps_in(archive: Archive, project: str, *, times: int = 2) -> list[Trap]:
         pages = [page for page in pages if page.session in latest][:_PAGES]
         by_way: defaultdict[str, list[_Seen]] = defaultdict(list)
         # A resumed conversation repeats its calls, which then count for the earlier one.
-        made = {
-            (each.call, each.mistake): (page, each)
-            for page in pages
-            if page.bookmark
-            for each in page.bookmark.mistakes
-        }
+        stumbles = ((page, each) for page in pages if page.bookmark for each in page.bookmark.mistakes)
+        made = {(each.call, each.mistake): (page, each) for page, each in stumbles}
         for page, each in sorted(made.values(), key=lambda seen: -seen[1].time):
             by_way[each.mistake.way].append((page, each))
         lately = [*latest][: _LINT_LATELY if times > 1 else None]
         traps = list(_of_linters(project, by_way.pop("", []), lately, times))
         for way, seen in by_way.items():
-            if len(_turns(seen)) >= times:
-                standing = list(_standing(snapshot, pages, seen))
-                if len(_turns(standing)) >= times:
-                    traps.append(_trap(project, way, standing))
+            if len(_turns(seen)) >= times and len(standing := [*_standing(snapshot, pages, seen)]) >= times:
+                traps.append(_trap(project, way, standing))
     return sorted(traps, key=lambda trap: (-len(trap.turns), -trap.last))
 
 
