@@ -16,10 +16,12 @@ _BASE64 = re.compile(rb"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{8})[A-Za-z0-9+/]{4096,}
 
 def lines_of(file: BinaryIO) -> Iterator[tuple[bytes, int, bool]]:
     """Each line, where it ends, and whether a line break ends it. One that is too long is cut, and so is broken."""
+    end = file.tell()  # counted from here on, since asking is a system call
     while block := file.readline(_BLOCK_BYTES):
+        end += len(block)
         blocks, size = [block.removeprefix(codecs.BOM_UTF8)], len(block)
         while len(block) == _BLOCK_BYTES and not block.endswith(b"\n"):
-            block = file.readline(_BLOCK_BYTES)
+            end += len(block := file.readline(_BLOCK_BYTES))
             if size < _MAX_LINE_BYTES:
                 blocks.append(_BASE64.sub(rb"\1", block))
                 if size > _WHOLE_LINE_BYTES:
@@ -27,7 +29,7 @@ def lines_of(file: BinaryIO) -> Iterator[tuple[bytes, int, bool]]:
                 size = sum(map(len, blocks))
         line = b"".join(blocks)
         blocks.clear()
-        yield line, file.tell(), block.endswith(b"\n")
+        yield line, end, block.endswith(b"\n")
 
 
 def _thinned(block: bytes) -> bytes:

@@ -69,7 +69,7 @@ class Conversations:
 
     @property
     def state(self) -> State:
-        return "on" if self._readable() else self.consent.state(self._config())
+        return "on" if any(map(self.reads, self._agents)) else self.consent.state(self._config())
 
     def reads(self, agent: str) -> bool:
         return self.consent.state(self._config(), agent) == "on"

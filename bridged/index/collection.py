@@ -309,6 +309,9 @@ class Collection:
         if is_sweep:  # it has filled the cache with every memory's rarest words, which few searches will want
             with self._writing, self._access.alone():
                 self._resident.postings.invalidate(None)
+            if not self._resident.look_alikes.uncompared:
+                with self._changing():  # an import leaves the words in several segments, each of which a search reads
+                    self._writer.merge_keywords()
 
     def compare_latest(self) -> None:
         """A memory that arrived a moment ago is checked for conflicts before a search can show it."""

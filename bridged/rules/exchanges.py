@@ -15,7 +15,7 @@ from bridged.index.document import digest, printable_time
 from bridged.projects.callers import Window
 from bridged.search.scope import Scope
 from bridged.text.excerpts import GAP, clipped
-from bridged.text.prompts import gist_of
+from bridged.text.prompts import Gist, gist_of
 
 _MAX_TYPED, _MAX_SAID, _MAX_ACTION = 900, 300, 160  # characters
 
@@ -25,6 +25,7 @@ class Exchange:
     id: str  # the same wherever these words were typed
     marks: frozenset[str]  # of this one time that they were, which a resumed conversation's repeat shares
     text: str
+    gist: Gist
     time: float
     page: Entry
     line: int
@@ -73,10 +74,10 @@ def _exchanges(steps: Iterator[tuple[Entry, Step]]) -> Iterator[Exchange]:
         if step.kind in TYPED:
             text, time = _both_ends(step.text), printable_time(step.time) or page.modified
             # "No, not that" means something else after each thing that it answers.
-            id = "r" + _hash(text, *[said, action] * (not gist_of(text).says_something))[:10]
+            id = "r" + _hash(text, *[said, action] * (not (gist := gist_of(text)).says_something))[:10]
             marks = frozenset([_hash(text, repr(step.time) if step.time else f"{page.session} {step.line}")])
             interrupts = is_working or step.kind != "prompt"
-            waiting.append(Exchange(id, marks, text, time, page, step.line, said, action, refused, interrupts))
+            waiting.append(Exchange(id, marks, text, gist, time, page, step.line, said, action, refused, interrupts))
             is_working &= step.kind != "prompt"
             continue
         if step.call and step.kind in ("answer", "command", "edit"):

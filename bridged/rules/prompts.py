@@ -16,7 +16,6 @@ from bridged.rules.exchanges import Exchange
 from bridged.rules.typed import Typed
 from bridged.search.view import View
 from bridged.text.excerpts import GAP
-from bridged.text.prompts import gist_of
 from bridged.text.sentences import sentence_key, sentences_of
 
 _ENOUGH_WORDS = 4  # to state a rule
@@ -83,7 +82,7 @@ def _stock(embedder: Embedder) -> Floats:
 
 
 def _score(exchange: Exchange, likeness: float, conversations: int) -> float:
-    substance = min(gist_of(exchange.text).words / _ENOUGH_WORDS, 1)
+    substance = min(exchange.gist.words / _ENOUGH_WORDS, 1)
     signals = {
         "likeness": likeness,
         "wording": is_a_demand(exchange.text),

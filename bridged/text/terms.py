@@ -8,9 +8,9 @@ FTS5 could take for syntax.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
+import msgspec
 import regex
 
 from bridged.text.words import cleaned, folded, is_turkish, other_stems, stem
@@ -70,7 +70,7 @@ def is_plain(text: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text, concurrent=False)
+    return _ASCII_WORD.findall(text) if text.isascii() else _WORD.findall(text, concurrent=False)
 
 
 def plain_words(text: str) -> list[str]:
@@ -83,7 +83,7 @@ def is_unspaced(character: str) -> bool:
 
 
 def _camel_parts(word: str) -> list[str]:
-    return _CAMEL_PART.findall(word) if _IS_CAMEL.search(word) else []
+    return _CAMEL_PART.findall(word) if not word.islower() and _IS_CAMEL.search(word) else []
 
 
 def _pairs(run: str) -> list[str]:
@@ -128,8 +128,7 @@ def _terms_of(word: str) -> frozenset[str]:
     return frozenset(words + extras)
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
+class Term(msgspec.Struct, frozen=True, gc=False):  # a frozen dataclass takes ten times as long to make
     key: str  # one indexed term, or a phrase of them joined by spaces
     surface: str  # as the user typed it, in lower case
     weight: float = 1.0
@@ -160,6 +159,9 @@ def query_terms(query: str, *, with_stop_words: bool = True) -> list[Term]:
         for character in _HAN.findall(run):
             add(character, character, _PART_WEIGHT, grammar=bool(_GRAMMAR.match(character)))
     for token in _RUN.sub(" ", query).split():
+        if token.isascii() and token.isalpha() and token.islower() and len(token) <= _MAX_WORD and not turkish:
+            add(stem(token), token)  # most words, of which nothing below would make more
+            continue
         words = _words(token)
         for word in words:
             parts = _camel_parts(word)
