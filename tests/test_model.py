@@ -40,6 +40,14 @@ def test_vectors_match_the_original_model(embedder):
         assert vector @ reference["vector"] > 0.98
 
 
+def test_the_token_table_is_read_in_place_only_where_no_user_overwrites_it(embedder, home):
+    folder = model_folder(home)
+    copied = Embedder(settings := Model(name=str(folder)), model_files.find(settings))
+    (folder / Model().file).write_bytes(b"")
+    embedder.rest()
+    assert np.array_equal(embedder.embed("The zeppelin leaves at noon."), copied.embed("The zeppelin leaves at noon."))
+
+
 def test_text_beyond_the_window_still_counts(embedder):
     filler = "The report lists every order placed during the quarter. " * 60
     ending = "Penguins eat herring in the cold sea around Antarctica. " * 12

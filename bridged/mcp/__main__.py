@@ -20,6 +20,7 @@ async def _host(first: socket.socket, listener: socket.socket | None = None) -> 
     # The SDK defines hundreds of models as it loads, and we use a dozen. Building one is not safe in two threads.
     gc.disable()
     pydantic.BaseModel.model_config["defer_build"] = True
+    sys.modules["uvicorn"] = None  # type: ignore[assignment]  # optional to the SDK's HTTP transport, and 3 MB
     from bridged.mcp.server import serve
 
     gc.freeze()

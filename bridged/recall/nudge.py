@@ -70,7 +70,7 @@ def _repeats(occasion: Occasion, project: str, sentences: Sequence[str]) -> list
     """The closest first."""
     archive, session = occasion.archive, occasion.moment.session
     with archive.pages.read() as snapshot:
-        if not (sentences and snapshot.embedded):
+        if not (sentences and snapshot.embedded and archive.within(snapshot, project).any()):
             return []
     read: dict[str, Embedding] = {each: its for each in sentences if (its := occasion.embedding(each))}
     with archive.pages.read() as snapshot:

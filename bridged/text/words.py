@@ -106,7 +106,7 @@ def _script(character: str) -> str:
     return unicodedata.name(character, "").partition(" ")[0]
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=4096)
 def stem(word: str) -> str:
     language = "english" if word.isascii() else _LANGUAGES.get(_script(word[0]), "english")
     if language == "russian":  # its endings have й, which folds to и
@@ -129,7 +129,7 @@ def is_turkish(text: str) -> bool:
     return any(letter in text for letter in _ONLY_TURKISH)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def other_stems(word: str, turkish: bool) -> tuple[str, ...]:
     """What the word's stem would be in the other languages that it may be in. `turkish` is of the text around it."""
     script = _script(word[0])
