@@ -142,6 +142,8 @@ def test_a_call_that_reaches_into_a_walled_or_excluded_folder_goes_by_that_folde
 
 REACHES = {
     "command": lambda made, acme: made.ran(f"cat {acme}/plan.md"),
+    "steps": lambda made, acme: made.ran("cd .. && cat acme/plan.md"),
+    "worktree": lambda made, acme: made.ran(f"cat {acme}-hotfix/plan.md"),
     "read": lambda made, acme: made.tool("Read", file_path=f"{acme}/plan.md"),
     "search": lambda made, acme: made.tool("Grep", pattern="merger", path=str(acme)),
     "subagent": lambda made, acme: made.tool("Agent", prompt=f"Sum up the plans in {acme}."),
@@ -153,6 +155,7 @@ REACHES = {
 @pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
 def test_what_the_agent_says_after_such_a_call_goes_by_that_folder_until_it_turns_to_other_work(home, setting):
     home.configure(setting)
+    home.git(repository(home, "acme"), "worktree", "add", "../acme-hotfix")
     made = [Transcript(home).prompt(f"Compare by {way}").answer(f"A lantern, by {way}.") for way in REACHES]
     for each, reach in zip(made, REACHES.values(), strict=True):
         reach(each, home.workdir("acme")).ran("ls")

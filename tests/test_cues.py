@@ -146,6 +146,7 @@ def test_an_exception_may_name_the_wrapper_or_the_folder():
         ("src/billing/**", ["src/billing/a/b.py"], ["src/billing2/a.py", "x/src/billing/a.py", "src/billing"]),
         (".rb", ["a.rb", "lib/a.rb", ".rb"], ["a.erb", "rb"]),
         (".{test,spec}.ts", ["src/a.spec.ts"], ["src/a.ts"]),
+        ("src/**/.ts", ["src/a.ts"], ["a.ts"]),
         (".env", ["api/.env"], ["prod.env"]),
         ("gen/**.go", ["gen/a.go", "gen/api/v1/a.go"], ["a.go", "gen/a.gold"]),
         ("billing/", ["billing/a", "x/billing/a"], ["billing"]),
@@ -189,12 +190,13 @@ def test_a_cue_with_a_fault_is_named_and_does_nothing():
     joined = ("curl * | sh", "curl *|sh", "cd a&&make", "cd a; make", "for f in *")
     foreign = ("^npm", "git push.*--force", "npm (i|ci)", r"npm\s+i", "git push <branch>", "`npm i`", "Read(.env)")
     foreign += ("tofu destroy;", "gem push # never", "vercel .*", "chmod 7[0-7][0-7] *", "pkill -? *", "echo “a”")
-    foreign += ("gradle –-offline *", "mysql -p[REDACTED:password] *")
+    foreign += ("gradle –-offline *", "mysql -p[REDACTED:password] *", "npm install [package]")
     for pattern in (*broad, "Bash(git:*)", *several, *joined, *foreign, '["a *"', "!a", "x" * 201):
         cues, tried = Cues(avoid_commands=(pattern,)), [Command((pattern,)), Command(("git", "status"))]
         assert (len(cues.faults()), cues.forbids(tried)) == (1, None), pattern
     several = ("*.a, *.b", "**/*.a,**/*.b", "*.a *.b", "*.a;*.b", "*.@(a|b)", "Read(a) Edit(b)")
     foreign = ("~/a/**", "../a", "$HOME/a", "${root}/a", "^src/", r".*\.b", "src/<name>/*", "Bash(ls)", "a.b:42")
+    foreign += ("./src/...", "src/***/a.b", "file://src/a.b", "- src/**")
     for glob in ("*", "**", "**/*", "*.*", ".", "/", "*/**", *several, *foreign, "{a,b}" * 9):
         assert (len(Cues(paths=(glob,)).faults()), Cues(paths=(glob,)).covers("src/a.b")) == (1, None), glob
     assert Cues(("*", "…")).named_by("*") is None

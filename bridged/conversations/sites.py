@@ -1,14 +1,16 @@
 """The folders that conversations were held in: whose each is, and whether the user has left it out."""
 
+import contextlib
 import os
 import re
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.step import READS, Step, Transcript
+from bridged.host.repositories import Refused, root_of
 from bridged.index.document import Bookmark, Place
 from bridged.notes.exclusions import Exclusions
 from bridged.projects.registry import Projects
@@ -18,7 +20,8 @@ _WORD = re.compile(r"(?:\\ |[^\s;&|<>()=:`'\"])+")
 _QUOTED = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
 _PUNCTUATION = re.compile(r"(?<=\w)[.,?!]+$")
 _WORDED = ("command", "errand", "task")  # the steps whose text is more than a path
-_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/)")
+_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
+_MAX_MOVES = 4  # of one command, from folder to folder
 
 
 class Site(NamedTuple):
@@ -92,8 +95,11 @@ class Sites:
         return ""
 
     def _find_fence(self, path: str) -> tuple[bool, str | None]:
-        is_excluded = self._exclusions.cover_all_in(path, self._projects.claude)
-        return is_excluded, None if is_excluded else self._projects.group_at(path)
+        root = path
+        with contextlib.suppress(Refused, ValueError):  # a worktree goes with its repository
+            root = root_of(path)
+        is_excluded = any(self._exclusions.cover_all_in(each, self._projects.claude) for each in {path, root})
+        return is_excluded, None if is_excluded else self._projects.group_at(path) or self._projects.group_at(root)
 
     def excludes_file(self, transcript: Transcript) -> bool:
         """By its own path, or along with all of the notes beside it."""
@@ -105,7 +111,8 @@ def _paths_in(command: str) -> list[str]:
     """Whatever could be one, also inside a quoted script."""
     command = command[:4000]
     words = [word.replace("\\ ", " ") for word in _WORD.findall(command.replace('HOME"', "HOME"))]
-    quoted = [each[1:-1] for each in _QUOTED.findall(command)]
+    words += (each[1:-1] for each in _QUOTED.findall(command))
+    words = [_HOME.sub(lambda _: os.path.expanduser("~"), _PUNCTUATION.sub("", word)) for word in words]
     entered = [word for before, word in pairwise(words) if before in ("cd", "pushd", "-C")]
-    paths = [*entered, *(word for word in (*words, *quoted) if "/" in word)]
-    return [_HOME.sub(lambda _: os.path.expanduser("~"), _PUNCTUATION.sub("", path)) for path in paths]
+    starts = accumulate(entered[:_MAX_MOVES], os.path.join, initial="")
+    return [*entered, *(os.path.join(start, word) for start in starts for word in words if "/" in word)]

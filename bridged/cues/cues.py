@@ -60,7 +60,7 @@ _SIGNS = {
             "spans several commands, and each is matched alone; keep the one that does the harm"
         ),
         r"^(?:while|until|for|if) ": "is a loop or a test, and only the commands inside one are matched; name one",
-        r"<[a-z][\w-]*>(?: |$)| (?:\.\.\.|…)$": "has a placeholder; use * for any text",
+        r"(?:<[a-z][\w-]*>| \[[a-z-]{3,}\])(?: |$)| (?:\.\.\.|…)$": "has a placeholder; use * for any text",
         r"^`|^\$ ": "has marks around the command; leave them out",
     },
     "paths": {
@@ -70,7 +70,7 @@ _SIGNS = {
         r"^\^|\$$|\.\*\\\.|\(.*\|": _EXPRESSION,
         r"[,;|]|\S \*[*.]|\*\* |\) \w+\(": _SEVERAL,
         r"(?::|#L)\d+(?:[-:]L?\d+)?$": "names a line; name only the file",
-        r"^(?:Bash|WebFetch)\(": "is not a file; write a glob such as src/**",
+        r"^(?:Bash|WebFetch)\(|^\w+://|^- |/\.\.\.$|\*\*\*": "is not a file; write a glob such as src/**",
         r"<[a-z][\w-]*>": "has a placeholder; use * for any name",
         r"^`": "has marks around the glob; leave them out",
     },

@@ -49,7 +49,9 @@ def path_glob(pattern: str) -> Glob | None:
     pattern = _BRACKETS.sub(lambda found: f"{{{found[0]},{glob.escape(found[0], unix=True)}}}", pattern)
     pattern = re.sub(r"^@(?=\w)", "{@,}", pattern)  # as a prompt mentions a file
     # `.rb` and `gen/**.go` can only mean an extension, at any depth. `.env` is a whole name.
-    pattern = re.sub(r"^(?=\.(?!env\b)[\w{][^/]*$)", "*", re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", pattern))
+    pattern = re.sub(
+        r"(?:^|(?<=\*\*/))(?=\.(?!env\b)[\w{][^/]*$)", "*", re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", pattern)
+    )
     names = [name for name in pattern.split("/") if name not in ("", ".")]
     if "/" not in pattern.rstrip("/"):
         names.insert(0, "**")

@@ -10,7 +10,7 @@ Words = tuple[str, ...]
 # Programs that run the rest of their words, each with its options that take the next word for their value.
 _WRAPPERS = {
     **dict.fromkeys(("{", "builtin", "command", "coproc", "nocorrect", "noglob", "nohup", "rtk", "setsid"), ""),
-    **dict.fromkeys(("chronic", "chroot", "chrt", "taskset", "unbuffer"), ""),
+    **dict.fromkeys(("chronic", "cross-env", "chroot", "chrt", "taskset", "unbuffer"), ""),
     **dict.fromkeys(("timeout", "gtimeout"), r"-[ks]|--(?:kill-after|signal)"),
     **dict.fromkeys(("sudo", "doas"), r"-[A-Za-z]*?[CDRTUghprtu]|--(?:user|group|host|prompt|chdir|chroot|role|type)"),
     **dict.fromkeys(("nice", "ionice"), r"-[cn]|--(?:adjustment|class|classdata)"),

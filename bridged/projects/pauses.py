@@ -66,8 +66,7 @@ class Pauses:
         self._agents = agents
         self._copy, self._growth_file = Path(paths.pauses), Path(paths.pause_growth)
         self._growth = _loaded(self._growth_file, dict[float, _Growth]) or {}
-        self.key = head_of(paths.pause_key) or os.urandom(32)
-        self._key_file = Path(paths.pause_key)
+        self._key_file, self.key = Path(paths.pause_key), head_of(paths.pause_key) or os.urandom(32)
         self.reload()
 
     def reload(self) -> None:
@@ -167,7 +166,7 @@ class Pauses:
     def keep(self, periods: Iterable[Period], marks: Collection[tuple[str, str, float]] = ()) -> None:
         """A folder that joins a pause takes the end that is on record, since that may have just been set."""
         with self._memory.lock:
-            if marks and not head_of(str(self._key_file)):
+            if marks and not head_of(self._key_file):
                 save(self._key_file, self.key)
             with self._memory.writing() as sql:
                 sql.executemany(

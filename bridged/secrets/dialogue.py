@@ -65,7 +65,7 @@ def secrets_in_output(text: str, command: str) -> dict[str, str]:
     found = dict(printed(text, command))
     for setting, is_sure in islice(_settings(text), _MAX_SECRETS):
         for value, kind in secrets_in(setting).items():
-            least = Look.WORDS if is_sure and kind == "password" else Look.NUMBERED
+            least = Look.WORDS if is_sure and kind in ("password", "secret") else Look.NUMBERED
             if look_of(value) >= least and (is_sure or not _MADE_UP.search(value)):
                 found[value] = kind
     return found
@@ -115,7 +115,8 @@ def _settings(text: str) -> Iterator[tuple[str, bool]]:
     for sign in chain.from_iterable(pattern.finditer(text) for pattern in _SETTINGS):
         at = sign.start()
         if (lead := _SETTING_NAME.search(text, max(0, at - NEARBY), at)) and (name := meaning_of(lead["name"])):
-            is_variable = lead["name"].isupper() and sign[0][0] == "=" and not lead["name"].endswith(" ")
+            is_plain = sign[0][0] == "=" or (sign["value"].isalnum() and text[sign.end() : sign.end() + 1] != ",")
+            is_variable = lead["name"].isupper() and is_plain and not lead["name"].endswith(" ")
             if is_variable or name.certainty == Certainty.SURE:
                 yield lead["name"] + sign[0], is_variable
     for url in _URL.finditer(text) if "@" in text else ():

@@ -35,7 +35,7 @@ def _words(text: str) -> frozenset[str]:
 _MEANINGS = {
     word: Name(kind, certainty, word)
     for kind, certainty, words in (
-        ("password", Certainty.SURE, "password passwd passphrase passcode pwd passwort psk psw pswd rootpw bindpw"),
+        ("password", Certainty.SURE, "password passwd passphrase passcode pwd passwort psk psw pswd rootpw bindpw otp"),
         ("password", Certainty.LIKELY, "pass pw pin"),
         ("secret", Certainty.SURE, "secret credential cred"),
         ("secret", Certainty.POSSIBLE, "salt pepper hmac cookie sessid jsessionid"),
@@ -109,7 +109,7 @@ _COMMON = _ATTRIBUTES.union(
 # The look-aheads only spare the work of refusing the commonest other words, such as `path`, `passed` and `mapping`.
 _ENGLISH = (
     "p(?:a(?:ss(?!e[ds]|ing)|t(?![hct]))|w|s[wk]|in(?![gn])|epper|rivate)|s(?:e(?:cret|ss(?:ion)?id)|alt)|c(?:red|ookie)"
-    "|a(?:uth|pi|ccess)|l(?:ogin|icense)|token|key|hmac|bearer|jwt"
+    "|a(?:uth|pi|ccess)|l(?:ogin|icense)|token|key|hmac|bearer|jwt|otp"
 )
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 _MAX_HALF = 60

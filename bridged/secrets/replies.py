@@ -43,11 +43,11 @@ _ONE_VALUE = re.compile(r"""[^\s"'{}]{6,400}""")
 _LEADS_UP = re.compile(r"(?:\A|[:,] ?|\n[-\d. ]*|\b(?:it's|it’s|its|is|try|use) )\Z", re.IGNORECASE)
 _CHOSEN = re.compile(r"[A-Za-z]{4,}\d{3,6}[A-Za-z]?|(?:[A-Z][a-z]{2,}){2,}\d{1,2}")
 _NAMES_A_CODE = re.compile(
-    r"\b(?:t?otp|[2m]fa|code from|(?:one.time|two.factor|verification|recovery|backup|authenticat\w+|login|sms|digit) "
-    r"(?:pass)?(?:codes?|word))\b",
-    re.IGNORECASE,
+    r"(?i)\b(?:t?otp|[2m]fa|code from|authenticator"
+    r"|(?:one.time|two.factor|verification|recovery|backup|authentication|login|sms|digit) (?:pass)?(?:codes?|word))\b"
 )
-_CODE = re.compile(r"(?:(?![a-z-]+(?![\w-]))\w{4,6}(?:-\w{4,6})+|\d{3,4}[ -]?\d{3,6})(?![\w-]| ms)")
+_NEW_PASSWORD = re.compile(r"\b(?:(?:re)?set|change|update) (?:\w+ ){0,3}password to (\w{8,})(?! \w)", re.IGNORECASE)
+_CODE = re.compile(r"\b(?:(?![a-z-]+(?![\w-]))\w{4,6}(?:-\w{4,6})+|\d{3,4}[ -]?\d{3,6})(?![\w-]| ms)")
 
 
 def answers(text: str, asked: str, talk: str) -> Iterator[tuple[str, str]]:
@@ -56,11 +56,12 @@ def answers(text: str, asked: str, talk: str) -> Iterator[tuple[str, str]]:
     chosen = [(choice[1], reply) for choice in choices for reply in choice.groups()[1:] if reply]
     for question, reply in chosen or [(asked, text.strip())]:
         yield from _asked_for(PlainText(question), reply)
+        if len(reply) <= _MAX_REPLY and _NAMES_A_CODE.search(f"{talk}\n{question[-200:]}\n{reply}"):
+            for code in _CODE.finditer(plain_reply := reply.replace("`", "")):
+                if _LEADS_UP.search(plain_reply, 0, code.start()) or ("?" in question and len(reply) < 30):
+                    yield code[0], "password"
         if len(reply) <= _SHORT_REPLY:
-            if _NAMES_A_CODE.search(f"{question[-200:]}\n{reply}"):
-                yield from (
-                    (code[0], "password") for code in _CODE.finditer(reply) if _LEADS_UP.search(reply, 0, code.start())
-                )
+            yield from (each for new in _NEW_PASSWORD.findall(reply) for each in _given(new))
             for _, end, name in names_in(plain := PlainText(reply)):
                 if (
                     name.kind == "password"
