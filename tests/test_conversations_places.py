@@ -131,7 +131,8 @@ def test_a_chosen_name_for_the_project_is_not_saved_in_a_memory(home):
 def test_a_call_that_reaches_into_a_walled_or_excluded_folder_goes_by_that_folder(home, setting):
     made = Transcript(home).prompt("Polish the lantern").edit(home.workdir("acme") / f"{WORD}.py")
     made.ran(f"cd ~/code/acme && cat {WORD}").failed("make -C ../acme", f"Error: no {WORD}")
-    made.ran(f'cat "$HOME/code/acme/{WORD}"').ran("cat ../acme-web/wick").answer("It shines.")
+    made.ran(f'cat "$HOME/code/acme/{WORD}"').ran("cat ../acme-web/wick")
+    made.ran("echo https://example.com/a").answer("It shines.")
     read_all(home)
     home.configure(setting)
     read_all(home)

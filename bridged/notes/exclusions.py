@@ -34,6 +34,7 @@ class Exclusions:
         if not self._patterns:
             return False
         top = os.path.dirname(root) if os.path.basename(root) == MEMORY_FOLDER else root
+        path = re.sub("^/+", "/", path)  # the way up from `//host`, as in a URL, would never get past `//`
         for each in {path, real_path(path) or path}:
             above = min(os.path.commonpath([each, os.path.dirname(top)]), os.path.dirname(top), key=len)
             while len(each) > len(above):
