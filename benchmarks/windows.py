@@ -107,6 +107,8 @@ def servers(bench: Rig) -> None:
             f"{1000 * first:.0f} ms; {1000 * statistics.median(others):.0f} ms",
         )
         report("memory with five windows that have searched", memory(bench, windows))
+        time.sleep(3)
+        report("the same, once the daemon is idle", memory(bench, windows))
 
 
 def memory(bench: Rig, windows: list[subprocess.Popen]) -> str:
