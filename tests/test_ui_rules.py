@@ -113,7 +113,7 @@ def test_a_stored_rule_is_reworded_moved_made_global_muted_and_forgotten(page, h
 
 
 def test_a_rewording_is_undone_in_history(page, home, project):
-    store(home, project, "Use uv.", avoid_commands=["pip *", "!pip list"])
+    store(home, project, "Use uv.", avoid_commands=["!pip list", "pip *"])
     rule = page.locator(".rule")
     expect(rule.locator(".moments")).to_have_text("Holds the commands pip * but not pip list")
     press(rule, "Edit")

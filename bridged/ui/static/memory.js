@@ -59,12 +59,13 @@ function ties(memory) {
 export const cueFaults = ({ cue_faults: faults }) => faults.length && h("div.notice", { key: "cue faults" },
   h("strong", "Its cues need mending"), h("ul", faults.map((fault) => h("li", withCode(fault)))));
 
-// A pattern that does nothing is struck out, and an exception is called one.
-export const patterns = (name, values, { cue_faults: faults }) => values.map((value) => {
-  const isDead = faults.some((fault) => fault.startsWith(`${name}: ${JSON.stringify(value)} `));
-  const isException = EXCEPTING.includes(name) && value.startsWith("!");
-  return [" ", isException && "but not ", h(isDead ? "s" : "span", h("code", isException ? value.slice(1) : value))];
-});
+// A pattern that does nothing is struck out. Exceptions are called so, and come last.
+export function patterns(name, values, { cue_faults: faults }) {
+  const isException = (value) => EXCEPTING.includes(name) && value.startsWith("!");
+  const isDead = (value) => faults.some((fault) => fault.startsWith(`${name}: ${JSON.stringify(value)} `));
+  return values.toSorted((a, b) => isException(a) - isException(b)).map((value) =>
+    [" ", isException(value) && "but not ", h(isDead(value) ? "s" : "span", h("code", isException(value) ? value.slice(1) : value))]);
+}
 
 function cues(memory) {
   const rows = Object.entries(memory.cues).filter(([, values]) => values.length);
