@@ -13,7 +13,7 @@ from bridged.host.origin import AGENT_VARIABLE, project_name, this_build, usual_
 
 DEADLINE_SECONDS = 0.38  # leaves Python's own start and exit inside half a second
 MAX_EVENT_BYTES = 7 << 20
-_VARIABLES = {"project_dir": "CLAUDE_PROJECT_DIR", "entrypoint": "CLAUDE_CODE_ENTRYPOINT"}
+_VARIABLES = {"project_dir": "CLAUDE_PROJECT_DIR", "entrypoint": "CLAUDE_CODE_ENTRYPOINT", "pid": "CLAUDE_PID"}
 _OFF = (b"", b"0", b"false", b"no", b"off")
 _REPLY_START = b"\x82\xa2ok\xc3\xa6result\x81\xa6output"  # {"ok": true, "result": {"output": ...
 _LENGTH_BYTES = {b"\xd9": 1, b"\xda": 2, b"\xdb": 4}  # msgpack's strings; a shorter one is no output
@@ -27,12 +27,10 @@ def _text(value: bytes | str) -> bytes:
 def request(event: bytes) -> bytes:
     args: dict[str, bytes | str] = {key: variable(name) for key, name in _VARIABLES.items()}
     args |= {"project_name": project_name(), "event": event}
-    pid = variable("CLAUDE_PID")
     if agent := variable(AGENT_VARIABLE):
-        args["agent"], pid = agent, b"%d" % posix.getppid()
-    body = b"\x85\xa1v\x01\xa2op\xa4hook\xa6client\x93" + b"".join(map(_text, this_build()))
-    # A daemon refuses an argument that it doesn't know, and an older one must answer until it has handed over.
-    body += b"\xa3pid" + _text(pid) + b"\xa4args"
+        args |= {"agent": agent, "pid": b"%d" % posix.getppid()}
+    body = b"\x84\xa1v\x01\xa2op\xa4hook\xa6client\x93" + b"".join(map(_text, this_build()))
+    body += b"\xa4args"
     body += bytes([0x80 | len(args)]) + b"".join(_text(name) + _text(value) for name, value in args.items())
     return len(body).to_bytes(4) + body
 

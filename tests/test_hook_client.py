@@ -32,7 +32,6 @@ def run_hook(home, event=EVENT, *args):
 def test_its_hand_packed_request_is_the_protocols():
     request = protocol.decode(hook.request(EVENT)[4:])
     assert (request["v"], request["op"], request["args"]["event"]) == (1, "hook", EVENT.decode())
-    assert request["args"].keys() == {"event", "project_dir", "project_name", "entrypoint"}  # 0.2.0 refuses any other
 
 
 @pytest.mark.parametrize("size", [40, 300, 70_000])

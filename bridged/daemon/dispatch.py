@@ -95,8 +95,6 @@ def _read(request: Message) -> tuple[Operation[Any, Any], Args, Context]:
     if not isinstance(args, dict | None):
         raise BadRequest("args must be a map")
     given = {name: value for name, value in (args or {}).items() if value is not None}
-    if op == "hook" and "pid" in request:  # hook.py says why it is beside the arguments
-        given["pid"] = request["pid"]
     shape: Any = declared()[op].arguments
     if kinds := {each.__struct_config__.tag: each for each in typing.get_args(shape)}:
         if str(given.get("kind")) not in kinds:
