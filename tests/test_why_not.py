@@ -49,6 +49,7 @@ def test_too_unsure_says_by_how_much_and_agrees_with_the_hook(shop):
 def test_another_projects_note_and_a_missing_cue(shop):
     assert causes(shop, "infra", prompt=FLAKY)["flaky-upload-test"] == "elsewhere"
     assert causes(shop, command="kubectl apply -f x.yaml")["deploys"] == "elsewhere"
+    assert causes(shop, command="kubectl get deploys")["deploys"] == "cue"
     assert shop.call("recall", "shop", command="kubectl apply -f x.yaml", project="infra")["held"]
     [miss] = [
         each for each in shop.call("recall", "shop", command="pnpm dlx npm")["near"] if each["title"] == "use-pnpm"

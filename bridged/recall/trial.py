@@ -63,7 +63,9 @@ def _misses(kind: MomentKind, taken: set[bytes]) -> list[Rejection]:
 
     def fate(entry: Entry) -> Rejection:
         others_count = occasion.settings.scope == "all" and kind.is_for_any_project
-        if found := next(reach.why_not(entry, others_count=others_count), None):
+        lacks_a_cue = moment.trigger in ("command", "edit") and entry not in cued  # then no scope would bring it
+        found = next(reach.why_not(entry, others_count=others_count), None)
+        if found and not (lacks_a_cue and found.cause == "elsewhere"):
             return found
         own = kind.why_not(entry)
         return crowded(entry) if entry in cued and own.cause != "off" else weighed.get(entry, own)
