@@ -15,8 +15,9 @@ from bridged.conversations import matches, turns
 from bridged.conversations import operations as ops
 from bridged.conversations.consent import HOW_TO_AGREE, HOW_TO_SHARE, IS_OFF, SHARING
 from bridged.conversations.matches import is_subagents, pages_in, parent_of
+from bridged.conversations.pages import file_id
 from bridged.conversations.reader import Conversations
-from bridged.conversations.transcripts import UNFINISHED, file_id
+from bridged.conversations.transcripts import UNFINISHED
 from bridged.embedding import profile
 from bridged.embedding.arrays import Mask
 from bridged.host.config import Config

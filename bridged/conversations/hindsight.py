@@ -3,7 +3,7 @@
 It is kept in memory only, and only for the files that were read last. A page records no more than its signature.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 
 from bridged.agents.agent import Agent
@@ -12,7 +12,7 @@ from bridged.conversations.lines import checksum, lines_of, starts_with
 from bridged.conversations.pages import searched_text
 from bridged.cues.failures import hidden_error
 from bridged.index.document import digest
-from bridged.secrets import answers, secrets_entered, secrets_in, secrets_in_output
+from bridged.secrets import Secrets, answers, secrets_entered, secrets_in, secrets_in_output
 
 _ASKED_CHARACTERS, _TALK_CHARACTERS = 1000, 300
 _MAX_SECRETS = 2000  # beyond these, what tools print is not read: every step is searched for each
@@ -126,3 +126,14 @@ def hindsight_of(path: str, agent: Agent, earlier: Hindsight | None, give_way: C
                 found.offset = end
         found.checksum = checksum(file, start, found.offset, found.checksum)
     return found
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What hindsight says of one file."""
+
+    end: int
+    secrets: Secrets
+    taken_back: Sequence[range]
+    repeats: Set[tuple[int, int]]
+    signature: bytes

@@ -11,8 +11,7 @@ from typing import Any
 from bridged.agents.known import Agents
 from bridged.agents.step import ASKED, Step
 from bridged.conversations import operations as ops
-from bridged.conversations.pages import PROSE, placed_in, steps_of
-from bridged.conversations.transcripts import file_id, page_number
+from bridged.conversations.pages import PROSE, file_id, page_number, placed_in, steps_of
 from bridged.embedding import profile
 from bridged.embedding.arrays import Mask
 from bridged.feedback.standings import Standings

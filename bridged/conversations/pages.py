@@ -6,6 +6,7 @@ and last what no search finds.
 Each sentence that the user typed also has a vector of its own, which tells when they say it again.
 """
 
+import os
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from msgspec.structs import replace
 from bridged.agents.step import ASKED, READS, TYPED, Row, Step
 from bridged.cues.failures import error_head, hidden_error
 from bridged.cues.mistakes import mistakes_in
+from bridged.index.catalog import Entry
 from bridged.index.document import Bookmark, Chunk, Content, Document, Stumble
 from bridged.secrets import Secrets, redact
 from bridged.text.chunks import Span, cut
@@ -247,3 +249,15 @@ def _ends(text: str, most: int) -> str:
         return text
     start, end = text[: most // 2].rsplit(None, 1)[:-1], text[-most // 2 :].split(None, 1)[1:]
     return f"\n{GAP}\n".join((*start, *end))
+
+
+def file_id(page_id: str) -> str:
+    return page_id.partition(".")[0]
+
+
+def page_number(entry: Entry) -> int:
+    return entry.bookmark.page if entry.bookmark else 0
+
+
+def masked_folder(cwd: str) -> str:
+    return masked_name(os.path.normpath(cwd.replace("\0", "")[:1000])) if os.path.isabs(cwd) else ""

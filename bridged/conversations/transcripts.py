@@ -1,8 +1,7 @@
 """Every agent's transcripts, as a source of pages.
 
 How far a file has been read is kept in its last page, and so is committed with it: a kill loses nothing. A file that
-has grown is read on from there, and any other change has it read again. Nothing of a pause, of an excluded folder or of
-a turn that was taken back reaches a page.
+has grown is read on from there, and any other change has it read again.
 """
 
 import contextlib
@@ -11,17 +10,27 @@ import os
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO
 
 from msgspec.structs import replace as changed
 
 from bridged.agents.known import Agents
-from bridged.agents.step import ASKED, Row, Setting, Step, StepKind, Transcript
-from bridged.conversations.hindsight import Hindsight, hindsight_of
+from bridged.agents.step import ASKED, Row, Transcript
+from bridged.conversations.hindsight import Hindsight, Outlook, hindsight_of
 from bridged.conversations.lines import checksum, lines_of, starts_with
-from bridged.conversations.pages import TITLE_CHARACTERS, Draft, Page, masked_name, sentence_keys, steps_of
+from bridged.conversations.pages import (
+    TITLE_CHARACTERS,
+    Draft,
+    Page,
+    file_id,
+    masked_folder,
+    masked_name,
+    page_number,
+    sentence_keys,
+    steps_of,
+)
+from bridged.conversations.rows import Rows
 from bridged.conversations.sites import Sites
 from bridged.host.config import Config
 from bridged.host.repositories import Refused
@@ -38,16 +47,7 @@ from bridged.text.excerpts import clipped
 
 UNFINISHED = "unfinished"  # the stamp of a page that the file goes on after
 _HINDSIGHTS_KEPT = 200
-_CALLS_AT_ONCE = 20
 _SHARED = 8  # bytes of a signature that stand for the secrets, and so are the same in all of a conversation's files
-
-
-def file_id(page_id: str) -> str:
-    return page_id.partition(".")[0]
-
-
-def page_number(entry: Entry) -> int:
-    return entry.bookmark.page if entry.bookmark else 0
 
 
 def stamp_of(found: os.stat_result) -> str:
@@ -72,17 +72,6 @@ class _Start:
     place: Place
     title: str = ""
     is_begun: bool = False  # the collection has its first steps
-
-
-@dataclass(frozen=True)
-class _Outlook:
-    """What hindsight says of one file."""
-
-    end: int
-    secrets: Secrets
-    taken_back: Sequence[range]
-    repeats: Set[tuple[int, int]]
-    signature: bytes
 
 
 @dataclass
@@ -124,7 +113,7 @@ class Transcripts(Source):
         self._sites = Sites(projects, Exclusions(()))
         self._openings: dict[str, tuple[str, Bookmark]] = {}  # by path, with the file's stamp
         self._hindsights: dict[str, Hindsight] = {}  # by path, the last used last
-        self._outlooks: dict[str, _Outlook] = {}  # by id, of the conversation that is being read
+        self._outlooks: dict[str, Outlook] = {}  # by id, of the conversation that is being read
 
     # What there is
 
@@ -211,12 +200,12 @@ class Transcripts(Source):
         """Its first rows say whose conversation it is, and where and when that began."""
         if os.fsencode(transcript.path).decode(errors="ignore") != transcript.path:
             raise OSError(errno.EILSEQ, "its name is not valid UTF-8; rename it")
-        session, cwd, began = printable(transcript.session), _folder(transcript.cwd), 0.0
+        session, cwd, began = printable(transcript.session), masked_folder(transcript.cwd), 0.0
         is_subagent = transcript.is_subagent
         with open(transcript.path, "rb") as file:
             for row in filter(None, (self._agents[agent].row_in(line) for line, _, _ in lines_of(file))):
                 self._give_way()
-                session, cwd = session or row.session, cwd or _folder(row.cwd)
+                session, cwd = session or row.session, cwd or masked_folder(row.cwd)
                 is_subagent |= row.opens_subagent
                 began = began or max((step.time for step in row.steps), default=0)
                 if cwd and row.steps:
@@ -256,7 +245,7 @@ class Transcripts(Source):
         return digest(ascii((self._screen(mark, place).signature(until), sites, walls, fences)))
 
     def _screen(self, mark: Bookmark, place: Place) -> Screen:
-        return Screen(self._pauses, place.home, mark.cwd, lambda cwd: self._sites.site(_folder(cwd), mark).root)
+        return Screen(self._pauses, place.home, mark.cwd, lambda cwd: self._sites.site(masked_folder(cwd), mark).root)
 
     def _plan(self, survey: Survey, file: _File, family: list[_File], pages: list[Entry], *, at_once: bool) -> None:
         if pages and (last := pages[-1]).bookmark:
@@ -285,7 +274,7 @@ class Transcripts(Source):
                 at = end
         screen.save()
 
-    def _outlook(self, file: _File, family: Sequence[_File]) -> _Outlook:
+    def _outlook(self, file: _File, family: Sequence[_File]) -> Outlook:
         if file.id not in self._outlooks:
             found = {}
             for each in family:
@@ -298,7 +287,7 @@ class Transcripts(Source):
             # Only counts are signed, since the hash of a password is as good as a copy.
             counts = digest(repr(sorted((id, len(each.secrets)) for id, each in found.items() if each.secrets)))
             self._outlooks = {
-                id: _Outlook(each.offset, secrets, each.taken_back, each.repeats, counts[:_SHARED] + each.signature)
+                id: Outlook(each.offset, secrets, each.taken_back, each.repeats, counts[:_SHARED] + each.signature)
                 for id, each in found.items()
             }
         return self._outlooks[file.id]
@@ -316,8 +305,9 @@ class Transcripts(Source):
         with self._collection.read() as snapshot:
             steps = steps_of(snapshot.text(snapshot.catalog.by_id[id]), unsearched=True) if start.is_begun else []
         draft, screen = Draft(steps, outlook.secrets, start.bookmark), self._screen(start.bookmark, start.place)
+        rows = Rows(transcript, self._agents[start.bookmark.agent], self._sites, screen, outlook, self._give_way)
         with open(transcript.path, "rb") as file:
-            mark, title, next_folder = self._fill(draft, file, start, screen, outlook)
+            mark, title, next_folder = rows.fill(draft, file, start.bookmark, start.title)
             read = checksum(file, start.bookmark.offset, mark.offset, mark.checksum)
         screen.save()
         del self.survey.starts[id]
@@ -355,117 +345,6 @@ class Transcripts(Source):
         self.survey.has_dropped = True
         if start := self.survey.starts.pop(id, None):
             _complain(self.survey, start.file.transcript, error)
-
-    def _fill(
-        self, draft: Draft, file: BinaryIO, start: _Start, screen: Screen, outlook: _Outlook
-    ) -> tuple[Bookmark, str, str | None]:
-        """Returns where it stopped, the title so far, and the folder of the next page if one is needed."""
-        mark, title, agent = start.bookmark, start.title, self._agents[start.bookmark.agent]
-        file.seek(mark.offset)
-        for line, end, is_whole in lines_of(file):
-            self._give_way()
-            if mark.offset >= outlook.end:
-                break
-            row = agent.row_in(line) if line.strip() else Row()
-            if row and (row.setting or (mark.setting and row.steps)):
-                mark, row = _in_setting(mark, row, outlook.repeats)
-            if row and row.steps:
-                mark, row, folder = self._screened(mark, row, start.file.transcript, screen, outlook)
-                if row.steps and folder != mark.folder and not draft.steps:
-                    mark = changed(mark, folder=folder)
-                if row.steps and (folder != mark.folder or draft.ends_before(row)):
-                    draft.unqueue(row)
-                    return mark, title, folder
-            number = mark.lines + 1
-            mark = changed(mark, offset=end, lines=mark.lines + is_whole, skipped=mark.skipped + (row is None))
-            if not row:
-                continue
-            is_stub = mark.is_stub or (row.opens_stub and mark.is_subagent)
-            mark = changed(mark, messages=mark.messages + row.is_message, is_stub=is_stub)
-            for step in () if is_stub else row.steps:
-                if step.kind in ("title", "name"):
-                    # The client's title is a summary of the turns, so it could tell of those that were kept out.
-                    if not mark.has_gaps and (step.kind == "name" or not mark.is_named):
-                        title = draft.entitle(changed(step, line=number), title)
-                        mark = changed(mark, is_named=step.kind == "name")
-                elif step.kind == "pull" and mark.has_gaps:  # it is written again later, so it too could tell of them
-                    continue
-                # Some clients left out the task of a warm-up, and wrote only the greeting that answers it.
-                elif not (mark.is_subagent and step.kind == "answer" and not mark.page and not draft.steps):
-                    draft.add(changed(step, line=number))
-        return mark, title, None
-
-    def _screened(
-        self, mark: Bookmark, row: Row, transcript: Transcript, screen: Screen, outlook: _Outlook
-    ) -> tuple[Bookmark, Row, str]:
-        """The row with only the steps that may be kept, and the folder of the page that they belong on."""
-        if row.steps[0].kind in ("title", "name"):
-            return mark, row, mark.folder
-        mark, folder = self._held_in(mark, row)
-        if folder != mark.cwd and folder not in mark.visited:
-            mark = changed(mark, visited=(*mark.visited, folder))
-        site, launch = self._sites.site(folder, mark), self._sites.site(mark.cwd, mark)
-        steps: tuple[Step, ...] = ()
-        is_mixed = folder in mark.drawn_on and len({self._sites.site(each, mark).group for each in mark.drawn_on}) > 1
-        if not (site.is_excluded or (is_mixed and any(step.kind == "answer" for step in row.steps))):
-            steps = tuple(step for step in row.steps if not screen.withholds(step, (transcript.name, mark.offset)))
-        if len(steps) < len(row.steps) or site.group != launch.group:
-            mark = changed(mark, has_gaps=True)
-        if any(mark.offset in taken for taken in outlook.taken_back):
-            steps = ()
-        if mark.folder and site == self._sites.site(mark.folder, mark):
-            folder = mark.folder
-        steps = tuple(step for step in steps if step.kind != "errand")
-        return mark, replace(row, steps=steps), "" if site == launch else folder
-
-    def _held_in(self, mark: Bookmark, row: Row) -> tuple[Bookmark, str]:
-        """A call that reaches into a fenced folder is held there, and so is its outcome.
-
-        So is what the agent then says, also in later turns, until one of those makes a call elsewhere.
-        """
-        cwd = folder = _folder(row.cwd) or mark.folder or mark.cwd
-        for step in row.steps:
-            if fenced := _folder(self._sites.fenced_folder(step, cwd, mark)):
-                folder = fenced
-                if step.call:
-                    mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, fenced)))
-        folder = next((at for call, at in reversed(mark.reaching) for step in row.steps if step.call == call), folder)
-        site, kinds = self._sites.site(folder, mark), {step.kind for step in row.steps}
-        if site.is_excluded or site.group not in (None, self._sites.site(mark.cwd, mark).group):
-            mark = changed(mark, drawn_on=tuple(sorted({*mark.drawn_on, folder})), is_asked_again=False)
-        elif mark.drawn_on and kinds & {"prompt", "script", "slash"}:
-            mark = changed(mark, is_asked_again=True)
-        elif mark.is_asked_again and "result" in kinds:
-            mark = changed(mark, drawn_on=(), is_asked_again=False)
-        if mark.drawn_on and "answer" in kinds:
-            folder = max(mark.drawn_on, key=lambda each: (self._sites.site(each, mark).is_excluded, each == folder))
-        return mark, folder
-
-
-def _in_setting(mark: Bookmark, row: Row, repeats: Set[tuple[int, int]]) -> tuple[Bookmark, Row]:
-    """For a client whose rows rely on earlier ones: the row as if it said everything itself, and nothing twice."""
-    setting = mark.setting or Setting(mark.cwd, "", False)
-    if new := row.setting:
-        branch = setting.branch if new.branch is None else masked_name(new.branch)
-        is_scripted = setting.is_scripted if new.is_scripted is None else new.is_scripted
-        mark = changed(mark, setting=(setting := Setting(_folder(new.cwd or "") or setting.cwd, branch, is_scripted)))
-    asker: StepKind = "task" if mark.is_subagent else "script" if setting.is_scripted else "prompt"
-    folder, steps = setting.cwd or "", []
-    for place, step in enumerate(row.steps):
-        if (mark.offset, place) in repeats or (mark.is_subagent and step.kind == "title"):
-            continue
-        cwd = _folder(os.path.join(folder, step.cwd)) if step.cwd else folder
-        if cwd != folder:  # the call is held where it ran, and so is its outcome
-            mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, cwd)))
-        kind = asker if step.kind == "prompt" else step.kind
-        text = os.path.join(folder, step.text) if kind in ("edit", "read") else step.text
-        steps.append(Step(kind, text, step.call, step.time, cwd, setting.branch or "", mark.is_subagent))
-    row.steps, row.cwd = tuple(steps), folder
-    return mark, row
-
-
-def _folder(cwd: str) -> str:
-    return masked_name(os.path.normpath(cwd.replace("\0", "")[:1000])) if os.path.isabs(cwd) else ""
 
 
 def _complain(survey: Survey, transcript: Transcript, error: Exception) -> None:

@@ -13,8 +13,7 @@ from bridged.agents.known import Agents
 from bridged.agents.step import READS, TYPED, Step
 from bridged.conversations import operations as ops
 from bridged.conversations.matches import is_on_disk, is_subagents, turn_id, whereabouts
-from bridged.conversations.pages import UNSEARCHED, masked_name, steps_of
-from bridged.conversations.transcripts import file_id, page_number
+from bridged.conversations.pages import UNSEARCHED, file_id, masked_name, page_number, steps_of
 from bridged.embedding.arrays import Mask
 from bridged.host.repositories import Refused, branch_of
 from bridged.index.catalog import Entry

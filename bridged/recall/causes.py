@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from bridged.agents.step import ASKED, READS, Step
 from bridged.conversations.archive import Archive
 from bridged.conversations.matches import is_subagents, turn_id
-from bridged.conversations.pages import steps_of
-from bridged.conversations.transcripts import page_number
+from bridged.conversations.pages import page_number, steps_of
 from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
 from bridged.recall.sessions import PastRecall

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 
 from bridged.agents.step import TYPED, Step
 from bridged.conversations.matches import is_subagents, pages_in
-from bridged.conversations.pages import steps_of
-from bridged.conversations.transcripts import file_id, page_number
+from bridged.conversations.pages import file_id, page_number, steps_of
 from bridged.index.catalog import Entry
 from bridged.index.document import digest, printable_time
 from bridged.projects.callers import Window
