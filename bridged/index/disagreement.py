@@ -38,7 +38,7 @@ _DIGITS = {
     for n, word in enumerate(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"])
 }
 _NEGATING_PREFIXES = ("un", "non", "non-", "dis", "не")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。\n]")
+_CLAIM_END = re.compile(r"(?<=[.!?])\s+|[。\n]")
 _LEAD = re.compile(r"^(?:[-*#>]+ +)?(?:(?:we|i|you|please|always|now|only|should|must|will) +)*", re.I)
 _WORD = re.compile(r"\w+")
 _PROPER = re.compile(r"(?<=[^\W\d][ ])[A-ZА-Я]\w*")
@@ -104,7 +104,7 @@ def sentences_disagree(a: str, b: str) -> bool:
 
 
 def _sentences(text: str) -> dict[str, set[str]]:
-    bare = (_LEAD.sub("", each.strip()) for each in _SENTENCE_END.split(text))
+    bare = (_LEAD.sub("", each.strip()) for each in _CLAIM_END.split(text))
     return {each: set(_WORD.findall(each.lower())) for each in bare}
 
 

@@ -78,7 +78,7 @@ _MENTIONED = re.compile(
     r"|the (?:text|words|phrase|string|title|heading|label|question))[:,]? (?=wh|wo\b|d[óo]nde|o[uù]\b|recap)[^.?!\n]*",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+")
+_PIECE_END = re.compile(r"(?<=[.!?。！？])\s+")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 WHOLE_CHARACTERS = 400  # a prompt this short is one question
@@ -162,7 +162,7 @@ def pieces(text: str) -> list[str]:
     shapes: dict[str, str] = {}
     for line in lines:
         line = line if len(line) <= 16_000 else f"{line[:8000]} {line[-8000:]}"
-        for sentence in _SENTENCE_END.split(line) if len(line) > _PIECE_CHARACTERS else [line]:
+        for sentence in _PIECE_END.split(line) if len(line) > _PIECE_CHARACTERS else [line]:
             ends = range(0, len(sentence), 2 * _PIECE_CHARACTERS)
             for part in (sentence[start : start + 2 * _PIECE_CHARACTERS].strip() for start in ends):
                 shapes.setdefault(part.translate(_NO_DIGITS), part)

@@ -14,7 +14,7 @@ _PATH_LIKE = re.compile(r"/|\.\w+$")
 _PAIRS = ("()", "[]", "{}")
 
 _REACH = 160  # characters on each side of a path, within its sentence
-_SENTENCE_END = re.compile(r"。|[.!?][*_)]*\s|\n\s*(?:\n|[-*+|#]|\d+\.\s|\w+: )")
+_STATEMENT_END = re.compile(r"。|[.!?][*_)]*\s|\n\s*(?:\n|[-*+|#]|\d+\.\s|\w+: )")
 _DONE = (
     r"(?:removed|deleted|renamed|moved|relocated|dropped|retired|replaced|superseded|gone|extracted|split|merged|"
     r"folded|consolidated|migrated|archived)"
@@ -86,9 +86,9 @@ def _trimmed(word: str) -> str:
 
 def is_said_to_be_gone(text: str, named: Named) -> bool:
     """Whether its own sentence tells of a removal or a move."""
-    before = _SENTENCE_END.split(text[max(named.start - _REACH, 0) : named.start])[-1]
+    before = _STATEMENT_END.split(text[max(named.start - _REACH, 0) : named.start])[-1]
     end = named.end - (text[named.end - 1] in ".!?")
-    after, following, *_ = (*_SENTENCE_END.split(text[end : end + _REACH]), "")
+    after, following, *_ = (*_STATEMENT_END.split(text[end : end + _REACH]), "")
     is_beside = _JUST_BEFORE.search(before) or _JUST_AFTER.match(after)
     return bool(is_beside or _SAID_GONE.search(f"{before} … {after}") or _SAID_NEXT.match(following))
 
