@@ -94,6 +94,13 @@ def test_uninstall_removes_the_files_and_folders_that_install_made(home, run):
     run("uninstall", "--purge")
     assert not (home.folder / ".claude").exists()
     assert not any(tree(home.folder).values())
+    assert not list(home.folder.rglob("bridged"))
+
+
+def test_a_pythonpath_that_was_meant_for_another_program_changes_nothing_that_is_installed(home, run):
+    run("install")
+    home.env["PYTHONPATH"] = str(home.folder)
+    assert "Set up" not in run("install")
 
 
 def test_what_the_user_changed_after_install_stays(home, run, settings):

@@ -223,7 +223,8 @@ def _show_uninstalled(result: Message) -> None:
         say(f"\nThe indexes of notes and conversations and {_stored(stored)} stay in {short_path(result['kept'])}.")
         export = "`bridgectl export FILE` saves the memories; " if stored != 0 else ""
         say(f"{export}`bridgectl uninstall --purge` deletes bridged's data.")
-    say("\nNothing was changed." if dry_run else "\nYour agents' own notes are untouched.")
+    done = "Your agents' own notes are untouched. Close any agent that is open, or it may start bridged again."
+    say("\nNothing was changed." if dry_run else f"\n{done}")
 
 
 @command("uninstall", _show_uninstalled, "uninstall --dry-run", "uninstall --purge")

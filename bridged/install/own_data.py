@@ -107,3 +107,6 @@ def delete(paths: Paths) -> None:
             os.unlink(paths.state)
         else:
             os.rmdir(paths.state)
+    for folder in () if paths.chosen_home else map(os.path.dirname, (paths.state, paths.config)):
+        with contextlib.suppress(OSError):  # another state folder shares it
+            os.rmdir(folder)

@@ -25,8 +25,7 @@ def install_command(footprint: Footprint) -> str:
 
 def python_flags() -> list[str]:
     """-E ignores the PYTHONPATH and the like of whoever runs it. -P keeps their folder off `sys.path`."""
-    may_need_them = os.environ.get("PYTHONPATH") or os.environ.get("PYTHONHOME")
-    return ["-P"] if may_need_them else ["-E", "-P"]
+    return ["-P"] if environment.needs_python_variables() else ["-E", "-P"]
 
 
 def command_for(script: str) -> list[str]:
