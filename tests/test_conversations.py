@@ -135,6 +135,7 @@ def test_a_date_range_holds_for_the_turn_that_matched(home, project):
     assert found("hinge", "--until", day(10)) == {old.session, middle.session}
     assert found("hinge", "--since", day(11), "--until", "5d") == {middle.session}
     assert found("floor", "--until", day(10)) == set()
+    assert "swap them" in home.run("search", "hinge", "--since", "5d", "--until", day(11), code=2).stderr
     with mcp(home, project) as session:
         [hit] = session.call("memory_search_unified", query="oil hinge", kind="conversation", since="60h")["results"]
         assert hit["session"] == new.session

@@ -66,13 +66,17 @@ class Scope:
 
 
 def scope_of(filters: Filters, names: ProjectNames) -> Scope:
+    since = _parse_time("since", filters.since) if filters.since else None
+    until = _parse_time("until", filters.until) if filters.until else None
+    if since and until and since >= until:
+        raise BadRequest("since is later than until, so nothing can match; swap them")
     return Scope(
         caller=names.caller,
         project=names.loose(filters.project) if filters.project else None,
         kind=filters.kind,
         source=filters.source,
-        since=_parse_time("since", filters.since) if filters.since else None,
-        until=_parse_time("until", filters.until) if filters.until else None,
+        since=since,
+        until=until,
         namespaces=filters.namespaces,
         archived=getattr(filters, "archived", False),
         type=filters.type and filters.type.strip().lower(),
