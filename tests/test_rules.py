@@ -154,6 +154,29 @@ def test_a_rule_that_restates_a_file_is_not_said_beside_it_and_lapses_with_its_s
     assert [(each["id"], each["state"]) for each in project.rules()["inactive"]] == [(id, "lapsed")]
 
 
+def test_storing_a_rule_whose_file_lacks_its_sentence_says_so(project):
+    def faults(wording, caller=project):
+        rule = {"content": WISH, "metadata": {"at": "start", "written_in": "CLAUDE.md", "wording": wording}}
+        return project.home.call("remember", caller.name, kind="pattern", project=str(project.top), **rule)[
+            "cue_faults"
+        ]
+
+    (project.top / "CLAUDE.md").write_text("Keep answers short.\n")
+    [fault] = faults("Keep it short")
+    assert '"CLAUDE.md" has no such sentence' in fault
+    assert faults("Keep answers short") == faults("Keep answers short", Project(project.home)) == []
+
+
+def test_reflect_offers_a_sentence_again_once_its_rule_has_lapsed(project):
+    (file := project.top / "CLAUDE.md").write_text("Never tag by hand.\n")
+    project.store("The job makes the tags.", at="start", written_in="CLAUDE.md", wording="Never tag by hand")
+    digest = project.run("reflect").stdout
+    assert ("The job makes" in digest, "Never tag" in digest) == (True, False)
+    file.rename(project.top / "AGENTS.md")
+    digest = project.run("reflect").stdout
+    assert ("The job makes" in digest, "Never tag" in digest) == (False, True)
+
+
 def test_another_agent_gets_the_gist_of_the_users_standing_notes(project):
     project.home.write("a.md", note("Never mock the database.", "db", type="feedback"), project.name)
     project.home.write("b.md", note("The port is 5432.", "port", type="project"), project.name)
@@ -259,7 +282,9 @@ def test_lines_are_stored_as_one_run_that_undo_reverses(project):
     assert [rule["id"] for rule in project.rules()["rules"]] == [old]
     (file := project.top / "rules.jsonl").write_bytes("\r\n".join(["", *map(json.dumps, lines), ""]).encode("utf-16"))
     for _ in range(2):
-        run = project.home.json("remember", "--from", file, cwd=project.top)["run"]
+        stored = project.home.json("remember", "--from", file, cwd=project.top)
+        run, (wish, _) = stored["run"], stored["memories"]
+        assert (wish["outcome"], wish["validations"]) == ("created", 0)  # what was undone is no evidence
         assert (WISH in project.briefing(), TESTS in project.briefing()) == (True, False)
         assert "remember: 2 stored" in project.run("history").stdout
         assert "(2 stored)" in project.run("undo", run).stdout

@@ -41,6 +41,7 @@ def test_two_conversations_make_a_trap_which_stays_in_its_project_and_ends_when_
     assert briefing(home, f"{project}-other") == briefing(home, project, env={"BRIDGED_AGENT": "codex"}) == ""
     [trap] = home.call("rules", project)["traps"]
     assert "gh pr diff 9" in home.call("show", project, id=trap["turns"][0])["content"]
+    assert f"`bridgectl mute {trap['id']}`" in home.run("forget", trap["id"], code=1).stderr
     home.run("mute", trap["id"])
     assert briefing(home, project) == ""
     home.run("unmute", trap["id"])

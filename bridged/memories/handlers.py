@@ -30,6 +30,8 @@ from bridged.notes.hints import Hints
 from bridged.projects.names import GLOBAL, ProjectNames, absolute, is_path
 from bridged.recall.disputes import rivals_of
 from bridged.recall.sessions import Sessions
+from bridged.rules.rule import has_lapsed
+from bridged.rules.traps import trap_called
 from bridged.search.candidates import Candidates
 from bridged.search.naming import described
 from bridged.search.pipeline import Policy, recall
@@ -39,6 +41,7 @@ from bridged.search.view import View
 from bridged.secrets.filenames import printable
 from bridged.secrets.masks import redact
 from bridged.text.excerpts import clipped
+from bridged.text.quotes import in_quotes
 from bridged.upkeep.jobs import Upkeep
 from bridged.wire.errors import BadRequest, BridgedError, NotFound
 from bridged.wire.records import StoredKind, timestamp
@@ -49,6 +52,7 @@ _MAX_LABEL = 300
 _MAX_RIVALS = 5
 _COVERAGE = 0.25  # what all of the task's words add to a cosine
 _LESSON_CHARACTERS = 800
+_LAPSED = "has no such sentence, so the rule is not in force; copy it word for word, or mend written_in"
 
 
 @dataclass(frozen=True)
@@ -135,11 +139,14 @@ class MemoryHandlers:
         has_same_cues = before and cues_of(before.fields) == cues_of(memory.fields)
         if is_repeat and has_same_cues and standings.validate(memory.id, now):
             outcome = "validated"
-        rivals = []
+        rivals, faults = [], cues.faults()
         try:
             self.stored.run([memory.id])
             self.backlog.embed_now(memory.id)
             rivals = _rivals(view, memory.id)
+            entry = view.current(memory.id)
+            if entry and entry.home in (view.caller.project, None) and has_lapsed(entry, view.caller):
+                faults.append(f"wording: {in_quotes(cues.written_in[0])} {_LAPSED}")
             others = (view.current(rival.id) for rival in rivals)
             if is_repeat and any(other and other.modified > memory.modified for other in others):
                 # The user has gone back to this rule, and of two the newer is recalled.
@@ -152,7 +159,7 @@ class MemoryHandlers:
         title, validations = title_of(kind, masked_fields(memory.fields)), standings.tally(memory.id).validations
         created, muted = outcome == "created", view.is_muted(memory.id)
         return ops.Remembered(
-            memory.id, kind, project, title, outcome, created, validations, dict(masked), cues.faults(), rivals, muted
+            memory.id, kind, project, title, outcome, created, validations, dict(masked), faults, rivals, muted
         )
 
     @ops.LESSONS.handler
@@ -175,6 +182,10 @@ class MemoryHandlers:
                 raise NotFound(unknown)
         elif args.learned:
             doomed, project = stored_in(self.memories, None, view.caller), None
+        elif trap := trap_called((args.id or "").strip(), self.archive(view)):
+            raise BridgedError(
+                f"{trap.id} is a trap, which goes with its transcripts; `bridgectl mute {trap.id}` ends it"
+            )
         else:
             entry = view.entry(args.id or "")
             doomed, project = [_forgettable(entry, self.memories)], entry.project

@@ -16,6 +16,7 @@ from bridged.wire.errors import BadRequest
 from bridged.wire.records import StoredKind
 
 FORGOTTEN = "forgotten since"  # the reason of a change whose memory was
+_UNDONE = "its storing was undone"  # why a memory was archived
 
 
 class Stored(msgspec.Struct, frozen=True):
@@ -101,7 +102,7 @@ class Memories:
                 keep_version(sql, old)
             modified = max(memory.modified, old.modified + 0.001)
             insert(sql, memory := msgspec.structs.replace(old, fields=fields, modified=modified, archived=None))
-            return memory, "unchanged" if fields == old.fields else "updated"
+            return memory, "created" if old.archived == _UNDONE else "unchanged" if fields == old.fields else "updated"
 
     def succeed(self, sql: Connection, old: Stored, fields: dict[str, Any]) -> Stored:
         """The same memory with other fields. The old ones become a version of it, and other words have another id."""
@@ -124,7 +125,7 @@ class Memories:
             if now.kind == "pattern" and not with_words:  # it may have been reworded since
                 fields["content"] = now.fields["content"]
             return self.succeed(sql, now, fields).id
-        sql.execute("UPDATE memories SET archived = 'its storing was undone' WHERE id = ?", (id,))
+        sql.execute("UPDATE memories SET archived = ? WHERE id = ?", (_UNDONE, id))
         return id
 
     def renew(self, id: str, now: float) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from bridged.index.catalog import newest_first
 from bridged.projects.workplaces import is_within
-from bridged.rules.rule import bare, origin_of, text_of, top_of
+from bridged.rules.rule import bare, has_lapsed, origin_of, text_of, top_of
 from bridged.search.view import View
 from bridged.secrets import redact
 from bridged.text.sentences import split
@@ -44,7 +44,8 @@ def demands_in(view: View) -> Iterator[Demands]:
     with view.index.read() as snapshot:
         catalog = snapshot.catalog
         own = catalog.entries(catalog.homes.among([view.caller.project]) & catalog.states.among(["live"]))
-        restated = [bare(" ".join(each.cues.wording)) for each in own if each.cues.wording]
+        standing = (each for each in own if each.cues.wording and not has_lapsed(each, view.caller))
+        restated = [bare(" ".join(each.cues.wording)) for each in standing]
         notes = sorted((each for each in own if each.path and not (each.cues or each.is_index)), key=newest_first)
         texts = [(each.id, origin_of(each, view) != "own", snapshot.body(each)) for each in notes]
     seen = set[str]()

@@ -23,7 +23,7 @@ from bridged.rules.demands import demands_in
 from bridged.rules.digest import digest_of
 from bridged.rules.exchanges import Exchange, exchanges_in
 from bridged.rules.prompts import Ranked, sifted
-from bridged.rules.rule import by_evidence, evidence_for, is_the_users, line_of, origin_of, wording_of
+from bridged.rules.rule import by_evidence, evidence_for, has_lapsed, is_the_users, line_of, origin_of, wording_of
 from bridged.rules.traps import Trap, traps_in
 from bridged.search.naming import CONVERSATION_ID
 from bridged.search.scope import Scope, scope_of
@@ -110,7 +110,8 @@ class RuleHandlers:
         with view.index.read() as snapshot:
             catalog = snapshot.catalog
             own = catalog.homes.among([view.caller.project, None]) & catalog.states.among(["live"]) & catalog.is_cued
-            rules = [clipped(line_of(snapshot, entry), 160) for entry in catalog.entries(own)]
+            standing = (entry for entry in catalog.entries(own) if not has_lapsed(entry, view.caller))
+            rules = [clipped(line_of(snapshot, entry), 160) for entry in standing]
         traps = [each for each in traps if each.id not in view.standings.muted]
         text, covered = digest_of(args.characters, rules, repeats, traps, demands_in(view), ranked)
         self._listed[view.caller.project] = {each.exchange.id for each in covered}
