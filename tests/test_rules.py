@@ -136,10 +136,17 @@ def test_an_edit_that_adds_what_a_rule_forbids_is_held_once(project):
     assert (rule["id"], rule["held"], rule["overridden"]) == (id, 2, 1)
 
 
+def test_cues_that_an_agent_puts_under_a_key_of_that_name_count(project):
+    project.store(WISH, cues={"at": ["start"]})
+    assert WISH in project.briefing()
+    project.store(WISH, at=["finishing"])
+    assert project.briefing() == ""
+
+
 def test_cues_that_can_never_apply_are_named(project):
-    cues = {"at": ["always"], "avoid_code": ["*", r"\bredis"], "wording": "Be kind"}
+    cues = {"at": ["always"], "avoid_code": ["*", r"\bredis", "to=ann@lamps.org"], "wording": "Be kind"}
     assert (
-        len(project.home.call("remember", project.name, kind="pattern", content="x", metadata=cues)["cue_faults"]) == 4
+        len(project.home.call("remember", project.name, kind="pattern", content="x", metadata=cues)["cue_faults"]) == 5
     )
 
 

@@ -279,6 +279,8 @@ def _fault(key: str, cue: str) -> str | None:
         return None
     if key == "at":
         return None if {*get_args(Stage)} >= {*_stages(cue)} > set() else 'is no moment; write "start" or "finishing"'
+    if key != "when" and "[REDACTED:" in cue:
+        return "holds a secret, which is masked; write * in its place"
     if key == "avoid_code" and len(cue) <= MAX_CHARACTERS:
         if re.search(r"\\[sbdw.(]|^\^|\S\.\*\S", cue):
             return "is a regular expression; write the text itself, with * for any text"
@@ -292,8 +294,6 @@ def _fault(key: str, cue: str) -> str | None:
     pattern, thing = _pattern(key, cue), "file" if key == "paths" else "command"
     if not pattern.strip("* "):
         return f"matches {'everything' if pattern else 'nothing'}; name a {thing}"
-    if "[REDACTED:" in pattern:
-        return "holds a secret, which is masked; write * in its place"
     bare = _CHOICES.sub("x", _QUOTED.sub("x", pattern))
     if fault := next((fault for sign, fault in _SIGNS[key].items() if re.search(sign, bare)), None):
         return fault

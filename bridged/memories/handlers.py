@@ -112,7 +112,9 @@ class MemoryHandlers:
         return structs.replace(stored, outcome="unchanged" if is_same else "updated")
 
     def _checked(self, args: ops.Remember, view: View) -> tuple[Stored, Counter[str]]:
-        kind = cast(StoredKind, args.__struct_config__.tag)
+        kind, metadata = cast(StoredKind, args.__struct_config__.tag), dict(args.metadata)
+        if isinstance(metadata.get("cues"), dict):  # one reading of "give it cues in metadata"
+            args = structs.replace(args, metadata=metadata.pop("cues") | metadata)
         fields, masked = checked_fields(args, self.config().redaction.personal)
         named = (
             GLOBAL
