@@ -12,7 +12,6 @@ const UNREAD = {
   off: ["Conversations are turned off", "To search them, set `enabled = true` under `[conversations]` in config.toml."],
   unasked: ["Conversations are not read until you agree", "Run `bridgectl import --conversations`. Their index has secrets masked, and stays on this machine."],
 };
-export const AGENTS = { claude: "Claude", codex: "Codex", gemini: "Gemini" };
 const MATCHED = { command: "Command", edit: "Edit", error: "Error", paste: "Pasted", task: "Task" };
 
 // Why no conversation can be shown, if none can.
@@ -27,15 +26,16 @@ export function whereTag({ project, cwd }) {
   return h("span.tag.project", { title: cwd ?? project }, projectNames().get(project) ?? (cwd?.split("/").pop() || slug));
 }
 
-export const agentTag = ({ agent }) => agent && h("span.tag", { title: "The agent that it was with" }, AGENTS[agent]);
+export const agentName = (agent) => agent?.replace(/^./, (first) => first.toUpperCase());
+export const agentTag = ({ agent }) => agent && h("span.tag", { title: "The agent that it was with" }, agentName(agent));
 
 const said = (who, text) => h("p.said", h("span.who", who), " ", text);
 
 function exchange({ type, prompt, answer, snippet, highlights, subagent, agent }) {
-  const who = type === "answer" ? AGENTS[agent] : MATCHED[type];
+  const who = type === "answer" ? agentName(agent) : MATCHED[type];
   const match = said(who ?? "You", highlighted(snippet, highlights));
   if (who && type !== "task") return [prompt && h("div.beside", said(subagent ? "Task" : "You", prompt)), match];
-  return [match, answer && h("div.beside", said(AGENTS[agent], answer))];
+  return [match, answer && h("div.beside", said(agentName(agent), answer))];
 }
 
 export const conversationRow = (hit) => h("article.hit.conversation", { key: hit.id },

@@ -1,6 +1,6 @@
 // The open conversation: its turns around one, where it took place, and how to resume it.
 
-import { AGENTS, agentTag, whereTag, whyUnread } from "./conversations.js";
+import { agentName, agentTag, whereTag, whyUnread } from "./conversations.js";
 import { live } from "./data.js";
 import { h } from "./dom.js";
 import { count, shortPath, when } from "./labels.js";
@@ -26,7 +26,7 @@ function speech({ kind, text, html, time, subagent, agent }, previous) {
   const isGoingOn = kind === "answer" && previous?.subagent === subagent && !["prompt", "aside", "queued", "task", "paste"].includes(previous.kind);
   return [
     !isGoingOn && h("header",
-      h("strong", kind === "answer" && !subagent ? AGENTS[agent] : SPEAKERS[kind]),
+      h("strong", kind === "answer" && !subagent ? agentName(agent) : SPEAKERS[kind]),
       time && h("time", { datetime: time }, clock.format(new Date(time)))),
     kind === "answer" ? proseFrom(html) : h("div.bubble", text),
   ];
