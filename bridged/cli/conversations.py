@@ -36,11 +36,11 @@ def show_hit(number: int, hit: Message) -> None:
     speaker = _SPEAKERS.get(hit["type"], "You")
     asker, agent = ("Task", "Subagent") if hit["subagent"] else ("You", "Agent")
     speaker = agent if speaker == "Agent" else speaker
-    if hit["prompt"] and speaker not in ("You", "Task"):
+    if hit["prompt"] and speaker not in ("You", "Task", "Script"):
         say(highlighted(f"{asker}: {textwrap.shorten(hit['prompt'], 200, placeholder='…')}", [], "    "))
     shift = len(speaker) + 2
     say(highlighted(f"{speaker}: {hit['snippet']}", [(a + shift, b + shift) for a, b in hit["highlights"]], "    "))
-    if hit["answer"] and speaker in ("You", "Task"):
+    if hit["answer"] and speaker in ("You", "Task", "Script"):
         say(highlighted(f"{agent}: {textwrap.shorten(hit['answer'], 280, placeholder='…')}", [], "    "))
     _show_ways(hit)
 
