@@ -111,7 +111,7 @@ def _server_name(_: click.Context, __: click.Parameter, name: str | None) -> str
     "agent_name",
     type=click.Choice(list(PACKAGES)),
     default="claude",
-    help="Claude Code (the default), Codex CLI or Gemini CLI.",
+    help="The agent to add it to, if not Claude Code.",
 )
 @click.option("--no-service", is_flag=True, help="Leave out the login service; the daemon starts on demand.")
 @click.option("--no-mcp", is_flag=True, help="Leave out the MCP server.")
@@ -176,7 +176,8 @@ def install(
         tell(f"These tools only search and read, in any project that is not walled off: {', '.join(read_only)}.")
         allow_tools = click.confirm(f"Let {agent.title} run them without asking each time?", err=True)
         setup = plan()
-    is_for_all = agent_name == "claude" and (conversations is not None or not setup.has_others)
+    is_unnamed = click.get_current_context().get_parameter_source("agent_name") == click.core.ParameterSource.DEFAULT
+    is_for_all = agent_name == "claude" and ((is_unnamed and conversations is not None) or not setup.has_others)
     if may_ask and conversations is None and setup.conversations == "unasked":
         tell(f"If you agree, {IS_READ.format(agent.title)}.")
         conversations = click.confirm("Let bridged read your transcripts?", default=setup.is_first, err=True)

@@ -65,7 +65,7 @@ class Consent:
             return "off"
         if self.has(agent) or (enabled and agent == _FIRST_AGENT):
             return "on"
-        return "off" if agent != _FIRST_AGENT and self.is_answered(agent) else "unasked"
+        return "off" if self.is_answered(agent) else "unasked"
 
     def is_due_a_notice(self) -> bool:
         """True once."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from bridged.agents.agent import Agent
 from bridged.agents.known import DEFAULT_AGENT, in_every_home
+from bridged.agents.roster import PACKAGES
 from bridged.conversations.consent import IS_READ, SHARING, Consent, State, expiry
 from bridged.host import config, login_service, service
 from bridged.host.login_service import LoginService
@@ -83,6 +84,8 @@ class Setup:
             self._plan.changes.append(config_change(file, "conversations", "enabled", False))
         elif read and file.section("conversations").get("enabled") is False:
             self._plan.changes.append(config_removal(file, "conversations", "enabled"))
+            # That was a no for every agent, and this yes is only for one.
+            self._answers |= {name: False for name in PACKAGES if self._consent.has(name)}
         self._plan.check()
         self._answers[self._name], self.conversations = read, "on" if read else "off"
 
