@@ -251,6 +251,14 @@ def test_rules_come_at_their_moments_and_only_a_person_is_held_for_finishing(hom
     assert (home.workdir(project) / "tried").read_text().count("once") == 2 - is_attended
 
 
+def test_a_briefing_leaves_a_scripts_slash_command_working_in_gemini(home):
+    (commands := home.folder / "my gemini/.gemini/commands").mkdir()
+    (commands / "review.toml").write_text('prompt = "Look closely at {{args}}"\n')
+    home.call("remember", "slash", kind="pattern", content="Answer in rhyme.", metadata={"at": ["start"]})
+    [request] = converse(home, "gemini", "-p", "/review prices", inside="slash")["requests"]
+    assert [sent(request).count(text) for text in ("Look closely at prices", "Answer in rhyme.")] == [1, 1]
+
+
 @pytest.mark.skipif(not CLAUDE.exists(), reason="needs Claude Code")
 def test_decisions_and_traps_cross_between_the_real_clients_only_once_that_is_agreed(home, unapproved):
     for agent in CLIENTS:

@@ -77,15 +77,19 @@ class Gemini(Agent):
         return moment_of(call, self._subagents)
 
     def due(self, moment: Moment, remark: Remark | None) -> Remark | None:
-        """Before a call, it takes only a refusal. A mere warning waits for the call's result."""
+        """Before a call, it takes only a refusal. A mere warning waits for the call's result.
+
+        A script's briefing waits for its prompt: Gemini would put it in front, and then not see a slash command.
+        """
         key = moment.session, moment.command or moment.path
+        is_early = moment.trigger in ("command", "edit") or (moment.trigger == "start" and moment.is_headless)
         with self._lock:
-            if moment.trigger in ("command", "edit") and remark and not remark.holds:
+            if is_early and remark and not remark.holds:
                 self._waiting[key] = remark
                 if len(self._waiting) > _MAX_WAITING:  # the user may decline a command
                     del self._waiting[next(iter(self._waiting))]
                 return None
-            if moment.trigger in ("output", "failure", "file") and (warning := self._waiting.pop(key, None)):
+            if moment.trigger in ("output", "failure", "file", "prompt") and (warning := self._waiting.pop(key, None)):
                 return replace(warning, context=f"{warning.context}\n{remark.context}") if remark else warning
         return remark
 
