@@ -29,7 +29,7 @@ from bridged.search.operations import Hit, Hits, List, Listing, Search, Show
 from bridged.search.query import Query, read_query
 from bridged.search.scope import Scope, scope_of
 from bridged.search.view import View, summary_fields
-from bridged.text.prompts import takes_over_from
+from bridged.text.prompts import taken_from
 from bridged.text.pull_requests import numbers_in
 from bridged.wire.errors import BridgedError, NotFound
 from bridged.wire.records import Filters
@@ -187,8 +187,8 @@ class Archive:
 
     def taken_over(self, prompt: str, session: str) -> list[ops.Ending] | None:
         """The last of the agent whose work a prompt asks to go on with. None if it names no agent."""
-        names = (name for name, agent in self._agents.items() if takes_over_from(prompt, [agent.title, name]))
-        return self.latest_endings(session, 1, is_own_wanted=False, of=name) if (name := next(names, "")) else None
+        name = taken_from(prompt, {name: agent.title for name, agent in self._agents.items()})
+        return self.latest_endings(session, 1, is_own_wanted=False, of=name) if name else None
 
     def within(self, snapshot: Snapshot, project: str) -> Mask:
         return pages_in(Scope(self._caller, project), snapshot.catalog)

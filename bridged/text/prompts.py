@@ -1,9 +1,10 @@
 """What to look for, given a prompt or a failed command's output."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 from bridged.text.terms import is_unspaced, query_terms
 from bridged.text.words import stem
@@ -61,15 +62,20 @@ _GO_ON = re.compile(
     r"(?: (?:with|on|in|of|for|the|our) (?P<subject>[\w '’-]{1,40}))?(?:,? please)?\W*",
     re.IGNORECASE,
 )
-_TAKE_OVER = re.compile(
-    r"\b(?:continue|resume|pick (?:\w+ )?up|carry on|keep going|take over|finish (?:up )?what|recap|catch me up"
-    r"|what (?:was i|were we)|where (?:was i|were we|did (?=\w+ (?:\w+ )?(?:leave|stop|get to))))",
+_TAKE_OVER = re.compile(  # "how do I resume" and "a resume button" ask for nothing to be gone on with
+    r"(?s)\A(?!\W*(?:how|does|do(?:n['’]?| no)t)\b).*?(?<!\ba )(?<!\bthe )\b(?:(?:continu|resum)(?:e|ing)|proceed|recap"
+    r"|pick(?:ing)? (?:\w+ )?up|(?:carry|go) on|keep (?:going|working)|take (?:\w+ )?(?:over|from)|finish|complete"
+    r"|wrap up|(?:get|go) back to|catch (?:me )?up|summari[sz]e (?:my|our|what|the last)"
+    r"|(?:what|where)(?: was (?:i|§)| were we| i was|(?: did|['’]d) (?:i|we|§) (?:do|leave|stop|get)))(?!\w)",
     re.IGNORECASE,
 )
-# An agent's name as a place or as a doer, and not as the subject of the work: "the Gemini client".
+# An agent's name, as §, is a place or a doer, and not the subject of the work: "the § client". The surest comes first.
+_ENDS = r"(?= +(?:and|but|about|on|from|where|earlier|yesterday|today|this|just|last|before|please)\b| *(?![\w '’]))"
 _AT_AN_AGENT = (
-    r"\b(?:in|from|with) {0}(?= *(?:$|[.,;:?!]|(?:and|earlier|yesterday|today|this|just|last|before|please|on)\b))"
-    r"|\b{0}(?:['’]s)? (?:session|conversation|chat|work|was|had|left|leave|stop|started|got|get)"
+    r"\b(?:(?:i|we)(?:['’]ve| was| were| had| have| did| got| left| \w+ed)|(?:was|were|did|d) (?:i|we))\b"
+    r"[^.,;?!§]{0,40} (?:in|on|with|using) (?:\w+ )?§",
+    rf"\b(?:what|where)(?: was| did)? §|§(?:['’]s)?(?: last)? (?:session|conversation|chat|thread|work|task){_ENDS}",
+    rf"\b(?:in|from|(?:continue|over|work) (?:with|for)) §{_ENDS}|§ (?:was|had|got|left|hit|ran|limit|st\w+ed)\b",
 )
 # Words that are quoted, or that something is to say, are not asked. An apostrophe within a word is no quotation mark.
 _MENTIONED = re.compile(
@@ -135,11 +141,16 @@ def to_go_on_with(prompt: str) -> set[str] | None:
     return subject_of(found["subject"] or "") if found else None
 
 
-def takes_over_from(prompt: str, names: Iterable[str]) -> bool:
-    """Whether it asks to go on with what was being done in the agent that has these names."""
-    prompt = _MENTIONED.sub("…", prompt) if len(prompt) <= WHOLE_CHARACTERS else ""
-    at_it = _AT_AN_AGENT.format(f"(?:{'|'.join(map(re.escape, names))})(?: cli)?")
-    return bool(_TAKE_OVER.search(prompt) and re.search(at_it, prompt, re.IGNORECASE))
+def taken_from(prompt: str, titles: Mapping[str, str]) -> str:
+    """The name of the agent whose work it asks to go on with, if any. Each has a title too, such as "Gemini CLI"."""
+    mentioned = [each for each in titles.items() if len(prompt) <= WHOLE_CHARACTERS and each[0] in prompt.lower()]
+    for place, (name, title) in product(_AT_AN_AGENT, mentioned):
+        spelt = "[ -]?".join(map(re.escape, title.split()))
+        named = rf"""(?<![\w./-])(?:the )?(["'`]?)(?:{spelt}|{name})(?:[ -]cli)?\1(?![\w/-]|\.\w)"""
+        text = _MENTIONED.sub("…", re.sub(named, "§", prompt, flags=re.IGNORECASE))
+        if _TAKE_OVER.search(text) and re.search(place, text, re.IGNORECASE):
+            return name
+    return ""
 
 
 def subject_of(text: str) -> set[str]:
