@@ -14,10 +14,11 @@ from test_conversations_privacy import WORD, holding
 from transcripts import Transcript, read_all, sessions
 
 from bridged.conversations.consent import SHARING, Consent
-from bridged.text.prompts import takes_over_from
+from bridged.text.prompts import taken_from
 
 AGENTS = ("codex", "gemini")
 ASKED = "Raise the VAT in prices.py to 21 percent, and run the checks."
+AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
 SESSIONS = {"codex": "01a2ceb0-[ab]...-....-....-(?:1fdc|e40b)[0-9a-f]+", "gemini": "(?:02538801|8fc08b91)[0-9a-f-]+"}
 WORK = [
     ("answer", "I will run the checks first."),
@@ -168,6 +169,74 @@ def test_what_gemini_retells_rewords_or_takes_back_comes_out_as_the_user_saw_it(
     assert holding(home, WORD) == []
 
 
+def test_geminis_snapshots_add_only_what_no_row_has_told(home):
+    agree(home, "gemini")
+    made = lay(home, "gemini-main", until='{"$patch"')
+    told = {row["id"]: row for row in map(json.loads, made.path.read_text().splitlines()) if "id" in row}
+    whole = [*told.values(), message("a", "user", [{"text": "And refunds?"}]), message("b", "gemini", "The same.")]
+    summary = [message("c", "user", "<state_snapshot>VAT"), message("d", "gemini", AFTER_A_SUMMARY)]
+    compressed = [*summary, message("a again", "user", "And refunds?")]
+    append(made, *({"$set": {"messages": messages}} for messages in (whole, whole, compressed, compressed)))
+    read_all(home)
+    added = [("prompt", "And refunds?"), ("answer", "The same."), ("compaction", "")]
+    assert turns(home, made.session) == [("prompt", ASKED), *WORK, *added]
+
+
+def test_what_gemini_adds_to_a_message_or_an_output_is_nobodys_words(home):
+    agree(home, "gemini")
+    made = lay(home, "gemini-main", until="Raise the VAT")
+    added = (
+        "Here is the user's editor context as a JSON object. This is for your information only.",
+        "Here is a summary of changes in the user's editor context, in JSON format.",
+        "[System: You successfully executed a tool but returned an empty response.]",
+        "User has manually exited Plan Mode. Switching to Default mode.",
+        "System: Potential loop detected.",
+    )
+    append(made, *(message(text, "user", [{"text": text}]) for text in (*added, "System: Debian 13. Build it.")))
+    cut = "Output too large. Showing first 8,000 and last 32,000 characters. For full output see: /a.txt\n"
+    outputs = {
+        "make": f"{cut}<untrusted_context>\nOutput: no rule\nExit Code: 2\n</untrusted_context>",
+        "./app": "Output: bad pointer\nSignal: 11\nProcess Group PGID: 7",
+        "false": "Output: (empty)\nExit Code: 1",
+    }
+    for line, output in outputs.items():
+        call = {"id": line, "name": "run_shell_command", "args": {"command": line}, "status": "success"}
+        call["result"] = [{"functionResponse": {"response": {"output": output}}}]
+        append(made, message(line, "gemini", "") | {"toolCalls": [call]})
+    append(made, message("end", "gemini", [{"text": "[The previous response was interrupted before it completed.]"}]))
+    read_all(home)
+    shown = [text for _, text in turns(home, made.session) if text]
+    assert shown == ["System: Debian 13. Build it.", "make", "no rule", "./app", "bad pointer", "false"]
+
+
+def test_a_gemini_run_that_its_log_of_typing_lacks_is_a_scripts(home):
+    agree(home, "gemini")
+    typed, cleared, scripted = (lay(home, "gemini-main", ago=ago) for ago in (9000, 6000, 3000))
+    cleared.path.rename(cleared.path.with_name(f"session-2027-01-01T09-30-{cleared.session[:8]}.jsonl"))
+
+    def recapped():
+        read_all(home)
+        return [(each["session"], each["scripted"]) for each in home.call("recap", "shop")["conversations"]]
+
+    assert recapped() == [(scripted.session, False), (cleared.session, False), (typed.session, False)]
+    log = [{"sessionId": typed.session, "message": "/clear", "timestamp": "2027-01-01T09:30:12.000Z"}]
+    (typed.path.parents[1] / "logs.json").write_text(json.dumps(log, indent=2))
+    assert recapped() == [(cleared.session, False), (typed.session, False), (scripted.session, True)]
+
+
+def test_codexs_work_is_on_the_branch_that_it_moved_to(home):
+    agree(home, "codex")
+    for command in ("init -b fix-vat", "commit --allow-empty -m one"):
+        home.git(home.workdir("shop"), *command.split())
+    made = lay(home, "codex-main", until="ContextCompaction")
+    for branch, ago in (("vat-21", 1800), ("later", -1800)):
+        home.env["GIT_COMMITTER_DATE"] = f"{int(time.time()) - ago} +0000"
+        home.git(home.workdir("shop"), "checkout", "-b", branch)
+    append(made, event("user_message", message="Round the totals too"), event("agent_message", message="Done."))
+    read_all(home)
+    assert [each["branch"] for each in home.call("recap", "shop")["conversations"]] == ["vat-21"]
+
+
 def test_an_earlier_codexs_events_and_plain_calls_are_read(home):
     agree(home, "codex")
     made = lay(home, "codex-main", until="task_started")
@@ -236,6 +305,24 @@ def test_each_agent_needs_its_own_yes_and_a_no_erases_only_its_conversations(hom
     assert sessions(home, "percent") == [own.session]
 
 
+def test_an_answer_for_one_agent_leaves_the_others_as_they_were(home):
+    agree(home, "claude", *AGENTS)
+    Transcript(home).prompt("One percent")
+    for agent in AGENTS:
+        lay(home, f"{agent}-main")
+
+    def read_after(*options):
+        home.run("install", "--no-service", *options, code=None)
+        home.stop()
+        home.start()
+        return {each["agent"] for each in home.call("recap", "shop")["conversations"]}
+
+    assert read_after("--agent", "codex") == {"claude", *AGENTS}
+    assert read_after("--agent", "claude", "--no-conversations") == {*AGENTS}
+    assert read_after("--no-conversations") == set()
+    assert read_after("--agent", "codex", "--conversations") == {"codex"}
+
+
 def test_work_is_taken_over_between_any_two_only_once_sharing_is_agreed(home):
     agree(home, "claude", *AGENTS)
     shop = home.workdir("shop")
@@ -261,19 +348,29 @@ def test_work_is_taken_over_between_any_two_only_once_sharing_is_agreed(home):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "is_meant"),
+    ("prompt", "meant"),
     [
-        ("Pick up where Gemini left off", True),
-        ("what was I doing in gemini cli yesterday?", True),
-        ("Resume my last Gemini session, and add tests", True),
-        ("continue with the Gemini client", False),
-        ("continue with Gemini embeddings", False),
-        ("where are hooks set up in Gemini?", False),
-        ('The button should say "continue in Gemini"', False),
+        ("Pick up where Gemini left off", "gemini"),
+        ("what was I doing in gemini cli yesterday?", "gemini"),
+        ("Resume my last Gemini session, and add tests", "gemini"),
+        ("continue what I was doing in claude-code but use pnpm", "claude"),
+        ('continue what I was doing in "Claude Code" an hour ago', "claude"),
+        ("finish the refactor I started in the Gemini CLI", "gemini"),
+        ("Claude ran out of tokens. Pick up where it left off", "claude"),
+        ("Claude was down, so continue what I was doing in Gemini", "gemini"),
+        ("what was Claude working on?", "claude"),
+        ("continue with the Gemini client", ""),
+        ("continue with Gemini embeddings", ""),
+        ("continue in gemini.py", ""),
+        ("continue implementing the Claude chat widget", ""),
+        ("how do I resume a session in Gemini?", ""),
+        ("don't continue what I was doing in Gemini", ""),
+        ("where are hooks set up in Gemini?", ""),
+        ('The button should say "continue in Gemini"', ""),
     ],
 )
-def test_an_agent_that_is_only_the_subject_is_not_taken_over_from(prompt, is_meant):
-    assert takes_over_from(prompt, ["Gemini CLI", "gemini"]) == is_meant
+def test_an_agent_is_taken_over_from_however_that_is_asked_but_not_if_it_is_only_the_subject(prompt, meant):
+    assert taken_from(prompt, {"claude": "Claude Code", "gemini": "Gemini CLI"}) == meant
 
 
 def test_codexs_memories_are_notes_while_they_are_on_and_no_wall_stands(home):

@@ -86,6 +86,7 @@ class Transcript:
     session: str = ""  # empty if only its rows say
     is_subagent: bool = False
     cwd: str = ""  # where it was launched, if its rows do not say
+    is_scripted: bool | None = None  # likewise
 
 
 def seconds(stamp: object) -> float:

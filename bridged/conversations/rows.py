@@ -4,7 +4,7 @@ Nothing of a pause, of an excluded folder or of a turn that was taken back gets 
 """
 
 import os
-from collections.abc import Callable, Set
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -40,7 +40,7 @@ class Rows:
                 break
             row = self._agent.row_in(line) if line.strip() else Row()
             if row and (row.setting or (mark.setting and row.steps)):
-                mark, row = _in_setting(mark, row, self._outlook.repeats)
+                mark, row = self._in_setting(mark, row)
             if row and row.steps:
                 mark, row, folder = self._screened(mark, row)
                 if row.steps and folder != mark.folder and not draft.steps:
@@ -113,26 +113,24 @@ class Rows:
             folder = max(mark.drawn_on, key=lambda each: (self._sites.site(each, mark).is_excluded, each == folder))
         return mark, folder
 
-
-def _in_setting(mark: Bookmark, row: Row, repeats: Set[tuple[int, int]]) -> tuple[Bookmark, Row]:
-    """For a client whose rows rely on earlier ones: the row as if it said everything itself, and nothing twice."""
-    setting = mark.setting or Setting(mark.cwd, "", False)
-    if new := row.setting:
-        branch = setting.branch if new.branch is None else masked_name(new.branch)
-        is_scripted = setting.is_scripted if new.is_scripted is None else new.is_scripted
-        mark = changed(
-            mark, setting=(setting := Setting(masked_folder(new.cwd or "") or setting.cwd, branch, is_scripted))
-        )
-    asker: StepKind = "task" if mark.is_subagent else "script" if setting.is_scripted else "prompt"
-    folder, steps = setting.cwd or "", []
-    for place, step in enumerate(row.steps):
-        if (mark.offset, place) in repeats or (mark.is_subagent and step.kind == "title"):
-            continue
-        cwd = masked_folder(os.path.join(folder, step.cwd)) if step.cwd else folder
-        if cwd != folder:  # the call is held where it ran, and so is its outcome
-            mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, cwd)))
-        kind = asker if step.kind == "prompt" else step.kind
-        text = os.path.join(folder, step.text) if kind in ("edit", "read") else step.text
-        steps.append(Step(kind, text, step.call, step.time, cwd, setting.branch or "", mark.is_subagent))
-    row.steps, row.cwd = tuple(steps), folder
-    return mark, row
+    def _in_setting(self, mark: Bookmark, row: Row) -> tuple[Bookmark, Row]:
+        """Where a client's rows rely on earlier ones: the row as if it said everything itself, and nothing twice."""
+        setting = mark.setting or Setting(mark.cwd, "", bool(self._transcript.is_scripted))
+        if new := row.setting:
+            branch = setting.branch if new.branch is None else masked_name(new.branch)
+            is_scripted = setting.is_scripted if new.is_scripted is None else new.is_scripted
+            setting = Setting(masked_folder(new.cwd or "") or setting.cwd, branch, is_scripted)
+            mark = changed(mark, setting=setting)
+        asker: StepKind = "task" if mark.is_subagent else "script" if setting.is_scripted else "prompt"
+        folder, steps = setting.cwd or "", []
+        for place, step in enumerate(row.steps):
+            if (mark.offset, place) in self._outlook.repeats or (mark.is_subagent and step.kind == "title"):
+                continue
+            cwd = masked_folder(os.path.join(folder, step.cwd)) if step.cwd else folder
+            if cwd != folder:  # the call is held where it ran, and so is its outcome
+                mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, cwd)))
+            kind = asker if step.kind == "prompt" else step.kind
+            text = os.path.join(folder, step.text) if kind in ("edit", "read") else step.text
+            steps.append(Step(kind, text, step.call, step.time, cwd, setting.branch or "", mark.is_subagent))
+        row.steps, row.cwd = tuple(steps), folder
+        return mark, row

@@ -224,6 +224,8 @@ class Transcripts(Source):
         last, mark = pages[-1], pages[-1].bookmark
         if not mark or mark.page != len(pages) - 1 or last.path != file.transcript.path:
             return False
+        if mark.setting and file.transcript.is_scripted not in (None, mark.setting.is_scripted):
+            return False
         try:
             if (mark.cwd, last.place) != (file.opening.cwd, self._sites.place(file.transcript, mark)):
                 return False

@@ -233,8 +233,8 @@ def _ending(
     began, ended = (min(step.time or touched, touched) for step in (sitting[0], sitting[-1]))
     where = whereabouts(agents, last, final, last)
     edited = (step.text.removeprefix(f"{where['cwd']}/") for step in steps if step.kind == "edit")
-    if where["cwd"] and not where["branch"]:  # not every client records it
-        with contextlib.suppress(Refused):
+    with contextlib.suppress(Refused):  # a client may record no branch, or only the one that it began on
+        if where["cwd"] and (not where["branch"] or where["branch"] == branch_of(where["cwd"], own[0].time)):
             where["branch"] = masked_name(branch_of(where["cwd"], ended) or "") or None
     shared = ("id", "agent", "session", "project", "path", "cwd", "branch", "resume", "folder_gone")
     return began, ops.Ending(

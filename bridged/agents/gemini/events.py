@@ -37,7 +37,8 @@ EVENTS = {
     "PreCompress": "manual",
 }
 _WRAPPING = re.compile(r"<(?:hook_context>[^<]*</hook_context|/?untrusted_context)>")
-_SHELL_ENDING = re.compile(r"(?:\nExit Code: (-?\d+))?(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\Z")
+_SHELL_ENDING = re.compile(r"(?:\nExit Code: (-?\d+))?(\nSignal: .*)?(?:\n(?:Background|Process Group) P\w+: .*)*\Z")
+_SHELL_OPENING = re.compile(r"(?:Output too large.*\s+)?Output:?(?: \(empty\)$)?", re.MULTILINE)
 REFERENCED = "--- Content from referenced files ---"
 _FRAME = re.compile(r"^<(/?recalled-notes)>$", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^>", re.MULTILINE)
@@ -87,20 +88,19 @@ def typed_in(prompt: str) -> str:
 
 def ran(result: str) -> tuple[str, bool] | None:
     """What a command printed, and whether it failed. None if it was cancelled, or sent to the background."""
-    if not (result := _WRAPPING.sub("", result).strip()).startswith("Output"):
+    if not (opening := _SHELL_OPENING.match(result := _WRAPPING.sub("", result).strip())):
         return None
     ending = _SHELL_ENDING.search(result, len(result.rsplit("\n", 4)[0]))
     assert ending
-    return result[: ending.start()].removeprefix("Output:").strip(), ending[1] not in (None, "0")
+    return result[opening.end() : ending.start()].strip(), ending[1] not in (None, "0") or bool(ending[2])
 
 
 def _is_headless(shell: str) -> bool:
     """It was given a prompt to answer, as an option or through a pipe. Only Linux shows how a process was started."""
     pid = b"".join(re.findall(rb"\nPPid:\s*(\d+)", head_of(f"/proc/{shell}/status"))).decode() or "0"
     words = [word.partition(b"=")[0] for word in head_of(f"/proc/{pid}/cmdline").split(b"\0")]
-    if not any(word.endswith((b"/gemini", b"/gemini.js")) for word in words) or {b"--acp", b"--experimental-acp"} & {
-        *words
-    }:
+    is_in_an_editor = b"--acp" in words or b"--experimental-acp" in words
+    if is_in_an_editor or not any(word.endswith((b"/gemini", b"/gemini.js")) for word in words):
         return False
     is_at_a_terminal = real_path(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
     return b"-p" in words or b"--prompt" in words or not is_at_a_terminal

@@ -5,8 +5,9 @@ loses detail, so the rows that it changes or removes stand as they were.
 """
 
 import os
+import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,13 @@ from bridged.agents.moment import without_halves
 from bridged.agents.step import Row, Setting, Step, Transcript, entered_by, seconds
 from bridged.host.paths import head_of
 
-_THE_CLIENTS = ("<session_context>", "<state_snapshot>", "System: ", "I ran the following shell command:")
+_THE_CLIENTS = re.compile(  # it writes these as the user's messages
+    r"<session_context>|<state_snapshot>|(?:### )?\[System\b|System: (?:Potential loop|Please continue)"
+    r"|Here is (?:a summary of changes in )?the user's editor context|- \*\*Workspace Directories"
+    r"|I ran the following shell command:|User has manually exited Plan Mode"
+)
+_INTERRUPTED = "[The previous response was interrupted before it completed.]"
+_LOGGED = re.compile(rb'"(?:sessionId": *"(.{8})|timestamp": *"(.{16}))')
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
 
 
@@ -45,6 +52,7 @@ class _Call(msgspec.Struct):
 
 class _Set(msgspec.Struct):
     summary: str = ""
+    messages: "list[_Line]" = []
 
 
 class _Line(msgspec.Struct, rename="camel"):
@@ -71,13 +79,19 @@ def launched_in(project: Path) -> str:
 def transcripts_in(home: Path) -> Iterator[Transcript]:
     for chats in home.glob("tmp/*/chats"):
         cwd = launched_in(chats.parent)
+        # Only the log of what was typed at a terminal tells a script's run, whose id it lacks. After /clear it keeps
+        # the old id, but has an entry in the minute that the new file is named for. With no log, nothing is known.
+        logged = _LOGGED.findall(head_of(chats.parent / "logs.json"))
+        typed = {os.fsdecode(id or minute.replace(b":", b"-")) for id, minute in logged}
         for folder, _, files in os.walk(chats):
             parent = folder[len(str(chats)) + 1 :].partition("/")[0]  # a subagent's file is under its parent's id
             for name in files:
                 # Earlier clients wrote one JSON object, and copy it into lines when it is resumed.
                 if name.endswith((".jsonl", ".json")) and f"{name}l" not in files:
-                    path = os.path.join(folder, name)
-                    yield Transcript(path, f"{chats.parent.name}/{parent}/{name}", "", parent, bool(parent), cwd)
+                    path, known_as = os.path.join(folder, name), f"{chats.parent.name}/{parent}/{name}"
+                    marks = name.removeprefix("session-")[:16], name.partition(".")[0][-8:]
+                    is_scripted = bool(typed) and not parent and typed.isdisjoint(marks)
+                    yield Transcript(path, known_as, "", parent, bool(parent), cwd, is_scripted)
 
 
 def row_in(line: bytes) -> Row | None:
@@ -91,6 +105,11 @@ def _decoded(line: bytes) -> Row | None:
         return None
     if row.type in ("user", "gemini"):
         return _message(row)
+    if row.sets and (rows := [_message(each) for each in row.sets.messages if each.type in ("user", "gemini")]):
+        # Earlier clients wrote all that the model still has. After a compression, that is old messages under new ids.
+        rows = [each for each in rows if each.follows_summary] or rows
+        steps, entered = chain(*(each.steps for each in rows)), chain(*(each.entered for each in rows))
+        return Row(tuple(steps), is_message=True, id="$set", entered=tuple(entered))
     if row.sets:
         return Row((Step("title", row.sets.summary),) if row.sets.summary else ())
     if row.session_id and not row.type:
@@ -103,11 +122,11 @@ def _message(row: _Line) -> Row:
     parts = [content] if isinstance(content, str) else [part.text for part in content if not part.thought]
     if row.type == "user":
         text = "\n".join(map(typed_in, takewhile(lambda part: part.strip() != REFERENCED, parts))).strip()
-        is_typed = text and not text.startswith(_THE_CLIENTS)
-        return Row((Step("prompt", text, time=time),) if is_typed else (), is_message=True, id=row.id)
+        is_typed = text and not _THE_CLIENTS.match(text)
+        return Row((Step("prompt", text, row.id, time),) if is_typed else (), is_message=True, id=row.id)
     if (text := "".join(parts).strip()) == _AFTER_A_SUMMARY:
-        return Row((Step("compaction", time=time),), is_message=True, follows_summary=True)
-    steps = [Step("answer", text, row.id, time)] if text else []
+        return Row((Step("compaction", "", row.id, time),), is_message=True, id=row.id, follows_summary=True)
+    steps = [Step("answer", text, row.id, time)] if text not in ("", _INTERRUPTED) else []
     ended = [call for call in row.tool_calls if call.status in ("success", "error", "cancelled")]
     steps += (step for call in ended for step in _steps_of(call, seconds(call.timestamp) or time))
     entered = tuple(each for call in ended for each in entered_by(call.args))
