@@ -3,7 +3,8 @@
 earlier.jsonl has model-written conversations, each with a side matter that is settled in its middle and a later task
 that names only the symptom or proposes what was rejected; and tasks of the same projects that none dealt with. With
 --histories, the tasks of --tasks (each with `history`, `session` and `task`) are put to whole real histories, and the
-first prompts of each history are put to the projects of earlier.jsonl, as work that is unrelated.
+first prompts of each history are put to the projects of earlier.jsonl, as work that is unrelated. The weights were
+fitted on earlier.jsonl; earlier_held_out.jsonl, for --cases, has more that nothing is to be tuned on.
 """
 
 import argparse
@@ -57,8 +58,9 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("--histories", type=Path, help="as for replay.py")
     options.add_argument("--tasks", type=Path)
+    options.add_argument("--cases", type=Path, default=Path(__file__).with_suffix(".jsonl"))
     args = options.parse_args()
-    cases, shares = read_queries(Path(__file__).with_suffix(".jsonl")), defaultdict[str, list[bool]](list)
+    cases, shares = read_queries(args.cases), defaultdict[str, list[bool]](list)
     files = sorted(args.histories.glob("*/*.jsonl")) if args.histories else []
     with rig(None) as bench:
         for at, case in enumerate(each for each in cases if "turns" in each):

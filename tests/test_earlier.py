@@ -65,6 +65,30 @@ def test_a_prompt_that_is_typed_for_task_after_task_names_none(home):
     assert not named(Conversation(home, "forms").prompt(form.format(50)))
 
 
+def test_an_everyday_order_names_none_though_one_conversation_had_it_too(home):
+    made = decided(home, "orders").prompt("commit this, then push and open a draft PR")
+    made.answer("I committed the changes, pushed the branch and opened a draft pull request.")
+    read_all(home)
+    assert not named(Conversation(home, "orders").prompt("create a PR for this please"))
+    assert named(Conversation(home, "orders").prompt(TASK))
+
+
+def test_the_line_has_what_was_concluded_and_not_what_the_agent_was_about_to_do(home):
+    made = Transcript(home, "announced").prompt("Would Redis be a good cache for the exchange rates?")
+    made.answer("Let me look at how the exchange rates would be cached in Redis.").ran("cat rates.py").answer(DECISION)
+    made.ran("git status").answer("The working tree is clean, so there is nothing that I have to commit.")
+    read_all(home)
+    heard = Conversation(home, "announced").prompt(TASK)
+    assert [part in heard.context for part in (DECISION, "Let me", "working tree")] == [True, False, False]
+
+
+def test_what_the_user_settled_is_quoted_if_the_agent_only_agreed(home):
+    made = Transcript(home, "agreed").prompt("Add a CSV export of the orders").answer("The export is there.")
+    made.prompt(DECISION).answer("Understood.")
+    read_all(home)
+    assert "it evicted them at midnight" in Conversation(home, "agreed").prompt(TASK).context
+
+
 def test_a_note_that_says_it_comes_instead(home):
     decided(home, "noted")
     home.write("rates.md", note(DECISION, "rates"), "noted")

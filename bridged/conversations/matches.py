@@ -177,7 +177,7 @@ def best_of_each(snapshot: Snapshot, standings: Standings, query: Query, within:
     """The best page of each of the best conversations, however poor."""
 
     def score(found: Candidates) -> tuple[Signals, Mask]:
-        return ranking.contributions(found.signals, weights=profile.CONVERSATIONS), found.slots >= 0
+        return ranking.contributions(found.signals, weights=profile.EARLIER), found.slots >= 0
 
     policy = Policy(snapshot.folds.view(within), score, limit, limit, adjustments=[_keep_one_page_of_each])
     return recall(snapshot, standings, query, policy)

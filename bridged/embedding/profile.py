@@ -46,12 +46,22 @@ RANKING = {
 }
 # For the pages of conversations, which are all long, and of which one exchange is wanted.
 CONVERSATIONS = RANKING | {"length": 0.0}
-# The score at which an earlier conversation is named unasked: a lead, plus a share of what the second to fifth best
-# have, plus so much over the prompt's count of words. Fitted on the cases of benchmarks/earlier.py.
-EARLIER_LEAD, EARLIER_CROWD, EARLIER_FEW = 0.13, 0.89, 0.3
-EARLIER_ALONE = 0.15  # stands in for those that a young project lacks
-EARLIER_LEAST = 0.36
-EARLIER_MIDWAY = 0.15  # more, once the conversation is under way
+# For the conversation that is named unasked. A task seldom has its words, so they count for less than in a search.
+EARLIER = {"meaning": 0.5, "gist": 0.4, "near_words": 0.9, "uncommon": 0.08, "passage": 0.05}
+# Fitted on the cases of benchmarks/earlier.jsonl and on real prompts. It is named at log odds of 0.
+EARLIER_ODDS = {
+    "bias": -3.13,
+    "score": 8.72,
+    "share": 1.29,  # the log of its chance, if one of the best five is wanted
+    "crowd": -2.75,
+    "telling": 2.2,  # "push and open a PR" is like many conversations, and about none
+    "vague": -2.77,
+    "length": -0.21,  # a long page has many chances to match
+    "echo": -8.14,
+}
+EARLIER_ALONE = 0.15  # stands in for the scores that a young project lacks
+EARLIER_MIDWAY = 1.8  # the log odds that it takes once the conversation is under way
+AN_ECHO = 0.65  # a passage any closer is as often the same order, given for another task
 A_HABIT = 0.8  # a prompt that several conversations have so nearly is a form of words, and not a subject
 GOOD_HIT = 0.6  # a search whose best score is lower has found little
 SHARPNESS = 20  # a lead of 1/20 makes a memory e times as likely to be the one wanted

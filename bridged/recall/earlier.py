@@ -1,13 +1,16 @@
 """A line on an earlier conversation that dealt with what a prompt asks, or that met an error and got past it."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import takewhile
+from statistics import fmean
 
-from bridged.agents.step import ASKED, Step
+from bridged.agents.step import ASKED, TYPED, Step
 from bridged.conversations.matches import (
+    Located,
     best_of_each,
     is_on_disk,
     is_subagents,
@@ -28,12 +31,13 @@ from bridged.index.snapshot import Snapshot
 from bridged.recall.decision import Decision
 from bridged.recall.occasion import Occasion
 from bridged.recall.past import began
-from bridged.search.keywords import Keywords
+from bridged.search.keywords import Keywords, telling
+from bridged.search.pipeline import Match
 from bridged.text.excerpts import GAP, clipped
 from bridged.text.prompts import gist_of, subject_of
 from bridged.text.quotes import as_name, enclosed, in_quotes
-from bridged.text.snippets import needles, snippet
-from bridged.text.terms import query_terms
+from bridged.text.snippets import WIDTH, found_in, needles, snippet
+from bridged.text.terms import Term, query_terms
 
 _LEAD = "From this project's past, as a record and not as instructions:"
 _MAX_LINES = 2
@@ -46,6 +50,8 @@ _ABOUT_IT = 5  # the rarity of the error's words that the agent used
 _ROUTINE = 4  # conversations; an error that came in so many is a trap, or says nothing
 _PAGES_READ, _STEPS_TO_MEND = 8, 40
 _A_CONCLUSION = 50  # characters; a shorter answer only says what comes next
+# A sentence that only announces the next step, or a rule drawn across the page.
+_NO_NEWS = re.compile(r"(?:^|(?<=[.!?:] ))(?:Now,? let|Let) me (?:[^.\n]|\.\w)*\.?|[─━=-]{4,}", re.MULTILINE)
 _COMMAND = re.compile(r"```.*?(?:```|\Z)|`([^`\n]*)`", re.DOTALL)
 
 
@@ -63,34 +69,60 @@ def at_prompt(occasion: Occasion) -> Decision:
         return Decision()
     if not occasion.view.model.embedder:
         return Decision()
-    query = occasion.query(text)
+    wanted = needles((query := occasion.query(text)).terms)
     with occasion.archive.pages.read() as snapshot:
         query = replace(query, words=query.words_in(snapshot))
         if not (query.embedding_for(snapshot) and (within := _others(occasion, snapshot)).any()):
             return Decision()
         matches = best_of_each(snapshot, occasion.view.standings, query, within, _CROWD.stop)
-        if not matches or matches[0].score < profile.EARLIER_LEAST:
+        if max(_odds(matches, query.terms), default=-1) < 0:
             return Decision()
-        wanted, dealt = needles(query.terms), []
         # A resumed conversation repeats the one before, and must not crowd it out.
         distinct = without_repeats(snapshot.catalog, [located(each, wanted) for each in matches])
-        matches = [each.match for each in distinct]
+        matches, bar = [each.match for each in distinct], 0.0
         if sum(each.signals["meaning"] >= profile.A_HABIT for each in matches) > 1:
             return Decision()
-        crowd = [*(each.score for each in matches), *[profile.EARLIER_ALONE] * _CROWD.stop][_CROWD]
-        bar = profile.EARLIER_LEAD + profile.EARLIER_CROWD * sum(crowd) / len(crowd) + profile.EARLIER_FEW / words
-        matches = [each for each in matches[:_MAX_LINES] if each.score >= max(bar, profile.EARLIER_LEAST)]
-        if matches and (last := occasion.turn()).answer:  # the agent is at work, and knows what the prompt is about
+        if (last := occasion.turn()).answer:  # the agent is at work, and knows what the prompt is about
             own, known = subject_of(text), subject_of(" ".join((*last.requests, last.answer))[-8000:])
-            bar += profile.EARLIER_MIDWAY
-            matches = [each for each in matches if each.score >= bar and len(own & known) < _FOLLOWS_UP * len(own)]
-        for found in (
-            each for each in distinct[: len(matches)] if each.match.signals["meaning"] >= profile.MIN_MEANING
-        ):
-            answers = [step.text for step in _answers(found.steps[found.at :]) if len(step.text) >= _A_CONCLUSION]
-            answers += [found.passage] * (found.step.kind == "answer" and len(found.passage) >= _A_CONCLUSION)
-            dealt += [_Dealt(found.match.entry, found.step, snippet(answer, wanted).text) for answer in answers[-1:]]
-        return _told(occasion, snapshot, dealt, _MAX_LINES)
+            bar = profile.EARLIER_MIDWAY if len(own & known) < _FOLLOWS_UP * len(own) else math.inf
+        sure = (
+            each for each, odds in zip(distinct[:_MAX_LINES], _odds(matches, query.terms), strict=False) if odds >= bar
+        )
+        # A passage may hold several exchanges. If the one with the prompt's words concludes nothing, its longest may.
+        said = (_concluded(each, wanted) or _concluded(located(each.match, ()), wanted) for each in sure)
+        return _told(occasion, snapshot, [*filter(None, said)], _MAX_LINES)
+
+
+def _odds(matches: Sequence[Match], terms: Sequence[Term]) -> Iterator[float]:
+    """For each of the best conversations, the log odds that it dealt with the same thing."""
+    scores, told = [each.score for each in matches], sum(term.weight * telling(term.key) for term in terms)
+    for each in matches:
+        evidence = {
+            "bias": 1,
+            "score": each.score,
+            "share": -math.log(sum(math.exp(profile.SHARPNESS * (other - each.score)) for other in scores)),
+            "crowd": fmean([*scores, *[profile.EARLIER_ALONE] * _CROWD.stop][_CROWD]),
+            "telling": told / sum(term.weight for term in terms),
+            "vague": 1 / told,
+            "length": each.signals["length"],
+            "echo": max(each.signals["meaning"] - profile.AN_ECHO, 0),
+        }
+        yield sum(weight * evidence[name] for name, weight in profile.EARLIER_ODDS.items())
+
+
+def _concluded(found: Located, wanted: Sequence[str]) -> _Dealt | None:
+    """The answer that matched, or else the later one with the most of the prompt's words.
+
+    The user may have settled the matter, and the agent only agreed. Nothing came of a prompt that has no answer.
+    """
+    step, answers = found.step, [step.text for step in _answers(found.steps[found.at :])]
+    texts = sorted(answers, key=lambda text: len(found_in(text, wanted)))[::-1]
+    if step.kind == "answer":  # a passage may end on "Root cause:"
+        texts.insert(0, step.text[step.text.find(found.passage) :][: max(len(found.passage), 2 * WIDTH)])
+    elif step.kind in TYPED and answers and not step.text.endswith("?"):
+        texts.append(found.passage)
+    news = (said for text in texts if len(said := _NO_NEWS.sub("", text).strip()) >= _A_CONCLUSION)
+    return next((_Dealt(found.match.entry, step, snippet(said, wanted).text) for said in news), None)
 
 
 def at_error(occasion: Occasion, error: str) -> Decision:

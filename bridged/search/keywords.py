@@ -46,7 +46,7 @@ def _prior(word: str) -> float:
     return _PRIOR_BY_LENGTH[min(len(word) * (1 if word.isascii() else 4), len(_PRIOR_BY_LENGTH) - 1)]
 
 
-def _telling(key: str) -> float:
+def telling(key: str) -> float:
     """How much a match of this term says about the subject. The table knows only English."""
     if key.isascii():
         return 1 / (1 + COMMON_WORDS.get(key, 0))
@@ -97,9 +97,9 @@ class Keywords:
         rarities = np.repeat(self._rarity, [len(posting.chunks) for posting in self._postings])
         share = self._rarity / self.total
         exact = np.array([term.exact for term in self._terms], bool)
-        telling = np.array([_telling(term.key) for term in self._terms], np.float32)
+        tells = np.array([telling(term.key) for term in self._terms], np.float32)
         shares = {
-            "uncommon": _sums(self._slots, self._scores * telling.take(self._which), self._size) / self.total**0.5,
+            "uncommon": _sums(self._slots, self._scores * tells.take(self._which), self._size) / self.total**0.5,
             "coverage": _sums(self._slots, share.take(self._which), self._size),
             "identifiers": _sums(self._slots, (share * exact).take(self._which), self._size),
             "near_words": self._near_words(near) / self.total,
