@@ -92,8 +92,15 @@ def test_a_prompt_that_the_model_cannot_read_needs_more_than_letters_in_common(h
         return Conversation(home, "siam").prompt(prompt)
 
     assert not heard("แต่งบทกวีเกี่ยวกับความรักและดอกไม้ในฤดูฝน")  # a poem on love and flowers
-    assert not heard("ช่วยเขียนกลอนเกี่ยวกับทะเลตอนกลางคืนให้หน่อย").quoted  # every note has its "help", "write" and "about"
+    assert not heard("ช่วยเขียนกลอนเกี่ยวกับทะเลตอนกลางคืนให้หน่อย")  # every note has its "help", "write" and "about"
     assert heard("ใบแจ้งหนี้ปัดเศษภาษีมูลค่าเพิ่มอย่างไร").reached == ["invoice"]  # how is an invoice's tax rounded?
+
+
+def test_nor_does_it_get_a_note_for_being_the_only_one_in_its_language(home):
+    home.write("deploy.md", note(THAI["deploy"], "deploy"), "krabi")
+    home.settle()
+    assert not Conversation(home, "krabi").prompt("ช่วยเขียนกลอนเกี่ยวกับทะเลตอนกลางคืนให้หน่อย")
+    assert Conversation(home, "krabi").prompt("จะนำระบบขึ้นเซิร์ฟเวอร์วันศุกร์นี้").reached == ["deploy"]  # I'll deploy on Friday
 
 
 def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
@@ -106,7 +113,7 @@ def test_a_pointer_takes_more_if_the_index_has_the_notes_line(home):
     home.settle()
     [best] = home.call("recall", "port", prompt=prompt)["memories"]
     assert best["confidence"] < 0.98  # or it is too coarsely rounded
-    odds = best["confidence"] / (1 - best["confidence"]) * 2.65  # just enough for a pointer
+    odds = best["confidence"] / (1 - best["confidence"]) * 3.25  # just enough for a pointer
     home.configure(f"[recall]\nmin_confidence = {odds / (1 + odds)}\n")
     home.settle()
     assert Conversation(home, "port").prompt(prompt).reached == ["buoys"]

@@ -21,12 +21,13 @@ from bridged.text.prompts import WHOLE_CHARACTERS
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4
 _CROWD = 7
+_HALF_READ = 0.5
 # If the model can read the text and finds a memory unlike it, the words in common may be used in another sense.
 _READ, _WORDS_ALONE = 0.8, 0.3
 _NAMES_IT = 0.2  # unless this share of them is identifiers, which have only one
 _LEARNING = 1.0  # in log odds, for all the feedback there can be
 # These multiply the odds that are needed. They were set with benchmarks/quiet.py and moments.py.
-_POINTER_ODDS = 0.33
+_POINTER_ODDS = 0.27
 _TURN_QUOTE_ODDS, _TURN_POINTER_ODDS = 4, 0.15
 _LISTED_ODDS = 1.3  # a pointer to a note whose line the agent has already only says that now is the time for it
 
@@ -38,13 +39,16 @@ class Wording:
     characters: int
     is_piece: bool = False  # one line of a long prompt
     is_turn: bool = False  # a follow-up, with the turn before it
+    trust: float = 1  # the share of it that the model, if there is one, can read
 
 
 def features(found: Candidates, in_scope: int, wording: Wording) -> Signals:
     signals = found.signals | {"outcomes": np.zeros(len(found.slots), np.float32)}  # see `score`
     odds = profile.SHARPNESS * ranking.total(ranking.contributions(signals))
     trust = np.maximum(found.trust, 1e-6)
-    runner_up = np.sort(odds)[-2] if len(odds) > 1 else odds[0] - _MAX_LEAD
+    # The only note in a prompt's language has no rival, whatever it is about. It leads if it has most of the words.
+    alone = 1 if wording.trust > _HALF_READ else 2 * signals["coverage"][0] - 1
+    runner_up = np.sort(odds)[-2] if len(odds) > 1 else odds[0] - _MAX_LEAD * alone
     others = np.sort(signals["meaning"] / trust)[-_CROWD - 1 : -1]
     constants = {
         "bias": 1,
@@ -94,11 +98,15 @@ class Bars:
     listed: float  # a pointer to a note that the loaded index lists
 
 
-def bars(min_confidence: float, *, is_turn: bool = False) -> Bars:
-    """A turn touches many subjects, and the user asked about none in so many words. So a note is sooner pointed to."""
-    pointer = _scaled(min_confidence, _TURN_POINTER_ODDS if is_turn else _POINTER_ODDS)
+def bars(min_confidence: float, characters: int = 0, *, is_turn: bool = False) -> Bars:
+    """A turn touches many subjects, and the user asked about none in so many words. So a note is sooner pointed to.
+
+    A pasted plan is a little like many notes. So the longer a prompt, the nearer a pointer's bar is to a quote's.
+    """
+    odds = min(_POINTER_ODDS * max(characters / WHOLE_CHARACTERS, 1), 1)
+    pointer = _scaled(min_confidence, _TURN_POINTER_ODDS if is_turn else odds)
     quote = _scaled(min_confidence, _TURN_QUOTE_ODDS) if is_turn else min_confidence
-    return Bars(quote, pointer, _scaled(pointer, _LISTED_ODDS))
+    return Bars(quote, pointer, min(_scaled(pointer, _LISTED_ODDS), quote))
 
 
 def _scaled(confidence: float, odds: float) -> float:

@@ -17,7 +17,7 @@ from bridged.recall.occasion import Occasion, Rejection, already_loaded, too_uns
 from bridged.recall.past import LastTurn
 from bridged.recall.slips import mended
 from bridged.search.adjustments import without_superseded
-from bridged.search.keywords import Keywords
+from bridged.search.keywords import Keywords, is_two_letters
 from bridged.search.pipeline import Match, Policy, recall
 from bridged.search.query import Query
 from bridged.text.excerpts import clipped
@@ -46,7 +46,7 @@ class Question:
 
 def for_prompt(occasion: Occasion, typed: str, pasted: str) -> Chosen:
     """The typed words decide. Only if they find nothing sure, and lean on something else, is that read with them."""
-    typed, bars = _encodable(typed), gate.bars(occasion.settings.min_confidence)
+    typed, bars = _encodable(typed), gate.bars(occasion.settings.min_confidence, len(typed))
     with occasion.view.index.read() as snapshot:
         within = occasion.reach(snapshot, but_loaded=True)
         if not (within.own | within.others).any():
@@ -149,14 +149,15 @@ def _passing(
     for number, query in enumerate(queries if folded.mask.any() else ()):
         standing = without_superseded(snapshot, query, folded)
         bar = 0 if occasion.explains else bars.pointer
-        wording = gate.Wording(len(question.text), number > 0, question.is_turn)
+        trust = query.embedding.trust if query.embedding else 1
+        wording = gate.Wording(len(question.text), number > 0, question.is_turn, trust)
         score = partial(gate.score, in_scope=int(standing.mask.sum()), bar=bar, wording=wording)
         matches += recall(snapshot, occasion.view.standings, query, Policy(standing, score, MAX_MEMORIES))
         beaten = slice(len(folded.hidden), None)
         for slots in zip(standing.hidden[beaten], standing.shown[beaten], strict=True):
             occasion.rejections.append(_superseded(*(snapshot.catalog.by_slot[slot] for slot in slots)))
     surest = {match.entry.slot: match for match in sorted(matches, key=lambda match: match.score)}
-    passing = []
+    passing, by_chance = [], any(is_two_letters(term.key) for query in queries for term in query.terms)
     for match in sorted(surest.values(), key=lambda match: -match.score):
         if match.score < bars.pointer:
             what = "a pointer" if bars.pointer < bars.quote else "this"
@@ -167,6 +168,8 @@ def _passing(
         elif match.signals["coverage"] < question.min_coverage:
             reason = "the words are few, and the memory has too few of them"
             occasion.rejections.append(Rejection(match.entry, "vague", reason))
+        elif by_chance and match.score < bars.quote and match.signals["coverage"] < _NAMED:
+            occasion.rejections.append(Rejection(match.entry, "vague", "any two texts in this script share as much"))
         else:
             passing.append(match)
     return passing

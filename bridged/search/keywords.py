@@ -50,7 +50,11 @@ def telling(key: str) -> float:
     """How much a match of this term says about the subject. The table knows only English."""
     if key.isascii():
         return 1 / (1 + COMMON_WORDS.get(key, 0))
-    return _TWO_LETTERS if is_unspaced(key[0]) and key < _FIRST_SYLLABARY else _TYPICAL_WORD
+    return _TWO_LETTERS if is_two_letters(key) else _TYPICAL_WORD
+
+
+def is_two_letters(key: str) -> bool:
+    return is_unspaced(key[0]) and key < _FIRST_SYLLABARY
 
 
 def _saturated(catalog: Catalog, postings: Sequence[Posting]) -> tuple[Ints, Ints, Floats]:
