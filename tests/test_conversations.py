@@ -158,6 +158,16 @@ def test_a_pull_request_is_found_by_its_number_where_it_was_made(home, project):
     assert f"pull request: {address}413" in home.call("show", id=linked.session)["content"]
 
 
+def test_a_search_says_when_its_hits_are_weak_and_why(home, redis):
+    def said(query):
+        ran = home.run("search", "--kind", "conversation", "--explain", query)
+        return ran.stdout + ran.stderr
+
+    weak, good = said("the long queue at the bakery on Sunday mornings"), said(QUESTION)
+    assert ("a weak match" in weak, "of the words" in weak) == (True, True)
+    assert ("a weak match" in good, "very close in meaning" in good) == (False, True)
+
+
 def test_a_plain_search_that_finds_little_says_that_conversations_have_more(home, redis):
     found = home.call("search", query="Why did we drop Redis?")
     assert found["hits"] == []

@@ -3,7 +3,7 @@
 import textwrap
 
 from bridged.cli.command import FIND, operation, project_name
-from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
+from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, show_why, tell
 from bridged.conversations.operations import RECAP
 from bridged.wire.protocol import Message
 
@@ -42,6 +42,7 @@ def show_hit(number: int, hit: Message) -> None:
     say(highlighted(f"{speaker}: {hit['snippet']}", [(a + shift, b + shift) for a, b in hit["highlights"]], "    "))
     if hit["answer"] and speaker in ("You", "Task", "Script"):
         say(highlighted(f"{agent}: {textwrap.shorten(hit['answer'], 280, placeholder='…')}", [], "    "))
+    show_why(hit)
     _show_ways(hit)
 
 

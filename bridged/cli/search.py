@@ -17,6 +17,7 @@ from bridged.cli.output import (
     rows,
     say,
     short_path,
+    show_why,
     tell,
     usage_in_words,
 )
@@ -81,11 +82,7 @@ def search(result: Message) -> None:
                 say(f"    {dim(label)} {plain(value)}")
         if via := hit["via"]:
             say(f"    {dim('reached from')} {plain(via['title'])}: {plain(via['why'])}")
-        if hit["explain"]:
-            say(f"    {'; '.join(hit['reasons'])}\n    score {hit['score']:.3f}")
-            for name, signal in hit["explain"].items():
-                if signal["value"]:
-                    say(f"      {signal['adds']:+.3f}  {name} {dim(format(signal['value'], '.3g'))}")
+        show_why(hit)
         say()
     if result["conversations"]:
         say(paint("From past conversations\n", bold=True))

@@ -91,6 +91,8 @@ class Archive:
             notices.append(_OWN_PROJECT_ONLY)
         if not hits:
             notices += self._waiting() + as_notices(self.unknown(args.project)) + self.unshared()
+        elif args.mode == "hybrid" and hits[0].score < profile.GOOD_HIT:
+            notices.append("Even the best of these is a weak match, so it may be about something else.")
         return Hits(hits, args.mode, notices)
 
     def offered(self, args: Search, query: Query, hits: list[Hit]) -> Hits:

@@ -21,7 +21,7 @@ from bridged.index.snapshot import Snapshot
 from bridged.projects.callers import Window
 from bridged.search import ranking
 from bridged.search.candidates import Candidates
-from bridged.search.hits import explanation
+from bridged.search.hits import explanation, in_words
 from bridged.search.operations import Search
 from bridged.search.pipeline import Match, Policy, Pool, recall
 from bridged.search.query import Query
@@ -254,6 +254,7 @@ def _hit(agents: Agents, found: Located, parent: Entry, wanted: Sequence[str], *
         highlights=shown.highlights,
         score=round(found.match.score, 5),
         explain=explanation(found.match) if explain else None,
+        reasons=in_words(found.match.signals) if explain else [],
         prompt=clipped(" ".join(prompt[:2000].split()), _EXCHANGE_CHARACTERS),
         answer=shown.text
         if found.step.kind == "answer"

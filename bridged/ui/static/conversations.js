@@ -2,7 +2,7 @@
 
 import { connection } from "./connection.js";
 import { h } from "./dom.js";
-import { highlighted } from "./hit.js";
+import { highlighted, why } from "./hit.js";
 import { projectNames, when } from "./labels.js";
 import { empty } from "./parts.js";
 import { address, route } from "./route.js";
@@ -42,7 +42,8 @@ export const conversationRow = (hit) => h("article.hit.conversation", { key: hit
   h("a.open", { href: address({ view: "conversation", id: hit.id }), "aria-current": hit.id === route.id && "true" },
     h("h3", hit.title || "A conversation"),
     hit.snippet ? exchange(hit) : h("p"),
-    h("div.origin", whereTag(hit), agentTag(hit), hit.subagent && h("span.tag", "subagent"), when(hit.modified))));
+    h("div.origin", whereTag(hit), agentTag(hit), hit.subagent && h("span.tag", "subagent"), when(hit.modified))),
+  hit.explain && why(hit));
 
 // Those that answer a plain search better than its hits do.
 export const offered = ({ conversations, hits }) => conversations?.length && h("section.offered", { key: "offered" },

@@ -49,7 +49,7 @@ function numbers(hit) {
       h("span", `${adds < 0 ? "−" : "+"}${Math.abs(adds).toFixed(3)}`)));
 }
 
-const why = (hit) => folded(`why:${hit.id}`, "details.why", "Why", () => [
+export const why = (hit) => folded(`why:${hit.id}`, "details.why", "Why", () => [
   h("ul.reasons", hit.reasons.map((reason) => h("li", sentence(reason)))),
   h("p.score", h("span", "What each signal adds"), h("span", `Score ${hit.score.toFixed(3)}`)),
   numbers(hit),
