@@ -50,7 +50,7 @@ CONVERSATIONS = RANKING | {"length": 0.0}
 EARLIER = {"meaning": 0.5, "gist": 0.4, "near_words": 0.9, "uncommon": 0.08, "passage": 0.05}
 # Fitted on the cases of benchmarks/earlier.jsonl and on real prompts. It is named at log odds of 0.
 EARLIER_ODDS = {
-    "bias": -3.13,
+    "bias": -2.93,
     "score": 8.72,
     "share": 1.29,  # the log of its chance, if one of the best five is wanted
     "crowd": -2.75,
@@ -60,7 +60,7 @@ EARLIER_ODDS = {
     "echo": -8.14,
 }
 EARLIER_ALONE = 0.15  # stands in for the scores that a young project lacks
-EARLIER_MIDWAY = 1.8  # the log odds that it takes once the conversation is under way
+EARLIER_MIDWAY = 2.0  # the log odds that it takes once the conversation is under way
 AN_ECHO = 0.65  # a passage any closer is as often the same order, given for another task
 A_HABIT = 0.8  # a prompt that several conversations have so nearly is a form of words, and not a subject
 GOOD_HIT = 0.6  # a search whose best score is lower has found little
