@@ -3,7 +3,7 @@
 import textwrap
 
 from bridged.cli.command import FIND, operation, project_name
-from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, show_why, tell
+from bridged.cli.output import age, dim, highlighted, paint, plain, rows, say, short_path, tell
 from bridged.conversations.operations import RECAP
 from bridged.wire.protocol import Message
 
@@ -44,6 +44,14 @@ def show_hit(number: int, hit: Message) -> None:
         say(highlighted(f"{agent}: {textwrap.shorten(hit['answer'], 280, placeholder='…')}", [], "    "))
     show_why(hit)
     _show_ways(hit)
+
+
+def show_why(hit: Message) -> None:
+    if hit["explain"]:
+        say(f"    {'; '.join(hit['reasons'])}\n    score {hit['score']:.3f}")
+        for name, signal in hit["explain"].items():
+            if signal["value"]:
+                say(f"      {signal['adds']:+.3f}  {name} {dim(format(signal['value'], '.3g'))}")
 
 
 def _show_ways(turn: Message) -> None:

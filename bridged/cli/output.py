@@ -12,8 +12,6 @@ from typing import Any
 
 import click
 
-from bridged.wire.protocol import Message
-
 _CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _REPLACED = dict.fromkeys(_CONTROLS, "\ufffd")
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
@@ -114,11 +112,3 @@ def highlighted(text: str, spans: Sequence[Sequence[int]], indent: str) -> str:
 
 def usage_in_words(counts: dict[str, int]) -> str:
     return ", ".join(f"{label} {counts[name]:,}" for name, label in _OF_A_MEMORY.items() if counts.get(name))
-
-
-def show_why(hit: Message) -> None:
-    if hit["explain"]:
-        say(f"    {'; '.join(hit['reasons'])}\n    score {hit['score']:.3f}")
-        for name, signal in hit["explain"].items():
-            if signal["value"]:
-                say(f"      {signal['adds']:+.3f}  {name} {dim(format(signal['value'], '.3g'))}")

@@ -5,7 +5,7 @@ from typing import get_args
 import click
 
 from bridged.cli.command import FIND, operation, project_name
-from bridged.cli.conversations import show_hit, show_turns
+from bridged.cli.conversations import show_hit, show_turns, show_why
 from bridged.cli.output import (
     age,
     count,
@@ -17,7 +17,6 @@ from bridged.cli.output import (
     rows,
     say,
     short_path,
-    show_why,
     tell,
     usage_in_words,
 )

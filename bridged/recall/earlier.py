@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import takewhile
+from itertools import compress, takewhile
 from statistics import fmean
 
 from bridged.agents.step import ASKED, TYPED, Step
@@ -44,6 +44,7 @@ _MAX_LINES = 2
 _MAX_PROMPT = 1000  # characters; a longer one is a plan, whose research has been done
 _MIN_WORDS = 2
 _CROWD = slice(1, 5)  # of the conversations by their score: those that show what merely being of this project is worth
+_HOPELESS = -2.5  # log odds that no leaving out of repeats can make up
 _FOLLOWS_UP = 0.5  # of its words are in the last turn
 _SAME_ERROR, _RARE_ERROR = 0.7, 12  # the share of their words that two have in common; the rarity of those, summed
 _ABOUT_IT = 5  # the rarity of the error's words that the agent used
@@ -67,15 +68,13 @@ def at_prompt(occasion: Occasion) -> Decision:
     text, words = occasion.moment.text, gist_of(occasion.moment.text).words
     if not _is_wanted(occasion) or occasion.moment.subagent or words < _MIN_WORDS or len(text) > _MAX_PROMPT:
         return Decision()
-    if not occasion.view.model.embedder:
-        return Decision()
     wanted = needles((query := occasion.query(text)).terms)
     with occasion.archive.pages.read() as snapshot:
         query = replace(query, words=query.words_in(snapshot))
         if not (query.embedding_for(snapshot) and (within := _others(occasion, snapshot)).any()):
             return Decision()
         matches = best_of_each(snapshot, occasion.view.standings, query, within, _CROWD.stop)
-        if max(_odds(matches, query.terms), default=-1) < 0:
+        if max(_odds(matches, query.terms), default=-math.inf) < _HOPELESS:
             return Decision()
         # A resumed conversation repeats the one before, and must not crowd it out.
         distinct = without_repeats(snapshot.catalog, [located(each, wanted) for each in matches])
@@ -85,9 +84,7 @@ def at_prompt(occasion: Occasion) -> Decision:
         if (last := occasion.turn()).answer:  # the agent is at work, and knows what the prompt is about
             own, known = subject_of(text), subject_of(" ".join((*last.requests, last.answer))[-8000:])
             bar = profile.EARLIER_MIDWAY if len(own & known) < _FOLLOWS_UP * len(own) else math.inf
-        sure = (
-            each for each, odds in zip(distinct[:_MAX_LINES], _odds(matches, query.terms), strict=False) if odds >= bar
-        )
+        sure = compress(distinct[:_MAX_LINES], (odds >= bar for odds in _odds(matches, query.terms)))
         # A passage may hold several exchanges. If the one with the prompt's words concludes nothing, its longest may.
         said = (_concluded(each, wanted) or _concluded(located(each.match, ()), wanted) for each in sure)
         return _told(occasion, snapshot, [*filter(None, said)], _MAX_LINES)

@@ -21,7 +21,6 @@ from bridged.text.prompts import WHOLE_CHARACTERS
 _CONVINCING = 14  # a score beyond this, in log odds, is no surer
 _MAX_LEAD = 4
 _CROWD = 7
-_HALF_READ = 0.5
 # If the model can read the text and finds a memory unlike it, the words in common may be used in another sense.
 _READ, _WORDS_ALONE = 0.8, 0.3
 _NAMES_IT = 0.2  # unless this share of them is identifiers, which have only one
@@ -47,7 +46,7 @@ def features(found: Candidates, in_scope: int, wording: Wording) -> Signals:
     odds = profile.SHARPNESS * ranking.total(ranking.contributions(signals))
     trust = np.maximum(found.trust, 1e-6)
     # The only note in a prompt's language has no rival, whatever it is about. It leads if it has most of the words.
-    alone = 1 if wording.trust > _HALF_READ else 2 * signals["coverage"][0] - 1
+    alone = 1 if wording.trust > _READ else 2 * signals["coverage"][0] - 1
     runner_up = np.sort(odds)[-2] if len(odds) > 1 else odds[0] - _MAX_LEAD * alone
     others = np.sort(signals["meaning"] / trust)[-_CROWD - 1 : -1]
     constants = {
@@ -99,11 +98,8 @@ class Bars:
 
 
 def bars(min_confidence: float, characters: int = 0, *, is_turn: bool = False) -> Bars:
-    """A turn touches many subjects, and the user asked about none in so many words. So a note is sooner pointed to.
-
-    A pasted plan is a little like many notes. So the longer a prompt, the nearer a pointer's bar is to a quote's.
-    """
-    odds = min(_POINTER_ODDS * max(characters / WHOLE_CHARACTERS, 1), 1)
+    """A turn touches many subjects, and the user asked about none in so many words. So a note is sooner pointed to."""
+    odds = min(_POINTER_ODDS * max(characters / WHOLE_CHARACTERS, 1), 1)  # a pasted plan is a little like many notes
     pointer = _scaled(min_confidence, _TURN_POINTER_ODDS if is_turn else odds)
     quote = _scaled(min_confidence, _TURN_QUOTE_ODDS) if is_turn else min_confidence
     return Bars(quote, pointer, min(_scaled(pointer, _LISTED_ODDS), quote))
