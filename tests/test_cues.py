@@ -301,3 +301,9 @@ def test_a_stored_memory_takes_cues_later_and_keeps_them_through_export(home, ot
     home.run("export", "--markdown", home.folder / "notes")
     [exported] = (home.folder / "notes").rglob(f"*{id}.md")
     assert parse_note(exported.read_text()).cues.written() == cues
+
+
+def test_code_between_backticks_is_matched_and_a_list_inside_quotes_is_named_as_dead():
+    assert Cues(avoid_code=("`time.sleep(`",)).forbids_code("    time.sleep(1)") == "`time.sleep(`"
+    [fault] = Cues(avoid_code=('["import redis", "time.sleep("]', 'exports["default"]')).faults()
+    assert "a list inside quotes" in fault

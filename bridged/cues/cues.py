@@ -267,7 +267,7 @@ def _is_exception(cue: str) -> bool:
 
 def _holds(line: str, pattern: str) -> bool:
     at = 0
-    for part in pattern.strip().split("*"):
+    for part in re.sub(r"^`(.+)`$", r"\1", pattern.strip()).split("*"):  # Markdown's marks are not code
         if (at := line.find(part, at)) < 0:
             return False
         at += len(part)
@@ -282,6 +282,8 @@ def _fault(key: str, cue: str) -> str | None:
     if key != "when" and "[REDACTED:" in cue:
         return "holds a secret, which is masked; write * in its place"
     if key == "avoid_code" and len(cue) <= MAX_CHARACTERS:
+        if re.fullmatch(r"""\[(["']).*\1\]""", cue):
+            return 'is a list inside quotes; write ["one", "another"], or more of the code around it'
         if re.search(r"\\[sbdw.(]|^\^|\S\.\*\S", cue):
             return "is a regular expression; write the text itself, with * for any text"
         return None if len(re.sub(r"[* ]", "", cue)) > 1 else "matches nearly every line; write more of the text"
