@@ -79,6 +79,16 @@ def test_a_trap_is_shown_by_its_id_and_gives_way_to_a_rule_against_its_command(h
     assert "unknown flag" in briefing(home, project)
 
 
+def test_naming_a_project_gives_another_agent_none_of_its_traps(home, project):
+    for _ in range(2):
+        Transcript(home, project).prompt("Look").failed("gh pr diff 7 --stat", UNKNOWN)
+    read_all(home)
+    for operation, args in (("rules", {}), ("recall", {"start": True})):
+        asked = {"project": str(home.workdir(project)), **args}
+        replies = (home.call(operation, "elsewhere", readers=[agent], **asked) for agent in ("claude", "codex"))
+        assert ["unknown flag" in str(reply) for reply in replies] == [True, False]
+
+
 def test_globs_that_the_shell_refuses_are_one_trap_only_if_they_have_one_cure():
     def way(line):
         return mistakes_in(line, f"(eval):1: no matches found: {line.split()[-1]}", ".", has_failed=True)[0].way

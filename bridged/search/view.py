@@ -51,8 +51,8 @@ class View:
         return replace(self, index=self.index.for_caller(caller))
 
     def inside(self, name: str | None) -> "View":
-        """As a conversation in that project would have it."""
-        return self.for_caller(replace(_inside(name, self.names), all_groups=False))
+        """As a conversation in that project would have it, but for the same readers."""
+        return self.for_caller(replace(_inside(name, self.names), all_groups=False, readers=self.caller.readers))
 
     def query(self, text: str, mode: Mode = "hybrid") -> Query:
         return read_query(text, self.model.embedder, self.index, mode, crowded=self.foreground.is_crowded)
@@ -123,7 +123,8 @@ def summary_fields(entry: Entry, *, muted: bool = False) -> dict[str, Any]:
 
 def _inside(name: str | None, names: ProjectNames) -> Caller:
     caller, projects = names.caller, names.caller.projects
-    if not name or (slug := names.loose(name)) == caller.project:
+    # Two folders can have one slug, so a path is always looked at.
+    if not name or ((slug := names.loose(name)) == caller.project and not is_path(name)):
         return caller
     folders = [absolute(name, caller.cwd)] if is_path(name) else sorted(projects.paths().get(slug, ()))
     if not folders and len(guessed := folders_named(slug)) == 1:  # no session has told us yet
