@@ -48,6 +48,14 @@ def test_two_folders_with_one_slug_keep_their_conversations_apart(home):
         assert WORD not in str(session.call("memory_read", failing=True, id=theirs.session))
 
 
+def test_the_rules_of_a_folder_that_is_named_are_not_those_of_its_namesake(home):
+    for _ in range(2):
+        talk(home, "客户").failed("lint", "bash: lint: command not found")
+    read_all(home)
+    named = (home.call("rules", "博客", project=str(home.workdir(name))) for name in ("客户", "博客"))
+    assert [len(each["traps"]) for each in named] == [1, 0]
+
+
 @pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
 def test_a_worktree_that_has_been_removed_is_still_its_repositorys(home, setting):
     home.configure(setting)
@@ -169,6 +177,20 @@ def test_what_the_agent_says_after_such_a_call_goes_by_that_folder_until_it_turn
     found = [len(sessions(home, word, inside="shop", limit=20)) for word in ("lantern", "wick", WORD)]
     assert found == [len(made), len(made), 0]
     assert len(sessions(home, WORD, inside="acme", limit=20)) == len(made) * (setting == GROUP)
+
+
+@pytest.mark.parametrize("setting", [GROUP, EXCLUSION])
+def test_an_error_that_names_a_walled_or_excluded_folder_goes_by_that_folder(home, setting):
+    home.configure(setting)
+    repository(home, "acme")
+    error = f"bash: ../acme/{WORD}.sh: Permission denied"
+    for _ in range(2):
+        Transcript(home).prompt("Build").failed("make all", error).answer(f"{WORD} may not be run.")
+        Transcript(home).prompt("Check").ran("./check | tail", error).failed("lint", "bash: lint: command not found")
+    read_all(home)
+    assert sessions(home, WORD, inside="shop") == []
+    assert [trap["command"] for trap in home.call("rules", "shop")["traps"]] == ["lint"]
+    assert len(sessions(home, WORD, inside="acme")) == (2 if setting == GROUP else 0)
 
 
 def test_what_the_agent_says_of_two_groups_goes_to_neither(home):

@@ -101,7 +101,8 @@ class Rows:
                 folder = fenced
                 if step.call:
                     mark = changed(mark, reaching=(*mark.reaching[-_CALLS_AT_ONCE:], (step.call, fenced)))
-        folder = next((at for call, at in reversed(mark.reaching) for step in row.steps if step.call == call), folder)
+        reached = (at for call, at in reversed(mark.reaching) for step in row.steps if step.call == call)
+        folder = max(reached, key=lambda at: self._sites.site(at, mark).is_excluded, default=folder)
         site, kinds = self._sites.site(folder, mark), {step.kind for step in row.steps}
         if site.is_excluded or site.group not in (None, self._sites.site(mark.cwd, mark).group):
             mark = changed(mark, drawn_on=tuple(sorted({*mark.drawn_on, folder})), is_asked_again=False)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from bridged.agents.claude_code.slugs import chosen_slug
 from bridged.agents.step import READS, Step, Transcript
+from bridged.cues.failures import error_head, error_lines
 from bridged.host.repositories import Refused, root_of
 from bridged.index.document import Bookmark, Place
 from bridged.notes.exclusions import Exclusions
@@ -80,11 +81,16 @@ class Sites:
         return Site(root, projects.group_at(folder) or projects.group_at(root or folder), is_excluded)
 
     def fenced_folder(self, step: Step, cwd: str, mark: Bookmark) -> str:
-        """The top of an excluded folder, or of another group's, that a call names."""
+        """The top of an excluded folder, or of another group's, that a call names, or what is kept of its error."""
         projects = self._projects
-        if step.kind not in (*_WORDED, "edit", *READS) or not (projects.walled or projects.has_exclusions):
+        if not (projects.walled or projects.has_exclusions):
             return ""
-        words = _paths_in(step.text) if step.kind in _WORDED else [step.text]
+        if step.kind == "error" or (step.kind == "result" and error_lines(step.text)):
+            words = _paths_in(error_head(step.text))
+        elif step.kind in (*_WORDED, "edit", *READS):
+            words = _paths_in(step.text) if step.kind in _WORDED else [step.text]
+        else:
+            return ""
         if (start := step.cwd or cwd) != cwd:
             words.append(".")
         paths = (os.path.normpath(os.path.join(start or "/", word.replace("\0", "")[:1000])) for word in words)
