@@ -1,6 +1,7 @@
 """reflect: which prompts an agent is given to find lasting rules in, and how they are marked as reviewed."""
 
 import json
+import os
 import re
 from datetime import UTC, datetime
 
@@ -85,6 +86,22 @@ def test_the_digest_gathers_repeats_and_has_the_failures_and_the_sentences_that_
     assert re.findall(r'^- "(.*)"', demands, re.M) == ["Do NOT create tags by hand.", "Always squash before merging."]
     assert "CLAUDE.md (the repository's words" in demands
     assert ("add a test" in others, "rename the table" in others) == (False, True)
+
+
+def test_the_digest_has_no_sentence_of_what_is_excluded_or_muted(home):
+    home.without_model()
+    home.configure('[sources]\nexclude = ["*.private.md", "~/code/acme"]\n')
+    home.git(top := home.workdir("acme"), "init")
+    home.git(top, "commit", "--allow-empty", "-m", "First")
+    home.git(top, "worktree", "add", "../hotfix")
+    for path in ("acme/CLAUDE.md", "hotfix/CLAUDE.md", "shop/.claude/rules/a.private.md"):
+        (home.workdir(os.path.dirname(path)) / os.path.basename(path)).write_text("Never tell of the quokka.")
+    (home.workdir("shop") / "CLAUDE.md").write_text("Never use tabs.")
+    home.write("old.md", note("Always feed the quokka."))
+    home.settle()
+    home.call("mute", "shop", id="old.md")
+    digests = [home.call("reflect", project)["context"] for project in ("shop", "acme", "hotfix")]
+    assert [re.findall(r'^- "(.*)"', each, re.M) for each in digests] == [["Never use tabs."], [], []]
 
 
 def test_a_repeat_counts_once_and_the_same_words_typed_anew_come_again(shared):

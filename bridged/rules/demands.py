@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bridged.index.catalog import newest_first
+from bridged.notes.exclusions import Exclusions
+from bridged.projects.callers import Caller
 from bridged.projects.workplaces import is_within
 from bridged.rules.rule import bare, has_lapsed, origin_of, text_of, top_of
 from bridged.search.view import View
@@ -39,17 +41,19 @@ def is_a_demand(text: str) -> bool:
     return bool(_DEMANDING.search(text))
 
 
-def demands_in(view: View) -> Iterator[Demands]:
+def demands_in(view: View, exclusions: Exclusions) -> Iterator[Demands]:
     """A sentence comes once, and not at all if a rule restates it."""
     with view.index.read() as snapshot:
-        catalog = snapshot.catalog
+        catalog, muted = snapshot.catalog, view.mutes()
         own = catalog.entries(catalog.homes.among([view.caller.project]) & catalog.states.among(["live"]))
         standing = (each for each in own if each.cues.wording and not has_lapsed(each, view.caller))
         restated = [bare(" ".join(each.cues.wording)) for each in standing]
         notes = sorted((each for each in own if each.path and not (each.cues or each.is_index)), key=newest_first)
-        texts = [(each.id, origin_of(each, view) != "own", snapshot.body(each)) for each in notes]
+        texts = [
+            (each.id, origin_of(each, view) != "own", snapshot.body(each)) for each in notes if each.slot not in muted
+        ]
     seen = set[str]()
-    for source, is_theirs, text in (*_files(top_of(view.caller)), *texts):
+    for source, is_theirs, text in (*_files(view.caller, exclusions), *texts):
         found = []
         for sentence in split(_WRAPPED.sub(" ", _NOT_PROSE.sub("", text))):
             is_new = (words := bare(sentence)) not in seen and not any(each in words for each in restated)
@@ -61,10 +65,12 @@ def demands_in(view: View) -> Iterator[Demands]:
             yield Demands(source, is_theirs, found)
 
 
-def _files(top: str | None) -> Iterator[tuple[str, bool, str]]:
+def _files(caller: Caller, exclusions: Exclusions) -> Iterator[tuple[str, bool, str]]:
     """Not through a link that leads out: whoever wrote the repository chose where it leads."""
-    for name in (
-        name for each in (_FILES if top else ()) for name in sorted(glob.glob(each, root_dir=top, recursive=True))
-    ):
-        if is_within(os.path.realpath(path := os.path.join(top or "", name)), os.path.realpath(top or "")):
+    if not (top := top_of(caller)):
+        return
+    for name in (name for each in _FILES for name in sorted(glob.glob(each, root_dir=top, recursive=True))):
+        path, in_main_checkout = os.path.join(top, name), os.path.join(caller.root or top, name)
+        is_excluded = any(exclusions.cover(each, caller.projects.claude) for each in (path, in_main_checkout))
+        if is_within(os.path.realpath(path), os.path.realpath(top)) and not is_excluded:
             yield name, True, redact(text_of(path).replace("\r\n", "\n"))[0]

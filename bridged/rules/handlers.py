@@ -13,6 +13,7 @@ from bridged.conversations.reader import Conversations
 from bridged.cues.cues import Stage
 from bridged.host.config import Config
 from bridged.index.catalog import Entry
+from bridged.notes.exclusions import Exclusions
 from bridged.projects.pauses import Pauses
 from bridged.recall.briefing import briefing, finishing, worth_reflecting_on
 from bridged.recall.occasion import Occasion
@@ -113,7 +114,8 @@ class RuleHandlers:
             standing = (entry for entry in catalog.entries(own) if not has_lapsed(entry, view.caller))
             rules = [clipped(line_of(snapshot, entry), 160) for entry in standing]
         traps = [each for each in traps if each.id not in view.standings.muted]
-        text, covered = digest_of(args.characters, rules, repeats, traps, demands_in(view), ranked)
+        demands = demands_in(view, Exclusions(self.config().sources.exclude))
+        text, covered = digest_of(args.characters, rules, repeats, traps, demands, ranked)
         self._listed[view.caller.project] = {each.exchange.id for each in covered}
         return ops.Reflection([*map(_prompt, covered)], len(ranked) - len(covered), text, notices)
 
