@@ -120,3 +120,15 @@ def test_a_projects_export_keeps_its_rules_unadopted_and_its_traps_muted(home):
     rules = home.call("rules", "shop")
     assert ([rule["state"] for rule in rules["rules"]], len(rules["muted_traps"])) == (["not adopted"] * 2, 1)
     assert len(tables(home)["marks"]) == 4  # and none of the other project's
+
+
+def test_an_export_has_the_checkouts_of_its_own_group_and_no_others(home):
+    home.without_model()
+    home.configure('[groups]\nacme = ["~/code/acme"]\n')
+    for project in ("shop", "acme"):
+        home.git(home.workdir(project), "init")
+        Transcript(home, project).prompt("Look")
+    read_all(home)
+    for project, other in (("shop", "acme"), ("acme", "shop")):
+        home.call("export", project, path=str(path := home.folder / f"{project}.jsonl"))
+        assert (f"code/{project}/.git/HEAD" in path.read_text(), f"code/{other}" in path.read_text()) == (True, False)

@@ -68,8 +68,8 @@ def lines_of(
                 return wants_id(id) or id in traced
             case records.SightingLine(id=id):
                 return wants_id(id) or id in buried
-            case records.WorkplaceLine(root=root):
-                return wants_project(projects.name_for(root))
+            case records.WorkplaceLine(folder=folder, root=root):  # a checkout's has no path as its root
+                return wants_project(projects.name_for(root if root[:1] == "/" else folder.removesuffix("/.git/HEAD")))
             case records.ExclusionLine(reach="all"):
                 return wants_project(None)
             case records.RunLine(run=run):
