@@ -73,7 +73,10 @@ class Home:
     @contextlib.contextmanager
     def without_daemon(self):
         """For an `install` in this process, which then leaves out its last step."""
-        with mock.patch.dict(os.environ, self.env, clear=True), mock.patch.object(holdings, "first_import", dict):
+        with (
+            mock.patch.dict(os.environ, self.env, clear=True),
+            mock.patch.object(holdings, "first_import", return_value={}),
+        ):
             yield
 
     # Files

@@ -550,6 +550,8 @@ def test_install_ends_on_what_the_user_has_and_one_thing_to_try(home, run):
     assert "You have 1 note and 5 conversations." in said
     assert '"gh pr diff --stat" printed "unknown flag: --stat"' in said
     assert "/bridged-reflect" in said.splitlines()[-1]
+    said = home.run("install", "--agent", "gemini").stdout  # which is given nothing of those conversations
+    assert ("unknown flag" in said, "/bridged-reflect" in said.splitlines()[-1]) == (False, False)
 
 
 def test_an_earlier_set_up_reads_nothing_until_the_user_agrees_and_can_stop_again(home, run):

@@ -135,7 +135,7 @@ class Setup:
             self._write()
             try:
                 self._enable_service()
-                has = holdings.first_import()
+                has = holdings.first_import(self._name)
             except BridgedError as error:
                 failure = error.message
         is_shared = self._answers.get(SHARING, self._consent.has(SHARING))
