@@ -63,6 +63,8 @@ def main() -> None:
         for mode in ("keyword", "semantic"):
             median = statistics.median(save_to_searchable(bench, number, mode) for number in range(21))
             report(f"save to searchable by {mode} search, median", f"{median:.3f} s")
+        report("resident memory, in use", f"{bench.resident_mb():.0f} MB")
+        time.sleep(3)  # an idle daemon gives memory back
         report("resident memory, settled", f"{bench.resident_mb():.0f} MB")
 
         bench.stop()
