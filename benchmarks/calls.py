@@ -19,7 +19,7 @@ from moments import OURS, said_in, write_cues
 from rig import Rig, Row, parser, read_queries, report, rig
 
 from bridged.agents.claude_code.events import EVENTS, moment_of
-from bridged.agents.moment import Hook
+from bridged.agents.moment import HookCall
 from bridged.cues.failures import hidden_error
 
 PROJECTS = 4  # of the largest, and as many of the largest that get cues
@@ -50,7 +50,7 @@ class Sent:
     @property
     def may_call_the_model(self) -> bool:
         """Only these are searched for. The daemon does not count its calls, so this is an upper bound."""
-        moment = moment_of(Hook(event=json.dumps(self.event)))
+        moment = moment_of(HookCall(event=json.dumps(self.event)))
         is_hidden = moment.trigger == "output" and hidden_error(moment.command, moment.text)
         return bool(is_hidden or moment.trigger in ("failure", "subagent"))
 

@@ -359,3 +359,8 @@ def test_masking_is_idempotent_and_keeps_the_lines(text, personal):
     assert counts.total() == len(findings)
     assert masked.count("\n") == text.count("\n")
     assert redact(masked, personal) == (masked, {})
+
+
+@pytest.mark.parametrize("name", ["rootPassword", "botPin", "jwToken", "paToken", "compatToken"])
+def test_a_name_is_known_although_its_start_runs_into_another_telling_word(name):
+    assert SHORT not in redact(f"{name}: {SHORT}")[0]

@@ -193,7 +193,7 @@ def _english_names(plain: PlainText) -> Iterator[tuple[int, int, Name]]:
     text, end = plain.text, 0
     while cue := _ENGLISH_CUE.search(plain.lowered, end):
         if not (rest := _NAME_END.match(text, cue.end())):
-            end = cue.end()
+            end = cue.start() + 1  # the real one may overlap it, as `pass` does `otp` in `rootPassword`
             continue
         before = text[max(0, cue.start() - _MAX_HALF) : cue.start()]
         outside = before.rstrip(_NAME_CHARACTERS)
