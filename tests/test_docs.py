@@ -2,6 +2,8 @@
 
 import re
 import runpy
+import subprocess
+import sys
 
 import pytest
 from scratch import REPOSITORY
@@ -23,3 +25,10 @@ def test_the_reference_is_what_make_reference_writes():
     made = runpy.run_path(str(REPOSITORY / "scripts" / "make_reference.py"))["generated"]()
     assert {path.name: path.read_text() for path in (REPOSITORY / "docs" / "reference").iterdir()} == made
     assert re.findall(r"^\| (\S+) .*\|  \|$", made["settings.md"], re.MULTILINE) == [], "these have no description"
+
+
+def test_the_benchmarks_that_the_manual_names_still_load(home):
+    names = ", ".join(path.stem for path in (REPOSITORY / "benchmarks").glob("*.py"))
+    command = [sys.executable, "-c", f"import {names}"]
+    done = subprocess.run(command, cwd=REPOSITORY / "benchmarks", env=home.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
