@@ -110,9 +110,47 @@ def test_an_error_gets_what_the_agent_said_of_it_if_it_got_past_it_and_no_comman
     assert not Conversation(home, "stuck").failed("alembic upgrade head", ERROR)
 
 
+def test_a_command_on_a_line_of_its_own_is_left_out_too(home):
+    made = Transcript(home, "indented").prompt("Migrate the database").failed("alembic upgrade head", ERROR)
+    made.answer(f"{CAUSE}\n\n    rm -rf versions\n$ dropdb shop").ran("alembic upgrade head")
+    read_all(home)
+    said = Conversation(home, "indented").failed("alembic upgrade head", ERROR).context
+    assert [part in said for part in ("Two branches", "rm -rf", "dropdb")] == [True, False, False]
+
+
 def test_one_setting_turns_it_off(other_home):
     decided(other_home, "shop")
     read_all(other_home)
     assert named(Conversation(other_home).prompt(TASK))
     other_home.configure("[recall]\nearlier = false\n")
     assert not Conversation(other_home).prompt(TASK)
+
+
+REFUSED = 'psycopg2.OperationalError: connection to server at "localhost" (127.0.0.1), port 5432 failed: refused'
+WHY = "The test database lives in the compose file, and nobody had started it."
+
+
+def test_an_error_gets_its_explanation_in_whatever_words_without_what_came_next(home):
+    made = Transcript(home, "explained").prompt("Add tags").failed("npm run e2e", REFUSED)
+    made.answer("Let me see which of the services are up on this machine at present.").ran("npm ls")
+    made.answer(f"{WHY} Let me do that.").ran("docker compose up -d db").ran("npm run e2e")
+    read_all(home)
+    assert f'"{WHY}"' in Conversation(home, "explained").failed("npm test", REFUSED).context
+
+
+def test_an_error_gets_no_line_for_a_report_of_other_work_or_if_only_another_subcommand_ended_well(home):
+    reported, stuck = (Transcript(home, each).prompt("Add tags") for each in ("reported", "unmended"))
+    reported.failed("npm run e2e", REFUSED).ran("npm run e2e").answer(
+        "Every product can now have tags, sorted by name."
+    )
+    stuck.failed("npm run e2e", REFUSED).answer(f"{WHY} That is the psycopg2 OperationalError.").ran("npm ls")
+    read_all(home)
+    assert not any(Conversation(home, each).failed("npm run e2e", REFUSED) for each in ("reported", "unmended"))
+
+
+def test_what_was_said_of_a_red_test_that_an_edit_mended_is_no_explanation_of_the_next(home):
+    red = "FAIL\tshop.example/storefront/checkout/integration\t1.2s\n[test:integration] ERROR task failed"
+    made = Transcript(home, "red").prompt("Add tags").failed("mise test", red)
+    made.answer("As expected, two of them still want the old order of the labels.").edit("a.go").ran("mise test")
+    read_all(home)
+    assert not Conversation(home, "red").failed("mise test", red)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import compress, takewhile
@@ -21,7 +21,7 @@ from bridged.conversations.matches import (
 )
 from bridged.conversations.pages import steps_of
 from bridged.cues.failures import error_head, only_looks
-from bridged.cues.mistakes import is_a_chore
+from bridged.cues.mistakes import got_to_the_code, is_a_chore
 from bridged.cues.shell import simple_commands
 from bridged.embedding import profile
 from bridged.embedding.arrays import Mask
@@ -49,11 +49,11 @@ _FOLLOWS_UP = 0.5  # of its words are in the last turn
 _SAME_ERROR, _RARE_ERROR = 0.7, 12  # the share of their words that two have in common; the rarity of those, summed
 _ABOUT_IT = 5  # the rarity of the error's words that the agent used
 _ROUTINE = 4  # conversations; an error that came in so many is a trap, or says nothing
-_PAGES_READ, _STEPS_TO_MEND = 8, 40
+_PAGES_READ, _STEPS_TO_MEND, _STEPS_TO_EXPLAIN = 8, 40, 9
 _A_CONCLUSION = 50  # characters; a shorter answer only says what comes next
 # A sentence that only announces the next step, or a rule drawn across the page.
 _NO_NEWS = re.compile(r"(?:^|(?<=[.!?:] ))(?:Now,? let|Let) me (?:[^.\n]|\.\w)*\.?|[─━=-]{4,}", re.MULTILINE)
-_COMMAND = re.compile(r"```.*?(?:```|\Z)|`([^`\n]*)`", re.DOTALL)
+_COMMAND = re.compile(r"```.*?(?:```|\Z)|`([^`\n]*)`|^(?: {4}|\t|\$ )[^\n]*", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -137,12 +137,11 @@ def at_error(occasion: Occasion, error: str) -> Decision:
         met = [(page, its) for page in latest if (its := _since(steps_of(snapshot.text(page)), _words(head)))]
         if len({page.session for page, _ in met}) >= _ROUTINE:
             return Decision()
-        dealt = (
-            _Dealt(page, steps[1], said)
-            for page, steps in met
-            for said in _said_of(steps)
-            if Keywords(snapshot, [term for term in terms if term.key in _words(said)]).total >= _ABOUT_IT
-        )
+
+        def is_about_it(said: str) -> bool:
+            return Keywords(snapshot, [term for term in terms if term.key in _words(said)]).total >= _ABOUT_IT
+
+        dealt = (_Dealt(page, steps[1], said) for page, steps in met for said in _said_of(steps, error, is_about_it))
         return _told(occasion, snapshot, [*dealt], 1)
 
 
@@ -174,17 +173,31 @@ def _since(steps: Sequence[Step], error: set[str]) -> list[Step]:
     return []
 
 
-def _said_of(steps: Sequence[Step]) -> Iterator[str]:
-    """What the agent said of the error by the time that its program ended well, without the commands in it."""
-    failed = _programs(steps[0].text)
-    again = {step.call for step in steps[1:] if step.kind == "command" and failed & _programs(step.text)}
-    if end := next((at for at, step in enumerate(steps) if step.kind == "result" and step.call in again), 0):
-        said = (_COMMAND.sub(_if_a_name, step.text) for step in _answers(steps[1 : end + 2]))
-        yield from (snippet(text, []).text for text in said if len(text) >= _A_CONCLUSION)
+def _said_of(steps: Sequence[Step], error: str, is_about_it: Callable[[str], bool]) -> list[str]:
+    """What the agent said of the error by the time that its command ended well, without the commands in it.
+
+    An explanation seldom has the error's words, but it comes before the next try. What comes later needs them,
+    and so does talk of red tests that edits mended, since the same tests are red for another reason each time.
+    """
+    failed = _tasks(steps[0].text)
+    again = {step.call for step in steps[1:] if step.kind == "command" and failed & _tasks(step.text)}
+    if not (end := next((at for at, step in enumerate(steps) if step.kind == "result" and step.call in again), 0)):
+        return []
+    was_the_codes = got_to_the_code("", error) and any(step.kind == "edit" for step in steps[:end])
+    until_retried = [steps[1], *takewhile(lambda step: step.call not in again, steps[2:_STEPS_TO_EXPLAIN])]
+    stuck = [] if was_the_codes else _news(until_retried)
+    return [snippet(text, []).text for text in (*filter(is_about_it, _news(steps[1 : end + 2])), *stuck)]
 
 
-def _programs(line: str) -> set[str]:
-    return {each.program for each in simple_commands(line) if each.words and not only_looks(each)}
+def _news(steps: Sequence[Step]) -> list[str]:
+    said = (_NO_NEWS.sub("", _COMMAND.sub(_if_a_name, step.text)).strip() for step in _answers(steps))
+    return [text for text in said if len(text) >= _A_CONCLUSION]
+
+
+def _tasks(line: str) -> set[tuple[str, ...]]:
+    """Each program with its subcommand, since `git status` ending well says nothing of `git push`."""
+    working = (each for each in simple_commands(line) if each.words and not only_looks(each))
+    return {(each.program, *filter(str.isalpha, each.words[1:2])) for each in working}
 
 
 def _words(text: str) -> set[str]:
