@@ -112,12 +112,28 @@ def test_a_request_that_was_interrupted_is_not_given_an_earlier_answer(daemon, p
     assert ("deploy to production" in said, "not answered" in said, "Half are" in said) == (True, True, False)
 
 
+def test_going_on_is_understood_among_greetings_and_further_orders_but_not_as_a_subject(daemon, project):
+    Transcript(daemon, project).prompt("Write the migrations for the resume upload").answer("One of three is written.")
+    read_all(daemon)
+    for prompt in (
+        "good morning! could you keep going with the migration?",
+        "finish the migration",
+        "what else is left on this branch?",
+        "continue, and run the tests when you're done",
+        "继续",
+        "weiter",
+    ):
+        assert "One of three" in daemon.context(prompt, inside=project), prompt
+    for prompt in ("good morning!", "no, don't continue", "resume upload is broken", "the upload hangs, finish it"):
+        assert "may go on from" not in daemon.context(prompt, inside=project), prompt
+
+
 def test_a_first_prompt_that_says_to_go_on_gets_this_branchs_work(daemon, project):
     daemon.git(daemon.workdir(project), "init", "-b", "billing")
     stripe(daemon, project, branch="billing", ago=7200)
     Transcript(daemon, project).prompt("Write the migrations for orders").answer("One of three is written.")
     read_all(daemon)
-    for prompt in ("continue", "What's left?", "ok, keep going with it"):
+    for prompt in ("continue", "What's left?", "ok, keep going with it", "let's pick up where we left off"):
         assert "Stripe" in daemon.context(prompt, inside=project)
     assert "One of three" in daemon.context("keep going with the migration", inside=project)
     for prompt in ("continue with the logo", "continue the loop when a row is empty", "resume uploads"):

@@ -21,13 +21,15 @@ def recap(occasion: Occasion) -> Decision | None:
     moment, budget = occasion.moment, occasion.settings.prompt_characters
     if moment.subagent:
         return None
-    if (endings := occasion.archive.taken_over(moment.text, moment.session)) is not None:
+    if (endings := occasion.archive.taken_over(moment.text, moment.session)) is not None or (
+        endings := _continued(occasion)
+    ):
         lead = _CONTINUED
     elif asks_for_recap(moment.text) and asks_for_recap(moment.text, is_first=not occasion.turn().answer):
         is_own_wanted = occasion.session.is_resumed or not names_an_earlier_conversation(moment.text)
         lead, endings = _LAST, occasion.archive.latest_endings(moment.session, 1, is_own_wanted=is_own_wanted)
     else:
-        lead, endings = _CONTINUED, _continued(occasion)
+        return None
     for ending in endings[:1]:
         for room in range(budget, 0, -100):
             if size(text := enclosed(lead, _lines(ending, room))) <= budget:
@@ -47,7 +49,7 @@ def _continued(occasion: Occasion) -> list[ops.Ending]:
     fitting = (
         each
         for each in occasion.archive.latest_endings(moment.session, _LOOKED_AT, is_own_wanted=False)
-        if subject <= subject_of(" ".join([each.request, each.last_request, each.answer, each.branch or ""]))
+        if subject <= subject_of(f"{each.request} {each.last_request} {each.answer} branch {each.branch or ''}")
     )
     return sorted(fitting, key=lambda each: (each.scripted, each.branch != branch))
 

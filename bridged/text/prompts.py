@@ -9,24 +9,26 @@ from itertools import product
 from bridged.text.terms import is_unspaced, query_terms
 from bridged.text.words import stem
 
+_ONWARD = """sigue seguir continúa continuar weiter weitermachen fortfahren continuez prossiga prosegui doorgaan
+    fortsätt fortsæt fortsett jatka devam dalej kontynuuj pokračuj lanjut lanjutkan дальше продолжай продолжить
+    продовжуй далі συνέχισε המשך استمر تابع ادامه"""
+_ONWARD_UNSPACED = r"(?:続け|進め)て(?:ください)?|続行|[请請]?(?:继续|繼續)吧?|계속\w*|진행\w*|ทำต่อ"
 # Words that steer the work and do not say what it is.
 _STEERING = frozenset(
     map(
         stem,
-        """yes yeah yep yup ya sure ok okay nope nah continue proceed go ahead carry keep resume next retry try stop
+        f"""yes yeah yep yup ya sure ok okay nope nah continue proceed go ahead carry keep resume next retry try stop
         wait thanks thx great good nice cool perfect fine right look sounds lgtm done now hi hello hey morning sorry
         awesome correct exactly agreed approved undo never mind hmm work one first second third last option fix
         make sense reads seems please pls cheers wow oh ah alright indeed broke broken still wrong rest else finish
-        gracias muy bien vale sí sigue seguir adelante dale hazlo continúa continuar favor por arréglalo
-        danke gut ja bitte weiter weitermachen mach fortfahren los merci oui continuez vas y allez obrigado sim prossiga
-        pode grazie vai avanti prosegui verder ga door doorgaan fortsätt fortsæt fortsett jatka devam et evet tamam tak
-        dalej dawaj kontynuuj pokračuj lanjut lanjutkan tiếp tục спасибо да давай дальше продолжай продолжить
-        продовжуй далі συνέχισε המשך استمر تابع ادامه जारी रखें""".split(),  # noqa: SIM905
+        gracias muy bien vale sí adelante dale hazlo favor por arréglalo danke gut ja bitte mach los merci oui vas y
+        allez obrigado sim pode grazie vai avanti verder ga door et evet tamam tak dawaj tiếp tục спасибо да давай
+        जारी रखें {_ONWARD}""".split(),
     )
 )
 _STEERING_UNSPACED = re.compile(
-    "ありがとう(?:ございます)?|お願い(?:します)?|おねがい|(?:続け|進め|直し|やっ)て(?:ください)?|続行|はい|了解(?:です)?"
-    r"|[谢謝]{2}|[请請]?(?:继续|繼續)吧?|好的?|可以|[没沒][问問][題题]|감사합니다|고마워요?|계속\w*|진행\w*|좋아요?|네|ทำต่อ"
+    "ありがとう(?:ございます)?|お願い(?:します)?|おねがい|(?:直し|やっ)て(?:ください)?|はい|了解(?:です)?"
+    f"|[谢謝]{{2}}|好的?|可以|[没沒][问問][題题]|감사합니다|고마워요?|좋아요?|네|{_ONWARD_UNSPACED}"
 )
 _REFERRING = re.compile(
     r"\b(?:it|that|this|them|these|those|here|same|other|both|again|too|instead|above|below|following|then"
@@ -55,17 +57,20 @@ _WHERE_WERE_WE = re.compile(
     r"|what (?:were we|was i) (?:last )?(?:working on|doing)(?: last)?|catch me up|recap)\W*$",
     re.IGNORECASE,
 )
+_GOING_ON = (
+    r"(?:continu|resum)(?:e|ing)|proceed|pick(?:ing)? (?:\w+ )?up|(?:carry|go) on|keep (?:going|working)|finish"
+    r"|complete|wrap up|(?:get|go) back to"
+)
 _GO_ON = re.compile(
-    r"\W*(?:(?:ok|okay|so|hi|hey|now|please|let['’]?s|can (?:you|we))\W+)*"
-    r"(?:(?:continue|resume|keep going|carry on|go on|keep working)(?: working| the work)?"
-    r"|what(?:['’]?s| is) (?:still )?(?:left|next|remaining)(?: to do)?|what remains)"
-    r"(?: (?:with|on|in|of|for|the|our) (?P<subject>[\w '’-]{1,40}))?(?:,? please)?\W*",
-    re.IGNORECASE,
+    r"(?P<lead>.*[,.!，])??\W*(?:(?:ok|okay|so|hi|hey|now|please|let['’]?s|(?:can|could) (?:you|we))\W+)*"
+    rf"(?:{_GOING_ON}|{'|'.join(_ONWARD.split())}|{_ONWARD_UNSPACED}"
+    r"|(?:what|anything)(?:['’]?s| is| else| still)* (?:left|next|remain\w+))\b(?: working)?"
+    r"(?: (?:with|on|in|of|for|the|our) (?P<subject>[\w '’-]{1,40})|[,.] (?:and|but|then) .*)?(?P<rest>.*)",
+    re.IGNORECASE | re.DOTALL,
 )
 _TAKE_OVER = re.compile(  # "how do I resume" and "a resume button" ask for nothing to be gone on with
-    r"(?s)\A(?!\W*(?:how|does|do(?:n['’]?| no)t)\b).*?(?<!\ba )(?<!\bthe )\b(?:(?:continu|resum)(?:e|ing)|proceed|recap"
-    r"|pick(?:ing)? (?:\w+ )?up|(?:carry|go) on|keep (?:going|working)|take (?:\w+ )?(?:over|from)|finish|complete"
-    r"|wrap up|(?:get|go) back to|catch (?:me )?up|summari[sz]e (?:my|our|what|the last)"
+    rf"(?s)\A(?!\W*(?:how|does|do(?:n['’]?| no)t)\b).*?(?<!\ba )(?<!\bthe )\b(?:{_GOING_ON}|recap"
+    r"|take (?:\w+ )?(?:over|from)|catch (?:me )?up|summari[sz]e (?:my|our|what|the last)"
     r"|(?:what|where)(?: was (?:i|§)| were we| i was|(?: did|['’]d) (?:i|we|§) (?:do|leave|stop|get)))(?!\w)",
     re.IGNORECASE,
 )
@@ -137,8 +142,10 @@ def only_asks_for_recap(prompt: str) -> bool:
 
 def to_go_on_with(prompt: str) -> set[str] | None:
     """The subject, which may be empty, of a prompt that only says to go on. None for any other."""
-    found = _GO_ON.fullmatch(prompt) if len(prompt) <= WHOLE_CHARACTERS else None
-    return subject_of(found["subject"] or "") if found else None
+    found = _GO_ON.fullmatch(_LEFT_OFF.sub("", prompt)) if len(prompt) <= WHOLE_CHARACTERS else None
+    if not found or gist_of(f"{found['lead'] or ''} {found['rest']}").words:
+        return None
+    return subject_of(found["subject"] or "")
 
 
 def taken_from(prompt: str, titles: Mapping[str, str]) -> str:
