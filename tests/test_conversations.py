@@ -119,6 +119,23 @@ def test_the_agent_gets_a_few_short_hits_and_reads_a_long_exchange_from_where_it
     assert pages[-1]["content"] == "User: Now paint it"
 
 
+def test_a_pasted_plan_is_read_in_pages_of_which_the_first_has_what_came_of_it(home, project):
+    plan = "Implement this plan. " + " ".join(f"Then polish lantern{number}x until it shines." for number in range(150))
+    Transcript(home, project).prompt(plan).answer("All of them shine.")
+    read_all(home)
+    with mcp(home, project) as session:
+        id = session.call("memory_search_unified", query="implement this plan", kind="conversation")["results"][0][
+            "key"
+        ]
+        first = session.call("memory_read", id=id)
+        assert (len(json.dumps(first)) < 5500, first["content"].endswith("All of them shine.")) == (True, True)
+        assert (
+            plan
+            in first["content"][: first["nextOffset"]]
+            + session.call("memory_read", id=id, offset=first["nextOffset"])["content"]
+        )
+
+
 def test_a_date_range_holds_for_the_turn_that_matched(home, project):
     def day(ago):
         return str(date.fromtimestamp(time.time() - ago * 86400))

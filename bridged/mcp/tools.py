@@ -25,6 +25,7 @@ NAMESPACES: tuple[str, ...] = typing.get_args(Namespace)
 # Claude Code cuts a result at 25,000 tokens.
 MAX_HITS = 50
 _PAGE_CHARACTERS = 20_000
+_LONG_EXCHANGE, _ITS_START, _ITS_END = 4500, 2500, 1300  # characters
 _IMPORT_SECONDS = 15
 _FEW, _CHEAP = 5, 3500  # unless a limit is given: the most conversations, and the most characters for them
 _BESIDE_CONVERSATIONS = 3  # likewise, the most memories if conversations answer better
@@ -214,12 +215,14 @@ def memory_read(args: Message) -> Message:
     later the ids to read on from. Use it when a search result or a recalled excerpt looks relevant."""
     memory = ask("show", id=args["id"], for_agent=True)
     memory.pop("turns", None)  # the content has them
-    end = args["offset"] + _PAGE_CHARACTERS
-    more: Message = {"nextOffset": end} if end < len(memory["content"]) else {}
+    content, end, outcome = memory["content"], args["offset"] + _PAGE_CHARACTERS, ""
+    if memory["kind"] == "conversation" and memory["type"] in ASKED and not args["offset"] and content[_LONG_EXCHANGE:]:
+        end, outcome = _ITS_START, f"\n[…]\n{content[-_ITS_END:]}"  # a pasted plan, and what came of it
+    more: Message = {"nextOffset": end} if end < len(content) else {}
     if _size([memory["fields"], memory["versions"]]) > _PAGE_CHARACTERS:
         memory |= {"fields": None, "versions": []}
         more |= {"omitted": "fields and versions, which are too long; `bridgectl show --json` has them"}
-    return {"success": True, **memory, "content": memory["content"][args["offset"] : end], **more}
+    return {"success": True, **memory, "content": content[args["offset"] : end] + outcome, **more}
 
 
 @tool(fields(ById), read_only=True)
