@@ -1,4 +1,6 @@
+import os
 import random
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -104,6 +106,18 @@ def test_filters_restrict(samples):
         samples.hits("database", since="01/02/2026")
     with pytest.raises(NotFound):
         samples.call("show", id="n000000000000")
+
+
+def test_dates_are_read_as_people_type_them(home):
+    os.utime(
+        home.write("old.md", note("Deploy with the blue script.")), (day := datetime(2020, 3, 15, 12).timestamp(), day)
+    )
+    home.write("new.md", note("Deploy from the green branch."))
+    home.settle()
+    for since in ("Yesterday", "last week", "3 months ago", "1y", "2020/03/16", "2020-04"):
+        assert home.words("deploy", since=since) == ["new.md"], since
+    assert home.words("deploy", since="2020-03", until="2020-03") == ["old.md"]
+    assert len(home.words("deploy", until="today")) == 2
 
 
 def test_the_current_project_is_preferred(home):

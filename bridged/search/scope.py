@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from bridged.projects.names import GLOBAL, ProjectNames
 from bridged.wire.errors import BadRequest
 from bridged.wire.records import Filters
 
-_AGO = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?")
-_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+_AGO = re.compile(r"(\d{1,5}|last|a) ?(h|hours?|d|days?|w|weeks?|mo|months?|y|years?)(?: ago)?")
+_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400, "m": 30 * 86400, "y": 365 * 86400}
 _SOURCE_OF_NAMESPACE = {"claude-memories": "claude-code", "auto-memory": "auto-memory"}
 
 
@@ -86,12 +86,15 @@ def scope_of(filters: Filters, names: ProjectNames) -> Scope:
 
 
 def _parse_time(name: str, text: str) -> float:
-    text = text.strip()
+    text, today = text.strip(), date.today()
     if ago := _AGO.fullmatch(text.lower()):
-        return time.time() - int(ago[1]) * _SECONDS[ago[2][0]]
+        return time.time() - (int(ago[1]) if ago[1].isdigit() else 1) * _SECONDS[ago[2][0]]
+    day = str({"today": today, "yesterday": today - timedelta(1)}.get(text.lower(), text.replace("/", "-")))
     try:
-        is_days_end = name == "until" and len(text) <= len("2026-03-31")
-        return (datetime.fromisoformat(text) + timedelta(days=is_days_end)).timestamp()
+        if re.fullmatch(r"\d{4}-\d\d", day):  # a month ends where the next begins
+            return (datetime.fromisoformat(f"{day}-01") + timedelta(31 * (name == "until"))).replace(day=1).timestamp()
+        is_days_end = name == "until" and len(day) <= len("2026-03-31")
+        return (datetime.fromisoformat(day) + timedelta(days=is_days_end)).timestamp()
     except (ValueError, OverflowError):
         raise BadRequest(
             f"{name} must be a date such as 2026-03-31, or an age such as 12h, 7d or 2w, not {text!r}"
