@@ -21,15 +21,12 @@ def recap(occasion: Occasion) -> Decision | None:
     moment, budget = occasion.moment, occasion.settings.prompt_characters
     if moment.subagent:
         return None
-    if (endings := occasion.archive.taken_over(moment.text, moment.session)) is not None or (
-        endings := _continued(occasion)
-    ):
-        lead = _CONTINUED
-    elif asks_for_recap(moment.text) and asks_for_recap(moment.text, is_first=not occasion.turn().answer):
+    named = occasion.archive.taken_over(moment.text, moment.session)
+    lead, endings = _CONTINUED, _continued(occasion) if named is None else named
+    may_ask = named is None and not endings and asks_for_recap(moment.text)
+    if may_ask and asks_for_recap(moment.text, is_first=not occasion.turn().answer):
         is_own_wanted = occasion.session.is_resumed or not names_an_earlier_conversation(moment.text)
         lead, endings = _LAST, occasion.archive.latest_endings(moment.session, 1, is_own_wanted=is_own_wanted)
-    else:
-        return None
     for ending in endings[:1]:
         for room in range(budget, 0, -100):
             if size(text := enclosed(lead, _lines(ending, room))) <= budget:

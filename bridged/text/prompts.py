@@ -143,9 +143,8 @@ def only_asks_for_recap(prompt: str) -> bool:
 def to_go_on_with(prompt: str) -> set[str] | None:
     """The subject, which may be empty, of a prompt that only says to go on. None for any other."""
     found = _GO_ON.fullmatch(_LEFT_OFF.sub("", prompt)) if len(prompt) <= WHOLE_CHARACTERS else None
-    if not found or gist_of(f"{found['lead'] or ''} {found['rest']}").words:
-        return None
-    return subject_of(found["subject"] or "")
+    is_all = found and not gist_of(f"{found['lead'] or ''} {found['rest']}").words
+    return subject_of(found["subject"] or "") if found and is_all else None
 
 
 def taken_from(prompt: str, titles: Mapping[str, str]) -> str:
