@@ -7,6 +7,7 @@ do not disagree. distinct: both stay, and either verdict on disagreement is fair
 import json
 import time
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, seed
@@ -113,3 +114,24 @@ def test_two_things_may_have_two_values():
     assert not disagree("The billing queue holds 20 jobs", "The mail queue holds 50 jobs")
     assert disagree("Web app on port 3000", "The web app is on port 4000")
     assert disagree("The API listens on port 3000", "The API runs on port 4000")
+
+
+def test_many_that_disagree_get_the_same_scores_from_a_fresh_index(home):
+    home.settle()
+    limits = Random(1).sample(range(10, 99), 13)
+    for number, limit in enumerate(limits):
+        stored = home.call("remember", kind="pattern", content=f"The upload retry limit is {limit}")
+        if number % 4 == 0:  # which leaves places for later ones, out of their order
+            home.call("remember", kind="pattern", content=f"The upload retry limit is {limit}00")
+            home.call("forget", id=stored["id"])
+
+    def scores():
+        home.settle()
+        return [(hit["id"], hit["score"]) for hit in home.hits("retry", mode="keyword", limit=50)]
+
+    followed = scores()
+    home.stop()
+    for path in home.state.glob("index.*"):
+        path.unlink()
+    assert len({score for _, score in followed}) > 5
+    assert scores() == followed

@@ -8,7 +8,7 @@ import numpy as np
 
 from bridged.embedding.arrays import Floats, Ints, Mask
 from bridged.embedding.profile import Profile
-from bridged.index.catalog import END, LINE, SLOT, START, TEXT, Catalog, Entry
+from bridged.index.catalog import END, LINE, SLOT, START, TEXT, Catalog, Entry, newest_first
 from bridged.index.document import claim_of
 from bridged.index.folds import Folds, FoldTable
 from bridged.index.look_alikes import LookAlikes
@@ -185,8 +185,9 @@ class Snapshot:
         return [other for other in self.folds.others(entry) if self.catalog.alive[other.slot]]
 
     def conflicts_of(self, entry: Entry) -> list[Entry]:
+        """The newest first, and not by slot, which would be another in a fresh index."""
         slots = self._resident.look_alikes.conflicts_of(entry.slot)
-        return [self.catalog.by_slot[slot] for slot in slots if self.catalog.alive[slot]]
+        return sorted((self.catalog.by_slot[slot] for slot in slots if self.catalog.alive[slot]), key=newest_first)
 
     @property
     def disputed(self) -> Set[int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bridged.agents.agent import Loaded
-from bridged.index.catalog import Entry, newest_first
+from bridged.index.catalog import Entry
 from bridged.index.snapshot import Snapshot
 from bridged.memories.texts import CRITIQUE_LABEL
 from bridged.recall.frame import Item
@@ -58,7 +58,7 @@ def item_at(snapshot: Snapshot, entry: Entry, text: str, best: int, wanted: Sequ
     spans = snapshot.spans(entry)[1:]
     if entry.type == "failure" and not entry.path:
         best = next((at for at, span in enumerate(spans) if CRITIQUE_LABEL in text[span.start : span.end]), best)
-    rivals = sorted((other for other in snapshot.conflicts_of(entry) if other.home == entry.home), key=newest_first)
+    rivals = [other for other in snapshot.conflicts_of(entry) if other.home == entry.home]
     return Item(entry, text, spans, best, rivals=rivals[:MAX_RIVALS], wanted=wanted)
 
 
