@@ -98,7 +98,7 @@ def put_superseded_behind(pool: Pool) -> None:
                 wins = newest_first(newer) < newest_first(entry) and precedence(newer) < precedence(entry)
                 if newer.slot in scores and wins:
                     lead = scores[entry.slot] + drops.get(entry.slot, 0) - scores[newer.slot] - drops.get(newer.slot, 0)
-                    if 0 <= lead <= _EVEN * max(1, 2 * scores[entry.slot]):
+                    if 0 <= round(lead, 9) <= _EVEN * max(1, 2 * scores[entry.slot]):
                         drops[entry.slot] = drops.get(entry.slot, 0) - lead - NUDGE
     pool.adjust("superseded", drops)
 
