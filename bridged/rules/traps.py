@@ -31,6 +31,7 @@ _Seen = tuple[Entry, Stumble]
 class _Worked:
     """The commands of a page that ended well. A briefing has a deadline, so this is kept until the page changes."""
 
+    checksum: int
     calls: Sequence[tuple[float, str, str]]  # when, what and where; the latest first
     text: str
     undid: dict[Mistake, float] = field(default_factory=dict)  # when, or 0
@@ -42,7 +43,7 @@ class _Worked:
         return self.undid[kind]
 
 
-_worked: dict[tuple[str, int], _Worked] = {}  # by a page's id and checksum
+_worked: dict[str, _Worked] = {}  # by a page's id
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def _standing(snapshot: Snapshot, pages: Sequence[Entry], seen: Sequence[_Seen])
 def _worked_on(snapshot: Snapshot, page: Entry) -> _Worked:
     mark = page.bookmark
     assert mark
-    if (found := _worked.get(key := (page.id, mark.checksum))) is None:
+    if not (found := _worked.get(page.id)) or found.checksum != mark.checksum:
         steps = steps_of(snapshot.text(page))
         ended = {step.call: step for step in steps if step.kind in ("result", "error")}
         folders = {cwd: folder_of(step, mark.cwd) for cwd, step in {step.cwd: step for step in steps}.items()}
@@ -145,5 +146,5 @@ def _worked_on(snapshot: Snapshot, page: Entry) -> _Worked:
         ]
         if len(_worked) >= _PAGES_KEPT:
             _worked.clear()
-        _worked[key] = found = _Worked(calls, "\n".join(line for _, line, _ in calls))
+        _worked[page.id] = found = _Worked(mark.checksum, calls, "\n".join(line for _, line, _ in calls))
     return found
