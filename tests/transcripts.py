@@ -9,7 +9,9 @@ import json
 import os
 import time
 import uuid
+from collections import deque
 from datetime import UTC, datetime
+from itertools import count
 
 from conversation import said_by_agent, said_by_user, tool_use
 
@@ -19,6 +21,14 @@ REJECTION = (
     "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file edit, the "
     "new_string was NOT written to the file). "
 )
+_MILLISECONDS = deque(maxlen=50)  # of the second, at which the latest transcripts began
+
+
+def _now():
+    """The same words at the very same time are taken for a resumed conversation's copy, so no two begin together."""
+    now = next(each for each in count(int(time.time() * 1000)) if each % 1000 not in _MILLISECONDS)
+    _MILLISECONDS.append(now % 1000)
+    return (now + 0.5) / 1000
 
 
 class Transcript:
@@ -29,7 +39,7 @@ class Transcript:
         self.cwd = cwd or home.workdir(project)
         self.session = session or str(uuid.uuid4())
         self.path = home.claude / "projects" / slug_of(str(self.cwd)) / f"{self.session}.jsonl"
-        self.time = time.time() - ago
+        self.time = _now() - ago
         self.rows = []
         self._agent = None
 
