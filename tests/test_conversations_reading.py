@@ -242,6 +242,12 @@ def test_the_newest_come_first_and_a_kill_while_reading_loses_nothing(home, othe
         stuck.unlink()
     assert (home.folder / "order").read_text().splitlines()[0] == str(made[1].path)
     other_home.env = home.env | {"BRIDGED_HOME": str(other_home.state)}
-    assert read_all(home)["conversations"] == read_all(other_home)["conversations"]
+
+    def counts(of):
+        """An import is followed by another pass, during which the state is "reading"."""
+        read_all(of)
+        return wait_until(lambda: (found := of.status()["conversations"])["state"] != "reading" and found)
+
+    assert counts(home) == counts(other_home)
     for each in made:
         assert everything(home, each.session) == everything(other_home, each.session)
